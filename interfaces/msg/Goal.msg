@@ -1,0 +1,8 @@
+# Where the mission wants the robot, in the map frame.
+std_msgs/Header header
+uint32 id       # 0: no goal, stand still
+int32 level
+float64 x
+float64 y
+float64 yaw     # NaN: any heading
+uint32 attempt  # counts the recoveries since the robot last made progress

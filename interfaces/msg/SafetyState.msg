@@ -1,0 +1,6 @@
+# What the safety gate is doing, and why.
+builtin_interfaces/Time stamp
+string mode        # clear, slowed, protective_stop or emergency_stop
+string cause       # a fixed word for programs, such as obstacle or estop
+string reason      # the same for people
+float64 speed_cap  # m/s, for driving by the map

@@ -1,0 +1,1 @@
+"""A ROS 2 navigation stack for a campus delivery robot, with its simulator."""

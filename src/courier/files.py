@@ -1,0 +1,179 @@
+"""Finding shipped files, reading YAML into checked models, and writing files atomically."""
+
+import csv
+import json
+import os
+import typing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import pydantic
+import yaml
+
+from courier.errors import InputError, suggestion
+
+MAX_YAML_BYTES = 30_000_000
+MAX_YAML_DEPTH = 20
+MAX_YAML_VALUES = 3_000_000
+
+
+class Frozen(pydantic.BaseModel):
+    """Checked, immutable values from a file. A key that the model does not declare is an error."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Stored(Frozen):
+    """The top level of a file in one of our formats."""
+
+    format: Literal[1] = 1
+
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+@cache
+def share() -> Path:
+    """The folder that holds `config/` and `worlds/`. A checkout comes first, so that edits there take effect."""
+    for folder in Path(__file__).resolve().parents:
+        for candidate in (folder, folder / "share" / "campus_courier"):
+            if (candidate / "config" / "stack.yaml").is_file():
+                return candidate
+    raise FileNotFoundError("campus_courier is installed without its config/ folder")
+
+
+def shipped_or_path(name: str | Path, folder: str, kind: str) -> Path:
+    """The YAML file called `name` in the shipped `folder`, or else `name` as a path."""
+    shipped = {path.stem: path for path in sorted((share() / folder).glob("*.yaml"))}
+    if (key := str(name).casefold()) in shipped:
+        return shipped[key]
+    path = Path(name).expanduser()
+    if not path.is_file():
+        beside = [str(other) for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
+        raise InputError(f"There is no {kind} or file called '{name}'.{suggestion(str(name), [*shipped, *beside])}")
+    return path
+
+
+class _Loader(yaml.CSafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuse a repeated key, which YAML would let replace the first in silence."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a YAML file."""
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_YAML_BYTES // 1_000_000} MB for a YAML file.")
+    try:
+        text = path.read_bytes()
+        _check_shape(text, path)
+        content = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, OSError) as error:
+        raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold 'key: value' lines, but {'is empty' if content is None else 'does not'}.")
+    return content
+
+
+def _check_shape(text: bytes, path: Path) -> None:
+    """Enforce the limits on depth and count before anything is built. An alias counts as what it stands for."""
+    values, anchored = 0, dict[str | None, int]()
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before = opened.pop()
+            anchored[anchor] = values - values_before
+        values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_YAML_DEPTH:
+            raise InputError(f"{path} nests deeper than the limit of {MAX_YAML_DEPTH} levels.")
+        if values > MAX_YAML_VALUES:
+            raise InputError(f"{path} holds more than the limit of {MAX_YAML_VALUES:,} values.")
+
+
+def validate(model: type[Model], content: Mapping[str, Any], source: object) -> Model:
+    """`content` as a `model`, or an error that names the first bad key in `source`."""
+    try:
+        return model.model_validate(content)
+    except pydantic.ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    location = problem["loc"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        raise InputError(f"{source}: unknown key '{key}'.{suggestion(str(location[-1]), _keys(model, location[:-1]))}")
+    if problem["type"] == "missing":
+        raise InputError(f"{source}: '{key}' is missing.")
+    message = problem["msg"].removeprefix("Value error, ")
+    found = "" if isinstance(problem["input"], dict) else f" (found {str(problem['input'])[:60]!r})"
+    raise InputError(f"{source}: {f'{key}: ' if key else ''}{message[0].lower()}{message[1:]}{found}.")
+
+
+def _keys(annotation: Any, location: Sequence[int | str]) -> list[str]:
+    """The keys that are valid at `location` inside a model."""
+    if not (isinstance(annotation, type) and issubclass(annotation, pydantic.BaseModel)):
+        return [key for inner in typing.get_args(annotation) for key in _keys(inner, location)]
+    for depth, part in enumerate(location):
+        if part in annotation.model_fields:
+            return _keys(annotation.model_fields[str(part)].annotation, location[depth + 1 :])
+    return list(annotation.model_fields)
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, key by key at every depth."""
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = overlay(base[key], value) if nested else value
+    return merged
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which replaces `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({"format": 1, **content}, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_yaml(path: Path, content: Mapping[str, Any]) -> None:
+    style: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True, "width": 120}
+    write_text(path, yaml.dump({"format": 1, **content}, Dumper=yaml.CSafeDumper, **style))
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+    with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(header)
+        table.writerows(map(inert, row) for row in rows)

@@ -1,0 +1,67 @@
+"""A scan as geometry in the base frame, however the lidar is mounted and whichever way it spins."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from courier.geometry import Array
+from courier.readings import Scan
+from courier.robot import Mount
+
+
+class View:
+    """What one scan shows."""
+
+    def __init__(self, scan: Scan, mount: Mount) -> None:
+        handedness = -1.0 if mount.upside_down else 1.0
+        self.stamp = scan.stamp
+        self.origin = mount.pose.xy
+        self.ranges = scan.known_ranges
+        self.range_max = scan.range_max
+        self._first_bearing = mount.pose.yaw + handedness * scan.angle_min
+        self._bearing_step = handedness * scan.angle_step
+        if not (math.isfinite(self._first_bearing) and 0 < abs(self._bearing_step) < math.pi):
+            self.ranges, self._first_bearing, self._bearing_step = np.empty(0), 0.0, 1.0  # a broken header
+
+    @cached_property
+    def points(self) -> Array:
+        """The returns, in the order of the beams."""
+        beams = np.flatnonzero(np.isfinite(self.ranges))
+        bearings = self._first_bearing + self._bearing_step * beams
+        return self.origin + self.ranges[beams, None] * np.column_stack((np.cos(bearings), np.sin(bearings)))
+
+    @property
+    def informative_share(self) -> float:
+        """The share of beams that tell anything, be it a return or none."""
+        return 1.0 - float(np.isnan(self.ranges).mean()) if len(self.ranges) else 0.0
+
+    def free_beyond(self, points: Array, spread_rad: float = 0.0) -> Array:
+        """How far past each point (m) the beams on both sides of it saw free space; NaN where they tell nothing.
+
+        A beam that tells nothing is replaced by its next neighbour within `spread_rad`.
+        """
+        spare_beams = int(spread_rad / abs(self._bearing_step))
+        return _free_beyond(
+            points - self.origin, self.ranges, self.range_max, self._first_bearing, self._bearing_step, spare_beams
+        )
+
+
+@njit(cache=True)
+def _free_beyond(offsets: Array, ranges: Array, range_max: float, first: float, step: float, spare_beams: int) -> Array:
+    beams = len(ranges)
+    per_turn = round(math.tau / abs(step))
+    beyond = np.full(len(offsets), np.nan)
+    for i in range(len(offsets)):
+        before = int(((math.atan2(offsets[i, 1], offsets[i, 0]) - first) * np.sign(step)) % math.tau / abs(step))
+        free, sides = range_max, 0
+        for start, direction in ((before, -1), (before + 1, 1)):
+            for skipped in range(spare_beams + 1):
+                beam = (start + direction * skipped) % per_turn
+                if beam < beams and not np.isnan(ranges[beam]):
+                    free, sides = min(free, ranges[beam]), sides + 1
+                    break
+        if sides == 2:
+            beyond[i] = free - math.hypot(offsets[i, 0], offsets[i, 1])
+    return beyond

@@ -1,0 +1,175 @@
+"""What the stages tell each other."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from courier.geometry import Array, Pose, Twist, length
+from courier.readings import Message
+
+
+class Health(StrEnum):
+    GOOD = "good"
+    DEGRADED = "degraded"
+    LOST = "lost"
+
+
+@dataclass(frozen=True)
+class Estimate(Message):
+    """The pose on the map with its 3×3 covariance, and the odometry pose of the same instant."""
+
+    level: int
+    pose: Pose
+    covariance: Array
+    odom_pose: Pose
+    health: Health
+    reason: str = ""
+
+    @property
+    def map_from_odom(self) -> Pose:
+        return self.pose.compose(self.odom_pose.inverse())
+
+
+@dataclass(frozen=True)
+class Obstacles(Message):
+    """One point for each occupied cell near the robot, in the odom frame. Walking people are left out."""
+
+    points: Array
+
+
+@dataclass(frozen=True)
+class People(Message):
+    """Tracked people in the odom frame, one row each. Sigmas are per axis, in m and m/s."""
+
+    ids: Array
+    positions: Array
+    velocities: Array
+    position_sigma: Array
+    velocity_sigma: Array
+
+
+@dataclass(frozen=True)
+class Goal(Message):
+    """Where to drive, in the map frame. Id 0 means stand still, and a NaN yaw means any heading."""
+
+    id: int = 0
+    level: int = 0
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = math.nan
+    attempt: int = 0  # recoveries since the robot last made progress
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One stretch of a route, as a polyline in the map frame."""
+
+    level: int
+    points: Array
+    kind: str = "drive"
+
+
+@dataclass(frozen=True)
+class Route(Message):
+    """The legs from the robot to a goal, or why there are none."""
+
+    goal_id: int
+    legs: tuple[Leg, ...] = ()
+    failure: str = ""
+
+    @property
+    def length_m(self) -> float:
+        return sum(length(leg.points) for leg in self.legs)
+
+
+@dataclass(frozen=True)
+class Command(Message):
+    twist: Twist
+
+
+class NavCommand(Command):
+    """The controller's proposal to the gate."""
+
+
+class TeleopCommand(Command):
+    """An operator's proposal to the gate. While it is fresh it outranks the controller's."""
+
+
+class BaseCommand(Command):
+    """What the gate tells the base to do."""
+
+
+@dataclass(frozen=True)
+class SpeedCap(Message):
+    """A limit on driving by the map. The gate obeys the lowest of the latest caps from each source."""
+
+    source: str
+    speed_mps: float
+    reason: str
+
+
+class SafetyMode(StrEnum):
+    CLEAR = "clear"
+    SLOWED = "slowed"
+    PROTECTIVE_STOP = "protective_stop"
+    EMERGENCY_STOP = "emergency_stop"
+
+
+@dataclass(frozen=True)
+class SafetyState(Message):
+    """What the gate is doing. `cause` is a fixed word for programs, and `reason` says it for people."""
+
+    mode: SafetyMode
+    cause: str
+    reason: str
+    speed_cap_mps: float
+
+
+class Phase(StrEnum):
+    IDLE = "idle"
+    TO_PICKUP = "to_pickup"
+    LOADING = "loading"
+    TO_DROPOFF = "to_dropoff"
+    AWAITING_CODE = "awaiting_code"
+    TO_GOAL = "to_goal"
+    DONE = "done"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class MissionStatus(Message):
+    """How far a job has come. `reason` says why it failed, or why the robot is not moving."""
+
+    job: int = 0
+    phase: Phase = Phase.IDLE
+    paused: bool = False
+    failure: str = ""
+    reason: str = ""
+    remaining_m: float = 0.0
+    recoveries: int = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in (Phase.DONE, Phase.FAILED)
+
+
+@dataclass(frozen=True)
+class Compartment(Message):
+    """The lock of the parcel compartment."""
+
+    locked: bool
+
+
+@dataclass(frozen=True)
+class GoalRequest(Message):
+    """A pose on the map that someone wants the robot to drive to, as RViz sends it."""
+
+    pose: Pose
+
+
+@dataclass(frozen=True)
+class InitialPose(Message):
+    """Someone's word on where the robot stands on the map, with its 3×3 covariance."""
+
+    pose: Pose
+    covariance: Array

@@ -1,0 +1,109 @@
+"""What the base and its sensors report. Stamps are in seconds; conventions follow the matching ROS messages."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from courier.geometry import Array, Pose, Twist
+
+
+@dataclass(frozen=True)
+class Message:
+    """Anything that passes between the base and the stages. Each subclass has one topic."""
+
+    stamp: float
+
+
+@dataclass(frozen=True)
+class Odometry(Message):
+    """The wheels' own account of the motion, in the continuous odom frame."""
+
+    pose: Pose
+    twist: Twist
+
+
+@dataclass(frozen=True)
+class Imu(Message):
+    """Turn rate (rad/s) and specific force (m/s², +g upward at rest) about the x, y and z axes of the base."""
+
+    rate: tuple[float, float, float]
+    acceleration: tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Fix(Message):
+    """A GNSS position in degrees. `sigma_m` is the receiver's claim for each axis, NaN if it makes none."""
+
+    latitude: float
+    longitude: float
+    sigma_m: float
+    valid: bool = True
+
+
+@dataclass(frozen=True)
+class Scan(Message):
+    """One lidar sweep. +inf is no return, −inf is too close, and NaN or out of range is no information."""
+
+    angle_min: float
+    angle_step: float
+    range_min: float
+    range_max: float
+    ranges: Array
+
+    @cached_property
+    def known_ranges(self) -> Array:
+        """The ranges with a too-close return at `range_min`, and NaN for every beam that tells nothing."""
+        ranges = self.ranges.astype(float)
+        measured = (ranges > 0) & (ranges >= self.range_min) & (ranges <= self.range_max)
+        known = np.where(measured | (ranges == np.inf), ranges, np.nan)
+        known[ranges == -np.inf] = self.range_min
+        return known
+
+
+@dataclass(frozen=True)
+class Image(Message):
+    """A camera frame: (height, width, 3) RGB bytes, with the pinhole's focal length in pixels."""
+
+    pixels: Array
+    focal_px: float
+
+
+@dataclass(frozen=True)
+class Bumper(Message):
+    pressed: bool
+
+
+@dataclass(frozen=True)
+class Battery(Message):
+    """State of charge from 0 to 1, and the present draw."""
+
+    charge: float
+    voltage: float
+    power_w: float
+
+
+@dataclass(frozen=True)
+class Estop(Message):
+    """The emergency stop button. It latches the gate when pressed; releasing it starts nothing."""
+
+    pressed: bool
+
+
+@dataclass(frozen=True)
+class BaseStop(Message):
+    """The base's own report that its hardware stop is engaged."""
+
+    engaged: bool
+
+
+@dataclass(frozen=True)
+class Supervisor(Message):
+    """A sign of life from whoever watches the robot."""
+
+
+@dataclass(frozen=True)
+class Ground(Message):
+    """The friction coefficient that an operator or a weather service declares. The robot cannot sense it."""
+
+    friction: float

@@ -1,0 +1,109 @@
+"""The robot profile: one YAML file that describes a base and its sensors."""
+
+import math
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from courier.files import Frozen, Stored, read_yaml, shipped_or_path, validate
+from courier.geometry import Pose
+
+
+class Body(Frozen):
+    """A box centred on the midpoint of the drive wheels, which is the origin of `base_link`."""
+
+    length_m: float = Field(gt=0.05, le=2.5)
+    width_m: float = Field(gt=0.05, le=1.5)
+    height_m: PositiveFloat
+    mass_kg: PositiveFloat
+    max_payload_kg: NonNegativeFloat
+    wheel_radius_m: PositiveFloat
+    wheel_track_m: PositiveFloat
+    wheel_torque_nm: PositiveFloat
+    battery_wh: PositiveFloat
+
+    @property
+    def half_size(self) -> tuple[float, float]:
+        return self.length_m / 2, self.width_m / 2
+
+    @property
+    def turning_radius_m(self) -> float:
+        """The circle that the corners sweep when it turns on the spot."""
+        return math.hypot(*self.half_size)
+
+
+class Limits(Frozen):
+    speed_mps: float = Field(gt=0, le=3)
+    reverse_mps: NonNegativeFloat
+    turn_rate_rps: PositiveFloat
+    acceleration_mps2: PositiveFloat
+    deceleration_mps2: PositiveFloat
+    turn_acceleration_rps2: PositiveFloat
+
+
+class Envelope(Frozen):
+    """The worst case that the safety gate allows for."""
+
+    braking_mps2: PositiveFloat
+    min_friction: PositiveFloat
+    max_delay_s: float = Field(ge=0, le=1)
+    margin_m: NonNegativeFloat
+    watchdog_s: PositiveFloat
+
+
+class Mount(Frozen):
+    """Where a sensor sits in `base_link`."""
+
+    frame: str
+    x_m: float = 0.0
+    y_m: float = 0.0
+    z_m: float = 0.0
+    yaw_deg: float = 0.0
+    upside_down: bool = False
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.x_m, self.y_m, math.radians(self.yaw_deg))
+
+
+class Lidar(Mount):
+    beams: int = Field(ge=8, le=10_000)
+    field_of_view_deg: float = Field(gt=0, le=360)
+    rate_hz: float = Field(ge=2, le=40)
+    range_min_m: NonNegativeFloat
+    range_max_m: PositiveFloat
+
+
+class Gnss(Mount):
+    rate_hz: float = Field(gt=0, le=40)
+
+
+class Camera(Mount):
+    width_px: int = Field(ge=16, le=1920)
+    height_px: int = Field(ge=16, le=1080)
+    field_of_view_deg: float = Field(gt=10, lt=170)
+    rate_hz: float = Field(gt=0, le=40)
+
+
+class Profile(Stored):
+    name: str
+    body: Body
+    limits: Limits
+    envelope: Envelope
+    lidar: Lidar
+    imu: Mount | None = None
+    gnss: Gnss | None = None
+    camera: Camera | None = None
+    command_type: Literal["TwistStamped", "Twist"] = "TwistStamped"
+
+    @property
+    def passing_radius_m(self) -> float:
+        """Half the width of the narrowest gap that the robot may drive through."""
+        return self.body.width_m / 2 + self.envelope.margin_m
+
+
+def load_profile(name: str | Path = "courier") -> Profile:
+    """A shipped profile by name, or any profile by path."""
+    path = shipped_or_path(name, "config/robots", "robot profile")
+    return validate(Profile, read_yaml(path), path)

@@ -1,0 +1,76 @@
+"""The one table of what each stage takes and when it runs. Both hosts are built from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from courier import messages as m
+from courier import readings as r
+
+TICK_S = 0.025  # the step of simulated time
+
+
+class Stage(Protocol):
+    """A part of the robot's mind. It has no clock and does no I/O."""
+
+    def observe(self, message: r.Message, now: float) -> None:
+        """Take in a message of one of the types that `SCHEDULE` lists for this stage."""
+
+    def step(self, now: float) -> Sequence[r.Message]:
+        """Do one period's work."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A stage runs every `period_s`, and its results are out within `latency_s`.
+
+    In one process they are held back for exactly that long. On a simulated graph the world waits for them.
+    """
+
+    period_s: float
+    latency_s: float
+    takes: tuple[type[r.Message], ...]
+    gives: tuple[type[r.Message], ...]
+    on_arrival: tuple[type[r.Message], ...] = ()  # these make it run at once, without waiting for its period
+
+
+_STOPS = (r.Estop, r.BaseStop, r.Bumper)
+_PROPOSALS = (m.NavCommand, m.TeleopCommand)
+
+SCHEDULE = {
+    "localization": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.InitialPose), (m.Estimate, m.SpeedCap)),
+    "perception": Slot(0.1, 0.025, (r.Odometry, r.Scan), (m.Obstacles, m.People), on_arrival=(r.Scan,)),
+    "mission": Slot(
+        0.1,
+        0.025,
+        (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.GoalRequest),
+        (m.Goal, m.MissionStatus, m.Compartment),
+    ),
+    "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles), (m.Route,)),
+    "controller": Slot(
+        0.05,
+        0.025,
+        (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand),
+        (m.NavCommand,),
+    ),
+    "safety": Slot(
+        0.01,
+        0.0,
+        (r.Odometry, r.Imu, r.Scan, r.Supervisor, r.Ground, m.SpeedCap, *_PROPOSALS, *_STOPS),
+        (m.BaseCommand, m.SafetyState),
+        on_arrival=_STOPS,
+    ),
+}
+
+
+class Metronome:
+    """Says when a new period has begun. Periods count from time zero, so all hosts agree on them."""
+
+    def __init__(self, period_s: float) -> None:
+        self._period_s = period_s
+        self._beat: int | None = None
+
+    def due(self, now: float) -> bool:
+        previous, self._beat = self._beat, math.floor(now / self._period_s + 1e-6)
+        return self._beat != previous

@@ -1,0 +1,1 @@
+"""The robot's prior map. Nothing here is the simulator's truth."""

@@ -1,0 +1,171 @@
+"""One world model, whatever the source. Coordinates are metres east and north of the datum."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from courier.errors import InputError
+from courier.geometry import Array
+from courier.world.datum import Datum
+
+MAX_SIDE_M = 10_000
+
+Bounds = tuple[float, float, float, float]  # west, south, east, north
+
+
+class Role(Enum):
+    SURFACE = auto()  # can be driven on, at a cost
+    HAZARD = auto()  # must not be entered, and a lidar cannot see it
+    SOLID = auto()  # stands in the way, and shows in a scan
+
+
+class Kind(NamedTuple):
+    role: Role
+    colour: str
+    size_m: float  # the usual width of one drawn as a line, or diameter of one drawn as a point
+    cost: float = np.inf  # of driving one metre on it
+    height_m: float = 0.0
+
+
+# Where two overlap, the later one is on top.
+KINDS = {
+    "unknown": Kind(Role.SURFACE, "#d4d4d8", 2.0, cost=4.0),
+    "lawn": Kind(Role.SURFACE, "#bfdca5", 2.0, cost=4.0),
+    "road": Kind(Role.SURFACE, "#b4b7bd", 6.0, cost=2.0),
+    "floor": Kind(Role.SURFACE, "#f7f5f0", 2.0, cost=1.0),
+    "plaza": Kind(Role.SURFACE, "#ece4d4", 6.0, cost=1.0),
+    "footpath": Kind(Role.SURFACE, "#f5eedd", 2.5, cost=1.0),
+    "water": Kind(Role.HAZARD, "#9ccbe8", 2.0),
+    "steps": Kind(Role.HAZARD, "#e59a6b", 2.5),
+    "keep_out": Kind(Role.HAZARD, "#e58b8b", 2.0),
+    "building": Kind(Role.SOLID, "#b9a89a", 4.0, height_m=9.0),
+    "wall": Kind(Role.SOLID, "#6d6862", 0.3, height_m=1.8),
+    "hedge": Kind(Role.SOLID, "#5d8f4e", 0.7, height_m=1.2),
+    "bench": Kind(Role.SOLID, "#93663f", 0.6, height_m=0.5),
+    "bollard": Kind(Role.SOLID, "#44474d", 0.2, height_m=0.9),
+    "tree": Kind(Role.SOLID, "#4c7a3f", 0.5, height_m=3.0),
+}
+GROUND_COST = 2.5  # of ground that the map says nothing about, where it has footpaths to prefer
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A thing on the map, drawn as an area, or as a line or point of some width."""
+
+    kind: str
+    drawn: shapely.Geometry
+    width_m: float = 0.0
+    name: str = ""
+
+    @cached_property
+    def shape(self) -> shapely.Geometry:
+        """The ground that it covers."""
+        if self.drawn.area > 0:
+            return self.drawn
+        radius = (self.width_m or KINDS[self.kind].size_m) / 2
+        rounded = isinstance(self.drawn, shapely.Point) or KINDS[self.kind].role is Role.SURFACE
+        return self.drawn.buffer(radius, quad_segs=4, cap_style="round" if rounded else "flat")
+
+
+class Layer:
+    """Features with an index, to find those near a spot without looking at the rest."""
+
+    def __init__(self, features: list[Feature]) -> None:
+        self.features = features
+        self.shapes = np.array([feature.shape for feature in features], dtype=object)
+        self.index = shapely.STRtree(self.shapes)
+
+    def within(self, bounds: Bounds) -> list[Feature]:
+        """The features that may reach into `bounds`, bottom one first."""
+        return [self.features[i] for i in np.sort(self.index.query(shapely.box(*bounds)))]
+
+    def covering(self, xy: Array) -> Feature | None:
+        """The topmost feature at a point."""
+        hits = self.index.query(shapely.Point(xy), predicate="intersects")
+        return self.features[hits.max()] if len(hits) else None
+
+
+@dataclass(frozen=True)
+class Level:
+    """One floor. The robot keeps inside its bounds."""
+
+    bounds: Bounds
+    features: tuple[Feature, ...] = ()
+
+    def __post_init__(self) -> None:
+        west, south, east, north = self.bounds
+        if not (east > west and north > south):
+            raise InputError(f"The bounds {list(self.bounds)} enclose nothing: give west, south, east, north.")
+        if (side := max(east - west, north - south)) > MAX_SIDE_M:
+            raise InputError(f"The world is {side / 1000:.1f} km across; the limit is {MAX_SIDE_M // 1000} km.")
+
+    def _layer(self, role: Role) -> Layer:
+        order = {name: rank for rank, (name, kind) in enumerate(KINDS.items()) if kind.role is role}
+        return Layer(sorted((f for f in self.features if f.kind in order), key=lambda f: order[f.kind]))
+
+    @cached_property
+    def surfaces(self) -> Layer:
+        return self._layer(Role.SURFACE)
+
+    @cached_property
+    def hazards(self) -> Layer:
+        return self._layer(Role.HAZARD)
+
+    @cached_property
+    def solids(self) -> Layer:
+        return self._layer(Role.SOLID)
+
+    @cached_property
+    def ground_cost(self) -> float:
+        return GROUND_COST if any(f.kind in ("footpath", "plaza") for f in self.features) else 1.0
+
+    def contains(self, xy: Array) -> bool:
+        return bool(self.bounds[0] <= xy[0] <= self.bounds[2] and self.bounds[1] <= xy[1] <= self.bounds[3])
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    x: float
+    y: float
+    level: int = 0
+
+    @property
+    def xy(self) -> Array:
+        return np.array((self.x, self.y))
+
+
+@dataclass(frozen=True)
+class World:
+    name: str
+    levels: tuple[Level, ...]
+    places: tuple[Place, ...] = ()
+    datum: Datum | None = None
+    credit: str = ""
+    cells: dict[str, int] = field(default_factory=dict)  # for a ROS map: how many of each class the file holds
+
+
+def square(centre: Array, half_side_m: float) -> Bounds:
+    return centre[0] - half_side_m, centre[1] - half_side_m, centre[0] + half_side_m, centre[1] + half_side_m
+
+
+def polygons(geometry: shapely.Geometry | Array) -> Array:
+    """The polygons in any geometry or array of them."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return parts[(shapely.get_type_id(parts) == shapely.GeometryType.POLYGON) & ~shapely.is_empty(parts)]
+
+
+def edges(lines: Array) -> Array:
+    """The straight pieces of an array of lines or rings, as (N, 2, 2) end points."""
+    points, owner = shapely.get_coordinates(lines, return_index=True)
+    return np.stack((points[:-1], points[1:]), axis=1)[owner[:-1] == owner[1:]]
+
+
+def outline_edges(shapes: shapely.Geometry | Array, spacing_m: float = np.inf) -> Array:
+    """The outlines of `shapes` in pieces of at most `spacing_m`, each with the inside on its left."""
+    rings = shapely.get_rings(shapely.orient_polygons(polygons(shapes)))
+    return edges(rings if np.isinf(spacing_m) else shapely.segmentize(rings, spacing_m))

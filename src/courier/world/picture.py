@@ -1,0 +1,85 @@
+"""Drawing a world."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import shapely
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.path import Path as Outline
+
+from courier.errors import InputError
+from courier.files import atomic
+from courier.geometry import Array
+from courier.world.model import KINDS, Bounds, Level, Place, Role, World, polygons
+
+GROUND_COLOUR = "#dfe6d2"
+INK = "#23272e"
+ACCENT = "#1667d9"
+MAX_LABELS = 40
+
+
+def surroundings(points: Array, margin_m: float) -> Bounds:
+    (west, south), (east, north) = points.min(axis=0) - margin_m, points.max(axis=0) + margin_m
+    return west, south, east, north
+
+
+def map_figure(world: World, bounds: Bounds | None = None, level: int = 0, inches: float = 10.0) -> Axes:
+    """A figure that is filled, edge to edge, by the part of the world inside `bounds`."""
+    west, south, east, north = bounds = bounds or world.levels[level].bounds
+    size = np.array((east - west, north - south))
+    axes = Figure(figsize=tuple(inches * size / size.max()), facecolor=GROUND_COLOUR).add_axes((0, 0, 1, 1))
+    axes.set(xlim=(west, east), ylim=(south, north))
+    axes.set_axis_off()
+    _draw_level(axes, world.levels[level], bounds)
+    _draw_places(axes, [p for p in world.places if p.level == level and west < p.x < east and south < p.y < north])
+    bar_m = 10 ** np.floor(np.log10(size[0] / 4))
+    left, bottom = np.array((west, south)) + 0.025 * size.max()
+    axes.plot((left, left + bar_m), (bottom, bottom), color=INK, linewidth=2.5, solid_capstyle="butt")
+    axes.annotate(f"{bar_m:g} m", (left, bottom), (0, 5), textcoords="offset points", size=8, color=INK)
+    axes.text(0.995, 0.005, world.credit, transform=axes.transAxes, ha="right", va="bottom", size=7, parse_math=False)
+    return axes
+
+
+def fill(axes: Axes, shapes: Iterable[shapely.Geometry], **style: object) -> None:
+    outlines = [
+        Outline.make_compound_path(*(Outline(np.array(ring.coords), closed=True) for ring in shapely.get_rings(part)))
+        for part in shapely.orient_polygons(polygons(np.array(list(shapes), dtype=object)))
+    ]
+    collection = PathCollection(outlines)
+    collection.set(**style)
+    axes.add_collection(collection, autolim=False)
+
+
+def _draw_level(axes: Axes, level: Level, bounds: Bounds) -> None:
+    features = [f for layer in (level.surfaces, level.hazards, level.solids) for f in layer.within(bounds)]
+    for name, kind in KINDS.items():
+        shapes = [feature.shape for feature in features if feature.kind == name]
+        if name == "tree":
+            fill(axes, (trunk.buffer(1.6) for trunk in shapes), facecolor=kind.colour, alpha=0.25, linewidth=0)
+        edge = {Role.SURFACE: kind.colour, Role.HAZARD: "#00000055", Role.SOLID: "#00000066"}[kind.role]
+        hatch = {"steps": "-----", "keep_out": "////"}.get(name)
+        fill(axes, shapes, facecolor=kind.colour, edgecolor=edge, linewidth=0.5, hatch=hatch)
+
+
+def _draw_places(axes: Axes, places: list[Place]) -> None:
+    halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+    west, east = axes.get_xlim()
+    for place in places:
+        axes.plot(place.x, place.y, "o", color=INK, markeredgecolor="white", markersize=6, zorder=5)
+        if len(places) <= MAX_LABELS:
+            side = ("left", "center", "right")[int(np.digitize((place.x - west) / (east - west), (0.1, 0.9)))]
+            label = axes.annotate(place.name, (place.x, place.y), (0, 6), textcoords="offset points", zorder=6)
+            label.set(ha=side, size=8.5, color=INK, path_effects=halo, parse_math=False)
+
+
+def save_picture(axes: Axes, path: Path) -> None:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    if path.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
+        raise InputError(f"Cannot save a picture as '{path.name}': use .png, .jpg, .svg or .pdf.")
+    with atomic(path) as scratch:
+        figure.savefig(scratch, dpi=130)

@@ -1,0 +1,121 @@
+"""ROS occupancy maps: a YAML file and the image that it names."""
+
+import logging
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, Literal, Self
+
+import cv2
+import numpy as np
+import PIL.Image
+import shapely
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
+
+from courier.errors import InputError, suggestion
+from courier.files import Frozen, validate
+from courier.geometry import Array, Pose
+from courier.world.model import Feature, Level, World, polygons
+
+MAX_PIXELS = 80_000_000
+MAX_PATCHES = 100_000
+UNKNOWN, FREE, OCCUPIED = -1, 0, 100
+UNKNOWN_GREY = 205
+
+log = logging.getLogger(__name__)
+
+
+class MapFile(Frozen):
+    model_config = ConfigDict(extra="ignore")  # other tools add keys of their own
+
+    image: str
+    resolution: PositiveFloat
+    origin: tuple[float, float, float]
+    negate: bool = False
+    occupied_thresh: float = Field(ge=0, le=1)
+    free_thresh: float = Field(ge=0, le=1)
+    mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())] = "trinary"
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.free_thresh >= self.occupied_thresh:
+            raise ValueError("free_thresh must be below occupied_thresh")
+        return self
+
+
+def parse_ros_map(content: dict[str, Any], path: Path) -> World:
+    """The map as a world: occupied cells become walls, and the rest is floor or unknown ground."""
+    file = validate(MapFile, content, path)
+    grid = read_occupancy(file, path)
+    origin = Pose(*file.origin)
+
+    def to_map(corners: Array) -> Array:
+        return origin.apply(corners * file.resolution)
+
+    frame = shapely.transform(shapely.box(0, 0, grid.shape[1], grid.shape[0]), to_map)
+    features = [Feature("unknown", frame.envelope)]
+    # Floor is traced loosely and through walls: it only sets a cost, and so it stays a few simple shapes.
+    for kind, mask, tolerance in (("floor", grid != UNKNOWN, 2.0), ("wall", grid == OCCUPIED, 0.5)):
+        features += [Feature(kind, patch) for patch in shapely.transform(_trace(mask, tolerance, path), to_map)]
+    classes = {"occupied": grid == OCCUPIED, "free": grid == FREE, "unknown": grid == UNKNOWN}
+    cells = {name: int(mask.sum()) for name, mask in classes.items()}
+    if scaled := grid.size - sum(cells.values()):
+        cells["scaled"] = scaled
+    return World(path.stem, (Level(frame.bounds, tuple(features)),), cells=cells)
+
+
+def read_occupancy(file: MapFile, path: Path) -> Array:
+    """The cells as in an OccupancyGrid: row 0 at the bottom, 0 to 100, and −1 for unknown."""
+    thirds, opaque = _read_image(_find_image(file.image, path))
+    grey = np.arange(3 * 255 + 1) / 3  # every mean of three channels, so that a table classifies the image
+    p = grey / 255 if file.negate else 1 - grey / 255
+    if file.mode == "raw":
+        table = np.where(np.rint(grey) <= OCCUPIED, np.rint(grey), UNKNOWN)
+    else:
+        scaled = np.rint(100 * (p - file.free_thresh) / (file.occupied_thresh - file.free_thresh))
+        between = scaled if file.mode == "scale" else UNKNOWN
+        table = np.where(p >= file.occupied_thresh, OCCUPIED, np.where(p <= file.free_thresh, FREE, between))
+    if file.mode == "trinary" and table[3 * UNKNOWN_GREY] == FREE and (thirds == 3 * UNKNOWN_GREY).any():
+        log.warning(
+            "%s: free_thresh %g turns grey 205, which usually means unknown, into free space. Use 0.196 to keep it.",
+            path.name,
+            file.free_thresh,
+        )
+    return np.where(opaque, table.astype(np.int8)[thirds], np.int8(UNKNOWN))[::-1]
+
+
+def _find_image(name: str, path: Path) -> Path:
+    """The image where the file says, or else beside the YAML: a path saved on another machine means nothing here."""
+    for image in (path.parent / name, path.parent / PureWindowsPath(name).name):
+        if image.is_file():
+            return image
+    images = [other.name for other in path.parent.iterdir() if other.suffix.lower() in (".pgm", ".png", ".bmp")]
+    raise InputError(f"{path} names the image '{name}', which is missing.{suggestion(name, images)}")
+
+
+def _read_image(path: Path) -> tuple[Array, Array]:
+    """The sum of the three colour channels, and where the image is opaque."""
+    try:
+        with PIL.Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise PIL.Image.DecompressionBombError
+            deep = image.mode.startswith("I")  # 16 bits, which a conversion would clip rather than scale
+            pixels = np.asarray((image.point(lambda value: value / 257 + 0.5) if deep else image).convert("RGBA"))
+    except PIL.Image.DecompressionBombError:
+        raise InputError(f"{path} has more than the limit of {MAX_PIXELS // 1_000_000} megapixels.") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"{path} cannot be read as an image: {error}.") from None
+    return pixels[..., :3].sum(axis=2, dtype=np.uint16), pixels[..., 3] == 255
+
+
+def _trace(mask: Array, tolerance_cells: float, path: Path) -> Array:
+    """The patches of a mask as polygons, in cells from the lower-left corner."""
+    # A contour runs through the centres of pixels, so trace the lattice of cell corners instead of the cells.
+    corners = cv2.dilate(np.pad(mask.astype(np.uint8), ((0, 1), (0, 1))), np.ones((2, 2), np.uint8))
+    contours, hierarchy = cv2.findContours(corners, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if len(contours) > MAX_PATCHES:
+        raise InputError(f"{path} has more than the limit of {MAX_PATCHES:,} separate patches. Is it a map?")
+    rings: dict[int, list[Array]] = {}
+    for index, contour in enumerate(contours):  # an outline comes before its holes
+        parent = hierarchy[0, index, 3]
+        rings.setdefault(index if parent < 0 else parent, []).append(contour[:, 0])
+    patches = np.array([shapely.Polygon(outline, holes) for outline, *holes in rings.values()], dtype=object)
+    return polygons(shapely.simplify(shapely.make_valid(patches, method="structure"), tolerance_cells))

@@ -1,0 +1,119 @@
+"""Our own world YAML, read and written. docs/worlds.md describes it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+import shapely
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from courier.errors import InputError, suggestion
+from courier.files import Frozen, Stored, validate, write_yaml
+from courier.world.datum import Datum
+from courier.world.model import KINDS, Bounds, Feature, Level, Place, World, polygons
+
+BORDER_M = 5.0  # round the features, where the file gives no bounds
+
+_Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
+_Point = tuple[_Metres, _Metres]
+_Ring = Annotated[list[_Point], Field(min_length=3)]
+
+
+class _FeatureEntry(Frozen):
+    kind: str
+    name: str = ""
+    box: tuple[_Metres, _Metres, _Metres, _Metres] | None = None
+    outline: _Ring | None = None
+    holes: list[_Ring] = []
+    line: Annotated[list[_Point], Field(min_length=2)] | None = None
+    at: list[_Point] | None = None
+    width: PositiveFloat | None = None
+
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, typed: str) -> str:
+        kind = typed.strip().casefold().replace("-", "_").replace(" ", "_")
+        if kind not in KINDS:
+            raise ValueError(f"unknown kind.{suggestion(kind, KINDS)}")
+        return kind
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _one_or_many(cls, at: Any) -> Any:
+        return [at] if isinstance(at, list) and at and not isinstance(at[0], list) else at
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if sum(shape is not None for shape in (self.box, self.outline, self.line, self.at)) != 1:
+            raise ValueError("give exactly one of box, outline, line and at")
+        if self.holes and not self.outline:
+            raise ValueError("holes need an outline")
+        for drawn in self.geometries():
+            if not drawn.is_valid:
+                raise ValueError(f"the {self.kind} is not a proper shape: {shapely.is_valid_reason(drawn)}")
+        return self
+
+    def geometries(self) -> list[shapely.Geometry]:
+        if self.box:
+            return [shapely.box(*self.box)]
+        if self.outline:
+            return [shapely.Polygon(self.outline, self.holes)]
+        return [shapely.LineString(self.line)] if self.line else [shapely.Point(xy) for xy in self.at or ()]
+
+
+class _WorldFile(Stored):
+    name: str = ""
+    credit: str = ""
+    datum: Datum | None = None
+    bounds: Bounds | None = None
+    places: dict[str, _Point] = {}
+    features: list[_FeatureEntry] = []
+
+
+def parse_world(content: dict[str, Any], path: Path) -> World:
+    file = validate(_WorldFile, content, path)
+    features = tuple(
+        Feature(entry.kind, drawn, entry.width or 0.0, entry.name)
+        for entry in file.features
+        for drawn in entry.geometries()
+    )
+    places = tuple(Place(name.strip(), *xy) for name, xy in file.places.items())
+    everything = [feature.shape for feature in features] + [shapely.Point(place.xy) for place in places]
+    if not everything and not file.bounds:
+        raise InputError(f"{path} has no bounds, features or places.")
+    bounds = file.bounds or tuple(shapely.total_bounds(everything) + BORDER_M * np.array((-1, -1, 1, 1)))
+    return World(file.name or path.stem, (Level(bounds, features),), places, file.datum, file.credit)
+
+
+def save_world(world: World, path: Path) -> None:
+    """Write a world in our YAML, to the millimetre."""
+    (level,) = world.levels
+    content = {
+        "name": world.name,
+        "credit": world.credit,
+        "datum": world.datum.model_dump() if world.datum else None,
+        "bounds": _rounded(level.bounds),
+        "places": {place.name: _rounded(place.xy) for place in world.places},
+        "features": [entry for feature in level.features for entry in _entries(feature)],
+    }
+    write_yaml(path, {key: value for key, value in content.items() if value})
+
+
+def _entries(feature: Feature) -> list[dict[str, Any]]:
+    drawn = shapely.set_precision(feature.drawn, 0.001)  # rounding alone could make an outline cross itself
+    shapes: list[dict[str, Any]]
+    if feature.drawn.area > 0:
+        shapes = [
+            {"outline": _rounded(part.exterior.coords[:-1]), "holes": [_rounded(r.coords[:-1]) for r in part.interiors]}
+            for part in polygons(drawn)
+        ]
+    elif isinstance(drawn, shapely.Point):
+        shapes = [{"at": _rounded(drawn.coords[0])}]
+    else:
+        shapes = [{"line": _rounded(part.coords)} for part in shapely.get_parts(drawn) if not part.is_empty]
+    common = {"kind": feature.kind, "name": feature.name, "width": feature.width_m}
+    return [{key: value for key, value in (common | shape).items() if value} for shape in shapes]
+
+
+def _rounded(values: Any) -> Any:
+    return np.round(np.asarray(values, dtype=float), 3).tolist()
