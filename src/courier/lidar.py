@@ -30,7 +30,8 @@ class View:
         """The returns, in the order of the beams."""
         beams = np.flatnonzero(np.isfinite(self.ranges))
         bearings = self._first_bearing + self._bearing_step * beams
-        return self.origin + self.ranges[beams, None] * np.column_stack((np.cos(bearings), np.sin(bearings)))
+        ranges = _denoised(self.ranges, abs(self._bearing_step))[beams]
+        return self.origin + ranges[:, None] * np.column_stack((np.cos(bearings), np.sin(bearings)))
 
     @property
     def informative_share(self) -> float:
@@ -46,6 +47,25 @@ class View:
         return _free_beyond(
             points - self.origin, self.ranges, self.range_max, self._first_bearing, self._bearing_step, spare_beams
         )
+
+
+@njit(cache=True)
+def _denoised(ranges: Array, step: float) -> Array:
+    """Average each return with those that fell on the same few centimetres of surface.
+
+    Close up many beams do, and there the noise would otherwise eat the margin in a doorway. A thin pole is kept,
+    since its neighbours read quite another range.
+    """
+    smooth = ranges.copy()
+    for beam in range(len(ranges)):
+        if np.isfinite(ranges[beam]):
+            reach = int(min(5.0, 0.04 / (ranges[beam] * step + 1e-9)))
+            total, count = 0.0, 0
+            for other in range(max(0, beam - reach), min(len(ranges), beam + reach + 1)):
+                if abs(ranges[other] - ranges[beam]) < 0.15:
+                    total, count = total + ranges[other], count + 1
+            smooth[beam] = total / count
+    return smooth
 
 
 @njit(cache=True)

@@ -1,0 +1,29 @@
+# Each episode draws every quantity evenly from its [lowest, highest]. A single number fixes it.
+format: 1
+
+friction: [0.6, 1.0]             # between the tyres and the ground
+mass_scale: [0.9, 1.1]
+payload_share: [0.0, 1.0]        # of the profile's largest payload
+wheel_scale: [0.97, 1.03]        # true radius over the one that the encoders assume
+wheel_mismatch: [0.0, 0.004]     # between left and right
+motor_scale: [0.8, 1.2]
+command_delay_s: [0.05, 0.15]
+
+lidar_noise_m: [0.01, 0.03]
+lidar_dropout: [0.0, 0.01]       # share of beams that come back as NaN
+lidar_range_m: 30
+gyro_bias_rps: [0.0, 0.01]       # with either sign
+gyro_noise_rps: [0.002, 0.006]
+gnss_drift_m: 1.5                # for each axis
+gnss_multipath_m: [2.0, 4.0]     # added right beside a building, and fading with distance
+gnss_outage_share: [0.0, 0.05]   # of the time
+start_error_m: 0.3               # the starting pose that the robot is told is off by up to this much
+start_error_deg: 10
+
+wall_offset_m: 0.15              # each mapped thing really stands up to this far from where it is drawn
+clutter_per_100m: [4, 10]        # bins, crates and bicycles along the route that the map lacks
+people: 20
+ignoring_share: 0.2              # of people, who do not give way to the robot
+
+texture_contrast: [0.05, 0.5]
+brightness: [0.5, 1.1]

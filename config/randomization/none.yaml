@@ -1,0 +1,29 @@
+# The nominal robot in a world that matches its map. default.yaml says what each key means.
+format: 1
+
+friction: 0.8
+mass_scale: 1
+payload_share: 0.5
+wheel_scale: 1
+wheel_mismatch: 0
+motor_scale: 1
+command_delay_s: 0.1
+
+lidar_noise_m: 0.01
+lidar_dropout: 0
+lidar_range_m: 30
+gyro_bias_rps: 0
+gyro_noise_rps: 0.002
+gnss_drift_m: 1.5
+gnss_multipath_m: 0
+gnss_outage_share: 0
+start_error_m: 0
+start_error_deg: 0
+
+wall_offset_m: 0
+clutter_per_100m: 0
+people: 20
+ignoring_share: 0.2
+
+texture_contrast: 0.2
+brightness: 1

@@ -1,0 +1,76 @@
+<?xml version="1.0"?>
+<!-- The simulated base, as a Jinja template that is filled from a robot profile and an episode's conditions.
+     base_link is on the ground, midway between the drive wheels. -->
+{% macro inertial(mass, x, z, length, width, height) -%}
+<inertial>
+      <origin xyz="{{ x }} 0 {{ z }}"/>
+      <mass value="{{ mass }}"/>
+      <inertia ixx="{{ mass * (width**2 + height**2) / 12 }}" iyy="{{ mass * (length**2 + height**2) / 12 }}"
+               izz="{{ mass * (length**2 + width**2) / 12 }}" ixy="0" ixz="0" iyz="0"/>
+    </inertial>
+{%- endmacro %}
+{% set length, width, height, radius = body.length_m, body.width_m, body.height_m, body.wheel_radius_m %}
+{% set underside = radius / 2 %}
+{# The weight sits a little behind the axle, so the robot rests on its rear caster and the drive wheels carry most. #}
+{% set balance = -0.03 * length %}
+<robot name="courier">
+  <link name="base_link">
+    {{ inertial(mass_kg, balance, 0.3 * height, length, width, height) }}
+    <collision>
+      <origin xyz="0 0 {{ (height + underside) / 2 }}"/>
+      <geometry><box size="{{ length }} {{ width }} {{ height - underside }}"/></geometry>
+    </collision>
+    <visual>
+      <origin xyz="0 0 {{ (height + underside) / 2 }}"/>
+      <geometry><box size="{{ length }} {{ 0.9 * width }} {{ height - underside }}"/></geometry>
+      <material name="shell"><color rgba="0.95 0.95 0.97 1"/></material>
+    </visual>
+  </link>
+
+  {% for side, y, true_radius in [("left", 1, left_radius_m), ("right", -1, right_radius_m)] %}
+  <link name="{{ side }}_wheel">
+    {{ inertial(0.02 * mass_kg, 0, 0, 2 * radius, 2 * radius, 2 * radius) }}
+    <!-- A sphere touches the ground at one point, as a crowned tyre does, and rolls without the jitter of a cylinder. -->
+    <collision><geometry><sphere radius="{{ true_radius }}"/></geometry></collision>
+    <visual>
+      <origin rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="{{ true_radius }}" length="{{ 0.12 * width }}"/></geometry>
+      <material name="tyre"><color rgba="0.1 0.1 0.1 1"/></material>
+    </visual>
+  </link>
+  <joint name="{{ side }}_axle" type="continuous">
+    <parent link="base_link"/>
+    <child link="{{ side }}_wheel"/>
+    <origin xyz="0 {{ y * body.wheel_track_m / 2 }} {{ true_radius }}"/>
+    <axis xyz="0 1 0"/>
+  </joint>
+  {% endfor %}
+
+  <link name="casters">
+    {{ inertial(0.01, 0, 0, length, 0.05, 0.05) }}
+    <!-- The front one clears the ground by half a millimetre, so that neither takes the weight off the drive wheels. -->
+    {% for x, lift in [(-0.42, 0), (0.42, 0.0005)] %}
+    <collision>
+      <origin xyz="{{ x * length }} 0 {{ underside + lift }}"/>
+      <geometry><sphere radius="{{ underside }}"/></geometry>
+    </collision>
+    {% endfor %}
+  </link>
+  <joint name="caster_mount" type="fixed">
+    <parent link="base_link"/>
+    <child link="casters"/>
+  </joint>
+
+  <link name="payload">
+    {{ inertial(0.01, balance, 0.55 * height, 0.4, 0.3, 0.2) }}
+    <visual>
+      <origin xyz="0 0 {{ height }}"/>
+      <geometry><box size="{{ 0.8 * length }} {{ 0.8 * width }} 0.03"/></geometry>
+      <material name="lid"><color rgba="0.09 0.4 0.85 1"/></material>
+    </visual>
+  </link>
+  <joint name="compartment" type="fixed">
+    <parent link="base_link"/>
+    <child link="payload"/>
+  </joint>
+</robot>

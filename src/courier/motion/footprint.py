@@ -1,0 +1,36 @@
+"""Distances between the robot's rectangular body and points."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from courier.geometry import Array
+
+
+@njit(cache=True, inline="always")
+def body_distance(dx: float, dy: float, cos: float, sin: float, half_length: float, half_width: float) -> float:
+    """From a body heading along (cos, sin) to a point (dx, dy) from its centre. Negative inside."""
+    ahead, aside = abs(cos * dx + sin * dy) - half_length, abs(cos * dy - sin * dx) - half_width
+    zero = np.float32(0.0)  # a plain 0.0 would drag a float32 caller into double precision
+    out_ahead, out_aside = max(ahead, zero), max(aside, zero)
+    return math.sqrt(out_ahead * out_ahead + out_aside * out_aside) + min(max(ahead, aside), zero)
+
+
+@njit(cache=True)
+def swept_distances(poses: Array, points: Array, half_length: float, half_width: float) -> Array:
+    """For each point, how near the body comes to it over the poses (x, y, yaw, ...)."""
+    nearest = np.full(len(points), np.inf)
+    for pose in poses:
+        cos, sin = math.cos(pose[2]), math.sin(pose[2])
+        for i in range(len(points)):
+            distance = body_distance(points[i, 0] - pose[0], points[i, 1] - pose[1], cos, sin, half_length, half_width)
+            nearest[i] = min(nearest[i], distance)
+    return nearest
+
+
+def corners(poses: Array, half_length: float, half_width: float) -> Array:
+    """The body's four corners at each pose (x, y, yaw, ...), as (N, 4, 2), anticlockwise from the front left."""
+    offsets = half_length * np.array((1, -1, -1, 1)) + 1j * half_width * np.array((1, 1, -1, -1))
+    placed = (poses[:, 0] + 1j * poses[:, 1])[:, None] + np.exp(1j * poses[:, 2])[:, None] * offsets
+    return placed.view(float).reshape(-1, 4, 2)

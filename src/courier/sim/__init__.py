@@ -1,0 +1,1 @@
+"""The simulated world. Its truth goes to scoring and display, never to a stage."""

@@ -1,0 +1,111 @@
+"""The simulated base: a URDF body, and firmware that turns commands into torque-limited wheel speeds."""
+
+import math
+import tempfile
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import numpy as np
+
+from courier.files import share
+from courier.geometry import Array, Pose, Twist, quaternion_yaw
+from courier.motion.dynamics import ramp
+from courier.robot import Profile
+from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, WHEELS, Physics
+from courier.sim.randomization import Conditions
+
+LEFT_WHEEL, RIGHT_WHEEL, CASTERS, PAYLOAD = range(4)  # links, in the order of config/robot.urdf
+DRIVE = (LEFT_WHEEL, RIGHT_WHEEL)
+
+
+class BodyState(NamedTuple):
+    """Where `base_link` is and how it moves, in the world frame."""
+
+    position: Array
+    rotation: Array
+    velocity: Array
+    spin: Array
+    pose: Pose
+
+    @property
+    def twist(self) -> Twist:
+        return Twist(float(self.velocity @ self.rotation[:, 0]), float(self.spin[2]))
+
+    def velocity_at(self, point: Array) -> Array:
+        return self.velocity + np.cross(self.spin, point - self.position)
+
+
+class Base:
+    def __init__(self, physics: Physics, profile: Profile, conditions: Conditions, start: Pose, veer: float) -> None:
+        """`veer` is +1 or −1: which wheel is the larger."""
+        self._physics, self._profile = physics, profile
+        self._delay_s = conditions.command_delay_s
+        self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale,) * 2
+        self._payload_kg = profile.body.max_payload_kg * conditions.payload_share
+        self._in_transit: deque[tuple[float, Twist]] = deque()
+        self._command, self._setpoint = Twist(), Twist()
+        self._heard_at = -math.inf
+        self.id = self._spawn(conditions, start, veer)
+        self.centre_of_mass = np.array(physics.getDynamicsInfo(self.id, -1)[3])  # PyBullet's frame for the body
+
+    def _spawn(self, conditions: Conditions, start: Pose, veer: float) -> int:
+        physics, body = self._physics, self._profile.body
+        radius_m = body.wheel_radius_m * conditions.wheel_scale
+        urdf = jinja2.Template((share() / "config" / "robot.urdf").read_text()).render(
+            body=body,
+            mass_kg=body.mass_kg * conditions.mass_scale * 0.96,  # the wheels are the rest
+            left_radius_m=radius_m * (1 - veer * conditions.wheel_mismatch / 2),
+            right_radius_m=radius_m * (1 + veer * conditions.wheel_mismatch / 2),
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder) / "robot.urdf").write_text(urdf)
+            heading = (0, 0, math.sin(start.yaw / 2), math.cos(start.yaw / 2))
+            robot = physics.loadURDF(str(path), (start.x, start.y, 0), heading, flags=physics.URDF_USE_INERTIA_FROM_FILE)
+        physics.changeDynamics(robot, -1, linearDamping=0, angularDamping=0)
+        physics.setCollisionFilterGroupMask(robot, -1, CHASSIS, GROUND | FIXED | CHASSIS)
+        for link, friction in ((LEFT_WHEEL, 1.0), (RIGHT_WHEEL, 1.0), (CASTERS, 0.0)):  # multiplied by the ground's
+            physics.changeDynamics(robot, link, lateralFriction=friction)
+            physics.setCollisionFilterGroupMask(robot, link, WHEELS, GROUND)
+        return robot
+
+    def command(self, twist: Twist, now: float) -> None:
+        if math.isfinite(twist.v + twist.w):
+            self._in_transit.append((now, twist))
+
+    def carry(self, loaded: bool) -> None:
+        self._physics.changeDynamics(self.id, PAYLOAD, mass=max(0.01, self._payload_kg * loaded))
+
+    def drive(self, now: float) -> None:
+        """Run the firmware for one step of the physics."""
+        while self._in_transit and self._in_transit[0][0] + self._delay_s <= now + 1e-9:
+            self._heard_at, self._command = now, self._in_transit.popleft()[1]
+        target = self._command if now - self._heard_at <= self._profile.envelope.watchdog_s else Twist()
+        if target == self._setpoint and self._heard_at > -math.inf:
+            return
+        limits, body = self._profile.limits, self._profile.body
+        gain, loss = limits.acceleration_mps2 / PHYSICS_HZ, limits.deceleration_mps2 / PHYSICS_HZ
+        turn = limits.turn_acceleration_rps2 / PHYSICS_HZ
+        v, w = ramp(self._setpoint.v, target.v, gain, loss), ramp(self._setpoint.w, target.w, turn, turn)
+        self._setpoint = Twist(v, w)
+        spread = w * body.wheel_track_m / 2
+        speeds = ((v - spread) / body.wheel_radius_m, (v + spread) / body.wheel_radius_m)
+        self._physics.setJointMotorControlArray(
+            self.id, DRIVE, self._physics.VELOCITY_CONTROL, targetVelocities=speeds, forces=self._torques_nm
+        )
+
+    def wheels(self) -> Array:
+        """Rows of angle (rad), speed (rad/s) and motor torque (N m); columns are left and right."""
+        return np.array([(s[0], s[1], s[3]) for s in self._physics.getJointStates(self.id, DRIVE)]).T
+
+    def state(self) -> BodyState:
+        centre, orientation = self._physics.getBasePositionAndOrientation(self.id)
+        rotation = np.reshape(self._physics.getMatrixFromQuaternion(orientation), (3, 3))
+        linear, angular = self._physics.getBaseVelocity(self.id)
+        arm = rotation @ self.centre_of_mass
+        position = centre - arm
+        (wx, wy, wz), (x, y, z) = angular, arm.tolist()
+        velocity = np.subtract(linear, (wy * z - wz * y, wz * x - wx * z, wx * y - wy * x))
+        pose = Pose(float(position[0]), float(position[1]), quaternion_yaw(*orientation))
+        return BodyState(position, rotation, velocity, np.array(angular), pose)

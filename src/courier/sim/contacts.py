@@ -1,0 +1,43 @@
+"""Counting contacts as the physics reports them, and judging whose fault each was."""
+
+import numpy as np
+
+from courier.geometry import Array, norms
+from courier.sim.base import BodyState
+from courier.sim.physics import Physics
+
+AT_FAULT_MPS = 0.05
+RELEASE_S = 0.25  # a touch that resumes sooner is the same contact
+NEAR_M = 1.7
+
+
+class Contacts:
+    def __init__(self, physics: Physics, robot: int, ground: int) -> None:
+        self._physics, self._robot, self._ground = physics, robot, ground
+        self._last_touch: dict[int, float] = {}
+        self.count = 0
+        self.at_fault = 0
+
+    def touching(self, now: float) -> bool:
+        """Whether the bumper is pressed. Like a real switch, it is held long enough to be read."""
+        return any(now - touched < 0.05 for touched in self._last_touch.values())
+
+    def check_fixed(self, now: float) -> None:
+        """Any contact with something fixed is the robot's fault."""
+        for _, _, other, _, _, _, _, _, distance, force, *_ in self._physics.getContactPoints(self._robot, -1, -1):
+            if other != self._ground and (distance <= 0 or force > 0):
+                self._touch(other, now, at_fault=True)
+
+    def check_people(self, now: float, state: BodyState, bodies: list[int], positions: Array) -> None:
+        """A contact with a person is the robot's fault if its touching point was moving toward them."""
+        for near in np.flatnonzero(norms(positions - state.position[:2]) < NEAR_M):
+            body = bodies[near]
+            for point in self._physics.getClosestPoints(self._robot, body, 0.0, -1)[:1]:
+                touching_point, away_from_person = np.array(point[5]), np.array(point[7])
+                self._touch(body, now, at_fault=-state.velocity_at(touching_point) @ away_from_person > AT_FAULT_MPS)
+
+    def _touch(self, body: int, now: float, at_fault: bool) -> None:
+        if now - self._last_touch.get(body, -np.inf) > RELEASE_S:
+            self.count += 1
+            self.at_fault += bool(at_fault)
+        self._last_touch[body] = now

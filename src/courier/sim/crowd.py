@@ -1,0 +1,71 @@
+"""What the simulator needs of a crowd, and ORCA, by which simulated people avoid each other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyrvo
+import shapely
+
+from courier.geometry import Array, norms
+from courier.world.model import polygons
+
+PERSON_RADIUS_M = 0.2
+DECISION_S = 0.1
+_FAR_AWAY = (1e5, 1e5)
+
+
+class Mover(NamedTuple):
+    """Someone or something that people should walk round."""
+
+    position: Array
+    velocity: Array
+    radius_m: float
+
+
+class Crowd(Protocol):
+    def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
+        """The ids and positions of everyone present. Time only goes forward."""
+
+
+class Orca:
+    """Collision-free velocities by optimal reciprocal collision avoidance (van den Berg and others, 2011)."""
+
+    SIGHT_M, NEIGHBOURS, HORIZON_S, WALL_HORIZON_S = 6.0, 10, 2.5, 1.0
+    ELBOW_ROOM_M = 0.08
+
+    def __init__(self, top_speeds: Array, walls: Sequence[shapely.Geometry] = ()) -> None:
+        self._top_speeds = top_speeds
+        self._rvo = pyrvo.RVOSimulator(DECISION_S, self.SIGHT_M, self.NEIGHBOURS, self.HORIZON_S, self.WALL_HORIZON_S, 0, 0)
+        for top_speed in top_speeds:
+            self._add(PERSON_RADIUS_M + self.ELBOW_ROOM_M, top_speed)
+        outlines = shapely.orient_polygons(polygons(shapely.simplify(np.array(walls, dtype=object), 0.05)))
+        for ring in shapely.get_rings(outlines):
+            self._rvo.add_obstacle(list(ring.coords[:-1]))
+        self._rvo.process_obstacles()
+
+    def _add(self, radius_m: float, top_speed: float) -> None:
+        agent = self._rvo.add_agent(_FAR_AWAY)
+        self._rvo.set_agent_radius(agent, radius_m)
+        self._rvo.set_agent_max_speed(agent, top_speed)
+
+    def velocities(self, positions: Array, current: Array, preferred: Array, others: Sequence[Mover] = ()) -> Array:
+        """Everyone's next velocity, as near the preferred one as the rest and the `others` allow."""
+        rvo, count = self._rvo, len(self._top_speeds)
+        for other in others[rvo.get_num_agents() - count :]:
+            self._add(other.radius_m, 0.0)
+        states = np.hstack((positions, current, preferred)).tolist()
+        states += [[*other.position, *other.velocity, 0.0, 0.0] for other in others]
+        states += [[*_FAR_AWAY, 0.0, 0.0, 0.0, 0.0]] * (rvo.get_num_agents() - len(states))
+        for agent, (x, y, vx, vy, wanted_x, wanted_y) in enumerate(states):
+            rvo.set_agent_position(agent, (x, y))
+            rvo.set_agent_velocity(agent, (vx, vy))
+            rvo.set_agent_pref_velocity(agent, (wanted_x, wanted_y))
+        rvo.do_step()
+        return np.array([(v.x, v.y) for v in map(rvo.get_agent_velocity, range(count))]).reshape(-1, 2)
+
+
+def heading_for(targets: Array, positions: Array, speeds: Array) -> Array:
+    """Velocities toward targets, which slow down so as not to overshoot."""
+    offsets = targets - positions
+    return offsets * np.minimum(speeds / (norms(offsets) + 1e-9), 1 / DECISION_S)[:, None]

@@ -1,0 +1,98 @@
+"""People who walk between places, by way of the robot's route."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import shapely
+
+from courier.geometry import Array, norms, resample
+from courier.schedule import Metronome
+from courier.sim.crowd import DECISION_S, Mover, Orca, heading_for
+from courier.sim.randomization import Conditions, stream
+from courier.world.roadmap import Roadmap
+
+WALKING_MPS = (1.0, 1.5)
+ROAMING_M = 25.0  # beyond this from the route a person turns back, so that a large campus does not dilute the crowd
+WAYPOINT_M, LOOKAHEAD_M, LANE_M = 0.5, 1.5, 0.9
+PATIENCE_S = 3.0
+START_GAP_M = 3.0
+
+
+class Pedestrians:
+    """Each walks from a place to a point on the route, perhaps along it for a while, and on to another place."""
+
+    def __init__(
+        self, roadmap: Roadmap, walls: shapely.STRtree, places: Array, route: Array, conditions: Conditions, seed: int
+    ) -> None:
+        count = round(conditions.people)
+        self._rng = rng = stream(seed, "pedestrians")
+        self._roadmap = roadmap
+        self._haunt = shapely.LineString(route).buffer(ROAMING_M)
+        shapely.prepare(self._haunt)
+        self._targets = np.concatenate((places, resample(route, 8.0)))
+        self._is_place = np.arange(len(self._targets)) < len(places)
+        self._signposts = cache(lambda target: roadmap.towards(self._targets[target]))
+        self._speeds = rng.uniform(*WALKING_MPS, count)
+        self._lanes = rng.uniform(-LANE_M, LANE_M, count)
+        self._ignoring = np.arange(count) < round(conditions.ignoring_share * count)
+        self._orca = Orca(1.2 * self._speeds, walls.geometries[walls.query(self._haunt.buffer(5.0), "intersects")])
+        self._decisions = Metronome(DECISION_S)
+        self._now = 0.0
+        self._held_up_s = np.zeros(count)
+        self._bound_for = rng.integers(len(places), len(self._targets), count)
+        self._positions, self._velocities = self._targets[self._bound_for], np.zeros((count, 2))
+        self._walks = [np.empty((0, 2))] * count
+        for person in range(count):
+            self._start_somewhere(person, robot_at=route[0])
+
+    def _start_somewhere(self, person: int, robot_at: Array) -> None:
+        for _ in range(50):
+            self._set_off(person)
+            walk = self._walks[person]
+            self._walks[person] = walk[self._rng.integers(len(walk)) :]
+            spot = self._positions[person] = self._walks[person][0]
+            if norms(spot - robot_at) > START_GAP_M and (norms(self._positions[:person] - spot) > 0.6).all():
+                return
+
+    def _set_off(self, person: int) -> None:
+        """Choose the next target, nearer ones more often, and the way there."""
+        position, rng = self._positions[person], self._rng
+        to_a_place = not self._is_place[self._bound_for[person]] and rng.random() < 0.5
+        distances = norms(self._targets - position)
+        odds = (self._is_place == to_a_place) * (distances > 4.0) / (20.0 + distances) ** 2 + 1e-12
+        target = self._bound_for[person] = rng.choice(len(odds), p=odds / odds.sum())
+        way = self._signposts(target).route_from(position)
+        walk = resample(np.array((position, self._targets[target])) if way is None else way, WAYPOINT_M)
+        onward = np.gradient(walk, axis=0)
+        in_lane = walk + self._lanes[person] * onward[:, ::-1] * (-1, 1) / (norms(onward)[:, None] + 1e-9)
+        walk = np.where(self._roadmap.free.contains(in_lane)[:, None], in_lane, walk)
+        inside = np.flatnonzero(shapely.contains_xy(self._haunt, *walk.T))
+        self._walks[person] = walk[: inside[-1] + 1] if len(inside) else walk
+        self._held_up_s[person] = 0.0
+
+    def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
+        self._positions = self._positions + self._velocities * (now - self._now)
+        self._now = now
+        if len(self._walks) and self._decisions.due(now):
+            self._decide(robots)
+        return np.arange(len(self._positions)), self._positions
+
+    def _decide(self, robots: Sequence[Mover]) -> None:
+        self._held_up_s = (self._held_up_s + DECISION_S) * (norms(self._velocities) < 0.3)
+        reached = norms(self._waypoints() - self._positions) < LOOKAHEAD_M
+        for person in np.flatnonzero(reached | (self._held_up_s > PATIENCE_S)):
+            if reached[person] and len(self._walks[person]) > 1:
+                self._walks[person] = self._walks[person][1:]
+            else:
+                self._set_off(person)
+        wanted = heading_for(self._waypoints(), self._positions, self._speeds)
+        wanted = self._velocities + 0.35 * (wanted - self._velocities)  # nobody turns on the spot at full stride
+        wanted += self._rng.normal(0, 0.02, wanted.shape)  # breaks the symmetry of a head-on meeting
+        state = self._positions, self._velocities, wanted
+        self._velocities = self._orca.velocities(*state, robots)
+        if any((norms(self._positions[self._ignoring] - robot.position) < Orca.SIGHT_M).any() for robot in robots):
+            self._velocities[self._ignoring] = self._orca.velocities(*state)[self._ignoring]
+
+    def _waypoints(self) -> Array:
+        return np.array([walk[0] for walk in self._walks])

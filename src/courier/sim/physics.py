@@ -1,0 +1,50 @@
+"""A connection to PyBullet, and the collision groups that everything in it shares."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from courier.errors import InputError
+
+PHYSICS_HZ = 240
+GRAVITY = 9.81
+
+# Bullet lets two things meet if either's mask holds the other's group. Rays are of group 1.
+RAYS, GROUND, FIXED, PEOPLE, CHASSIS, WHEELS = (1 << bit for bit in range(6))
+
+
+@contextmanager
+def _muted_stderr() -> Iterator[None]:
+    sys.stderr.flush()
+    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        saved = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+with _muted_stderr():  # it prints its build time when imported
+    import pybullet
+
+
+class Physics:
+    """PyBullet's functions and constants, bound to one world of their own."""
+
+    def __init__(self, gui: bool = False) -> None:
+        if gui and not os.environ.get("DISPLAY"):
+            raise InputError("--gui needs a screen, and DISPLAY is not set.")
+        self._client = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+        self.setGravity(0, 0, -GRAVITY)
+        self.setPhysicsEngineParameter(fixedTimeStep=1 / PHYSICS_HZ, deterministicOverlappingPairs=1)
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(pybullet, name)
+        bound = partial(member, physicsClientId=self._client) if callable(member) else member
+        setattr(self, name, bound)  # bind once: some are called thousands of times a second
+        return bound

@@ -1,0 +1,88 @@
+"""One simulated robot: its base, its sensors, and the record of what it touched."""
+
+import numpy as np
+import shapely
+
+from courier.geometry import Array
+from courier.messages import BaseCommand, Compartment
+from courier.motion.footprint import corners
+from courier.readings import Bumper, Message
+from courier.schedule import Metronome
+from courier.sim import sensors
+from courier.sim.base import Base
+from courier.sim.contacts import Contacts
+from courier.sim.crowd import Mover
+from courier.sim.physics import Physics
+from courier.sim.randomization import stream
+from courier.sim.scenario import Scenario
+from courier.sim.scene import Scene
+from courier.sim.truth import Truth
+
+MAX_CLEARANCE_M = 5.0
+
+
+class SimulatedRobot:
+    def __init__(self, physics: Physics, scene: Scene, scenario: Scenario, number: int) -> None:
+        profile, conditions, datum = scenario.profile, scenario.conditions, scenario.world.datum
+        self._scene, self._scenario = scene, scenario
+
+        def rng(part: str) -> np.random.Generator:
+            return stream(scenario.seed, f"{part} {number}")
+
+        self.base = Base(physics, profile, conditions, scenario.starts[number], veer=rng("wheels").choice((-1, 1)))
+        self.state = self.base.state()
+        self.contacts = Contacts(physics, self.base.id, scene.ground)
+        self.camera_wanted = False  # a frame costs as much as a second of physics
+
+        self._encoders, self._battery = sensors.Encoders(profile.body), sensors.Battery(profile.body)
+        self._lidar = sensors.Lidar(physics, self.base, profile.lidar, conditions, rng("lidar"))
+        self._imu = sensors.Imu(self.state, conditions, rng("imu")) if profile.imu else None
+        self._camera = sensors.Camera(physics, profile.camera, conditions, rng("sun")) if profile.camera else None
+        self._gnss = None
+        if profile.gnss and datum:
+            self._gnss = sensors.Gnss(profile.gnss, datum, scene.buildings, conditions, rng("gnss"))
+        self._scans, self._status = Metronome(1 / profile.lidar.rate_hz), Metronome(0.5)
+        self._fixes = Metronome(1 / profile.gnss.rate_hz if profile.gnss else np.inf)
+        self._frames = Metronome(1 / profile.camera.rate_hz if profile.camera else np.inf)
+        self._pressed = False
+
+    def receive(self, message: Message, now: float) -> None:
+        """Act on what the stack sends to the hardware."""
+        match message:
+            case BaseCommand():
+                self.base.command(message.twist, now)
+            case Compartment():
+                self.base.carry(message.locked)
+
+    @property
+    def mover(self) -> Mover:
+        return Mover(self.state.position[:2], self.state.velocity[:2], self._scenario.profile.body.turning_radius_m)
+
+    def read(self, now: float) -> list[Message]:
+        """What the sensors report at this tick."""
+        angles, speeds, torques = self.base.wheels()
+        self._battery.drain(speeds, torques)
+        readings: list[Message] = [self._encoders.read(now, angles)]
+        if self._imu:
+            readings.append(self._imu.read(now, self.state))
+        if self._gnss and self._fixes.due(now):
+            readings.append(self._gnss.read(now, self.state.pose))
+        if self._scans.due(now):
+            readings.append(self._lidar.read(now))
+        if self._camera and self.camera_wanted and self._frames.due(now):
+            self._scene.dress(self._scenario.conditions, self._scenario.seed)
+            readings.append(self._camera.read(now, self.state))
+        was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
+        if status_due := self._status.due(now):
+            readings.append(self._battery.read(now))
+        if status_due or self._pressed != was_pressed:
+            readings.append(Bumper(now, self._pressed))
+        return readings
+
+    def truth(self, now: float, people_ids: Array, people_positions: Array) -> Truth:
+        pose = self.state.pose
+        outline = shapely.polygons(corners(np.array([pose]), *self._scenario.profile.body.half_size)[0])
+        gaps = self._scene.index.query_nearest(outline, MAX_CLEARANCE_M, return_distance=True)[1]
+        totals = self._battery.used_wh, self.contacts.count, self.contacts.at_fault
+        clearance_m = float(gaps.min(initial=MAX_CLEARANCE_M))
+        return Truth(now, pose, self.state.twist, clearance_m, *totals, people_ids, people_positions)

@@ -1,0 +1,102 @@
+"""The fixed part of the world in PyBullet: the ground, and one triangle mesh for each kind of thing."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageColor
+import shapely
+
+from courier.geometry import Array
+from courier.sim.physics import FIXED, GROUND, RAYS, Physics
+from courier.sim.randomization import Conditions, stream
+from courier.world.model import KINDS, Feature, Level, Role, outline_edges, polygons
+
+TRIANGLES_PER_MESH = 40_000  # PyBullet takes at most 131,072 vertices at once
+TEXTURE_M = 4.0
+
+
+class Scene:
+    def __init__(self, physics: Physics, level: Level, solids: Sequence[Feature], friction: float) -> None:
+        self._physics, self._level, self._solids = physics, level, solids
+        self.index = shapely.STRtree([solid.shape for solid in solids])
+        self.buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
+        self._dressed = False
+        self.ground = self._add_fixed(physics.createCollisionShape(physics.GEOM_PLANE), GROUND)
+        physics.changeDynamics(self.ground, -1, lateralFriction=friction)
+        for name, kind in KINDS.items():
+            for mesh in _meshes(_sides([s.shape for s in solids if s.kind == name], 0.0, kind.height_m)):
+                self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
+
+    def _add_fixed(self, shape: int, group: int) -> int:
+        # Without a visual of its own a body is drawn from its collision shape, so give it one that is out of sight.
+        unseen = self._physics.createVisualShape(self._physics.GEOM_SPHERE, 0.01, visualFramePosition=(0, 0, -5))
+        body = self._physics.createMultiBody(0, shape, unseen, useMaximalCoordinates=True)
+        self._physics.setCollisionFilterGroupMask(body, -1, group, RAYS)
+        return body
+
+    def dress(self, conditions: Conditions, seed: int) -> None:
+        """Give everything a colour and a texture. Only the camera and the window need this, so it is done late."""
+        if self._dressed:
+            return
+        self._dressed = True
+        rng = stream(seed, "looks")
+        texture = self._texture(rng, conditions.texture_contrast)
+        for colour, triangles in self._looks():
+            tint = np.array(PIL.ImageColor.getrgb(colour)) / 255 + conditions.texture_contrast * rng.normal(0, 0.1, 3)
+            for mesh in _meshes(triangles):
+                vertices = np.array(mesh["vertices"])
+                faces = vertices.reshape(-1, 3, 3)
+                normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0]).repeat(3, axis=0)
+                normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+                along_wall = np.column_stack((vertices[:, 0] + vertices[:, 1], vertices[:, 2]))
+                uvs = np.where(np.abs(normals[:, 2:]) > 0.5, vertices[:, :2], along_wall) / TEXTURE_M
+                visual = self._physics.createVisualShape(
+                    self._physics.GEOM_MESH, uvs=uvs.tolist(), normals=normals.tolist(), **mesh
+                )
+                body = self._physics.createMultiBody(0, -1, visual)
+                self._physics.changeVisualShape(body, -1, rgbaColor=(*tint.clip(0, 1), 1), textureUniqueId=texture)
+
+    def _looks(self) -> Iterator[tuple[str, Array]]:
+        frame = shapely.box(*self._level.bounds)
+        yield "#c9d3b4", _tops([frame], -0.03)
+        flat = [*self._level.surfaces.features, *self._level.hazards.features]
+        for rank, (name, kind) in enumerate(KINDS.items()):
+            shapes = [f.shape for f in (self._solids if kind.role is Role.SOLID else flat) if f.kind == name]
+            if kind.role is not Role.SOLID:
+                yield kind.colour, _tops(shapes, -0.027 + 0.003 * rank)
+                continue
+            yield kind.colour, np.concatenate((_sides(shapes, 0.0, kind.height_m), _tops(shapes, kind.height_m)))
+            if name == "tree":
+                crowns = [trunk.centroid.buffer(1.7, quad_segs=2) for trunk in shapes]
+                yield "#5f9b4c", np.concatenate((_sides(crowns, kind.height_m, 5.5), _tops(crowns, 5.5)))
+
+    def _texture(self, rng: np.random.Generator, contrast: float) -> int:
+        blotches = 255 * (1 - contrast * rng.random((2 ** rng.integers(3, 7),) * 2))
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "texture.png"
+            PIL.Image.fromarray(blotches.astype(np.uint8)).resize((128, 128)).convert("RGB").save(path)
+            return self._physics.loadTexture(str(path))
+
+
+def _sides(shapes: list[shapely.Geometry], bottom_m: float, top_m: float) -> Array:
+    """Triangles (N, 3, 3) for the upright faces of prisms."""
+    walls = outline_edges(np.array(shapes, dtype=object), spacing_m=10.0)
+    ends = walls[:, (0, 1, 1, 0, 1, 0)]
+    heights = np.broadcast_to((bottom_m, bottom_m, top_m, bottom_m, top_m, top_m), ends.shape[:2])
+    return np.dstack((ends, heights)).reshape(-1, 3, 3)
+
+
+def _tops(shapes: list[shapely.Geometry], height_m: float) -> Array:
+    """Triangles (N, 3, 3) that cover the shapes at one height, facing up."""
+    triangles = polygons(shapely.constrained_delaunay_triangles(np.array(shapes, dtype=object)))
+    points = shapely.get_coordinates(shapely.orient_polygons(triangles)).reshape(-1, 4, 2)[:, :3]
+    return np.dstack((points, np.full(points.shape[:2], height_m)))
+
+
+def _meshes(triangles: Array) -> Iterator[dict[str, list]]:
+    for first in range(0, len(triangles), TRIANGLES_PER_MESH):
+        vertices = triangles[first : first + TRIANGLES_PER_MESH].reshape(-1, 3)
+        yield {"vertices": vertices.tolist(), "indices": list(range(len(vertices)))}

@@ -1,0 +1,159 @@
+"""Simulated sensors. Each turns the true state into the reading that a real one would give."""
+
+import math
+
+import numpy as np
+import shapely
+
+from courier import readings, robot
+from courier.geometry import Array, Pose, Twist, wrap
+from courier.schedule import TICK_S
+from courier.sim.base import Base, BodyState
+from courier.sim.physics import FIXED, GRAVITY, GROUND, PEOPLE, Physics
+from courier.sim.randomization import Conditions
+from courier.world.datum import Datum
+
+Rng = np.random.Generator
+
+
+class Lidar:
+    def __init__(self, physics: Physics, base: Base, spec: robot.Lidar, conditions: Conditions, rng: Rng) -> None:
+        self._physics, self._base, self._spec, self._conditions, self._rng = physics, base, spec, conditions, rng
+        self._range_m = min(spec.range_max_m, conditions.lidar_range_m)
+        field = math.radians(spec.field_of_view_deg)
+        self._first, self._step = -field / 2, field / (spec.beams - (spec.field_of_view_deg < 360))
+        bearings = spec.pose.yaw + (-1 if spec.upside_down else 1) * (self._first + self._step * np.arange(spec.beams))
+        origin = np.array((spec.x_m, spec.y_m, spec.z_m)) - base.centre_of_mass
+        directions = np.column_stack((np.cos(bearings), np.sin(bearings), np.zeros(spec.beams)))
+        self._starts, self._ends = [origin.tolist()] * spec.beams, (origin + self._range_m * directions).tolist()
+
+    def read(self, now: float) -> readings.Scan:
+        hits = self._physics.rayTestBatch(
+            self._starts, self._ends, parentObjectUniqueId=self._base.id, collisionFilterMask=GROUND | FIXED | PEOPLE
+        )
+        shares = np.array([hit[2] for hit in hits])
+        ranges = shares * self._range_m + self._rng.normal(0, self._conditions.lidar_noise_m, len(shares))
+        ranges[(shares >= 1) | (ranges > self._range_m)] = np.inf
+        ranges[ranges < self._spec.range_min_m] = -np.inf
+        ranges[self._rng.random(len(ranges)) < self._conditions.lidar_dropout] = np.nan
+        limits = self._spec.range_min_m, self._range_m
+        return readings.Scan(now, self._first, self._step, *limits, ranges.astype(np.float32))
+
+
+class Encoders:
+    """Dead reckoning from whole encoder counts and the nominal wheel size. Slip fools it, as it would a real base."""
+
+    RAD_PER_COUNT = math.tau / 16_384
+
+    def __init__(self, body: robot.Body) -> None:
+        self._body = body
+        self._counts = np.zeros(2)
+        self._pose = Pose()
+
+    def read(self, now: float, angles: Array) -> readings.Odometry:
+        previous, self._counts = self._counts, np.round(angles / self.RAD_PER_COUNT)
+        left, right = ((self._counts - previous) * self.RAD_PER_COUNT * self._body.wheel_radius_m).tolist()
+        travel, turn = (left + right) / 2, (right - left) / self._body.wheel_track_m
+        self._pose = self._pose.compose(Pose(travel * math.cos(turn / 2), travel * math.sin(turn / 2), turn))
+        return readings.Odometry(now, self._pose, Twist(travel / TICK_S, turn / TICK_S))
+
+
+class Imu:
+    """Reports the mean over each tick, as a real one's filter would."""
+
+    ACCELERATION_NOISE = 0.05
+
+    def __init__(self, state: BodyState, conditions: Conditions, rng: Rng) -> None:
+        self._rng, self._previous = rng, state
+        self._bias = np.concatenate((conditions.gyro_bias_rps * rng.choice((-1, 1), 3), rng.normal(0, 0.05, 3)))
+        self._noise = np.repeat((conditions.gyro_noise_rps, self.ACCELERATION_NOISE), 3)
+
+    def read(self, now: float, state: BodyState) -> readings.Imu:
+        previous, self._previous = self._previous, state
+        rate = (*state.spin[:2] @ state.rotation[:2, :2], wrap(state.pose.yaw - previous.pose.yaw) / TICK_S)
+        force = ((state.velocity - previous.velocity) / TICK_S + np.array((0, 0, GRAVITY))) @ state.rotation
+        values = (np.concatenate((rate, force)) + self._bias + self._noise * self._rng.standard_normal(6)).tolist()
+        return readings.Imu(now, tuple(values[:3]), tuple(values[3:]))
+
+
+class Gnss:
+    """A consumer receiver: a slow drift, quicker multipath near buildings, and outages. It admits only the drift."""
+
+    DRIFT_TIME_S, MULTIPATH_TIME_S, OUTAGE_S = 60.0, 4.0, 15.0
+    MULTIPATH_REACH_M, JITTER_M = 12.0, 0.2
+
+    def __init__(
+        self, spec: robot.Gnss, datum: Datum, buildings: shapely.STRtree, conditions: Conditions, rng: Rng
+    ) -> None:
+        self._spec, self._datum, self._buildings, self._conditions, self._rng = spec, datum, buildings, conditions, rng
+        self._wander = rng.standard_normal((2, 2))  # two Gauss-Markov processes of unit variance
+        self._memory = np.exp(-1 / (spec.rate_hz * np.array([[self.DRIFT_TIME_S], [self.MULTIPATH_TIME_S]])))
+        self._out = False
+
+    def read(self, now: float, pose: Pose) -> readings.Fix:
+        conditions, rng = self._conditions, self._rng
+        self._wander = self._memory * self._wander + np.sqrt(1 - self._memory**2) * rng.standard_normal((2, 2))
+        ending = 1 / (self.OUTAGE_S * self._spec.rate_hz)
+        starting = ending * conditions.gnss_outage_share / max(1e-9, 1 - conditions.gnss_outage_share)
+        self._out ^= rng.random() < (ending if self._out else starting)
+        if self._out:
+            return readings.Fix(now, math.nan, math.nan, math.nan, valid=False)
+        antenna = pose.compose(self._spec.pose).xy
+        gaps = self._buildings.query_nearest(shapely.Point(antenna), self.MULTIPATH_REACH_M, return_distance=True)[1]
+        nearness = 1 - gaps.min(initial=self.MULTIPATH_REACH_M) / self.MULTIPATH_REACH_M
+        sizes = np.array((conditions.gnss_drift_m, conditions.gnss_multipath_m * nearness))
+        latitude, longitude = self._datum.to_earth(*antenna + sizes @ self._wander + rng.normal(0, self.JITTER_M, 2))
+        return readings.Fix(now, latitude, longitude, conditions.gnss_drift_m)
+
+
+class Camera:
+    def __init__(self, physics: Physics, spec: robot.Camera, conditions: Conditions, rng: Rng) -> None:
+        self._physics, self._spec, self._brightness = physics, spec, conditions.brightness
+        self._focal_px = spec.width_px / 2 / math.tan(math.radians(spec.field_of_view_deg) / 2)
+        upright_deg = 2 * math.degrees(math.atan(spec.height_px / 2 / self._focal_px))
+        self._projection = physics.computeProjectionMatrixFOV(upright_deg, spec.width_px / spec.height_px, 0.05, 120)
+        self._sun = (*rng.uniform(-1, 1, 2), rng.uniform(0.3, 1.5))
+        self._daylight = 1 - rng.uniform(0, 0.4 * conditions.texture_contrast, 3)
+
+    def read(self, now: float, state: BodyState) -> readings.Image:
+        spec = self._spec
+        eye = state.position + state.rotation @ (spec.x_m, spec.y_m, spec.z_m)
+        ahead = state.rotation @ (math.cos(spec.pose.yaw), math.sin(spec.pose.yaw), 0)
+        _, _, rgba, depth, _ = self._physics.getCameraImage(
+            spec.width_px,
+            spec.height_px,
+            self._physics.computeViewMatrix(eye, eye + ahead, state.rotation[:, 2]),
+            self._projection,
+            lightDirection=self._sun,
+            lightColor=self._daylight,
+            lightAmbientCoeff=0.6,
+            lightDiffuseCoeff=0.4,
+            lightSpecularCoeff=0.0,
+            renderer=self._physics.ER_TINY_RENDERER,
+            flags=self._physics.ER_NO_SEGMENTATION_MASK,
+        )
+        shape = spec.height_px, spec.width_px, -1
+        pixels = np.where(np.reshape(depth, shape) < 0.99999, np.reshape(rgba, shape)[..., :3], (178, 210, 240))
+        return readings.Image(now, (pixels * self._brightness).clip(0, 255).astype(np.uint8), self._focal_px)
+
+
+class Battery:
+    """A pack that feeds the electronics, the motors' work and their rolling losses. Braking gives nothing back."""
+
+    IDLE_W, EFFICIENCY, ROLLING_RESISTANCE = 30.0, 0.7, 0.02
+    EMPTY_V, FULL_V = 21.0, 29.0
+
+    def __init__(self, body: robot.Body) -> None:
+        self._capacity_wh = body.battery_wh
+        self._rolling_nm = self.ROLLING_RESISTANCE * body.mass_kg * GRAVITY / 2 * body.wheel_radius_m
+        self._power_w = self.IDLE_W
+        self.used_wh = 0.0
+
+    def drain(self, speeds: Array, torques: Array) -> None:
+        work_w = sum(max(0.0, s * t + abs(s) * self._rolling_nm) for s, t in zip(speeds, torques, strict=True))
+        self._power_w = self.IDLE_W + float(work_w) / self.EFFICIENCY
+        self.used_wh += self._power_w * TICK_S / 3600
+
+    def read(self, now: float) -> readings.Battery:
+        charge = max(0.0, 1 - self.used_wh / self._capacity_wh)
+        return readings.Battery(now, charge, self.EMPTY_V + charge * (self.FULL_V - self.EMPTY_V), self._power_w)

@@ -1,0 +1,78 @@
+"""The simulated world, one tick at a time."""
+
+from typing import Self
+
+import numpy as np
+
+from courier.readings import Message
+from courier.schedule import TICK_S, Metronome
+from courier.sim.figures import Figures
+from courier.sim.physics import PHYSICS_HZ, Physics
+from courier.sim.randomization import stream
+from courier.sim.robot import SimulatedRobot
+from courier.sim.scenario import Scenario
+from courier.sim.scene import Scene
+
+TRUTH_PERIOD_S = 0.05
+
+
+class Simulator:
+    """Call `sense` and `advance` in turn. Use it in a `with` block, which frees the physics at the end."""
+
+    def __init__(self, scenario: Scenario, gui: bool = False) -> None:
+        self.physics = physics = Physics(gui)
+        self._gui = gui
+        if gui:
+            physics.configureDebugVisualizer(physics.COV_ENABLE_GUI, False)
+            physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
+        self.scene = Scene(physics, scenario.world.levels[0], scenario.solids, scenario.conditions.friction)
+        self.robots = [SimulatedRobot(physics, self.scene, scenario, n) for n in range(len(scenario.starts))]
+        self.crowd = scenario.crowd() if scenario.crowd else None
+        self._figures = Figures(physics, stream(scenario.seed, "clothes"))
+        self._people = np.empty(0, int), np.empty((0, 2))
+        self._ticks = 0
+        self._truths = Metronome(TRUTH_PERIOD_S)
+        if gui:
+            self.scene.dress(scenario.conditions, scenario.seed)
+            physics.resetDebugVisualizerCamera(9.0, np.degrees(scenario.starts[0].yaw) - 90, -40, (0, 0, 0))
+            physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.physics.disconnect()
+
+    @property
+    def now(self) -> float:
+        return round(self._ticks * TICK_S, 6)
+
+    def sense(self) -> list[list[Message]]:
+        """For each robot, its readings at this tick, and its `Truth` when one is due."""
+        now = self.now
+        if self.crowd:
+            self._people = self.crowd.at(now, [robot.mover for robot in self.robots])
+        bodies = self._figures.place(*self._people)
+        truth_due = self._truths.due(now)
+        reports = []
+        for robot in self.robots:
+            robot.contacts.check_people(now, robot.state, bodies, self._people[1])
+            reports.append(robot.read(now) + ([robot.truth(now, *self._people)] if truth_due else []))
+        return reports
+
+    def advance(self) -> None:
+        """Run the physics for one tick."""
+        start = self.now
+        for step in range(round(TICK_S * PHYSICS_HZ)):
+            now = start + step / PHYSICS_HZ
+            for robot in self.robots:
+                robot.base.drive(now)
+            self.physics.stepSimulation()
+            for robot in self.robots:
+                robot.contacts.check_fixed(now)
+        self._ticks += 1
+        for robot in self.robots:
+            robot.state = robot.base.state()
+        if self._gui:
+            yaw_deg, pitch_deg, distance_m = self.physics.getDebugVisualizerCamera()[8:11]
+            self.physics.resetDebugVisualizerCamera(distance_m, yaw_deg, pitch_deg, self.robots[0].state.position)

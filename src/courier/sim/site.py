@@ -1,0 +1,48 @@
+"""The site as it really is: the map's solids a little out of place, and things that the map lacks."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from shapely import affinity
+
+from courier.geometry import Array, length, points_along
+from courier.sim.randomization import Conditions, in_disc, stream
+from courier.world.model import Feature, Level
+
+# Unmapped things borrow the height and colour of a mapped kind.
+CLUTTER = (
+    Feature("bollard", shapely.Point(0, 0).buffer(0.3, quad_segs=4), name="bin"),
+    Feature("bollard", shapely.Point(0, 0).buffer(0.07, quad_segs=3), name="sign post"),
+    Feature("bench", shapely.box(-0.5, -0.4, 0.5, 0.4), name="crate"),
+    Feature("bollard", shapely.box(-0.9, -0.12, 0.9, 0.12), name="bicycle"),
+)
+CLUTTER_SPREAD_M = 2.5  # from the route
+CLUTTER_GAP_M = 1.2  # from everything else, so that clutter narrows a way but never seals it
+
+
+def displaced_solids(level: Level, conditions: Conditions, seed: int) -> list[Feature]:
+    rng = stream(seed, "walls")
+    return [
+        replace(solid, drawn=affinity.translate(solid.drawn, *in_disc(rng, conditions.wall_offset_m)))
+        for solid in level.solids.features
+    ]
+
+
+def scatter_clutter(level: Level, route: Array, keep_clear: Array, conditions: Conditions, seed: int) -> list[Feature]:
+    """Things on and beside a route, away from the points in `keep_clear`."""
+    rng = stream(seed, "clutter")
+    wanted = round(conditions.clutter_per_100m * length(route) / 100)
+    taken = [shapely.multipoints(keep_clear).buffer(0.5), shapely.box(*level.bounds).exterior]
+    clutter: list[Feature] = []
+    for _ in range(30 * wanted):
+        thing = CLUTTER[rng.integers(len(CLUTTER))]
+        spot = points_along(route, rng.uniform(0, length(route), 1))[0] + in_disc(rng, CLUTTER_SPREAD_M)
+        shape = affinity.translate(affinity.rotate(thing.drawn, rng.uniform(0, 180)), *spot)
+        mapped = (layer.index.query(shape, "dwithin", CLUTTER_GAP_M) for layer in (level.solids, level.hazards))
+        if not any(map(len, mapped)) and not np.any(shapely.dwithin(taken, shape, CLUTTER_GAP_M)):
+            clutter.append(replace(thing, drawn=shape))
+            taken.append(shape)
+        if len(clutter) == wanted:
+            break
+    return clutter

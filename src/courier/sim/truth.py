@@ -1,0 +1,20 @@
+"""What really happened."""
+
+from dataclasses import dataclass
+
+from courier.geometry import Array, Pose, Twist
+from courier.readings import Message
+
+
+@dataclass(frozen=True)
+class Truth(Message):
+    """One robot's true state in the map frame. Energy and contacts are totals so far."""
+
+    pose: Pose
+    twist: Twist
+    clearance_m: float  # from the body to the nearest fixed thing
+    energy_wh: float
+    contacts: int
+    at_fault_contacts: int
+    people_ids: Array
+    people_positions: Array
