@@ -1,0 +1,1 @@
+"""What is around the robot, from the lidar, in the odom frame."""

@@ -1,0 +1,1 @@
+"""The safety gate: the only stage that commands the base. It needs no map, plan or position."""

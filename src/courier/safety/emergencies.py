@@ -1,0 +1,70 @@
+"""The conditions that call for an emergency stop."""
+
+import math
+
+from courier.motion.history import CommandLog
+from courier.readings import BaseStop, Bumper, Estop, Message, Supervisor
+from courier.robot import Profile
+from courier.safety.inputs import Senses
+from courier.settings import SafetySettings
+
+OVERSPEED = 1.15
+STRAY_MPS, STRAY_RPS = 0.25, 0.6  # beyond anything commanded lately
+
+REASONS = {
+    "estop": "the emergency stop is pressed",
+    "base_stop": "the base reports its own emergency stop",
+    "bumper": "the bumper hit something",
+    "tipping": "the robot is tipping",
+    "overspeed": "the robot is going faster than its limit",
+    "uncommanded": "the robot is moving without being told to",
+    "supervisor": "the supervisor's heartbeat is lost",
+    "startup": "the robot starts stopped",
+}
+
+
+class Emergencies:
+    def __init__(self, profile: Profile, settings: SafetySettings) -> None:
+        self._profile, self._settings = profile, settings
+        self._switches = {"estop": False, "base_stop": False, "bumper": False}
+        self._supervised_at = -math.inf
+        self.bumped = False
+
+    def observe(self, message: Message, now: float, senses: Senses) -> str | None:
+        """Note a switch or a heartbeat. Returns the cause if it calls for a stop, however briefly it is pressed."""
+        match message:
+            case Estop():
+                self._switches["estop"] = message.pressed
+            case BaseStop():
+                self._switches["base_stop"] = message.engaged
+            case Bumper():
+                # Someone who walks into a robot that stands still is no emergency.
+                struck = self._switches["bumper"] or not (self.bumped or senses.twist.is_still)
+                self.bumped, self._switches["bumper"] = message.pressed, message.pressed and struck
+            case Supervisor():
+                self._supervised_at = now
+        return next((cause for cause, on in self._switches.items() if on), None)
+
+    def present(self, now: float, senses: Senses, sent: CommandLog) -> str | None:
+        """The cause of an emergency that holds right now, if any."""
+        limits, twist, heartbeat_s = self._profile.limits, senses.twist, self._settings.supervisor_timeout_s
+        conditions = self._switches | {
+            "tipping": senses.tilt_deg > self._settings.max_tilt_deg,
+            "overspeed": abs(twist.v) > OVERSPEED * limits.speed_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps,
+            "uncommanded": self._is_straying(senses, sent),
+            "supervisor": heartbeat_s is not None and not 0 <= now - self._supervised_at <= heartbeat_s,
+        }
+        return next((cause for cause, holds in conditions.items() if holds), None)
+
+    def _is_straying(self, senses: Senses, sent: CommandLog) -> bool:
+        """Whether the motion lies outside all that was commanded in the time that the base may take to obey."""
+        if not (odometry := senses.trail.latest):
+            return False
+        envelope = self._profile.envelope
+        obeying_s = envelope.max_delay_s + self._profile.limits.speed_mps / envelope.braking_mps2 + 0.2
+        speeds, turns = zip((0.0, 0.0), *sent.since(odometry.stamp - obeying_s), strict=True)
+        v, w = odometry.twist
+        return not (
+            min(speeds) - STRAY_MPS <= v <= max(speeds) + STRAY_MPS
+            and min(turns) - STRAY_RPS <= w <= max(turns) + STRAY_RPS
+        )

@@ -1,0 +1,87 @@
+"""The protective field: the ground that the body would sweep if it obeyed a command and then had to brake."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from courier.geometry import Array, Pose, Twist, norms
+from courier.lidar import View
+from courier.motion.dynamics import Ramps, roll_out
+from courier.motion.footprint import corners, swept_distances
+from courier.motion.history import CommandLog
+from courier.readings import Odometry
+from courier.robot import Profile
+
+STEP_S = 0.025
+REACTION_S = 0.075  # a command stands this long, at most, before the gate looks again
+SHARES = (1.0, 0.8, 0.6, 0.4, 0.2)  # of a command, tried in turn along its own arc
+BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
+
+
+class Verdict(NamedTuple):
+    share: float  # of the command that is safe
+    cause: str = ""  # what forbids more: "obstacle" or "unseen"
+
+
+def braking_mps2(profile: Profile, friction: float) -> float:
+    """The deceleration that can be counted on."""
+    return profile.envelope.braking_mps2 * min(1.0, friction / profile.envelope.min_friction)
+
+
+def safe_speed_mps(profile: Profile, friction: float) -> float:
+    """The speed from which, on this ground, braking takes no more room than the profile's envelope."""
+    return profile.limits.speed_mps * math.sqrt(braking_mps2(profile, friction) / profile.envelope.braking_mps2)
+
+
+class ProtectiveField:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+
+    def judge(
+        self, command: Twist, now: float, odometry: Odometry, sent: CommandLog, view: View, seen_from: Pose, friction: float
+    ) -> Verdict:
+        """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose."""
+        profile = self._profile
+        ramps = Ramps.of(profile.limits)._replace(slow_down=braking_mps2(profile, friction))
+        twist = Twist() if odometry.twist.is_still else odometry.twist
+        start = np.array((*seen_from.to(odometry.pose), *twist))
+        # The base may answer at once, or only after the longest delay: both paths must be clear.
+        delays = (0.0, profile.envelope.max_delay_s)
+        pending = [sent.sampled(odometry.stamp - delay, now, STEP_S) for delay in delays]
+        fastest = max(abs(twist.v), abs(command.v), np.abs(pending[-1][:, 0]).max(initial=0.0))
+        braking_s = max(fastest / ramps.slow_down, profile.limits.turn_rate_rps / ramps.turn)
+        ending = np.zeros((round((REACTION_S + braking_s) / STEP_S) + 1, 2))
+        reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(pending[-1]) + len(ending))
+        points = view.points[norms(view.points - start[:2]) < reach_m]
+        allowed = self._closest_allowed(start, points)
+
+        cause = ""
+        for share in SHARES:
+            ending[: round(REACTION_S / STEP_S)] = command.scaled(share)
+            path = np.concatenate([roll_out(start, np.concatenate((p, ending)), STEP_S, ramps) for p in pending])
+            if (swept_distances(path, points, *profile.body.half_size) < allowed).any():
+                cause = "obstacle"
+            elif not self._is_in_sight(path, view):
+                cause = "unseen"
+            else:
+                return Verdict(share, cause)
+        return Verdict(0.0, cause)
+
+    def _closest_allowed(self, start: Array, points: Array) -> Array:
+        """How near the body may come to each point.
+
+        That is the margin. Once something is inside it the robot may still slide past or back away, but come no nearer.
+        """
+        margin_m = self._profile.envelope.margin_m
+        distances = swept_distances(start[None], points, *self._profile.body.half_size)
+        limit_m = min(margin_m, max(distances.min(initial=np.inf) - 0.01, margin_m / 2))
+        return np.minimum(limit_m, distances - 1e-6)
+
+    def _is_in_sight(self, path: Array, view: View) -> bool:
+        """Whether the lidar covers all the ground that the path adds to the robot's own turning circle."""
+        body = self._profile.body
+        tips = corners(path[::3], *body.half_size)
+        outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
+        new_ground = outline[norms(outline - path[0, :2]) > body.turning_radius_m + 0.002]
+        return not np.isnan(view.free_beyond(new_ground, BLIND_SECTOR_RAD)).any()

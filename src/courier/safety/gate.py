@@ -1,0 +1,169 @@
+"""The safety gate. Other stages propose commands; this decides what the base is told. It has no I/O and no clock.
+
+An emergency stop latches until a deliberate reset. A protective stop clears when its cause does.
+"""
+
+import math
+from typing import NamedTuple
+
+from courier.geometry import Twist
+from courier.messages import BaseCommand, NavCommand, SafetyMode, SafetyState, SpeedCap, TeleopCommand
+from courier.motion.history import CommandLog
+from courier.readings import Ground, Imu, Message, Odometry, Scan
+from courier.robot import Profile
+from courier.safety.emergencies import REASONS, Emergencies
+from courier.safety.field import ProtectiveField, safe_speed_mps
+from courier.safety.inputs import Driver, Senses
+from courier.schedule import Metronome
+from courier.settings import SafetySettings
+
+COMMAND_PERIOD_S = 0.05  # it repeats itself this often, zero included: silence would leave the base to its watchdog
+STATE_PERIOD_S = 0.2
+STANDSTILL_S = 0.3
+CAP_TIMEOUT_S = 1.0
+
+_FIELD_REASONS = {"obstacle": "something is in the way", "unseen": "the lidar does not cover where it would go"}
+
+
+class Decision(NamedTuple):
+    twist: Twist
+    mode: SafetyMode
+    cause: str = ""
+    reason: str = ""
+
+
+def _protective_stop(cause: str, reason: str) -> Decision:
+    return Decision(Twist(), SafetyMode.PROTECTIVE_STOP, cause, reason)
+
+
+class Gate:
+    def __init__(self, profile: Profile, settings: SafetySettings, start_stopped: bool = True) -> None:
+        self._profile, self._settings = profile, settings
+        self._field, self._emergencies = ProtectiveField(profile), Emergencies(profile, settings)
+        self._latched: str | None = "startup" if start_stopped else None
+        self._friction = profile.envelope.min_friction
+        self._commands, self._states = Metronome(COMMAND_PERIOD_S), Metronome(STATE_PERIOD_S)
+        self._decision = Decision(Twist(), SafetyMode.CLEAR)
+        self._forget(-math.inf)
+
+    def _forget(self, now: float) -> None:
+        """Drop everything that carries a time. The latch stays."""
+        self._now = self._moving_at = now
+        self._senses, self._sent = Senses(self._profile, self._settings), CommandLog()
+        self._operator, self._controller = (Driver(self._settings.command_timeout_s) for _ in range(2))
+        self._caps: dict[str, SpeedCap] = {}
+        self._judged: tuple[object, Decision] = None, self._decision
+
+    def _keep_time(self, now: float) -> None:
+        if now < self._now:  # the clock jumped back, so no stamp can be trusted
+            self._forget(now)
+        self._now = now
+
+    def observe(self, message: Message, now: float) -> None:
+        self._keep_time(now)
+        match message:
+            case Scan() | Odometry() | Imu():
+                self._senses.observe(message, now)
+            case NavCommand():
+                self._controller.observe(message, now)
+            case TeleopCommand():
+                self._operator.observe(message, now)
+            case SpeedCap():
+                self._caps[message.source] = message
+            case Ground():
+                self._friction = message.friction if message.friction >= 0 else 0.0  # NaN too
+            case _:
+                pressed = self._emergencies.observe(message, now, self._senses)
+                self._latched = self._latched or pressed
+
+    def step(self, now: float) -> list[Message]:
+        self._keep_time(now)
+        self._latched = self._latched or self._emergencies.present(now, self._senses, self._sent)
+        if not self._senses.twist.is_still:
+            self._moving_at = now
+        previous, decision = self._decision, self._decide(now)
+        self._decision = decision
+
+        out: list[Message] = []
+        if self._commands.due(now) | (decision != previous):
+            self._sent.add(now, decision.twist)
+            out.append(BaseCommand(now, decision.twist))
+        if self._states.due(now) | (decision[1:3] != previous[1:3]):
+            out.append(SafetyState(now, decision.mode, decision.cause, decision.reason, self._map_cap(now).speed_mps))
+        return out
+
+    def reset(self, now: float) -> tuple[bool, str]:
+        """Release the latch, if that is safe. This starts nothing: a command that is still held does not count."""
+        self._keep_time(now)
+        if not self._latched:
+            return True, "There is no emergency stop to reset."
+        if cause := self._emergencies.present(now, self._senses, self._sent):
+            return False, f"Not reset: {REASONS[cause]}."
+        if failure := self._senses.failure(now):
+            return False, "Not reset: the {} is {}.".format(*failure)
+        if not self._senses.twist.is_still or now - self._moving_at < STANDSTILL_S:
+            return False, "Not reset: the robot has not come to rest."
+        self._latched = None
+        for driver in (self._operator, self._controller):
+            driver.must_let_go = driver.twist != Twist()
+        return True, "Reset. The robot stays still until it gets a fresh command."
+
+    def _decide(self, now: float) -> Decision:
+        if self._latched:
+            return Decision(Twist(), SafetyMode.EMERGENCY_STOP, self._latched, REASONS[self._latched])
+        if failure := self._senses.failure(now):
+            return _protective_stop(failure[0], "the {} is {}".format(*failure))
+        if self._emergencies.bumped:
+            return _protective_stop("bumper", "something is touching the bumper")
+
+        driver = self._operator if self._operator.is_fresh(now) else self._controller
+        if not driver.is_fresh(now):
+            return _protective_stop("no_command", "no fresh command has arrived")
+        if driver.must_let_go:
+            return _protective_stop("held_command", "a command from before the reset is still held")
+        if not math.isfinite(driver.twist.v + driver.twist.w):
+            return _protective_stop("bad_command", "the command is not a number")
+        cap = self._map_cap(now) if driver is self._controller else self._ground_cap(now)
+        if cap.speed_mps == 0:
+            return _protective_stop(cap.source, cap.reason)
+        return self._through_field(self._limited(driver.twist, cap.speed_mps), cap, now)
+
+    def _through_field(self, command: Twist, cap: SpeedCap, now: float) -> Decision:
+        odometry, view = self._senses.trail.latest, self._senses.view
+        assert odometry and view  # or a sensor would have failed
+        question = command, odometry.stamp, view.stamp, cap.speed_mps
+        if question != self._judged[0]:
+            seen_from = self._senses.trail.pose_at(view.stamp)
+            share, cause = 1.0, ""
+            if command != Twist():
+                share, cause = self._field.judge(command, now, odometry, self._sent, view, seen_from, self._friction)
+            if cause:
+                mode = SafetyMode.SLOWED if share else SafetyMode.PROTECTIVE_STOP
+                decision = Decision(command.scaled(share) if share else Twist(), mode, cause, _FIELD_REASONS[cause])
+            elif cap.speed_mps < self._profile.limits.speed_mps:
+                decision = Decision(command, SafetyMode.SLOWED, cap.source, cap.reason)
+            else:
+                decision = Decision(command, SafetyMode.CLEAR)
+            self._judged = question, decision
+        return self._judged[1]
+
+    def _limited(self, twist: Twist, cap_mps: float) -> Twist:
+        """The fastest command on the same arc that keeps within the limits."""
+        limits = self._profile.limits
+        top_mps = cap_mps if twist.v >= 0 else min(cap_mps, limits.reverse_mps)
+        if top_mps == 0:
+            twist = Twist(0.0, twist.w)
+        return twist.scaled(1 / max(1.0, abs(twist.v) / (top_mps or 1.0), abs(twist.w) / limits.turn_rate_rps))
+
+    def _ground_cap(self, now: float) -> SpeedCap:
+        return SpeedCap(now, "ground", safe_speed_mps(self._profile, self._friction), "the ground is slippery")
+
+    def _map_cap(self, now: float) -> SpeedCap:
+        """The lowest cap on driving by the map. A stage that has set one and then falls silent allows nothing."""
+        caps = [
+            cap
+            if abs(now - cap.stamp) <= CAP_TIMEOUT_S and cap.speed_mps >= 0
+            else SpeedCap(now, source, 0.0, f"{source} has fallen silent")
+            for source, cap in self._caps.items()
+        ]
+        return min(self._ground_cap(now), *caps, key=lambda cap: cap.speed_mps) if caps else self._ground_cap(now)

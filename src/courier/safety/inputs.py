@@ -1,0 +1,111 @@
+"""What the gate has heard, and whether each input is still alive, on time and valid."""
+
+import math
+
+import numpy as np
+
+from courier.geometry import Twist
+from courier.lidar import View
+from courier.messages import Command
+from courier.motion.history import Trail
+from courier.readings import Imu, Message, Odometry, Scan
+from courier.robot import Profile
+from courier.settings import SafetySettings
+
+MIN_INFORMATIVE_SHARE = 0.5  # of a scan's beams
+MAX_COMMAND_AGE_S = 0.5
+CLOCK_SKEW_S = 0.1  # how far in the future a stamp may lie
+TILT_FILTER_S = 0.1
+
+
+class Senses:
+    """The latest good scan, odometry and tilt. A bad reading counts as none, so it ends in the same stop as silence."""
+
+    def __init__(self, profile: Profile, settings: SafetySettings) -> None:
+        self._lidar = profile.lidar
+        self._timeouts_s = {"scan": settings.scan_timeout_s, "odometry": settings.odometry_timeout_s}
+        if profile.imu:
+            self._timeouts_s["imu"] = settings.odometry_timeout_s
+        self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
+        self._faults: dict[str, str] = {}
+        self._gravity = np.array((0.0, 0.0, 9.81))
+        self._previous_ranges = np.empty(0)
+        self.trail = Trail()
+        self.view: View | None = None
+
+    def observe(self, reading: Message, now: float) -> None:
+        match reading:
+            case Scan():
+                view = View(reading, self._lidar)
+                if self._accept("scan", reading.stamp, now, self._scan_fault(view)):
+                    self.view = view
+            case Odometry():
+                if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
+                    self.trail.add(reading)
+            case Imu():
+                elapsed_s = reading.stamp - self._stamps["imu"]
+                if self._accept("imu", reading.stamp, now, "" if math.isfinite(sum(reading.acceleration)) else "garbage"):
+                    self._gravity += (reading.acceleration - self._gravity) * min(0.5, elapsed_s / TILT_FILTER_S)
+
+    def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
+        if not stamp <= now + CLOCK_SKEW_S:
+            fault = "stamped in the future"
+        elif stamp <= self._stamps[sensor]:
+            fault = "frozen"
+        elif stamp < now - self._timeouts_s.get(sensor, math.inf):
+            fault = "late"
+        self._faults[sensor] = fault
+        if not fault:
+            self._stamps[sensor] = stamp
+        return not fault
+
+    def _scan_fault(self, view: View) -> str:
+        previous, self._previous_ranges = self._previous_ranges, view.ranges
+        if view.informative_share < MIN_INFORMATIVE_SHARE:
+            return "garbage"
+        repeated = np.isfinite(previous).any() and np.array_equal(previous, view.ranges, equal_nan=True)
+        return "frozen" if repeated and abs(self.twist.v) + abs(self.twist.w) > 0.2 else ""
+
+    def _odometry_fault(self, odometry: Odometry) -> str:
+        if not math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
+            return "garbage"
+        latest = self.trail.latest
+        return "frozen" if latest and latest.pose == odometry.pose and abs(odometry.twist.v) > 0.1 else ""
+
+    def failure(self, now: float) -> tuple[str, str] | None:
+        """The first sensor that has given nothing good within its timeout, and what is wrong with it."""
+        for sensor, timeout_s in self._timeouts_s.items():
+            if now - self._stamps[sensor] > timeout_s:
+                return sensor, self._faults.get(sensor) or "silent"
+        return None
+
+    @property
+    def twist(self) -> Twist:
+        return self.trail.latest.twist if self.trail.latest else Twist()
+
+    @property
+    def tilt_deg(self) -> float:
+        x, y, z = self._gravity
+        return math.degrees(math.atan2(math.hypot(x, y), z))
+
+
+class Driver:
+    """One source of commands."""
+
+    def __init__(self, timeout_s: float) -> None:
+        self._timeout_s = timeout_s
+        self._heard_at = self._stamp = -math.inf
+        self.twist = Twist()
+        self.must_let_go = False  # until it sends zero or falls silent, its commands do not count
+
+    def observe(self, command: Command, now: float) -> None:
+        if command.stamp:  # an unstamped command is timed on arrival
+            if not (self._stamp < command.stamp and now - MAX_COMMAND_AGE_S <= command.stamp <= now + CLOCK_SKEW_S):
+                return
+            self._stamp = command.stamp
+        if command.twist == Twist() or not self.is_fresh(now):
+            self.must_let_go = False
+        self._heard_at, self.twist = now, command.twist
+
+    def is_fresh(self, now: float) -> bool:
+        return now - self._heard_at <= self._timeout_s
