@@ -1,0 +1,1 @@
+"""Following a route among people: model-predictive path integral control (Williams and others, 2017)."""

@@ -1,0 +1,114 @@
+"""The control stage. It works in the odom frame, so a jump of the position on the map cannot steer it into a wall."""
+
+import math
+
+import numpy as np
+import shapely
+
+from courier.control.delay import DelayEstimator
+from courier.control.fields import Fields, build_fields
+from courier.control.mppi import Mppi
+from courier.control.prediction import forecast
+from courier.control.rollouts import STEP_S, Robot, Weights
+from courier.geometry import Array, Pose, Twist, norms, wrap
+from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState
+from courier.motion.dynamics import Ramps, roll_out
+from courier.motion.history import CommandLog, Trail
+from courier.readings import Message, Odometry
+from courier.robot import Profile
+from courier.schedule import SCHEDULE
+from courier.settings import Settings
+from courier.world.freespace import HAZARD_MARGIN_M
+from courier.world.model import Level, outline_edges
+
+STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
+EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
+PREDICTION_STEP_S = 0.025
+
+
+class Controller:
+    def __init__(self, level: Level, profile: Profile, settings: Settings, seed: int = 0) -> None:
+        self._profile, self._settings = profile, settings
+        control = settings.control
+        self._mppi = Mppi(control.samples, control.steps, Weights(personal_space_m=control.personal_space_m), seed)
+        self._horizon_s = control.steps * STEP_S
+        self._reach_m = profile.limits.speed_mps * self._horizon_s + profile.body.turning_radius_m + 0.5
+        self._hazard_edges = _hazard_edges(level)
+        self._ramps = Ramps.of(profile.limits)
+        self._trail, self._sent = Trail(), CommandLog()
+        self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
+        self._goal, self._route, self._speed_cap = Goal(0.0), Route(0.0, 0), profile.limits.speed_mps
+        self._estimate: Estimate | None = None
+        self._obstacles: Obstacles | None = None
+        self._people: People | None = None
+        self._fields: Fields | None = None
+
+    def observe(self, message: Message, now: float) -> None:
+        match message:
+            case Odometry():
+                self._trail.add(message)
+                if self._trail.latest is message:
+                    self._delay.update(message, self._sent)
+            case BaseCommand():
+                self._sent.add(message.stamp, message.twist)
+            case SafetyState():
+                self._speed_cap = message.speed_cap_mps
+            case Estimate():
+                self._estimate = message
+            case Goal():
+                self._goal = message
+            case People():
+                self._people = message
+            case Obstacles():
+                self._obstacles, self._fields = message, None
+            case Route():
+                self._route, self._fields = message, None
+
+    def step(self, now: float) -> list[Message]:
+        twist = self._drive(now)
+        if twist is None:
+            self._mppi.plan[:] = 0
+        return [NavCommand(now, twist or Twist())]
+
+    def _drive(self, now: float) -> Twist | None:
+        odometry, estimate, obstacles, people = self._trail.latest, self._estimate, self._obstacles, self._people
+        if not (odometry and estimate and obstacles and people and self._route.legs):
+            return None
+        inputs = (odometry, estimate, obstacles, self._goal, self._route)
+        if self._route.goal_id != self._goal.id or any(abs(now - message.stamp) > STALE_S for message in inputs):
+            return None
+
+        # Plan from where the robot will be when this command takes effect, after those that are still on their way.
+        delay_s, sent_at = self._delay.delay_s, now + SCHEDULE["controller"].latency_s
+        pending = self._sent.sampled(odometry.stamp - delay_s, sent_at, PREDICTION_STEP_S)
+        start = roll_out(np.array((*odometry.pose, *odometry.twist)), pending, PREDICTION_STEP_S, self._ramps)[-1]
+        odom_from_map = estimate.map_from_odom.inverse()
+        goal = odom_from_map.compose(Pose(self._goal.x, self._goal.y))
+        if math.isfinite(self._goal.yaw) and goal.distance(Pose(*start[:3])) < self._settings.mission.arrival_m:
+            return Twist(0.0, float(np.clip(2 * wrap(goal.yaw + self._goal.yaw - start[2]), -1, 1)))
+
+        self._fields = self._fields or self._survey(start[:2], obstacles, odom_from_map)
+        times = sent_at + delay_s + STEP_S * np.arange(1, self._settings.control.steps + 1)
+        crowd = forecast(people, times, self._settings.perception.person_radius_m, self._settings.control.predict_people)
+        within_reach = (norms(crowd[..., :2] - start[:2]) < 1.7 + (times - now)[:, None] * self._speed_cap).any(axis=0)
+        return Twist(*self._mppi.step(start, self._fields, crowd[:, within_reach], self._robot()).tolist())
+
+    def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
+        here = shapely.Point(odom_from_map.inverse().apply(centre))
+        edges = self._hazard_edges.geometries[self._hazard_edges.query(here.buffer(self._reach_m, 1))]
+        hazards = odom_from_map.apply(shapely.get_coordinates(shapely.segmentize(edges, 0.1)))
+        path = odom_from_map.apply(self._route.legs[0].points)
+        path = path[norms(path[:20] - centre).argmin() :]
+        points = np.concatenate((obstacles.points, hazards))
+        return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.width_m / 2)
+
+    def _robot(self) -> Robot:
+        limits, cap = self._profile.limits, self._speed_cap
+        speeds = min(limits.speed_mps, cap), min(limits.reverse_mps, cap), limits.turn_rate_rps
+        return Robot(*self._profile.body.half_size, self._profile.envelope.margin_m + EXTRA_MARGIN_M, *speeds, *self._ramps)
+
+
+def _hazard_edges(level: Level) -> shapely.STRtree:
+    """The rims of what the lidar cannot see but the robot must keep out of, the edge of the map included."""
+    shapes = np.append(shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2), shapely.box(*level.bounds))
+    return shapely.STRtree(shapely.linestrings(outline_edges(shapes, spacing_m=4.0)))

@@ -1,0 +1,1 @@
+"""Running episodes, judging them against the truth, and reporting on them."""

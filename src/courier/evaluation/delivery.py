@@ -1,0 +1,69 @@
+"""A delivery as a task: choosing it, running it in one process, and judging it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from courier.evaluation.lockstep import Lockstep
+from courier.evaluation.log import EpisodeLog
+from courier.evaluation.metrics import entered_hazard, measure
+from courier.geometry import norms
+from courier.messages import Phase
+from courier.mission.mission import Order
+from courier.sim.errand import Errand
+
+ARRIVAL_M = 0.5
+GRACE_S, SLOWEST_MPS = 60.0, 0.5
+
+
+def time_limit_s(errand: Errand) -> float:
+    return GRACE_S + errand.length_m / SLOWEST_MPS
+
+
+def is_over(errand: Errand, log: EpisodeLog) -> bool:
+    """Whether there is nothing more to wait for, when nobody will reset an emergency stop."""
+    if not log.truths:
+        return False
+    truth = log.truths[-1]
+    return log.status.finished or truth.stamp > time_limit_s(errand) or (log.status.paused and truth.twist.is_still)
+
+
+def run_in_process(run: Lockstep, errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
+    """Play the sender and the recipient until the delivery is over."""
+    order = Order(errand.start, errand.end, code="4711")
+    run.stack.mission.deliver(order, run.now)
+    while not is_over(errand, run.log):
+        run.tick()
+        if run.log.status.phase is Phase.AWAITING_CODE:
+            run.stack.mission.open(order.code, run.now)
+        watch(run.log)
+
+
+def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
+    """The verdict on a delivery, by the truth, with its figures."""
+    scenario, last = errand.scenario, log.truths[-1]
+    miss_m = float(norms(last.pose.xy - errand.end.xy))
+    hazard = entered_hazard(log, scenario.profile.body, errand.roadmap.level)
+    faults = (
+        (last.at_fault_contacts > 0, "at_fault_contact", "the robot ran into something"),
+        (hazard is not None, "entered_hazard", f"the robot entered ground that is mapped as {hazard}"),
+        (log.status.phase is Phase.FAILED, log.status.failure, log.status.reason),
+        (log.status.paused, "emergency_stop", log.status.reason),
+        (last.stamp > time_limit_s(errand), "timeout", f"it took longer than the {time_limit_s(errand):.0f} s allowed"),
+        (log.status.phase is not Phase.DONE, "interrupted", "the run was interrupted"),
+        (miss_m > ARRIVAL_M, "wrong_place", f"the robot stopped {miss_m:.2f} m from the drop-off"),
+        (not last.twist.is_still, "moving", "the robot was still moving"),
+    )
+    failure, reason = next(((failure, reason) for found, failure, reason in faults if found), ("", "delivered"))
+    return {
+        "delivered": not failure,
+        "reason": reason,
+        "failure": failure,
+        "from": errand.start.name,
+        "to": errand.end.name,
+        "seed": scenario.seed,
+        "sim_seconds": last.stamp,
+        "route_m": round(errand.length_m, 2),
+        "miss_m": round(miss_m, 3),
+        "recoveries": log.status.recoveries,
+        **measure(log, scenario.profile.body),
+    }

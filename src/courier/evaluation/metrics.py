@@ -1,0 +1,56 @@
+"""Figures for any driven episode, from the truth alone."""
+
+import math
+
+import numpy as np
+import shapely
+
+from courier.evaluation.log import EpisodeLog
+from courier.geometry import Array
+from courier.motion.footprint import corners, swept_distances
+from courier.robot import Body
+from courier.sim.crowd import PERSON_RADIUS_M
+from courier.world.model import Level
+
+PERSONAL_SPACE_M = 0.45  # Hall's intimate distance, here between the robot's body and the person's
+FROZEN_MPS = 0.1
+SMOOTHING_ROWS = 5  # a quarter of a second: what a parcel feels, without the chatter of the contact solver
+
+
+def people_gaps_m(log: EpisodeLog, body: Body) -> Array:
+    """At each row, the gap between the body and the nearest person; infinite with nobody about."""
+    gaps = (swept_distances(np.array([t.pose]), t.people_positions, *body.half_size) for t in log.truths)
+    return np.array([gap.min(initial=np.inf) for gap in gaps]) - PERSON_RADIUS_M
+
+
+def entered_hazard(log: EpisodeLog, body: Body, level: Level) -> str | None:
+    """The kind of the first hazard that any part of the body was over."""
+    outlines = shapely.polygons(corners(np.array([truth.pose for truth in log.truths]), *body.half_size))
+    entered = level.hazards.index.query(outlines, predicate="intersects")[1]
+    return level.hazards.features[entered[0]].kind if len(entered) else None
+
+
+def measure(log: EpisodeLog, body: Body) -> dict[str, float | None]:
+    table, last, gaps = log.table(), log.truths[-1], people_gaps_m(log, body)
+    dt = (last.stamp - log.truths[0].stamp) / max(1, len(log.truths) - 1) or 1.0
+    smooth = np.convolve(np.pad(table["v"], SMOOTHING_ROWS, "edge"), np.ones(SMOOTHING_ROWS) / SMOOTHING_ROWS, "valid")
+    under_way = np.flatnonzero(np.abs(table["v"]) > FROZEN_MPS)
+    figures = {
+        "distance_m": log.distance_m(),
+        "contacts": last.contacts,
+        "at_fault_contacts": last.at_fault_contacts,
+        "localization_rmse_m": _rms(log.position_errors_m()),
+        "energy_wh": last.energy_wh,
+        "acceleration_rms_mps2": _rms(np.diff(smooth) / dt),
+        "jerk_rms_mps3": _rms(np.diff(smooth, 2) / dt**2),
+        "frozen_s": (np.ptp(under_way) + 1 - len(under_way)) * dt if len(under_way) else last.stamp,
+        "least_clearance_m": table["clearance"].min(),
+        "least_person_gap_m": gaps.min(),
+        "personal_space_s": (gaps < PERSONAL_SPACE_M).sum() * dt,
+        "gate_stops": log.stops.total(),
+    }
+    return {name: np.round(value, 4).item() if math.isfinite(value) else None for name, value in figures.items()}
+
+
+def _rms(values: Array) -> float:
+    return math.sqrt(np.mean(np.square(values)))

@@ -1,0 +1,117 @@
+"""Running a suite of episodes on several processes. Each is saved as it ends, so an interrupted suite resumes."""
+
+import json
+import math
+import multiprocessing
+import signal
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any, Protocol
+
+from courier.errors import InputError
+from courier.evaluation.report import Failure, write_suite_report
+from courier.files import read_yaml, write_csv, write_json, write_yaml
+from courier.recipe import FILE_NAME
+
+Row = dict[str, Any]  # has at least: episode, success (0 or 1), seconds, contacts, at_fault_contacts
+FIRST_COLUMNS = ("episode", "success", "seconds", "contacts", "at_fault_contacts")
+
+
+class Suite(Protocol):
+    """It is pickled and sent to the workers."""
+
+    @property
+    def title(self) -> str: ...
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that the results depend on, as plain values."""
+
+    def episodes(self) -> Sequence[str]: ...
+
+    def run(self, episode: str, folder: Path) -> Row:
+        """Run one episode. Its own files go in `folder`; a failed one leaves `run.png` and a `reason` in its row."""
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]: ...
+
+    def replay(self, episode: str) -> str:
+        """The command that runs this episode again."""
+
+
+def run_suite(suite: Suite, out: Path, jobs: int, on_row: Callable[[Row], None]) -> tuple[dict[str, Any], list[Failure]]:
+    _claim(out, suite.settings())
+    folders = {episode: out / "episodes" / episode for episode in suite.episodes()}
+    saved = {episode: folder / "result.json" for episode, folder in folders.items()}
+    waiting = [episode for episode in folders if not saved[episode].exists()]
+    for episode in folders.keys() - waiting:
+        on_row(_load(saved[episode]))
+
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        futures = {pool.submit(suite.run, episode, folders[episode]): episode for episode in waiting}
+        for future in as_completed(futures):
+            write_json(saved[futures[future]], future.result())
+            on_row(future.result())
+    except BaseException:
+        for worker in context.active_children():
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+    rows = [_load(path) for path in saved.values()]
+    failures = [
+        Failure(episode, row["reason"], suite.replay(episode), folders[episode])
+        for episode, row in zip(folders, rows, strict=True)
+        if not row["success"] and row.get("driver", "ours") == "ours"
+    ]
+    summary = suite.summarize(rows)
+    write_results(out, suite.title, rows, summary, failures)
+    return summary, failures
+
+
+def write_results(
+    out: Path, title: str, rows: Sequence[Row], summary: Mapping[str, Any], failures: Sequence[Failure] = ()
+) -> None:
+    columns = list(dict.fromkeys((*FIRST_COLUMNS, *(column for row in rows for column in row))))
+    write_csv(out / "episodes.csv", columns, ([row.get(column, "") for column in columns] for row in rows))
+    write_json(out / "summary.json", summary)
+    write_suite_report(out / "report.html", title, summary, rows, failures)
+
+
+def tally(rows: Sequence[Row]) -> dict[str, Any]:
+    """The figures that every driven suite reports."""
+    successes = sum(row["success"] for row in rows)
+    return {
+        "episodes": len(rows),
+        "successes": successes,
+        "success_rate": round(successes / len(rows), 4),
+        "success_rate_95ci": wilson_interval(successes, len(rows)),
+        "contacts": sum(row["contacts"] for row in rows),
+        "at_fault_contacts": sum(row["at_fault_contacts"] for row in rows),
+        "failures": dict(Counter(row["failure"] for row in rows if not row["success"])),
+    }
+
+
+def mean_of(rows: Sequence[Row], column: str) -> float | None:
+    values = [row[column] for row in rows if row[column] is not None]
+    return round(sum(values) / len(values), 4) if values else None
+
+
+def wilson_interval(successes: int, trials: int, z: float = 1.96) -> list[float]:
+    centre, spread = successes + z**2 / 2, z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    return [round((centre + sign * spread) / (trials + z**2), 3) for sign in (-1, 1)]
+
+
+def _claim(out: Path, settings: dict[str, Any]) -> None:
+    """Make sure that the episodes already in `out` belong to this suite."""
+    wanted = {"format": 1, **settings}
+    if (out / "episodes").exists() and (not (out / FILE_NAME).exists() or read_yaml(out / FILE_NAME) != wanted):
+        raise InputError(f"{out} holds episodes that were run with other settings. Give another --out.")
+    write_yaml(out / FILE_NAME, wanted)
+
+
+def _load(path: Path) -> Row:
+    return {column: value for column, value in json.loads(path.read_bytes()).items() if column != "format"}

@@ -1,0 +1,58 @@
+"""What a run is made from. It is saved with the results, and every process of a graph builds its part from it."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from courier.errors import InputError
+from courier.files import Stored, read_yaml, shipped_or_path, validate, write_yaml
+from courier.robot import Profile, load_profile
+from courier.settings import Settings, load_settings
+from courier.sim.randomization import Ranges, load_ranges
+
+FILE_NAME = "settings.yaml"
+MAX_PEOPLE = 500
+
+
+class Recipe(Stored):
+    world: str  # a shipped name or an absolute path
+    seed: int = Field(ge=0)
+    start: str | None  # places, as a user types them; the seed chooses any that is left out
+    end: str | None
+    profile: Profile
+    settings: Settings
+    randomization: Ranges
+
+    def save(self, folder: Path) -> Path:
+        write_yaml(folder / FILE_NAME, self.model_dump(mode="json"))
+        return folder / FILE_NAME
+
+
+def load_recipe(path: Path) -> Recipe:
+    return validate(Recipe, read_yaml(path), path)
+
+
+def make_recipe(
+    world: str = "campus",
+    seed: int = 0,
+    start: str | None = None,
+    end: str | None = None,
+    profile: str = "courier",
+    settings: Path | None = None,
+    randomize: str = "default",
+    pedestrians: int | None = None,
+    planner: str | None = None,
+) -> Recipe:
+    """A recipe from names and paths as the command line and the launch files take them."""
+    ranges, stack = load_ranges(randomize), load_settings(settings)
+    if pedestrians is not None:
+        ranges = ranges.model_copy(update={"people": (float(pedestrians),) * 2})
+    if not 0 <= ranges.people[0] <= ranges.people[1] <= MAX_PEOPLE:
+        raise InputError(f"The number of pedestrians must be between 0 and {MAX_PEOPLE}.")
+    path = shipped_or_path(world, "worlds", "world")
+    parts = {
+        "world": str(path.resolve()) if path == Path(world).expanduser() else path.stem,
+        "profile": load_profile(profile),
+        "settings": stack.changed(planning={"planner": planner}) if planner else stack,
+    }
+    return validate(Recipe, {"seed": seed, "start": start, "end": end, "randomization": ranges, **parts}, "options")

@@ -1,0 +1,67 @@
+"""One robot's mind in one process: the same stages as on the ROS graph, run deterministically."""
+
+import heapq
+import itertools
+import time
+from collections.abc import Iterable
+
+from courier.control.controller import Controller
+from courier.localization.localizer import Localizer
+from courier.mission.mission import Mission
+from courier.perception.perceiver import Perceiver
+from courier.planning.planner import Planner
+from courier.readings import Message
+from courier.robot import Profile
+from courier.safety.gate import Gate
+from courier.schedule import SCHEDULE, Metronome, Stage
+from courier.settings import Settings
+from courier.world.model import World
+from courier.world.roadmap import Roadmap
+
+
+class Stack:
+    def __init__(self, world: World, roadmap: Roadmap, profile: Profile, settings: Settings, seed: int = 0) -> None:
+        self.mission = Mission(settings.mission)
+        self.gate = Gate(profile, settings.safety, start_stopped=False)
+        self.stages: dict[str, Stage] = {
+            "localization": Localizer(world, profile, settings.localization),
+            "perception": Perceiver(profile.lidar, settings.perception),
+            "mission": self.mission,
+            "planner": Planner(roadmap, profile, settings.planning, seed),
+            "controller": Controller(roadmap.level, profile, settings, seed),
+            "safety": self.gate,
+        }
+        self.busy_s = dict.fromkeys(SCHEDULE, 0.0)  # wall time spent in each stage, for `bench speed`
+        self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
+        self._inboxes: dict[str, list[Message]] = {name: [] for name in SCHEDULE}
+        self._in_flight: list[tuple[float, int, Message]] = []
+        self._order = itertools.count()
+
+    def step(self, now: float, readings: Iterable[Message]) -> list[Message]:
+        """Run the stages that are due, and return what they have published since the last step."""
+        for reading in readings:
+            self._post(reading)
+        published = self._publish(now)
+        for name, stage in self.stages.items():
+            slot, began = SCHEDULE[name], time.perf_counter()
+            inbox, self._inboxes[name] = self._inboxes[name], []
+            for message in inbox:
+                stage.observe(message, now)
+            if self._metronomes[name].due(now) or any(isinstance(message, slot.on_arrival) for message in inbox):
+                for result in stage.step(now):
+                    heapq.heappush(self._in_flight, (now + slot.latency_s, next(self._order), result))
+            self.busy_s[name] += time.perf_counter() - began
+        return published + self._publish(now)
+
+    def _publish(self, now: float) -> list[Message]:
+        """Post the results whose latency has passed."""
+        due = []
+        while self._in_flight and self._in_flight[0][0] <= now + 1e-6:
+            due.append(heapq.heappop(self._in_flight)[2])
+            self._post(due[-1])
+        return due
+
+    def _post(self, message: Message) -> None:
+        for name, inbox in self._inboxes.items():
+            if isinstance(message, SCHEDULE[name].takes):
+                inbox.append(message)
