@@ -41,14 +41,14 @@ def read_barn(folder: Path) -> list[BarnWorld]:
 def _read_numbers(path: Path, columns: tuple[str, ...]) -> Array:
     try:
         table = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines(), restval="")
-        rows = {table.line_num: row for row in table}
+        rows = [(table.line_num, row) for row in table]
     except (OSError, ValueError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or 'it is not CSV text'}.") from None
     if not rows:
         raise InputError(f"{path} has no rows.")
     if missing := [column for column in columns if column not in (table.fieldnames or ())]:
         raise InputError(f"{path} has no column '{missing[0]}'. It needs: {', '.join(columns)}.")
-    return np.array([[_number(row, name, f"{path}, line {line}") for name in columns] for line, row in rows.items()])
+    return np.array([[_number(row, name, f"{path}, line {line}") for name in columns] for line, row in rows])
 
 
 def _number(row: dict[str, str], column: str, where: str) -> float:
