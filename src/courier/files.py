@@ -3,9 +3,10 @@
 import csv
 import json
 import os
+import re
 import typing
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -50,37 +51,61 @@ def shipped_or_path(name: str | Path, folder: str, kind: str) -> Path:
     shipped = {path.stem: path for path in sorted((share() / folder).glob("*.yaml"))}
     if (key := str(name).casefold()) in shipped:
         return shipped[key]
-    path = Path(name).expanduser()
-    if not path.is_file():
-        beside = [str(other) for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib's raises for an unknown user
+    if not is_file(path):
+        beside = [str(other) for other in files_beside(path) if other.suffix == path.suffix]
         raise InputError(f"There is no {kind} or file called '{name}'.{suggestion(str(name), [*shipped, *beside])}")
     return path
 
 
+def is_file(path: Path) -> bool:
+    """Like `Path.is_file`, but also false for a name that is too long or a folder that may not be read."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def files_beside(path: Path) -> list[Path]:
+    """What else is in the folder of `path`, to suggest in its place."""
+    try:
+        return sorted(path.parent.iterdir())
+    except (OSError, ValueError):
+        return []
+
+
 class _Loader(yaml.CSafeLoader):
+    _PLAIN_VALUE = re.compile(r"|~|<<|null|true|false|[-+]?(\.inf|\.nan|0|[1-9]\d*|\d*\.\d*(e[-+]\d+)?)", re.IGNORECASE)
+
+    def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> str:
+        """Leave YAML 1.1's surprises as text for the model to read: 010 is not 8, 1:30 not 90, and No not false."""
+        if kind is yaml.ScalarNode and not self._PLAIN_VALUE.fullmatch(value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Refuse a repeated key, which YAML would let replace the first in silence."""
+        """Refuse a repeated key, which would replace the first in silence. Keys stay as typed: room 1.10 is not 1.1."""
         seen = set()
         for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
                 seen.add(key.value)
+                key.tag = self.DEFAULT_SCALAR_TAG
         return super().construct_mapping(node, deep)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file."""
-    if path.stat().st_size > MAX_YAML_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_YAML_BYTES // 1_000_000} MB for a YAML file.")
     try:
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_YAML_BYTES // 1_000_000} MB for a YAML file.")
         text = path.read_bytes()
         _check_shape(text, path)
         content = yaml.load(text, _Loader)
+    except InputError:
+        raise
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line} is not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, OSError) as error:
+    except (yaml.YAMLError, OSError, ValueError, LookupError, AttributeError) as error:  # as from `!!bool maybe`
         raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold 'key: value' lines, but {'is empty' if content is None else 'does not'}.")
@@ -144,13 +169,16 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` only if the block finishes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    scratch = path.parent / f".{os.getpid()}.{path.name}"
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

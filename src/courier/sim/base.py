@@ -62,7 +62,9 @@ class Base:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder) / "robot.urdf").write_text(urdf)
             heading = (0, 0, math.sin(start.yaw / 2), math.cos(start.yaw / 2))
-            robot = physics.loadURDF(str(path), (start.x, start.y, 0), heading, flags=physics.URDF_USE_INERTIA_FROM_FILE)
+            robot = physics.loadURDF(
+                str(path), (start.x, start.y, 0), heading, flags=physics.URDF_USE_INERTIA_FROM_FILE
+            )
         physics.changeDynamics(robot, -1, linearDamping=0, angularDamping=0)
         physics.setCollisionFilterGroupMask(robot, -1, CHASSIS, GROUND | FIXED | CHASSIS)
         for link, friction in ((LEFT_WHEEL, 1.0), (RIGHT_WHEEL, 1.0), (CASTERS, 0.0)):  # multiplied by the ground's

@@ -1,5 +1,6 @@
 """A connection to PyBullet, and the collision groups that everything in it shares."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterator
@@ -33,12 +34,27 @@ with _muted_stderr():  # it prints its build time when imported
     import pybullet
 
 
+def _check_screen() -> None:
+    """PyBullet ends the whole process if it cannot open its window, so try the screen first."""
+    if not (name := os.environ.get("DISPLAY")):
+        raise InputError("--gui needs a screen, and DISPLAY is not set.")
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+        ctypes.CDLL("libGL.so.1")
+    except OSError as error:
+        raise InputError(f"--gui needs the X11 and OpenGL libraries: {error}.") from None
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if not (display := x11.XOpenDisplay(None)):
+        raise InputError(f"--gui needs a screen, and DISPLAY '{name}' cannot be opened.")
+    x11.XCloseDisplay(ctypes.c_void_p(display))
+
+
 class Physics:
     """PyBullet's functions and constants, bound to one world of their own."""
 
     def __init__(self, gui: bool = False) -> None:
-        if gui and not os.environ.get("DISPLAY"):
-            raise InputError("--gui needs a screen, and DISPLAY is not set.")
+        if gui:
+            _check_screen()
         self._client = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
         self.setGravity(0, 0, -GRAVITY)
         self.setPhysicsEngineParameter(fixedTimeStep=1 / PHYSICS_HZ, deterministicOverlappingPairs=1)

@@ -51,13 +51,15 @@ class Scene:
                 faces = vertices.reshape(-1, 3, 3)
                 normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0]).repeat(3, axis=0)
                 normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-                along_wall = np.column_stack((vertices[:, 0] + vertices[:, 1], vertices[:, 2]))
+                along_wall = np.column_stack((np.cross(normals, vertices)[:, 2], vertices[:, 2]))
                 uvs = np.where(np.abs(normals[:, 2:]) > 0.5, vertices[:, :2], along_wall) / TEXTURE_M
                 visual = self._physics.createVisualShape(
                     self._physics.GEOM_MESH, uvs=uvs.tolist(), normals=normals.tolist(), **mesh
                 )
                 body = self._physics.createMultiBody(0, -1, visual)
-                self._physics.changeVisualShape(body, -1, rgbaColor=(*tint.clip(0, 1), 1), textureUniqueId=texture)
+                self._physics.changeVisualShape(
+                    body, -1, rgbaColor=(*tint.clip(0, 1), 1), specularColor=(0, 0, 0), textureUniqueId=texture
+                )
 
     def _looks(self) -> Iterator[tuple[str, Array]]:
         frame = shapely.box(*self._level.bounds)
@@ -71,7 +73,8 @@ class Scene:
             yield kind.colour, np.concatenate((_sides(shapes, 0.0, kind.height_m), _tops(shapes, kind.height_m)))
             if name == "tree":
                 crowns = [trunk.centroid.buffer(1.7, quad_segs=2) for trunk in shapes]
-                yield "#5f9b4c", np.concatenate((_sides(crowns, kind.height_m, 5.5), _tops(crowns, 5.5)))
+                undersides = _tops(crowns, kind.height_m)[:, ::-1]
+                yield "#5f9b4c", np.concatenate((undersides, _sides(crowns, kind.height_m, 5.5), _tops(crowns, 5.5)))
 
     def _texture(self, rng: np.random.Generator, contrast: float) -> int:
         blotches = 255 * (1 - contrast * rng.random((2 ** rng.integers(3, 7),) * 2))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import shapely
+from pydantic import Field
 
 from courier.errors import InputError
 from courier.geometry import Array
@@ -14,6 +15,7 @@ from courier.world.datum import Datum
 
 MAX_SIDE_M = 10_000
 
+Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]  # as a file may give it: room for UTM
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 

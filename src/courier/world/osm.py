@@ -2,6 +2,7 @@
 
 import logging
 import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import osmium
 import shapely
 
 from courier.errors import InputError
+from courier.files import validate
 from courier.geometry import Array
 from courier.world.datum import Datum
 from courier.world.model import KINDS, Feature, Level, Role, World, polygons
@@ -37,10 +39,10 @@ def read_osm(path: Path) -> World:
     if path.stat().st_size > MAX_BYTES[encoding]:
         raise InputError(f"{path} is over the limit of {MAX_BYTES[encoding] // 1_000_000} MB. Export a smaller area.")
     try:
-        reader = osmium.FileProcessor(osmium.io.File(str(path), encoding))
-        box = reader.header.box()
-        things = list(_things(reader, path))
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        box = osmium.FileProcessor(osmium.io.File(str(path), encoding)).header.box()
+        with tempfile.TemporaryDirectory() as folder:
+            things = list(_things(_sorted_copy(path, encoding, Path(folder)), path))
+    except (RuntimeError, ValueError, OSError, osmium.InvalidLocationError) as error:
         raise InputError(f"{path} is not a readable OpenStreetMap file: {error}.") from None
     if not things:
         raise InputError(f"{path} holds no buildings, paths or roads.")
@@ -49,10 +51,12 @@ def read_osm(path: Path) -> World:
     corners = (box.bottom_left, box.top_right)
     extent = np.array([(c.lon, c.lat) for c in corners]) if box.valid() else shapely.total_bounds(drawn).reshape(2, 2)
     longitude, latitude = extent.mean(axis=0).round(7)
-    datum = Datum(latitude=latitude, longitude=longitude)
+    datum = validate(Datum, {"latitude": latitude, "longitude": longitude}, path)
 
     def to_map(degrees: Array) -> Array:
-        return np.column_stack(datum.to_map(degrees[:, 1], degrees[:, 0]))
+        return np.column_stack(datum.to_map(degrees[:, 1], degrees[:, 0])).clip(
+            -1e8, 1e8
+        )  # far round the Earth it is inf
 
     bounds = Level(tuple(to_map(extent).ravel().tolist())).bounds
     frame = shapely.box(*bounds)
@@ -66,11 +70,21 @@ def read_osm(path: Path) -> World:
         if kind := _kind(tags, whole):
             parts = polygons(geometry) if whole.area > 0 else shapely.get_parts(geometry)
             name = tags.get("name", "") if kind == "building" else ""
-            features += [Feature(kind, part, _width(tags), name) for part in parts]
+            pieces = [Feature(kind, part, _width(tags), name) for part in parts]
+            features += pieces
             if kind != "building" and (tags.get("tunnel") == "building_passage" or tags.get("covered") == "yes"):
-                passages += features[-len(parts) :]
+                passages += pieces
     level = Level(bounds, tuple(_opened(features, passages)))
     return World(path.name.split(".")[0], (level,), building_places(level, entrances), datum, CREDIT)
+
+
+def _sorted_copy(path: Path, encoding: str, folder: Path) -> osmium.FileProcessor:
+    """The file with its nodes first and its ids in order. osmium needs that, and Overpass puts the ways first."""
+    everything = osmium.MergeInputReader()
+    everything.add_buffer(path.read_bytes(), encoding)
+    with osmium.SimpleWriter(copy := folder / "sorted.osm.pbf") as writer:
+        everything.apply(writer)
+    return osmium.FileProcessor(copy)
 
 
 def _things(reader: osmium.FileProcessor, path: Path) -> Iterator[tuple[Tags, shapely.Geometry]]:
@@ -83,6 +97,10 @@ def _things(reader: osmium.FileProcessor, path: Path) -> Iterator[tuple[Tags, sh
         if isinstance(thing, osmium.osm.Node) and thing.location.valid():
             yield tags, shapely.Point(thing.lon, thing.lat)
         elif isinstance(thing, osmium.osm.Way):
+            if any(node.ref < 0 for node in thing.nodes):  # osmium would drop these nodes in silence
+                raise ValueError(
+                    f"way {thing.id} has an editor's negative ids. Run `osmium sort` and `osmium renumber`"
+                )
             line = [(node.lon, node.lat) for node in thing.nodes if node.location.valid()]
             if len(set(line)) > 1:
                 yield tags, shapely.LineString(line)

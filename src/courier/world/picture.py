@@ -1,5 +1,6 @@
 """Drawing a world."""
 
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,9 +8,11 @@ import numpy as np
 import shapely
 from matplotlib import patheffects
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
+from matplotlib.transforms import Bbox
 
 from courier.errors import InputError
 from courier.files import atomic
@@ -19,7 +22,9 @@ from courier.world.model import KINDS, Bounds, Level, Place, Role, World, polygo
 GROUND_COLOUR = "#dfe6d2"
 INK = "#23272e"
 ACCENT = "#1667d9"
-MAX_LABELS = 40
+MAX_LABELS = 150
+LABEL_COLUMNS = 22
+LABEL_SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))  # right and up, best first
 
 
 def surroundings(points: Array, margin_m: float) -> Bounds:
@@ -31,7 +36,9 @@ def map_figure(world: World, bounds: Bounds | None = None, level: int = 0, inche
     """A figure that is filled, edge to edge, by the part of the world inside `bounds`."""
     west, south, east, north = bounds = bounds or world.levels[level].bounds
     size = np.array((east - west, north - south))
-    axes = Figure(figsize=tuple(inches * size / size.max()), facecolor=GROUND_COLOUR).add_axes((0, 0, 1, 1))
+    axes = Figure(figsize=tuple((inches * size / size.max()).clip(min=0.1)), facecolor=GROUND_COLOUR).add_axes(
+        (0, 0, 1, 1)
+    )
     axes.set(xlim=(west, east), ylim=(south, north))
     axes.set_axis_off()
     _draw_level(axes, world.levels[level], bounds)
@@ -66,14 +73,25 @@ def _draw_level(axes: Axes, level: Level, bounds: Bounds) -> None:
 
 
 def _draw_places(axes: Axes, places: list[Place]) -> None:
+    """A dot for each place, and its name on the first side where it covers no other. With no such side, no name."""
+    spots = np.array([place.xy for place in places]).reshape(-1, 2)
+    axes.plot(*spots.T, "o", color=INK, markeredgecolor="white", markersize=6, zorder=5)
     halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
-    west, east = axes.get_xlim()
-    for place in places:
-        axes.plot(place.x, place.y, "o", color=INK, markeredgecolor="white", markersize=6, zorder=5)
-        if len(places) <= MAX_LABELS:
-            side = ("left", "center", "right")[int(np.digitize((place.x - west) / (east - west), (0.1, 0.9)))]
-            label = axes.annotate(place.name, (place.x, place.y), (0, 6), textcoords="offset points", zorder=6)
-            label.set(ha=side, size=8.5, color=INK, path_effects=halo, parse_math=False)
+    renderer = RendererAgg(1, 1, axes.figure.dpi)  # only to measure text
+    taken = [Bbox([dot - 4, dot + 4]) for dot in axes.transData.transform(spots)]
+    for place in places[:MAX_LABELS]:
+        name = textwrap.fill(place.name, LABEL_COLUMNS, max_lines=3, placeholder="…")
+        label = axes.annotate(name, (place.x, place.y), (0, 0), textcoords="offset points", zorder=6)
+        label.set(size=8, color=INK, path_effects=halo, parse_math=False, linespacing=1.0)
+        for right, up in LABEL_SIDES:
+            label.xyann = 5 * right, 5 * up
+            label.set(ha=("right", "center", "left")[right + 1], va=("top", "center", "bottom")[up + 1])
+            box = label.get_window_extent(renderer).padded(1)
+            if all(axes.bbox.contains(*corner) for corner in box.corners()) and not box.count_overlaps(taken):
+                taken.append(box)
+                break
+        else:
+            label.remove()
 
 
 def save_picture(axes: Axes, path: Path) -> None:

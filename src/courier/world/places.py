@@ -24,6 +24,8 @@ def find_place(world: World, text: str) -> Place:
     if coordinates := re.fullmatch(rf"\(?{_NUMBER},{_NUMBER}\)?", text.strip(), re.IGNORECASE):
         x, y = float(coordinates[1]), float(coordinates[2])
         return Place(f"{x:g},{y:g}", x, y)
+    if exact := [place for place in world.places if place.name == text.strip()]:
+        return exact[0]  # so that names which differ only in case or accents can be told apart
     wanted = _plain(text)
     names = {place: _plain(place.name) for place in world.places}
     for pattern in (r"^{}$", r"^{} \(", r"\b{}\b", "{}"):  # the closest kind of match wins

@@ -1,6 +1,7 @@
 """ROS occupancy maps: a YAML file and the image that it names."""
 
 import logging
+import math
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
@@ -8,15 +9,16 @@ import cv2
 import numpy as np
 import PIL.Image
 import shapely
-from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from courier.errors import InputError, suggestion
-from courier.files import Frozen, validate
+from courier.files import Frozen, files_beside, is_file, validate
 from courier.geometry import Array, Pose
-from courier.world.model import Feature, Level, World, polygons
+from courier.world.model import Coordinate, Feature, Level, World, polygons
 
 MAX_PIXELS = 80_000_000
 MAX_PATCHES = 100_000
+TRACING_CELL_M = 0.05
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 UNKNOWN_GREY = 205
 
@@ -27,8 +29,8 @@ class MapFile(Frozen):
     model_config = ConfigDict(extra="ignore")  # other tools add keys of their own
 
     image: str
-    resolution: PositiveFloat
-    origin: tuple[float, float, float]
+    resolution: float = Field(ge=0.0001, le=100)
+    origin: tuple[Coordinate, Coordinate, float]
     negate: bool = False
     occupied_thresh: float = Field(ge=0, le=1)
     free_thresh: float = Field(ge=0, le=1)
@@ -45,20 +47,24 @@ def parse_ros_map(content: dict[str, Any], path: Path) -> World:
     """The map as a world: occupied cells become walls, and the rest is floor or unknown ground."""
     file = validate(MapFile, content, path)
     grid = read_occupancy(file, path)
+    classes = {"occupied": OCCUPIED, "free": FREE, "unknown": UNKNOWN}
+    cells = {name: int(np.count_nonzero(grid == value)) for name, value in classes.items()}
+    if scaled := grid.size - sum(cells.values()):
+        cells["scaled"] = scaled
+
+    # Tracing closes a gap of one cell, which on a coarse map is a corridor. So coarse cells are split first.
+    split = min(math.ceil(file.resolution / TRACING_CELL_M - 0.01), math.isqrt(MAX_PIXELS // grid.size)) or 1
+    grid = grid.repeat(split, axis=0).repeat(split, axis=1)
     origin = Pose(*file.origin)
 
     def to_map(corners: Array) -> Array:
-        return origin.apply(corners * file.resolution)
+        return origin.apply(corners * file.resolution / split)
 
     frame = shapely.transform(shapely.box(0, 0, grid.shape[1], grid.shape[0]), to_map)
     features = [Feature("unknown", frame.envelope)]
     # Floor is traced loosely and through walls: it only sets a cost, and so it stays a few simple shapes.
     for kind, mask, tolerance in (("floor", grid != UNKNOWN, 2.0), ("wall", grid == OCCUPIED, 0.5)):
         features += [Feature(kind, patch) for patch in shapely.transform(_trace(mask, tolerance, path), to_map)]
-    classes = {"occupied": grid == OCCUPIED, "free": grid == FREE, "unknown": grid == UNKNOWN}
-    cells = {name: int(mask.sum()) for name, mask in classes.items()}
-    if scaled := grid.size - sum(cells.values()):
-        cells["scaled"] = scaled
     return World(path.stem, (Level(frame.bounds, tuple(features)),), cells=cells)
 
 
@@ -85,9 +91,9 @@ def read_occupancy(file: MapFile, path: Path) -> Array:
 def _find_image(name: str, path: Path) -> Path:
     """The image where the file says, or else beside the YAML: a path saved on another machine means nothing here."""
     for image in (path.parent / name, path.parent / PureWindowsPath(name).name):
-        if image.is_file():
+        if is_file(image):
             return image
-    images = [other.name for other in path.parent.iterdir() if other.suffix.lower() in (".pgm", ".png", ".bmp")]
+    images = [other.name for other in files_beside(path) if other.suffix.lower() in (".pgm", ".png", ".bmp")]
     raise InputError(f"{path} names the image '{name}', which is missing.{suggestion(name, images)}")
 
 

@@ -5,29 +5,29 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import shapely
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, validate, write_yaml
 from courier.world.datum import Datum
-from courier.world.model import KINDS, Bounds, Feature, Level, Place, World, polygons
+from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Place, World, polygons
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
 
-_Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
-_Point = tuple[_Metres, _Metres]
+_Point = tuple[Coordinate, Coordinate]
+_Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 _Ring = Annotated[list[_Point], Field(min_length=3)]
 
 
 class _FeatureEntry(Frozen):
     kind: str
     name: str = ""
-    box: tuple[_Metres, _Metres, _Metres, _Metres] | None = None
+    box: _Box | None = None
     outline: _Ring | None = None
     holes: list[_Ring] = []
     line: Annotated[list[_Point], Field(min_length=2)] | None = None
     at: list[_Point] | None = None
-    width: PositiveFloat | None = None
+    width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
 
     @field_validator("kind")
     @classmethod
@@ -65,9 +65,19 @@ class _WorldFile(Stored):
     name: str = ""
     credit: str = ""
     datum: Datum | None = None
-    bounds: Bounds | None = None
+    bounds: _Box | None = None
     places: dict[str, _Point] = {}
     features: list[_FeatureEntry] = []
+
+    @field_validator("places")
+    @classmethod
+    def _distinct_names(cls, places: dict[str, _Point]) -> dict[str, _Point]:
+        taken = {""}
+        for name in places:
+            if name.strip() in taken:
+                raise ValueError(f"each place needs a name of its own, and '{name}' is not one")
+            taken.add(name.strip())
+        return places
 
 
 def parse_world(content: dict[str, Any], path: Path) -> World:
