@@ -1,13 +1,16 @@
 """A delivery as a task: choosing it, running it in one process, and judging it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.log import EpisodeLog
 from courier.evaluation.metrics import entered_hazard, measure
+from courier.evaluation.report import save_run_picture, write_run_report
+from courier.files import write_json
 from courier.geometry import norms
-from courier.messages import Phase
+from courier.messages import Phase, SafetyMode
 from courier.mission.mission import Order
 from courier.sim.errand import Errand
 
@@ -19,12 +22,13 @@ def time_limit_s(errand: Errand) -> float:
     return GRACE_S + errand.length_m / SLOWEST_MPS
 
 
-def is_over(errand: Errand, log: EpisodeLog) -> bool:
-    """Whether there is nothing more to wait for, when nobody will reset an emergency stop."""
+def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
+    """Whether there is nothing more to wait for. Only a stop that an operator pressed may be worth waiting out."""
     if not log.truths:
         return False
     truth = log.truths[-1]
-    return log.status.finished or truth.stamp > time_limit_s(errand) or (log.status.paused and truth.twist.is_still)
+    latched = log.safety.mode is SafetyMode.EMERGENCY_STOP and not (can_resume and log.safety.cause == "estop")
+    return log.status.finished or truth.stamp > time_limit_s(errand) or (latched and log.status.paused and truth.twist.is_still)
 
 
 def run_in_process(run: Lockstep, errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
@@ -62,8 +66,16 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
         "to": errand.end.name,
         "seed": scenario.seed,
         "sim_seconds": last.stamp,
+        "wall_seconds": round(log.wall_seconds, 2),
         "route_m": round(errand.length_m, 2),
         "miss_m": round(miss_m, 3),
         "recoveries": log.status.recoveries,
         **measure(log, scenario.profile.body),
     }
+
+
+def save_delivery(folder: Path, errand: Errand, log: EpisodeLog, result: dict[str, Any]) -> None:
+    write_json(folder / "result.json", result)
+    log.save(folder)
+    save_run_picture(folder / "run.png", errand.scenario, log)
+    write_run_report(folder / "report.html", f"{errand.start.name} to {errand.end.name}", errand.scenario, log, result)

@@ -13,11 +13,11 @@ from courier.world.roadmap import Roadmap
 
 
 class Lockstep:
-    def __init__(self, scenario: Scenario, roadmap: Roadmap, settings: Settings, gui: bool = False) -> None:
+    def __init__(self, scenario: Scenario, roadmap: Roadmap, settings: Settings, gui: bool = False, log: EpisodeLog | None = None) -> None:
         self.stack = Stack(scenario.world, roadmap, scenario.profile, settings, scenario.seed)
         self.simulator = Simulator(scenario, gui)
         self.robot = self.simulator.robots[0]
-        self.log = EpisodeLog(scenario.told_start().pose)
+        self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}
         self._queued: list[Message] = [scenario.told_start()]
 

@@ -1,5 +1,6 @@
 """The record of one episode: the truth, beside what the robot believed and did."""
 
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class EpisodeLog:
         self._estimates: list[Pose] = []
         self._map_from_odom = told_start
         self._trail = Trail()
+        self._began = self._ended = 0.0
 
     def add(self, message: Message) -> None:
         match message:
@@ -39,6 +41,8 @@ class EpisodeLog:
                 if self.truths and message.contacts > self.truths[-1].contacts:
                     ours = message.at_fault_contacts > self.truths[-1].at_fault_contacts
                     self.events.append((message.stamp, "contact, at fault" if ours else "contact, not at fault"))
+                self._ended = time.monotonic()
+                self._began = self._began or self._ended
                 self.truths.append(message)
                 odom_pose = self._trail.pose_at(message.stamp) if self._trail.latest else Pose()
                 self._estimates.append(self._map_from_odom.compose(odom_pose))
@@ -54,6 +58,11 @@ class EpisodeLog:
                     self.stops[message.cause] += 1
                     self.events.append((message.stamp, f"{message.mode.replace('_', ' ')}: {message.reason}"))
                 self.safety = message
+
+    @property
+    def wall_seconds(self) -> float:
+        """From the first tick of the world to the last."""
+        return self._ended - self._began
 
     def table(self) -> dict[str, Array]:
         """The trajectory by `COLUMNS`."""

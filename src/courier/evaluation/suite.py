@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from courier.errors import InputError
-from courier.evaluation.report import Failure, write_suite_report
+from courier.evaluation.log import EpisodeLog
+from courier.evaluation.report import Failure, save_run_picture, write_run_report, write_suite_report
 from courier.files import read_yaml, write_csv, write_json, write_yaml
 from courier.recipe import FILE_NAME
+from courier.sim.scenario import Scenario
 
 Row = dict[str, Any]  # has at least: episode, success (0 or 1), seconds, contacts, at_fault_contacts
 FIRST_COLUMNS = ("episode", "success", "seconds", "contacts", "at_fault_contacts")
@@ -65,11 +67,18 @@ def run_suite(suite: Suite, out: Path, jobs: int, on_row: Callable[[Row], None])
     failures = [
         Failure(episode, row["reason"], suite.replay(episode), folders[episode])
         for episode, row in zip(folders, rows, strict=True)
-        if not row["success"] and row.get("driver", "ours") == "ours"
+        if not row["success"]
     ]
     summary = suite.summarize(rows)
     write_results(out, suite.title, rows, summary, failures)
     return summary, failures
+
+
+def save_episode(folder: Path, title: str, scenario: Scenario, log: EpisodeLog, row: Row, report: bool = True) -> None:
+    log.save(folder)
+    if report and not row["success"]:
+        save_run_picture(folder / "run.png", scenario, log)
+        write_run_report(folder / "report.html", title, scenario, log, row)
 
 
 def write_results(

@@ -38,22 +38,21 @@ class Orca:
         self._top_speeds = top_speeds
         self._rvo = pyrvo.RVOSimulator(DECISION_S, self.SIGHT_M, self.NEIGHBOURS, self.HORIZON_S, self.WALL_HORIZON_S, 0, 0)
         for top_speed in top_speeds:
-            self._add(PERSON_RADIUS_M + self.ELBOW_ROOM_M, top_speed)
+            agent = self._rvo.add_agent(_FAR_AWAY)
+            self._rvo.set_agent_radius(agent, PERSON_RADIUS_M + self.ELBOW_ROOM_M)
+            self._rvo.set_agent_max_speed(agent, top_speed)
         outlines = shapely.orient_polygons(polygons(shapely.simplify(np.array(walls, dtype=object), 0.05)))
         for ring in shapely.get_rings(outlines):
             self._rvo.add_obstacle(list(ring.coords[:-1]))
         self._rvo.process_obstacles()
 
-    def _add(self, radius_m: float, top_speed: float) -> None:
-        agent = self._rvo.add_agent(_FAR_AWAY)
-        self._rvo.set_agent_radius(agent, radius_m)
-        self._rvo.set_agent_max_speed(agent, top_speed)
-
     def velocities(self, positions: Array, current: Array, preferred: Array, others: Sequence[Mover] = ()) -> Array:
         """Everyone's next velocity, as near the preferred one as the rest and the `others` allow."""
         rvo, count = self._rvo, len(self._top_speeds)
-        for other in others[rvo.get_num_agents() - count :]:
-            self._add(other.radius_m, 0.0)
+        while rvo.get_num_agents() < count + len(others):
+            rvo.add_agent(_FAR_AWAY)
+        for agent, other in enumerate(others, count):
+            rvo.set_agent_radius(agent, other.radius_m)
         states = np.hstack((positions, current, preferred)).tolist()
         states += [[*other.position, *other.velocity, 0.0, 0.0] for other in others]
         states += [[*_FAR_AWAY, 0.0, 0.0, 0.0, 0.0]] * (rvo.get_num_agents() - len(states))

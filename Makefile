@@ -1,0 +1,24 @@
+# Needs only Python, make and a C++ compiler. uv is fetched into .tools/ if it is not on the PATH.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+
+.PHONY: demo test lint env
+
+demo: env  ## one delivery across the built-in campus, on real ROS 2 nodes
+	$(BIN)/courier deliver --from "Mail Room" --to Library --out runs/demo
+
+test: env
+	$(BIN)/pytest
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+env: $(UV)  ## the locked environment, in .venv/
+	$(UV) sync --locked
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

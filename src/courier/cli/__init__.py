@@ -1,0 +1,28 @@
+"""The `courier` command. Exit 0: done. Exit 1: it ran and failed. Exit 2: bad input.
+
+Commands import what they need when they run, so that `courier stop` and `--help` do not wait for numba or PyBullet.
+"""
+
+import logging
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    from courier.ros.graph import ONE_THREAD
+
+    os.environ.update(ONE_THREAD)
+    from courier.cli.app import app
+    from courier.errors import InputError, RunError
+
+    logging.basicConfig(format="Warning: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
+    try:
+        app()
+    except (InputError, RunError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
+        print(f"Error: cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,20 @@
+"""The tree of commands."""
+
+import typer
+
+from courier.cli import bench, deliver, operate, world
+
+app = typer.Typer(
+    help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (deliver.deliver, deliver.sim):
+    app.command()(command)
+for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
+    app.command()(request)
+app.command()(world.plan)
+app.add_typer(world.app, name="world")
+app.add_typer(bench.app, name="bench")

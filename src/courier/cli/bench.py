@@ -1,0 +1,177 @@
+"""`courier bench`: the commands behind every figure in the docs."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from courier.cli import options as o
+from courier.cli.progress import Bar
+from courier.errors import InputError
+
+if TYPE_CHECKING:
+    from courier.evaluation.report import Failure
+    from courier.evaluation.suite import Suite
+
+app = typer.Typer(help="Measure the stack. Give the same --out again to resume a suite.", no_args_is_help=True)
+
+
+@app.command()
+def deliveries(
+    world: o.World = "campus",
+    episodes: o.Episodes = None,
+    pedestrians: o.Pedestrians = None,
+    randomize: o.Randomize = "default",
+    controller: o.Controller = "mpc",
+    planner: o.Planner = None,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Seeded deliveries between a world's places, 20 by default."""
+    from courier.evaluation.deliveries import Deliveries
+    from courier.recipe import make_recipe
+    from courier.sim.errand import make_errand
+
+    o.check_controller(controller)
+    recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians, planner)
+    make_errand(recipe)  # a bad world is refused once, here
+    flags = _flags(
+        world=world, randomize=randomize, pedestrians=pedestrians, planner=planner, profile=profile, settings=settings
+    )
+    _run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
+
+
+@app.command()
+def barn(
+    path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
+    episodes: o.Episodes = None,
+    only: Annotated[int | None, typer.Option(help="Run just the world with this number.")] = None,
+    randomize: o.Randomize = "default",
+    controller: o.Controller = "mpc",
+    planner: o.Planner = None,
+    seed: o.Seed = 0,
+    profile: o.Profile = "jackal",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """The BARN challenge: through dense clutter with no map."""
+    from courier.evaluation.barn import Barn
+    from courier.evaluation.barn_worlds import read_barn
+    from courier.recipe import make_recipe
+
+    o.check_controller(controller)
+    worlds = {str(world.number): world for world in read_barn(path)[:episodes] if only in (None, world.number)}
+    if not worlds:
+        raise InputError(f"{path} has no world {only}.")
+    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner)
+    flags = _flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings)
+    _run(Barn(path, worlds, recipe, flags), jobs, o.out_folder(out, "barn"))
+
+
+@app.command()
+def crowd(
+    path: Annotated[Path | None, typer.Argument(help="Tracks with the columns t, id, x, y. Without it, the circle.")] = None,
+    episodes: o.Episodes = None,
+    baselines: Annotated[bool, typer.Option(help="Also run ORCA, and the MPC without prediction.")] = True,
+    randomize: o.Randomize = "default",
+    controller: o.Controller = "mpc",
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Crossings through people who do not give way, 100 by default."""
+    from courier.evaluation.crowd import BASELINES, CrowdSuite
+    from courier.recipe import make_recipe
+
+    o.check_controller(controller)
+    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
+    suite = CrowdSuite(path, recipe, episodes or 100, _flags(randomize=randomize, profile=profile, settings=settings))
+    suite.scene(seed)  # a bad file is refused once, here
+    folder = o.out_folder(out, "crowd")
+    others = {name: _quietly(replace(suite, driver=name), jobs, folder / name)[0] for name in BASELINES if baselines}
+    _run(replace(suite, baselines=others), jobs, folder)
+
+
+@app.command()
+def grid(
+    path: Annotated[Path, typer.Argument(help="A Moving AI .scen file, with its map beside it.")],
+    episodes: o.Episodes = None,
+    out: o.Out = None,
+) -> None:
+    """A* against published optimal lengths, and against pyastar2d if that is installed."""
+    from courier.evaluation.grid import bench_grid
+
+    folder = o.out_folder(out, "grid")
+    with Bar("Searching"):
+        summary = bench_grid(path, folder, episodes)
+    _print(summary, folder)
+
+
+@app.command()
+def rrt(
+    path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
+    episodes: o.Episodes = None,
+    seed: o.Seed = 0,
+    profile: o.Profile = "jackal",
+    out: o.Out = None,
+) -> None:
+    """RRT* on BARN worlds with the map known, and against OMPL if that is installed."""
+    from courier.evaluation.rrt import bench_rrt
+    from courier.robot import load_profile
+
+    folder = o.out_folder(out, "rrt")
+    with Bar("Planning"):
+        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile))
+    _print(summary, folder)
+
+
+@app.command()
+def speed(
+    world: o.World = "campus",
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    out: o.Out = None,
+) -> None:
+    """What each part costs on one core of this computer."""
+    from courier.evaluation.speed import measure_speed
+    from courier.recipe import make_recipe
+
+    recipe, folder = make_recipe(world, seed, profile=profile, settings=settings), o.out_folder(out, "speed")
+    with Bar("Measuring"):
+        summary = measure_speed(recipe, folder)
+    _print(summary, folder)
+
+
+def _flags(**given: object) -> tuple[str, ...]:
+    return tuple(word for name, value in given.items() if value is not None for word in (f"--{name}", str(value)))
+
+
+def _quietly(suite: "Suite", jobs: int | None, folder: Path) -> tuple[dict[str, Any], list["Failure"]]:
+    from courier.evaluation.suite import run_suite
+
+    with Bar(suite.title, len(suite.episodes())) as bar:
+        return run_suite(suite, folder, jobs or len(os.sched_getaffinity(0)), lambda _: bar.count("Episode"))
+
+
+def _run(suite: "Suite", jobs: int | None, folder: Path) -> None:
+    summary, failures = _quietly(suite, jobs, folder)
+    for failure in failures:
+        print(f"Episode {failure.episode} failed: {failure.reason}. Replay it with:\n  {failure.replay}")
+    _print(summary, folder)
+
+
+def _print(summary: Mapping[str, Any], folder: Path) -> None:
+    import yaml
+
+    print(yaml.safe_dump(dict(summary), sort_keys=False, allow_unicode=True), end="")
+    print(f"Report: {folder / 'report.html'}")

@@ -1,0 +1,161 @@
+"""`courier deliver` and `courier sim`."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from courier.cli import options as o
+from courier.cli.progress import Bar
+from courier.errors import RunError
+
+if TYPE_CHECKING:
+    from courier.evaluation.log import EpisodeLog
+    from courier.recipe import Recipe
+    from courier.sim.errand import Errand
+
+STARTING = "Starting the nodes (the first time takes a minute, to compile)"
+
+
+def deliver(
+    world: o.World = "campus",
+    start: o.From = None,
+    end: o.To = None,
+    pedestrians: o.Pedestrians = None,
+    randomize: o.Randomize = "default",
+    controller: o.Controller = "mpc",
+    planner: o.Planner = None,
+    speed: o.Speed = None,
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="No ROS: one process, quick and repeatable.")
+    ] = False,
+    gui: o.Gui = False,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    domain: o.Domain = None,
+    out: o.Out = None,
+) -> None:
+    """Carry a parcel from one place to another in simulation, and write a report."""
+    from courier.evaluation.delivery import judge, save_delivery
+    from courier.evaluation.log import EpisodeLog
+    from courier.recipe import make_recipe
+    from courier.sim.errand import make_errand
+
+    o.check_controller(controller)
+    pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
+    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner)
+    errand = make_errand(recipe)
+    folder = o.out_folder(out, "deliver")
+    recipe_path = recipe.save(folder)
+    print(
+        f"From {errand.start.name} to {errand.end.name}: {errand.length_m:.0f} m across {errand.scenario.world.name}."
+    )
+
+    log, crash = EpisodeLog(errand.scenario.told_start().pose), None
+    try:
+        if in_process:
+            _in_process(recipe, errand, log, pace, gui)
+        else:
+            _over_ros(recipe_path, errand, log, domain, _flags(pace, gui))
+    except (RunError, KeyboardInterrupt) as error:
+        if not log.truths:
+            raise
+        crash = error
+    result = judge(errand, log)
+    if isinstance(crash, RunError):
+        result |= {"delivered": False, "failure": "node_died", "reason": str(crash)}
+    save_delivery(folder, errand, log, result)
+    outcome = "Delivered" if result["delivered"] else f"Not delivered: {result['reason'].rstrip('.')}"
+    print(
+        f"{outcome}. {result['distance_m']:.0f} m in {result['sim_seconds']:.0f} s, with {result['contacts']} contacts."
+    )
+    print(f"Report: {folder / 'report.html'}")
+    raise typer.Exit(0 if result["delivered"] else 1)
+
+
+def _in_process(recipe: "Recipe", errand: "Errand", log: "EpisodeLog", pace: float, gui: bool) -> None:
+    from courier.evaluation.delivery import run_in_process
+    from courier.evaluation.lockstep import Lockstep
+
+    with Bar("Starting") as bar, Lockstep(errand.scenario, errand.roadmap, recipe.settings, gui, log) as run:
+        began = time.monotonic()
+
+        def watch(log: "EpisodeLog") -> None:
+            bar.show_mission(log.status)
+            if (ahead_s := began + run.now / pace - time.monotonic()) > 0:
+                time.sleep(ahead_s)
+
+        run_in_process(run, errand, watch)
+
+
+def _over_ros(recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]) -> None:
+    import secrets
+
+    from courier.evaluation.delivery import is_over
+    from courier.messages import Phase, Route
+    from courier.readings import Odometry
+    from courier.ros.client import Client, joined
+    from courier.ros.graph import Graph
+    from courier.sim.truth import Truth
+
+    with Graph("deliver", recipe, domain, flags) as graph, joined(graph.domain) as context, Bar(STARTING) as bar:
+        client = Client(context, errand.scenario.profile, graph.check)
+        client.follow((Odometry, Route, Truth), log.add)
+        try:
+            client.wait_until_ready()
+            code = secrets.token_hex(4)
+            client.order(*(f"{place.x},{place.y}" for place in (errand.start, errand.end)), code)
+            while not is_over(errand, log, can_resume=True):
+                client.spin_until(lambda: False, 0.1)
+                graph.check()
+                bar.show_mission(log.status)
+                if log.status.phase is Phase.AWAITING_CODE:
+                    client.open_compartment(code)
+        finally:
+            if log.truths and not log.status.finished:
+                with suppress(RunError):  # if the gate is the one that died, the base's watchdog stops it
+                    client.stop(timeout_s=1.0)
+                client.spin_until(lambda: log.truths[-1].twist.is_still, 6.0)
+
+
+def _flags(pace: float, gui: bool) -> list[str]:
+    return ["--speed", str(pace), *["--gui"] * gui]
+
+
+def sim(
+    world: o.World = "campus",
+    start: o.From = None,
+    pedestrians: o.Pedestrians = None,
+    randomize: o.Randomize = "default",
+    controller: o.Controller = "mpc",
+    planner: o.Planner = None,
+    speed: o.Speed = None,
+    gui: o.Gui = False,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    domain: o.Domain = None,
+    out: o.Out = None,
+) -> None:
+    """Run the simulator and the whole stack until Ctrl-C. Command it from another terminal."""
+    from courier.recipe import make_recipe
+    from courier.ros.client import Client, joined
+    from courier.ros.graph import Graph
+    from courier.sim.errand import make_errand
+
+    o.check_controller(controller)
+    flags = _flags(o.parse_speed(speed or "1"), gui)
+    recipe = make_recipe(world, seed, start, None, profile, settings, randomize, pedestrians, planner)
+    errand = make_errand(recipe)
+    path = recipe.save(o.out_folder(out, "sim"))
+    with suppress(KeyboardInterrupt), Graph("sim", path, domain, flags) as graph:
+        with joined(graph.domain) as context, Bar(STARTING):
+            Client(context, recipe.profile, graph.check).wait_until_ready()
+        print(f"Ready in ROS domain {graph.domain}, on loopback. The robot is at {errand.start.name}.")
+        print(f'In another terminal, try: courier send --to "{errand.end.name}"', flush=True)
+        while True:
+            time.sleep(0.2)
+            graph.check()

@@ -1,0 +1,140 @@
+"""Commands that act on a running graph."""
+
+import math
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from courier.cli import options as o
+from courier.cli.progress import Bar, describe
+from courier.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from courier.recipe import Recipe
+    from courier.ros.client import Client
+
+
+@contextmanager
+def _connected(domain: int | None) -> Iterator[tuple["Client", "Recipe"]]:
+    from courier.recipe import load_recipe
+    from courier.ros.client import Client, joined
+    from courier.ros.domains import find_graph
+
+    found, path = find_graph(domain)
+    recipe = load_recipe(path)
+
+    def still_running() -> None:
+        try:
+            find_graph(found)
+        except RunError:
+            raise RunError("The graph has stopped.") from None
+
+    with joined(found) as context:
+        yield Client(context, recipe.profile, still_running), recipe
+
+
+def _report(done: bool, message: str) -> None:
+    print(message)
+    raise typer.Exit(0 if done else 1)
+
+
+def send(
+    end: Annotated[str, typer.Option("--to", help="The drop-off: part of a place's name, or x,y.")],
+    start: Annotated[str | None, typer.Option("--from", help="The pickup. By default where the robot stands.")] = None,
+    code: Annotated[
+        str | None, typer.Option(help="Wait for `courier unlock CODE`, instead of opening on arrival.")
+    ] = None,
+    domain: o.Domain = None,
+) -> None:
+    """Order a delivery from the running robot and follow it. Ctrl-C cancels it."""
+    from courier.messages import Estimate, MissionStatus, Phase
+    from courier.world.load import load_world
+    from courier.world.model import Place
+    from courier.world.places import find_place
+    from courier.world.roadmap import Roadmap, checked_route
+
+    with _connected(domain) as (client, recipe):
+        world = load_world(recipe.world)
+        roadmap = Roadmap(world.levels[0], recipe.profile.passing_radius_m)
+        dropoff = find_place(world, end)
+        client.wait_until_ready()
+        here = Place("the robot", *client.latest(Estimate).pose[:2])
+        origin = find_place(world, start) if start else dropoff if roadmap.problem_at(here.xy) else here
+        checked_route(world, roadmap, origin, dropoff)
+
+        secret = code or secrets.token_hex(4)
+        delivery = client.order(start or "", end, secret)
+        outcome = delivery.get_result_async()
+        try:
+            with Bar(f"Sent to {dropoff.name}") as bar:
+                while not client.spin_until(outcome.done, 0.2):
+                    client.check()
+                    bar.show_mission(progress := client.latest(MissionStatus))
+                    if progress.phase is Phase.AWAITING_CODE and not code:
+                        client.open_compartment(secret)
+        except KeyboardInterrupt:
+            delivery.cancel_goal_async()
+        result = client.answer(outcome, "the mission").result
+    if result.failure == "refused":
+        raise InputError(result.reason)
+    _report(
+        result.delivered, f"Delivered to {dropoff.name}." if result.delivered else f"Not delivered: {result.reason}."
+    )
+
+
+def status(domain: o.Domain = None) -> None:
+    """Say what the running robot is doing, and why."""
+    from courier.messages import Estimate, MissionStatus, SafetyState
+    from courier.readings import Battery, Odometry
+    from courier.schedule import SCHEDULE
+
+    with _connected(domain) as (client, _):
+        client.follow((Battery, Odometry))
+        safety, mission, estimate = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
+        battery, twist = client.latest(Battery), client.latest(Odometry).twist
+        client.spin_until(lambda: client.health.keys() >= SCHEDULE.keys(), 3.0)
+        health = dict.fromkeys(SCHEDULE, "silent") | client.health
+    x, y, yaw = estimate.pose
+    problems = [f"{node}: {problem}" for node, problem in health.items() if problem != "ok"]
+    lines = {
+        "Mission": describe(mission) + (f", {mission.remaining_m:.0f} m to go" if mission.remaining_m else ""),
+        "Safety": ": ".join(filter(None, (safety.mode.replace("_", " "), safety.reason))),
+        "Position": f"{x:.2f},{y:.2f} heading {math.degrees(yaw):.0f}° ({estimate.reason or estimate.health})",
+        "Speed": f"{twist.v:.2f} m/s",
+        "Battery": f"{battery.charge:.0%}",
+        "Nodes": "; ".join(problems) or f"all {len(health)} are well",
+    }
+    for label, text in lines.items():
+        print(f"{label:9}{text}")
+
+
+def stop(domain: o.Domain = None) -> None:
+    """Emergency stop. It latches until `courier reset`."""
+    with _connected(domain) as (client, _):
+        client.stop()
+    print("Emergency stop latched. Release it with `courier reset`.")
+
+
+def reset(domain: o.Domain = None) -> None:
+    """Release the emergency stop, once the robot stands still and the cause is gone. This starts nothing."""
+    from courier.ros.topics import RESET
+
+    with _connected(domain) as (client, _):
+        _report(*client.trigger(RESET))
+
+
+def resume(domain: o.Domain = None) -> None:
+    """Go on with the job that an emergency stop paused."""
+    from courier.ros.topics import RESUME
+
+    with _connected(domain) as (client, _):
+        _report(*client.trigger(RESUME))
+
+
+def unlock(code: str, domain: o.Domain = None) -> None:
+    """Open the compartment with the recipient's code."""
+    with _connected(domain) as (client, _):
+        _report(*client.open_compartment(code))

@@ -1,0 +1,50 @@
+"""Options that several commands share."""
+
+import math
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from courier.errors import InputError, suggestion
+
+World = Annotated[str, Option(help="A shipped name, a world YAML, an .osm or .osm.pbf file, or a ROS map YAML.")]
+From = Annotated[str | None, Option("--from", help="A place: part of its name, or x,y. By default the seed chooses.")]
+To = Annotated[str | None, Option("--to", help="A place, as for --from.")]
+Seed = Annotated[int, Option(min=0, help="Fixes the conditions, the clutter, the crowd and any place left open.")]
+Out = Annotated[Path | None, Option(help="The folder for the results. By default a new one under runs/.")]
+Profile = Annotated[str, Option(help="A shipped robot profile, or a file.")]
+Settings = Annotated[Path | None, Option(help="A YAML file with settings to change; see config/stack.yaml.")]
+Randomize = Annotated[str, Option(help="none, default, hard, or a file of ranges.")]
+Pedestrians = Annotated[int | None, Option(help="How many people walk about. By default as --randomize says.")]
+Planner = Annotated[str | None, Option(help="astar or rrt.")]
+Controller = Annotated[str, Option(help="mpc.")]
+Speed = Annotated[str | None, Option(help="Simulated seconds for each real one, or max.")]
+Gui = Annotated[bool, Option("--gui", help="Show the PyBullet window.")]
+Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
+Jobs = Annotated[int | None, Option(min=1, max=256, help="Processes. By default one for each core.")]
+Episodes = Annotated[int | None, Option(min=1, max=100_000, help="How many episodes.")]
+
+CONTROLLERS = ("mpc",)
+
+
+def check_controller(name: str) -> None:
+    if name.lower() not in CONTROLLERS:
+        raise InputError(f"There is no controller '{name}'.{suggestion(name, CONTROLLERS)}")
+
+
+def parse_speed(text: str) -> float:
+    try:
+        speed = math.inf if text.lower() == "max" else float(text)
+    except ValueError:
+        speed = math.nan
+    if not speed > 0:
+        raise InputError(f"--speed must be a number above zero or max, not '{text}'.")
+    return speed
+
+
+def out_folder(out: Path | None, kind: str) -> Path:
+    folder = out or Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,62 @@
+"""Showing progress: a live bar in a terminal, and plain lines in a log."""
+
+from typing import TYPE_CHECKING, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+if TYPE_CHECKING:
+    from courier.messages import MissionStatus
+
+STEPS_IN_A_LOG = 10
+
+
+class Bar:
+    def __init__(self, doing: str, total: float = 1.0) -> None:
+        console = Console(stderr=True)
+        columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        self._progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        self._task = self._progress.add_task(doing, total=total)
+        self._total, self._done = total, 0.0
+        self._printed: object = None
+        self.show(doing, 0.0)
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.stop()
+
+    def show(self, doing: str, done: float, detail: str = "") -> None:
+        self._done = done
+        if not self._progress.disable:
+            self._progress.update(self._task, description=doing + detail, completed=done, total=self._total)
+        elif (news := (doing, int(STEPS_IN_A_LOG * done / self._total))) != self._printed:
+            self._printed = news
+            self._progress.console.print(doing + detail, markup=False, highlight=False, soft_wrap=True)
+
+    def count(self, doing: str) -> None:
+        self.show(doing, self._done + 1, f" {self._done + 1:.0f} of {self._total:.0f}")
+
+    def show_mission(self, status: "MissionStatus") -> None:
+        self._total = max(self._total, status.remaining_m)
+        doing = describe(status)
+        if status.remaining_m:
+            self.show(doing, self._total - status.remaining_m, f", {status.remaining_m:.0f} m to go")
+        else:
+            self.show(doing, self._done)
+
+
+def describe(status: "MissionStatus") -> str:
+    words = {
+        "idle": "Idle",
+        "to_pickup": "Driving to the pickup",
+        "loading": "Loading",
+        "to_dropoff": "Driving to the drop-off",
+        "awaiting_code": "Waiting for the recipient's code",
+        "to_goal": "Driving to a goal",
+        "done": "Done",
+        "failed": "Failed",
+    }
+    return words[status.phase] + (f" ({status.reason})" if status.reason else "")

@@ -1,0 +1,74 @@
+"""The BARN suite (Perille, Truong, Xiao and Stone, 2020): ten metres through unmapped clutter, against the clock."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from courier.evaluation.barn_worlds import BarnWorld
+from courier.evaluation.lockstep import Lockstep
+from courier.evaluation.mapless import mapless_scenario
+from courier.evaluation.metrics import measure
+from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.geometry import Pose, norms
+from courier.recipe import Recipe
+from courier.world.model import Feature, square
+from courier.world.roadmap import Roadmap
+
+START_M, ARRIVAL_M, TIME_LIMIT_S = 0.1, 1.0, 100.0
+
+
+def barn_score(success: bool, seconds: float, optimal_s: float) -> float:
+    return success * optimal_s / float(np.clip(seconds, 2 * optimal_s, 8 * optimal_s))
+
+
+@dataclass(frozen=True)
+class Barn:
+    source: Path
+    worlds: dict[str, BarnWorld]  # by number
+    recipe: Recipe
+    flags: tuple[str, ...]
+    title = "BARN"
+
+    def settings(self) -> dict[str, Any]:
+        return self.recipe.model_dump(mode="json") | {"world": str(self.source.resolve())}
+
+    def episodes(self) -> list[str]:
+        return list(self.worlds)
+
+    def run(self, episode: str, folder: Path) -> Row:
+        world = self.worlds[episode]
+        posts = [Feature("bollard", shapely.Point(x, y), 2 * radius) for x, y, radius in world.cylinders]
+        bounds = square((world.start.xy + world.goal) / 2, float(norms(world.goal - world.start.xy)) + 2)
+        scenario = mapless_scenario(self.recipe, 1000 * self.recipe.seed + world.number, bounds, world.start, posts)
+        roadmap = Roadmap(scenario.world.levels[0], scenario.profile.passing_radius_m)
+        with Lockstep(scenario, roadmap, self.recipe.settings) as run:
+            run.stack.mission.go_to(Pose(*world.goal, math.nan), run.now)
+            began, failure = math.inf, None
+            while failure is None:
+                run.tick()
+                pose = run.robot.state.pose
+                began = min(began, run.now) if pose.distance(world.start) > START_M else began
+                if run.log.truths[-1].contacts:
+                    failure = "contact"
+                elif norms(pose.xy - world.goal) < ARRIVAL_M:
+                    failure = "contact" if run.robot.contacts.count else ""
+                elif run.now - began > TIME_LIMIT_S or run.log.status.finished:
+                    failure = run.log.status.failure or "timeout"
+        seconds = round(max(0.0, run.now - began), 3)
+        score = round(barn_score(not failure, seconds, world.optimal_time_s), 4)
+        row = {"episode": episode, "success": int(not failure), "seconds": seconds, "score": score, "failure": failure}
+        row |= {"reason": failure.replace("_", " ") or "arrived", **measure(run.log, scenario.profile.body)}
+        save_episode(folder, f"BARN world {episode}", scenario, run.log, row)
+        return row
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+        return tally(rows) | {f"mean_{column}": mean_of(rows, column) for column in ("score", "seconds", "gate_stops")}
+
+    def replay(self, episode: str) -> str:
+        return shlex.join(("courier", "bench", "barn", str(self.source), *self.flags, "--only", episode))

@@ -1,0 +1,37 @@
+"""A moment of made-up input that takes a spare stage through its kernels, so that they are compiled before it counts."""
+
+import numpy as np
+
+from courier import messages as m
+from courier.geometry import Pose, Twist
+from courier.readings import Imu, Message, Odometry, Scan
+from courier.schedule import SCHEDULE, Stage
+from courier.world.model import Level, World
+
+EMPTY_WORLD = World("rehearsal", (Level((-10.0, -10.0, 10.0, 10.0)),))
+
+
+def rehearse(name: str, stage: Stage) -> None:
+    """`stage` must be a spare, built on `EMPTY_WORLD`."""
+    for second in range(3):
+        now = 1.0 + 0.6 * second
+        for message in _inputs(now, attempt=second):
+            if isinstance(message, SCHEDULE[name].takes):
+                stage.observe(message, now)
+        stage.step(now)
+
+
+def _inputs(now: float, attempt: int) -> list[Message]:
+    one = np.array([[1.5, 1.0]])
+    return [
+        m.InitialPose(0.0, Pose(), np.eye(3) / 100),
+        Odometry(now, Pose(), Twist()),
+        Imu(now, (0.0, 0.0, 0.0), (0.0, 0.0, 9.81)),
+        Scan(now, -np.pi, np.pi / 180, 0.1, 30.0, np.where(np.arange(360) % 90 < 8, 2.0, np.inf)),
+        m.Estimate(now, 0, Pose(), np.eye(3) / 100, Pose(), m.Health.GOOD),
+        m.Obstacles(now, one),
+        m.People(now, np.arange(1), one, one / 2, np.full(1, 0.1), np.full(1, 0.1)),
+        m.Goal(now, id=1, x=3.0, attempt=attempt),
+        m.Route(now, 1, (m.Leg(0, np.array([[0.0, 0.0], [3.0, 0.0]])),)),
+        m.NavCommand(now, Twist(0.5, 0.0)),
+    ]

@@ -1,0 +1,1 @@
+"""The ROS 2 host: topics, thin nodes round the stages, and the processes that they run in."""

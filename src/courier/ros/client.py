@@ -1,0 +1,126 @@
+"""A node for the command line: it watches a graph and makes requests of it."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import rclpy
+from campus_courier.action import Deliver
+from campus_courier.srv import OpenCompartment
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.action import ActionClient
+from rclpy.action.client import ClientGoalHandle
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from courier.errors import RunError
+from courier.messages import Estimate, MissionStatus, SafetyMode, SafetyState
+from courier.readings import Estop, Ground, Message
+from courier.robot import Profile
+from courier.ros.domains import environment
+from courier.ros.node import CourierNode
+from courier.ros.topics import DELIVER, DIAGNOSTICS, OPEN, RELIABLE
+
+ANSWER_S = 15.0
+START_S = 300.0  # the very first start compiles the kernels
+
+Kind = TypeVar("Kind", bound=Message)
+
+
+@contextmanager
+def joined(domain: int) -> Iterator[rclpy.Context]:
+    """This process's place in a domain, on loopback only."""
+    os.environ.update(environment(domain))
+    context = rclpy.Context()
+    quiet = ["--ros-args", "--disable-external-lib-logs"]
+    rclpy.init(args=quiet, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield context
+    finally:
+        context.shutdown()
+
+
+class Client(CourierNode):
+    def __init__(self, context: rclpy.Context, profile: Profile, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called while it waits, and may raise if waiting has become pointless."""
+        super().__init__(f"client_{os.getpid()}", profile, (Estop, Ground), context=context)
+        self.check = check
+        self.health: dict[str, str] = {}
+        self._latest: dict[type, Any] = {}
+        self._deliveries = ActionClient(self, Deliver, DELIVER)
+        self._services: dict[str, Any] = {}
+        self.follow((SafetyState, MissionStatus, Estimate))
+        self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
+
+    def follow(self, kinds: Iterable[type[Message]], also: Callable[[Message], None] = lambda _: None) -> None:
+        """Keep the latest message of these kinds, and pass every one that it follows to `also`."""
+        self._also = also
+        for kind in kinds:
+            self.listen(kind, self._on_message)
+
+    def _on_message(self, message: Message) -> None:
+        self._latest[type(message)] = message
+        self._also(message)
+
+    def _on_diagnostics(self, report: DiagnosticArray) -> None:
+        self.health |= {status.name: status.message for status in report.status}
+
+    def latest(self, kind: type[Kind], timeout_s: float = ANSWER_S) -> Kind:
+        self.wait(lambda: kind in self._latest, f"a message on {self.topics[kind][0].name}", timeout_s)
+        return self._latest[kind]
+
+    def wait(self, condition: Callable[[], object], what: str = "", timeout_s: float = float("inf")) -> None:
+        deadline = time.monotonic() + timeout_s
+        while not self.spin_until(condition, 0.1):
+            self.check()
+            if time.monotonic() > deadline:
+                raise RunError(f"Gave up after {timeout_s:.0f} s of waiting for {what}.")
+
+    def wait_until_ready(self) -> None:
+        for kind in (Estimate, SafetyState, MissionStatus):
+            self.latest(kind, START_S)
+
+    def stop(self, timeout_s: float = ANSWER_S) -> None:
+        """Press the emergency stop until the gate says that it has latched, and let go."""
+        deadline, publisher = time.monotonic() + timeout_s, self.outlets[Estop][0][1]
+        self._latest.pop(SafetyState, None)
+
+        def latched() -> bool:
+            return SafetyState in self._latest and self._latest[SafetyState].mode is SafetyMode.EMERGENCY_STOP
+
+        try:
+            while True:
+                self.publish(Estop(0.0, True))
+                if self.spin_until(latched, 0.05):
+                    return
+                if time.monotonic() > deadline:
+                    raise RunError("The safety gate did not confirm the stop. Use the robot's own stop button.")
+        finally:
+            self.publish(Estop(0.0, False))
+            publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=1))
+
+    def trigger(self, service: str) -> tuple[bool, str]:
+        return self._call(Trigger, service, Trigger.Request())
+
+    def open_compartment(self, code: str) -> tuple[bool, str]:
+        return self._call(OpenCompartment, OPEN, OpenCompartment.Request(code=code))
+
+    def _call(self, service_type: type, name: str, request: object) -> tuple[bool, str]:
+        if name not in self._services:
+            self._services[name] = self.create_client(service_type, name)
+        self.wait(self._services[name].service_is_ready, f"the {name} service", ANSWER_S)
+        response = self.answer(self._services[name].call_async(request), name)
+        return response.success, response.message
+
+    def order(self, pickup: str, dropoff: str, code: str) -> ClientGoalHandle:
+        self.wait(self._deliveries.server_is_ready, f"the {DELIVER} action", ANSWER_S)
+        return self.answer(
+            self._deliveries.send_goal_async(Deliver.Goal(pickup=pickup, dropoff=dropoff, code=code)), DELIVER
+        )
+
+    def answer(self, future: Future, source: str) -> Any:
+        self.wait(future.done, f"an answer from {source}", ANSWER_S)
+        return future.result()

@@ -1,0 +1,85 @@
+"""The one table of which nodes each mode starts, and the processes that run them."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from courier.errors import InputError, RunError
+from courier.ros.domains import Claim, environment
+from courier.schedule import SCHEDULE
+
+MODES = {
+    "sim": ("sim", *SCHEDULE),
+    "deliver": ("sim", *SCHEDULE, "recorder"),
+}
+EXIT_S = 5.0
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+
+
+def commands(mode: str, recipe: Path, flags: Sequence[str] = ()) -> dict[str, list[str]]:
+    """The command line of each node. `courier` and the launch files both start exactly these."""
+    return {
+        name: [sys.executable, "-m", "courier.ros.main", name, "--recipe", str(recipe), *flags] for name in MODES[mode]
+    }
+
+
+class Graph:
+    """Use it in a `with` block: no process outlives that. Each node logs to `logs/NAME.log` beside the recipe."""
+
+    def __init__(self, mode: str, recipe: Path, domain: int | None = None, flags: Sequence[str] = ()) -> None:
+        self._claim = Claim(domain, recipe)
+        self.domain = self._claim.domain
+        self._commands, self._logs = commands(mode, recipe, flags), recipe.parent / "logs"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
+        self._logs.mkdir(exist_ok=True)
+        for name in self._commands:
+            self._log(name).unlink(missing_ok=True)
+            self.start(name)
+        return self
+
+    def start(self, name: str) -> None:
+        variables = os.environ | environment(self.domain) | ONE_THREAD  # there are more nodes than cores
+        with self._log(name).open("ab") as log:
+            # In a session of its own Ctrl-C does not reach it, so the launcher can stop the robot first.
+            self.processes[name] = subprocess.Popen(
+                [*self._commands[name], "--ros-args", "--disable-external-lib-logs"],
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def check(self) -> None:
+        """Raise if a node has died."""
+        for name, process in self.processes.items():
+            if (code := process.poll()) is not None:
+                last_words = self._log(name).read_text(errors="replace").strip().rpartition("\n")[2]
+                if code == 2:
+                    raise InputError(last_words)
+                how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+                raise RunError(f"The {name} node {how}. See {self._log(name)}.")
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            for process in reversed(self.processes.values()):
+                process.terminate()
+            for process in self.processes.values():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(EXIT_S)
+        finally:
+            for process in self.processes.values():
+                process.kill()
+                process.wait()
+            self._claim.release()
+
+    def _log(self, name: str) -> Path:
+        return self._logs / f"{name}.log"

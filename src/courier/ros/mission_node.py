@@ -1,0 +1,70 @@
+"""The mission's node: the `deliver` action, the compartment, and `resume`."""
+
+from campus_courier.action import Deliver
+from campus_courier.srv import OpenCompartment
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from courier.errors import InputError
+from courier.messages import MissionStatus, Phase
+from courier.mission.mission import Mission, Order
+from courier.readings import Message
+from courier.robot import Profile
+from courier.ros.stack_messages import status_to_ros
+from courier.ros.stage_node import StageNode
+from courier.ros.topics import DELIVER, OPEN, RESUME
+from courier.world.model import World
+from courier.world.places import find_place
+
+
+class MissionNode(StageNode):
+    def __init__(self, mission: Mission, world: World, profile: Profile, wall_time: bool) -> None:
+        super().__init__("mission", mission, profile, wall_time)
+        self._mission, self._world = mission, world
+        self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
+        self._action = ActionServer(
+            self, Deliver, DELIVER, self._deliver, cancel_callback=lambda _: CancelResponse.ACCEPT
+        )
+        self.create_service(OpenCompartment, OPEN, self._open)
+        self.create_service(Trigger, RESUME, self._resume)
+
+    async def _deliver(self, handle: ServerGoalHandle) -> Deliver.Result:
+        request = handle.request
+        try:  # a rejected goal could not say why, so every goal is accepted and a bad one aborted
+            pickup = find_place(self._world, request.pickup) if request.pickup else None
+            job = self._mission.deliver(Order(pickup, find_place(self._world, request.dropoff), request.code), self.now)
+        except InputError as error:
+            handle.abort()
+            return Deliver.Result(failure="refused", reason=str(error))
+        self._running[job] = handle, Future(executor=self.executor)
+        status = await self._running[job][1]
+        if status.phase is Phase.DONE:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        return Deliver.Result(delivered=status.phase is Phase.DONE, failure=status.failure, reason=status.reason)
+
+    def publish(self, message: Message) -> None:
+        super().publish(message)
+        if isinstance(message, MissionStatus) and message.job in self._running:
+            handle, outcome = self._running[message.job]
+            handle.publish_feedback(Deliver.Feedback(status=status_to_ros(message)))
+            if message.finished:
+                del self._running[message.job]
+                outcome.set_result(message)
+            elif handle.is_cancel_requested:
+                self._mission.cancel(self.now)
+                self.step()
+
+    def _open(self, request: OpenCompartment.Request, response: OpenCompartment.Response) -> OpenCompartment.Response:
+        response.success, response.message = self._mission.open(request.code, self.now)
+        self.step()  # report the end of this job before the next can begin
+        return response
+
+    def _resume(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success, response.message = self._mission.resume(self.now)
+        return response

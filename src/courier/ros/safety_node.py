@@ -1,0 +1,41 @@
+"""The safety gate's node."""
+
+from collections.abc import Callable
+
+from std_srvs.srv import Trigger
+
+from courier.geometry import Twist
+from courier.messages import BaseCommand, SafetyMode, SafetyState
+from courier.readings import Message
+from courier.robot import Profile
+from courier.ros.stage_node import StageNode
+from courier.ros.topics import RESET
+from courier.safety.gate import Gate
+
+
+class SafetyNode(StageNode):
+    def __init__(self, gate: Gate, profile: Profile, wall_time: bool) -> None:
+        super().__init__("safety", gate, profile, wall_time)
+        self._gate, self._logged = gate, ""
+        self.create_service(Trigger, RESET, self._reset)
+
+    def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success, response.message = self._gate.reset(self.now)
+        self.get_logger().info(response.message)
+        self.step()
+        return response
+
+    def publish(self, message: Message) -> None:
+        super().publish(message)
+        if isinstance(message, SafetyState):
+            stopped = message.mode in (SafetyMode.PROTECTIVE_STOP, SafetyMode.EMERGENCY_STOP)
+            stop = f"{message.mode} ({message.cause}): {message.reason}" if stopped else ""
+            if stop and stop != self._logged:
+                self.get_logger().warning(f"{stop}, at {message.stamp:.3f} s")
+            self._logged = stop
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        try:
+            super().run(stopping)
+        finally:  # however it ends, short of SIGKILL, the last word is zero
+            self.publish(BaseCommand(self.now, Twist()))

@@ -1,0 +1,94 @@
+"""The simulator's node. It plays the base, and keeps a clock that waits for the graph."""
+
+import math
+import time
+from collections.abc import Callable
+
+from campus_courier.msg import Heartbeat
+from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
+
+from courier import readings as r
+from courier.errors import InputError
+from courier.messages import BaseCommand, Compartment, Estimate, InitialPose
+from courier.ros import fields
+from courier.ros.base_messages import mounts_to_tf
+from courier.ros.node import CourierNode
+from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE, STATIC_TF
+from courier.schedule import SCHEDULE, TICK_S, Metronome
+from courier.sim.scenario import Scenario
+from courier.sim.simulator import Simulator
+from courier.sim.truth import Truth
+
+DISCOVERY_S = 3.3
+PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on without it until it speaks again
+CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
+
+BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.Battery, r.Bumper, InitialPose, Truth)
+
+
+class SimNode(CourierNode):
+    def __init__(self, scenario: Scenario, speed: float, gui: bool) -> None:
+        super().__init__("sim", scenario.profile, BASE_GIVES)
+        self._created_at = time.monotonic()
+        self._scenario, self._speed = scenario, speed
+        self._simulator = Simulator(scenario, gui)
+        self._robot = self._simulator.robots[0]
+        self._clock_out = self.create_publisher(Clock, CLOCK, RELIABLE)
+        self.create_publisher(TFMessage, STATIC_TF, LATCHED).publish(mounts_to_tf(scenario.profile))
+        for kind in (BaseCommand, Compartment):
+            self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
+        self._localized = False
+        self.listen(Estimate, lambda _: setattr(self, "_localized", True))
+        self._finished: dict[str, float] = {}  # for each node that it waits for, the last instant that it finished
+        self.create_subscription(Heartbeat, HEARTBEAT, self._on_heartbeat, RELIABLE)
+        self.report_health(lambda: self._simulator.now)
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        with self._simulator as simulator:
+            self._wait_for_the_graph(stopping)
+            reminders, next_tick_at = Metronome(0.5), time.monotonic()
+            while not stopping():
+                self._robot.camera_wanted = self.outlets[r.Image][0][1].get_subscription_count() > 0
+                readings = simulator.sense()[0]
+                self._wait_for_results(begun_by=simulator.now - TICK_S)
+                self.spin_until(stopping, next_tick_at - time.monotonic())
+                next_tick_at = max(next_tick_at, time.monotonic() - CATCH_UP_S) + TICK_S / self._speed
+                if not self._localized and reminders.due(simulator.now):
+                    self.publish(self._scenario.told_start())
+                for reading in readings:
+                    self.publish(reading)
+                self._tell_time()
+                self._wait_for_results(begun_by=simulator.now)
+                simulator.advance()
+
+    def _wait_for_the_graph(self, stopping: Callable[[], bool]) -> None:
+        """Hold time at zero until every stage answers. Refuse to share the graph with another base."""
+        self.spin_until(stopping, self._created_at + DISCOVERY_S - time.monotonic())
+        if self.count_publishers(self.outlets[r.Odometry][0][1].topic_name) > 1:
+            raise InputError("Something else publishes odom in this ROS domain. It may be a real base: use another.")
+        while not self.spin_until(lambda: stopping() or self._finished.keys() >= SCHEDULE.keys(), 0.1):
+            self._tell_time()
+
+    def _wait_for_results(self, begun_by: float) -> None:
+        """Wait for the work that began by an instant and, by the schedule, must be out by now."""
+        now = self._simulator.now
+        due = {
+            name: math.floor(min(begun_by, now - slot.latency_s) / slot.period_s + 1e-6) * slot.period_s - 1e-6
+            for name, slot in SCHEDULE.items()
+        }
+
+        def late() -> list[str]:
+            return [name for name, finished in self._finished.items() if finished < due[name]]
+
+        if not self.spin_until(lambda: not late(), PATIENCE_S):
+            for name in late():
+                self.get_logger().warning(f"The {name} node does not answer. The world goes on without it.")
+                del self._finished[name]
+
+    def _on_heartbeat(self, heartbeat: Heartbeat) -> None:
+        if heartbeat.node in SCHEDULE:
+            self._finished[heartbeat.node] = fields.seconds(heartbeat.stamp)
+
+    def _tell_time(self) -> None:
+        self._clock_out.publish(Clock(clock=fields.time(self._simulator.now)))

@@ -1,0 +1,153 @@
+"""What the stages tell each other, to and from ROS messages."""
+
+import numpy as np
+from campus_courier import msg as ours
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from nav_msgs.msg import Path
+from sensor_msgs.msg import PointCloud2, PointField
+from tf2_msgs.msg import TFMessage
+
+from courier import messages as m
+from courier.errors import InputError
+from courier.geometry import Pose, Twist, resample
+from courier.ros import fields as f
+from courier.sim.truth import Truth
+
+PLAN_POSES = 100  # `plan` is for display, and rclpy is slow at long lists of poses
+
+_XYZ = [PointField(name=axis, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, axis in enumerate("xyz")]
+
+
+def estimate_to_ros(e: m.Estimate) -> ours.Estimate:
+    poses = {"pose": f.uncertain_pose(e.pose, e.covariance), "odom_pose": f.pose(e.odom_pose)}
+    return ours.Estimate(header=f.header(e.stamp, f.MAP), level=e.level, health=e.health, reason=e.reason, **poses)
+
+
+def estimate_from_ros(e: ours.Estimate) -> m.Estimate:
+    poses = f.planar_pose(e.pose.pose), f.planar_covariance(e.pose), f.planar_pose(e.odom_pose)
+    return m.Estimate(f.stamp_of(e), e.level, *poses, m.Health(e.health), e.reason)
+
+
+def estimate_to_tf(e: m.Estimate) -> TFMessage:
+    return TFMessage(transforms=[f.transform(e.stamp, f.MAP, f.ODOM, e.map_from_odom)])
+
+
+def uncertain_pose_to_ros(e: m.Estimate | m.InitialPose) -> PoseWithCovarianceStamped:
+    return PoseWithCovarianceStamped(header=f.header(e.stamp, f.MAP), pose=f.uncertain_pose(e.pose, e.covariance))
+
+
+def initial_pose_from_ros(given: PoseWithCovarianceStamped) -> m.InitialPose:
+    _require_map_frame(given.header.frame_id)
+    return m.InitialPose(f.stamp_of(given), f.planar_pose(given.pose.pose), f.planar_covariance(given.pose))
+
+
+def goal_request_to_ros(request: m.GoalRequest) -> PoseStamped:
+    return PoseStamped(header=f.header(request.stamp, f.MAP), pose=f.pose(request.pose))
+
+
+def goal_request_from_ros(request: PoseStamped) -> m.GoalRequest:
+    _require_map_frame(request.header.frame_id)
+    return m.GoalRequest(f.stamp_of(request), f.planar_pose(request.pose))
+
+
+def _require_map_frame(frame: str) -> None:
+    if frame not in (f.MAP, ""):
+        raise InputError(f"The pose is in the frame '{frame}', and must be in '{f.MAP}'.")
+
+
+def obstacles_to_ros(obstacles: m.Obstacles) -> PointCloud2:
+    count = len(obstacles.points)
+    data = f.packed(np.pad(obstacles.points, ((0, 0), (0, 1))).astype(np.float32).view(np.uint8), "B")
+    layout = {"height": 1, "width": count, "fields": _XYZ, "point_step": 12, "row_step": 12 * count}
+    return PointCloud2(header=f.header(obstacles.stamp, f.ODOM), data=data, is_dense=True, **layout)
+
+
+def obstacles_from_ros(cloud: PointCloud2) -> m.Obstacles:
+    return m.Obstacles(f.stamp_of(cloud), np.frombuffer(cloud.data, np.float32).reshape(-1, 3)[:, :2].astype(float))
+
+
+def people_to_ros(p: m.People) -> ours.People:
+    arrays = {
+        name: f.packed(getattr(p, name)) for name in ("positions", "velocities", "position_sigma", "velocity_sigma")
+    }
+    return ours.People(header=f.header(p.stamp, f.ODOM), ids=f.packed(p.ids, "i"), **arrays)
+
+
+def people_from_ros(p: ours.People) -> m.People:
+    sigmas = np.array(p.position_sigma), np.array(p.velocity_sigma)
+    return m.People(f.stamp_of(p), np.array(p.ids), f.pairs(p.positions), f.pairs(p.velocities), *sigmas)
+
+
+def goal_to_ros(g: m.Goal) -> ours.Goal:
+    pose = {"x": float(g.x), "y": float(g.y), "yaw": float(g.yaw)}
+    return ours.Goal(header=f.header(g.stamp, f.MAP), id=g.id, level=g.level, attempt=g.attempt, **pose)
+
+
+def goal_from_ros(g: ours.Goal) -> m.Goal:
+    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt)
+
+
+def route_to_ros(route: m.Route) -> ours.Route:
+    legs = [ours.Leg(kind=leg.kind, level=leg.level, points=f.packed(leg.points)) for leg in route.legs]
+    return ours.Route(header=f.header(route.stamp, f.MAP), goal_id=route.goal_id, legs=legs, failure=route.failure)
+
+
+def route_from_ros(route: ours.Route) -> m.Route:
+    legs = tuple(m.Leg(leg.level, f.pairs(leg.points), leg.kind) for leg in route.legs)
+    return m.Route(f.stamp_of(route), route.goal_id, legs, route.failure)
+
+
+def route_to_path(route: m.Route) -> Path:
+    header, poses = f.header(route.stamp, f.MAP), []
+    for leg in route.legs:
+        points = resample(leg.points, max(0.25, route.length_m / PLAN_POSES))
+        yaws = np.arctan2(*np.gradient(points, axis=0).T[::-1])
+        poses += [PoseStamped(header=header, pose=f.pose(Pose(*row))) for row in np.column_stack((points, yaws))]
+    return Path(header=header, poses=poses)
+
+
+def speed_cap_to_ros(cap: m.SpeedCap) -> ours.SpeedCap:
+    return ours.SpeedCap(stamp=f.time(cap.stamp), source=cap.source, speed=float(cap.speed_mps), reason=cap.reason)
+
+
+def speed_cap_from_ros(cap: ours.SpeedCap) -> m.SpeedCap:
+    return m.SpeedCap(f.seconds(cap.stamp), cap.source, cap.speed, cap.reason)
+
+
+def safety_to_ros(s: m.SafetyState) -> ours.SafetyState:
+    words = {"mode": s.mode, "cause": s.cause, "reason": s.reason}
+    return ours.SafetyState(stamp=f.time(s.stamp), speed_cap=float(s.speed_cap_mps), **words)
+
+
+def safety_from_ros(s: ours.SafetyState) -> m.SafetyState:
+    return m.SafetyState(f.seconds(s.stamp), m.SafetyMode(s.mode), s.cause, s.reason, s.speed_cap)
+
+
+def status_to_ros(s: m.MissionStatus) -> ours.MissionStatus:
+    same = {name: getattr(s, name) for name in ("job", "phase", "paused", "failure", "reason", "recoveries")}
+    return ours.MissionStatus(stamp=f.time(s.stamp), remaining=float(s.remaining_m), **same)
+
+
+def status_from_ros(s: ours.MissionStatus) -> m.MissionStatus:
+    return m.MissionStatus(
+        f.seconds(s.stamp), s.job, m.Phase(s.phase), s.paused, s.failure, s.reason, s.remaining, s.recoveries
+    )
+
+
+def truth_to_ros(t: Truth) -> ours.Truth:
+    return ours.Truth(
+        header=f.header(t.stamp, f.MAP),
+        pose=np.array(t.pose),
+        twist=np.array(t.twist),
+        clearance=t.clearance_m,
+        energy=t.energy_wh,
+        contacts=t.contacts,
+        at_fault_contacts=t.at_fault_contacts,
+        people_ids=f.packed(t.people_ids, "i"),
+        people_positions=f.packed(t.people_positions),
+    )
+
+
+def truth_from_ros(t: ours.Truth) -> Truth:
+    state = Pose(*t.pose.tolist()), Twist(*t.twist.tolist()), t.clearance, t.energy, t.contacts, t.at_fault_contacts
+    return Truth(f.stamp_of(t), *state, np.array(t.people_ids), f.pairs(t.people_positions))

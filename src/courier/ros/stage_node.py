@@ -1,0 +1,60 @@
+"""A stage as a node: convert, call, publish. `courier.schedule` says what it takes and when it runs."""
+
+import time
+
+from campus_courier.msg import Heartbeat
+from rosgraph_msgs.msg import Clock
+
+from courier.messages import Estimate, Obstacles
+from courier.readings import Imu, Message, Odometry, Scan
+from courier.robot import Profile
+from courier.ros import fields
+from courier.ros.node import CourierNode
+from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE
+from courier.schedule import SCHEDULE, Metronome, Stage
+
+SILENT_S = 2.0
+
+
+class StageNode(CourierNode):
+    def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool) -> None:
+        self._stage, self._slot, self._wall_time = stage, SCHEDULE[name], wall_time
+        super().__init__(name, profile, self._slot.gives)
+        self._simulated_now = 0.0
+        steady = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
+        self._heard_at = {kind: self.now for kind in self._slot.takes if kind in steady}
+        for kind in self._slot.takes:
+            self.listen(kind, self._on_message)
+        if wall_time:
+            self.create_timer(self._slot.period_s, self.step)
+        else:
+            self._metronome = Metronome(self._slot.period_s)
+            self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
+            self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)  # last, so a tick's readings come first
+        self.report_health(lambda: self.now, self._silent_topics)
+
+    @property
+    def now(self) -> float:
+        return time.time() if self._wall_time else self._simulated_now
+
+    def step(self) -> None:
+        for result in self._stage.step(self.now):
+            self.publish(result)
+
+    def _on_message(self, message: Message) -> None:
+        if type(message) in self._heard_at:
+            self._heard_at[type(message)] = self.now
+        self._stage.observe(message, self.now)
+        if isinstance(message, self._slot.on_arrival):
+            self.step()
+
+    def _on_clock(self, clock: Clock) -> None:
+        previous, self._simulated_now = self._simulated_now, fields.seconds(clock.clock)
+        if due := self._metronome.due(self.now):
+            self.step()
+        if due or self.now == previous:  # a repeated time is the simulator asking who is there
+            self._heartbeats.publish(Heartbeat(stamp=clock.clock, node=self.get_name()))
+
+    def _silent_topics(self) -> str:
+        silent = [self.topics[kind][0].name for kind, heard in self._heard_at.items() if self.now - heard > SILENT_S]
+        return f"nothing is arriving on {', '.join(silent)}" if silent else ""

@@ -1,0 +1,99 @@
+"""The one table of topics. Every name is relative, so a namespace gives a second robot; only /clock is global."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from campus_courier import msg as ours
+from geometry_msgs import msg as geometry
+from nav_msgs import msg as nav
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs import msg as sensor
+from std_msgs import msg as std
+from tf2_msgs.msg import TFMessage
+
+from courier import messages as m
+from courier import readings as r
+from courier.robot import Profile
+from courier.ros import base_messages as base
+from courier.ros import stack_messages as stack
+from courier.sim.truth import Truth
+
+# Everything is published reliably, which any subscriber accepts. A best-effort subscriber accepts any publisher.
+RELIABLE = QoSProfile(depth=20)
+BEST_EFFORT = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_OWN = (RELIABLE,)
+_ANYONE = (BEST_EFFORT,)
+_NEVER_MISSED = (RELIABLE, BEST_EFFORT)  # both: a single message must arrive, whoever sends it
+
+CLOCK, HEARTBEAT, DIAGNOSTICS, STATIC_TF = "/clock", "heartbeat", "diagnostics", "tf_static"
+DELIVER, OPEN, RESUME, RESET = "deliver", "compartment/open", "resume", "estop/reset"
+
+
+class Topic(NamedTuple):
+    name: str
+    ros_type: type
+    encode: Callable[[Any], Any]
+    decode: Callable[[Any], r.Message] | None = None  # None: a view for other tools, which no node of ours reads
+    heard_with: tuple[QoSProfile, ...] = _OWN
+
+
+def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
+    """For each kind of message, the topic that carries it, and then any other views of it."""
+    lidar, imu, gnss, camera = (
+        mount.frame if mount else "" for mount in (profile.lidar, profile.imu, profile.gnss, profile.camera)
+    )
+
+    def plain(name: str, ros_type: type, kind: Any, field: str, heard_with: tuple[QoSProfile, ...]) -> Topic:
+        return Topic(
+            name,
+            ros_type,
+            lambda ours: ros_type(data=getattr(ours, field)),
+            lambda ros: kind(0.0, ros.data),
+            heard_with,
+        )
+
+    def command(name: str, kind: type[m.Command], stamped: bool = True) -> Topic:
+        codec = partial(base.command_to_ros, stamped=stamped), partial(base.command_from_ros, kind)
+        return Topic(name, geometry.TwistStamped if stamped else geometry.Twist, *codec, _ANYONE)
+
+    stamped = profile.command_type == "TwistStamped"
+    # fmt: off
+    return {
+        r.Odometry: (Topic("odom", nav.Odometry, base.odometry_to_ros, base.odometry_from_ros, _ANYONE),
+                     Topic("tf", TFMessage, base.odometry_to_tf)),
+        r.Imu: (Topic("imu/data", sensor.Imu, partial(base.imu_to_ros, frame=imu), base.imu_from_ros, _ANYONE),),
+        r.Fix: (Topic("fix", sensor.NavSatFix, partial(base.fix_to_ros, frame=gnss), base.fix_from_ros, _ANYONE),),
+        r.Scan: (Topic("scan", sensor.LaserScan, partial(base.scan_to_ros, frame=lidar), base.scan_from_ros, _ANYONE),),
+        r.Image: (Topic("camera/image_raw", sensor.Image, partial(base.image_to_ros, frame=camera)),
+                  Topic("camera/camera_info", sensor.CameraInfo, partial(base.image_to_camera_info, frame=camera))),
+        r.Battery: (Topic("battery_state", sensor.BatteryState, base.battery_to_ros, base.battery_from_ros, _ANYONE),),
+        r.Bumper: (plain("bumper", std.Bool, r.Bumper, "pressed", _ANYONE),),
+        r.Estop: (plain("estop", std.Bool, r.Estop, "pressed", _NEVER_MISSED),),
+        r.BaseStop: (plain("base_stop", std.Bool, r.BaseStop, "engaged", _NEVER_MISSED),),
+        r.Ground: (plain("ground_friction", std.Float64, r.Ground, "friction", _NEVER_MISSED),),
+        r.Supervisor: (Topic("supervisor", std.Empty, lambda _: std.Empty(), lambda _: r.Supervisor(0.0), _ANYONE),),
+        m.InitialPose: (Topic("initialpose", geometry.PoseWithCovarianceStamped,
+                              stack.uncertain_pose_to_ros, stack.initial_pose_from_ros, _ANYONE),),
+        m.GoalRequest: (Topic("goal_pose", geometry.PoseStamped,
+                              stack.goal_request_to_ros, stack.goal_request_from_ros, _NEVER_MISSED),),
+        m.Estimate: (Topic("estimate", ours.Estimate, stack.estimate_to_ros, stack.estimate_from_ros),
+                     Topic("pose", geometry.PoseWithCovarianceStamped, stack.uncertain_pose_to_ros),
+                     Topic("tf", TFMessage, stack.estimate_to_tf)),
+        m.Obstacles: (Topic("obstacles", sensor.PointCloud2, stack.obstacles_to_ros, stack.obstacles_from_ros),),
+        m.People: (Topic("people", ours.People, stack.people_to_ros, stack.people_from_ros),),
+        m.Goal: (Topic("goal", ours.Goal, stack.goal_to_ros, stack.goal_from_ros),),
+        m.Route: (Topic("route", ours.Route, stack.route_to_ros, stack.route_from_ros),
+                  Topic("plan", nav.Path, stack.route_to_path)),
+        m.NavCommand: (command("cmd_vel_nav", m.NavCommand),),
+        m.TeleopCommand: (command("cmd_vel_teleop", m.TeleopCommand, stamped),),
+        m.BaseCommand: (command("cmd_vel", m.BaseCommand, stamped),),
+        m.SpeedCap: (Topic("speed_cap", ours.SpeedCap, stack.speed_cap_to_ros, stack.speed_cap_from_ros),),
+        m.SafetyState: (Topic("safety_state", ours.SafetyState, stack.safety_to_ros, stack.safety_from_ros),),
+        m.MissionStatus: (Topic("mission_status", ours.MissionStatus, stack.status_to_ros, stack.status_from_ros),),
+        m.Compartment: (plain("compartment/locked", std.Bool, m.Compartment, "locked", _OWN),),
+        Truth: (Topic("truth", ours.Truth, stack.truth_to_ros, stack.truth_from_ros),),
+    }
+    # fmt: on
