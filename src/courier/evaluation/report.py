@@ -47,13 +47,14 @@ MAX_ROWS, MAX_PICTURES, PICTURE_PX = 300, 24, 900
 
 # Each tile's label, its figure and its small print, as (key in the result, format).
 TILES = (
-    ("Time", ("sim_seconds", "{:.1f} s"), ("frozen_s", "{:.1f} s held up")),
+    ("Time", ("sim_seconds", "{:.1f} s"), ("frozen_s", "{:.1f} s standing")),
     ("Distance", ("distance_m", "{:.1f} m"), ("route_m", "route of {:.1f} m")),
     ("Energy", ("energy_wh", "{:.2f} Wh"), ("energy_wh", "from the battery")),
     ("Acceleration, RMS", ("acceleration_rms_mps2", "{:.2f} m/s²"), ("jerk_rms_mps3", "jerk {:.2f} m/s³")),
     ("Contacts", ("contacts", "{:.0f}"), ("at_fault_contacts", "{:.0f} at fault")),
     ("Localization", ("localization_rmse_m", "{:.3f} m"), ("localization_rmse_m", "RMSE of position")),
 )
+ACRONYMS = ("gnss", "mpc", "rms", "rmse")
 
 
 class Failure(NamedTuple):
@@ -73,7 +74,7 @@ class Walk(NamedTuple):
 def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
     """Draw a run on its map."""
     driven, body, last = log.path(), scenario.profile.body, log.truths[-1]
-    west, _, east, _ = bounds = _frame(driven)
+    west, _, east, _ = bounds = _page_shaped(_ground_round(driven))
     axes = map_figure(scenario.world, bounds)
     points_per_m = 72 * axes.bbox.width / axes.figure.dpi / (east - west)
     least_m = 1.0 / points_per_m  # in a long run, true sizes are too small to see
@@ -81,24 +82,24 @@ def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
 
     if len(unmapped := _true_solids(scenario)[0]):
         grown = np.maximum(0.0, 1.5 * least_m - shapely.minimum_bounding_radius(unmapped))
-        fill(axes, shapely.buffer(unmapped, grown), facecolor=COLOURS["unmapped"], linewidth=0, zorder=2.5)
+        fill(axes, shapely.buffer(unmapped, grown), facecolor=COLOURS["unmapped"], linewidth=0, zorder=3.5)
         legend.append(Patch(color=COLOURS["unmapped"], label="not on the map"))
 
     if walks := _walks(log, np.arange(0, len(driven), 5)):
         strides = np.concatenate([np.stack((walk.points[:-1], walk.points[1:]), axis=1) for walk in walks])
         apart_m = norms(strides[:, 1] - driven[np.concatenate([walk.rows[1:] for walk in walks])])
         # A trail shows where someone met the robot, and fades as they part.
-        alphas = 0.07 + 0.7 * (1.5 - apart_m / NEAR_M).clip(0, 1)
+        alphas = 0.14 + 0.66 * (1.5 - apart_m / NEAR_M).clip(0, 1)
         trails = LineCollection(list(strides), colors=[(COLOURS["people"], a) for a in alphas], linewidths=1.1)
         axes.add_collection(trails, autolim=False)
         size = max(4.0, 2 * PERSON_RADIUS_M * points_per_m)
-        axes.plot(*last.people_positions.T, "o", color=COLOURS["people"], mec="white", mew=0.6, ms=size)
+        axes.plot(*last.people_positions.T, "o", color=COLOURS["people"], mec="white", mew=0.6, ms=size, zorder=4)
         legend.append(Line2D([], [], color=COLOURS["people"], label="people, darker near the robot"))
 
     axes.plot(*driven.T, color="white", linewidth=4.6, solid_capstyle="round", zorder=3)
     legend[:0] = axes.plot(*driven.T, color=ACCENT, linewidth=2.4, solid_capstyle="round", zorder=3, label="driven")
     axes.plot(*driven[0], "o", color="white", mec=ACCENT, mew=2.2, ms=9, zorder=5.5)
-    half_size = np.array(body.half_size) * max(1.0, 6 * least_m / body.half_size[0])
+    half_size = np.array(body.half_size) * max(1.0, 4.5 * least_m / body.half_size[0])
     outline = corners(np.array([last.pose]), *half_size)[0]
     nose = last.pose.apply(np.array(((0.1, 0.6), (0.7, 0.0), (0.1, -0.6))) * half_size)
     axes.fill(*outline.T, facecolor=ACCENT, edgecolor="white", linewidth=1.2, zorder=7)
@@ -107,7 +108,8 @@ def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
     if len(touched := _contact_rows(log)):
         style: dict[str, Any] = {"mfc": "none", "mec": COLOURS["contact"], "mew": 2, "ms": 14, "zorder": 8}
         legend += axes.plot(*driven[touched].T, "o", label="contact", **style)
-    axes.legend(handles=legend, loc="upper left", fontsize=8, ncols=4, framealpha=0.92, edgecolor="none", borderpad=0.8)
+    key = axes.legend(handles=legend, loc="upper left", fontsize=8, ncols=4, framealpha=1, edgecolor="none")
+    key.set_zorder(9)
     save_picture(axes, path)
 
 
@@ -155,10 +157,14 @@ def write_suite_report(
     write_text(path, page)
 
 
-def _frame(driven: Array) -> Bounds:
-    """The ground to show round a run, in a shape that suits a page: between square and twice as wide as high."""
-    west, south, east, north = surroundings(driven, 2.0 + 0.12 * np.ptp(driven, axis=0).max())
-    half_width, half_height = max(east - west, 1.2 * (north - south)) / 2, max(north - south, (east - west) / 2) / 2
+def _ground_round(driven: Array) -> Bounds:
+    return surroundings(driven, 2.0 + 0.12 * np.ptp(driven, axis=0).max())
+
+
+def _page_shaped(bounds: Bounds) -> Bounds:
+    """`bounds`, grown if they are too narrow or too flat to sit well on a page."""
+    west, south, east, north = bounds
+    half_width, half_height = max(east - west, 0.8 * (north - south)) / 2, max(north - south, (east - west) / 2) / 2
     x, y = (west + east) / 2, (south + north) / 2
     return x - half_width, y - half_height, x + half_width, y + half_height
 
@@ -209,10 +215,9 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
         {"first": int(people_rows.searchsorted(walk.rows[0])), "xy": _numbers(walk.points - origin, 2)}
         for walk in _walks(log, people_rows)
     ]
-    west, south, east, north = _frame(driven)
     return {
         "origin": origin.tolist(),
-        "bounds": _numbers(np.array(((west, south), (east, north))) - origin, 2),
+        "bounds": _numbers(np.reshape(_ground_round(driven), (2, 2)) - origin, 2),
         "halfSize": body.half_size,
         "track": {name: _numbers(values, 3) for name, values in track.items()},
         "people": {"t": _numbers(table["t"][people_rows], 3), "radius": PERSON_RADIUS_M, "walks": walks},
@@ -225,7 +230,7 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
 def _plans(log: EpisodeLog, origin: Array) -> list[dict[str, Any]]:
     """The routes, as many as fit. One with no points says that there was no way."""
     lines = [np.vstack([np.empty((0, 2)), *(leg.points for leg in route.legs)]) for route in log.routes]
-    lines = [shapely.get_coordinates(shapely.linestrings(p).simplify(0.03, False)) if len(p) > 1 else p for p in lines]
+    lines = [shapely.get_coordinates(_simplified(line, 0.03)) if len(line) else line for line in lines]
     stride = max(1, math.ceil(sum(map(len, lines)) / MAX_PLAN_POINTS))
     kept = zip(log.routes[::stride], lines[::stride], strict=True)
     return [{"t": round(route.stamp, 3), "xy": _numbers(line - origin, 2)} for route, line in kept]
@@ -234,8 +239,8 @@ def _plans(log: EpisodeLog, origin: Array) -> list[dict[str, Any]]:
 def _scenery(scenario: Scenario, driven: Array, origin: Array) -> dict[str, Any]:
     """The map round a run as SVG paths, bottom layer first: exact beside the path, and coarser further off."""
     level, extent_m = scenario.world.levels[0], np.ptp(driven, axis=0).max()
-    west, south, east, north = bounds = surroundings(np.reshape(_frame(driven), (2, 2)), 30.0 + 0.4 * extent_m)
-    path = shapely.linestrings([*driven, driven[-1]]).simplify(0.5, False)
+    west, south, east, north = bounds = surroundings(driven, 30.0 + extent_m)  # fills a view of any shape
+    path = _simplified(driven, 0.5)
     shapely.prepare(path)
 
     def layer(shapes: Iterable[shapely.Geometry], **style: str | None) -> dict[str, Any]:
@@ -260,6 +265,11 @@ def _scenery(scenario: Scenario, driven: Array, origin: Array) -> dict[str, Any]
         "layers": [layer for layer in layers if layer["path"]],
         "places": [{"name": place.name, "xy": _numbers(place.xy - origin, 2)} for place in places],
     }
+
+
+def _simplified(points: Array, tolerance_m: float) -> shapely.LineString:
+    line = shapely.linestrings(np.vstack((points, points[-1])))  # a line needs two points
+    return line.simplify(tolerance_m, preserve_topology=False)
 
 
 def _svg_ring(ring: shapely.LinearRing, origin: Array) -> str:
@@ -322,7 +332,7 @@ def _label(key: object) -> str:
     """A key as words, with its unit: `command_delay_s` is "command delay (s)"."""
     units = {"m": "m", "s": "s", "ms": "ms", "wh": "Wh", "deg": "°", "rps": "rad/s", "95ci": "95% interval"}
     units |= {"mps": "m/s", "mps2": "m/s²", "mps3": "m/s³"}
-    *words, last = str(key).split("_")
+    *words, last = (word.upper() if word in ACRONYMS else word for word in str(key).split("_"))
     return " ".join((*words, f"({units[last]})" if words and last in units and words[-1] != "per" else last))
 
 

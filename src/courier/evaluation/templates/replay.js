@@ -200,7 +200,7 @@ function drawChart({ canvas, readouts, ceiling }) {
     pen.fillText(Number(tick.toFixed(3)), AXIS.left - 6, toY(tick));
   }
   pen.textAlign = "center";
-  const seconds = roundStep(DURATION / 3);
+  const seconds = roundStep((DURATION * 120) / width);
   for (let tick = Math.ceil(START / seconds) * seconds; timeToX(tick, width) < width - 16; tick += seconds) {
     pen.fillText(`${Number(tick.toFixed(2))} s`, timeToX(tick, width), height - 6);
   }
