@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, norms
+from courier.planning.terrain import Terrain
 from courier.raster import Raster
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.model import KINDS, Level
@@ -19,25 +20,40 @@ ESCAPE_M = 0.8
 class Costmap:
     """Ground that neither the map nor the lidar says anything against counts as free."""
 
-    def __init__(self, level: Level, seen: Array, centre: Array, side_m: float, radius_m: float, comfort_m: float) -> None:
-        self.fine = Raster.round(centre, side_m, CELL_M)
-        self.raster = self.fine.coarser()
-        self._radius_m = radius_m
-        self.free = self._free_cells(level, seen)
-        fine = self.fine.distances(self.free)
-        # A coarse cell is as clear as its best quarter, so that a door stays open wherever the lattice falls.
-        self.clearance = np.maximum(np.maximum(fine[::2, ::2], fine[1::2, ::2]), np.maximum(fine[::2, 1::2], fine[1::2, 1::2]))
+    def __init__(
+        self, level: Level, seen: Array, centre: Array, side_m: float, radius_m: float, comfort_m: float
+    ) -> None:
+        self._fine = Raster.round(centre, side_m, CELL_M)
+        self.raster = self._fine.coarser()
+        bounds = self.raster.bounds
+        self._inside, self._seen = shapely.box(*level.bounds), seen[self.raster.covers(seen)]
+        self._shapes = [solid.shape for solid in level.solids.within(bounds)]
+        self._shapes += [hazard.shape.buffer(HAZARD_MARGIN_M, 2) for hazard in level.hazards.within(bounds)]
+        free = self._free_cells()
+        self.clearance = _best_quarter(self._fine.distances(free))
         closeness = (1 - (self.clearance - radius_m) / comfort_m).clip(0, 1)
-        self.costs = self._surface_costs(level) + CLOSENESS_COST * closeness**3
-        self._block(centre)
+        self._ground = self._surface_costs(level) + CLOSENESS_COST * closeness**3
+        self._blocked = self._too_tight(free, centre, radius_m)
 
-    def _free_cells(self, level: Level, seen: Array) -> Array:
-        raster = self.fine
-        free = np.zeros((raster.size, raster.size), np.uint8)
-        raster.fill(free, [shapely.box(*level.bounds)], 1)
-        raster.fill(free, (solid.shape for solid in level.solids.within(raster.bounds)), 0)
-        raster.fill(free, (hazard.shape.buffer(HAZARD_MARGIN_M, 2) for hazard in level.hazards.within(raster.bounds)), 0)
-        free[raster.cells(seen[raster.covers(seen)])] = 0
+    @property
+    def costs(self) -> Array:
+        """Per metre, and infinite where the robot's width does not fit."""
+        return np.where(self._blocked, np.inf, self._ground)
+
+    def terrain(self) -> Terrain:
+        """The costs for a planner that tests the footprint itself: infinite only inside obstacles."""
+        return Terrain.of(np.where(self._blocked & (self.clearance == 0), np.inf, self._ground), self.raster.bounds)
+
+    def obstacle_points(self) -> Array:
+        """What was seen, and the outlines of what is mapped, free of the grid's rounding."""
+        outlines = shapely.clip_by_rect(shapely.boundary([self._inside, *self._shapes]), *self.raster.bounds)
+        return np.concatenate((self._seen, shapely.get_coordinates(shapely.segmentize(outlines, CELL_M))))
+
+    def _free_cells(self) -> Array:
+        free = np.zeros((self._fine.size, self._fine.size), np.uint8)
+        self._fine.fill(free, [self._inside], 1)
+        self._fine.fill(free, self._shapes, 0)
+        free[self._fine.cells(self._seen)] = 0
         return free
 
     def _surface_costs(self, level: Level) -> Array:
@@ -46,28 +62,35 @@ class Costmap:
             self.raster.fill(costs, (surface.shape for surface in surfaces), KINDS[kind].cost)
         return costs
 
-    def _block(self, robot: Array) -> None:
-        """Close the cells that are too tight. A robot that already stands in one may leave by any that is no tighter."""
-        blocked = self.clearance < self._radius_m
+    def _too_tight(self, free: Array, robot: Array, radius_m: float) -> Array:
+        """A robot that already stands in too tight a cell may leave by any that is no tighter."""
+        blocked = self.clearance < radius_m
         if blocked[start := self.raster.cells(robot)]:
-            rows, columns = np.nonzero(blocked & (self.clearance >= self.clearance[start]))
+            # Inside a hazard's margin every cell has no clearance, and only the depth tells out from further in.
+            room = self.clearance if self.clearance[start] else _best_quarter(-self._fine.distances(1 - free))
+            rows, columns = np.nonzero(blocked & (room >= room[start]))
             near = norms(self.raster.centres(rows, columns) - robot) < ESCAPE_M
             blocked[rows[near], columns[near]] = False
-        self.costs[blocked] = np.inf
+        return blocked
 
     def prefer(self, line: Array, width_m: float) -> None:
         """Make the ground along a line a little cheaper than the rest."""
-        factors = np.full(self.costs.shape, ELSEWHERE_COST, np.float32)
+        factors = np.full(self._ground.shape, ELSEWHERE_COST, np.float32)
         self.raster.stroke(factors, line, width_m, 1.0)
-        self.costs *= factors
+        self._ground *= factors
 
     def is_open(self, points: Array) -> Array:
-        return np.isfinite(self.costs[self.raster.cells(points)])
+        return ~self._blocked[self.raster.cells(points)]
 
     def nearest_open(self, xy: Array, within_m: float) -> Array | None:
         """The point itself if the robot fits there, or else the nearest cell within a distance where it does."""
         if self.is_open(xy):
             return xy
-        centres = self.raster.centres(*np.nonzero(np.isfinite(self.costs)))
+        centres = self.raster.centres(*np.nonzero(~self._blocked))
         distances = norms(centres - xy)
         return centres[distances.argmin()] if distances.min(initial=np.inf) < within_m else None
+
+
+def _best_quarter(fine: Array) -> Array:
+    """A coarse cell is as clear as its best quarter, so that a door stays open wherever the lattice falls."""
+    return np.maximum(np.maximum(fine[::2, ::2], fine[1::2, ::2]), np.maximum(fine[::2, 1::2], fine[1::2, 1::2]))

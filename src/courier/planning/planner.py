@@ -3,39 +3,48 @@
 import numpy as np
 import shapely
 
-from courier.geometry import Array, Pose, norms, resample
+from courier.geometry import Array, Pose, length, norms, points_along, resample
 from courier.messages import Estimate, Goal, Leg, Obstacles, Route
 from courier.planning.astar import AStar
-from courier.planning.costmap import Costmap
-from courier.planning.smoothing import smoothed
+from courier.planning.costmap import CELL_M, Costmap
+from courier.planning.router import Router
+from courier.planning.rrt import RrtStar
+from courier.planning.smoothing import smoothed, subdivided
 from courier.readings import Message
 from courier.robot import Profile
 from courier.settings import PlanningSettings
-from courier.world.roadmap import Roadmap, Signposts
+from courier.world.roadmap import Roadmap
 
 REPLAN_S = 0.5
 WINDOW_BORDER_M = 1.5
 LANE_OFFSET_M, LANE_WIDTH_M = 0.5, 0.5
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
-CLOSED_S = 90.0  # how long a way that was found blocked is avoided
 REROUTES = 3
+BARRIER_GAP_M, BARRIER_S = 0.3, 60.0  # from the body to the spot that is treated as blocked, and for how long
+_NO_POINTS = np.empty((0, 2))
 
 
 class Planner:
     def __init__(self, roadmap: Roadmap, profile: Profile, settings: PlanningSettings, seed: int = 0) -> None:
-        self._roadmap, self._profile, self._settings, self._seed = roadmap, profile, settings, seed
-        self._goal, self._obstacles = Goal(0.0), Obstacles(0.0, np.empty((0, 2)))
+        self._roadmap, self._profile, self._settings = roadmap, profile, settings
+        self._random = np.random.default_rng(seed)
+        self._goal, self._obstacles = Goal(0.0), Obstacles(0.0, _NO_POINTS)
         self._estimate: Estimate | None = None
-        self._signposts: Signposts | None = None
-        self._closed_until = np.full(len(roadmap.links), -np.inf)
-        self._previous: Array | None = None
         self._planned_at = -np.inf
+        self._start_afresh(self._goal)
+
+    def _start_afresh(self, goal: Goal) -> None:
+        self._planned_for = goal
+        self._router: Router | None = None
+        self._previous: Array | None = None
+        self._corners = _NO_POINTS  # of the last path that RRT* found
+        self._barriers: list[tuple[float, Array]] = []  # when the robot stalled, and the points put in its way
 
     def observe(self, message: Message, now: float) -> None:
         match message:
             case Goal():
                 if (message.id, message.attempt) != (self._goal.id, self._goal.attempt):
-                    self._signposts, self._previous, self._planned_at = None, None, -np.inf
+                    self._planned_at = -np.inf
                 self._goal = message
             case Estimate():
                 self._estimate = message
@@ -51,48 +60,85 @@ class Planner:
 
     def plan(self, pose: Pose, goal: Goal, seen: Array, now: float) -> Route:
         """A route from `pose` that avoids the map's obstacles and the points `seen`."""
-        level, target = self._roadmap.level, np.array((goal.x, goal.y))
+        level, target, last = self._roadmap.level, np.array((goal.x, goal.y)), self._planned_for
         if not level.contains(pose.xy):
             return Route(now, goal.id, failure="start_outside_map")
         if level.hazards.covering(pose.xy):
             return Route(now, goal.id, failure="in_hazard")
-        if self._signposts is None and self._roadmap.problem_at(target):
+        if (goal.id, goal.x, goal.y) != (last.id, last.x, last.y):
+            self._start_afresh(goal)
+        elif goal.attempt > last.attempt:
+            self._recover(pose, goal.attempt, now)
+        self._planned_for = goal
+        if self._router is None and self._roadmap.problem_at(target):
             return Route(now, goal.id, failure="goal_occupied" if level.contains(target) else "goal_outside_map")
+        self._router = self._router or Router(self._roadmap, target, self._profile.body.width_m / 2)
 
-        radius_m, comfort_m = self._profile.passing_radius_m, self._settings.comfortable_clearance_m
+        self._barriers = [(since, points) for since, points in self._barriers if 0 <= now - since < BARRIER_S]
+        path = self._find(pose, self._router, np.vstack((seen, *(points for _, points in self._barriers))), now)
+        if path is None and self._barriers:  # there is no other way, so try the old one again
+            self._barriers = []
+            path = self._find(pose, self._router, seen, now)
+        return Route(now, goal.id, failure="no_path") if path is None else Route(now, goal.id, (Leg(goal.level, path),))
+
+    def _recover(self, pose: Pose, attempt: int, now: float) -> None:
+        """Give up the plan that the robot stalled on. From the second time, bar the spot ahead on it."""
+        body, stalled_on = self._profile.body, self._previous
+        self._previous, self._corners = None, _NO_POINTS
+        ahead_m = body.turning_radius_m + BARRIER_GAP_M
+        if attempt > 1 and stalled_on is not None and length(stalled_on) > ahead_m + GOAL_SLACK_M:
+            spot = points_along(stalled_on, np.array([ahead_m]))[0]
+            bearing = np.arctan2(*(spot - pose.xy)[::-1])
+            across = np.array(((0.0, -body.width_m), (0.0, body.width_m)))
+            self._barriers.append((now, Pose(spot[0], spot[1], bearing).apply(resample(across, CELL_M))))
+
+    def _find(self, pose: Pose, router: Router, obstacles: Array, now: float) -> Array | None:
+        sizes = self._settings.window_m, self._profile.passing_radius_m, self._settings.comfortable_clearance_m
         for _ in range(REROUTES):
-            self._signposts = self._signposts or self._roadmap.towards(target, self._closed_until > now)
-            if (route := self._signposts.route_from(pose.xy)) is None:
+            if (route := router.route_from(pose.xy)) is None:
                 break
-            costmap = Costmap(level, seen, pose.xy, self._settings.window_m, radius_m, comfort_m)
+            costmap = Costmap(self._roadmap.level, obstacles, pose.xy, *sizes)
             near, far = _split(resample(route, 0.5), costmap)
             if (refined := self._refine(pose, near, costmap)) is not None:
                 self._previous = refined
-                beyond = shapely.get_coordinates(shapely.simplify(shapely.linestrings([near[-1], *far]), 0.1)) if len(far) else far
-                return Route(now, goal.id, (Leg(goal.level, np.concatenate((refined, beyond))),))
-            self._close_blocked_links(seen, now)
-        # Every way seems shut. Forget that: the blockage may be gone by the next attempt.
-        self._closed_until[:], self._signposts = -np.inf, None
-        return Route(now, goal.id, failure="no_path")
+                return np.concatenate((refined, _simplified(np.vstack((near[-1], far))))) if len(far) else refined
+            router.close(obstacles, now)
+        router.reopen()  # every way seems shut, but the blockage may be gone by the next attempt
+        return None
 
     def _refine(self, pose: Pose, near: Array, costmap: Costmap) -> Array | None:
-        """The best way from the robot to the end of `near`."""
+        """The best way from the robot to the end of `near`. Each planner stands in where the other finds none."""
         if (end := costmap.nearest_open(near[-1], GOAL_SLACK_M)) is None:
             return None
-        if self._settings.keep_side != "none" and self._roadmap.level.ground_cost > 1:
-            costmap.prefer(_lane(near, self._settings.keep_side), LANE_WIDTH_M)
+        if self._settings.keep_side != "none" and self._roadmap.level.ground_cost > 1 and len(near) > 1:
+            costmap.prefer(near := _lane(near, self._settings.keep_side), LANE_WIDTH_M)
         if self._previous is not None:  # so that two ways of equal cost do not take turns
             costmap.prefer(self._previous, 3 * LANE_WIDTH_M)
-        raster = costmap.raster
-        cells = AStar(costmap.costs).path(raster.cells(pose.xy), raster.cells(end))
-        if cells is None:
-            return None
-        return smoothed(np.vstack((pose.xy, raster.centres(*cells[1:-1].T), end)), costmap)
+        if self._settings.planner == "rrt" or self._planned_for.attempt:
+            path = self._by_rrt(pose, end, near, costmap)
+            return _by_grid(pose, end, costmap) if path is None else path
+        path = _by_grid(pose, end, costmap)
+        return self._by_rrt(pose, end, near, costmap) if path is None else path
 
-    def _close_blocked_links(self, seen: Array, now: float) -> None:
-        lines = shapely.linestrings(self._roadmap.nodes[self._roadmap.links])
-        blocked = shapely.STRtree(shapely.points(seen)).query(lines, "dwithin", self._profile.body.width_m / 2)[0]
-        self._closed_until[blocked], self._signposts = now + CLOSED_S, None
+    def _by_rrt(self, pose: Pose, end: Array, guide: Array, costmap: Costmap) -> Array | None:
+        discs = np.pad(costmap.obstacle_points(), ((0, 0), (0, 1)))
+        search = RrtStar(pose, end, discs, costmap.terrain(), self._profile, int(self._random.integers(1 << 32)))
+        search.suggest(np.vstack((self._corners, guide, end)))
+        search.grow(self._settings.rrt_iterations)
+        if (poses := search.path()) is None:
+            return None
+        self._corners = subdivided(poses[:, :2], 1.0)[1:]
+        return subdivided(poses[:, :2])
+
+
+def _by_grid(pose: Pose, end: Array, costmap: Costmap) -> Array | None:
+    raster = costmap.raster
+    cells = AStar(costmap.costs).path(raster.cells(pose.xy), raster.cells(end))
+    return None if cells is None else smoothed(np.vstack((pose.xy, raster.centres(*cells[1:-1].T), end)), costmap)
+
+
+def _simplified(line: Array) -> Array:
+    return shapely.get_coordinates(shapely.simplify(shapely.linestrings(line), 0.1))
 
 
 def _split(route: Array, costmap: Costmap) -> tuple[Array, Array]:

@@ -1,51 +1,72 @@
-"""Turning a staircase of cells into a line that is no dearer and that a robot can follow."""
+"""Turning a staircase of cells into a line that a robot can follow, and that is no dearer and passes no closer."""
 
 import math
 
 import numpy as np
+import shapely
 from numba import njit
 
-from courier.geometry import Array, resample
+from courier.geometry import Array
 from courier.planning.costmap import Costmap
+from courier.planning.terrain import along
 
 SPACING_M = 0.15
+AMPLE_M = 1.0  # clearance beyond this may be given up
 LONGEST_SHORTCUT = 40  # points
 ROUNDING_PASSES = 6
 
 
 def smoothed(path: Array, costmap: Costmap) -> Array:
-    raster = costmap.raster
-    in_cells = (path - (raster.west, raster.south)) / raster.cell_m
-    path = resample(path[_shortcuts(in_cells, costmap.costs)], SPACING_M)
-    floor_m = np.minimum(costmap.clearance[raster.cells(path)], 1.0)[1:-1] - raster.cell_m / 4
-    for _ in range(ROUNDING_PASSES):  # round the corners, where that takes no clearance away
-        rounded = (path[:-2] + path[1:-1] + path[2:]) / 3
-        keeps_clear = costmap.clearance[raster.cells(rounded)] >= floor_m
-        path[1:-1][keeps_clear] = rounded[keeps_clear]
-    return path
+    cell_m, corner = costmap.raster.cell_m, costmap.raster.bounds[:2]
+    grids = costmap.costs, np.minimum(costmap.clearance, AMPLE_M)
+    in_cells = (path - corner) / cell_m
+    in_cells = subdivided(in_cells[_shortcuts(in_cells, *grids)], SPACING_M / cell_m)
+    _round_corners(in_cells, *grids)
+    return in_cells * cell_m + corner
+
+
+def subdivided(line: Array, spacing: float = SPACING_M) -> Array:
+    """The same line, corners and all, with points at most `spacing` apart."""
+    if (line == line[0]).all():
+        return line[[0, -1]]
+    return shapely.get_coordinates(shapely.segmentize(shapely.linestrings(line), spacing))
 
 
 @njit(cache=True)
-def _shortcuts(points: Array, costs: Array) -> Array:
-    """The indices of the points to keep, when each stretch is replaced by a straight line that costs no more."""
-    so_far = np.zeros(len(points))
-    for i in range(1, len(points)):
-        so_far[i] = so_far[i - 1] + min(_line_cost(points[i - 1], points[i], costs), 1e3)
+def _survey(a: Array, b: Array, costs: Array, clearance: Array) -> tuple[float, float]:
+    """The cost of a straight line, and its least clearance."""
+    mean_cost, _ = along(costs, a[0], a[1], b[0], b[1])
+    _, least = along(clearance, a[0], a[1], b[0], b[1])
+    return mean_cost * math.hypot(b[0] - a[0], b[1] - a[1]), least
+
+
+@njit(cache=True)
+def _shortcuts(points: Array, costs: Array, clearance: Array) -> Array:
+    """The indices of the points to keep, when each stretch is replaced by a straight line that is no worse."""
+    steps = np.empty((len(points) - 1, 2))
+    for i in range(len(steps)):
+        steps[i] = _survey(points[i], points[i + 1], costs, clearance)
     kept = [0]
     while kept[-1] < len(points) - 1:
         first = kept[-1]
         last = min(first + LONGEST_SHORTCUT, len(points) - 1)
-        while last > first + 1 and _line_cost(points[first], points[last], costs) > so_far[last] - so_far[first] + 1e-6:
+        while last > first + 1:
+            cost, least = _survey(points[first], points[last], costs, clearance)
+            if cost < steps[first:last, 0].sum() + 1e-6 and least >= steps[first:last, 1].min():
+                break
             last -= 1
         kept.append(last)
     return np.array(kept)
 
 
 @njit(cache=True)
-def _line_cost(a: Array, b: Array, costs: Array) -> float:
-    distance = math.hypot(b[0] - a[0], b[1] - a[1])
-    samples, total = 2 * int(distance + 1), 0.0
-    for sample in range(samples):
-        share = (sample + 0.5) / samples
-        total += costs[int(a[1] + share * (b[1] - a[1])), int(a[0] + share * (b[0] - a[0]))]
-    return total * distance / samples
+def _round_corners(points: Array, costs: Array, clearance: Array) -> None:
+    for _ in range(ROUNDING_PASSES):
+        for i in range(1, len(points) - 1):
+            before, after = points[i - 1], points[i + 1]
+            rounded = (before + points[i] + after) / 3
+            old_in, old_out = _survey(before, points[i], costs, clearance), _survey(points[i], after, costs, clearance)
+            new_in, new_out = _survey(before, rounded, costs, clearance), _survey(rounded, after, costs, clearance)
+            no_dearer = new_in[0] + new_out[0] <= old_in[0] + old_out[0]
+            if no_dearer and min(new_in[1], new_out[1]) >= min(old_in[1], old_out[1]):
+                points[i] = rounded

@@ -1,0 +1,136 @@
+"""RRT* on the BARN worlds with the map known: does it solve them, and how soon is its path nearly its best?"""
+
+import importlib.util
+import shlex
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import shapely
+from matplotlib.figure import Figure
+
+from courier.evaluation.barn_worlds import BarnWorld, read_barn
+from courier.evaluation.report import Failure
+from courier.evaluation.suite import Row, mean_of, write_results
+from courier.evaluation.sweep import least_gap_m, path_problem, swept_ground
+from courier.files import write_yaml
+from courier.geometry import Array, length
+from courier.planning.rrt import RrtStar
+from courier.planning.terrain import Terrain
+from courier.recipe import FILE_NAME
+from courier.robot import Profile
+from courier.world.model import Bounds
+from courier.world.picture import ACCENT, INK, fill, save_picture
+
+BUDGETS_S = (0.2, 5.0)  # early and final
+NEARLY = 1.1  # the early length may be this many times the final one
+BATCH = 50  # iterations between looks at the clock
+RUN_OFF_M = 1.0
+
+
+def bench_rrt(
+    folder: Path, out: Path, episodes: int | None, seed: int, profile: Profile, peer_episodes: int | None = None
+) -> dict[str, Any]:
+    """Plan in the first `episodes` worlds, or all. OMPL, if installed, plans in the first `peer_episodes` of those."""
+    worlds = read_barn(folder)[:episodes]
+    settings = {"suite": "rrt", "folder": str(folder.resolve()), "episodes": len(worlds), "seed": seed}
+    write_yaml(out / FILE_NAME, settings | {"budgets_s": list(BUDGETS_S), "profile": profile.model_dump(mode="json")})
+    _search(worlds[0], profile, seed).grow(1)  # so that no world is charged for compiling
+    rows, failures = [], []
+    for count, world in enumerate(worlds, 1):
+        row, path = _episode(world, profile, seed)
+        rows.append(row)
+        if row["reason"]:
+            own = out / "episodes" / str(world.number)
+            _draw(world, path, profile, own / "run.png")
+            options = f"--episodes {count} --seed {seed} --profile {shlex.quote(profile.name)}"
+            replay = f"courier bench rrt {shlex.quote(str(folder))} {options}"
+            failures.append(Failure(str(world.number), row["reason"], replay, own))
+
+    successes = sum(row["success"] for row in rows)
+    summary = {"episodes": len(rows), "successes": successes, "success_rate": round(successes / len(rows), 4)}
+    figures = {"early_s": BUDGETS_S[0], "final_s": BUDGETS_S[1], "planners": {"courier": _figures(rows, "")}}
+    if importlib.util.find_spec("ompl") and peer_episodes != 0:
+        compared = rows[:peer_episodes]
+        _add_ompl(compared, worlds, profile, seed)
+        planners = {"courier": _figures(rows, ""), "ompl": _figures(compared, "ompl_")}
+        if len(compared) < len(rows):
+            planners["courier, on OMPL's worlds"] = _figures(compared, "")
+        callback = {name: mean_of(compared, f"ompl_callback_{name}") for name in ("calls", "share_of_time")}
+        figures |= {"planners": planners, "ompl_python_callback_per_world": callback}
+    write_results(out, "RRT* on BARN, with the map known", rows, summary | figures, failures)
+    return summary | figures
+
+
+def course(world: BarnWorld) -> Bounds:
+    """Between the side walls, and from the back wall to just past the goal, so there is no way round the outside."""
+    (west, south), (east, north) = world.cylinders[:, :2].min(axis=0), world.cylinders[:, :2].max(axis=0)
+    ends = world.start.y, world.goal[1]
+    return west, min(south, min(ends) - RUN_OFF_M), east, max(north, max(ends) + RUN_OFF_M)
+
+
+def _search(world: BarnWorld, profile: Profile, seed: int) -> RrtStar:
+    return RrtStar(world.start, world.goal, world.cylinders, Terrain.even(course(world)), profile, seed)
+
+
+def _episode(world: BarnWorld, profile: Profile, seed: int) -> tuple[Row, Array | None]:
+    began, paths, path, iterations = time.perf_counter(), [], None, 0
+    search = _search(world, profile, seed)
+    for budget_s in BUDGETS_S:
+        while time.perf_counter() - began < budget_s:  # so a batch that overran a budget does not count toward it
+            path = search.path()
+            search.grow(BATCH)
+            iterations += BATCH
+        paths.append(path)
+    seconds = time.perf_counter() - began
+
+    problems = [path_problem(poses, world.start, world.goal, world.cylinders, profile) for poses in paths]
+    early, final = (
+        None if poses is None or problem else round(length(poses[:, :2]), 4)
+        for poses, problem in zip(paths, problems, strict=True)
+    )
+    if final and early:
+        reason = (
+            "" if early <= NEARLY * final else f"after {BUDGETS_S[0]} s the path was {early / final - 1:.0%} longer"
+        )
+    else:
+        reason = problems[1] or f"after {BUDGETS_S[0]} s {problems[0]}"
+    row = {"episode": world.number, "success": int(final is not None), "seconds": round(seconds, 3), "contacts": 0}
+    gap_m = None if path is None else round(least_gap_m(path, world.cylinders, profile), 4)
+    measured = {"early_length": early, "length": final, "least_gap_m": gap_m, "iterations": iterations}
+    return {**row, "at_fault_contacts": 0, **measured, "reason": reason}, path
+
+
+def _add_ompl(rows: Sequence[Row], worlds: Sequence[BarnWorld], profile: Profile, seed: int) -> None:
+    from courier.evaluation.ompl_peer import run_ompl, seed_ompl
+
+    seed_ompl(seed)
+    for row, world in zip(rows, worlds, strict=False):
+        (early, final), calls, share = run_ompl(world, course(world), profile, BUDGETS_S)
+        row |= {"ompl_early_length": early, "ompl_length": final}
+        row |= {"ompl_callback_calls": calls, "ompl_callback_share_of_time": round(share, 3)}
+
+
+def _figures(rows: Sequence[Row], prefix: str) -> dict[str, Any]:
+    lengths = [(row[f"{prefix}early_length"], row[f"{prefix}length"]) for row in rows]
+    ratios = [early / final for early, final in lengths if early and final]
+    return {
+        "worlds": len(rows),
+        "solved": sum(final is not None for _, final in lengths),
+        "solved_early": len(ratios),
+        "early_within_10_percent": sum(ratio <= NEARLY for ratio in ratios),
+        "worst_early_excess_percent": round(100 * (max(ratios) - 1), 2) if ratios else None,
+        "mean_length_m": mean_of(rows, f"{prefix}length"),
+    }
+
+
+def _draw(world: BarnWorld, path: Array | None, profile: Profile, picture: Path) -> None:
+    axes = Figure(figsize=(3.5, 8), layout="constrained").add_subplot(aspect="equal")
+    west, south, east, north = course(world)
+    axes.set(xlim=(west, east), ylim=(south, north))
+    if path is not None:
+        fill(axes, [shapely.union_all(swept_ground(path, profile))], facecolor=ACCENT, alpha=0.4)
+    fill(axes, shapely.buffer(shapely.points(world.cylinders[:, :2]), world.cylinders[:, 2]), facecolor=INK)
+    axes.plot(*world.start.xy, "go", *world.goal, "r*")
+    save_picture(axes, picture)
