@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
 import yaml
@@ -30,7 +30,7 @@ class Frozen(pydantic.BaseModel):
 class Stored(Frozen):
     """The top level of a file in one of our formats."""
 
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], pydantic.BeforeValidator(lambda given: 1 if given == "1" else given)] = 1
 
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
@@ -104,7 +104,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line} is not valid YAML: {error.problem}.") from None
+        hint = " Indent with spaces, not tabs." if b"\n\t" in text else ""
+        raise InputError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, OSError, ValueError, LookupError, AttributeError) as error:  # as from `!!bool maybe`
         raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
@@ -142,6 +143,8 @@ def validate(model: type[Model], content: Mapping[str, Any], source: object) -> 
         raise InputError(f"{source}: unknown key '{key}'.{suggestion(str(location[-1]), _keys(model, location[:-1]))}")
     if problem["type"] == "missing":
         raise InputError(f"{source}: '{key}' is missing.")
+    if problem["input"] is None:
+        raise InputError(f"{source}: '{key}' has no value.")
     message = problem["msg"].removeprefix("Value error, ")
     found = "" if isinstance(problem["input"], dict) else f" (found {str(problem['input'])[:60]!r})"
     raise InputError(f"{source}: {f'{key}: ' if key else ''}{message[0].lower()}{message[1:]}{found}.")

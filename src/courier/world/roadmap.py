@@ -111,7 +111,7 @@ class Roadmap:
 
     def reachable(self, places: tuple[Place, ...]) -> list[bool]:
         """For each place, whether it belongs to the largest group of places that the robot can drive between."""
-        gateways = [() if self.problem_at(place.xy) else self.gateways(place.xy) for place in places]
+        gateways = [np.empty(0) if self.problem_at(place.xy) else self.gateways(place.xy) for place in places]
         groups = [int(self._component[nodes[0]]) if len(nodes) else None for nodes in gateways]
         largest = max((group for group in groups if group is not None), key=groups.count, default=-1)
         return [group == largest for group in groups]

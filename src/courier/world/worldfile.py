@@ -24,7 +24,7 @@ class _FeatureEntry(Frozen):
     name: str = ""
     box: _Box | None = None
     outline: _Ring | None = None
-    holes: list[_Ring] = []
+    holes: list[_Ring] = Field(default_factory=list)
     line: Annotated[list[_Point], Field(min_length=2)] | None = None
     at: list[_Point] | None = None
     width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
@@ -66,8 +66,8 @@ class _WorldFile(Stored):
     credit: str = ""
     datum: Datum | None = None
     bounds: _Box | None = None
-    places: dict[str, _Point] = {}
-    features: list[_FeatureEntry] = []
+    places: dict[str, _Point] = Field(default_factory=dict)
+    features: list[_FeatureEntry] = Field(default_factory=list)
 
     @field_validator("places")
     @classmethod
