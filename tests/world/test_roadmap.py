@@ -1,0 +1,80 @@
+import itertools
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from courier.errors import InputError
+from courier.world.load import load_world
+from courier.world.model import Feature, Level, Place, World
+from courier.world.roadmap import Roadmap, checked_route
+
+RADIUS_M = 0.3
+WEST, EAST = Place("West", -15, 0), Place("East", 15, 0)
+
+
+def route(*features, end=EAST, bounds=(-20, -20, 20, 20)):
+    world = World("test", (Level(bounds, features),), (WEST, EAST))
+    return shapely.LineString(checked_route(world, Roadmap(world.levels[0], RADIUS_M), WEST, end))
+
+
+def footpath(*points):
+    return Feature("footpath", shapely.LineString(points))
+
+
+def test_a_longer_footpath_beats_the_lawn():
+    path = footpath((-15, 0), (-15, 10), (15, 10), (15, 0))
+    way = route(Feature("lawn", shapely.box(-20, -20, 20, 20)), path)
+    assert way.difference(path.shape).length < 0.05 * way.length
+    assert route().length < 31
+
+
+def test_steps_are_never_taken_however_long_the_way_round():
+    steps = Feature("steps", shapely.box(-1, -20, 1, 17))
+    assert route(footpath((-15, 0), (15, 0)), steps).distance(steps.shape) > RADIUS_M + 0.2
+
+
+def test_a_door_must_be_wider_than_the_robot():
+    def wall_with_door(width_m):
+        return [Feature("wall", shapely.box(0, side * width_m / 2, 0.3, side * 20)) for side in (-1, 1)]
+
+    assert route(*wall_with_door(0.7)).length < 32
+    with pytest.raises(InputError, match="'East' is unreachable: it is cut off from 'West'"):
+        route(*wall_with_door(0.5))
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(st.lists(st.tuples(st.floats(-12, 8), st.floats(-16, 8), st.floats(0.1, 4), st.floats(0.1, 8)), min_size=1))
+def test_routes_keep_clear_of_any_buildings(blocks):
+    buildings = [Feature("building", shapely.box(x, y, x + width, y + depth)) for x, y, width, depth in blocks]
+    way = route(*buildings)
+    assert (way.coords[0], way.coords[-1]) == ((-15, 0), (15, 0))
+    assert min(way.distance(building.shape) for building in buildings) > 0.88 * RADIUS_M  # corners are octagons
+
+
+@pytest.mark.parametrize(
+    ("x", "cause"),
+    [(25, "outside the map"), (np.inf, "outside the map"), (10, "inside Gym"), (12.1, "too close to an obstacle")],
+)
+def test_an_unreachable_place_gets_its_cause_and_a_suggestion(x, cause):
+    with pytest.raises(InputError, match=f"'Goal' is unreachable: it is {cause}.* nearest reachable place is 'East'"):
+        route(Feature("building", shapely.box(8, -2, 12, 2), name="Gym"), end=Place("Goal", x, 0))
+
+
+@pytest.mark.parametrize("half_width_m", [0.1, 0.3, 0.302, 0.3051])
+def test_a_world_with_no_room_is_refused(half_width_m):
+    with pytest.raises(InputError, match="unreachable"):
+        route(bounds=(-15 - half_width_m, -half_width_m, -15 + half_width_m, half_width_m))
+
+
+def test_the_shipped_campus_is_connected_by_its_paths():
+    world = load_world("campus")
+    (level,) = world.levels
+    roadmap = Roadmap(level, RADIUS_M)
+    paving = shapely.union_all([f.shape for f in level.features if f.kind in ("footpath", "plaza")])
+    for start, end in itertools.combinations(world.places, 2):
+        way = shapely.LineString(checked_route(world, roadmap, start, end))
+        assert not way.intersects(level.hazards.shapes).any()
+        assert way.difference(paving).length < 0.1 * way.length
