@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from courier.control.delay import DelayEstimator
-from courier.control.fields import Fields, build_fields
+from courier.control.fields import Fields, build_fields, with_obstacles
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
 from courier.control.rollouts import STEP_S, Robot, Weights
@@ -24,6 +24,7 @@ from courier.world.model import Level, outline_edges
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 PREDICTION_STEP_S = 0.025
+ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
 
 class Controller:
@@ -32,7 +33,7 @@ class Controller:
         control = settings.control
         self._mppi = Mppi(control.samples, control.steps, Weights(personal_space_m=control.personal_space_m), seed)
         self._horizon_s = control.steps * STEP_S
-        self._reach_m = profile.limits.speed_mps * self._horizon_s + profile.body.turning_radius_m + 0.5
+        self._reach_m = profile.limits.speed_mps * (self._horizon_s + ROUTE_AGE_S) + profile.body.turning_radius_m
         self._hazard_edges = _hazard_edges(level)
         self._ramps = Ramps.of(profile.limits)
         self._trail, self._sent = Trail(), CommandLog()
@@ -42,6 +43,7 @@ class Controller:
         self._obstacles: Obstacles | None = None
         self._people: People | None = None
         self._fields: Fields | None = None
+        self._surveyed: Obstacles | None = None
 
     def observe(self, message: Message, now: float) -> None:
         match message:
@@ -60,7 +62,7 @@ class Controller:
             case People():
                 self._people = message
             case Obstacles():
-                self._obstacles, self._fields = message, None
+                self._obstacles = message
             case Route():
                 self._route, self._fields = message, None
 
@@ -87,9 +89,12 @@ class Controller:
         if math.isfinite(self._goal.yaw) and goal.distance(Pose(*start[:3])) < self._settings.mission.arrival_m:
             return Twist(0.0, float(np.clip(2 * wrap(goal.yaw + self._goal.yaw - start[2]), -1, 1)))
 
-        self._fields = self._fields or self._survey(start[:2], obstacles, odom_from_map)
+        if self._fields is None or self._surveyed is not obstacles:
+            self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
         times = sent_at + delay_s + STEP_S * np.arange(1, self._settings.control.steps + 1)
-        crowd = forecast(people, times, self._settings.perception.person_radius_m, self._settings.control.predict_people)
+        crowd = forecast(
+            people, times, self._settings.perception.person_radius_m, self._settings.control.predict_people
+        )
         within_reach = (norms(crowd[..., :2] - start[:2]) < 1.7 + (times - now)[:, None] * self._speed_cap).any(axis=0)
         return Twist(*self._mppi.step(start, self._fields, crowd[:, within_reach], self._robot()).tolist())
 
@@ -97,18 +102,24 @@ class Controller:
         here = shapely.Point(odom_from_map.inverse().apply(centre))
         edges = self._hazard_edges.geometries[self._hazard_edges.query(here.buffer(self._reach_m, 1))]
         hazards = odom_from_map.apply(shapely.get_coordinates(shapely.segmentize(edges, 0.1)))
+        points = np.concatenate((obstacles.points, hazards))
+        if self._fields:
+            return with_obstacles(self._fields, points)
         path = odom_from_map.apply(self._route.legs[0].points)
         path = path[norms(path[:20] - centre).argmin() :]
-        points = np.concatenate((obstacles.points, hazards))
         return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.width_m / 2)
 
     def _robot(self) -> Robot:
         limits, cap = self._profile.limits, self._speed_cap
         speeds = min(limits.speed_mps, cap), min(limits.reverse_mps, cap), limits.turn_rate_rps
-        return Robot(*self._profile.body.half_size, self._profile.envelope.margin_m + EXTRA_MARGIN_M, *speeds, *self._ramps)
+        return Robot(
+            *self._profile.body.half_size, self._profile.envelope.margin_m + EXTRA_MARGIN_M, *speeds, *self._ramps
+        )
 
 
 def _hazard_edges(level: Level) -> shapely.STRtree:
     """The rims of what the lidar cannot see but the robot must keep out of, the edge of the map included."""
-    shapes = np.append(shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2), shapely.box(*level.bounds))
+    shapes = np.append(
+        shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2), shapely.box(*level.bounds)
+    )
     return shapely.STRtree(shapely.linestrings(outline_edges(shapes, spacing_m=4.0)))

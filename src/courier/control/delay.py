@@ -32,7 +32,10 @@ class DelayEstimator:
         ramps, end = self._ramps, odometry.stamp - dt / 2 + STEP_S / 2
         commands = sent.sampled(end - len(self._delays_s) * STEP_S, end, STEP_S)[::-1].tolist()
         self._models[:] = [
-            (ramp(v, want_v, ramps.speed_up * dt, ramps.slow_down * dt), ramp(w, want_w, ramps.turn * dt, ramps.turn * dt))
+            (
+                ramp(v, want_v, ramps.speed_up * dt, ramps.slow_down * dt),
+                ramp(w, want_w, ramps.turn * dt, ramps.turn * dt),
+            )
             for (v, w), (want_v, want_w) in zip(self._models.tolist(), commands, strict=True)
         ]
         self._errors += np.square(self._models - odometry.twist).sum(axis=1) - self._errors * dt / MEMORY_S

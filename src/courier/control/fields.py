@@ -29,7 +29,7 @@ class Fields(NamedTuple):
 def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, half_width_m: float) -> Fields:
     fine = Raster.round(centre, side_m, CELL_M)
     coarse, corner = fine.coarser(), np.array((fine.west, fine.south))
-    nearest, clearance = _nearest_obstacles(fine, obstacles[fine.covers(obstacles)], corner)
+    nearest, clearance = _nearest_obstacles(fine, obstacles)
 
     inside = coarse.covers(path, border_m=0.3)
     path = path if inside.all() else path[: max(1, inside.argmin())]
@@ -44,8 +44,16 @@ def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, ha
     return Fields(nearest, _with_slopes(_travel_costs(slowness * coarse.cell_m, *end), coarse.cell_m), corner)
 
 
-def _nearest_obstacles(raster: Raster, points: Array, corner: Array) -> tuple[Array, Array]:
-    shape = raster.size, raster.size
+def with_obstacles(fields: Fields, obstacles: Array) -> Fields:
+    """The same fields with a newer view of the obstacles. The cost-to-go, which is dearer, waits for the next path."""
+    return fields._replace(
+        nearest=_nearest_obstacles(Raster(*fields.corner, CELL_M, len(fields.nearest)), obstacles)[0]
+    )
+
+
+def _nearest_obstacles(raster: Raster, obstacles: Array) -> tuple[Array, Array]:
+    """For each cell, the nearest obstacle and the distance to it."""
+    shape, corner, points = (raster.size, raster.size), (raster.west, raster.south), obstacles[raster.covers(obstacles)]
     if len(points) == 0:
         return np.full((*shape, 2), NOWHERE, np.float32), np.full(shape, NOWHERE, np.float32)
     occupied, first = np.unique(np.ravel_multi_index(raster.cells(points), shape), return_index=True)
@@ -63,7 +71,9 @@ def _travel_costs(crossing: Array, end_x: float, end_y: float) -> Array:
     costs = np.full((size + 2, size + 2), 1e6, np.float32)  # with a border
     for row in range(max(0, int(end_y) - 2), min(size, int(end_y) + 3)):
         for column in range(max(0, int(end_x) - 2), min(size, int(end_x) + 3)):
-            costs[row + 1, column + 1] = crossing[int(end_y), int(end_x)] * math.hypot(column + 0.5 - end_x, row + 0.5 - end_y)
+            costs[row + 1, column + 1] = crossing[int(end_y), int(end_x)] * math.hypot(
+                column + 0.5 - end_x, row + 0.5 - end_y
+            )
     for sweep in range(8):
         for i in range(size):
             row = i + 1 if sweep & 2 else size - i
@@ -73,7 +83,9 @@ def _travel_costs(crossing: Array, end_x: float, end_y: float) -> Array:
                 b = min(costs[row, column - 1], costs[row, column + 1])
                 step = crossing[row - 1, column - 1]
                 if min(a, b) + 0.7 * step < costs[row, column]:
-                    through = min(a, b) + step if abs(a - b) >= step else (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2
+                    through = (
+                        min(a, b) + step if abs(a - b) >= step else (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2
+                    )
                     costs[row, column] = min(costs[row, column], through)
     return costs[1:-1, 1:-1]
 

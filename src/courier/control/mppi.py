@@ -36,7 +36,7 @@ class Mppi:
         robot = Robot._make(np.array(robot, np.float32))
         x, y, yaw, v, w = start
         state = np.array((x - fields.corner[0], y - fields.corner[1], math.cos(yaw), math.sin(yaw), v, w), np.float32)
-        people = (people - (*fields.corner, 0, 0)).astype(np.float32)
+        people = np.ascontiguousarray(people - (*fields.corner, 0, 0), np.float32)
 
         warm = np.concatenate((self.plan[1:], self.plan[-1:]))
         fresh = (_follow(state, fields.to_go, robot, share, swerve, len(warm)) for share, swerve in MANOEUVRES)
@@ -73,7 +73,9 @@ def _follow(start: Array, to_go: Array, robot: Robot, speed_share: float, swerve
         column = min(max(int(ahead_x / (2 * CELL_M)), 0), len(to_go) - 1)
         wanted = math.atan2(-to_go[row, column, 2], -to_go[row, column, 1]) + swerve * (step * STEP_S < SWERVE_S)
         error = (wanted - yaw + math.pi) % math.tau - math.pi
-        speed = min(speed_share * robot.forward, math.sqrt(robot.slow_down * to_go[row, column, 0])) * max(math.cos(error), 0)
+        speed = min(speed_share * robot.forward, math.sqrt(robot.slow_down * to_go[row, column, 0])) * max(
+            math.cos(error), 0
+        )
         v = ramp(v, speed, robot.speed_up * STEP_S, robot.slow_down * STEP_S)
         w = ramp(w, min(max(2.5 * error, -robot.turn_rate), robot.turn_rate), robot.turn * STEP_S, robot.turn * STEP_S)
         x, y, yaw = x + v * math.cos(yaw) * STEP_S, y + v * math.sin(yaw) * STEP_S, yaw + w * STEP_S
@@ -103,7 +105,9 @@ def _finalists(commands: Array, costs: Array) -> Array:
     for family in range(FAMILIES):
         first = family * size
         best = first + costs[first : first + size].argmin()
-        shares = np.exp(np.maximum((costs[best] - costs[first : first + size]) / np.float32(TEMPERATURE), np.float32(-30)))
+        shares = np.exp(
+            np.maximum((costs[best] - costs[first : first + size]) / np.float32(TEMPERATURE), np.float32(-30))
+        )
         shares /= shares.sum()
         for step in range(len(commands)):
             for axis in range(2):

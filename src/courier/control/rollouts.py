@@ -64,8 +64,7 @@ def score(start: Array, commands: Array, fields: Fields, people: Array, robot: R
     for row in range(6):
         state[row] = start[row]
     costs, crashed = np.zeros(samples, f32), np.zeros(samples, f32)
-    gaps, risks = np.empty(samples, f32), np.empty(samples, f32)
-    cells, found = np.empty(samples, np.uint32), np.empty((3, samples), f32)
+    gaps, cells, found = np.empty(samples, f32), np.empty(samples, np.uint32), np.empty(4 * samples, f32)
     _gaps_to_walls(state[:, :1].copy(), fields.nearest, robot, f32(9), cells[:1], found, gaps[:1])
     margin = min(robot.margin, gaps[0] - f32(0.005))  # a robot that is already too close may still leave
     for step in range(steps):
@@ -74,9 +73,9 @@ def score(start: Array, commands: Array, fields: Fields, people: Array, robot: R
         _cost_of_progress(state, fields.to_go, weights, cells, found, costs)
         _gaps_to_walls(state, fields.nearest, robot, weights.wall_room_m, cells, found, gaps)
         _cost_of_walls(gaps, state[V], margin, weights, crashed, costs)
-        if _gaps_to_people(state, people[step], robot, weights.personal_space_m, gaps, risks):
-            belief = ONE / (ONE + (f32(step) * DT / weights.foresight_s) ** 2)
-            _cost_of_people(gaps, risks, state[V], state[W], belief, robot, weights, costs)
+        belief = ONE / (ONE + (f32(step) * DT / weights.foresight_s) ** 2)
+        if len(people[step]):
+            _cost_of_people(state, people[step], belief, robot, weights, found.reshape(4, samples), costs)
     return costs * DT
 
 
@@ -106,85 +105,112 @@ def _move(x: Array, y: Array, cos: Array, sin: Array, v: Array, w: Array) -> Non
 
 
 @kernel
-def _look_up(state: Array, ahead: float, aside: float, grid: Array, cell_m: float, cells: Array, found: Array) -> None:
-    """Copy into the rows of `found` what `grid` holds under one point of each body."""
-    size, _, depth = grid.shape
+def _locate(state: Array, ahead: float, aside: float, size: int, cell_m: float, cells: Array) -> None:
+    """The flat index of the grid cell under one point of each body."""
     x, y, cos, sin, last = state[X], state[Y], state[COS], state[SIN], f32(size - 1)
     for k in range(len(cells)):
         column = min(max((x[k] + ahead * cos[k] - aside * sin[k]) / cell_m, ZERO), last)
         row = min(max((y[k] + ahead * sin[k] + aside * cos[k]) / cell_m, ZERO), last)
-        cells[k] = np.int32(np.floor(row) * f32(size * depth) + np.floor(column) * f32(depth))
-    for channel in range(min(depth, 3)):
-        values, into = grid.ravel()[channel:], found[channel]
-        for k in range(len(cells)):
-            into[k] = values[cells[k]]
+        cells[k] = np.int32(np.floor(row) * f32(size) + np.floor(column))
+
+
+@kernel
+def _gather(values: Array, cells: Array, found: Array) -> None:
+    for k in range(len(cells)):
+        found[k] = values[cells[k]]
 
 
 @kernel
 def _cost_of_progress(state: Array, to_go: Array, weights: Weights, cells: Array, found: Array, costs: Array) -> None:
     cell_m = f32(2 * CELL_M)
-    _look_up(state, ZERO, ZERO, to_go, cell_m, cells, found)
-    x, y, cos, sin, values, slopes_x, slopes_y = state[X], state[Y], state[COS], state[SIN], found[0], found[1], found[2]
+    _locate(state, ZERO, ZERO, len(to_go), cell_m, cells)
+    _gather(to_go.ravel().view(np.complex128), cells, found.view(np.complex128))  # a cell's four numbers in one move
+    x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
     for k in range(len(costs)):
-        off_x, off_y = x[k] - (np.floor(x[k] / cell_m) + HALF) * cell_m, y[k] - (np.floor(y[k] / cell_m) + HALF) * cell_m
-        remaining = values[k] + slopes_x[k] * off_x + slopes_y[k] * off_y
-        steepness = math.sqrt(slopes_x[k] ** 2 + slopes_y[k] ** 2) + f32(1e-3)
-        facing_away = ONE + (slopes_x[k] * cos[k] + slopes_y[k] * sin[k]) / steepness
+        value, slope_x, slope_y = found[4 * k], found[4 * k + 1], found[4 * k + 2]
+        off_x, off_y = (
+            x[k] - (np.floor(x[k] / cell_m) + HALF) * cell_m,
+            y[k] - (np.floor(y[k] / cell_m) + HALF) * cell_m,
+        )
+        remaining = value + slope_x * off_x + slope_y * off_y
+        facing_away = ONE + (slope_x * cos[k] + slope_y * sin[k]) / (math.sqrt(slope_x**2 + slope_y**2) + f32(1e-3))
         costs[k] += remaining + weights.heading * facing_away * min(remaining, ONE)
 
 
 @kernel
-def _gaps_to_walls(state: Array, nearest: Array, robot: Robot, care_m: float, cells: Array, found: Array, gaps: Array) -> None:
-    """From each body to the fixed obstacles: exactly, to the obstacle nearest each probe."""
-    x, y, cos, sin, found_x, found_y = state[X], state[Y], state[COS], state[SIN], found[0], found[1]
+def _probe(state: Array, probe: int, nearest: Array, robot: Robot, cells: Array, found: Array, gaps: Array) -> None:
+    """Lower each of `gaps` to the exact distance from its body to the obstacle that is nearest one probe."""
+    x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
+    ahead, aside = PROBES[probe, 0] * robot.half_length, PROBES[probe, 1] * robot.half_width
+    _locate(state, ahead, aside, len(nearest), f32(CELL_M), cells)
+    _gather(nearest.ravel().view(np.float64), cells, found.view(np.float64))  # x and y in one move
+    for k in range(len(gaps)):
+        dx, dy = found[2 * k] - x[k], found[2 * k + 1] - y[k]
+        gap = body_distance(dx, dy, cos[k], sin[k], robot.half_length, robot.half_width)
+        gaps[k] -= max(gaps[k] - gap, ZERO)  # min() would compile to a masked store, which is slow on AMD
+
+
+@kernel
+def _gaps_to_walls(
+    state: Array, nearest: Array, robot: Robot, care_m: float, cells: Array, found: Array, gaps: Array
+) -> None:
+    """From each body to the fixed obstacles. Only bodies that may be within `care_m` of one get the whole set of probes."""
     gaps[:] = f32(9)
-    for probe in range(len(PROBES)):
-        ahead, aside = PROBES[probe, 0] * robot.half_length, PROBES[probe, 1] * robot.half_width
-        _look_up(state, ahead, aside, nearest, f32(CELL_M), cells, found)
-        close = 0
-        for k in range(len(gaps)):
-            gap = body_distance(found_x[k] - x[k], found_y[k] - y[k], cos[k], sin[k], robot.half_length, robot.half_width)
-            gaps[k] = min(gaps[k], gap)
-            close += gap < care_m + robot.half_length
-        if not close:  # open ground: the centre alone settles it
-            return
+    _probe(state, 0, nearest, robot, cells, found, gaps)
+    # The body reaches out furthest at its corners and least at its sides, so the centre's answer is off by at most:
+    doubt = math.hypot(robot.half_length, robot.half_width) - min(robot.half_length, robot.half_width)
+    close, count = np.empty(len(gaps) + 1, np.uint32), 0
+    for k in range(len(gaps)):
+        close[count] = k
+        count += gaps[k] < care_m + doubt
+    some, their_gaps = np.empty((SIN + 1, count), f32), np.empty(count, f32)
+    for row in range(SIN + 1):
+        _gather(state[row], close[:count], some[row])
+    _gather(gaps, close[:count], their_gaps)
+    for probe in range(1, len(PROBES) if count else 0):
+        _probe(some, probe, nearest, robot, cells[:count], found, their_gaps)
+    for k in range(count):
+        gaps[close[k]] = their_gaps[k]
 
 
 @kernel
 def _cost_of_walls(gaps: Array, v: Array, margin: float, weights: Weights, crashed: Array, costs: Array) -> None:
     for k in range(len(costs)):
         closeness = max(ONE - gaps[k] / weights.wall_room_m, ZERO)
-        if gaps[k] < margin:
-            crashed[k] = ONE  # for good: passing through a thin wall earns nothing
+        crashed[k] += (ONE - crashed[k]) * f32(gaps[k] < margin)  # for good: passing through a thin wall earns nothing
         costs[k] += weights.wall * closeness**2 * (HALF + v[k] ** 2) + weights.crash * crashed[k]
 
 
 @kernel
-def _gaps_to_people(state: Array, people: Array, robot: Robot, care_m: float, gaps: Array, risks: Array) -> bool:
-    """The gap to the nearest person, and the deepest reach into anyone's uncertainty. False if nobody is near."""
-    x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
-    spread = ZERO
-    for k in range(len(x)):
-        spread += (x[k] - x[0]) ** 2 + (y[k] - y[0]) ** 2 > f32(4)
-    reach = (f32(99) if spread else f32(2)) + robot.half_length + robot.half_width
-    gaps[:], risks[:], anyone = f32(9), ZERO, False
-    for person_x, person_y, radius, doubt in people:
-        if math.hypot(person_x - x[0], person_y - y[0]) > reach + radius + max(care_m, doubt):
+def _cost_of_people(
+    state: Array, people: Array, belief: float, robot: Robot, weights: Weights, work: Array, costs: Array
+) -> None:
+    """For entering someone's personal space, and much more for entering where they may be, the more so at speed."""
+    x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
+    ahead, aside, risk_weights = work[0], work[1], work[2]
+    for k in range(len(costs)):  # the part of the change of frame that is the same for every person
+        ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k], cos[k] * y[k] - sin[k] * x[k]
+    for k in range(len(costs)):
+        risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * (abs(v[k]) + abs(w[k]) * robot.half_length))
+    reach = _spread(x, y) + math.hypot(robot.half_length, robot.half_width)
+    for person in range(len(people)):
+        at_x, at_y, radius, doubt = people[person, 0], people[person, 1], people[person, 2], people[person, 3]
+        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + radius + max(doubt, weights.personal_space_m)) ** 2:
             continue
-        anyone, per_doubt = True, ONE / doubt
-        for k in range(len(x)):
-            gap = body_distance(person_x - x[k], person_y - y[k], cos[k], sin[k], robot.half_length, robot.half_width) - radius
-            gaps[k] = min(gaps[k], gap)
-            risks[k] = max(risks[k], ONE - gap * per_doubt)
-    return anyone
+        space_edge, risk_edge = radius + weights.personal_space_m, radius + doubt
+        space_weight, per_doubt = belief * weights.personal_space / weights.personal_space_m**2, ONE / doubt
+        for k in range(len(costs)):
+            out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - robot.half_length, ZERO)
+            out_aside = max(abs(cos[k] * at_y - aside[k] - sin[k] * at_x) - robot.half_width, ZERO)
+            distance = math.sqrt(out_ahead**2 + out_aside**2)
+            intrusion, risk = max(space_edge - distance, ZERO), max((risk_edge - distance) * per_doubt, ZERO)
+            costs[k] += space_weight * intrusion**2 + risk_weights[k] * risk**2
 
 
 @kernel
-def _cost_of_people(
-    gaps: Array, risks: Array, v: Array, w: Array, belief: float, robot: Robot, weights: Weights, costs: Array
-) -> None:
-    for k in range(len(costs)):
-        intrusion = max(ONE - gaps[k] / weights.personal_space_m, ZERO)
-        speed = abs(v[k]) + abs(w[k]) * robot.half_length
-        risk = min(risks[k], f32(1.5)) ** 2 * (ONE + weights.pushing * speed)
-        costs[k] += belief * (weights.personal_space * intrusion**2 + weights.risk * risk)
+def _spread(x: Array, y: Array) -> float:
+    """How far the furthest sample is from the first, rounded up. An integer maximum vectorizes; a float's does not."""
+    most = np.int32(0)
+    for k in range(len(x)):
+        most = max(most, np.int32(f32(256) * ((x[k] - x[0]) ** 2 + (y[k] - y[0]) ** 2)))
+    return math.sqrt(f32(most + 1) / f32(256))

@@ -98,11 +98,14 @@ class PeerMppi:
     def _cost_of_people(self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor, speed: Tensor, step: int) -> Tensor:
         person_x, person_y, radius, doubt = self._people[step]
         weights = self._weights
-        gaps = self._body_distance(person_x - x, person_y - y, cos, sin).sub_(radius)
-        intrusion = (1 - gaps.amin(0) / weights.personal_space_m).relu()
-        risk = (1 - gaps.div_(doubt).amin(0)).clamp(0, 1.5) ** 2 * (1 + weights.pushing * speed)
+        ahead, aside = self._beyond_sides(person_x - x, person_y - y, cos, sin)
+        distances = ahead.relu_().hypot_(aside.relu_())
+        intrusion = (radius + weights.personal_space_m - distances).relu_().square_().sum(
+            0
+        ) / weights.personal_space_m**2
+        risk = distances.sub_(radius + doubt).div_(-doubt).relu_().square_().sum(0) * (1 + weights.pushing * speed)
         belief = 1 / (1 + (step * STEP_S / weights.foresight_s) ** 2)
-        return belief * (weights.personal_space * intrusion**2 + weights.risk * risk)
+        return belief * (weights.personal_space * intrusion + weights.risk * risk)
 
     def _gaps_to_walls(self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
         def probe(ahead: Tensor, aside: Tensor) -> Tensor:
@@ -115,10 +118,13 @@ class PeerMppi:
             return gaps.minimum(probe(*self._probes[:, 1:]))
         return gaps
 
-    def _body_distance(self, dx: Tensor, dy: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    def _beyond_sides(self, dx: Tensor, dy: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
         """Most of the time goes here, so it works in place."""
         ahead = (cos * dx).addcmul_(sin, dy).abs_().sub_(self._robot.half_length)
-        aside = (cos * dy).addcmul_(sin, dx, value=-1).abs_().sub_(self._robot.half_width)
+        return ahead, (cos * dy).addcmul_(sin, dx, value=-1).abs_().sub_(self._robot.half_width)
+
+    def _body_distance(self, dx: Tensor, dy: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+        ahead, aside = self._beyond_sides(dx, dy, cos, sin)
         inside = ahead.maximum(aside).clamp_(max=0)
         return ahead.relu_().hypot_(aside.relu_()).add_(inside)
 
