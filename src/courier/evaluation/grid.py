@@ -54,7 +54,7 @@ def bench_grid(scenarios: Path, out: Path, episodes: int | None) -> dict[str, An
         grid = grids[query.map_name]
         path, seconds = _timed(searches[query.map_name], query.start, query.goal)
         problem = _problem(path, query, grid)
-        row = {"episode": episode, "success": int(not problem), "seconds": seconds, "contacts": 0}
+        row: Row = {"episode": episode, "success": int(not problem), "seconds": seconds, "contacts": 0}
         row |= {"at_fault_contacts": 0, "length": _length(path), "optimal_length": query.optimal_length}
         if peer:  # in turn with ours, so that a busy machine slows both alike
             peer_path, peer_seconds = _timed(peer.astar_path, grid, query.start, query.goal, True)

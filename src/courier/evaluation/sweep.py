@@ -15,7 +15,8 @@ TURN_STEP_RAD = 0.002
 def swept_ground(poses: Array, profile: Profile) -> Array:
     """Polygons that cover the body as it turns on the spot to each pose's yaw, and then drives to that pose.
 
-    A drive is exact. A turn is covered by the hulls of its steps, which miss a corner's arc by under a micrometre.
+    A drive is exact. A turn is covered by the hulls of its steps: they miss a corner's arc by under a micrometre,
+    and overstate the sides by about a thousandth of the body's length.
     """
     stops = [poses[0]]
     for pose in poses[1:]:

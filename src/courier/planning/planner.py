@@ -17,7 +17,8 @@ from courier.world.roadmap import Roadmap
 
 REPLAN_S = 0.5
 WINDOW_BORDER_M = 1.5
-LANE_OFFSET_M, LANE_WIDTH_M = 0.5, 0.5
+LANE_OFFSET_M, LANE_WIDTH_M = 0.6, 0.3
+HABIT_WIDTH_M = 1.5  # of the strip along the last plan that is preferred
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
 REROUTES = 3
 BARRIER_GAP_M, BARRIER_S = 0.3, 60.0  # from the body to the spot that is treated as blocked, and for how long
@@ -111,9 +112,10 @@ class Planner:
         if (end := costmap.nearest_open(near[-1], GOAL_SLACK_M)) is None:
             return None
         if self._settings.keep_side != "none" and self._roadmap.level.ground_cost > 1 and len(near) > 1:
-            costmap.prefer(near := _lane(near, self._settings.keep_side), LANE_WIDTH_M)
+            near = _lane(near, self._settings.keep_side)
+            costmap.prefer(near, LANE_WIDTH_M)
         if self._previous is not None:  # so that two ways of equal cost do not take turns
-            costmap.prefer(self._previous, 3 * LANE_WIDTH_M)
+            costmap.prefer(self._previous, HABIT_WIDTH_M)
         if self._settings.planner == "rrt" or self._planned_for.attempt:
             path = self._by_rrt(pose, end, near, costmap)
             return _by_grid(pose, end, costmap) if path is None else path
@@ -133,7 +135,8 @@ class Planner:
 
 def _by_grid(pose: Pose, end: Array, costmap: Costmap) -> Array | None:
     raster = costmap.raster
-    cells = AStar(costmap.costs).path(raster.cells(pose.xy), raster.cells(end))
+    first, last = ((int(row), int(column)) for row, column in map(raster.cells, (pose.xy, end)))
+    cells = AStar(costmap.costs).path(first, last)
     return None if cells is None else smoothed(np.vstack((pose.xy, raster.centres(*cells[1:-1].T), end)), costmap)
 
 
