@@ -15,11 +15,11 @@ body:
 
 limits:
   speed_mps: 2.0
-  reverse_mps: 0.5
-  turn_rate_rps: 2.5
-  acceleration_mps2: 2.5
+  reverse_mps: 0             # its lidar does not see behind it
+  turn_rate_rps: 2.0
+  acceleration_mps2: 2.0
   deceleration_mps2: 3.2
-  turn_acceleration_rps2: 7.0
+  turn_acceleration_rps2: 5.0
 
 envelope:                    # for dry floors and a wired base
   braking_mps2: 3.0

@@ -53,7 +53,9 @@ class Raster(NamedTuple):
         points, ring_of_point = shapely.get_coordinates(rings, return_index=True)
         outlines = np.split(self._pixels(points), np.flatnonzero(np.diff(ring_of_point)) + 1)
         for part in np.unique(part_of_ring):  # one at a time: OpenCV leaves the overlap of two outlines empty
-            cv2.fillPoly(image, [outlines[i] for i in np.flatnonzero(part_of_ring == part)], value, shift=_SUBPIXEL_BITS)
+            cv2.fillPoly(
+                image, [outlines[i] for i in np.flatnonzero(part_of_ring == part)], value, shift=_SUBPIXEL_BITS
+            )
 
     def stroke(self, image: Array, line: Array, width_m: float, value: float) -> None:
         """Paint the cells along a polyline."""

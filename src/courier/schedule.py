@@ -40,14 +40,14 @@ _PROPOSALS = (m.NavCommand, m.TeleopCommand)
 
 SCHEDULE = {
     "localization": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.InitialPose), (m.Estimate, m.SpeedCap)),
-    "perception": Slot(0.1, 0.025, (r.Odometry, r.Scan), (m.Obstacles, m.People), on_arrival=(r.Scan,)),
+    "perception": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Scan), (m.Obstacles, m.People), on_arrival=(r.Scan,)),
     "mission": Slot(
         0.1,
         0.025,
         (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.GoalRequest),
         (m.Goal, m.MissionStatus, m.Compartment),
     ),
-    "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles), (m.Route,)),
+    "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People), (m.Route,)),
     "controller": Slot(
         0.05,
         0.025,

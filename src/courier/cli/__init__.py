@@ -16,6 +16,7 @@ def main() -> None:
     from courier.cli.app import app
     from courier.errors import InputError, RunError
 
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a place's name may not fit the terminal's encoding
     logging.basicConfig(format="Warning: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
     try:

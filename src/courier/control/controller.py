@@ -95,7 +95,7 @@ class Controller:
         crowd = forecast(
             people, times, self._settings.perception.person_radius_m, self._settings.control.predict_people
         )
-        within_reach = (norms(crowd[..., :2] - start[:2]) < 1.7 + (times - now)[:, None] * self._speed_cap).any(axis=0)
+        within_reach = (norms(crowd[..., :2] - start[:2]) < 2.0 + (times - now)[:, None] * self._speed_cap).any(axis=0)
         return Twist(*self._mppi.step(start, self._fields, crowd[:, within_reach], self._robot()).tolist())
 
     def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
@@ -111,7 +111,10 @@ class Controller:
 
     def _robot(self) -> Robot:
         limits, cap = self._profile.limits, self._speed_cap
-        speeds = min(limits.speed_mps, cap), min(limits.reverse_mps, cap), limits.turn_rate_rps
+        reverse_mps = (
+            limits.reverse_mps if self._profile.lidar.field_of_view_deg == 360 else 0.0
+        )  # the gate would refuse
+        speeds = min(limits.speed_mps, cap), min(reverse_mps, cap), limits.turn_rate_rps
         return Robot(
             *self._profile.body.half_size, self._profile.envelope.margin_m + EXTRA_MARGIN_M, *speeds, *self._ramps
         )

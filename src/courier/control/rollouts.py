@@ -43,8 +43,10 @@ class Weights(NamedTuple):
     acceleration: float = 0.06
     turning: float = 0.08
     turn_acceleration: float = 0.012
-    wall: float = 2.0  # passing close to something fixed
-    wall_room_m: float = 0.25
+    swerving: float = 1.0  # sideways acceleration beyond what is comfortable
+    comfortable_mps2: float = 1.2
+    wall: float = 3.0  # passing close to something fixed
+    wall_room_m: float = 0.3
     crash: float = 300.0
     personal_space: float = 2.0
     personal_space_m: float = 0.6
@@ -90,6 +92,7 @@ def _accelerate(v: Array, w: Array, want_v: Array, want_w: Array, robot: Robot, 
         target = min(max(want_w[k], -robot.turn_rate), robot.turn_rate)
         reached = ramp(w[k], target, robot.turn * DT, robot.turn * DT)
         costs[k] += weights.turn_acceleration * ((reached - w[k]) / DT) ** 2 + weights.turning * reached**2
+        costs[k] += weights.swerving * max(abs(v[k] * reached) - weights.comfortable_mps2, ZERO) ** 2
         w[k] = want_w[k] = reached
 
 

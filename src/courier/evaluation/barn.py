@@ -58,6 +58,8 @@ class Barn:
                     failure = "contact"
                 elif norms(pose.xy - world.goal) < ARRIVAL_M:
                     failure = "contact" if run.robot.contacts.count else ""
+                elif run.log.status.paused:
+                    failure = "emergency_stop"
                 elif run.now - began > TIME_LIMIT_S or run.log.status.finished:
                     failure = run.log.status.failure or "timeout"
         seconds = round(max(0.0, run.now - began), 3)

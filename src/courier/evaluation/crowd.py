@@ -54,10 +54,14 @@ class CrowdSuite:
             replay = partial(Replay, crossings.crossing(crossings.read_tracks(self.tracks), seed))
             side_m = CORRIDOR_M + self.recipe.profile.body.width_m / 2
             bounds = (-CORRIDOR_M, -side_m, crossings.CROSSING_M + CORRIDOR_M, side_m)
-            return mapless_scenario(self.recipe, seed, bounds, Pose(), crowd=replay), Pose(crossings.CROSSING_M, 0.0, math.nan)
+            return mapless_scenario(self.recipe, seed, bounds, Pose(), crowd=replay), Pose(
+                crossings.CROSSING_M, 0.0, math.nan
+            )
         radius = Circle.RADIUS_M
         bounds = (-radius - CORRIDOR_M, -radius - CORRIDOR_M, radius + CORRIDOR_M, radius + CORRIDOR_M)
-        scenario = mapless_scenario(self.recipe, seed, bounds, Pose(-radius), crowd=lambda: Circle(stream(seed, "circle")))
+        scenario = mapless_scenario(
+            self.recipe, seed, bounds, Pose(-radius), crowd=lambda: Circle(stream(seed, "circle"))
+        )
         return scenario, Pose(radius, 0.0, math.nan)
 
     def run(self, episode: str, folder: Path) -> Row:

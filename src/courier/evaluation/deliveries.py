@@ -39,7 +39,12 @@ class Deliveries:
         with Lockstep(errand.scenario, errand.roadmap, self.recipe.settings) as run:
             run_in_process(run, errand)
         result = judge(errand, run.log)
-        row = {"episode": episode, "success": int(result.pop("delivered")), "seconds": result.pop("sim_seconds"), **result}
+        row = {
+            "episode": episode,
+            "success": int(result.pop("delivered")),
+            "seconds": result.pop("sim_seconds"),
+            **result,
+        }
         save_episode(folder, f"{errand.start.name} to {errand.end.name}", errand.scenario, run.log, row)
         return row
 

@@ -28,7 +28,11 @@ def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
         return False
     truth = log.truths[-1]
     latched = log.safety.mode is SafetyMode.EMERGENCY_STOP and not (can_resume and log.safety.cause == "estop")
-    return log.status.finished or truth.stamp > time_limit_s(errand) or (latched and log.status.paused and truth.twist.is_still)
+    return (
+        log.status.finished
+        or truth.stamp > time_limit_s(errand)
+        or (latched and log.status.paused and truth.twist.is_still)
+    )
 
 
 def run_in_process(run: Lockstep, errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:

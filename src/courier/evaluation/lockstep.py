@@ -13,7 +13,9 @@ from courier.world.roadmap import Roadmap
 
 
 class Lockstep:
-    def __init__(self, scenario: Scenario, roadmap: Roadmap, settings: Settings, gui: bool = False, log: EpisodeLog | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, roadmap: Roadmap, settings: Settings, gui: bool = False, log: EpisodeLog | None = None
+    ) -> None:
         self.stack = Stack(scenario.world, roadmap, scenario.profile, settings, scenario.seed)
         self.simulator = Simulator(scenario, gui)
         self.robot = self.simulator.robots[0]

@@ -50,7 +50,9 @@ class EpisodeLog:
                 self.routes.append(message)
             case MissionStatus():
                 if (message.phase, message.reason) != (self.status.phase, self.status.reason):
-                    self.events.append((message.stamp, ": ".join(filter(None, (message.phase.replace("_", " "), message.reason)))))
+                    self.events.append(
+                        (message.stamp, ": ".join(filter(None, (message.phase.replace("_", " "), message.reason))))
+                    )
                 self.status = message
             case SafetyState():
                 stopped = message.mode in (SafetyMode.PROTECTIVE_STOP, SafetyMode.EMERGENCY_STOP)

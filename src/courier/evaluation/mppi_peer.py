@@ -83,6 +83,7 @@ class PeerMppi:
         weights = self._weights
         effort = weights.acceleration * acceleration**2 + weights.reversing * (-v).relu()
         effort += weights.turn_acceleration * turn_acceleration**2 + weights.turning * w**2
+        effort += weights.swerving * ((v * w).abs() - weights.comfortable_mps2).relu() ** 2
         walls = weights.wall * (1 - gap / weights.wall_room_m).relu() ** 2 * (0.5 + v**2) + weights.crash * crashed
         people = self._cost_of_people(x, y, cos, sin, v.abs() + w.abs() * self._robot.half_length, step)
         return STEP_S * (effort + self._cost_of_progress(x, y, cos, sin) + walls + people)

@@ -39,7 +39,9 @@ class OrcaDriver:
             return [NavCommand(now, Twist())]
         pose, twist = self._odometry.pose, self._odometry.twist
         walking = people.positions + people.velocities * (now - people.stamp)
-        others = [Mover(*person, PERSON_RADIUS_M + self._extra_m) for person in zip(walking, people.velocities, strict=True)]
+        others = [
+            Mover(*person, PERSON_RADIUS_M + self._extra_m) for person in zip(walking, people.velocities, strict=True)
+        ]
         others += [Mover(point, np.zeros(2), self._extra_m) for point in self._fixed[norms(self._fixed - pose.xy) < 3]]
         here, velocity = pose.xy[None], pose.rotate(np.array([[twist.v, 0.0]]))
         vx, vy = self._orca.velocities(here, velocity, heading_for(self._goal, here, self._speeds), others)[0]

@@ -41,7 +41,9 @@ class Suite(Protocol):
         """The command that runs this episode again."""
 
 
-def run_suite(suite: Suite, out: Path, jobs: int, on_row: Callable[[Row], None]) -> tuple[dict[str, Any], list[Failure]]:
+def run_suite(
+    suite: Suite, out: Path, jobs: int, on_row: Callable[[Row], None]
+) -> tuple[dict[str, Any], list[Failure]]:
     _claim(out, suite.settings())
     folders = {episode: out / "episodes" / episode for episode in suite.episodes()}
     saved = {episode: folder / "result.json" for episode, folder in folders.items()}

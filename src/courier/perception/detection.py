@@ -21,15 +21,17 @@ def detect(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]
     count = len(points)
     labels, centres, found = np.full(count, -1), np.empty((count, 2)), 0
     gaps = [i for i in range(count) if _is_gap(points[i - 1], points[i], origin)]
-    if not gaps:
-        return centres[:0], labels
+    if count == 0:
+        return centres, labels
+    if not gaps:  # one lone thing, or a wall all round: its two ends are neighbours
+        gaps.append(0)
     order = (np.arange(count) + gaps[0]) % count  # start at a gap, so that nothing straddles the seam of the scan
     ring = points[order]
     ends = [gap - gaps[0] for gap in gaps] + [count]
     runs = [(ends[i], ends[i + 1]) for i in range(len(gaps))]
     while runs:
         first, end = runs.pop()
-        width_m = _distance(ring[first], ring[end - 1])
+        width_m = max(_distance(ring[first], ring[end - 1]), _distance(ring[first], ring[(first + end) // 2]))
         notch = _notch(ring[first:end], origin) if 2.1 * radius_m < width_m < LONGEST_GROUP_M else 0
         if notch:
             runs.extend([(first, first + notch), (first + notch, end)])

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+import cv2
 import numpy as np
 import shapely
 
@@ -13,6 +14,7 @@ from courier.world.model import KINDS, Level
 
 CELL_M = 0.05  # of the clearance. The search runs on cells twice this size
 CLOSENESS_COST = 5.0  # per metre, with no room to spare
+FEW_PEOPLE, THRONG_M, THRONG_COST = 1.5, 1.5, 2.0  # each further person within that distance adds this per metre
 ELSEWHERE_COST = 1.15  # the factor for leaving a preferred line
 ESCAPE_M = 0.8
 
@@ -72,6 +74,19 @@ class Costmap:
             near = norms(self.raster.centres(rows, columns) - robot) < ESCAPE_M
             blocked[rows[near], columns[near]] = False
         return blocked
+
+    def shun_crowd(self, moments: Array) -> None:
+        """Make it dear to go where people throng, given their positions (times, people, 2) over the next seconds.
+
+        One or two people add nothing: stepping round them is the controller's job.
+        """
+        spots = moments[self.raster.covers(moments)]
+        if len(spots) <= FEW_PEOPLE * len(moments):
+            return
+        counts, sigma = np.zeros(self._ground.shape, np.float32), THRONG_M / self.raster.cell_m
+        np.add.at(counts, self.raster.cells(spots), 1 / len(moments))
+        nearby = cv2.GaussianBlur(counts, (0, 0), sigma) * np.float32(2 * np.pi * sigma**2)
+        self._ground += THRONG_COST * np.clip(nearby - FEW_PEOPLE, 0, 5)
 
     def prefer(self, line: Array, width_m: float) -> None:
         """Make the ground along a line a little cheaper than the rest."""

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Pose, length, norms, points_along, resample
-from courier.messages import Estimate, Goal, Leg, Obstacles, Route
+from courier.messages import Estimate, Goal, Leg, Obstacles, People, Route
 from courier.planning.astar import AStar
 from courier.planning.costmap import CELL_M, Costmap
 from courier.planning.router import Router
@@ -21,6 +21,7 @@ LANE_OFFSET_M, LANE_WIDTH_M = 0.6, 0.3
 HABIT_WIDTH_M = 1.5  # of the strip along the last plan that is preferred
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
 REROUTES = 3
+CROWD_AHEAD_S = np.array((1.0, 2.0, 3.0))
 BARRIER_GAP_M, BARRIER_S = 0.3, 60.0  # from the body to the spot that is treated as blocked, and for how long
 _NO_POINTS = np.empty((0, 2))
 
@@ -31,6 +32,7 @@ class Planner:
         self._random = np.random.default_rng(seed)
         self._goal, self._obstacles = Goal(0.0), Obstacles(0.0, _NO_POINTS)
         self._estimate: Estimate | None = None
+        self._crowd = np.empty((len(CROWD_AHEAD_S), 0, 2))  # where people will be, in the map frame
         self._planned_at = -np.inf
         self._start_afresh(self._goal)
 
@@ -51,6 +53,9 @@ class Planner:
                 self._estimate = message
             case Obstacles():
                 self._obstacles = message
+            case People() if self._estimate:
+                ahead = message.positions + CROWD_AHEAD_S[:, None, None] * message.velocities
+                self._crowd = self._estimate.map_from_odom.apply(ahead)
 
     def step(self, now: float) -> list[Message]:
         if not (self._goal.id and self._estimate) or 0 <= now - self._planned_at < REPLAN_S - 1e-6:
@@ -99,6 +104,7 @@ class Planner:
             if (route := router.route_from(pose.xy)) is None:
                 break
             costmap = Costmap(self._roadmap.level, obstacles, pose.xy, *sizes)
+            costmap.shun_crowd(self._crowd)
             near, far = _split(resample(route, 0.5), costmap)
             if (refined := self._refine(pose, near, costmap)) is not None:
                 self._previous = refined

@@ -36,7 +36,9 @@ class Orca:
 
     def __init__(self, top_speeds: Array, walls: Sequence[shapely.Geometry] = ()) -> None:
         self._top_speeds = top_speeds
-        self._rvo = pyrvo.RVOSimulator(DECISION_S, self.SIGHT_M, self.NEIGHBOURS, self.HORIZON_S, self.WALL_HORIZON_S, 0, 0)
+        self._rvo = pyrvo.RVOSimulator(
+            DECISION_S, self.SIGHT_M, self.NEIGHBOURS, self.HORIZON_S, self.WALL_HORIZON_S, 0, 0
+        )
         for top_speed in top_speeds:
             agent = self._rvo.add_agent(_FAR_AWAY)
             self._rvo.set_agent_radius(agent, PERSON_RADIUS_M + self.ELBOW_ROOM_M)

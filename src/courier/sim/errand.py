@@ -47,7 +47,9 @@ def make_errand(recipe: Recipe) -> Errand:
     world, roadmap = _site(recipe.world, recipe.profile.passing_radius_m)
     start, end, route = _choose_route(world, roadmap, recipe)
     conditions = draw_conditions(recipe.randomization, recipe.seed)
-    return Errand(along_route(world, roadmap, route, recipe.profile, conditions, recipe.seed), roadmap, start, end, route)
+    return Errand(
+        along_route(world, roadmap, route, recipe.profile, conditions, recipe.seed), roadmap, start, end, route
+    )
 
 
 def _choose_route(world: World, roadmap: Roadmap, recipe: Recipe) -> tuple[Place, Place, Array]:

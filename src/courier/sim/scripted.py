@@ -17,13 +17,16 @@ class Tracks:
     def __init__(self, walks: dict[int, Array]) -> None:
         self.walks = walks
         self._ids = np.array(list(walks), dtype=int)
-        self.spans = np.array([(walk[0, 0], walk[-1, 0]) for walk in walks.values()]).reshape(-1, 2)
+        self._spans = np.array([(walk[0, 0], walk[-1, 0]) for walk in walks.values()])
+        # Laid end to end on one time axis, all the walks can be interpolated in one call.
+        self._offsets = np.arange(len(walks)) * (np.ptp(self._spans) + 1)
+        rows = [np.add(walk, (offset, 0, 0)) for walk, offset in zip(walks.values(), self._offsets, strict=True)]
+        self._times, self._x, self._y = np.concatenate(rows).T.copy()
 
     def at(self, time: float) -> tuple[Array, Array]:
-        ids = self._ids[(self.spans[:, 0] <= time) & (time <= self.spans[:, 1])]
-        walks = (self.walks[person] for person in ids)
-        positions = [[np.interp(time, walk[:, 0], walk[:, axis]) for axis in (1, 2)] for walk in walks]
-        return ids, np.array(positions).reshape(-1, 2)
+        present = (self._spans[:, 0] <= time) & (time <= self._spans[:, 1])
+        times = time + self._offsets[present]
+        return self._ids[present], np.column_stack([np.interp(times, self._times, axis) for axis in (self._x, self._y)])
 
 
 class Replay:
