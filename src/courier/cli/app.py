@@ -15,6 +15,7 @@ for command in (deliver.deliver, deliver.sim):
     app.command()(command)
 for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
     app.command()(request)
+app.command()(operate.ground)
 app.command()(world.plan)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

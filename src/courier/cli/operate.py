@@ -134,6 +134,25 @@ def resume(domain: o.Domain = None) -> None:
         _report(*client.trigger(RESUME))
 
 
+def ground(
+    friction: Annotated[float, typer.Argument(help="Of the tyres on it: about 0.8 dry, 0.4 wet and 0.1 on ice.")],
+    domain: o.Domain = None,
+) -> None:
+    """Declare the ground, whose grip the robot cannot sense. Worse than its profile allows for lowers its speed."""
+    from courier.messages import SafetyState
+    from courier.readings import Ground
+    from courier.safety.field import safe_speed_mps
+
+    if not 0 <= friction <= 2:
+        raise InputError(f"The friction must be between 0 and 2, not {friction}.")
+    with _connected(domain) as (client, recipe):
+        speed_mps = safe_speed_mps(recipe.profile, friction)
+        client.latest(SafetyState)
+        client.declare(Ground(0.0, friction))
+        client.wait(lambda: client.latest(SafetyState).speed_cap_mps <= speed_mps + 1e-3, "the gate to slow down", 5.0)
+    print(f"Declared a friction of {friction:g}, which allows {speed_mps:.2f} m/s.")
+
+
 def unlock(code: str, domain: o.Domain = None) -> None:
     """Open the compartment with the recipient's code."""
     with _connected(domain) as (client, _):

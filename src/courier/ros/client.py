@@ -50,8 +50,8 @@ class Client(CourierNode):
         self.check = check
         self.health: dict[str, str] = {}
         self._latest: dict[type, Any] = {}
-        self._deliveries = ActionClient(self, Deliver, DELIVER)
-        self._services: dict[str, Any] = {}
+        self._deliveries: ActionClient = ActionClient(self, Deliver, DELIVER)
+        self._callers: dict[str, Any] = {}
         self.follow((SafetyState, MissionStatus, Estimate))
         self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
 
@@ -102,6 +102,13 @@ class Client(CourierNode):
             self.publish(Estop(0.0, False))
             publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=1))
 
+    def declare(self, ground: Ground) -> None:
+        """Repeat it for a moment, since the gate may not yet know of this new publisher."""
+        self.wait(self.outlets[Ground][0][1].get_subscription_count, "the safety gate", ANSWER_S)
+        for _ in range(10):
+            self.publish(ground)
+            self.spin_until(lambda: False, 0.1)
+
     def trigger(self, service: str) -> tuple[bool, str]:
         return self._call(Trigger, service, Trigger.Request())
 
@@ -109,10 +116,10 @@ class Client(CourierNode):
         return self._call(OpenCompartment, OPEN, OpenCompartment.Request(code=code))
 
     def _call(self, service_type: type, name: str, request: object) -> tuple[bool, str]:
-        if name not in self._services:
-            self._services[name] = self.create_client(service_type, name)
-        self.wait(self._services[name].service_is_ready, f"the {name} service", ANSWER_S)
-        response = self.answer(self._services[name].call_async(request), name)
+        if name not in self._callers:
+            self._callers[name] = self.create_client(service_type, name)
+        self.wait(self._callers[name].service_is_ready, f"the {name} service", ANSWER_S)
+        response = self.answer(self._callers[name].call_async(request), name)
         return response.success, response.message
 
     def order(self, pickup: str, dropoff: str, code: str) -> ClientGoalHandle:

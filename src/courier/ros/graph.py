@@ -16,6 +16,7 @@ from courier.schedule import SCHEDULE
 MODES = {
     "sim": ("sim", *SCHEDULE),
     "deliver": ("sim", *SCHEDULE, "recorder"),
+    "stoptest": (*SCHEDULE,),  # the rig plays the base
 }
 EXIT_S = 5.0
 

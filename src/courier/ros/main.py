@@ -95,7 +95,7 @@ def main() -> int:
         node, stopping = build_node(options), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
-        gc.freeze()  # otherwise a full collection walks all of numba and SciPy, and stalls the node for a tenth of a second
+        gc.freeze()  # or a full collection would walk all of numba and SciPy, and stall the node
         node.run(stopping.is_set)
     except InputError as error:
         print(error, file=sys.stderr)

@@ -6,7 +6,7 @@ from std_srvs.srv import Trigger
 
 from courier.geometry import Twist
 from courier.messages import BaseCommand, SafetyMode, SafetyState
-from courier.readings import Message
+from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import RESET
@@ -18,6 +18,12 @@ class SafetyNode(StageNode):
         super().__init__("safety", gate, profile, wall_time)
         self._gate, self._logged = gate, ""
         self.create_service(Trigger, RESET, self._reset)
+
+    def _on_message(self, message: Message) -> None:
+        super()._on_message(message)
+        # Any reading may show an emergency. In simulated time the clock that follows it does this.
+        if self._wall_time and isinstance(message, Odometry | Imu | Scan):
+            self.step()
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         response.success, response.message = self._gate.reset(self.now)

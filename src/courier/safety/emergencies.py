@@ -5,11 +5,13 @@ import math
 from courier.motion.history import CommandLog
 from courier.readings import BaseStop, Bumper, Estop, Message, Supervisor
 from courier.robot import Profile
+from courier.safety.field import stopping_time_s
 from courier.safety.inputs import Senses
 from courier.settings import SafetySettings
 
 OVERSPEED = 1.15
 STRAY_MPS, STRAY_RPS = 0.25, 0.6  # beyond anything commanded lately
+BUMPER_LAG_S = 0.06  # a blow can halt the wheels before the bumper reports it
 
 REASONS = {
     "estop": "the emergency stop is pressed",
@@ -28,6 +30,7 @@ class Emergencies:
         self._profile, self._settings = profile, settings
         self._switches = {"estop": False, "base_stop": False, "bumper": False}
         self._supervised_at = -math.inf
+        self._obeying_s = stopping_time_s(profile, profile.envelope.min_friction) + 0.2
         self.bumped = False
 
     def observe(self, message: Message, now: float, senses: Senses) -> str | None:
@@ -39,19 +42,20 @@ class Emergencies:
                 self._switches["base_stop"] = message.engaged
             case Bumper():
                 # Someone who walks into a robot that stands still is no emergency.
-                struck = self._switches["bumper"] or not (self.bumped or senses.twist.is_still)
+                moving = not senses.twist.is_still or now - senses.moving_at < BUMPER_LAG_S
+                struck = self._switches["bumper"] or (moving and not self.bumped)
                 self.bumped, self._switches["bumper"] = message.pressed, message.pressed and struck
             case Supervisor():
                 self._supervised_at = now
         return next((cause for cause, on in self._switches.items() if on), None)
 
-    def present(self, now: float, senses: Senses, sent: CommandLog) -> str | None:
-        """The cause of an emergency that holds right now, if any."""
+    def present(self, now: float, senses: Senses, sent: CommandLog | None) -> str | None:
+        """The cause of an emergency that holds right now, if any. `sent` is None while that record has a gap."""
         limits, twist, heartbeat_s = self._profile.limits, senses.twist, self._settings.supervisor_timeout_s
         conditions = self._switches | {
             "tipping": senses.tilt_deg > self._settings.max_tilt_deg,
             "overspeed": abs(twist.v) > OVERSPEED * limits.speed_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps,
-            "uncommanded": self._is_straying(senses, sent),
+            "uncommanded": sent is not None and self._is_straying(senses, sent),
             "supervisor": heartbeat_s is not None and not 0 <= now - self._supervised_at <= heartbeat_s,
         }
         return next((cause for cause, holds in conditions.items() if holds), None)
@@ -60,9 +64,7 @@ class Emergencies:
         """Whether the motion lies outside all that was commanded in the time that the base may take to obey."""
         if not (odometry := senses.trail.latest):
             return False
-        envelope = self._profile.envelope
-        obeying_s = envelope.max_delay_s + self._profile.limits.speed_mps / envelope.braking_mps2 + 0.2
-        speeds, turns = zip((0.0, 0.0), *sent.since(odometry.stamp - obeying_s), strict=True)
+        speeds, turns = zip((0.0, 0.0), *sent.since(odometry.stamp - self._obeying_s), strict=True)
         v, w = odometry.twist
         return not (
             min(speeds) - STRAY_MPS <= v <= max(speeds) + STRAY_MPS

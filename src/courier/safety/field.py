@@ -34,12 +34,24 @@ def safe_speed_mps(profile: Profile, friction: float) -> float:
     return profile.limits.speed_mps * math.sqrt(braking_mps2(profile, friction) / profile.envelope.braking_mps2)
 
 
+def stopping_time_s(profile: Profile, friction: float) -> float:
+    """The longest that it takes from a zero command to rest. The friction must be above zero."""
+    return profile.envelope.max_delay_s + safe_speed_mps(profile, friction) / braking_mps2(profile, friction)
+
+
 class ProtectiveField:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
 
     def judge(
-        self, command: Twist, now: float, odometry: Odometry, sent: CommandLog, view: View, seen_from: Pose, friction: float
+        self,
+        command: Twist,
+        now: float,
+        odometry: Odometry,
+        sent: CommandLog,
+        view: View,
+        seen_from: Pose,
+        friction: float,
     ) -> Verdict:
         """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose."""
         profile = self._profile

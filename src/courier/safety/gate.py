@@ -12,7 +12,7 @@ from courier.motion.history import CommandLog
 from courier.readings import Ground, Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.safety.emergencies import REASONS, Emergencies
-from courier.safety.field import ProtectiveField, safe_speed_mps
+from courier.safety.field import ProtectiveField, safe_speed_mps, stopping_time_s
 from courier.safety.inputs import Driver, Senses
 from courier.schedule import Metronome
 from courier.settings import SafetySettings
@@ -21,6 +21,7 @@ COMMAND_PERIOD_S = 0.05  # it repeats itself this often, zero included: silence 
 STATE_PERIOD_S = 0.2
 STANDSTILL_S = 0.3
 CAP_TIMEOUT_S = 1.0
+LEAST_FRICTION = 0.05  # on ground that is declared worse, or as no number, it does not drive at all
 
 _FIELD_REASONS = {"obstacle": "something is in the way", "unseen": "the lidar does not cover where it would go"}
 
@@ -44,20 +45,24 @@ class Gate:
         self._friction = profile.envelope.min_friction
         self._commands, self._states = Metronome(COMMAND_PERIOD_S), Metronome(STATE_PERIOD_S)
         self._decision = Decision(Twist(), SafetyMode.CLEAR)
-        self._forget(-math.inf)
-
-    def _forget(self, now: float) -> None:
-        """Drop everything that carries a time. The latch stays."""
-        self._now = self._moving_at = now
-        self._senses, self._sent = Senses(self._profile, self._settings), CommandLog()
-        self._operator, self._controller = (Driver(self._settings.command_timeout_s) for _ in range(2))
-        self._caps: dict[str, SpeedCap] = {}
         self._judged: tuple[object, Decision] = None, self._decision
+        self._senses, self._sent = Senses(profile, settings), CommandLog()
+        self._operator, self._controller = (Driver(settings.command_timeout_s) for _ in range(2))
+        self._caps: dict[str, SpeedCap] = {}
+        self._now = self._clock_trusted_at = -math.inf
+        self._set_off_at: float | None = -math.inf  # after the last reset; None until it has
 
     def _keep_time(self, now: float) -> None:
-        if now < self._now:  # the clock jumped back, so no stamp can be trusted
-            self._forget(now)
+        if now < self._now:  # the clock jumped back: forget every stamp, and stand until all that went before is over
+            self._senses, self._sent = Senses(self._profile, self._settings), CommandLog()
+            self._operator.note_clock_jump(now)
+            self._controller.note_clock_jump(now)
+            self._clock_trusted_at, self._set_off_at = now + 2 * self._stopping_time_s, None
         self._now = now
+
+    @property
+    def _stopping_time_s(self) -> float:
+        return stopping_time_s(self._profile, max(self._friction, LEAST_FRICTION))
 
     def observe(self, message: Message, now: float) -> None:
         self._keep_time(now)
@@ -71,16 +76,14 @@ class Gate:
             case SpeedCap():
                 self._caps[message.source] = message
             case Ground():
-                self._friction = message.friction if message.friction >= 0 else 0.0  # NaN too
+                self._friction = message.friction if message.friction >= LEAST_FRICTION else 0.0
             case _:
                 pressed = self._emergencies.observe(message, now, self._senses)
                 self._latched = self._latched or pressed
 
     def step(self, now: float) -> list[Message]:
         self._keep_time(now)
-        self._latched = self._latched or self._emergencies.present(now, self._senses, self._sent)
-        if not self._senses.twist.is_still:
-            self._moving_at = now
+        self._latched = self._latched or self._emergency(now)
         previous, decision = self._decision, self._decide(now)
         self._decision = decision
 
@@ -97,20 +100,27 @@ class Gate:
         self._keep_time(now)
         if not self._latched:
             return True, "There is no emergency stop to reset."
-        if cause := self._emergencies.present(now, self._senses, self._sent):
+        if cause := self._emergency(now):
             return False, f"Not reset: {REASONS[cause]}."
         if failure := self._senses.failure(now):
             return False, "Not reset: the {} is {}.".format(*failure)
-        if not self._senses.twist.is_still or now - self._moving_at < STANDSTILL_S:
+        slippery = self._friction < self._profile.envelope.min_friction  # the body slides on after the wheels stop
+        rest_s = self._stopping_time_s if slippery else STANDSTILL_S
+        if not self._senses.twist.is_still or now - self._senses.moving_at < rest_s:
             return False, "Not reset: the robot has not come to rest."
-        self._latched = None
-        for driver in (self._operator, self._controller):
-            driver.must_let_go = driver.twist != Twist()
+        self._latched = self._set_off_at = None
+        self._operator.note_reset(now)
+        self._controller.note_reset(now)
         return True, "Reset. The robot stays still until it gets a fresh command."
+
+    def _emergency(self, now: float) -> str | None:
+        return self._emergencies.present(now, self._senses, self._sent if now >= self._clock_trusted_at else None)
 
     def _decide(self, now: float) -> Decision:
         if self._latched:
             return Decision(Twist(), SafetyMode.EMERGENCY_STOP, self._latched, REASONS[self._latched])
+        if now < self._clock_trusted_at:
+            return _protective_stop("clock", "the clock has jumped back")
         if failure := self._senses.failure(now):
             return _protective_stop(failure[0], "the {} is {}".format(*failure))
         if self._emergencies.bumped:
@@ -126,7 +136,7 @@ class Gate:
         cap = self._map_cap(now) if driver is self._controller else self._ground_cap(now)
         if cap.speed_mps == 0:
             return _protective_stop(cap.source, cap.reason)
-        return self._through_field(self._limited(driver.twist, cap.speed_mps), cap, now)
+        return self._through_field(self._ramped(self._limited(driver.twist, cap.speed_mps), now), cap, now)
 
     def _through_field(self, command: Twist, cap: SpeedCap, now: float) -> Decision:
         odometry, view = self._senses.trail.latest, self._senses.view
@@ -155,6 +165,15 @@ class Gate:
             twist = Twist(0.0, twist.w)
         return twist.scaled(1 / max(1.0, abs(twist.v) / (top_mps or 1.0), abs(twist.w) / limits.turn_rate_rps))
 
+    def _ramped(self, twist: Twist, now: float) -> Twist:
+        """After a reset the command grows from zero, even for a base that has no ramps of its own."""
+        if self._set_off_at is None and twist != Twist():
+            self._set_off_at = now
+        limits = self._profile.limits
+        needed_s = max(abs(twist.v) / limits.acceleration_mps2, abs(twist.w) / limits.turn_acceleration_rps2)
+        elapsed_s = math.inf if self._set_off_at is None else now - self._set_off_at + COMMAND_PERIOD_S
+        return twist if elapsed_s >= needed_s else twist.scaled(elapsed_s / needed_s)
+
     def _ground_cap(self, now: float) -> SpeedCap:
         return SpeedCap(now, "ground", safe_speed_mps(self._profile, self._friction), "the ground is slippery")
 
@@ -166,4 +185,4 @@ class Gate:
             else SpeedCap(now, source, 0.0, f"{source} has fallen silent")
             for source, cap in self._caps.items()
         ]
-        return min(self._ground_cap(now), *caps, key=lambda cap: cap.speed_mps) if caps else self._ground_cap(now)
+        return min([self._ground_cap(now), *caps], key=lambda cap: cap.speed_mps)

@@ -29,7 +29,8 @@ class Senses:
         self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
         self._faults: dict[str, str] = {}
         self._gravity = np.array((0.0, 0.0, 9.81))
-        self._previous_ranges = np.empty(0)
+        self._previous_ranges, self._scan_frozen = np.empty(0), False
+        self.moving_at = -math.inf  # when the wheels last turned
         self.trail = Trail()
         self.view: View | None = None
 
@@ -42,9 +43,12 @@ class Senses:
             case Odometry():
                 if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
                     self.trail.add(reading)
+                    self.moving_at = self.moving_at if reading.twist.is_still else now
             case Imu():
                 elapsed_s = reading.stamp - self._stamps["imu"]
-                if self._accept("imu", reading.stamp, now, "" if math.isfinite(sum(reading.acceleration)) else "garbage"):
+                if self._accept(
+                    "imu", reading.stamp, now, "" if math.isfinite(sum(reading.acceleration)) else "garbage"
+                ):
                     self._gravity += (reading.acceleration - self._gravity) * min(0.5, elapsed_s / TILT_FILTER_S)
 
     def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
@@ -64,7 +68,9 @@ class Senses:
         if view.informative_share < MIN_INFORMATIVE_SHARE:
             return "garbage"
         repeated = np.isfinite(previous).any() and np.array_equal(previous, view.ranges, equal_nan=True)
-        return "frozen" if repeated and abs(self.twist.v) + abs(self.twist.w) > 0.2 else ""
+        # Only motion shows that a scan is frozen. It stays so at rest, or the robot would creep on blind.
+        self._scan_frozen = bool(repeated) and (self._scan_frozen or abs(self.twist.v) + abs(self.twist.w) > 0.2)
+        return "frozen" if self._scan_frozen else ""
 
     def _odometry_fault(self, odometry: Odometry) -> str:
         if not math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
@@ -94,7 +100,7 @@ class Driver:
 
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
-        self._heard_at = self._stamp = -math.inf
+        self._heard_at = self._stamp = self._reset_at = -math.inf
         self.twist = Twist()
         self.must_let_go = False  # until it sends zero or falls silent, its commands do not count
 
@@ -105,7 +111,17 @@ class Driver:
             self._stamp = command.stamp
         if command.twist == Twist() or not self.is_fresh(now):
             self.must_let_go = False
+        if 0 < command.stamp < self._reset_at and command.twist != Twist():  # it was on its way during the reset
+            self.must_let_go = True
         self._heard_at, self.twist = now, command.twist
+
+    def note_reset(self, now: float) -> None:
+        self.must_let_go, self._reset_at = self.twist != Twist(), now
+
+    def note_clock_jump(self, now: float) -> None:
+        """Forget the stamps, but not that a command is held."""
+        self._stamp = self._reset_at = -math.inf
+        self._heard_at = min(self._heard_at, now)
 
     def is_fresh(self, now: float) -> bool:
         return now - self._heard_at <= self._timeout_s
