@@ -27,6 +27,7 @@ control:
   samples: 2000
   steps: 56                    # of 50 ms
   predict_people: true         # false treats everyone as standing still
+  speed_among_people_mps: 1.15 # while anyone is within 4 m
   personal_space_m: 0.6        # between the body and a person
 
 safety:

@@ -5,12 +5,12 @@ ros2 launch campus_courier sim.launch.py world:=campus seed:=3 domain:=7
 
 from pathlib import Path
 
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 
 from courier.recipe import make_recipe
 from courier.ros.domains import Claim, environment
 from courier.ros.graph import ONE_THREAD, commands
-from launch import LaunchContext, LaunchDescription
 
 ARGUMENTS = {
     "world": ("campus", "a shipped name, a world YAML, an OpenStreetMap export or a ROS map YAML"),

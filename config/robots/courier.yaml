@@ -15,7 +15,7 @@ body:                        # a box centred between the drive wheels
 
 limits:                      # what the controller may ask for, and the base's own ramps
   speed_mps: 1.5
-  reverse_mps: 0.5
+  reverse_mps: 1.0           # its lidar sees all round, and it backs away from people who do not stop
   turn_rate_rps: 1.8
   acceleration_mps2: 1.8
   deceleration_mps2: 2.6

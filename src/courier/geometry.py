@@ -21,6 +21,10 @@ class Pose(NamedTuple):
     y: float = 0.0
     yaw: float = 0.0
 
+    @classmethod
+    def at(cls, xy: Array, yaw: float = 0.0) -> "Pose":
+        return cls(float(xy[0]), float(xy[1]), float(yaw))
+
     @property
     def xy(self) -> Array:
         return np.array((self.x, self.y))

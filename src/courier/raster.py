@@ -36,7 +36,8 @@ class Raster(NamedTuple):
 
     def covers(self, points: Array, border_m: float = 0.0) -> Array:
         offsets = points - (self.west, self.south)
-        return ((offsets >= border_m) & (offsets < self.size * self.cell_m - border_m)).all(axis=-1)
+        inside = (offsets >= border_m) & (offsets < self.size * self.cell_m - border_m)
+        return inside[..., 0] & inside[..., 1]
 
     def cells(self, points: Array) -> tuple[Array, Array]:
         """The rows and columns of points, held at the edge."""

@@ -1,4 +1,4 @@
-"""A moment of made-up input that takes a spare stage through its kernels, so that they are compiled before it counts."""
+"""Made-up input that takes a spare stage through its kernels, so that they are compiled before it counts."""
 
 import numpy as np
 

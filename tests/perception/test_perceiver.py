@@ -81,3 +81,8 @@ def test_poles_and_walls_are_never_people(see, seed):
         obstacles, people = see(scan_of(walls, poles, pose, t, rng=rng), pose)
         assert len(people.ids) == 0
     assert all(norms(obstacles.points - (x, y)).min() < radius + 0.05 for x, y, radius in poles[-5:])
+
+
+def test_a_person_alone_in_open_space_is_detected():
+    view = View(scan_of(discs=[(8, 0, 0.2)]), CENTRED)
+    assert len(detect(view.points, view.origin, 0.2)[0]) == 1

@@ -2,7 +2,7 @@
 
 import typer
 
-from courier.cli import bench, deliver, operate, world
+from courier.cli import bench, deliver, estop, operate, world
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
@@ -16,6 +16,7 @@ for command in (deliver.deliver, deliver.sim):
 for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
     app.command()(request)
 app.command()(operate.ground)
+app.command()(estop.estop_test)
 app.command()(world.plan)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

@@ -77,7 +77,7 @@ def barn(
 
 @app.command()
 def crowd(
-    path: Annotated[Path | None, typer.Argument(help="Tracks with the columns t, id, x, y. Without it, the circle.")] = None,
+    path: Annotated[Path | None, typer.Argument(help="A CSV of t, id, x, y. Without it, the circle.")] = None,
     episodes: o.Episodes = None,
     baselines: Annotated[bool, typer.Option(help="Also run ORCA, and the MPC without prediction.")] = True,
     randomize: o.Randomize = "default",
@@ -120,6 +120,7 @@ def grid(
 def rrt(
     path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
     episodes: o.Episodes = None,
+    peer_episodes: Annotated[int | None, typer.Option(min=0, help="Run OMPL on only this many.")] = None,
     seed: o.Seed = 0,
     profile: o.Profile = "jackal",
     out: o.Out = None,
@@ -130,7 +131,7 @@ def rrt(
 
     folder = o.out_folder(out, "rrt")
     with Bar("Planning"):
-        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile))
+        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile), peer_episodes)
     _print(summary, folder)
 
 

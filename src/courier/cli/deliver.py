@@ -107,7 +107,7 @@ def _over_ros(recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | N
         try:
             client.wait_until_ready()
             code = secrets.token_hex(4)
-            client.order(*(f"{place.x},{place.y}" for place in (errand.start, errand.end)), code)
+            client.order(f"{errand.start.x},{errand.start.y}", f"{errand.end.x},{errand.end.y}", code)
             while not is_over(errand, log, can_resume=True):
                 client.spin_until(lambda: False, 0.1)
                 graph.check()

@@ -24,6 +24,7 @@ from courier.world.model import Level, outline_edges
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 PREDICTION_STEP_S = 0.025
+COMPANY_M, COMPANY_S = 4.0, 2.0
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
 
@@ -43,6 +44,7 @@ class Controller:
         self._obstacles: Obstacles | None = None
         self._people: People | None = None
         self._fields: Fields | None = None
+        self._company_at = -math.inf
         self._surveyed: Obstacles | None = None
 
     def observe(self, message: Message, now: float) -> None:
@@ -95,8 +97,10 @@ class Controller:
         crowd = forecast(
             people, times, self._settings.perception.person_radius_m, self._settings.control.predict_people
         )
-        within_reach = (norms(crowd[..., :2] - start[:2]) < 2.0 + (times - now)[:, None] * self._speed_cap).any(axis=0)
-        return Twist(*self._mppi.step(start, self._fields, crowd[:, within_reach], self._robot()).tolist())
+        if (norms(people.positions - start[:2]) < COMPANY_M).any():
+            self._company_at = now
+        within_reach = (norms(crowd[..., :2] - start[:2]) < 2.5 + (times - now)[:, None] * self._speed_cap).any(axis=0)
+        return Twist(*self._mppi.step(start, self._fields, crowd[:, within_reach], self._robot(now)).tolist())
 
     def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
         here = shapely.Point(odom_from_map.inverse().apply(centre))
@@ -109,8 +113,10 @@ class Controller:
         path = path[norms(path[:20] - centre).argmin() :]
         return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.width_m / 2)
 
-    def _robot(self) -> Robot:
+    def _robot(self, now: float) -> Robot:
         limits, cap = self._profile.limits, self._speed_cap
+        if now - self._company_at < COMPANY_S:  # where there are some people, there are others not yet seen
+            cap = min(cap, self._settings.control.speed_among_people_mps)
         reverse_mps = (
             limits.reverse_mps if self._profile.lidar.field_of_view_deg == 360 else 0.0
         )  # the gate would refuse

@@ -47,7 +47,9 @@ def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, ha
 def with_obstacles(fields: Fields, obstacles: Array) -> Fields:
     """The same fields with a newer view of the obstacles. The cost-to-go, which is dearer, waits for the next path."""
     return fields._replace(
-        nearest=_nearest_obstacles(Raster(*fields.corner, CELL_M, len(fields.nearest)), obstacles)[0]
+        nearest=_nearest_obstacles(Raster(fields.corner[0], fields.corner[1], CELL_M, len(fields.nearest)), obstacles)[
+            0
+        ]
     )
 
 
@@ -61,7 +63,9 @@ def _nearest_obstacles(raster: Raster, obstacles: Array) -> tuple[Array, Array]:
     free.flat[occupied] = 0
     # OpenCV numbers the occupied cells from 1 in row order, which is the order of `occupied`.
     cells, labels = cv2.distanceTransformWithLabels(free, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    return (points[first] - corner).astype(np.float32).take(labels - 1, axis=0), cells * np.float32(raster.cell_m)
+    return (points[first] - corner).astype(np.float32).take(labels.astype(np.intp) - 1, axis=0), cells * np.float32(
+        raster.cell_m
+    )
 
 
 @njit(cache=True, fastmath=True)

@@ -13,10 +13,11 @@ from courier.control.rollouts import STEP_S, Robot, Weights, kernel, score
 from courier.geometry import Array
 from courier.motion.dynamics import ramp
 
-# Fresh starts for the search, as (share of the top speed, radians left of the way to go): on, left, right, wait, back.
-MANOEUVRES = np.array(((1.0, 0.0), (0.9, 0.9), (0.9, -0.9), (0.0, 0.0), (-1.0, 0.0)))
+# Fresh starts for the search, as (share of the top speed, radians left of the way to go):
+# on, left, right, wait, and back to either side.
+MANOEUVRES = np.array(((1.0, 0.0), (0.9, 0.9), (0.9, -0.9), (0.0, 0.0), (-1.0, 0.9), (-1.0, -0.9)))
 SWERVE_S = 1.3
-WARM_FAMILIES = 3  # those that go on from the last answer
+WARM_FAMILIES = 4  # those that go on from the last answer
 FAMILIES = WARM_FAMILIES + len(MANOEUVRES)
 TEMPERATURE = 0.1
 NOISE_KNOT_S = 0.45
@@ -66,6 +67,7 @@ def _follow(start: Array, to_go: Array, robot: Robot, speed_share: float, swerve
     commands = np.zeros((steps, 2), np.float32)
     if speed_share <= 0:
         commands[: int(SWERVE_S / STEP_S), 0] = speed_share * robot.backward
+        commands[: int(SWERVE_S / STEP_S / 2), 1] = swerve / (SWERVE_S / 2)
         return commands
     for step in range(steps):
         ahead_x, ahead_y = x + 0.25 * v * math.cos(yaw), y + 0.25 * v * math.sin(yaw)

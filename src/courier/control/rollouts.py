@@ -5,7 +5,7 @@ compiles to vector instructions. Costs are rates: one unit is worth being one me
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,7 +15,7 @@ from courier.geometry import Array
 from courier.motion.dynamics import ramp
 from courier.motion.footprint import body_distance
 
-f32 = np.float32
+f32: Any = np.float32
 kernel = njit(cache=True, fastmath=True, error_model="numpy")
 
 STEP_S = 0.05
@@ -40,7 +40,7 @@ class Robot(NamedTuple):
 class Weights(NamedTuple):
     heading: float = 0.6  # facing away from the way to go
     reversing: float = 1.5
-    acceleration: float = 0.06
+    acceleration: float = 0.1
     turning: float = 0.08
     turn_acceleration: float = 0.012
     swerving: float = 1.0  # sideways acceleration beyond what is comfortable
@@ -51,7 +51,8 @@ class Weights(NamedTuple):
     personal_space: float = 2.0
     personal_space_m: float = 0.6
     risk: float = 25.0  # being inside a person's uncertainty
-    pushing: float = 2.0  # how much worse that is for each m/s of the robot's own speed
+    pushing: float = 1.5  # how much worse that is for each m/s of the robot's own speed
+    headway_s: float = 0.4  # toward people the body counts as longer, by its travel in this time: they may turn round
     foresight_s: float = 1.2  # a predicted meeting with a person counts half at this distance in time
 
 
@@ -157,7 +158,7 @@ def _probe(state: Array, probe: int, nearest: Array, robot: Robot, cells: Array,
 def _gaps_to_walls(
     state: Array, nearest: Array, robot: Robot, care_m: float, cells: Array, found: Array, gaps: Array
 ) -> None:
-    """From each body to the fixed obstacles. Only bodies that may be within `care_m` of one get the whole set of probes."""
+    """From each body to the fixed obstacles. Only those that may be within `care_m` of one get every probe."""
     gaps[:] = f32(9)
     _probe(state, 0, nearest, robot, cells, found, gaps)
     # The body reaches out furthest at its corners and least at its sides, so the centre's answer is off by at most:
@@ -190,12 +191,16 @@ def _cost_of_people(
 ) -> None:
     """For entering someone's personal space, and much more for entering where they may be, the more so at speed."""
     x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
-    ahead, aside, risk_weights = work[0], work[1], work[2]
+    ahead, aside, half_lengths, risk_weights = work[0], work[1], work[2], work[3]
     for k in range(len(costs)):  # the part of the change of frame that is the same for every person
         ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k], cos[k] * y[k] - sin[k] * x[k]
     for k in range(len(costs)):
+        ahead[k] += HALF * weights.headway_s * v[k]
+        half_lengths[k] = robot.half_length + HALF * weights.headway_s * abs(v[k])
+    for k in range(len(costs)):
         risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * (abs(v[k]) + abs(w[k]) * robot.half_length))
-    reach = _spread(x, y) + math.hypot(robot.half_length, robot.half_width)
+    longest = robot.half_length + weights.headway_s * max(robot.forward, robot.backward, abs(v[0]))
+    reach = _spread(x, y) + math.hypot(longest, robot.half_width)
     for person in range(len(people)):
         at_x, at_y, radius, doubt = people[person, 0], people[person, 1], people[person, 2], people[person, 3]
         if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + radius + max(doubt, weights.personal_space_m)) ** 2:
@@ -203,7 +208,7 @@ def _cost_of_people(
         space_edge, risk_edge = radius + weights.personal_space_m, radius + doubt
         space_weight, per_doubt = belief * weights.personal_space / weights.personal_space_m**2, ONE / doubt
         for k in range(len(costs)):
-            out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - robot.half_length, ZERO)
+            out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - half_lengths[k], ZERO)
             out_aside = max(abs(cos[k] * at_y - aside[k] - sin[k] * at_x) - robot.half_width, ZERO)
             distance = math.sqrt(out_ahead**2 + out_aside**2)
             intrusion, risk = max(space_edge - distance, ZERO), max((risk_edge - distance) * per_doubt, ZERO)

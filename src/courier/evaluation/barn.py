@@ -48,7 +48,7 @@ class Barn:
         scenario = mapless_scenario(self.recipe, 1000 * self.recipe.seed + world.number, bounds, world.start, posts)
         roadmap = Roadmap(scenario.world.levels[0], scenario.profile.passing_radius_m)
         with Lockstep(scenario, roadmap, self.recipe.settings) as run:
-            run.stack.mission.go_to(Pose(*world.goal, math.nan), run.now)
+            run.stack.mission.go_to(Pose.at(world.goal, math.nan), run.now)
             began, failure = math.inf, None
             while failure is None:
                 run.tick()

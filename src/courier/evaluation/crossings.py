@@ -60,7 +60,9 @@ def crossing(tracks: Tracks, seed: int) -> Tracks:
     times = np.arange(0.0, CROSSING_M / STRAIGHT_MPS, 0.2)
     for _ in range(MAX_TRIES):
         start_s = rng.uniform(samples[:, 0].min(), max(samples[:, 0].min(), samples[:, 0].max() - TIME_LIMIT_S))
-        middle = Pose(*samples[rng.integers(len(samples)), 1:], rng.uniform(-math.pi, math.pi))  # where people do walk
+        middle = Pose.at(
+            samples[rng.integers(len(samples)), 1:], rng.uniform(-math.pi, math.pi)
+        )  # where people do walk
         seen = middle.compose(Pose(-CROSSING_M / 2)).inverse()
         met, left_out, known = set(), set(), set[int]()
         for time in times:

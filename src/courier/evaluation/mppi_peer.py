@@ -85,7 +85,7 @@ class PeerMppi:
         effort += weights.turn_acceleration * turn_acceleration**2 + weights.turning * w**2
         effort += weights.swerving * ((v * w).abs() - weights.comfortable_mps2).relu() ** 2
         walls = weights.wall * (1 - gap / weights.wall_room_m).relu() ** 2 * (0.5 + v**2) + weights.crash * crashed
-        people = self._cost_of_people(x, y, cos, sin, v.abs() + w.abs() * self._robot.half_length, step)
+        people = self._cost_of_people(x, y, cos, sin, v, w, step)
         return STEP_S * (effort + self._cost_of_progress(x, y, cos, sin) + walls + people)
 
     def _cost_of_progress(self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -96,10 +96,14 @@ class PeerMppi:
         facing_away = 1 + (slope_x * cos + slope_y * sin) / (torch.hypot(slope_x, slope_y) + 1e-3)
         return remaining + self._weights.heading * facing_away * remaining.clamp(max=1)
 
-    def _cost_of_people(self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor, speed: Tensor, step: int) -> Tensor:
+    def _cost_of_people(
+        self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor, v: Tensor, w: Tensor, step: int
+    ) -> Tensor:
         person_x, person_y, radius, doubt = self._people[step]
         weights = self._weights
-        ahead, aside = self._beyond_sides(person_x - x, person_y - y, cos, sin)
+        stretch, speed = weights.headway_s / 2 * v, v.abs() + w.abs() * self._robot.half_length
+        ahead, aside = self._beyond_sides(person_x - (x + stretch * cos), person_y - (y + stretch * sin), cos, sin)
+        ahead.sub_(stretch.abs())
         distances = ahead.relu_().hypot_(aside.relu_())
         intrusion = (radius + weights.personal_space_m - distances).relu_().square_().sum(
             0

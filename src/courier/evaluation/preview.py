@@ -17,7 +17,7 @@ def planned_path(errand: Errand, settings: Settings) -> Array | None:
     planner = Planner(errand.roadmap, scenario.profile, settings.planning, scenario.seed)
     pose, goal = scenario.starts[0], Goal(0.0, 1, errand.end.level, errand.end.x, errand.end.y)
     stride = int(settings.planning.window_m / 5 / SPACING_M)
-    stretches = []
+    stretches: list[Array] = []
     for _ in range(10 + int(3 * errand.length_m / (stride * SPACING_M))):
         if not (legs := planner.plan(pose, goal, np.empty((0, 2)), 0.0).legs):
             break
@@ -26,5 +26,5 @@ def planned_path(errand: Errand, settings: Settings) -> Array | None:
             return np.concatenate([*stretches, path])
         stretches.append(path[:stride])
         dx, dy = path[stride + 1] - path[stride]
-        pose = Pose(*path[stride], np.arctan2(dy, dx))
+        pose = Pose.at(path[stride], np.arctan2(dy, dx))
     return None

@@ -72,6 +72,13 @@ class Ekf:
         noise = (slip, slip, yaw, GYRO_BIAS_PER_SECOND**2 * dt, WHEEL_SCALE_PER_METRE**2 * travel, drift, drift)
         self.covariance = jacobian @ self.covariance @ jacobian.T + np.diag(noise)
 
+    def shift(self, offset: Array) -> None:
+        """Move the position, and doubt it again by as much. The GNSS drift was learned against the old one."""
+        self.state[:2] += offset
+        self.state[DRIFT] -= offset
+        for part in (slice(X, Y + 1), DRIFT):
+            self.covariance[part, part] += np.outer(offset, offset) / 4
+
     def fuse_rest(self, gyro_rate: float) -> None:
         """While the wheels stand still, all that the gyro reads is its bias."""
         jacobian = np.eye(len(self.state))[[GYRO_BIAS]]

@@ -19,6 +19,7 @@ from courier.world.model import World
 
 MATCH_PERIOD_S = 0.2
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
+REVIEW_PERIOD_S, AGREEING_REVIEWS, AGREEMENT_M = 0.8, 3, 0.4
 GYRO_TIMEOUT_S = 0.2
 FIX_NOISE_M = 1.0
 MULTIPATH_M, MULTIPATH_REACH_M = 25.0, 15.0  # so large, because successive fixes share the error
@@ -33,6 +34,8 @@ class Localizer:
         self._buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
         self._mapless = not world.levels[level].features
         self._matches = Metronome(MATCH_PERIOD_S)
+        self._reviews = Metronome(REVIEW_PERIOD_S)
+        self._offsets: list[Array] = []
         self._inbox: list[Message] = []
         self._trail = Trail()
         self._gyro: Imu | None = None
@@ -100,8 +103,18 @@ class Localizer:
 
     def _fuse_scan(self, ekf: Ekf, scan: Scan) -> None:
         points = self._then(scan.stamp).apply(View(scan, self._profile.lidar).points)
+        if self._reviews.due(scan.stamp):
+            self._review(ekf, points)
         if match := self._matcher.match(points, ekf.pose, ekf.covariance[POSE, POSE]):
             ekf.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
+
+    def _review(self, ekf: Ekf, points: Array) -> None:
+        """Leave a wrong lock on the map, once several scans running agree on where the right one is."""
+        better = self._matcher.better_fit(points, ekf.pose)
+        self._offsets = [*self._offsets, better.xy - ekf.pose.xy][-AGREEING_REVIEWS:] if better else []
+        if len(self._offsets) == AGREEING_REVIEWS and np.ptp(self._offsets, axis=0).max() < AGREEMENT_M:
+            ekf.shift(self._offsets.pop())
+            self._offsets = []
 
     def _judge(self, covariance: Array) -> tuple[Health, float, str]:
         """The health, and the speed that it allows: the less sure of its position, the slower the robot goes."""
@@ -111,5 +124,5 @@ class Localizer:
         reason = f"its position is uncertain by {sigma_m:.1f} m"
         if sigma_m >= self._settings.lost_sigma_m:
             return Health.LOST, 0.0, reason
-        speed_mps = self._profile.limits.speed_mps * self._settings.slow_sigma_m / sigma_m
-        return Health.DEGRADED, max(CRAWL_MPS, speed_mps), reason
+        sigmas, top_mps = (self._settings.slow_sigma_m, self._settings.lost_sigma_m), self._profile.limits.speed_mps
+        return Health.DEGRADED, float(np.interp(sigma_m, sigmas, (top_mps, min(CRAWL_MPS, top_mps)))), reason

@@ -18,12 +18,12 @@ POINT_NOISE_M = 0.08
 ITERATIONS = 4
 SEARCH_POINTS, SEARCH_STEP_M, SEARCH_STEP_RAD = 60, 0.5, math.radians(2.0)
 SEARCH_HALF_STEPS = np.array((5, 5, 10))
+WIDE, NARROW = np.diag((2.0, 2.0, 0.005)) ** 2, np.diag((0.15, 0.15, 0.005)) ** 2  # spreads of a prior
 
 
 class Match(NamedTuple):
     pose: Pose
     information: Array  # 3×3
-    matched_share: float  # of the points
 
 
 class ScanMatcher:
@@ -47,7 +47,23 @@ class ScanMatcher:
                 return None
             information, gradient = (jacobian.T * weights) @ jacobian, (jacobian.T * weights) @ errors
             pose -= np.linalg.solve(information + damping, gradient + damping @ (pose - anchor))
-        return Match(Pose(pose[0], pose[1], wrap(pose[2])), information, len(errors) / len(points))
+        return Match(Pose(pose[0], pose[1], wrap(pose[2])), information)
+
+    def better_fit(self, points: Array, pose: Pose) -> Pose | None:
+        """A pose within a few metres that explains clearly more of the scan, as after locking on to the wrong corner."""
+        self._sample_round(pose.xy)
+        points = points[norms(points) < MAX_RANGE_M]
+        if len(points) < MIN_POINTS or self._tree.n == 0:
+            return None
+        candidate = self._search(points, pose, WIDE)
+        match = self.match(points, candidate, NARROW) if candidate.distance(pose) > 0 else None
+        if match is None or match.pose.distance(pose) < SEARCH_STEP_M:
+            return None
+        now, then = (self._explained(at.apply(points)) for at in (pose, match.pose))
+        return match.pose if then > 1.05 * now + MIN_POINTS / 2 else None
+
+    def _explained(self, points: Array) -> int:
+        return int(np.isfinite(self._tree.query(points, distance_upper_bound=0.1 + self._map_error_m)[0]).sum())
 
     def _linearize(self, points: Array, pose: Pose, tolerance_m: float) -> tuple[Array, Array, Array]:
         """For each point that lies near an outline: its row of the Jacobian, its distance off it, and its weight."""

@@ -1,6 +1,7 @@
 """Distances between the robot's rectangular body and points."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -12,7 +13,7 @@ from courier.geometry import Array
 def body_distance(dx: float, dy: float, cos: float, sin: float, half_length: float, half_width: float) -> float:
     """From a body heading along (cos, sin) to a point (dx, dy) from its centre. Negative inside."""
     ahead, aside = abs(cos * dx + sin * dy) - half_length, abs(cos * dy - sin * dx) - half_width
-    zero = np.float32(0.0)  # a plain 0.0 would drag a float32 caller into double precision
+    zero: Any = np.float32(0.0)  # a plain 0.0 would drag a float32 caller into double precision
     out_ahead, out_aside = max(ahead, zero), max(aside, zero)
     return math.sqrt(out_ahead * out_ahead + out_aside * out_aside) + min(max(ahead, aside), zero)
 

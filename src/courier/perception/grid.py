@@ -5,6 +5,7 @@ import numpy as np
 from courier.geometry import Array, Pose, norms
 from courier.lidar import View
 from courier.messages import People
+from courier.perception.tracker import WALKING_MPS
 from courier.settings import PerceptionSettings
 
 NOBODY = -1
@@ -25,8 +26,8 @@ class ObstacleGrid:
     def update(self, view: View, pose: Pose, owners: Array, people: People) -> None:
         """Clear what the scan sees past, and mark its returns.
 
-        `owners` gives each return's track, or NOBODY. When a track proves to be one of `people`, the cells that it
-        marked before go too.
+        `owners` gives each return's track, or NOBODY. While one of `people` walks, the cells that they marked go, those
+        from before they were known to be a person too. Someone who stands is an obstacle to plan round.
         """
         settings = self._settings
         local = pose.inverse().apply(self.points)
@@ -45,5 +46,5 @@ class ObstacleGrid:
         owners = np.concatenate((owners[near], self._owners[kept]))
         cells = np.floor(points / settings.cell_m).astype(np.int64) @ (1 << 32, 1)
         newest = np.unique(cells, return_index=True)[1]
-        newest = newest[~np.isin(owners[newest], people.ids)]
+        newest = newest[~np.isin(owners[newest], people.ids[norms(people.velocities) > WALKING_MPS])]
         self.points, self._hit_at, self._owners = points[newest], hit_at[newest], owners[newest]

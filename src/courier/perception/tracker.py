@@ -10,8 +10,8 @@ DETECTION_NOISE_M = 0.04
 ACCELERATION_NOISE = 0.55  # m/s gathered in one second
 FIRST_SPEED_SIGMA = 1.1
 GATE = 3.5  # sigmas
-WALKING_MPS = 0.25
-STANDING_S = 4.0  # after this long without a step, a person is an obstacle like any other
+WALKING_MPS, STRIDING_MPS = 0.25, 0.8
+STANDING_S = 3.0  # after this long without a step, a person is an obstacle like any other
 UNPROVEN_COAST_S = 0.35
 
 # Both axes share one covariance, so three numbers hold it.
@@ -25,7 +25,7 @@ _TRACK = np.dtype(
         ("velocity_var", float),
         ("seen_at", float),
         ("moved_at", float),
-        ("steps", int),  # scans in which it was seen to move
+        ("steps", int),  # scans in which it was seen to move; a stride counts twice
     ]
 )
 
@@ -48,9 +48,9 @@ class Tracker:
         self._correct(rows, centres[columns])
         tracks["seen_at"][rows] = stamp
         walking = norms(tracks["velocity"][rows]) > WALKING_MPS
-        stepped = rows[walking & (intruding[columns] | self._is_person(tracks[rows]))]
+        stepped = rows[walking & intruding[columns]]
         tracks["moved_at"][stepped] = stamp
-        tracks["steps"][stepped] += 1
+        tracks["steps"][stepped] += 1 + (norms(tracks["velocity"][stepped]) > STRIDING_MPS)
 
         ids = np.full(len(centres), -1)
         ids[columns] = tracks["id"][rows]

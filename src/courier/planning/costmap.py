@@ -15,6 +15,7 @@ from courier.world.model import KINDS, Level
 CELL_M = 0.05  # of the clearance. The search runs on cells twice this size
 CLOSENESS_COST = 5.0  # per metre, with no room to spare
 FEW_PEOPLE, THRONG_M, THRONG_COST = 1.5, 1.5, 2.0  # each further person within that distance adds this per metre
+HAZARD_ROOM_M = 1.0
 ELSEWHERE_COST = 1.15  # the factor for leaving a preferred line
 ESCAPE_M = 0.8
 
@@ -74,6 +75,13 @@ class Costmap:
             near = norms(self.raster.centres(rows, columns) - robot) < ESCAPE_M
             blocked[rows[near], columns[near]] = False
         return blocked
+
+    def shun_hazards(self, level: Level, sigma_m: float) -> None:
+        """Make it dear to pass near a hazard, which the robot knows only as well as it knows its own position."""
+        if hazards := level.hazards.within(self.raster.bounds):
+            near = np.zeros(self._ground.shape, np.float32)
+            self.raster.fill(near, (hazard.shape.buffer(HAZARD_ROOM_M + 2 * sigma_m, 2) for hazard in hazards), 1)
+            self._ground += CLOSENESS_COST * near
 
     def shun_crowd(self, moments: Array) -> None:
         """Make it dear to go where people throng, given their positions (times, people, 2) over the next seconds.

@@ -99,11 +99,16 @@ class Planner:
             self._barriers.append((now, Pose(spot[0], spot[1], bearing).apply(resample(across, CELL_M))))
 
     def _find(self, pose: Pose, router: Router, obstacles: Array, now: float) -> Array | None:
-        sizes = self._settings.window_m, self._profile.passing_radius_m, self._settings.comfortable_clearance_m
+        profile = self._profile
+        # A robot that cannot back out of a gap looks first for a way along which it could always turn round.
+        radius_m = profile.passing_radius_m if profile.limits.reverse_mps else profile.body.turning_radius_m
+        sizes = self._settings.window_m, radius_m, self._settings.comfortable_clearance_m
+        sigma_m = float(np.sqrt(self._estimate.covariance.diagonal()[:2].max())) if self._estimate else 0.0
         for _ in range(REROUTES):
             if (route := router.route_from(pose.xy)) is None:
                 break
             costmap = Costmap(self._roadmap.level, obstacles, pose.xy, *sizes)
+            costmap.shun_hazards(self._roadmap.level, sigma_m)
             costmap.shun_crowd(self._crowd)
             near, far = _split(resample(route, 0.5), costmap)
             if (refined := self._refine(pose, near, costmap)) is not None:

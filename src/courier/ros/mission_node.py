@@ -40,6 +40,7 @@ class MissionNode(StageNode):
             return Deliver.Result(failure="refused", reason=str(error))
         self._running[job] = handle, Future(executor=self.executor)
         status = await self._running[job][1]
+        assert isinstance(status, MissionStatus)
         if status.phase is Phase.DONE:
             handle.succeed()
         elif handle.is_cancel_requested:

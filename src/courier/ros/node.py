@@ -12,7 +12,7 @@ from courier.errors import InputError
 from courier.readings import Message
 from courier.robot import Profile
 from courier.ros import fields
-from courier.ros.topics import DIAGNOSTICS, RELIABLE, topics
+from courier.ros.topics import DIAGNOSTICS, RELIABLE, Topic, topics
 
 
 class CourierNode(Node):
@@ -20,7 +20,7 @@ class CourierNode(Node):
         # Each service and publisher is one more thing for the executor to poll at every message.
         super().__init__(name, start_parameter_services=False, **options)
         self.topics = topics(profile)
-        self.outlets = {
+        self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {
             kind: [(topic, self.create_publisher(topic.ros_type, topic.name, RELIABLE)) for topic in self.topics[kind]]
             for kind in gives
         }

@@ -1,6 +1,7 @@
 """A stage as a node: convert, call, publish. `courier.schedule` says what it takes and when it runs."""
 
 import time
+from typing import Any
 
 from campus_courier.msg import Heartbeat
 from rosgraph_msgs.msg import Clock
@@ -17,9 +18,9 @@ SILENT_S = 2.0
 
 
 class StageNode(CourierNode):
-    def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool) -> None:
+    def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._stage, self._slot, self._wall_time = stage, SCHEDULE[name], wall_time
-        super().__init__(name, profile, self._slot.gives)
+        super().__init__(name, profile, self._slot.gives, **options)
         self._simulated_now = 0.0
         steady = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
         self._heard_at = {kind: self.now for kind in self._slot.takes if kind in steady}

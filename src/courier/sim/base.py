@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections import deque
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,11 @@ class BodyState(NamedTuple):
         return self.velocity + np.cross(self.spin, point - self.position)
 
 
+@cache
+def _urdf_template() -> jinja2.Template:
+    return jinja2.Template((share() / "config" / "robot.urdf").read_text())
+
+
 class Base:
     def __init__(self, physics: Physics, profile: Profile, conditions: Conditions, start: Pose, veer: float) -> None:
         """`veer` is +1 or −1: which wheel is the larger."""
@@ -53,7 +59,7 @@ class Base:
     def _spawn(self, conditions: Conditions, start: Pose, veer: float) -> int:
         physics, body = self._physics, self._profile.body
         radius_m = body.wheel_radius_m * conditions.wheel_scale
-        urdf = jinja2.Template((share() / "config" / "robot.urdf").read_text()).render(
+        urdf = _urdf_template().render(
             body=body,
             mass_kg=body.mass_kg * conditions.mass_scale * 0.96,  # the wheels are the rest
             left_radius_m=radius_m * (1 - veer * conditions.wheel_mismatch / 2),

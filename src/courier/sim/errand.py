@@ -63,7 +63,8 @@ def _choose_route(world: World, roadmap: Roadmap, recipe: Recipe) -> tuple[Place
         raise InputError(f"{world.name} has fewer than two reachable places. Give --from and --to as x,y.")
     tried = []
     for choice in stream(recipe.seed, "places").permutation(len(pairs))[:CANDIDATES]:
-        tried.append((*pairs[choice], checked_route(world, roadmap, *pairs[choice])))
+        start, end = pairs[choice]
+        tried.append((start, end, checked_route(world, roadmap, start, end)))
         if _length_m(tried[-1][2]) >= SHORTEST_ROUTE_M:
             return tried[-1]
     return max(tried, key=lambda candidate: _length_m(candidate[2]))

@@ -81,7 +81,7 @@ class Pedestrians:
     def _decide(self, robots: Sequence[Mover]) -> None:
         self._held_up_s = (self._held_up_s + DECISION_S) * (norms(self._velocities) < 0.3)
         reached = norms(self._waypoints() - self._positions) < LOOKAHEAD_M
-        for person in np.flatnonzero(reached | (self._held_up_s > PATIENCE_S)):
+        for person in np.flatnonzero(reached | (self._held_up_s > PATIENCE_S)).tolist():
             if reached[person] and len(self._walks[person]) > 1:
                 self._walks[person] = self._walks[person][1:]
             else:

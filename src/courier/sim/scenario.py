@@ -34,7 +34,7 @@ class Scenario:
         """The starting pose as the robot is given it: roughly."""
         rng = stream(self.seed, f"start {robot}")
         error_m, error_rad = self.conditions.start_error_m, math.radians(self.conditions.start_error_deg)
-        error = Pose(*in_disc(rng, error_m).tolist(), rng.uniform(-error_rad, error_rad))
+        error = Pose.at(in_disc(rng, error_m), rng.uniform(-error_rad, error_rad))
         covariance = np.diag(np.square((error_m / 2 + 0.01, error_m / 2 + 0.01, error_rad / 1.7 + 0.002)))
         return InitialPose(0.0, self.starts[robot].compose(error), covariance)
 
@@ -47,7 +47,7 @@ def along_route(
     places = [place.xy for place, ok in zip(world.places, roadmap.reachable(world.places), strict=True) if ok]
     stops = np.array([route[0], route[-1], *places])
     dx, dy = points_along(route, np.array((2.0,)))[0] - route[0]
-    start = Pose(*route[0].tolist(), math.atan2(dy, dx) + stream(seed, "heading").uniform(-1.0, 1.0))
+    start = Pose.at(route[0], math.atan2(dy, dx) + stream(seed, "heading").uniform(-1.0, 1.0))
     # A robot that is put down close to a wall is not put down inside it.
     room = shapely.Point(route[0]).buffer(profile.body.turning_radius_m + profile.envelope.margin_m)
     pairs = zip(level.solids.features, displaced_solids(level, conditions, seed), strict=True)

@@ -1,0 +1,34 @@
+"""The whole stack in PyBullet, in small worlds made for one test."""
+
+import math
+
+import shapely
+
+from courier.evaluation.lockstep import Lockstep
+from courier.geometry import Pose
+from courier.robot import load_profile
+from courier.settings import load_settings
+from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.scenario import Scenario
+from courier.world.model import Feature, Level, World
+from courier.world.roadmap import Roadmap
+
+
+def block(kind, west, south, east, north):
+    return Feature(kind, shapely.box(west, south, east, north))
+
+
+def start_run(bounds, start, mapped=(), unmapped=(), crowd=None, seed=0, **conditions):
+    world, profile = World("test", (Level(bounds, tuple(mapped)),)), load_profile()
+    drawn = draw_conditions(load_ranges("none"), seed).model_copy(update={"lidar_noise_m": 0.02} | conditions)
+    solids = (*world.levels[0].solids.features, *unmapped)
+    scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd)
+    return Lockstep(scenario, Roadmap(world.levels[0], profile.passing_radius_m), load_settings())
+
+
+def drive_to(run, x, y, yaw=math.nan, limit_s=40.0):
+    """Returns the mission's last status."""
+    job, deadline = run.stack.mission.go_to(Pose(x, y, yaw), run.now), run.now + limit_s
+    while run.now < deadline and not (run.log.status.job == job and run.log.status.finished):
+        run.tick()
+    return run.log.status

@@ -1,0 +1,135 @@
+"""Nodes and conversions, against real rclpy in this process."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message, serialize_message
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
+
+from commands import YARD, courier
+from courier import messages as m
+from courier import readings as r
+from courier.geometry import Pose, Twist
+from courier.perception.perceiver import Perceiver
+from courier.robot import load_profile
+from courier.ros import fields
+from courier.ros.client import joined
+from courier.ros.domains import Claim
+from courier.ros.node import CourierNode
+from courier.ros.stage_node import StageNode
+from courier.ros.topics import BEST_EFFORT, RELIABLE, topics
+from courier.schedule import SCHEDULE
+from courier.settings import load_settings
+from courier.sim.truth import Truth
+from scans import box_walls, scan_of
+
+PROFILE = load_profile()
+TOPICS = topics(PROFILE)
+POSE, PAIRS = Pose(1.0, -2.0, 2.5), np.array([[1.0, 2.0], [3.5, -4.0]])
+COVARIANCE = np.array([[4, 1, 0.5], [1, 3, 0.25], [0.5, 0.25, 2]])
+SAMPLES = [
+    r.Odometry(1.5, POSE, Twist(0.5, -0.25)),
+    r.Imu(1.5, (0.1, 0.2, 0.3), (0.0, 0.5, 9.8)),
+    r.Fix(1.5, 48.1, 11.6, 1.5),
+    r.Fix(1.5, math.nan, math.nan, math.nan, valid=False),
+    r.Scan(1.5, -3.0, 0.5, 0.125, 30.0, np.array([1.0, np.inf, -np.inf, np.nan], np.float32)),
+    r.Battery(1.5, 0.5, 24.0, 48.0),
+    r.Estop(0.0, True),
+    r.Ground(0.0, 0.25),
+    m.InitialPose(1.5, POSE, COVARIANCE),
+    m.Estimate(1.5, 2, POSE, COVARIANCE, Pose(3, 4, -1), m.Health.DEGRADED, "why"),
+    m.Obstacles(1.5, PAIRS),
+    m.Obstacles(1.5, PAIRS[:0]),
+    m.People(1.5, np.array([4, 9]), PAIRS, -PAIRS, PAIRS[0], PAIRS[1]),
+    m.Goal(1.5, 3, 1, 2.0, 4.0, math.nan, 2),
+    m.Route(1.5, 3, (m.Leg(1, PAIRS),)),
+    m.BaseCommand(1.5, Twist(0.5, -0.25)),
+    m.SpeedCap(1.5, "localization", math.inf, ""),
+    m.SafetyState(1.5, m.SafetyMode.SLOWED, "obstacle", "why", 0.75),
+    m.MissionStatus(1.5, 2, m.Phase.FAILED, True, "no_path", "why", 12.5, 3),
+    Truth(1.5, POSE, Twist(1, 2), 0.5, 0.25, 2, 1, np.array([4, 9]), PAIRS),
+]
+
+
+def flattened(value):
+    if dataclasses.is_dataclass(value):
+        value = dataclasses.astuple(value)
+    return [leaf for part in value for leaf in flattened(part)] if isinstance(value, tuple | np.ndarray) else [value]
+
+
+@pytest.mark.parametrize("message", SAMPLES, ids=lambda message: type(message).__name__)
+def test_a_message_survives_the_wire(message):
+    topic, *views = TOPICS[type(message)]
+    back = topic.decode(deserialize_message(serialize_message(topic.encode(message)), topic.ros_type))
+    assert type(back) is type(message)
+    assert flattened(back) == pytest.approx(flattened(message), nan_ok=True)
+    assert all(isinstance(view.encode(message), view.ros_type) for view in views)
+
+
+def test_every_scheduled_message_has_a_relative_topic_and_no_stage_hears_the_truth():
+    scheduled = {kind for slot in SCHEDULE.values() for kind in slot.takes + slot.gives}
+    assert Truth not in scheduled
+    assert not any(TOPICS[kind][0].name.startswith("/") for kind in scheduled)
+    assert [name for name, slot in SCHEDULE.items() if m.BaseCommand in slot.gives] == ["safety"]
+
+
+@pytest.fixture
+def context(tmp_path):
+    claim = Claim(None, tmp_path)
+    with joined(claim.domain) as context:
+        yield context
+    claim.release()
+
+
+class Bench:
+    """A perception node, and another that feeds it and keeps its clock."""
+
+    def __init__(self, context, qos):
+        perceiver = Perceiver(PROFILE.lidar, load_settings().perception)
+        self.stage = StageNode("perception", perceiver, PROFILE, wall_time=False, context=context)
+        self.feeder, self.obstacles, self.health = CourierNode("feeder", PROFILE, context=context), [], []
+        self.feeder.listen(m.Obstacles, self.obstacles.append)
+        self.feeder.create_subscription(DiagnosticArray, "diagnostics", self.health.append, RELIABLE)
+        self.scans = self.feeder.create_publisher(LaserScan, "scan", qos)
+        self.odometry = self.feeder.create_publisher(Odometry, "odom", qos)
+        self.clock = self.feeder.create_publisher(Clock, "/clock", RELIABLE)
+
+    def play_until(self, condition, now, scan):
+        for _ in range(600):
+            self.odometry.publish(TOPICS[r.Odometry][0].encode(r.Odometry(now, Pose(), Twist())))
+            if scan:
+                self.scans.publish(TOPICS[r.Scan][0].encode(scan_of(box_walls(-2, -2, 2, 2), stamp=now)))
+            self.clock.publish(Clock(clock=fields.time(now)))
+            self.stage.spin_until(bool, 0.05)
+            if self.feeder.spin_until(condition, 0.05):
+                return True
+        return False
+
+
+@pytest.mark.parametrize("qos", [RELIABLE, BEST_EFFORT], ids=["reliable", "best effort"])
+def test_sensors_of_either_reliability_are_heard(context, qos):
+    bench = Bench(context, qos)
+    assert bench.play_until(lambda: bench.obstacles, 1.0, scan=True)
+    assert np.abs(bench.obstacles[0].points).max(axis=1) == pytest.approx(2, abs=0.05)
+
+
+def test_a_silent_topic_is_named_within_3_s(context):
+    bench = Bench(context, RELIABLE)
+
+    def last_report():
+        return bench.health[-1].status[0].message if bench.health else ""
+
+    assert bench.play_until(lambda: bench.obstacles and last_report() == "ok", 1.0, scan=True)
+    assert bench.play_until(lambda: "scan" in last_report() and "odom" not in last_report(), 3.5, scan=False)
+
+
+def test_a_simulation_refuses_a_domain_where_a_base_publishes(context, tmp_path):
+    base = CourierNode("real_base", PROFILE, [r.Odometry], context=context)
+    done = courier("sim", "--world", YARD, "--domain", context.get_domain_id(), home=tmp_path)
+    assert (done.returncode, "publishes odom" in done.stderr) == (2, True)
+    base.destroy_node()
