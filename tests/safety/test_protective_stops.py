@@ -7,6 +7,7 @@ import pytest
 from courier.geometry import Pose, Twist
 from courier.messages import NavCommand, SafetyMode, SpeedCap, TeleopCommand
 from courier.readings import Ground, Imu, Odometry, Scan
+from courier.safety.field import turning_braking_mps2
 
 GO, STILL, FLAT_OUT = Twist(1.0, 0.0), Twist(), Twist(1.5, 0.0)
 
@@ -140,7 +141,7 @@ def test_a_stage_that_set_a_cap_and_fell_silent_allows_nothing(cart):
 def test_a_command_beyond_the_limits_is_slowed_along_its_arc(cart):
     assert cart.run(0.1, Twist(3.0, 1.0))[-1] == pytest.approx((1.5, 0.5))
     assert cart.run(0.1, Twist(1.0, 3.6))[-1] == pytest.approx((0.5, 1.8))
-    assert cart.run(0.1, Twist(-2.0, 0.0))[-1] == pytest.approx((-0.5, 0.0))
+    assert cart.run(0.1, Twist(-2.0, 0.0))[-1] == pytest.approx((-cart.profile.limits.reverse_mps, 0.0))
 
 
 @pytest.mark.parametrize(
@@ -164,3 +165,11 @@ def test_a_clock_jump_does_not_make_a_lost_robot_found(cart):
     cart.hear(SpeedCap(cart.now, "localization", 0.0, "it is lost"))
     cart.now -= 50
     assert set(cart.run(4.0, GO, NavCommand)) == {STILL}
+
+
+def test_less_braking_is_counted_on_in_a_turn_and_on_declared_ice(cart):
+    profile = cart.profile
+    assert turning_braking_mps2(profile, 0.8, FLAT_OUT) == profile.envelope.braking_mps2
+    assert turning_braking_mps2(profile, 0.1, FLAT_OUT) == pytest.approx(profile.envelope.braking_mps2 / 4)
+    about_the_inner_wheel = Twist(profile.body.wheel_track_m / 2, 1.0)
+    assert turning_braking_mps2(profile, 0.8, about_the_inner_wheel) == pytest.approx(profile.envelope.braking_mps2 / 2)

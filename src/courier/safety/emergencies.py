@@ -49,6 +49,9 @@ class Emergencies:
                 self._supervised_at = now
         return next((cause for cause, on in self._switches.items() if on), None)
 
+    def note_clock_jump(self, now: float) -> None:
+        self._supervised_at = min(self._supervised_at, now)
+
     def present(self, now: float, senses: Senses, sent: CommandLog | None) -> str | None:
         """The cause of an emergency that holds right now, if any. `sent` is None while that record has a gap."""
         limits, twist, heartbeat_s = self._profile.limits, senses.twist, self._settings.supervisor_timeout_s
@@ -56,7 +59,7 @@ class Emergencies:
             "tipping": senses.tilt_deg > self._settings.max_tilt_deg,
             "overspeed": abs(twist.v) > OVERSPEED * limits.speed_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps,
             "uncommanded": sent is not None and self._is_straying(senses, sent),
-            "supervisor": heartbeat_s is not None and not 0 <= now - self._supervised_at <= heartbeat_s,
+            "supervisor": heartbeat_s is not None and now - self._supervised_at > heartbeat_s,
         }
         return next((cause for cause, holds in conditions.items() if holds), None)
 

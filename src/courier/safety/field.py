@@ -29,6 +29,12 @@ def braking_mps2(profile: Profile, friction: float) -> float:
     return profile.envelope.braking_mps2 * min(1.0, friction / profile.envelope.min_friction)
 
 
+def turning_braking_mps2(profile: Profile, friction: float, twist: Twist) -> float:
+    """The same in a turn. There the outer wheel has more speed to shed than the body, and no more grip."""
+    outer_mps = abs(twist.v) + abs(twist.w) * profile.body.wheel_track_m / 2
+    return braking_mps2(profile, friction) * (abs(twist.v) / outer_mps if abs(twist.v) > 1e-6 else 1.0)
+
+
 def safe_speed_mps(profile: Profile, friction: float) -> float:
     """The speed from which, on this ground, braking takes no more room than the profile's envelope."""
     return profile.limits.speed_mps * math.sqrt(braking_mps2(profile, friction) / profile.envelope.braking_mps2)
@@ -58,11 +64,13 @@ class ProtectiveField:
         ramps = Ramps.of(profile.limits)._replace(slow_down=braking_mps2(profile, friction))
         twist = Twist() if odometry.twist.is_still else odometry.twist
         start = np.array((*seen_from.to(odometry.pose), *twist))
-        # The base may answer at once, or only after the longest delay: both paths must be clear.
+        # The base may answer at once, or only after the longest delay and with a skid: both paths must be clear.
         delays = (0.0, profile.envelope.max_delay_s)
         pending = [sent.sampled(odometry.stamp - delay, now, STEP_S) for delay in delays]
         fastest = max(abs(twist.v), abs(command.v), np.abs(pending[-1][:, 0]).max(initial=0.0))
-        braking_s = max(fastest / ramps.slow_down, profile.limits.turn_rate_rps / ramps.turn)
+        sharpest = max(abs(twist.w), abs(command.w))
+        skidding = ramps._replace(slow_down=turning_braking_mps2(profile, friction, Twist(fastest, sharpest)))
+        braking_s = max(fastest / skidding.slow_down, profile.limits.turn_rate_rps / ramps.turn)
         ending = np.zeros((round((REACTION_S + braking_s) / STEP_S) + 1, 2))
         reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(pending[-1]) + len(ending))
         points = view.points[norms(view.points - start[:2]) < reach_m]
@@ -71,7 +79,8 @@ class ProtectiveField:
         cause = ""
         for share in SHARES:
             ending[: round(REACTION_S / STEP_S)] = command.scaled(share)
-            path = np.concatenate([roll_out(start, np.concatenate((p, ending)), STEP_S, ramps) for p in pending])
+            cases = zip(pending, (ramps, skidding), strict=True)
+            path = np.concatenate([roll_out(start, np.concatenate((p, ending)), STEP_S, r) for p, r in cases])
             if (swept_distances(path, points, *profile.body.half_size) < allowed).any():
                 cause = "obstacle"
             elif not self._is_in_sight(path, view):

@@ -55,8 +55,8 @@ class Gate:
     def _keep_time(self, now: float) -> None:
         if now < self._now:  # the clock jumped back: forget every stamp, and stand until all that went before is over
             self._senses, self._sent = Senses(self._profile, self._settings), CommandLog()
-            self._operator.note_clock_jump(now)
-            self._controller.note_clock_jump(now)
+            for keeper in (self._operator, self._controller, self._emergencies):
+                keeper.note_clock_jump(now)
             self._clock_trusted_at, self._set_off_at = now + 2 * self._stopping_time_s, None
         self._now = now
 
