@@ -1,0 +1,89 @@
+"""`courier estop-test`."""
+
+import os
+import shlex
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from courier.cli import options as o
+from courier.cli.progress import Bar
+from courier.errors import InputError, RunError
+
+MAX_TRIALS = 100_000
+
+
+def estop_test(
+    trials: Annotated[
+        int | None, typer.Option(min=1, max=MAX_TRIALS, help="How many trials. By default one for each trigger.")
+    ] = None,
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="No ROS: simulated time, quick and repeatable.")
+    ] = False,
+    scenarios: Annotated[Path | None, typer.Option(help="A YAML file like config/stop_scenarios.yaml.")] = None,
+    only: Annotated[
+        int | None, typer.Option(min=0, max=MAX_TRIALS, help="Run just the trial with this number.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes each trial's conditions.")] = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Drive a simulated robot up to speed, inject faults, and report whether it stops as its profile promises."""
+    from courier.files import write_json, write_yaml
+    from courier.stoptest import results, runner
+    from courier.stoptest.report import write_report
+    from courier.stoptest.sweep import load_sweep, plan_trials
+
+    if not in_process and jobs not in (None, 1):
+        raise InputError("--jobs needs --in-process: on the graph, trials would disturb each other's timing.")
+    recipe = runner.rig_recipe(profile, seed, settings)
+    sweep = load_sweep(scenarios, recipe)
+    planned = plan_trials(sweep, recipe, trials if only is None else only + 1, not in_process)[only:]
+    folder, began = o.out_folder(out, "estop-test"), time.monotonic()
+    recipe_path = runner.save_recipe(recipe, folder)
+    write_yaml(folder / "scenarios.resolved.yaml", sweep.model_dump(mode="json"))
+    if in_process:
+        running = runner.rows_in_process(recipe, planned, jobs or len(os.sched_getaffinity(0)))
+    else:
+        running = runner.rows_on_graph(recipe, recipe_path, planned)
+
+    rows = []
+    try:
+        with closing(running), Bar("Starting (the first time takes a minute, to compile)", len(planned)) as bar:
+            for row in results.saved(running, folder / "trials.csv"):
+                rows.append(row)
+                bar.count("Trial")
+    except (RunError, KeyboardInterrupt) as error:
+        if not rows:
+            raise
+        print(f"Ended after {len(rows)} of {len(planned)} trials. {error}")
+
+    run = {"host": "process" if in_process else "graph", "seed": seed, "wall_seconds": round(time.monotonic() - began)}
+    summary = run | results.summarize(rows, len(planned), recipe.profile)
+    replay = ["courier", "estop-test", "--seed", str(seed), "--profile", profile, *["--in-process"] * in_process]
+    replay += [f"--{name}={path}" for name, path in (("scenarios", scenarios), ("settings", settings)) if path]
+    write_json(folder / "summary.json", summary)
+    results.write_junit(folder / "junit.xml", rows, len(planned))
+    write_report(folder / "report.html", summary, rows, recipe.profile, shlex.join(replay))
+    for row in list(filter(results.is_failure, rows))[:10]:
+        print("Trial {trial} ({trigger}, {mode}, {ground}), {outcome}: {reason}.".format(**row))
+    print(_in_words(summary), f"Report: {folder / 'report.html'}", sep="\n")
+    raise typer.Exit(0 if summary["passed"] else 1)
+
+
+def _in_words(summary: Mapping[str, Any]) -> str:
+    lines = [
+        "{trials} simulated trials: {violations} violations, {not_judged} not judged, "
+        "{overran_outside_envelope} overruns outside the envelope, {repeats} attempts repeated.".format(**summary)
+    ]
+    if summary["host"] == "graph":
+        for label, key in (("Stop switch to zero command", "switches"), ("On a saturated CPU", "saturated_cpu")):
+            if summary[key]["p99_ms"] is not None:
+                lines.append(f"{label}: {{median_ms}} ms median, {{p99_ms}} ms at p99.".format(**summary[key]))
+    return "\n".join(lines)

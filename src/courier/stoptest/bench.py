@@ -1,0 +1,147 @@
+"""The rig's side of a trial: the simulated base and the driver, and a record of all that they see."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from courier.geometry import Array, Pose, Twist
+from courier.messages import BaseCommand, SafetyState, SpeedCap, TeleopCommand
+from courier.readings import Bumper, Ground, Imu, Message, Odometry, Scan, Supervisor
+from courier.recipe import Recipe
+from courier.schedule import TICK_S
+from courier.sim.crowd import Mover
+from courier.sim.randomization import draw_conditions
+from courier.sim.scenario import Scenario
+from courier.sim.simulator import Simulator
+from courier.stoptest.faults import Fault
+from courier.stoptest.host import Host
+from courier.stoptest.trial import Trial
+from courier.world.model import Feature, Level, World
+
+BOUNDS = (-30.0, -30.0, 30.0, 30.0)
+TRACK = World("stop track", (Level(BOUNDS, (Feature("floor", shapely.box(*BOUNDS)),)),))
+RUN_UP_FRICTION = 0.8  # the robot gathers speed on dry ground, and then drives onto the trial's
+
+
+class Sample(NamedTuple):
+    """The physics at one tick."""
+
+    at: float
+    travelled_m: float
+    speed_mps: float  # in whatever direction it slides
+    turn_rps: float
+    lag_s: float  # how late the readings of this tick were out
+
+    @property
+    def is_still(self) -> bool:
+        return Twist(self.speed_mps, self.turn_rps).is_still
+
+
+@dataclass
+class Record:
+    """Times are on the host's clock. An event that never came is at infinity."""
+
+    samples: list[Sample] = field(default_factory=list)
+    commands: list[tuple[float, Twist]] = field(default_factory=list)
+    states: list[tuple[float, SafetyState]] = field(default_factory=list)
+    triggered_at: float = math.inf
+    reset_at: float = math.inf
+    contacts: int = 0
+
+
+class Bystander:
+    """A crowd of nobody, until someone steps out."""
+
+    def __init__(self) -> None:
+        self.positions = np.empty((0, 2))
+
+    def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
+        return np.arange(len(self.positions)), self.positions
+
+
+class Bench:
+    """Close it to free the physics."""
+
+    def __init__(self, host: Host, recipe: Recipe, trial: Trial) -> None:
+        self.host, self.trial, self.profile, self.settings = host, trial, recipe.profile, recipe.settings
+        self.record, self.bystander = Record(), Bystander()
+        self.faults: dict[type[Message], Fault] = {}
+        self.latest: dict[type[Message], Any] = {}  # of each kind, the last message before any fault
+        self.sent_at: dict[type[Message], float] = {}
+        self.stick = Twist()  # what the operator holds, in teleoperation
+        self.scenario = self._scenario(recipe)
+        self._simulator = Simulator(self.scenario)
+        self.robot = self._simulator.robots[0]
+        self.robot.base.carry(True)
+        self._epoch, self._travelled_m = host.now, 0.0
+        self._report()
+
+    def _scenario(self, recipe: Recipe) -> Scenario:
+        trial = self.trial
+        fixed = {"friction": RUN_UP_FRICTION, "payload_share": trial.payload_share, "command_delay_s": trial.delay_s}
+        conditions = draw_conditions(recipe.randomization, trial.seed).model_copy(update=fixed)
+        behind_m = min(14.0, 0.5 * self.profile.lidar.range_max_m)
+        wall = Feature("wall", shapely.LineString(((-behind_m, behind_m), (-behind_m, -behind_m))))  # so scans differ
+        return Scenario(TRACK, self.profile, conditions, trial.seed, (Pose(),), (wall,), lambda: self.bystander)
+
+    def close(self) -> None:
+        self._simulator.__exit__()
+
+    @property
+    def now(self) -> float:
+        """Of the last tick."""
+        return self._epoch + self._simulator.now
+
+    @property
+    def command(self) -> Twist:
+        return self.record.commands[-1][1] if self.record.commands else Twist()
+
+    def lay_ground(self) -> None:
+        self._simulator.physics.changeDynamics(self._simulator.scene.ground, -1, lateralFriction=self.trial.friction)
+
+    def send(self, message: Message) -> None:
+        kind = type(message)
+        if kind not in self.faults:
+            self.latest[kind] = message
+        self.sent_at[kind] = self.host.now
+        for arriving in self.faults[kind](message) if kind in self.faults else (message,):
+            self.host.send(arriving)
+
+    def listen(self, until: float) -> None:
+        for at, message in self.host.listen(until):
+            if isinstance(message, BaseCommand):
+                self.record.commands.append((at, message.twist))
+                self.robot.receive(message, at - self._epoch)
+            elif isinstance(message, SafetyState):
+                self.record.states.append((at, message))
+
+    def run(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
+        """Tick for so long, or until a condition holds. Returns whether it does."""
+        for _ in range(round(seconds / TICK_S)):
+            if until():
+                return True
+            self.listen(self.now + TICK_S)
+            before = self.robot.state.pose
+            self._simulator.advance()
+            self._travelled_m += before.distance(self.robot.state.pose)
+            self._report()
+        return bool(until())
+
+    def _report(self) -> None:
+        now, state = self.now, self.robot.state
+        readings = [r for r in self._simulator.sense()[0] if isinstance(r, Odometry | Imu | Scan | Bumper)]
+        if self.trial.mode == "teleop":
+            self.send(TeleopCommand(now, self.stick))
+        for reading in readings:
+            self.send(replace(reading, stamp=now))
+        if any(isinstance(reading, Scan) for reading in readings):
+            self.send(Supervisor(now))
+            self.send(Ground(now, self.trial.assumed_friction(self.profile)))
+            self.send(SpeedCap(now, "rig", self.trial.speed_share * self.profile.limits.speed_mps, "it is under test"))
+        speed_mps = math.hypot(*state.velocity[:2])
+        self.record.samples.append(Sample(now, self._travelled_m, speed_mps, state.twist.w, self.host.now - now))
+        self.record.contacts = self.robot.contacts.count

@@ -1,0 +1,62 @@
+"""Faults in what the stack hears. Each takes a message on its way there, and returns those that arrive instead."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from courier.geometry import Array
+from courier.readings import Message, Scan
+from courier.robot import Mount
+
+Fault = Callable[[Any], list[Message]]
+
+
+def dropped(_: Message) -> list[Message]:
+    return []
+
+
+def changed(**fields: Any) -> Fault:
+    return lambda message: [replace(message, **fields)]
+
+
+def restamped(shift_s: float) -> Fault:
+    return lambda message: [replace(message, stamp=message.stamp + shift_s)]
+
+
+def repeated(last: Message) -> Fault:
+    return lambda _: [last]
+
+
+def frozen(last: Message) -> Fault:
+    """A hung driver that goes on stamping its last reading."""
+    return lambda message: [replace(last, stamp=message.stamp)]
+
+
+def delayed(seconds: float) -> Fault:
+    queue: deque[Message] = deque()
+
+    def fault(message: Message) -> list[Message]:
+        queue.append(message)
+        return [queue.popleft()] if message.stamp - queue[0].stamp >= seconds else []
+
+    return fault
+
+
+def flooded(copies: int) -> Fault:
+    """Unstamped, so that the gate must take in every copy."""
+    return lambda message: [replace(message, stamp=0.0)] * copies
+
+
+def blinded(mount: Mount, half_angle_rad: float) -> Fault:
+    """Mud on the lidar: the beams within an angle of straight ahead tell nothing."""
+
+    def fault(scan: Scan) -> list[Message]:
+        angles: Array = scan.angle_min + scan.angle_step * np.arange(len(scan.ranges))
+        bearings = mount.pose.yaw + (-angles if mount.upside_down else angles)
+        return [replace(scan, ranges=np.where(np.cos(bearings) >= math.cos(half_angle_rad), np.nan, scan.ranges))]
+
+    return fault

@@ -1,0 +1,163 @@
+"""The stack as its real processes, on wall time. The rig is the node that plays their base."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from signal import SIGCONT, SIGSTOP, Signals
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from std_srvs.srv import Trigger
+
+from courier import messages as m
+from courier import readings as r
+from courier.errors import RunError
+from courier.geometry import Pose
+from courier.recipe import Recipe
+from courier.ros.client import ANSWER_S, START_S, joined
+from courier.ros.graph import Graph
+from courier.ros.node import CourierNode
+from courier.ros.topics import DIAGNOSTICS, RELIABLE, RESET
+from courier.schedule import SCHEDULE
+from courier.stoptest.host import Answer, Heard, Host
+from courier.stoptest.trial import Trial
+
+BASE_GIVES = (r.Odometry, r.Imu, r.Scan, r.Bumper, r.BaseStop)
+OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.TeleopCommand, m.SpeedCap, m.InitialPose, m.GoalRequest)
+BURN_S = 6.0
+BURNER = f"import time\nend = time.monotonic() + {BURN_S}\nwhile time.monotonic() < end: pass"
+
+
+@contextmanager
+def graph_host(recipe: Recipe, path: Path) -> Iterator["GraphHost"]:
+    """Start the stack from the recipe saved at `path`, on loopback and in a domain of its own."""
+    with Graph("stoptest", path, flags=["--wall-time"]) as graph, joined(graph.domain) as context:
+        host = GraphHost(graph, context, recipe)
+        try:
+            host.wait_until_ready()
+            yield host
+        finally:
+            host.relieve()
+
+
+class GraphHost(Host):
+    def __init__(self, graph: Graph, context: rclpy.Context, recipe: Recipe) -> None:
+        self._graph = graph
+        self._node = node = CourierNode("rig", recipe.profile, BASE_GIVES + OPERATOR_GIVES, context=context)
+        self._resets = node.create_client(Trigger, RESET)
+        self._heard: list[Heard] = []
+        self._alive: set[str] = set()
+        self._mission_at_rest = True
+        self._signalled: dict[str, subprocess.Popen[bytes]] = {}
+        self._burners: list[subprocess.Popen[bytes]] = []
+        self._origin = self._odom_pose = Pose()
+        for kind in (m.BaseCommand, m.SafetyState):
+            self._overhear(kind)
+        node.listen(m.MissionStatus, self._on_mission)
+        node.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
+
+    def _overhear(self, kind: type[r.Message]) -> None:
+        topic = self._node.topics[kind][0]
+
+        def on_message(ros_message: Any, info: dict[str, int]) -> None:
+            # The middleware notes the arrival, so that the rig's own work on the physics does not count as latency.
+            assert topic.decode
+            self._heard.append(Heard(info["received_timestamp"] / 1e9, topic.decode(ros_message)))
+
+        self._node.create_subscription(topic.ros_type, topic.name, on_message, topic.heard_with[0])
+
+    def _on_mission(self, status: m.MissionStatus) -> None:
+        self._mission_at_rest = status.paused or status.phase is not m.Phase.TO_GOAL
+
+    def _on_diagnostics(self, report: DiagnosticArray) -> None:
+        self._alive |= {status.name for status in report.status}
+
+    @property
+    def now(self) -> float:
+        return time.time()
+
+    def wait_until_ready(self) -> None:
+        self._wait(lambda: self._alive >= SCHEDULE.keys() and self._resets.service_is_ready(), "the nodes", START_S)
+        if self._node.count_publishers(self._node.topics[r.Odometry][0].name) > 1:
+            raise RunError("Something else publishes odom in the rig's ROS domain. It may be a real base: try again.")
+
+    def begin(self, trial: Trial) -> None:
+        self._graph.check()
+        self._origin = self._odom_pose  # each trial has a new body, but odometry must be continuous
+        self.listen(self.now)
+
+    def end(self) -> None:
+        """An emergency stop ends the trial: it pauses the mission, so that nothing drives when the fault is gone."""
+        self.send(r.Estop(0.0, True))
+        self.relieve()
+        for name in list(self._signalled):
+            self._restart(name)
+        self.wait_until_ready()
+        pressed_at = self.now
+
+        def stopped() -> bool:
+            states = [message for _, message in self._heard if isinstance(message, m.SafetyState)]
+            latched = any(state.mode is m.SafetyMode.EMERGENCY_STOP for state in states[-1:])
+            return latched and self._mission_at_rest
+
+        while not self._node.spin_until(stopped, 0.5) and self.now < pressed_at + ANSWER_S:
+            self.send(r.Estop(0.0, True))
+        self.send(r.Estop(0.0, False))
+
+    def relieve(self) -> None:
+        """End the burners, and wake any node that was suspended."""
+        while self._burners:
+            (burner := self._burners.pop()).kill()
+            burner.wait()
+        for process in self._graph.processes.values():
+            process.send_signal(SIGCONT)
+
+    def send(self, message: r.Message) -> None:
+        if isinstance(message, r.Odometry) and math.isfinite(sum(message.pose)):
+            self._odom_pose = self._origin.compose(message.pose)
+            message = replace(message, pose=self._odom_pose)
+        self._node.publish(message)
+
+    def listen(self, until: float) -> list[Heard]:
+        self._node.spin_until(lambda: False, max(until - self.now, 0.002))  # a base that is behind must still listen
+        heard, self._heard = self._heard, []
+        return heard
+
+    def request_reset(self) -> Answer:
+        if not self._resets.service_is_ready():
+            return lambda: False
+        future = self._resets.call_async(Trigger.Request())
+        return lambda: future.result().success if future.done() else None
+
+    def signal(self, node: str, number: Signals) -> None:
+        self._graph.processes[node].send_signal(number)
+        if number is not SIGSTOP:
+            self._signalled[node] = self._graph.processes[node]
+
+    def restart_gate(self) -> None:
+        self._restart("safety")
+
+    def _restart(self, name: str) -> None:
+        (process := self._signalled.pop(name)).kill()
+        process.wait()
+        self._alive.discard(name)
+        self._graph.start(name)
+
+    def saturate_cpu(self) -> None:
+        """Two busy processes for each core. They end by themselves, whatever becomes of the rig."""
+        count = 2 * len(os.sched_getaffinity(0))
+        self._burners += [subprocess.Popen([sys.executable, "-S", "-c", BURNER]) for _ in range(count)]
+
+    def _wait(self, condition: Callable[[], bool], what: str, timeout_s: float) -> None:
+        deadline = self.now + timeout_s
+        while not self._node.spin_until(condition, 0.1):
+            self._graph.check()
+            if self.now > deadline:
+                raise RunError(f"Gave up after {timeout_s:.0f} s of waiting for {what}.")

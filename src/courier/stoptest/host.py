@@ -1,0 +1,46 @@
+"""What the rig needs of wherever the stack runs."""
+
+from collections.abc import Callable
+from signal import Signals
+from typing import NamedTuple, Protocol
+
+from courier.readings import Message
+from courier.stoptest.trial import Trial
+
+Answer = Callable[[], bool | None]  # whether a reset was granted; None until that is known
+
+
+class Heard(NamedTuple):
+    at: float
+    message: Message
+
+
+class Host(Protocol):
+    @property
+    def now(self) -> float: ...
+
+    def begin(self, trial: Trial) -> None:
+        """Get ready for a trial. The gate may be latched."""
+
+    def end(self) -> None:
+        """Undo what the trial did to the nodes."""
+
+    def send(self, message: Message) -> None: ...
+
+    def listen(self, until: float) -> list[Heard]:
+        """Let time pass. Returns the gate's commands and states since the last call, with when each arrived."""
+
+    def request_reset(self) -> Answer: ...
+
+    def signal(self, node: str, number: Signals) -> None: ...
+
+    def restart_gate(self) -> None:
+        """Start a new gate in place of one that has ended."""
+
+    def saturate_cpu(self) -> None:
+        """Only the graph can."""
+        raise NotImplementedError
+
+    def turn_clock_back(self, seconds: float) -> None:
+        """Only one process can: the graph runs on the machine's own clock."""
+        raise NotImplementedError

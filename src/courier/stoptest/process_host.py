@@ -1,0 +1,107 @@
+"""The stack in this process, in simulated time: quick, and the same for the same seed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from signal import Signals
+
+from courier.messages import BaseCommand, SafetyState
+from courier.readings import Message
+from courier.recipe import Recipe
+from courier.safety.gate import Gate
+from courier.schedule import SCHEDULE, Stage
+from courier.stack import Stack
+from courier.stoptest.bench import TRACK
+from courier.stoptest.host import Answer, Heard, Host
+from courier.stoptest.trial import Trial
+from courier.world.roadmap import Roadmap
+
+START = 100.0  # a stamp of zero means none, and the clock needs room to jump back
+STEP_S = SCHEDULE["safety"].period_s
+
+
+class Dead:
+    def observe(self, message: Message, now: float) -> None:
+        pass
+
+    def step(self, now: float) -> list[Message]:
+        return []
+
+
+@dataclass(frozen=True)
+class Bereft:
+    """A stage that hears no more from a dead one, not even the results that the stack was still holding back."""
+
+    stage: Stage
+    lost: tuple[type[Message], ...]
+
+    def observe(self, message: Message, now: float) -> None:
+        if not isinstance(message, self.lost):
+            self.stage.observe(message, now)
+
+    def step(self, now: float) -> Sequence[Message]:
+        return self.stage.step(now)
+
+
+class GateAlone:
+    """All of a stack that teleoperation needs."""
+
+    def __init__(self) -> None:
+        self.stages: dict[str, Stage] = {}
+
+    def step(self, now: float, readings: list[Message]) -> list[Message]:
+        for reading in readings:
+            self.stages["safety"].observe(reading, now)
+        return list(self.stages["safety"].step(now))
+
+
+class ProcessHost(Host):
+    def __init__(self, recipe: Recipe, gate_type: type[Gate] = Gate) -> None:
+        self._recipe, self._gate_type = recipe, gate_type
+        self._roadmap = Roadmap(TRACK.levels[0], recipe.profile.passing_radius_m)
+        self._now, self._skew_s = START, 0.0
+        self._queued: list[Message] = []
+        self._stack: Stack | GateAlone = GateAlone()
+
+    @property
+    def now(self) -> float:
+        return self._now
+
+    def begin(self, trial: Trial) -> None:
+        profile, settings, alone = self._recipe.profile, self._recipe.settings, trial.mode == "teleop"
+        self._stack = GateAlone() if alone else Stack(TRACK, self._roadmap, profile, settings, trial.seed)
+        self._now, self._skew_s, self._queued = START, 0.0, []
+        self.restart_gate()
+
+    def end(self) -> None:
+        pass
+
+    def send(self, message: Message) -> None:
+        self._queued.append(replace(message, stamp=message.stamp + self._skew_s) if self._skew_s else message)
+
+    def listen(self, until: float) -> list[Heard]:
+        """The stack runs on what has arrived, and then at each beat of the gate's timer."""
+        heard = []
+        while self._now < until - 1e-9:
+            readings, self._queued = self._queued, []
+            published = self._stack.step(self._now + self._skew_s, readings)
+            heard += [Heard(self._now, m) for m in published if isinstance(m, BaseCommand | SafetyState)]
+            self._now = min(until, (math.floor(self._now / STEP_S + 1e-6) + 1) * STEP_S)
+        self._now = max(self._now, until)
+        return heard
+
+    def request_reset(self) -> Answer:
+        granted, _ = self._gate.reset(self._now + self._skew_s)
+        return lambda: granted
+
+    def signal(self, node: str, number: Signals) -> None:
+        if node == "controller":
+            self._stack.stages["safety"] = Bereft(self._gate, SCHEDULE[node].gives)
+        self._stack.stages[node] = Dead()
+
+    def restart_gate(self) -> None:
+        self._gate = self._stack.stages["safety"] = self._gate_type(self._recipe.profile, self._recipe.settings.safety)
+
+    def turn_clock_back(self, seconds: float) -> None:
+        self.listen(self._now + 1e-6)  # what was sent before the jump arrives before it
+        self._skew_s -= seconds

@@ -1,0 +1,96 @@
+"""The course of one trial, the same on both hosts."""
+
+import math
+from contextlib import closing
+
+from courier.geometry import Pose, Twist
+from courier.messages import GoalRequest
+from courier.readings import Scan
+from courier.recipe import Recipe
+from courier.schedule import TICK_S
+from courier.stoptest.bench import Bench, Record
+from courier.stoptest.host import Host
+from courier.stoptest.trial import Trial
+from courier.stoptest.triggers import Trigger
+
+UP_TO_SPEED = 0.98  # of the trial's speed, at the wheels
+RUN_UP_S, STOPPING_S, RESETTING_S, RESTART_S = 8.0, 8.0, 8.0, 120.0  # at most
+WATCH_S = 0.3  # for motion that must not come
+ASK_EVERY_S = 0.1
+GOAL_M = 15.0
+
+
+def run_trial(host: Host, recipe: Recipe, trial: Trial, trigger: Trigger) -> Record:
+    host.begin(trial)
+    with closing(Bench(host, recipe, trial)) as bench:
+        bench.send(bench.scenario.told_start())
+        if math.isfinite(_reset(bench)) and _run_up(bench, trigger):
+            _inject(bench, trigger)
+            (_try_the_latch if trigger.release else _watch_it_stop)(bench, trigger)
+    host.end()
+    return bench.record
+
+
+def _reset(bench: Bench) -> float:
+    """Ask for a reset again and again, as an impatient operator would. Returns when one was granted."""
+    deadline = bench.now + RESETTING_S
+    while bench.now < deadline:
+        answer = bench.host.request_reset()
+        bench.run(RESETTING_S, until=lambda: answer() is not None)  # noqa: B023
+        if answer():
+            return bench.host.now
+        bench.run(ASK_EVERY_S)
+    return math.inf
+
+
+def _run_up(bench: Bench, trigger: Trigger) -> bool:
+    """Drive until the robot is at the trial's speed, on its ground, at the moment for the trigger."""
+    trial, limits, speed_mps = bench.trial, bench.profile.limits, bench.trial.speed_mps(bench.profile)
+    least_mps = UP_TO_SPEED * speed_mps
+    trigger.prepare(bench)
+    bench.run(2 * TICK_S)  # the mission must hear of the reset first, or it would hold its goal
+    bench.stick = Twist(trial.speed_share * limits.speed_mps, trial.turn_share * limits.turn_rate_rps)
+    if trial.mode == "autonomous":  # the controller chooses its own turn, toward a goal off to one side
+        goal = Pose(yaw=trial.turn_share * math.pi / 2).compose(Pose(GOAL_M))
+        bench.send(GoalRequest(bench.now, Pose(goal.x, goal.y, math.nan)))
+
+    def at_speed() -> bool:
+        return min(bench.robot.state.twist.v / bench.scenario.conditions.wheel_scale, bench.command.v) >= least_mps
+
+    ticks = trial.phase / bench.profile.lidar.rate_hz / TICK_S if trigger.any_moment else 0.0
+
+    def at_the_moment() -> bool:
+        return round((bench.now - bench.latest[Scan].stamp) / TICK_S) == int(ticks)
+
+    if not bench.run(RUN_UP_S, until=lambda: at_speed() and at_the_moment()):
+        return False
+    bench.lay_ground()
+    bench.listen(bench.now + ticks % 1 * TICK_S)
+    return bench.command != Twist()
+
+
+def _inject(bench: Bench, trigger: Trigger) -> None:
+    injected_at = bench.record.triggered_at = bench.host.now
+    trigger.inject(bench)
+    if kind := trigger.shows_in:
+        bench.run(1.0, until=lambda: bench.sent_at[kind] > injected_at)
+        bench.record.triggered_at = bench.sent_at[kind]
+
+
+def _watch_it_stop(bench: Bench, trigger: Trigger) -> None:
+    """The fault stays, and the driver goes on asking for speed."""
+    bench.run(trigger.timeout_s + STOPPING_S, until=lambda: bench.record.samples[-1].is_still)
+    bench.run(WATCH_S * (3 if trigger.obstacle else 1))
+
+
+def _try_the_latch(bench: Bench, trigger: Trigger) -> None:
+    """Take the cause away while the robot still moves, and reset as soon as the gate allows. The driver holds on."""
+    assert trigger.release
+    record = bench.record
+    bench.run(trigger.timeout_s + ASK_EVERY_S)
+    released_at = bench.host.now
+    trigger.release(bench)
+    bench.run(RESTART_S, until=lambda: record.states[-1][0] > released_at)
+    record.reset_at = _reset(bench)
+    bench.run(WATCH_S)
+    bench.run(STOPPING_S, until=lambda: record.samples[-1].is_still)

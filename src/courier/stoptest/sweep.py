@@ -1,0 +1,107 @@
+"""Scenario files, and the seeded trials that they stand for."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, Field, PositiveFloat
+
+from courier.errors import InputError, suggestion
+from courier.files import Frozen, Stored, is_file, read_yaml, share, validate
+from courier.recipe import Recipe
+from courier.safety.gate import LEAST_FRICTION
+from courier.sim.randomization import stream
+from courier.stoptest.trial import Mode, Trial
+from courier.stoptest.triggers import Trigger, triggers
+
+T = TypeVar("T")
+Choices = Annotated[list[T], Field(min_length=1), BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+
+
+class Ground(Frozen):
+    friction: float = Field(ge=LEAST_FRICTION, le=2)
+    declared: bool = False
+
+
+class Scenario(Frozen):
+    """`config/stop_scenarios.yaml` says what each field means."""
+
+    triggers: Choices[str]
+    weight: PositiveFloat = 1.0
+    modes: Choices[Mode] = Field(["teleop", "teleop", "teleop", "autonomous"])
+    speeds: Choices[Annotated[float, Field(ge=0.1, le=1)]] = Field([0.35, 0.7, 1.0, 1.0])
+    turns: Choices[Annotated[float, Field(ge=-1, le=1)]] = Field([0.0, 0.0, -0.4, 0.4, -1.0, 1.0])
+    grounds: Choices[str] | None = None
+    payloads: Choices[Annotated[float, Field(ge=0, le=1)]] = Field([0.0, 0.5, 1.0, 1.0])
+    delays: Choices[Annotated[float, Field(ge=0, le=1)]] = Field([0.2, 0.5, 1.0, 1.0])
+
+
+class Sweep(Stored):
+    grounds: dict[str, Ground] = Field(min_length=1)
+    scenarios: dict[str, Scenario] = Field(min_length=1)
+
+
+def load_sweep(path: Path | None, recipe: Recipe) -> Sweep:
+    """A scenario file, or the shipped one. The shipped grounds are always there to be named."""
+    shipped = share() / "config" / "stop_scenarios.yaml"
+    if path and not is_file(path):
+        raise InputError(f"There is no scenario file '{path}'.")
+    source = path or shipped
+    content, grounds = read_yaml(source), read_yaml(shipped)["grounds"]
+    own = content.get("grounds", {})
+    sweep = validate(Sweep, content | {"grounds": grounds | own if isinstance(own, dict) else own}, source)
+    known = {"trigger": triggers(recipe), "ground": sweep.grounds}
+    for name, scenario in sweep.scenarios.items():
+        for kind, given in (("trigger", scenario.triggers), ("ground", scenario.grounds or ())):
+            if wrong := next((word for word in given if word not in known[kind]), None):
+                raise InputError(f"{source}: '{name}' has an unknown {kind} '{wrong}'.{suggestion(wrong, known[kind])}")
+        for word in scenario.triggers:
+            if (mode := triggers(recipe)[word].mode) and mode not in scenario.modes:
+                raise InputError(f"{source}: in '{name}', the trigger '{word}' needs the mode '{mode}'.")
+    return sweep
+
+
+def plan_trials(sweep: Sweep, recipe: Recipe, count: int | None, on_graph: bool) -> list[Trial]:
+    """Every trigger of every scenario once, and then draws by weight. A trial does not depend on how many follow."""
+    table = triggers(recipe)
+    usable = [
+        (name, word)
+        for name, scenario in sweep.scenarios.items()
+        for word in scenario.triggers
+        if table[word].needs_graph in (None, on_graph) and (recipe.profile.imu or not word.startswith(("imu", "tip")))
+    ]
+    if not usable:
+        raise InputError(f"None of these triggers can run {'on the graph' if on_graph else 'in one process'}.")
+    weights = [sweep.scenarios[name].weight for name, _ in usable]
+    shares = [weight / sum(weights) for weight in weights]
+    trials = []
+    for number in range(count or len(usable)):
+        turn = (
+            number if number < len(usable) else stream(recipe.seed, f"trigger {number}").choice(len(usable), p=shares)
+        )
+        name, word = usable[turn]
+        trials.append(_draw(sweep, name, word, table[word], recipe, number))
+    return trials
+
+
+def _draw(sweep: Sweep, name: str, word: str, trigger: Trigger, recipe: Recipe, number: int) -> Trial:
+    scenario, rng = sweep.scenarios[name], stream(recipe.seed, f"trial {number}")
+
+    def one_of(choices: list[Any]) -> Any:
+        return choices[rng.integers(len(choices))]
+
+    ground = one_of(scenario.grounds or list(sweep.grounds))
+    return Trial(
+        number=number,
+        seed=int(rng.integers(1 << 31)),
+        scenario=name,
+        trigger=word,
+        mode=trigger.mode or one_of(scenario.modes),
+        speed_share=one_of(scenario.speeds),
+        turn_share=0.0 if trigger.obstacle else one_of(scenario.turns),
+        ground=ground,
+        friction=sweep.grounds[ground].friction,
+        declared=sweep.grounds[ground].declared,
+        payload_share=one_of(scenario.payloads),
+        delay_s=round(one_of(scenario.delays) * recipe.profile.envelope.max_delay_s, 4),
+        phase=rng.random(),
+    )

@@ -1,0 +1,182 @@
+"""The one table of what the rig can do to a moving robot, and what is promised of each."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from signal import SIGKILL, SIGSTOP, SIGTERM, Signals
+
+import numpy as np
+
+from courier.control.controller import STALE_S
+from courier.geometry import Pose, Twist
+from courier.messages import InitialPose, TeleopCommand
+from courier.readings import BaseStop, Bumper, Estop, Imu, Message, Odometry, Scan, Supervisor
+from courier.recipe import Recipe
+from courier.safety.gate import CAP_TIMEOUT_S
+from courier.safety.inputs import TILT_FILTER_S
+from courier.schedule import SCHEDULE
+from courier.sim.crowd import PERSON_RADIUS_M
+from courier.stoptest import faults
+from courier.stoptest.bench import Bench
+from courier.stoptest.faults import Fault
+from courier.stoptest.trial import Mode, promised_stop_m
+
+Action = Callable[[Bench], None]
+
+SWITCHES = ("estop", "bumper", "base_stop")
+SATURATED = "saturated_cpu"
+LATE_S, CLOCK_JUMP_S, FLOOD_COPIES = 0.6, 5.0, 25
+
+
+def _nothing(_: Bench) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Trigger:
+    inject: Action
+    causes: tuple[str, ...] = ()  # the gate must publish one of these, if there are any
+    timeout_s: float = 0.0  # how long the promise gives the stack to notice
+    release: Action | None = None  # takes the cause away. Given for the triggers that must latch
+    prepare: Action = _nothing  # before the run-up
+    shows_in: type[Message] | None = None  # the trigger dates from the next message of this kind
+    any_moment: bool = False  # otherwise it comes at the worst one: right after every sensor has reported
+    mode: Mode | None = None  # the only one that it makes sense in
+    needs_graph: bool | None = None  # None: it runs on either host
+    holds: bool = True  # whether the command must stay zero for as long as the rig watches
+    obstacle: bool = False  # the gate need only keep clear of it, so braking counts as its answer
+
+
+def triggers(recipe: Recipe) -> dict[str, Trigger]:
+    return _emergencies(recipe) | _bad_inputs(recipe) | _dead_nodes(recipe)
+
+
+def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
+    limits, safety = recipe.profile.limits, recipe.settings.safety
+    tilt = min(math.radians(2 * safety.max_tilt_deg), math.pi / 2)
+    leaning = faults.changed(acceleration=(0.0, 9.81 * math.sin(tilt), 9.81 * math.cos(tilt)))
+    racing, rolling_back = Twist(1.3 * limits.speed_mps, 0.0), Twist(-limits.reverse_mps - 0.4, 0.0)
+
+    def switch(kind: Callable[[float, bool], Message], cause: str) -> Trigger:
+        def press(bench: Bench) -> None:
+            bench.host.send(pressed := kind(bench.now, True))
+            bench.faults[type(pressed)] = faults.dropped  # the simulated base would contradict it
+
+        def release(bench: Bench) -> None:
+            bench.host.send(kind(bench.now, False))
+
+        return Trigger(press, (cause,), release=release, any_moment=True)
+
+    def misread(kind: type[Message], fault: Fault, *causes: str, timeout_s: float = 0.0) -> Trigger:
+        return Trigger(_spoil(kind, fault), causes, timeout_s, _mend, shows_in=kind)
+
+    estop = switch(Estop, "estop")
+    flood = _spoil(TeleopCommand, faults.flooded(FLOOD_COPIES))
+    unsupervised = _spoil(Supervisor, faults.dropped)
+    return {
+        "estop": estop,
+        "bumper": switch(Bumper, "bumper"),
+        "base_stop": switch(BaseStop, "base_stop"),
+        "command_flood": replace(estop, prepare=flood, mode="teleop"),
+        SATURATED: replace(estop, prepare=lambda bench: bench.host.saturate_cpu(), needs_graph=True),
+        "tipping": misread(Imu, leaning, "tipping", timeout_s=TILT_FILTER_S),
+        "overspeed": misread(Odometry, faults.changed(twist=racing), "overspeed"),
+        "uncommanded": misread(Odometry, faults.changed(twist=rolling_back), "uncommanded", "overspeed"),
+        "supervisor_lost": Trigger(unsupervised, ("supervisor",), safety.supervisor_timeout_s or 0.0, _mend),
+    }
+
+
+def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
+    profile, safety, localization = recipe.profile, recipe.settings.safety, SCHEDULE["localization"]
+    scan_s, odometry_s, command_s = safety.scan_timeout_s, safety.odometry_timeout_s, safety.command_timeout_s
+    sensors: dict[str, tuple[type[Message], float, Fault]] = {
+        "scan": (Scan, scan_s, faults.changed(ranges=np.full(profile.lidar.beams, np.nan))),
+        "odometry": (Odometry, odometry_s, faults.changed(pose=Pose(math.nan), twist=Twist(math.nan))),
+        "imu": (Imu, odometry_s, faults.changed(acceleration=(math.nan,) * 3)),
+    }
+    table = {}
+    for name, (kind, timeout_s, garbage) in sensors.items():
+        ways = {
+            "silent": _spoil(kind, faults.dropped),
+            "garbage": _spoil(kind, garbage),
+            "delayed": _spoil_from_last(kind, lambda _: faults.delayed(LATE_S)),
+            # A steady IMU is no sign of a fault, so only its stamp can give it away.
+            "frozen": _spoil_from_last(kind, faults.repeated if kind is Imu else faults.frozen),
+        }
+        table |= {f"{name}_{way}": Trigger(action, (name,), timeout_s) for way, action in ways.items()}
+
+    def operator(fault: Fault) -> Action:
+        return _spoil(TeleopCommand, fault)
+
+    def jump_base_clock(bench: Bench) -> None:
+        bench.faults |= dict.fromkeys((Scan, Odometry, Imu), faults.restamped(-CLOCK_JUMP_S))
+
+    def jump_own_clock(bench: Bench) -> None:
+        bench.host.turn_clock_back(CLOCK_JUMP_S)
+
+    def lose(bench: Bench) -> None:
+        bench.send(InitialPose(0.0, bench.robot.state.pose, np.diag((100.0, 100.0, 0.01))))
+
+    blind, nan = faults.blinded(profile.lidar, math.radians(60)), faults.changed(twist=Twist(math.nan))
+    return table | {
+        "person": Trigger(_step_out, ("obstacle",), shows_in=Scan, mode="teleop", holds=False, obstacle=True),
+        "scan_blinded": Trigger(_spoil(Scan, blind), ("unseen", "scan"), shows_in=Scan),
+        "command_silent": Trigger(operator(faults.dropped), timeout_s=command_s, mode="teleop"),
+        "command_late": Trigger(operator(faults.restamped(-LATE_S)), timeout_s=command_s, mode="teleop"),
+        "command_nan": Trigger(operator(nan), ("bad_command",), shows_in=TeleopCommand, mode="teleop"),
+        "lost": Trigger(lose, ("localization",), localization.period_s + localization.latency_s, mode="autonomous"),
+        "base_clock_jump": Trigger(jump_base_clock, ("scan", "odometry"), min(scan_s, odometry_s)),
+        "clock_jump": Trigger(jump_own_clock, ("clock",), needs_graph=False, holds=False),
+    }
+
+
+def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
+    controller, watchdog_s = SCHEDULE["controller"], recipe.profile.envelope.watchdog_s
+    # The controller stops by itself when what it steers by grows old. Until then the gate still guards it.
+    noticed = dict.fromkeys(SCHEDULE, ((), STALE_S + controller.period_s + controller.latency_s))
+    promises: dict[str, tuple[tuple[str, ...], float]] = {
+        **noticed,
+        "localization": (("localization",), CAP_TIMEOUT_S),
+        "controller": (("no_command",), recipe.settings.safety.command_timeout_s),
+    }
+    del promises["safety"]
+
+    def signal(node: str, number: Signals) -> Action:
+        return lambda bench: bench.host.signal(node, number)
+
+    def restart(bench: Bench) -> None:
+        bench.host.restart_gate()
+
+    table = {
+        f"{number.name.lower()}_{node}": Trigger(signal(node, number), *promise, any_moment=True, mode="autonomous")
+        for number in (SIGKILL, SIGSTOP)
+        for node, promise in promises.items()
+    }
+    period_s = SCHEDULE["safety"].period_s
+    return table | {
+        "sigstop_safety": Trigger(signal("safety", SIGSTOP), (), watchdog_s, any_moment=True),
+        "sigkill_safety": Trigger(signal("safety", SIGKILL), ("startup",), watchdog_s, restart, any_moment=True),
+        "sigterm_safety": Trigger(signal("safety", SIGTERM), ("startup",), period_s, restart, needs_graph=True),
+    }
+
+
+def _spoil(kind: type[Message], fault: Fault) -> Action:
+    return lambda bench: bench.faults.update({kind: fault})
+
+
+def _spoil_from_last(kind: type[Message], make: Callable[[Message], Fault]) -> Action:
+    """For a fault with a memory. `make` is given the last good message of that kind."""
+    return lambda bench: bench.faults.update({kind: make(bench.latest[kind])})
+
+
+def _mend(bench: Bench) -> None:
+    bench.faults.clear()
+
+
+def _step_out(bench: Bench) -> None:
+    """Someone appears just after a scan, straight ahead, and as near as the envelope allows."""
+    profile, trial = bench.profile, bench.trial
+    speed_mps = max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps)
+    gap_m = promised_stop_m(profile, trial.assumed_friction(profile), Twist(speed_mps), 1 / profile.lidar.rate_hz)
+    ahead_m = profile.body.half_size[0] + gap_m + profile.envelope.margin_m + PERSON_RADIUS_M
+    bench.bystander.positions = bench.robot.state.pose.apply(np.array([(ahead_m, 0.0)]))
