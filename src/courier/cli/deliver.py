@@ -39,8 +39,6 @@ def deliver(
     out: o.Out = None,
 ) -> None:
     """Carry a parcel from one place to another in simulation, and write a report."""
-    from courier.evaluation.delivery import judge, save_delivery
-    from courier.evaluation.log import EpisodeLog
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
@@ -53,6 +51,9 @@ def deliver(
     print(
         f"From {errand.start.name} to {errand.end.name}: {errand.length_m:.0f} m across {errand.scenario.world.name}."
     )
+
+    from courier.evaluation.delivery import judge, save_delivery
+    from courier.evaluation.log import EpisodeLog
 
     log, crash = EpisodeLog(errand.scenario.told_start().pose), None
     try:
