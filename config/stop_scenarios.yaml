@@ -3,8 +3,8 @@
 format: 1
 
 grounds:                       # a file of your own may use these, and add more
-  dry: {friction: 0.8}
-  wet: {friction: 0.4}
+  dry: {friction: 0.8, weight: 3}
+  wet: {friction: 0.4, weight: 4}
   declared wet: {friction: 0.4, declared: true}
   declared ice: {friction: 0.1, declared: true}
   undeclared ice: {friction: 0.1}
@@ -13,7 +13,8 @@ scenarios:
   switches:
     triggers: [estop, bumper, base_stop]
     weight: 12                 # of each of its triggers; 1 if left out
-    # A trial draws one entry from each list. These are the lists that a scenario gets if it leaves them out.
+    # A trial draws one entry from each list, a ground by its weight.
+    # These are the lists that a scenario gets if it leaves them out.
     modes: [teleop, teleop, teleop, autonomous]
     speeds: [0.35, 0.7, 1, 1]  # shares of the profile's top speed
     turns: [0, 0, -0.4, 0.4, -1, 1]  # of its top turn rate; when autonomous, the goal's bearing as a share of 90°

@@ -70,7 +70,8 @@ def build_node(options: argparse.Namespace) -> CourierNode:
             from courier.ros.safety_node import SafetyNode
             from courier.safety.gate import Gate
 
-            rehearse(name, Gate(recipe.profile, recipe.settings.safety, start_stopped=False))
+            unsupervised = recipe.settings.safety.model_copy(update={"supervisor_timeout_s": None})
+            rehearse(name, Gate(recipe.profile, unsupervised, start_stopped=False))  # a latched spare compiles nothing
             # On wall time the base may be real, and a gate that has just started knows nothing of what went before.
             return SafetyNode(Gate(recipe.profile, recipe.settings.safety, wall_time), recipe.profile, wall_time)
         case _:

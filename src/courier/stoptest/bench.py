@@ -24,6 +24,7 @@ from courier.world.model import Feature, Level, World
 
 BOUNDS = (-30.0, -30.0, 30.0, 30.0)
 TRACK = World("stop track", (Level(BOUNDS, (Feature("floor", shapely.box(*BOUNDS)),)),))
+STOPPING_S = 8.0  # how long the rig waits for the robot to come to rest
 RUN_UP_FRICTION = 0.8  # the robot gathers speed on dry ground, and then drives onto the trial's
 
 
@@ -77,6 +78,7 @@ class Bench:
         self._simulator = Simulator(self.scenario)
         self.robot = self._simulator.robots[0]
         self.robot.base.carry(True)
+        self.robot.base.drive(0.0)  # the first call loads a kernel, which must not happen on the clock
         self._epoch, self._travelled_m = host.now, 0.0
         self._report()
 
@@ -99,6 +101,10 @@ class Bench:
     @property
     def command(self) -> Twist:
         return self.record.commands[-1][1] if self.record.commands else Twist()
+
+    @property
+    def is_still(self) -> bool:
+        return self.record.samples[-1].is_still
 
     def lay_ground(self) -> None:
         self._simulator.physics.changeDynamics(self._simulator.scene.ground, -1, lateralFriction=self.trial.friction)

@@ -2,14 +2,16 @@
 
 import math
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from signal import SIGCONT, SIGSTOP, Signals
+from signal import SIGCONT, SIGINT, SIGSTOP, SIGTERM, Signals
 from typing import Any
 
 import rclpy
@@ -25,12 +27,12 @@ from courier.ros.client import ANSWER_S, START_S, joined
 from courier.ros.graph import Graph
 from courier.ros.node import CourierNode
 from courier.ros.topics import DIAGNOSTICS, RELIABLE, RESET
-from courier.schedule import SCHEDULE
 from courier.stoptest.host import Answer, Heard, Host
 from courier.stoptest.trial import Trial
 
 BASE_GIVES = (r.Odometry, r.Imu, r.Scan, r.Bumper, r.BaseStop)
 OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.TeleopCommand, m.SpeedCap, m.InitialPose, m.GoalRequest)
+CATCH_UP_S = 0.2  # for a node that was suspended to empty its queues
 BURN_S = 6.0
 BURNER = f"import time\nend = time.monotonic() + {BURN_S}\nwhile time.monotonic() < end: pass"
 
@@ -40,22 +42,27 @@ def graph_host(recipe: Recipe, path: Path) -> Iterator["GraphHost"]:
     """Start the stack from the recipe saved at `path`, on loopback and in a domain of its own."""
     with Graph("stoptest", path, flags=["--wall-time"]) as graph, joined(graph.domain) as context:
         host = GraphHost(graph, context, recipe)
+        # Raised inside the middleware, KeyboardInterrupt comes out as some other error, so it waits for a safe spot.
+        handlers = {number: signal.signal(number, lambda *_: host.interrupted.set()) for number in (SIGINT, SIGTERM)}
         try:
             host.wait_until_ready()
             yield host
         finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
             host.relieve()
 
 
 class GraphHost(Host):
     def __init__(self, graph: Graph, context: rclpy.Context, recipe: Recipe) -> None:
-        self._graph = graph
+        self._graph, self.interrupted = graph, threading.Event()
         self._node = node = CourierNode("rig", recipe.profile, BASE_GIVES + OPERATOR_GIVES, context=context)
         self._resets = node.create_client(Trigger, RESET)
         self._heard: list[Heard] = []
         self._alive: set[str] = set()
         self._mission_at_rest = True
-        self._signalled: dict[str, subprocess.Popen[bytes]] = {}
+        self._suspended = False
+        self._killed: dict[str, subprocess.Popen[bytes]] = {}
         self._burners: list[subprocess.Popen[bytes]] = []
         self._origin = self._odom_pose = Pose()
         for kind in (m.BaseCommand, m.SafetyState):
@@ -84,7 +91,11 @@ class GraphHost(Host):
         return time.time()
 
     def wait_until_ready(self) -> None:
-        self._wait(lambda: self._alive >= SCHEDULE.keys() and self._resets.service_is_ready(), "the nodes", START_S)
+        self._wait(
+            lambda: self._alive >= self._graph.processes.keys() and self._resets.service_is_ready(),
+            "the nodes",
+            START_S,
+        )
         if self._node.count_publishers(self._node.topics[r.Odometry][0].name) > 1:
             raise RunError("Something else publishes odom in the rig's ROS domain. It may be a real base: try again.")
 
@@ -95,19 +106,20 @@ class GraphHost(Host):
 
     def end(self) -> None:
         """An emergency stop ends the trial: it pauses the mission, so that nothing drives when the fault is gone."""
-        self.send(r.Estop(0.0, True))
         self.relieve()
-        for name in list(self._signalled):
+        for name in list(self._killed):
             self._restart(name)
         self.wait_until_ready()
-        pressed_at = self.now
+        self.listen(self.now + CATCH_UP_S * self._suspended)
+        self._suspended, pressed_at = False, self.now
+        self.send(r.Estop(0.0, True))
 
         def stopped() -> bool:
             states = [message for _, message in self._heard if isinstance(message, m.SafetyState)]
             latched = any(state.mode is m.SafetyMode.EMERGENCY_STOP for state in states[-1:])
             return latched and self._mission_at_rest
 
-        while not self._node.spin_until(stopped, 0.5) and self.now < pressed_at + ANSWER_S:
+        while not self._spin_until(stopped, 0.5) and self.now < pressed_at + ANSWER_S:
             self.send(r.Estop(0.0, True))
         self.send(r.Estop(0.0, False))
 
@@ -126,7 +138,7 @@ class GraphHost(Host):
         self._node.publish(message)
 
     def listen(self, until: float) -> list[Heard]:
-        self._node.spin_until(lambda: False, max(until - self.now, 0.002))  # a base that is behind must still listen
+        self._spin_until(lambda: False, max(until - self.now, 0.002))  # a base that is behind must still listen
         heard, self._heard = self._heard, []
         return heard
 
@@ -138,14 +150,15 @@ class GraphHost(Host):
 
     def signal(self, node: str, number: Signals) -> None:
         self._graph.processes[node].send_signal(number)
-        if number is not SIGSTOP:
-            self._signalled[node] = self._graph.processes[node]
+        self._suspended = number is SIGSTOP
+        if not self._suspended:
+            self._killed[node] = self._graph.processes[node]
 
     def restart_gate(self) -> None:
         self._restart("safety")
 
     def _restart(self, name: str) -> None:
-        (process := self._signalled.pop(name)).kill()
+        (process := self._killed.pop(name)).kill()
         process.wait()
         self._alive.discard(name)
         self._graph.start(name)
@@ -155,9 +168,14 @@ class GraphHost(Host):
         count = 2 * len(os.sched_getaffinity(0))
         self._burners += [subprocess.Popen([sys.executable, "-S", "-c", BURNER]) for _ in range(count)]
 
+    def _spin_until(self, condition: Callable[[], bool], timeout_s: float) -> bool:
+        if self.interrupted.is_set():
+            raise KeyboardInterrupt
+        return self._node.spin_until(condition, timeout_s)
+
     def _wait(self, condition: Callable[[], bool], what: str, timeout_s: float) -> None:
         deadline = self.now + timeout_s
-        while not self._node.spin_until(condition, 0.1):
+        while not self._spin_until(condition, 0.1):
             self._graph.check()
             if self.now > deadline:
                 raise RunError(f"Gave up after {timeout_s:.0f} s of waiting for {what}.")

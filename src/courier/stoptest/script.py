@@ -8,13 +8,13 @@ from courier.messages import GoalRequest
 from courier.readings import Scan
 from courier.recipe import Recipe
 from courier.schedule import TICK_S
-from courier.stoptest.bench import Bench, Record
+from courier.stoptest.bench import STOPPING_S, Bench, Record
 from courier.stoptest.host import Host
 from courier.stoptest.trial import Trial
 from courier.stoptest.triggers import Trigger
 
 UP_TO_SPEED = 0.98  # of the trial's speed, at the wheels
-RUN_UP_S, STOPPING_S, RESETTING_S, RESTART_S = 8.0, 8.0, 8.0, 120.0  # at most
+RUN_UP_S, RESETTING_S, RESTART_S = 8.0, 8.0, 120.0  # at most
 WATCH_S = 0.3  # for motion that must not come
 ASK_EVERY_S = 0.1
 GOAL_M = 15.0
@@ -79,7 +79,7 @@ def _inject(bench: Bench, trigger: Trigger) -> None:
 
 def _watch_it_stop(bench: Bench, trigger: Trigger) -> None:
     """The fault stays, and the driver goes on asking for speed."""
-    bench.run(trigger.timeout_s + STOPPING_S, until=lambda: bench.record.samples[-1].is_still)
+    bench.run(trigger.timeout_s + STOPPING_S, until=lambda: bench.is_still)
     bench.run(WATCH_S * (3 if trigger.obstacle else 1))
 
 
@@ -93,4 +93,4 @@ def _try_the_latch(bench: Bench, trigger: Trigger) -> None:
     bench.run(RESTART_S, until=lambda: record.states[-1][0] > released_at)
     record.reset_at = _reset(bench)
     bench.run(WATCH_S)
-    bench.run(STOPPING_S, until=lambda: record.samples[-1].is_still)
+    bench.run(STOPPING_S, until=lambda: bench.is_still)

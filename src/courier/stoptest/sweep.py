@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from courier.errors import InputError, suggestion
@@ -20,6 +21,7 @@ Choices = Annotated[list[T], Field(min_length=1), BeforeValidator(lambda v: v if
 class Ground(Frozen):
     friction: float = Field(ge=LEAST_FRICTION, le=2)
     declared: bool = False
+    weight: PositiveFloat = 1.0
 
 
 class Scenario(Frozen):
@@ -72,15 +74,16 @@ def plan_trials(sweep: Sweep, recipe: Recipe, count: int | None, on_graph: bool)
     if not usable:
         raise InputError(f"None of these triggers can run {'on the graph' if on_graph else 'in one process'}.")
     weights = [sweep.scenarios[name].weight for name, _ in usable]
-    shares = [weight / sum(weights) for weight in weights]
     trials = []
     for number in range(count or len(usable)):
-        turn = (
-            number if number < len(usable) else stream(recipe.seed, f"trigger {number}").choice(len(usable), p=shares)
-        )
-        name, word = usable[turn]
+        drawn = _by_weight(stream(recipe.seed, f"trigger {number}"), weights)
+        name, word = usable[number if number < len(usable) else drawn]
         trials.append(_draw(sweep, name, word, table[word], recipe, number))
     return trials
+
+
+def _by_weight(rng: np.random.Generator, weights: list[float]) -> int:
+    return int(rng.choice(len(weights), p=np.divide(weights, sum(weights))))
 
 
 def _draw(sweep: Sweep, name: str, word: str, trigger: Trigger, recipe: Recipe, number: int) -> Trial:
@@ -89,7 +92,8 @@ def _draw(sweep: Sweep, name: str, word: str, trigger: Trigger, recipe: Recipe, 
     def one_of(choices: list[Any]) -> Any:
         return choices[rng.integers(len(choices))]
 
-    ground = one_of(scenario.grounds or list(sweep.grounds))
+    grounds = scenario.grounds or list(sweep.grounds)
+    ground = grounds[_by_weight(rng, [sweep.grounds[ground].weight for ground in grounds])]
     return Trial(
         number=number,
         seed=int(rng.integers(1 << 31)),

@@ -17,7 +17,7 @@ from courier.safety.inputs import TILT_FILTER_S
 from courier.schedule import SCHEDULE
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.stoptest import faults
-from courier.stoptest.bench import Bench
+from courier.stoptest.bench import STOPPING_S, Bench
 from courier.stoptest.faults import Fault
 from courier.stoptest.trial import Mode, promised_stop_m
 
@@ -145,6 +145,7 @@ def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
         return lambda bench: bench.host.signal(node, number)
 
     def restart(bench: Bench) -> None:
+        bench.run(STOPPING_S, until=lambda: bench.is_still)  # starting a process would hold up the base
         bench.host.restart_gate()
 
     table = {

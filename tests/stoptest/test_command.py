@@ -1,0 +1,40 @@
+import csv
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+from courier.files import read_yaml, share, write_yaml
+
+
+def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_path):
+    """The profile claims its brakes down to a friction of 0.1, which holds when dry and not on ice."""
+    profile = read_yaml(share() / "config" / "robots" / "courier.yaml")
+    profile["envelope"]["min_friction"] = 0.1
+    write_yaml(tmp_path / "boastful.yaml", profile)
+    grounds = ("dry", "undeclared ice", "oil")
+    scenarios = {
+        name: {"triggers": "estop", "modes": "teleop", "speeds": 1, "turns": 0, "grounds": name} for name in grounds
+    }
+    write_yaml(tmp_path / "mine.yaml", {"grounds": {"oil": {"friction": 0.07}}, "scenarios": scenarios})
+    flags = ["--in-process", "--jobs", "1", "--profile", "boastful.yaml", "--scenarios", "mine.yaml", "--out", "."]
+    done = subprocess.run(
+        [sys.executable, "-m", "courier", "estop-test", *flags], cwd=tmp_path, capture_output=True, text=True
+    )
+
+    assert done.returncode == 1, done.stderr
+    rows = list(csv.DictReader((tmp_path / "trials.csv").read_text().splitlines()))
+    assert [(row["trigger"], row["passed"], float(row["stop_m"]) <= float(row["limit_m"])) for row in rows] == [
+        ("estop", "1", True),
+        ("estop", "0", False),
+        ("estop", "0", False),
+    ]
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["passed"], summary["violations"], summary["overran_outside_envelope"]) == (False, 1, 1)
+    suite = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    assert [[mark.tag for mark in case] for case in suite] == [[], ["failure"], ["skipped"]]
+    assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
+    page = (tmp_path / "report.html").read_text()
+    assert "<h1>Simulated stop test" in page
+    assert "--only 1" in page
+    assert read_yaml(tmp_path / "settings.yaml")["profile"]["envelope"]["min_friction"] == 0.1

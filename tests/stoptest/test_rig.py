@@ -1,0 +1,133 @@
+"""The rig passes the real gate, and fails the ones that it should."""
+
+from dataclasses import replace
+
+import pytest
+
+from courier.readings import Scan
+from courier.safety.gate import Gate
+from courier.stoptest.judge import Outcome, judge
+from courier.stoptest.process_host import ProcessHost
+from courier.stoptest.runner import rig_recipe, row_of
+from courier.stoptest.script import run_trial
+from courier.stoptest.trial import Trial
+from courier.stoptest.triggers import triggers
+
+RECIPE = rig_recipe()
+TRIGGERS = triggers(RECIPE)
+WORST_CASE = Trial(0, 0, "test", "estop", "teleop", 1.0, 0.0, "wet", 0.4, False, 1.0, 0.3, 0.4)
+
+
+def run(gate_type=Gate, recipe=RECIPE, **conditions):
+    return row_of(ProcessHost(recipe, gate_type), recipe, replace(WORST_CASE, **conditions))
+
+
+def with_profile(section, **changes):
+    part = getattr(RECIPE.profile, section).model_copy(update=changes)
+    return RECIPE.model_copy(update={"profile": RECIPE.profile.model_copy(update={section: part})})
+
+
+class Unlatching(Gate):
+    def step(self, now):
+        if self._latched != "startup":
+            self._latched = None
+        return super().step(now)
+
+
+class TrustsOldScans(Gate):
+    def observe(self, message, now):
+        super().observe(message, now)
+        if self._senses.view and not isinstance(message, Scan):
+            self._senses._stamps["scan"] = now - 0.001
+
+
+class Lurching(Gate):
+    def reset(self, now):
+        answer = super().reset(now)
+        self._operator.must_let_go = False
+        return answer
+
+
+class ResetsOnTheMove(Gate):
+    def reset(self, now):
+        self._latched = None
+        self._operator.note_reset(now)
+        return True, ""
+
+
+class Sluggish(Gate):
+    """It looks at its inputs only ten times a second."""
+
+    def step(self, now):
+        return super().step(now) if round(now * 1000) % 100 == 0 else []
+
+
+@pytest.mark.parametrize("name", [name for name, trigger in TRIGGERS.items() if not trigger.needs_graph])
+def test_the_gate_keeps_each_promise_at_full_speed_and_load_on_wet_ground(name):
+    row = run(trigger=name, mode=TRIGGERS[name].mode or "teleop")
+    assert (row["outcome"], row["reason"]) == (Outcome.PASSED, "")
+    assert row["speed_mps"] > 1.4
+    assert 0.4 < row["stop_m"] <= row["limit_m"]
+
+
+@pytest.mark.parametrize(("friction", "speed_share"), [(0.4, 0.7), (0.1, 0.35)])
+def test_the_envelope_holds_in_the_hardest_turn(friction, speed_share):
+    row = run(friction=friction, declared=True, speed_share=speed_share, turn_share=1.0)
+    assert row["passed"]
+    assert row["turn_rps"] > 1.6
+
+
+@pytest.mark.parametrize(
+    ("gate_type", "trigger", "finding"),
+    [
+        (Unlatching, "estop", "the latch did not hold"),
+        (TrustsOldScans, "scan_silent", "never commanded a stop"),
+        (TrustsOldScans, "scan_delayed", "never commanded a stop"),
+        (Lurching, "estop", "the reset started motion"),
+        (ResetsOnTheMove, "estop", "granted while it still moved"),
+        (Sluggish, "estop", "answered after 60 ms"),
+    ],
+)
+def test_a_broken_gate_fails(gate_type, trigger, finding):
+    row = run(gate_type, trigger=trigger)
+    assert (row["passed"], row["outcome"]) == (0, Outcome.VIOLATION)
+    assert finding in row["reason"]
+
+
+@pytest.mark.parametrize(("trigger", "finding"), [("estop", "m to stop"), ("person", "touched something")])
+def test_a_profile_that_overstates_its_brakes_fails(trigger, finding):
+    row = run(recipe=with_profile("envelope", braking_mps2=5.0), trigger=trigger)
+    assert row["outcome"] == Outcome.VIOLATION
+    assert finding in row["reason"]
+
+
+def test_ice_is_inside_the_envelope_only_when_declared():
+    declared, undeclared = (run(ground="ice", friction=0.1, declared=told) for told in (True, False))
+    assert (declared["outcome"], declared["in_envelope"]) == (Outcome.PASSED, 1)
+    assert declared["speed_mps"] == pytest.approx(0.75, abs=0.04)
+    assert (undeclared["outcome"], undeclared["in_envelope"], undeclared["passed"]) == (Outcome.OUTSIDE, 0, 0)
+
+
+def test_undeclared_ice_does_not_excuse_a_broken_latch():
+    assert run(Unlatching, friction=0.1)["outcome"] == Outcome.VIOLATION
+
+
+def test_a_robot_that_never_reaches_the_speed_does_not_pass():
+    recipe = with_profile("body", wheel_torque_nm=0.1)
+    row = row_of(ProcessHost(recipe), recipe, WORST_CASE, attempts=2)
+    assert (row["passed"], row["outcome"], row["repeats"]) == (0, Outcome.UNJUDGED, 1)
+    assert "did not reach 1.50 m/s" in row["repeated_because"]
+
+
+@pytest.mark.parametrize(("gate_type", "outcome"), [(Gate, Outcome.UNJUDGED), (Unlatching, Outcome.VIOLATION)])
+def test_a_base_that_fell_behind_voids_a_pass_but_not_a_broken_latch(gate_type, outcome):
+    record = run_trial(ProcessHost(RECIPE, gate_type), RECIPE, WORST_CASE, TRIGGERS["estop"])
+    record.samples = [s._replace(lag_s=0.04 * (0 < s.at - record.triggered_at < 0.03)) for s in record.samples]
+    assert judge(record, WORST_CASE, TRIGGERS["estop"], RECIPE.profile).outcome == outcome
+
+
+def test_a_trial_gives_the_same_row_whatever_ran_before_it():
+    host, trial = ProcessHost(RECIPE), replace(WORST_CASE, mode="autonomous", speed_share=0.35)
+    first = row_of(host, RECIPE, trial)
+    row_of(host, RECIPE, replace(WORST_CASE, trigger="clock_jump"))
+    assert row_of(host, RECIPE, trial) == first
