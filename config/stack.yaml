@@ -28,7 +28,7 @@ control:
   steps: 56                    # of 50 ms
   predict_people: true         # false treats everyone as standing still
   speed_among_people_mps: 1.15 # while anyone is within 4 m
-  personal_space_m: 0.6        # between the body and a person
+  personal_space_m: 1.2        # kept between the body and a person where there is room: they may turn at any moment
 
 safety:
   scan_timeout_s: 0.25         # a sensor that is silent for longer stops the robot

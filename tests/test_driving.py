@@ -7,10 +7,10 @@ import pytest
 
 from courier.evaluation.metrics import entered_hazard, measure, people_gaps_m
 from courier.geometry import Pose, wrap
-from courier.messages import Phase
+from courier.messages import InitialPose, Phase
 from courier.mission.mission import Order
 from courier.robot import load_profile
-from courier.sim.scripted import Replay, Tracks
+from courier.sim.scripted import Circle, Replay, Tracks
 from courier.world.model import Level, Place
 from drives import block, drive_to, start_run
 
@@ -120,3 +120,18 @@ def test_one_seed_gives_one_trajectory():
 
     assert np.array_equal(trajectory(1), trajectory(1))
     assert not np.array_equal(trajectory(1), trajectory(2))
+
+
+def test_it_goes_round_a_throng_instead_of_waiting_beside_it():
+    with start_run((-8, -8, 8, 8), Pose(-5, 0), crowd=lambda: Circle(np.random.default_rng(0))) as run:
+        assert arrived(run, drive_to(run, 5, 0, limit_s=20))
+    assert np.hypot(*run.log.path().T).min() > 1.5
+
+
+def test_it_leaves_a_wrong_lock_on_a_long_wall():
+    wall, porch = block("building", -30, 3, 30, 8), block("building", 4, 1.5, 6, 3)
+    with start_run((-30, -4, 30, 8), Pose(), [wall, porch]) as run:
+        run.send(InitialPose(0.0, Pose(1.6, 0, 0), 1e-4 * np.eye(3)))  # sure of itself, and wrong along the wall
+        while run.now < 5:
+            run.tick()
+    assert run.log.position_errors_m()[[10, -1]] == pytest.approx((1.6, 0), abs=0.2)

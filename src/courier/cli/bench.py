@@ -153,6 +153,16 @@ def speed(
     _print(summary, folder)
 
 
+@app.command()
+def load(world: o.World = "campus", profile: o.Profile = "courier", out: o.Out = None) -> None:
+    """The time and memory that it takes to open a world."""
+    from courier.evaluation.loading import measure_loading
+    from courier.recipe import make_recipe
+
+    recipe, folder = make_recipe(world, profile=profile), o.out_folder(out, "load")
+    _print(measure_loading(recipe, folder), folder)
+
+
 def _flags(**given: object) -> tuple[str, ...]:
     return tuple(word for name, value in given.items() if value is not None for word in (f"--{name}", str(value)))
 

@@ -55,17 +55,17 @@ def deliver(
     from courier.evaluation.delivery import judge, save_delivery
     from courier.evaluation.log import EpisodeLog
 
-    log, crash = EpisodeLog(errand.scenario.told_start().pose), None
+    log, crash, costs = EpisodeLog(errand.scenario.told_start().pose), None, {}
     try:
         if in_process:
             _in_process(recipe, errand, log, pace, gui)
         else:
-            _over_ros(recipe_path, errand, log, domain, _flags(pace, gui))
+            costs = _over_ros(recipe_path, errand, log, domain, _flags(pace, gui))
     except (RunError, KeyboardInterrupt) as error:
         if not log.truths:
             raise
         crash = error
-    result = judge(errand, log)
+    result = judge(errand, log) | costs
     if isinstance(crash, RunError):
         result |= {"delivered": False, "failure": "node_died", "reason": str(crash)}
     save_delivery(folder, errand, log, result)
@@ -92,7 +92,9 @@ def _in_process(recipe: "Recipe", errand: "Errand", log: "EpisodeLog", pace: flo
         run_in_process(run, errand, watch)
 
 
-def _over_ros(recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]) -> None:
+def _over_ros(
+    recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]
+) -> dict[str, int]:
     import secrets
 
     from courier.evaluation.delivery import is_over
@@ -115,6 +117,7 @@ def _over_ros(recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | N
                 bar.show_mission(log.status)
                 if log.status.phase is Phase.AWAITING_CODE:
                     client.open_compartment(code)
+            return {"peak_memory_mb": graph.peak_memory_mb()}
         finally:
             if log.truths and not log.status.finished:
                 with suppress(RunError):  # if the gate is the one that died, the base's watchdog stops it

@@ -13,6 +13,7 @@ from courier.control.rollouts import STEP_S, Robot, Weights
 from courier.geometry import Array, Pose, Twist, norms, wrap
 from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState
 from courier.motion.dynamics import Ramps, roll_out
+from courier.motion.footprint import swept_distances
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry
 from courier.robot import Profile
@@ -24,7 +25,9 @@ from courier.world.model import Level, outline_edges
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 PREDICTION_STEP_S = 0.025
-COMPANY_M, COMPANY_S = 4.0, 2.0
+COMPANY_M, COMPANY_S = 4.0, 2.0  # it slows with anyone this near, and for this long after
+CORNERED_S = 0.9
+INFLUENCE_M = 2.5  # centre to centre, beyond which a person adds no cost
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
 
@@ -33,8 +36,8 @@ class Controller:
         self._profile, self._settings = profile, settings
         control = settings.control
         self._mppi = Mppi(control.samples, control.steps, Weights(personal_space_m=control.personal_space_m), seed)
-        self._horizon_s = control.steps * STEP_S
-        self._reach_m = profile.limits.speed_mps * (self._horizon_s + ROUTE_AGE_S) + profile.body.turning_radius_m
+        self._reach_m = profile.limits.speed_mps * (control.steps * STEP_S + ROUTE_AGE_S)
+        self._reach_m += profile.body.turning_radius_m
         self._hazard_edges = _hazard_edges(level)
         self._ramps = Ramps.of(profile.limits)
         self._trail, self._sent = Trail(), CommandLog()
@@ -93,14 +96,29 @@ class Controller:
 
         if self._fields is None or self._surveyed is not obstacles:
             self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
-        times = sent_at + delay_s + STEP_S * np.arange(1, self._settings.control.steps + 1)
-        crowd = forecast(
-            people, times, self._settings.perception.person_radius_m, self._settings.control.predict_people
-        )
         if (norms(people.positions - start[:2]) < COMPANY_M).any():
             self._company_at = now
-        within_reach = (norms(crowd[..., :2] - start[:2]) < 2.5 + (times - now)[:, None] * self._speed_cap).any(axis=0)
-        return Twist(*self._mppi.step(start, self._fields, crowd[:, within_reach], self._robot(now)).tolist())
+        crowd = self._foresee(people, start[:2], now, sent_at + delay_s)
+        command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(now)).tolist())
+        return Twist() if self._is_cornered(start, crowd) else command
+
+    def _is_cornered(self, start: Array, crowd: Array) -> bool:
+        """Whether even the best plan is about to be walked into. Then the gentlest thing is to be standing still."""
+        steps = round(CORNERED_S / STEP_S)
+        states = roll_out(start, self._mppi.plan[:steps].astype(float), STEP_S, self._ramps)[1:]
+        half_size = self._profile.body.half_size
+        return crowd.size > 0 and any(
+            (swept_distances(state[None], people[:, :2].copy(), *half_size) < people[:, 2]).any()
+            for state, people in zip(states[1::2], crowd[1:steps:2], strict=True)
+        )
+
+    def _foresee(self, people: People, centre: Array, now: float, starting_at: float) -> Array:
+        """The forecast at each step of the horizon, for everyone whom the robot could come near."""
+        control, radius_m = self._settings.control, self._settings.perception.person_radius_m
+        times = starting_at + STEP_S * np.arange(1, control.steps + 1)
+        crowd = forecast(people, times, radius_m, control.predict_people)
+        reach_m = INFLUENCE_M + (times - now)[:, None] * self._speed_cap
+        return crowd[:, (norms(crowd[..., :2] - centre) < reach_m).any(axis=0)]
 
     def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
         here = shapely.Point(odom_from_map.inverse().apply(centre))
@@ -117,18 +135,14 @@ class Controller:
         limits, cap = self._profile.limits, self._speed_cap
         if now - self._company_at < COMPANY_S:  # where there are some people, there are others not yet seen
             cap = min(cap, self._settings.control.speed_among_people_mps)
-        reverse_mps = (
-            limits.reverse_mps if self._profile.lidar.field_of_view_deg == 360 else 0.0
-        )  # the gate would refuse
-        speeds = min(limits.speed_mps, cap), min(reverse_mps, cap), limits.turn_rate_rps
-        return Robot(
-            *self._profile.body.half_size, self._profile.envelope.margin_m + EXTRA_MARGIN_M, *speeds, *self._ramps
-        )
+        sees_behind = self._profile.lidar.field_of_view_deg == 360  # or the gate would refuse to reverse
+        speeds = min(limits.speed_mps, cap), min(limits.reverse_mps, cap) * sees_behind, limits.turn_rate_rps
+        margin_m = self._profile.envelope.margin_m + EXTRA_MARGIN_M
+        return Robot(*self._profile.body.half_size, margin_m, *speeds, *self._ramps)
 
 
 def _hazard_edges(level: Level) -> shapely.STRtree:
     """The rims of what the lidar cannot see but the robot must keep out of, the edge of the map included."""
-    shapes = np.append(
-        shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2), shapely.box(*level.bounds)
-    )
+    hazards = shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2)
+    shapes = np.append(hazards, shapely.box(*level.bounds))
     return shapely.STRtree(shapely.linestrings(outline_edges(shapes, spacing_m=4.0)))

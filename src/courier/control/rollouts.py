@@ -48,8 +48,8 @@ class Weights(NamedTuple):
     wall: float = 3.0  # passing close to something fixed
     wall_room_m: float = 0.3
     crash: float = 300.0
-    personal_space: float = 2.0
-    personal_space_m: float = 0.6
+    personal_space: float = 8.0
+    personal_space_m: float = 1.2
     risk: float = 25.0  # being inside a person's uncertainty
     pushing: float = 1.5  # how much worse that is for each m/s of the robot's own speed
     headway_s: float = 0.4  # toward people the body counts as longer, by its travel in this time: they may turn round

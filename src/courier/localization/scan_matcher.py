@@ -50,7 +50,7 @@ class ScanMatcher:
         return Match(Pose(pose[0], pose[1], wrap(pose[2])), information)
 
     def better_fit(self, points: Array, pose: Pose) -> Pose | None:
-        """A pose within a few metres that explains clearly more of the scan, as after locking on to the wrong corner."""
+        """A pose a few metres off that explains clearly more of the scan, as after a lock on the wrong corner."""
         self._sample_round(pose.xy)
         points = points[norms(points) < MAX_RANGE_M]
         if len(points) < MIN_POINTS or self._tree.n == 0:

@@ -1,6 +1,7 @@
 """The one table of which nodes each mode starts, and the processes that run them."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -68,6 +69,12 @@ class Graph:
                     raise InputError(last_words)
                 how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
                 raise RunError(f"The {name} node {how}. See {self._log(name)}.")
+
+    def peak_memory_mb(self) -> int:
+        """The peaks of this process and the living nodes, added up. Shared libraries count in each."""
+        living = [process.pid for process in self.processes.values() if process.poll() is None]
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in (os.getpid(), *living))
+        return sum(int(kb) for status in statuses for kb in re.findall(r"VmHWM:\s*(\d+)", status)) // 1024
 
     def __exit__(self, *_: object) -> None:
         try:
