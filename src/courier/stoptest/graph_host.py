@@ -1,5 +1,6 @@
 """The stack as its real processes, on wall time. The rig is the node that plays their base."""
 
+import gc
 import math
 import os
 import signal
@@ -101,6 +102,8 @@ class GraphHost(Host):
 
     def begin(self, trial: Trial) -> None:
         self._graph.check()
+        gc.collect()
+        gc.freeze()  # a full collection in mid-trial would stall the base
         self._origin = self._odom_pose  # each trial has a new body, but odometry must be continuous
         self.listen(self.now)
 

@@ -81,8 +81,9 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> V
         (stop_m > limit_m, f"it took {stop_m:.3f} m to stop, not {limit_m:.3f}"),
         (record.reset_at < rested_at, "the reset was granted while it still moved"),
     )
-    # A lagging base spoils the timing, but cannot excuse a gate that lets the robot move. A saturated one must lag.
-    if not broken and lag_s > MAX_LAG_S and trial.trigger != SATURATED:
+    # A lagging base spoils the timing, and can cause a brief stop of its own. It cannot excuse motion after a switch.
+    inexcusable = broken and latches and not trigger.timeout_s
+    if not inexcusable and lag_s > MAX_LAG_S and trial.trigger != SATURATED:
         outcome, reasons = Outcome.UNJUDGED, [f"the rig's base fell {1e3 * lag_s:.0f} ms behind the wall clock"]
     elif broken or mistimed or (overran and trial.is_in_envelope(profile)):
         outcome, reasons = Outcome.VIOLATION, broken + mistimed + overran
