@@ -58,7 +58,7 @@ class GraphHost(Host):
     def __init__(self, graph: Graph, context: rclpy.Context, recipe: Recipe) -> None:
         self._graph, self.interrupted = graph, threading.Event()
         self._node = node = CourierNode("rig", recipe.profile, BASE_GIVES + OPERATOR_GIVES, context=context)
-        self._resets = node.create_client(Trigger, RESET)
+        self._resets: Any = node.create_client(Trigger, RESET)
         self._heard: list[Heard] = []
         self._alive: set[str] = set()
         self._mission_at_rest = True
@@ -74,7 +74,7 @@ class GraphHost(Host):
     def _overhear(self, kind: type[r.Message]) -> None:
         topic = self._node.topics[kind][0]
 
-        def on_message(ros_message: Any, info: dict[str, int]) -> None:
+        def on_message(ros_message: Any, info: Any) -> None:
             # The middleware notes the arrival, so that the rig's own work on the physics does not count as latency.
             assert topic.decode
             self._heard.append(Heard(info["received_timestamp"] / 1e9, topic.decode(ros_message)))

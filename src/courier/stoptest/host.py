@@ -4,6 +4,7 @@ from collections.abc import Callable
 from signal import Signals
 from typing import NamedTuple, Protocol
 
+from courier.errors import RunError
 from courier.readings import Message
 from courier.stoptest.trial import Trial
 
@@ -38,9 +39,7 @@ class Host(Protocol):
         """Start a new gate in place of one that has ended."""
 
     def saturate_cpu(self) -> None:
-        """Only the graph can."""
-        raise NotImplementedError
+        raise RunError("Only the graph can be starved of CPU.")
 
     def turn_clock_back(self, seconds: float) -> None:
-        """Only one process can: the graph runs on the machine's own clock."""
-        raise NotImplementedError
+        raise RunError("The graph runs on the machine's own clock, which the rig leaves alone.")

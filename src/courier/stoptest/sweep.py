@@ -51,7 +51,7 @@ def load_sweep(path: Path | None, recipe: Recipe) -> Sweep:
     content, grounds = read_yaml(source), read_yaml(shipped)["grounds"]
     own = content.get("grounds", {})
     sweep = validate(Sweep, content | {"grounds": grounds | own if isinstance(own, dict) else own}, source)
-    known = {"trigger": triggers(recipe), "ground": sweep.grounds}
+    known = {"trigger": list(triggers(recipe)), "ground": list(sweep.grounds)}
     for name, scenario in sweep.scenarios.items():
         for kind, given in (("trigger", scenario.triggers), ("ground", scenario.grounds or ())):
             if wrong := next((word for word in given if word not in known[kind]), None):

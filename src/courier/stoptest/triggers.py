@@ -94,7 +94,7 @@ def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
         "odometry": (Odometry, odometry_s, faults.changed(pose=Pose(math.nan), twist=Twist(math.nan))),
         "imu": (Imu, odometry_s, faults.changed(acceleration=(math.nan,) * 3)),
     }
-    table = {}
+    table: dict[str, Trigger] = {}
     for name, (kind, timeout_s, garbage) in sensors.items():
         ways = {
             "silent": _spoil(kind, faults.dropped),
