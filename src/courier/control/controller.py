@@ -9,11 +9,11 @@ from courier.control.delay import DelayEstimator
 from courier.control.fields import Fields, build_fields, with_obstacles
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
+from courier.control.reflexes import is_cornered, without_tail_swing
 from courier.control.rollouts import STEP_S, Robot, Weights
 from courier.geometry import Array, Pose, Twist, norms, wrap
 from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState
 from courier.motion.dynamics import Ramps, roll_out
-from courier.motion.footprint import swept_distances
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry
 from courier.robot import Profile
@@ -26,7 +26,6 @@ STALE_S = 2.0  # a route, position or view of the obstacles that is older means 
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 PREDICTION_STEP_S = 0.025
 COMPANY_M, COMPANY_S = 4.0, 2.0  # it slows with anyone this near, and for this long after
-CORNERED_S = 0.9
 INFLUENCE_M = 2.5  # centre to centre, beyond which a person adds no cost
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
@@ -100,17 +99,9 @@ class Controller:
             self._company_at = now
         crowd = self._foresee(people, start[:2], now, sent_at + delay_s)
         command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(now)).tolist())
-        return Twist() if self._is_cornered(start, crowd) else command
-
-    def _is_cornered(self, start: Array, crowd: Array) -> bool:
-        """Whether even the best plan is about to be walked into. Then the gentlest thing is to be standing still."""
-        steps = round(CORNERED_S / STEP_S)
-        states = roll_out(start, self._mppi.plan[:steps].astype(float), STEP_S, self._ramps)[1:]
-        half_size = self._profile.body.half_size
-        return crowd.size > 0 and any(
-            (swept_distances(state[None], people[:, :2].copy(), *half_size) < people[:, 2]).any()
-            for state, people in zip(states[1::2], crowd[1:steps:2], strict=True)
-        )
+        if is_cornered(start, self._mppi.plan, crowd, self._profile.body, self._ramps):
+            return Twist()
+        return without_tail_swing(command, start, crowd, self._profile.body)
 
     def _foresee(self, people: People, centre: Array, now: float, starting_at: float) -> Array:
         """The forecast at each step of the horizon, for everyone whom the robot could come near."""

@@ -48,7 +48,7 @@ class Weights(NamedTuple):
     wall: float = 3.0  # passing close to something fixed
     wall_room_m: float = 0.3
     crash: float = 300.0
-    personal_space: float = 8.0
+    personal_space: float = 12.0
     personal_space_m: float = 1.2
     risk: float = 25.0  # being inside a person's uncertainty
     pushing: float = 1.5  # how much worse that is for each m/s of the robot's own speed
