@@ -1,7 +1,7 @@
 """A scenario between two places, made from a recipe."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import shapely
 
@@ -27,7 +27,7 @@ class Errand:
     end: Place
     route: Array
 
-    @property
+    @cached_property
     def length_m(self) -> float:
         return _length_m(self.route)
 
