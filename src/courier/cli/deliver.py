@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -55,7 +55,8 @@ def deliver(
     from courier.evaluation.delivery import judge, save_delivery
     from courier.evaluation.log import EpisodeLog
 
-    log, crash, costs = EpisodeLog(errand.scenario.told_start().pose), None, {}
+    log, costs = EpisodeLog(errand.scenario.told_start().pose), {}
+    crash: BaseException | None = None
     try:
         if in_process:
             _in_process(recipe, errand, log, pace, gui)
@@ -65,7 +66,7 @@ def deliver(
         if not log.truths:
             raise
         crash = error
-    result = judge(errand, log) | costs
+    result: dict[str, Any] = judge(errand, log) | costs
     if isinstance(crash, RunError):
         result |= {"delivered": False, "failure": "node_died", "reason": str(crash)}
     save_delivery(folder, errand, log, result)
