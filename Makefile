@@ -16,8 +16,10 @@ lint: env
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The ROS wheels also carry .egg-info folders. An exact `uv sync` takes those for stray packages, and deletes rclpy.
 env: $(UV)  ## the locked environment, in .venv/
-	$(UV) sync --locked
+	$(UV) sync --locked --inexact
+	@rm -rf .venv/lib/python*/site-packages/*.egg-info
 
 .tools/bin/uv:
 	python3 -m venv .tools
