@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,9 +15,11 @@ from courier.errors import RunError
 if TYPE_CHECKING:
     from courier.evaluation.log import EpisodeLog
     from courier.recipe import Recipe
+    from courier.ros.client import Client
     from courier.sim.errand import Errand
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
+STOPPING_S = 6.0
 
 
 def deliver(
@@ -123,7 +126,19 @@ def _over_ros(
             if log.truths and not log.status.finished:
                 with suppress(RunError):  # if the gate is the one that died, the base's watchdog stops it
                     client.stop(timeout_s=1.0)
-                client.spin_until(lambda: log.truths[-1].twist.is_still, 6.0)
+                _watch_it_stop(client, log)
+
+
+def _watch_it_stop(client: "Client", log: "EpisodeLog") -> None:
+    """Wait in the world's time, however slow the computer, unless the world itself has stopped."""
+    deadline = log.truths[-1].stamp + STOPPING_S
+    while not log.truths[-1].twist.is_still and log.truths[-1].stamp < deadline:
+        if not client.spin_until(partial(_is_past, log, log.truths[-1].stamp), STOPPING_S):
+            return
+
+
+def _is_past(log: "EpisodeLog", stamp: float) -> bool:
+    return log.truths[-1].stamp > stamp
 
 
 def _flags(pace: float, gui: bool) -> list[str]:
