@@ -18,7 +18,8 @@ def main() -> None:
 
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a place's name may not fit the terminal's encoding
     logging.basicConfig(format="Warning: %(message)s")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with SIGINT ignored
+        signal.signal(number, signal.default_int_handler)
     try:
         app()
     except (InputError, RunError) as error:
