@@ -35,6 +35,5 @@ class FreeSpace:
         """The region with the most ground that is meant for driving on; failing that, the largest."""
         if len(self.regions) == 0:
             return shapely.Polygon()
-        meant = [f.shape for f in self._level.surfaces.features if f.kind in ("floor", "footpath", "plaza")]
-        paved = shapely.area(shapely.intersection(self.regions, shapely.union_all(meant)))
+        paved = shapely.area(shapely.intersection(self.regions, self._level.paving))
         return self.regions[np.lexsort((shapely.area(self.regions), paved))[-1]]

@@ -125,6 +125,11 @@ class Level:
     def ground_cost(self) -> float:
         return GROUND_COST if any(f.kind in ("footpath", "plaza") for f in self.features) else 1.0
 
+    @cached_property
+    def paving(self) -> shapely.Geometry:
+        """All the ground that is meant for driving on."""
+        return shapely.union_all([f.shape for f in self.surfaces.features if f.kind in ("floor", "footpath", "plaza")])
+
     def contains(self, xy: Array) -> bool:
         return bool(self.bounds[0] <= xy[0] <= self.bounds[2] and self.bounds[1] <= xy[1] <= self.bounds[3])
 

@@ -94,8 +94,7 @@ def spread_places(level: Level) -> tuple[Place, ...]:
     west, south, east, north = region.bounds
     lattice = np.mgrid[west:east:80j, south:north:80j].reshape(2, -1).T
     candidates = lattice[shapely.contains_xy(region, *lattice.T)]
-    paved = [f.shape for f in level.surfaces.features if f.kind in ("floor", "footpath", "plaza")]
-    if (on_paving := shapely.contains_xy(shapely.union_all(paved), *candidates.T)).any():
+    if (on_paving := shapely.contains_xy(level.paving, *candidates.T)).any():
         candidates = candidates[on_paving]
     places: list[Place] = []
     gaps = np.full(len(candidates), np.inf)
