@@ -50,7 +50,7 @@ class Pose(NamedTuple):
 
     def apply(self, points: Array) -> Array:
         """Points given in this pose's frame, in the parent frame."""
-        return self.rotate(points) + self.xy
+        return self.rotate(points) + self[:2]
 
     def distance(self, other: "Pose") -> float:
         return math.hypot(other.x - self.x, other.y - self.y)

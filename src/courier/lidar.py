@@ -4,9 +4,9 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import kernel
 from courier.readings import Scan
 from courier.robot import Mount
 
@@ -28,10 +28,14 @@ class View:
     @cached_property
     def points(self) -> Array:
         """The returns, in the order of the beams."""
-        beams = np.flatnonzero(np.isfinite(self.ranges))
-        bearings = self._first_bearing + self._bearing_step * beams
-        ranges = _denoised(self.ranges, abs(self._bearing_step))[beams]
-        return self.origin + ranges[:, None] * np.column_stack((np.cos(bearings), np.sin(bearings)))
+        ranges = _denoised(self.ranges, abs(self._bearing_step))
+        return _returns(ranges, self._first_bearing, self._bearing_step, self.origin)
+
+    @cached_property
+    def widest_gap_rad(self) -> float:
+        """The largest angle between neighbouring beams that tell anything, all the way round."""
+        bearings = abs(self._bearing_step) * np.flatnonzero(~np.isnan(self.ranges))
+        return float(np.diff(bearings, append=bearings[0] + math.tau).max()) if len(bearings) else math.tau
 
     @property
     def informative_share(self) -> float:
@@ -49,7 +53,17 @@ class View:
         )
 
 
-@njit(cache=True)
+@kernel
+def _returns(ranges: Array, first: float, step: float, origin: Array) -> Array:
+    beams = np.flatnonzero(np.isfinite(ranges))
+    points = np.empty((len(beams), 2))
+    for i, beam in enumerate(beams):
+        points[i, 0] = origin[0] + ranges[beam] * math.cos(first + step * beam)
+        points[i, 1] = origin[1] + ranges[beam] * math.sin(first + step * beam)
+    return points
+
+
+@kernel
 def _denoised(ranges: Array, step: float) -> Array:
     """Average each return with those that fell on the same few centimetres of surface.
 
@@ -68,7 +82,7 @@ def _denoised(ranges: Array, step: float) -> Array:
     return smooth
 
 
-@njit(cache=True)
+@kernel
 def _free_beyond(offsets: Array, ranges: Array, range_max: float, first: float, step: float, spare_beams: int) -> Array:
     beams = len(ranges)
     per_turn = round(math.tau / abs(step))

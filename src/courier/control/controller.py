@@ -20,13 +20,13 @@ from courier.robot import Profile
 from courier.schedule import SCHEDULE
 from courier.settings import Settings
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import Level, outline_edges
+from courier.world.model import Level, outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 PREDICTION_STEP_S = 0.025
 COMPANY_M, COMPANY_S = 4.0, 2.0  # it slows with anyone this near, and for this long after
-INFLUENCE_M = 2.5  # centre to centre, beyond which a person adds no cost
+CROWD_M, FEW, MANY, LEAST = 6.0, 5, 12, 0.4
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
 
@@ -34,10 +34,10 @@ class Controller:
     def __init__(self, level: Level, profile: Profile, settings: Settings, seed: int = 0) -> None:
         self._profile, self._settings = profile, settings
         control = settings.control
-        self._mppi = Mppi(control.samples, control.steps, Weights(personal_space_m=control.personal_space_m), seed)
+        self._mppi = Mppi(control.samples, control.steps, Weights(), seed)
         self._reach_m = profile.limits.speed_mps * (control.steps * STEP_S + ROUTE_AGE_S)
         self._reach_m += profile.body.turning_radius_m
-        self._hazard_edges = _hazard_edges(level)
+        self._hazard_edges, self._hazards = _hazard_edges(level), np.empty((0, 2))
         self._ramps = Ramps.of(profile.limits)
         self._trail, self._sent = Trail(), CommandLog()
         self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
@@ -97,30 +97,32 @@ class Controller:
             self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
         if (norms(people.positions - start[:2]) < COMPANY_M).any():
             self._company_at = now
-        crowd = self._foresee(people, start[:2], now, sent_at + delay_s)
+        crowd = self._foresee(people, start[:2], sent_at + delay_s)
         command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(now)).tolist())
         if is_cornered(start, self._mppi.plan, crowd, self._profile.body, self._ramps):
             return Twist()
         return without_tail_swing(command, start, crowd, self._profile.body)
 
-    def _foresee(self, people: People, centre: Array, now: float, starting_at: float) -> Array:
-        """The forecast at each step of the horizon, for everyone whom the robot could come near."""
+    def _foresee(self, people: People, centre: Array, starting_at: float) -> Array:
+        """The forecast at each step of the horizon."""
         control, radius_m = self._settings.control, self._settings.perception.person_radius_m
         times = starting_at + STEP_S * np.arange(1, control.steps + 1)
-        crowd = forecast(people, times, radius_m, control.predict_people)
-        reach_m = INFLUENCE_M + (times - now)[:, None] * self._speed_cap
-        return crowd[:, (norms(crowd[..., :2] - centre) < reach_m).any(axis=0)]
+        # As with people, the space that it leaves shrinks in a crowd. Else it would find no gap to move into.
+        room = np.interp((norms(people.positions - centre) < CROWD_M).sum(), (FEW, MANY), (1, 0))
+        space_m = LEAST + room * (control.personal_space_m - LEAST)
+        return forecast(people, times, radius_m, space_m, control.predict_people)
 
     def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
-        here = shapely.Point(odom_from_map.inverse().apply(centre))
-        edges = self._hazard_edges.geometries[self._hazard_edges.query(here.buffer(self._reach_m, 1))]
-        hazards = odom_from_map.apply(shapely.get_coordinates(shapely.segmentize(edges, 0.1)))
-        points = np.concatenate((obstacles.points, hazards))
+        if not self._fields:
+            around = shapely.box(*square(odom_from_map.inverse().apply(centre), self._reach_m))
+            edges = self._hazard_edges.geometries[self._hazard_edges.query(around)]
+            self._hazards = shapely.get_coordinates(shapely.segmentize(edges, 0.1))
+        points = np.concatenate((obstacles.points, odom_from_map.apply(self._hazards)))
         if self._fields:
-            return with_obstacles(self._fields, points)
+            return with_obstacles(self._fields, points, self._profile.body.half_size)
         path = odom_from_map.apply(self._route.legs[0].points)
         path = path[norms(path[:20] - centre).argmin() :]
-        return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.width_m / 2)
+        return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.half_size)
 
     def _robot(self, now: float) -> Robot:
         limits, cap = self._profile.limits, self._speed_cap

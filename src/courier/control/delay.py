@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from courier.geometry import Array
+from courier.kernels import kernel
 from courier.motion.dynamics import Ramps, ramp
 from courier.motion.history import CommandLog
 from courier.readings import Odometry
@@ -29,13 +31,17 @@ class DelayEstimator:
         if not 0 < dt < 0.2:
             self._models[:] = odometry.twist
             return
-        ramps, end = self._ramps, odometry.stamp - dt / 2 + STEP_S / 2
-        commands = sent.sampled(end - len(self._delays_s) * STEP_S, end, STEP_S)[::-1].tolist()
-        self._models[:] = [
-            (
-                ramp(v, want_v, ramps.speed_up * dt, ramps.slow_down * dt),
-                ramp(w, want_w, ramps.turn * dt, ramps.turn * dt),
-            )
-            for (v, w), (want_v, want_w) in zip(self._models.tolist(), commands, strict=True)
-        ]
-        self._errors += np.square(self._models - odometry.twist).sum(axis=1) - self._errors * dt / MEMORY_S
+        end = odometry.stamp - dt / 2 + STEP_S / 2
+        commands = sent.sampled(end - len(self._delays_s) * STEP_S, end, STEP_S)
+        _advance(self._models, self._errors, commands, *odometry.twist, dt, *self._ramps)
+
+
+@kernel
+def _advance(
+    models: Array, errors: Array, commands: Array, v: float, w: float, dt: float, gain: float, loss: float, turn: float
+) -> None:
+    """Give each model the command that its delay brings now, and add up how far it is from the wheels' v and w."""
+    for i, command in enumerate(commands[::-1]):
+        models[i, 0] = ramp(models[i, 0], command[0], gain * dt, loss * dt)
+        models[i, 1] = ramp(models[i, 1], command[1], turn * dt, turn * dt)
+        errors[i] += (models[i, 0] - v) ** 2 + (models[i, 1] - w) ** 2 - errors[i] * dt / MEMORY_S

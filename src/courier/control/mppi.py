@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from courier.control.fields import CELL_M, Fields
-from courier.control.rollouts import STEP_S, Robot, Weights, kernel, score
+from courier.control.rollouts import STEP_S, Robot, Weights, score
 from courier.geometry import Array
+from courier.kernels import vector_kernel
 from courier.motion.dynamics import ramp
 
 # Fresh starts for the search, as (share of the top speed, radians left of the way to go):
@@ -37,7 +38,7 @@ class Mppi:
         robot = Robot._make(np.array(robot, np.float32))
         x, y, yaw, v, w = start
         state = np.array((x - fields.corner[0], y - fields.corner[1], math.cos(yaw), math.sin(yaw), v, w), np.float32)
-        people = np.ascontiguousarray(people - (*fields.corner, 0, 0), np.float32)
+        people = np.ascontiguousarray(people - (*fields.corner, 0, 0, 0), np.float32)
 
         warm = np.concatenate((self.plan[1:], self.plan[-1:]))
         fresh = (_follow(state, fields.to_go, robot, share, swerve, len(warm)) for share, swerve in MANOEUVRES)
@@ -60,7 +61,7 @@ def _smooth_noise(rng: np.random.Generator, steps: int, samples: int) -> Array:
     return ((1 - share) * knots[before] + share * knots[before + 1]).astype(np.float32)
 
 
-@kernel
+@vector_kernel
 def _follow(start: Array, to_go: Array, robot: Robot, speed_share: float, swerve: float, steps: int) -> Array:
     """The commands of a simple driver who steers down the cost-to-go, and at first `swerve` radians left of it."""
     x, y, yaw, v, w = float(start[0]), float(start[1]), math.atan2(start[3], start[2]), float(start[4]), float(start[5])
@@ -85,7 +86,7 @@ def _follow(start: Array, to_go: Array, robot: Robot, speed_share: float, swerve
     return commands
 
 
-@kernel
+@vector_kernel
 def _perturb(means: Array, noise: Array, offset: int, scales: Array, commands: Array) -> None:
     """Fill `commands` with each family's mean plus noise. The first sample of a family is the mean itself."""
     size = commands.shape[2] // FAMILIES
@@ -99,7 +100,7 @@ def _perturb(means: Array, noise: Array, offset: int, scales: Array, commands: A
                 into[0] = mean
 
 
-@kernel
+@vector_kernel
 def _finalists(commands: Array, costs: Array) -> Array:
     """For each family, its softmin-weighted mean, and its best sample in case the mean is worse."""
     size = len(costs) // FAMILIES

@@ -1,33 +1,52 @@
 """Two last checks on a command, for when someone is too close for planning to help."""
 
+import math
+
 import numpy as np
 
 from courier.control.rollouts import STEP_S
-from courier.geometry import Array, Pose, Twist, norms
+from courier.geometry import Array, Twist
+from courier.kernels import kernel
 from courier.motion.dynamics import Ramps, roll_out
-from courier.motion.footprint import swept_distances
+from courier.motion.footprint import body_distance
 from courier.robot import Body
 
-CORNERED_S = 0.9
+CORNERED_S, CORNERED_M = 0.9, 0.0
 ALONGSIDE_M, ALONGSIDE_S = 0.3, 0.3
 
 
 def is_cornered(start: Array, plan: Array, crowd: Array, body: Body, ramps: Ramps) -> bool:
     """Whether even the best plan is about to be walked into. Then the gentlest thing is to be standing still."""
-    steps = round(CORNERED_S / STEP_S)
-    states = roll_out(start, plan[:steps].astype(float), STEP_S, ramps)[1:]
-    return crowd.size > 0 and any(
-        (swept_distances(state[None], people[:, :2].copy(), *body.half_size) < people[:, 2]).any()
-        for state, people in zip(states[1::2], crowd[1:steps:2], strict=True)
-    )
+    states = roll_out(start, plan[: round(CORNERED_S / STEP_S)].astype(float), STEP_S, ramps)[1:]
+    return _least_gap(states, crowd, *body.half_size) < CORNERED_M
 
 
 def without_tail_swing(command: Twist, start: Array, crowd: Array, body: Body) -> Twist:
     """The command, less its turn if that would swing the trailing end into someone who is right beside it."""
     soon = crowd[round(ALONGSIDE_S / STEP_S) - 1]
-    people = Pose(*start[:3]).compose(Pose(command.v * ALONGSIDE_S)).inverse().apply(soon[:, :2])
-    nearest = people.clip(np.negative(body.half_size), body.half_size)
-    outward = people - nearest
-    swing = command.w * (nearest[:, 0] * outward[:, 1] - nearest[:, 1] * outward[:, 0])
-    endangered = (norms(outward) < soon[:, 2] + ALONGSIDE_M) & (swing > 0) & (nearest[:, 0] * command.v < 0)
-    return Twist(command.v, 0.0) if endangered.any() else command
+    return Twist(command.v, 0.0) if _swings_into(soon, start, *command, *body.half_size, ALONGSIDE_M) else command
+
+
+@kernel
+def _least_gap(states: Array, crowd: Array, half_length: float, half_width: float) -> float:
+    least = np.inf
+    for (x, y, yaw, _, _), people in zip(states, crowd):  # noqa: B905
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        for at_x, at_y, radius, _, _ in people:
+            least = min(least, body_distance(at_x - x, at_y - y, cos, sin, half_length, half_width) - radius)
+    return least
+
+
+@kernel
+def _swings_into(
+    people: Array, start: Array, v: float, w: float, half_length: float, half_width: float, near: float
+) -> bool:
+    cos, sin = math.cos(start[2]), math.sin(start[2])
+    for at_x, at_y, radius, _, _ in people:
+        dx, dy = at_x - start[0], at_y - start[1]
+        ahead, aside = cos * dx + sin * dy - v * ALONGSIDE_S, cos * dy - sin * dx
+        edge_x, edge_y = min(max(ahead, -half_length), half_length), min(max(aside, -half_width), half_width)
+        is_near = math.hypot(ahead - edge_x, aside - edge_y) < radius + near
+        if is_near and edge_x * v < 0 and w * (edge_x * aside - edge_y * ahead) > 0:
+            return True
+    return False

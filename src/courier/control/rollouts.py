@@ -8,20 +8,19 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from courier.control.fields import CELL_M, Fields
+from courier.control.fields import CELL_M, WALL_ROOM_M, Fields
 from courier.geometry import Array
+from courier.kernels import vector_kernel
 from courier.motion.dynamics import ramp
 from courier.motion.footprint import body_distance
 
 f32: Any = np.float32
-kernel = njit(cache=True, fastmath=True, error_model="numpy")
 
 STEP_S = 0.05
 DT, ZERO, HALF, ONE = f32(STEP_S), f32(0), f32(0.5), f32(1)
 X, Y, COS, SIN, V, W = range(6)  # rows of the state
-# Where on the body to ask for the nearest obstacle, in half-lengths and half-widths. The centre comes first.
+# Where on the body to ask for the nearest obstacle, in half-lengths and half-widths.
 PROBES = np.array(((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1), (0, 1), (0, -1), (1, 0)), f32)
 
 
@@ -46,43 +45,44 @@ class Weights(NamedTuple):
     swerving: float = 1.0  # sideways acceleration beyond what is comfortable
     comfortable_mps2: float = 1.2
     wall: float = 3.0  # passing close to something fixed
-    wall_room_m: float = 0.3
     crash: float = 300.0
     personal_space: float = 12.0
-    personal_space_m: float = 1.2
+    haste: float = 0.0  # how much worse that is for each m/s of the robot's own speed
     risk: float = 25.0  # being inside a person's uncertainty
     pushing: float = 1.5  # how much worse that is for each m/s of the robot's own speed
     headway_s: float = 0.4  # toward people the body counts as longer, by its travel in this time: they may turn round
     foresight_s: float = 1.2  # a predicted meeting with a person counts half at this distance in time
 
 
-@kernel
+@vector_kernel
 def score(start: Array, commands: Array, fields: Fields, people: Array, robot: Robot, weights: Weights) -> Array:
     """The cost of each sample. `commands` (steps, 2, samples) is overwritten with the velocities really reached.
 
-    `people` is (steps, people, 4): x, y, radius, and how far from there they may be.
+    `people` is (steps, people, 5): x, y, radius, how far from there they may be, and their personal space.
     """
     steps, _, samples = commands.shape
     state = np.empty((6, samples), f32)
     for row in range(6):
         state[row] = start[row]
     costs, crashed = np.zeros(samples, f32), np.zeros(samples, f32)
-    gaps, cells, found = np.empty(samples, f32), np.empty(samples, np.uint32), np.empty(4 * samples, f32)
-    _gaps_to_walls(state[:, :1].copy(), fields.nearest, robot, f32(9), cells[:1], found, gaps[:1])
+    gaps, cells, found = np.empty(samples, f32), np.empty(samples, np.uint32), np.empty(5 * samples, f32)
+    _locate(state, ZERO, ZERO, len(fields.to_go), f32(2 * CELL_M), cells[:1])
+    _gaps_to_walls(state, fields, robot, cells[:1], found, gaps[:1])
     margin = min(robot.margin, gaps[0] - f32(0.005))  # a robot that is already too close may still leave
     for step in range(steps):
         _accelerate(state[V], state[W], commands[step, 0], commands[step, 1], robot, weights, costs)
         _move(state[X], state[Y], state[COS], state[SIN], state[V], state[W])
+        _locate(state, ZERO, ZERO, len(fields.to_go), f32(2 * CELL_M), cells)
         _cost_of_progress(state, fields.to_go, weights, cells, found, costs)
-        _gaps_to_walls(state, fields.nearest, robot, weights.wall_room_m, cells, found, gaps)
+        _gaps_to_walls(state, fields, robot, cells, found, gaps)
         _cost_of_walls(gaps, state[V], margin, weights, crashed, costs)
         belief = ONE / (ONE + (f32(step) * DT / weights.foresight_s) ** 2)
         if len(people[step]):
-            _cost_of_people(state, people[step], belief, robot, weights, found.reshape(4, samples), costs)
+            _cost_of_people(state, people[step], belief, robot, weights, found.reshape(5, samples), costs)
     return costs * DT
 
 
-@kernel
+@vector_kernel
 def _accelerate(v: Array, w: Array, want_v: Array, want_w: Array, robot: Robot, weights: Weights, costs: Array) -> None:
     for k in range(len(v)):
         target = min(max(want_v[k], -robot.backward), robot.forward)
@@ -97,7 +97,7 @@ def _accelerate(v: Array, w: Array, want_v: Array, want_w: Array, robot: Robot, 
         w[k] = want_w[k] = reached
 
 
-@kernel
+@vector_kernel
 def _move(x: Array, y: Array, cos: Array, sin: Array, v: Array, w: Array) -> None:
     for k in range(len(x)):
         turn = w[k] * DT  # small, so short series replace the sine and cosine
@@ -108,7 +108,7 @@ def _move(x: Array, y: Array, cos: Array, sin: Array, v: Array, w: Array) -> Non
         cos[k], sin[k] = next_cos, next_sin
 
 
-@kernel
+@vector_kernel
 def _locate(state: Array, ahead: float, aside: float, size: int, cell_m: float, cells: Array) -> None:
     """The flat index of the grid cell under one point of each body."""
     x, y, cos, sin, last = state[X], state[Y], state[COS], state[SIN], f32(size - 1)
@@ -118,17 +118,18 @@ def _locate(state: Array, ahead: float, aside: float, size: int, cell_m: float, 
         cells[k] = np.int32(np.floor(row) * f32(size) + np.floor(column))
 
 
-@kernel
+@vector_kernel
 def _gather(values: Array, cells: Array, found: Array) -> None:
     for k in range(len(cells)):
         found[k] = values[cells[k]]
 
 
-@kernel
+@vector_kernel
 def _cost_of_progress(state: Array, to_go: Array, weights: Weights, cells: Array, found: Array, costs: Array) -> None:
     cell_m = f32(2 * CELL_M)
-    _locate(state, ZERO, ZERO, len(to_go), cell_m, cells)
-    _gather(to_go.ravel().view(np.complex128), cells, found.view(np.complex128))  # a cell's four numbers in one move
+    _gather(
+        to_go.ravel().view(np.complex128), cells, found[: 4 * len(cells)].view(np.complex128)
+    )  # a cell's four numbers in one move
     x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
     for k in range(len(costs)):
         value, slope_x, slope_y = found[4 * k], found[4 * k + 1], found[4 * k + 2]
@@ -141,57 +142,53 @@ def _cost_of_progress(state: Array, to_go: Array, weights: Weights, cells: Array
         costs[k] += remaining + weights.heading * facing_away * min(remaining, ONE)
 
 
-@kernel
+@vector_kernel
 def _probe(state: Array, probe: int, nearest: Array, robot: Robot, cells: Array, found: Array, gaps: Array) -> None:
     """Lower each of `gaps` to the exact distance from its body to the obstacle that is nearest one probe."""
     x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
     ahead, aside = PROBES[probe, 0] * robot.half_length, PROBES[probe, 1] * robot.half_width
     _locate(state, ahead, aside, len(nearest), f32(CELL_M), cells)
-    _gather(nearest.ravel().view(np.float64), cells, found.view(np.float64))  # x and y in one move
+    _gather(nearest.ravel().view(np.float64), cells, found[: 2 * len(cells)].view(np.float64))  # x and y in one move
     for k in range(len(gaps)):
         dx, dy = found[2 * k] - x[k], found[2 * k + 1] - y[k]
         gap = body_distance(dx, dy, cos[k], sin[k], robot.half_length, robot.half_width)
         gaps[k] -= max(gaps[k] - gap, ZERO)  # min() would compile to a masked store, which is slow on AMD
 
 
-@kernel
-def _gaps_to_walls(
-    state: Array, nearest: Array, robot: Robot, care_m: float, cells: Array, found: Array, gaps: Array
-) -> None:
-    """From each body to the fixed obstacles. Only those that may be within `care_m` of one get every probe."""
+@vector_kernel
+def _gaps_to_walls(state: Array, fields: Fields, robot: Robot, cells: Array, found: Array, gaps: Array) -> None:
+    """From each body to the fixed obstacles, given its coarse cell. Those on open ground need no probing."""
     gaps[:] = f32(9)
-    _probe(state, 0, nearest, robot, cells, found, gaps)
-    # The body reaches out furthest at its corners and least at its sides, so the centre's answer is off by at most:
-    doubt = math.hypot(robot.half_length, robot.half_width) - min(robot.half_length, robot.half_width)
-    close, count = np.empty(len(gaps) + 1, np.uint32), 0
+    is_close, close, count = fields.is_close.ravel(), np.empty(len(gaps) + 1, np.uint32), np.uint64(0)
     for k in range(len(gaps)):
         close[count] = k
-        count += gaps[k] < care_m + doubt
-    some, their_gaps = np.empty((SIN + 1, count), f32), np.empty(count, f32)
+        count += np.uint64(is_close[cells[k]])
+    if count == 0:
+        return
+    some, their_gaps = np.empty((SIN + 1, np.intp(count)), f32), gaps[:count].copy()
     for row in range(SIN + 1):
         _gather(state[row], close[:count], some[row])
-    _gather(gaps, close[:count], their_gaps)
-    for probe in range(1, len(PROBES) if count else 0):
-        _probe(some, probe, nearest, robot, cells[:count], found, their_gaps)
+    for probe in range(len(PROBES)):
+        _probe(some, probe, fields.nearest, robot, cells[:count], found, their_gaps)
     for k in range(count):
         gaps[close[k]] = their_gaps[k]
 
 
-@kernel
+@vector_kernel
 def _cost_of_walls(gaps: Array, v: Array, margin: float, weights: Weights, crashed: Array, costs: Array) -> None:
     for k in range(len(costs)):
-        closeness = max(ONE - gaps[k] / weights.wall_room_m, ZERO)
+        closeness = max(ONE - gaps[k] / f32(WALL_ROOM_M), ZERO)
         crashed[k] += (ONE - crashed[k]) * f32(gaps[k] < margin)  # for good: passing through a thin wall earns nothing
         costs[k] += weights.wall * closeness**2 * (HALF + v[k] ** 2) + weights.crash * crashed[k]
 
 
-@kernel
+@vector_kernel
 def _cost_of_people(
     state: Array, people: Array, belief: float, robot: Robot, weights: Weights, work: Array, costs: Array
 ) -> None:
     """For entering someone's personal space, and much more for entering where they may be, the more so at speed."""
     x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
-    ahead, aside, half_lengths, risk_weights = work[0], work[1], work[2], work[3]
+    ahead, aside, half_lengths, risk_weights, space_weights = work[0], work[1], work[2], work[3], work[4]
     for k in range(len(costs)):  # the part of the change of frame that is the same for every person
         ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k], cos[k] * y[k] - sin[k] * x[k]
     for k in range(len(costs)):
@@ -199,23 +196,30 @@ def _cost_of_people(
         half_lengths[k] = robot.half_length + HALF * weights.headway_s * abs(v[k])
     for k in range(len(costs)):
         risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * (abs(v[k]) + abs(w[k]) * robot.half_length))
+    for k in range(len(costs)):
+        space_weights[k] = (
+            belief * weights.personal_space * (ONE + weights.haste * (abs(v[k]) + abs(w[k]) * robot.half_length))
+        )
     longest = robot.half_length + weights.headway_s * max(robot.forward, robot.backward, abs(v[0]))
     reach = _spread(x, y) + math.hypot(longest, robot.half_width)
     for person in range(len(people)):
         at_x, at_y, radius, doubt = people[person, 0], people[person, 1], people[person, 2], people[person, 3]
-        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + radius + max(doubt, weights.personal_space_m)) ** 2:
+        space = people[person, 4]
+        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + radius + max(doubt, space)) ** 2:
             continue
-        space_edge, risk_edge = radius + weights.personal_space_m, radius + doubt
-        space_weight, per_doubt = belief * weights.personal_space / weights.personal_space_m**2, ONE / doubt
+        space_edge, risk_edge, per_space, per_doubt = radius + space, radius + doubt, ONE / space, ONE / doubt
         for k in range(len(costs)):
             out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - half_lengths[k], ZERO)
             out_aside = max(abs(cos[k] * at_y - aside[k] - sin[k] * at_x) - robot.half_width, ZERO)
             distance = math.sqrt(out_ahead**2 + out_aside**2)
-            intrusion, risk = max(space_edge - distance, ZERO), max((risk_edge - distance) * per_doubt, ZERO)
-            costs[k] += space_weight * intrusion**2 + risk_weights[k] * risk**2
+            intrusion, risk = (
+                max((space_edge - distance) * per_space, ZERO),
+                max((risk_edge - distance) * per_doubt, ZERO),
+            )
+            costs[k] += space_weights[k] * intrusion**2 + risk_weights[k] * risk**2
 
 
-@kernel
+@vector_kernel
 def _spread(x: Array, y: Array) -> float:
     """How far the furthest sample is from the first, rounded up. An integer maximum vectorizes; a float's does not."""
     most = np.int32(0)

@@ -15,7 +15,7 @@ from courier.readings import Fix, Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.schedule import Metronome
 from courier.settings import LocalizationSettings
-from courier.world.model import World
+from courier.world.model import World, nearest_m
 
 MATCH_PERIOD_S = 0.2
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
@@ -93,9 +93,8 @@ class Localizer:
     def _fuse_fix(self, ekf: Ekf, fix: Fix) -> None:
         if not (self._datum and self._profile.gnss and fix.valid and math.isfinite(fix.latitude + fix.longitude)):
             return
-        here = shapely.Point(ekf.pose.xy)
-        gaps = self._buildings.query_nearest(here, MULTIPATH_REACH_M, return_distance=True)[1]
-        multipath_m = MULTIPATH_M * (1 - gaps.min(initial=MULTIPATH_REACH_M) / MULTIPATH_REACH_M)
+        building_m = nearest_m(self._buildings, shapely.points(ekf.pose.xy), MULTIPATH_REACH_M)
+        multipath_m = MULTIPATH_M * (1 - building_m / MULTIPATH_REACH_M)
         claimed_m = fix.sigma_m if 0 < fix.sigma_m < 1e3 else 0.0
         position = np.array(self._datum.to_map(fix.latitude, fix.longitude))
         antenna = self._then(fix.stamp).compose(self._profile.gnss.pose).xy

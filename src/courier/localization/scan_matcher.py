@@ -40,7 +40,8 @@ class ScanMatcher:
         pose = np.array(self._search(points, prior, covariance))
         # The prior only holds the directions that the scan leaves free. It is not part of the result.
         anchor, damping = pose.copy(), np.linalg.inv(4 * covariance + np.diag((0.1, 0.1, 0.01)) ** 2)
-        for iteration in range(ITERATIONS):
+        is_close = covariance[0, 0] + covariance[1, 1] < self._map_error_m**2  # then the coarse rounds add nothing
+        for iteration in range(ITERATIONS // 2 if is_close else 0, ITERATIONS):
             tolerance_m = self._map_error_m * (1 + 2 * 0.4**iteration)
             jacobian, errors, weights = self._linearize(points, Pose(*pose), tolerance_m)
             if len(errors) < MIN_POINTS:

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import inlined, kernel
 from courier.robot import Limits
 
 
@@ -22,14 +22,14 @@ class Ramps(NamedTuple):
         return cls(limits.acceleration_mps2, limits.deceleration_mps2, limits.turn_acceleration_rps2)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def ramp(value: float, target: float, most_gain: float, most_loss: float) -> float:
     """`value` moved toward `target`, with separate bounds on growing and shrinking in size."""
     most = most_loss if (target - value) * value < 0 else most_gain
     return value + min(max(target - value, -most), most)
 
 
-@njit(cache=True)
+@kernel
 def roll_out(start: Array, commands: Array, dt: float, ramps: Ramps) -> Array:
     """The states (x, y, yaw, v, w) from `start` on, as each command (v, w) is held for `dt` seconds."""
     states = np.empty((len(commands) + 1, 5))

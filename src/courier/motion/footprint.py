@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import inlined, kernel
 
 
-@njit(cache=True, inline="always")
+@inlined
 def body_distance(dx: float, dy: float, cos: float, sin: float, half_length: float, half_width: float) -> float:
     """From a body heading along (cos, sin) to a point (dx, dy) from its centre. Negative inside."""
     ahead, aside = abs(cos * dx + sin * dy) - half_length, abs(cos * dy - sin * dx) - half_width
@@ -18,7 +18,7 @@ def body_distance(dx: float, dy: float, cos: float, sin: float, half_length: flo
     return math.sqrt(out_ahead * out_ahead + out_aside * out_aside) + min(max(ahead, aside), zero)
 
 
-@njit(cache=True)
+@kernel
 def swept_distances(poses: Array, points: Array, half_length: float, half_width: float) -> Array:
     """For each point, how near the body comes to it over the poses (x, y, yaw, ...)."""
     nearest = np.full(len(points), np.inf)
@@ -30,8 +30,13 @@ def swept_distances(poses: Array, points: Array, half_length: float, half_width:
     return nearest
 
 
+@kernel
 def corners(poses: Array, half_length: float, half_width: float) -> Array:
     """The body's four corners at each pose (x, y, yaw, ...), as (N, 4, 2), anticlockwise from the front left."""
-    offsets = half_length * np.array((1, -1, -1, 1)) + 1j * half_width * np.array((1, 1, -1, -1))
-    placed = (poses[:, 0] + 1j * poses[:, 1])[:, None] + np.exp(1j * poses[:, 2])[:, None] * offsets
-    return placed.view(float).reshape(-1, 4, 2)
+    placed = np.empty((len(poses), 4, 2))
+    for i, pose in enumerate(poses):
+        cos, sin = math.cos(pose[2]), math.sin(pose[2])
+        for corner, (front, left) in enumerate(((1, 1), (-1, 1), (-1, -1), (1, -1))):
+            placed[i, corner, 0] = pose[0] + front * half_length * cos - left * half_width * sin
+            placed[i, corner, 1] = pose[1] + front * half_length * sin + left * half_width * cos
+    return placed

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from itertools import chain
 
 import numpy as np
 
@@ -71,4 +72,4 @@ class CommandLog:
         """The command in force in the middle of each step of `dt` from `start` to `end`, as (N, 2)."""
         steps = range(round((end - start) / dt))
         twists = [self._twists[bisect_right(self._stamps, start + (step + 0.5) * dt) - 1] for step in steps]
-        return np.array(twists, dtype=float).reshape(-1, 2)
+        return np.fromiter(chain.from_iterable(twists), float).reshape(-1, 2)

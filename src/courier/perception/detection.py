@@ -3,16 +3,16 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import kernel
 
 GAP_M = 0.22  # between the returns of two things, on top of the spacing of the beams
 NOTCH_M = 0.07  # how deep the dip between two people must be
 LONGEST_GROUP_M = 4.0
 
 
-@njit(cache=True)
+@kernel
 def detect(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]:
     """Centres of person-sized things among returns in beam order, and each return's index into them, or −1.
 
@@ -42,17 +42,17 @@ def detect(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]
     return centres[:found], labels
 
 
-@njit(cache=True)
+@kernel
 def _distance(a: Array, b: Array) -> float:
     return math.hypot(a[0] - b[0], a[1] - b[1])
 
 
-@njit(cache=True)
+@kernel
 def _is_gap(a: Array, b: Array, origin: Array) -> bool:
     return _distance(a, b) > GAP_M + 0.015 * _distance(a, origin)
 
 
-@njit(cache=True)
+@kernel
 def _notch(run: Array, origin: Array) -> int:
     """Where a run of returns dips away from the lidar, as it does between two people side by side; 0 if nowhere."""
     ranges = np.hypot(run[:, 0] - origin[0], run[:, 1] - origin[1])
@@ -72,7 +72,7 @@ def _notch(run: Array, origin: Array) -> int:
     return best
 
 
-@njit(cache=True)
+@kernel
 def _centre(run: Array, origin: Array, radius_m: float) -> Array:
     """The centre of the circle of this radius that best fits the returns, even if part of it is hidden."""
     mean = run.sum(axis=0) / len(run)

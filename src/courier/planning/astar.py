@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import inlined, kernel
 
 BUCKET = 0.25  # the width of one bucket of the queue, in steps over the cheapest ground
 MAX_BUCKETS = 4096  # in one step over the dearest ground
@@ -42,12 +42,12 @@ class AStar:
         return _trace(self._arrival, width, first, last) - 1 if np.isfinite(self._best[last]) else None
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _octile(rows: int, columns: int) -> float:
     return max(abs(rows), abs(columns)) + (math.sqrt(2) - 1) * min(abs(rows), abs(columns))
 
 
-@njit(cache=True)
+@kernel
 def _search(
     costs: Array,
     width: int,
@@ -108,7 +108,7 @@ def _search(
     return True
 
 
-@njit(cache=True)
+@kernel
 def _trace(arrival: Array, width: int, start: int, goal: int) -> Array:
     chain = [goal]
     while chain[-1] != start:

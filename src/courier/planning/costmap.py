@@ -2,7 +2,6 @@
 
 from itertools import groupby
 
-import cv2
 import numpy as np
 import shapely
 
@@ -35,7 +34,7 @@ class Costmap:
         free = self._free_cells()
         self.clearance = _best_quarter(self._fine.distances(free))
         closeness = (1 - (self.clearance - radius_m) / comfort_m).clip(0, 1)
-        self._ground = self._surface_costs(level) + CLOSENESS_COST * closeness**3
+        self._ground = self._surface_costs(level) + CLOSENESS_COST * closeness * closeness * closeness
         self._blocked = self._too_tight(free, centre, radius_m)
 
     @property
@@ -91,9 +90,11 @@ class Costmap:
         spots = moments[self.raster.covers(moments)]
         if len(spots) <= FEW_PEOPLE * len(moments):
             return
-        counts, sigma = np.zeros(self._ground.shape, np.float32), THRONG_M / self.raster.cell_m
-        np.add.at(counts, self.raster.cells(spots), 1 / len(moments))
-        nearby = cv2.GaussianBlur(counts, (0, 0), sigma) * np.float32(2 * np.pi * sigma**2)
+        diagonal = self.raster.centres(*[np.arange(self.raster.size)] * 2)
+        along_x, along_y = np.exp(-0.5 * ((diagonal.T[:, None] - spots.T[..., None]) / THRONG_M) ** 2).astype(
+            np.float32
+        )
+        nearby = along_y.T @ along_x / len(moments)  # a bell curve round each spot
         self._ground += THRONG_COST * np.clip(nearby - FEW_PEOPLE, 0, 5)
 
     def prefer(self, line: Array, width_m: float) -> None:

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import inlined, kernel
 
 BIN_M = 0.4
 
@@ -34,12 +34,12 @@ def sort_discs(discs: Array, half_length: float, half_width: float) -> Discs:
     return Discs(discs[order].astype(float), first, *map(float, (west, south, half_length, half_width, reach)))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _bins(low: float, high: float, count: int) -> tuple[int, int]:
     return min(max(int(low / BIN_M), 0), count), min(max(int(high / BIN_M) + 1, 0), count)
 
 
-@njit(cache=True)
+@kernel
 def can_drive(scene: Discs, x0: float, y0: float, x1: float, y1: float, yaw: float) -> bool:
     """Whether the body is clear all the way between two points in line with `yaw`. It sweeps a longer rectangle."""
     discs, first, west, south, half_length, half_width, reach = scene
@@ -56,7 +56,7 @@ def can_drive(scene: Discs, x0: float, y0: float, x1: float, y1: float, yaw: flo
     return True
 
 
-@njit(cache=True)
+@kernel
 def can_turn(scene: Discs, x: float, y: float, from_yaw: float, to_yaw: float) -> bool:
     """Whether the body can turn the shorter way between two headings at which it is clear.
 

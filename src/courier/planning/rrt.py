@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array, Pose
+from courier.kernels import inlined, kernel
 from courier.motion.footprint import swept_distances
 from courier.planning.discs import Discs, can_drive, can_turn, sort_discs
 from courier.planning.terrain import Terrain, line_cost
@@ -83,7 +83,7 @@ def _with_margin(discs: Array, start: Pose, profile: Profile) -> Array:
     return np.column_stack((discs[:, :2], discs[:, 2] + margins))
 
 
-@njit(cache=True)
+@kernel
 def _extend(
     nodes: Array, size: int, goal: int, problem: _Problem, samples: Array, random: np.random.Generator
 ) -> tuple[int, int]:
@@ -112,7 +112,7 @@ def _extend(
     return size, goal
 
 
-@njit(cache=True)
+@kernel
 def _sample(nodes: Array, size: int, goal: int, problem: _Problem, random: np.random.Generator) -> tuple[float, float]:
     choice = random.random()
     if goal == _NONE and choice < GOAL_SHARE:
@@ -133,7 +133,7 @@ def _sample(nodes: Array, size: int, goal: int, problem: _Problem, random: np.ra
     return _sample_informed(nodes[0].x, nodes[0].y, nodes[goal].cost / problem.terrain.cheapest, problem, random)
 
 
-@njit(cache=True)
+@kernel
 def _sample_informed(
     start_x: float, start_y: float, longest_m: float, problem: _Problem, random: np.random.Generator
 ) -> tuple[float, float]:
@@ -150,7 +150,7 @@ def _sample_informed(
     return point.real, point.imag
 
 
-@njit(cache=True)
+@kernel
 def _nearest(nodes: Array, size: int, x: float, y: float) -> Array:
     """The nodes to connect a point with, nearest first. At the usual few thousand, a scan costs less than an index."""
     count = min(size, int(NEIGHBOURS_PER_LOG * math.log(size + 1)))
@@ -164,12 +164,12 @@ def _nearest(nodes: Array, size: int, x: float, y: float) -> Array:
     return near
 
 
-@njit(cache=True)
+@kernel
 def _costs_through(nodes: Array, parents: Array, x: float, y: float) -> Array:
     return np.array([nodes[i].cost + math.hypot(x - nodes[i].x, y - nodes[i].y) for i in parents])
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _adopt_if_cheaper(nodes: Array, parent: int, child: int, problem: _Problem) -> None:
     source, node = nodes[parent], nodes[child]
     distance = math.sqrt((node.x - source.x) ** 2 + (node.y - source.y) ** 2)
@@ -177,7 +177,7 @@ def _adopt_if_cheaper(nodes: Array, parent: int, child: int, problem: _Problem) 
         _try_edge(nodes, parent, child, problem)
 
 
-@njit(cache=True)
+@kernel
 def _try_edge(nodes: Array, parent: int, child: int, problem: _Problem) -> None:
     source, node, scene = nodes[parent], nodes[child], problem.scene
     forward_cost = line_cost(problem.terrain, source.x, source.y, node.x, node.y)
@@ -197,7 +197,7 @@ def _try_edge(nodes: Array, parent: int, child: int, problem: _Problem) -> None:
             return
 
 
-@njit(cache=True)
+@kernel
 def _move_branch(nodes: Array, branch: int, parent: int, cost: float) -> None:
     """Hang a node under another parent, and pass what that saves on to everything below it."""
     node = nodes[branch]

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import shapely
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import kernel
 from courier.planning.costmap import Costmap
 from courier.planning.terrain import along
 
@@ -32,7 +32,7 @@ def subdivided(line: Array, spacing: float = SPACING_M) -> Array:
     return shapely.get_coordinates(shapely.segmentize(shapely.linestrings(line), spacing))
 
 
-@njit(cache=True)
+@kernel
 def _survey(a: Array, b: Array, costs: Array, clearance: Array) -> tuple[float, float]:
     """The cost of a straight line, and its least clearance."""
     mean_cost, _ = along(costs, a[0], a[1], b[0], b[1])
@@ -40,7 +40,7 @@ def _survey(a: Array, b: Array, costs: Array, clearance: Array) -> tuple[float, 
     return mean_cost * math.hypot(b[0] - a[0], b[1] - a[1]), least
 
 
-@njit(cache=True)
+@kernel
 def _shortcuts(points: Array, costs: Array, clearance: Array) -> Array:
     """The indices of the points to keep, when each stretch is replaced by a straight line that is no worse."""
     steps = np.empty((len(points) - 1, 2))
@@ -59,7 +59,7 @@ def _shortcuts(points: Array, costs: Array, clearance: Array) -> Array:
     return np.array(kept)
 
 
-@njit(cache=True)
+@kernel
 def _round_corners(points: Array, costs: Array, clearance: Array) -> None:
     for _ in range(ROUNDING_PASSES):
         for i in range(1, len(points) - 1):

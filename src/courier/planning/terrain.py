@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import kernel
 from courier.world.model import Bounds
 
 
@@ -28,7 +28,7 @@ class Terrain(NamedTuple):
         return cls.of(np.ones((1, 1)), bounds)
 
 
-@njit(cache=True)
+@kernel
 def line_cost(terrain: Terrain, x0: float, y0: float, x1: float, y1: float) -> float:
     """Infinite if an end is out of bounds."""
     west, south, east, north = terrain.bounds
@@ -39,7 +39,7 @@ def line_cost(terrain: Terrain, x0: float, y0: float, x1: float, y1: float) -> f
     return mean * math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
 
 
-@njit(cache=True)
+@kernel
 def along(grid: Array, x0: float, y0: float, x1: float, y1: float) -> tuple[float, float]:
     """The exact mean and least value of a grid on a line, whose ends are given in cells."""
     across, up = x1 - x0, y1 - y0

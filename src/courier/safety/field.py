@@ -47,7 +47,7 @@ def stopping_time_s(profile: Profile, friction: float) -> float:
 
 class ProtectiveField:
     def __init__(self, profile: Profile) -> None:
-        self._profile = profile
+        self._profile, self._ramps = profile, Ramps.of(profile.limits)
 
     def judge(
         self,
@@ -61,7 +61,7 @@ class ProtectiveField:
     ) -> Verdict:
         """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose."""
         profile = self._profile
-        ramps = Ramps.of(profile.limits)._replace(slow_down=braking_mps2(profile, friction))
+        ramps = self._ramps._replace(slow_down=braking_mps2(profile, friction))
         twist = Twist() if odometry.twist.is_still else odometry.twist
         start = np.array((*seen_from.to(odometry.pose), *twist))
         # The base may answer at once, or only after the longest delay and with a skid: both paths must be clear.
@@ -74,6 +74,9 @@ class ProtectiveField:
         ending = np.zeros((round((REACTION_S + braking_s) / STEP_S) + 1, 2))
         reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(pending[-1]) + len(ending))
         points = view.points[norms(view.points - start[:2]) < reach_m]
+        sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
+        if sees_all_round and len(points) == 0:
+            return Verdict(1.0)
         allowed = self._closest_allowed(start, points)
 
         cause = ""
@@ -83,7 +86,7 @@ class ProtectiveField:
             path = np.concatenate([roll_out(start, np.concatenate((p, ending)), STEP_S, r) for p, r in cases])
             if (swept_distances(path, points, *profile.body.half_size) < allowed).any():
                 cause = "obstacle"
-            elif not self._is_in_sight(path, view):
+            elif not (sees_all_round or self._is_in_sight(path, view)):
                 cause = "unseen"
             else:
                 return Verdict(share, cause)
@@ -102,7 +105,7 @@ class ProtectiveField:
     def _is_in_sight(self, path: Array, view: View) -> bool:
         """Whether the lidar covers all the ground that the path adds to the robot's own turning circle."""
         body = self._profile.body
-        tips = corners(path[::3], *body.half_size)
+        tips = corners(path[::3].copy(), *body.half_size)
         outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
         new_ground = outline[norms(outline - path[0, :2]) > body.turning_radius_m + 0.002]
         return not np.isnan(view.free_beyond(new_ground, BLIND_SECTOR_RAD)).any()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from courier.geometry import Array, norms
 from courier.sim.base import BodyState
+from courier.sim.figures import Figures
 from courier.sim.physics import Physics
 
 AT_FAULT_MPS = 0.05
@@ -28,10 +28,9 @@ class Contacts:
             if other != self._ground and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)
 
-    def check_people(self, now: float, state: BodyState, bodies: list[int], positions: Array) -> None:
+    def check_people(self, now: float, state: BodyState, figures: Figures) -> None:
         """A contact with a person is the robot's fault if its touching point was moving toward them."""
-        for near in np.flatnonzero(norms(positions - state.position[:2]) < NEAR_M):
-            body = bodies[near]
+        for body in figures.place_near(state.position[:2], NEAR_M):
             for point in self._physics.getClosestPoints(self._robot, body, 0.0, -1)[:1]:
                 touching_point, away_from_person = np.array(point[5]), np.array(point[7])
                 self._touch(body, now, at_fault=-state.velocity_at(touching_point) @ away_from_person > AT_FAULT_MPS)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from courier.geometry import Array
+from courier.geometry import Array, norms
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.physics import PEOPLE, RAYS, Physics
 
@@ -15,13 +15,19 @@ class Figures:
         self._physics, self._rng = physics, rng
         self._shape = physics.createCollisionShape(physics.GEOM_CYLINDER, radius=PERSON_RADIUS_M, height=HEIGHT_M)
         self._bodies: dict[int, int] = {}
+        self.ids, self.positions = np.empty(0, int), np.empty((0, 2))  # of everyone present
 
-    def place(self, ids: Array, positions: Array) -> list[int]:
-        """Stand these people here, remove everyone else, and return their bodies."""
-        bodies = [self._body(person, *xy) for person, xy in zip(ids.tolist(), positions.tolist(), strict=True)]
-        for person in self._bodies.keys() - set(ids.tolist()):
+    def place_all(self) -> None:
+        """Bring every body up to date. That is only worth its time when something is about to look."""
+        for person in self._bodies.keys() - set(self.ids.tolist()):
             self._physics.removeBody(self._bodies.pop(person))
-        return bodies
+        for person, xy in zip(self.ids.tolist(), self.positions.tolist(), strict=True):
+            self._body(person, *xy)
+
+    def place_near(self, xy: Array, within_m: float) -> list[int]:
+        """Bring the bodies round a point up to date, and return them."""
+        near = np.flatnonzero(norms(self.positions - xy) < within_m)
+        return [self._body(int(self.ids[index]), *self.positions[index].tolist()) for index in near]
 
     def _body(self, person: int, x: float, y: float) -> int:
         physics = self._physics

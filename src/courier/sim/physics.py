@@ -11,6 +11,7 @@ from typing import Any
 from courier.errors import InputError
 
 PHYSICS_HZ = 240
+SOLVER_ITERATIONS = 20  # a robot has only a handful of contacts
 GRAVITY = 9.81
 
 # Bullet lets two things meet if either's mask holds the other's group. Rays are of group 1.
@@ -57,7 +58,9 @@ class Physics:
             _check_screen()
         self._client = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
         self.setGravity(0, 0, -GRAVITY)
-        self.setPhysicsEngineParameter(fixedTimeStep=1 / PHYSICS_HZ, deterministicOverlappingPairs=1)
+        self.setPhysicsEngineParameter(
+            fixedTimeStep=1 / PHYSICS_HZ, numSolverIterations=SOLVER_ITERATIONS, deterministicOverlappingPairs=1
+        )
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(pybullet, name)

@@ -3,7 +3,6 @@
 import numpy as np
 import shapely
 
-from courier.geometry import Array
 from courier.messages import BaseCommand, Compartment
 from courier.motion.footprint import corners
 from courier.readings import Bumper, Message
@@ -12,19 +11,21 @@ from courier.sim import sensors
 from courier.sim.base import Base
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
+from courier.sim.figures import Figures
 from courier.sim.physics import Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
 from courier.sim.truth import Truth
+from courier.world.model import nearest_m
 
 MAX_CLEARANCE_M = 5.0
 
 
 class SimulatedRobot:
-    def __init__(self, physics: Physics, scene: Scene, scenario: Scenario, number: int) -> None:
+    def __init__(self, physics: Physics, scene: Scene, figures: Figures, scenario: Scenario, number: int) -> None:
         profile, conditions, datum = scenario.profile, scenario.conditions, scenario.world.datum
-        self._scene, self._scenario = scene, scenario
+        self._scene, self._figures, self._scenario = scene, figures, scenario
 
         def rng(part: str) -> np.random.Generator:
             return stream(scenario.seed, f"{part} {number}")
@@ -60,6 +61,7 @@ class SimulatedRobot:
 
     def read(self, now: float) -> list[Message]:
         """What the sensors report at this tick."""
+        self.contacts.check_people(now, self.state, self._figures)
         angles, speeds, torques = self.base.wheels()
         self._battery.drain(speeds, torques)
         readings: list[Message] = [self._encoders.read(now, angles)]
@@ -68,9 +70,11 @@ class SimulatedRobot:
         if self._gnss and self._fixes.due(now):
             readings.append(self._gnss.read(now, self.state.pose))
         if self._scans.due(now):
+            self._figures.place_all()
             readings.append(self._lidar.read(now))
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._scene.dress(self._scenario.conditions, self._scenario.seed)
+            self._figures.place_all()
             readings.append(self._camera.read(now, self.state))
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
         if status_due := self._status.due(now):
@@ -79,10 +83,9 @@ class SimulatedRobot:
             readings.append(Bumper(now, self._pressed))
         return readings
 
-    def truth(self, now: float, people_ids: Array, people_positions: Array) -> Truth:
+    def truth(self, now: float) -> Truth:
         pose = self.state.pose
         outline = shapely.polygons(corners(np.array([pose]), *self._scenario.profile.body.half_size)[0])
-        gaps = self._scene.index.query_nearest(outline, MAX_CLEARANCE_M, return_distance=True)[1]
         totals = self._battery.used_wh, self.contacts.count, self.contacts.at_fault
-        clearance_m = float(gaps.min(initial=MAX_CLEARANCE_M))
-        return Truth(now, pose, self.state.twist, clearance_m, *totals, people_ids, people_positions)
+        clearance_m = nearest_m(self._scene.index, outline, MAX_CLEARANCE_M)
+        return Truth(now, pose, self.state.twist, clearance_m, *totals, self._figures.ids, self._figures.positions)

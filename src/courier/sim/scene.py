@@ -1,4 +1,4 @@
-"""The fixed part of the world in PyBullet: the ground, and one triangle mesh for each kind of thing."""
+"""The fixed part of the world in PyBullet: the ground, and a triangle mesh of all that stands on it."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -26,9 +26,11 @@ class Scene:
         self._dressed = False
         self.ground = self._add_fixed(physics.createCollisionShape(physics.GEOM_PLANE), GROUND)
         physics.changeDynamics(self.ground, -1, lateralFriction=friction)
-        for name, kind in KINDS.items():
-            for mesh in _meshes(_sides([s.shape for s in solids if s.kind == name], 0.0, kind.height_m)):
-                self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
+        sides = [
+            _sides([s.shape for s in solids if s.kind == name], 0.0, kind.height_m) for name, kind in KINDS.items()
+        ]
+        for mesh in _meshes(np.concatenate(sides)):
+            self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
 
     def _add_fixed(self, shape: int, group: int) -> int:
         # Without a visual of its own a body is drawn from its collision shape, so give it one that is out of sight.

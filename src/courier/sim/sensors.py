@@ -12,6 +12,7 @@ from courier.sim.base import Base, BodyState
 from courier.sim.physics import FIXED, GRAVITY, GROUND, PEOPLE, Physics
 from courier.sim.randomization import Conditions
 from courier.world.datum import Datum
+from courier.world.model import nearest_m
 
 Rng = np.random.Generator
 
@@ -99,8 +100,9 @@ class Gnss:
         if self._out:
             return readings.Fix(now, math.nan, math.nan, math.nan, valid=False)
         antenna = pose.compose(self._spec.pose).xy
-        gaps = self._buildings.query_nearest(shapely.Point(antenna), self.MULTIPATH_REACH_M, return_distance=True)[1]
-        nearness = 1 - gaps.min(initial=self.MULTIPATH_REACH_M) / self.MULTIPATH_REACH_M
+        nearness = (
+            1 - nearest_m(self._buildings, shapely.points(antenna), self.MULTIPATH_REACH_M) / self.MULTIPATH_REACH_M
+        )
         sizes = np.array((conditions.gnss_drift_m, conditions.gnss_multipath_m * nearness))
         latitude, longitude = self._datum.to_earth(*antenna + sizes @ self._wander + rng.normal(0, self.JITTER_M, 2))
         return readings.Fix(now, latitude, longitude, conditions.gnss_drift_m)

@@ -26,10 +26,9 @@ class Simulator:
             physics.configureDebugVisualizer(physics.COV_ENABLE_GUI, False)
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
         self.scene = Scene(physics, scenario.world.levels[0], scenario.solids, scenario.conditions.friction)
-        self.robots = [SimulatedRobot(physics, self.scene, scenario, n) for n in range(len(scenario.starts))]
+        self._figures = figures = Figures(physics, stream(scenario.seed, "clothes"))
+        self.robots = [SimulatedRobot(physics, self.scene, figures, scenario, n) for n in range(len(scenario.starts))]
         self.crowd = scenario.crowd() if scenario.crowd else None
-        self._figures = Figures(physics, stream(scenario.seed, "clothes"))
-        self._people = np.empty(0, int), np.empty((0, 2))
         self._ticks = 0
         self._truths = Metronome(TRUTH_PERIOD_S)
         if gui:
@@ -49,16 +48,11 @@ class Simulator:
 
     def sense(self) -> list[list[Message]]:
         """For each robot, its readings at this tick, and its `Truth` when one is due."""
-        now = self.now
+        now, figures = self.now, self._figures
         if self.crowd:
-            self._people = self.crowd.at(now, [robot.mover for robot in self.robots])
-        bodies = self._figures.place(*self._people)
+            figures.ids, figures.positions = self.crowd.at(now, [robot.mover for robot in self.robots])
         truth_due = self._truths.due(now)
-        reports = []
-        for robot in self.robots:
-            robot.contacts.check_people(now, robot.state, bodies, self._people[1])
-            reports.append(robot.read(now) + ([robot.truth(now, *self._people)] if truth_due else []))
-        return reports
+        return [robot.read(now) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
 
     def advance(self) -> None:
         """Run the physics for one tick."""
@@ -74,5 +68,6 @@ class Simulator:
         for robot in self.robots:
             robot.state = robot.base.state()
         if self._gui:
+            self._figures.place_all()
             yaw_deg, pitch_deg, distance_m = self.physics.getDebugVisualizerCamera()[8:11]
             self.physics.resetDebugVisualizerCamera(distance_m, yaw_deg, pitch_deg, self.robots[0].state.position)

@@ -172,6 +172,11 @@ def edges(lines: Array) -> Array:
     return np.stack((points[:-1], points[1:]), axis=1)[owner[:-1] == owner[1:]]
 
 
+def nearest_m(index: shapely.STRtree, shape: shapely.Geometry, at_most_m: float) -> float:
+    """The distance from a shape to the nearest one in `index`."""
+    return float(index.query_nearest(shape, at_most_m, return_distance=True)[1].min(initial=at_most_m))
+
+
 def outline_edges(shapes: shapely.Geometry | Array, spacing_m: float = np.inf) -> Array:
     """The outlines of `shapes` in pieces of at most `spacing_m`, each with the inside on its left."""
     rings = shapely.get_rings(shapely.orient_polygons(polygons(shapes)))
