@@ -27,8 +27,9 @@ control:
   samples: 2000
   steps: 56                    # of 50 ms
   predict_people: true         # false treats everyone as standing still
-  speed_among_people_mps: 1.15 # while anyone is within 4 m
-  personal_space_m: 1.2        # kept between the body and a person where there is room: they may turn at any moment
+  speed_among_people_mps: 1.15 # while anyone is within 4 m, outside a crowd
+  personal_space_m: 0.6        # kept between the body and a person
+  berth_m: 0.9                 # and this much more, outside a crowd, from someone who strides: they may turn round
 
 safety:
   scan_timeout_s: 0.25         # a sensor that is silent for longer stops the robot

@@ -124,9 +124,7 @@ def test_one_seed_gives_one_trajectory():
 
 def test_it_goes_round_a_throng_instead_of_waiting_beside_it():
     with start_run((-8, -8, 8, 8), Pose(-5, 0), crowd=lambda: Circle(np.random.default_rng(0))) as run:
-        drive_to(run, 5, 0, limit_s=20)
-    assert run.log.truths[-1].pose.distance(Pose(5, 0)) < 0.5  # arrival, as the crowd suite counts it
-    assert run.log.truths[-1].contacts == 0
+        assert arrived(run, drive_to(run, 5, 0, limit_s=20))
     assert np.hypot(*run.log.path().T).min() > 1.5
 
 

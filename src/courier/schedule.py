@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol
 
 from courier import messages as m
@@ -63,12 +62,6 @@ SCHEDULE = {
         on_arrival=_STOPS,
     ),
 }
-
-
-@cache
-def takers(kind: type[r.Message]) -> list[str]:
-    """The stages that take this kind of message."""
-    return [name for name, slot in SCHEDULE.items() if issubclass(kind, slot.takes)]
 
 
 class Metronome:

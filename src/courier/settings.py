@@ -38,6 +38,7 @@ class ControlSettings(Frozen):
     steps: int = Field(ge=20, le=200)
     predict_people: bool
     personal_space_m: PositiveFloat
+    berth_m: NonNegativeFloat
     speed_among_people_mps: PositiveFloat
 
 

@@ -13,7 +13,7 @@ from courier.planning.planner import Planner
 from courier.readings import Message
 from courier.robot import Profile
 from courier.safety.gate import Gate
-from courier.schedule import SCHEDULE, Metronome, Stage, takers
+from courier.schedule import SCHEDULE, Metronome, Stage
 from courier.settings import Settings
 from courier.world.model import World
 from courier.world.roadmap import Roadmap
@@ -62,5 +62,6 @@ class Stack:
         return due
 
     def _post(self, message: Message) -> None:
-        for name in takers(type(message)):
-            self._inboxes[name].append(message)
+        for name, inbox in self._inboxes.items():
+            if isinstance(message, SCHEDULE[name].takes):
+                inbox.append(message)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import shapely
+from scipy.spatial import KDTree
 
 from courier.control.delay import DelayEstimator
-from courier.control.fields import build_fields
+from courier.control.fields import CELL_M, WALL_ROOM_M, build_fields
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
 from courier.control.rollouts import STEP_S, Robot, Weights, score
@@ -14,28 +15,28 @@ from courier.motion.footprint import corners
 from courier.motion.history import CommandLog
 from courier.readings import Odometry
 
-ROBOT = Robot(0.35, 0.275, 0.06, 1.5, 0.5, 1.8, 1.8, 2.6, 4.5)
+ROBOT = Robot(0.35, 0.275, 0.06, 1.5, 0.5, 1.8, 1.8, 2.6, 4.5, 0.4)
 RAMPS = Ramps(ROBOT.speed_up, ROBOT.slow_down, ROBOT.turn)
 STEPS = 56
 AHEAD = resample(np.array(((0.0, 0.0), (20.0, 0.0))), 0.1)
-NOTHING, NOBODY = np.empty((0, 2)), np.empty((STEPS, 0, 4))
+NOTHING, NOBODY = np.empty((0, 2)), np.empty((STEPS, 0, 5))
 START = np.array((0.0, 0.0, 0.2, 1.0, 0.1))
 
 
 def fields_for(obstacles=NOTHING, path=AHEAD):
-    return build_fields(np.zeros(2), 12.0, obstacles, path, ROBOT.half_width)
+    return build_fields(np.zeros(2), 12.0, obstacles, path, ROBOT[:2])
 
 
 def crowd(positions, velocities):
     sigmas = np.full(len(positions), 0.04), np.full(len(positions), 0.2)
     people = People(0.0, np.arange(len(positions)), np.array(positions, float), np.array(velocities, float), *sigmas)
-    return forecast(people, STEP_S * np.arange(1, STEPS + 1), 0.2)
+    return forecast(people, STEP_S * np.arange(1, STEPS + 1), 0.2, 0.6, 0.6)
 
 
 def kernel_costs(commands, fields, people, weights):
     state = np.array((*START[:2] - fields.corner, np.cos(START[2]), np.sin(START[2]), *START[3:]), np.float32)
     as_float32 = [type(values)._make(np.array(values, np.float32)) for values in (ROBOT, weights)]
-    people = (people - (*fields.corner, 0, 0)).astype(np.float32)
+    people = (people - (*fields.corner, 0, 0, 0)).astype(np.float32)
     return score(state, np.ascontiguousarray(commands.transpose(1, 2, 0), np.float32), fields, people, *as_float32)
 
 
@@ -63,13 +64,11 @@ def test_the_cost_of_people_matches_exact_geometry():
     for sample in commands:
         states = reference_states(sample)
         later = states.copy()
-        later[:, :2] += (
-            weights.headway_s * states[:, 3:4] * np.column_stack((np.cos(states[:, 2]), np.sin(states[:, 2])))
-        )
+        later[:, :2] += ROBOT.headway_s * states[:, 3:4] * np.column_stack((np.cos(states[:, 2]), np.sin(states[:, 2])))
         stretched = shapely.convex_hull(shapely.union(bodies(states), bodies(later)))
         gaps = shapely.distance(stretched[:, None], shapely.points(people[..., :2])) - people[..., 2]
         pushing = 1 + weights.pushing * (abs(states[:, 3]) + abs(states[:, 4]) * ROBOT.half_length)
-        intrusion = np.square(np.maximum(1 - gaps / weights.personal_space_m, 0)).sum(axis=1)
+        intrusion = np.square(np.maximum(people[..., 4] - gaps, 0)).sum(axis=1)
         risk = np.square(np.maximum(1 - gaps / people[..., 3], 0)).sum(axis=1)
         belief = 1 / (1 + (np.arange(STEPS) * STEP_S / weights.foresight_s) ** 2)
         expected.append(STEP_S * belief @ (weights.personal_space * intrusion + weights.risk * pushing * risk))
@@ -90,6 +89,18 @@ def test_a_sample_crashes_just_when_its_true_footprint_comes_within_the_margin()
     assert 50 < crashed.sum() < 350
     assert crashed[gaps < ROBOT.margin - 0.04].all()
     assert not crashed[gaps > ROBOT.margin + 0.005].any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_nearest_obstacles_match_a_tree_search(seed):
+    points = np.random.default_rng(seed).uniform(-6, 5.9, (150, 2))
+    fields = fields_for(points)
+    centres = CELL_M * (np.dstack(np.meshgrid(*[np.arange(len(fields.nearest))] * 2)) + 0.5)
+    expected = KDTree(points - fields.corner).query(centres)[0]
+    matters = expected < np.hypot(*ROBOT[:2]) + WALL_ROOM_M
+    assert norms(fields.nearest - centres)[matters] == pytest.approx(expected[matters], abs=0.005)
+    assert fields.is_close.repeat(2, 0).repeat(2, 1)[matters].all()
+    assert not fields.is_close[expected[::2, ::2] > 1].any()
 
 
 def test_the_cost_to_go_is_the_distance_along_an_open_path():
@@ -124,6 +135,10 @@ def test_doubt_grows_with_time_and_with_jostling():
     assert (np.diff(alone[:, 0, 3]) > 0).all()
     assert (jostled[:, 0, 3] > alone[:, 0, 3]).all()
     assert alone[-1, 0, :2] == pytest.approx((3 - STEPS * STEP_S, 0))
+
+
+def test_someone_who_strides_is_given_more_room_than_someone_who_stands():
+    assert crowd([(3, 0), (3, 3), (3, 6)], [(0, 0), (0.6, 0), (0, 2)])[0, :, 4] == pytest.approx((0.6, 0.9, 1.2))
 
 
 @pytest.mark.parametrize("delay_s", [0.05, 0.175, 0.3])

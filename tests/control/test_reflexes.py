@@ -12,13 +12,16 @@ TIMES = 0.05 * np.arange(1, 57)
 
 
 def walker(x, y, vx):
-    return np.array([[(x + vx * t, y, 0.2, 0.3)] for t in TIMES])
+    return np.array([[(x + vx * t, y, 0.2, 0.4, 0.6)] for t in TIMES])
 
 
-@pytest.mark.parametrize(("y", "cornered"), [(0.4, True), (0.6, False)])
-def test_it_is_cornered_only_if_the_plan_meets_someone(y, cornered):
+@pytest.mark.parametrize(
+    ("y", "wariness", "cornered"), [(0.55, 1.0, True), (0.65, 1.0, False), (0.3, 0.0, True), (0.4, 0.0, False)]
+)
+def test_it_is_cornered_only_if_the_plan_meets_someone_and_sooner_when_wary(y, wariness, cornered):
     straight_on = np.tile((1.0, 0.0), (len(TIMES), 1))
-    assert is_cornered(CRUISING, straight_on, walker(1.8, y, -1), PROFILE.body, Ramps.of(PROFILE.limits)) is cornered
+    ramps = Ramps.of(PROFILE.limits)
+    assert is_cornered(CRUISING, straight_on, walker(1.8, y, -1), PROFILE.body, ramps, wariness) is cornered
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import shapely
 
 from courier.control.delay import DelayEstimator
 from courier.control.fields import Fields, build_fields, with_obstacles
+from courier.control.manners import Company, Manners
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
 from courier.control.reflexes import is_cornered, without_tail_swing
@@ -25,8 +26,7 @@ from courier.world.model import Level, outline_edges, square
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 PREDICTION_STEP_S = 0.025
-COMPANY_M, COMPANY_S = 4.0, 2.0  # it slows with anyone this near, and for this long after
-CROWD_M, FEW, MANY, LEAST = 6.0, 5, 12, 0.4
+HOLD_S = 0.2  # once cornered it stays stopped this long, rather than start and stop by turns
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
 
@@ -46,7 +46,7 @@ class Controller:
         self._obstacles: Obstacles | None = None
         self._people: People | None = None
         self._fields: Fields | None = None
-        self._company_at = -math.inf
+        self._company, self._cornered_at = Company(control, profile.limits.speed_mps), -math.inf
         self._surveyed: Obstacles | None = None
 
     def observe(self, message: Message, now: float) -> None:
@@ -95,22 +95,23 @@ class Controller:
 
         if self._fields is None or self._surveyed is not obstacles:
             self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
-        if (norms(people.positions - start[:2]) < COMPANY_M).any():
-            self._company_at = now
-        crowd = self._foresee(people, start[:2], sent_at + delay_s)
-        command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(now)).tolist())
-        if is_cornered(start, self._mppi.plan, crowd, self._profile.body, self._ramps):
+        manners = self._company.manners(norms(people.positions - start[:2]), now)
+        crowd = self._foresee(people, manners, sent_at + delay_s)
+        command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(manners)).tolist())
+        if is_cornered(start, self._mppi.plan, crowd, self._profile.body, self._ramps, manners.wariness):
+            self._cornered_at = now
+        if 0 <= now - self._cornered_at <= HOLD_S:
             return Twist()
         return without_tail_swing(command, start, crowd, self._profile.body)
 
-    def _foresee(self, people: People, centre: Array, starting_at: float) -> Array:
+    def _foresee(self, people: People, manners: Manners, starting_at: float) -> Array:
         """The forecast at each step of the horizon."""
         control, radius_m = self._settings.control, self._settings.perception.person_radius_m
         times = starting_at + STEP_S * np.arange(1, control.steps + 1)
-        # As with people, the space that it leaves shrinks in a crowd. Else it would find no gap to move into.
-        room = np.interp((norms(people.positions - centre) < CROWD_M).sum(), (FEW, MANY), (1, 0))
-        space_m = LEAST + room * (control.personal_space_m - LEAST)
-        return forecast(people, times, radius_m, space_m, control.predict_people)
+        crowd = forecast(people, times, radius_m, control.personal_space_m, manners.berth_m)
+        if not control.predict_people:
+            crowd[..., :2] = people.positions
+        return crowd
 
     def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
         if not self._fields:
@@ -124,14 +125,12 @@ class Controller:
         path = path[norms(path[:20] - centre).argmin() :]
         return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.half_size)
 
-    def _robot(self, now: float) -> Robot:
-        limits, cap = self._profile.limits, self._speed_cap
-        if now - self._company_at < COMPANY_S:  # where there are some people, there are others not yet seen
-            cap = min(cap, self._settings.control.speed_among_people_mps)
+    def _robot(self, manners: Manners) -> Robot:
+        limits, cap = self._profile.limits, min(self._speed_cap, manners.speed_mps)
         sees_behind = self._profile.lidar.field_of_view_deg == 360  # or the gate would refuse to reverse
-        speeds = min(limits.speed_mps, cap), min(limits.reverse_mps, cap) * sees_behind, limits.turn_rate_rps
+        speeds = cap, min(limits.reverse_mps, cap) * sees_behind, limits.turn_rate_rps
         margin_m = self._profile.envelope.margin_m + EXTRA_MARGIN_M
-        return Robot(*self._profile.body.half_size, margin_m, *speeds, *self._ramps)
+        return Robot(*self._profile.body.half_size, margin_m, *speeds, *self._ramps, manners.headway_s)
 
 
 def _hazard_edges(level: Level) -> shapely.STRtree:

@@ -1,39 +1,42 @@
-"""Where people will be."""
+"""Where people will be, and how much room each is due."""
 
 import math
 
 import numpy as np
 
-from courier.geometry import Array
+from courier.geometry import Array, norms
 from courier.kernels import kernel
 from courier.messages import People
 
 LEAST_DOUBT_M, MOST_DOUBT_M = 0.2, 1.1
 WANDER_MPS = 0.1  # on top of the tracker's doubt about the velocity: people change their minds
 JOSTLE_M, JOSTLE_SHARE = 1.5, 0.12  # of their speed relative to each neighbour, whom they may have to dodge
-STANDING_SPACE_M, STRIDING_MPS = 0.4, 1.2
-TUNE = np.array((LEAST_DOUBT_M, MOST_DOUBT_M, WANDER_MPS, JOSTLE_SHARE, STANDING_SPACE_M, STRIDING_MPS, 0.0, 0.5))
+STRIDING_MPS = 1.2
 
 
-def forecast(people: People, times: Array, radius_m: float, space_m: float, moving: bool = True) -> Array:
-    """For each time and person: x, y, radius, a doubt (m) that grows with time, and the personal space (m) due."""
-    tracks = people.positions, people.velocities, people.position_sigma, people.velocity_sigma
-    return _forecast(*tracks, times - people.stamp, radius_m, space_m, moving, TUNE)
+def forecast(people: People, times: Array, radius_m: float, space_m: float, berth_m: float) -> Array:
+    """For each time and person: x, y, radius, a doubt (m) that grows with time, and their personal space (m).
+
+    People keep their velocity. Everyone is due `space_m`, and someone who strides `berth_m` more.
+    """
+    ahead_s, speeds = (times - people.stamp)[:, None], norms(people.velocities)
+    growth_mps = WANDER_MPS * np.minimum(1.0, speeds) + people.velocity_sigma / 2
+    growth_mps += JOSTLE_SHARE * _jostling_mps(people.positions, people.velocities)
+    crowd = np.empty((len(times), len(speeds), 5))
+    crowd[..., :2] = people.positions + people.velocities * ahead_s[..., None]
+    crowd[..., 2] = radius_m
+    crowd[..., 3] = np.minimum(LEAST_DOUBT_M + people.position_sigma + growth_mps * ahead_s, MOST_DOUBT_M)
+    crowd[..., 4] = space_m + berth_m * np.minimum(1.0, speeds / STRIDING_MPS)
+    return crowd
 
 
 @kernel
-def _forecast(positions, velocities, position_sigma, velocity_sigma, ahead_s, radius_m, space_m, moving, tune):
-    least, most, wander, jostle, standing, striding, slow, share = tune
-    crowd = np.empty((len(ahead_s), len(positions), 5))
-    for person in range(len(positions)):
-        (x, y), (vx, vy) = positions[person], velocities[person]
-        speed = math.hypot(vx, vy)
-        growth = wander * min(1.0, speed) + velocity_sigma[person] * share
+def _jostling_mps(positions: Array, velocities: Array) -> Array:
+    """Each person's speed relative to their neighbours, added up, with nearer ones counting for more."""
+    totals = np.zeros(len(positions))
+    for one in range(len(positions)):
         for other in range(len(positions)):
-            nearness = max(1 - math.hypot(positions[other, 0] - x, positions[other, 1] - y) / JOSTLE_M, 0)
-            growth += jostle * nearness * math.hypot(velocities[other, 0] - vx, velocities[other, 1] - vy)
-        space = standing + (space_m - standing) * min(1.0, max(0.0, (speed - slow) / (striding - slow)))
-        for step, t in enumerate(ahead_s):
-            doubt = min(least + position_sigma[person] + growth * t, most)
-            crowd[step, person] = x + moving * vx * t, y + moving * vy * t, radius_m, doubt, space
-    return crowd
+            apart_m = math.hypot(positions[one, 0] - positions[other, 0], positions[one, 1] - positions[other, 1])
+            closing = math.hypot(velocities[one, 0] - velocities[other, 0], velocities[one, 1] - velocities[other, 1])
+            totals[one] += max(1 - apart_m / JOSTLE_M, 0) * closing
+    return totals

@@ -20,7 +20,7 @@ f32: Any = np.float32
 STEP_S = 0.05
 DT, ZERO, HALF, ONE = f32(STEP_S), f32(0), f32(0.5), f32(1)
 X, Y, COS, SIN, V, W = range(6)  # rows of the state
-# Where on the body to ask for the nearest obstacle, in half-lengths and half-widths.
+# Where on the body to ask for the nearest obstacle, in half-lengths and half-widths. The centre comes first.
 PROBES = np.array(((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1), (0, 1), (0, -1), (1, 0)), f32)
 
 
@@ -34,11 +34,12 @@ class Robot(NamedTuple):
     speed_up: float  # m/s²
     slow_down: float
     turn: float  # rad/s²
+    headway_s: float  # toward people the body counts as longer, by its travel in this time: they may turn round
 
 
 class Weights(NamedTuple):
     heading: float = 0.6  # facing away from the way to go
-    reversing: float = 1.5
+    reversing: float = 2.0
     acceleration: float = 0.1
     turning: float = 0.08
     turn_acceleration: float = 0.012
@@ -46,11 +47,9 @@ class Weights(NamedTuple):
     comfortable_mps2: float = 1.2
     wall: float = 3.0  # passing close to something fixed
     crash: float = 300.0
-    personal_space: float = 12.0
-    haste: float = 0.0  # how much worse that is for each m/s of the robot's own speed
+    personal_space: float = 7.5  # for the square of the intrusion in metres
     risk: float = 25.0  # being inside a person's uncertainty
     pushing: float = 1.5  # how much worse that is for each m/s of the robot's own speed
-    headway_s: float = 0.4  # toward people the body counts as longer, by its travel in this time: they may turn round
     foresight_s: float = 1.2  # a predicted meeting with a person counts half at this distance in time
 
 
@@ -65,7 +64,7 @@ def score(start: Array, commands: Array, fields: Fields, people: Array, robot: R
     for row in range(6):
         state[row] = start[row]
     costs, crashed = np.zeros(samples, f32), np.zeros(samples, f32)
-    gaps, cells, found = np.empty(samples, f32), np.empty(samples, np.uint32), np.empty(5 * samples, f32)
+    gaps, cells, found = np.empty(samples, f32), np.empty(samples, np.uint32), np.empty(4 * samples, f32)
     _locate(state, ZERO, ZERO, len(fields.to_go), f32(2 * CELL_M), cells[:1])
     _gaps_to_walls(state, fields, robot, cells[:1], found, gaps[:1])
     margin = min(robot.margin, gaps[0] - f32(0.005))  # a robot that is already too close may still leave
@@ -78,7 +77,7 @@ def score(start: Array, commands: Array, fields: Fields, people: Array, robot: R
         _cost_of_walls(gaps, state[V], margin, weights, crashed, costs)
         belief = ONE / (ONE + (f32(step) * DT / weights.foresight_s) ** 2)
         if len(people[step]):
-            _cost_of_people(state, people[step], belief, robot, weights, found.reshape(5, samples), costs)
+            _cost_of_people(state, people[step], belief, robot, weights, found.reshape(4, samples), costs)
     return costs * DT
 
 
@@ -127,9 +126,7 @@ def _gather(values: Array, cells: Array, found: Array) -> None:
 @vector_kernel
 def _cost_of_progress(state: Array, to_go: Array, weights: Weights, cells: Array, found: Array, costs: Array) -> None:
     cell_m = f32(2 * CELL_M)
-    _gather(
-        to_go.ravel().view(np.complex128), cells, found[: 4 * len(cells)].view(np.complex128)
-    )  # a cell's four numbers in one move
+    _gather(to_go.ravel().view(np.complex128), cells, found.view(np.complex128))  # a cell's four numbers in one move
     x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
     for k in range(len(costs)):
         value, slope_x, slope_y = found[4 * k], found[4 * k + 1], found[4 * k + 2]
@@ -148,7 +145,7 @@ def _probe(state: Array, probe: int, nearest: Array, robot: Robot, cells: Array,
     x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
     ahead, aside = PROBES[probe, 0] * robot.half_length, PROBES[probe, 1] * robot.half_width
     _locate(state, ahead, aside, len(nearest), f32(CELL_M), cells)
-    _gather(nearest.ravel().view(np.float64), cells, found[: 2 * len(cells)].view(np.float64))  # x and y in one move
+    _gather(nearest.ravel().view(np.float64), cells, found.view(np.float64))  # x and y in one move
     for k in range(len(gaps)):
         dx, dy = found[2 * k] - x[k], found[2 * k + 1] - y[k]
         gap = body_distance(dx, dy, cos[k], sin[k], robot.half_length, robot.half_width)
@@ -188,35 +185,27 @@ def _cost_of_people(
 ) -> None:
     """For entering someone's personal space, and much more for entering where they may be, the more so at speed."""
     x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
-    ahead, aside, half_lengths, risk_weights, space_weights = work[0], work[1], work[2], work[3], work[4]
+    ahead, aside, half_lengths, risk_weights = work[0], work[1], work[2], work[3]
     for k in range(len(costs)):  # the part of the change of frame that is the same for every person
         ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k], cos[k] * y[k] - sin[k] * x[k]
     for k in range(len(costs)):
-        ahead[k] += HALF * weights.headway_s * v[k]
-        half_lengths[k] = robot.half_length + HALF * weights.headway_s * abs(v[k])
+        ahead[k] += HALF * robot.headway_s * v[k]
+        half_lengths[k] = robot.half_length + HALF * robot.headway_s * abs(v[k])
     for k in range(len(costs)):
         risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * (abs(v[k]) + abs(w[k]) * robot.half_length))
-    for k in range(len(costs)):
-        space_weights[k] = (
-            belief * weights.personal_space * (ONE + weights.haste * (abs(v[k]) + abs(w[k]) * robot.half_length))
-        )
-    longest = robot.half_length + weights.headway_s * max(robot.forward, robot.backward, abs(v[0]))
+    longest = robot.half_length + robot.headway_s * max(robot.forward, robot.backward, abs(v[0]))
     reach = _spread(x, y) + math.hypot(longest, robot.half_width)
-    for person in range(len(people)):
-        at_x, at_y, radius, doubt = people[person, 0], people[person, 1], people[person, 2], people[person, 3]
-        space = people[person, 4]
+    space_weight = belief * weights.personal_space
+    for at_x, at_y, radius, doubt, space in people:
         if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + radius + max(doubt, space)) ** 2:
             continue
-        space_edge, risk_edge, per_space, per_doubt = radius + space, radius + doubt, ONE / space, ONE / doubt
+        space_edge, risk_edge, per_doubt = radius + space, radius + doubt, ONE / doubt
         for k in range(len(costs)):
             out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - half_lengths[k], ZERO)
             out_aside = max(abs(cos[k] * at_y - aside[k] - sin[k] * at_x) - robot.half_width, ZERO)
             distance = math.sqrt(out_ahead**2 + out_aside**2)
-            intrusion, risk = (
-                max((space_edge - distance) * per_space, ZERO),
-                max((risk_edge - distance) * per_doubt, ZERO),
-            )
-            costs[k] += space_weights[k] * intrusion**2 + risk_weights[k] * risk**2
+            intrusion, risk = max(space_edge - distance, ZERO), max((risk_edge - distance) * per_doubt, ZERO)
+            costs[k] += space_weight * intrusion**2 + risk_weights[k] * risk**2
 
 
 @vector_kernel

@@ -11,7 +11,7 @@ import torch
 from pytorch_mppi import MPPI
 from torch import Tensor
 
-from courier.control.fields import CELL_M, Fields
+from courier.control.fields import CELL_M, WALL_ROOM_M, Fields
 from courier.control.mppi import TEMPERATURE
 from courier.control.rollouts import PROBES, STEP_S, Robot, Weights
 from courier.geometry import Array
@@ -28,7 +28,7 @@ class PeerMppi:
         torch.set_num_threads(1)
         self._weights, self._robot = weights, robot
         self._nearest, self._to_go = (_tensor(np.moveaxis(grid, 2, 0)) for grid in (fields.nearest, fields.to_go))
-        self._people = _tensor((people - (*fields.corner, 0, 0)).transpose(0, 2, 1)[..., None])
+        self._people = _tensor((people - (*fields.corner, 0, 0, 0)).transpose(0, 2, 1)[..., None])
         self._probes = _tensor((PROBES * (robot.half_length, robot.half_width)).T[..., None])
         x, y, yaw, v, w = start - (*fields.corner, 0, 0, 0)
         self._start = _tensor(np.array((x, y, math.cos(yaw), math.sin(yaw), v, w, 0, 0, 0, 0)))
@@ -84,7 +84,7 @@ class PeerMppi:
         effort = weights.acceleration * acceleration**2 + weights.reversing * (-v).relu()
         effort += weights.turn_acceleration * turn_acceleration**2 + weights.turning * w**2
         effort += weights.swerving * ((v * w).abs() - weights.comfortable_mps2).relu() ** 2
-        walls = weights.wall * (1 - gap / weights.wall_room_m).relu() ** 2 * (0.5 + v**2) + weights.crash * crashed
+        walls = weights.wall * (1 - gap / WALL_ROOM_M).relu() ** 2 * (0.5 + v**2) + weights.crash * crashed
         people = self._cost_of_people(x, y, cos, sin, v, w, step)
         return STEP_S * (effort + self._cost_of_progress(x, y, cos, sin) + walls + people)
 
@@ -99,15 +99,13 @@ class PeerMppi:
     def _cost_of_people(
         self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor, v: Tensor, w: Tensor, step: int
     ) -> Tensor:
-        person_x, person_y, radius, doubt = self._people[step]
+        person_x, person_y, radius, doubt, space = self._people[step]
         weights = self._weights
-        stretch, speed = weights.headway_s / 2 * v, v.abs() + w.abs() * self._robot.half_length
+        stretch, speed = self._robot.headway_s / 2 * v, v.abs() + w.abs() * self._robot.half_length
         ahead, aside = self._beyond_sides(person_x - (x + stretch * cos), person_y - (y + stretch * sin), cos, sin)
         ahead.sub_(stretch.abs())
         distances = ahead.relu_().hypot_(aside.relu_())
-        intrusion = (radius + weights.personal_space_m - distances).relu_().square_().sum(
-            0
-        ) / weights.personal_space_m**2
+        intrusion = (radius + space - distances).relu_().square_().sum(0)
         risk = distances.sub_(radius + doubt).div_(-doubt).relu_().square_().sum(0) * (1 + weights.pushing * speed)
         belief = 1 / (1 + (step * STEP_S / weights.foresight_s) ** 2)
         return belief * (weights.personal_space * intrusion + weights.risk * risk)
@@ -119,7 +117,7 @@ class PeerMppi:
             return self._body_distance(found_x - x, found_y - y, cos, sin).amin(0)
 
         gaps = probe(*self._probes[:, :1])
-        if gaps.amin() < self._weights.wall_room_m + self._robot.half_length:
+        if gaps.amin() < WALL_ROOM_M + self._robot.half_length:
             return gaps.minimum(probe(*self._probes[:, 1:]))
         return gaps
 

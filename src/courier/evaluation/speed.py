@@ -22,6 +22,7 @@ import shapely
 
 from courier.control.controller import EXTRA_MARGIN_M
 from courier.control.fields import Fields, build_fields
+from courier.control.manners import HEADWAY_S
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
 from courier.control.rollouts import STEP_S, Robot, Weights
@@ -36,6 +37,7 @@ from courier.motion.dynamics import Ramps
 from courier.planning.planner import Planner
 from courier.recipe import Recipe
 from courier.robot import Profile
+from courier.settings import ControlSettings
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.errand import make_errand
 from courier.sim.randomization import stream
@@ -143,10 +145,9 @@ def _time_delivery(recipe: Recipe, watch: Stopwatch) -> tuple[dict[str, Any], Ro
 
 def _time_mpc(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:
     has_peer = find_spec("pytorch_mppi") is not None
-    weights = Weights(personal_space_m=recipe.settings.control.personal_space_m)
-    rng = stream(recipe.seed, "crowded scenes")
+    weights, rng = Weights(), stream(recipe.seed, "crowded scenes")
     for _ in range(SCENES):  # the two take turns, so that they meet the same machine
-        scene, survey = crowded_scene(recipe.profile, rng)
+        scene, survey = crowded_scene(recipe.profile, recipe.settings.control, rng)
         watch.repeat("build_fields", survey, FIELDS_PER_SCENE)
         watch.repeat("mpc_step", partial(Mppi(SAMPLES, STEPS, weights, recipe.seed).step, *scene), STEPS_PER_SCENE)
         if has_peer:
@@ -168,7 +169,9 @@ def _time_mpc(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:
     }
 
 
-def crowded_scene(profile: Profile, rng: np.random.Generator) -> tuple[Scene, Callable[[], Fields]]:
+def crowded_scene(
+    profile: Profile, control: ControlSettings, rng: np.random.Generator
+) -> tuple[Scene, Callable[[], Fields]]:
     """A robot under way beside a wall, with posts and people ahead, and the call that builds its fields."""
     limits, times = profile.limits, STEP_S * np.arange(1, STEPS + 1)
     travel_m = limits.speed_mps * times[-1]
@@ -177,7 +180,7 @@ def crowded_scene(profile: Profile, rng: np.random.Generator) -> tuple[Scene, Ca
     posts = shapely.buffer(shapely.points(rng.uniform((1.5, -1.5), (reach_m, 1.5), (4, 2))), 0.15)
     obstacles = outline_edges(np.append(posts, wall), spacing_m=0.05)[:, 0]
     path = resample(np.array(((0.0, 0.0), (3 * reach_m, 1.0))), 0.1)
-    survey = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body.width_m / 2)
+    survey = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body.half_size)
 
     # Halfway through the horizon each person is on ground that the robot can reach, so none can be left out.
     velocities = rng.normal(0.0, (0.9, 0.4), (PEOPLE, 2))
@@ -186,9 +189,11 @@ def crowded_scene(profile: Profile, rng: np.random.Generator) -> tuple[Scene, Ca
     tracks = People(0.0, np.arange(PEOPLE), halfway - velocities * times[-1] / 2, velocities, *sigmas)
 
     speeds = limits.speed_mps, limits.reverse_mps, limits.turn_rate_rps
-    robot = Robot(*profile.body.half_size, profile.envelope.margin_m + EXTRA_MARGIN_M, *speeds, *Ramps.of(limits))
+    margin_m = profile.envelope.margin_m + EXTRA_MARGIN_M
+    robot = Robot(*profile.body.half_size, margin_m, *speeds, *Ramps.of(limits), HEADWAY_S)
     start = np.array((0.0, 0.0, 0.0, 0.7 * limits.speed_mps, 0.0))
-    return Scene(start, survey(), forecast(tracks, times, PERSON_RADIUS_M), robot), survey
+    crowd = forecast(tracks, times, PERSON_RADIUS_M, control.personal_space_m, control.berth_m)
+    return Scene(start, survey(), crowd, robot), survey
 
 
 def _time_routes(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from courier.geometry import Array, norms
 from courier.messages import People
 
-DETECTION_NOISE_M = 0.04
+DETECTION_NOISE_M = 0.03
 ACCELERATION_NOISE = 0.55  # m/s gathered in one second
 FIRST_SPEED_SIGMA = 1.1
 GATE = 3.5  # sigmas
