@@ -11,8 +11,8 @@ from courier.evaluation import speed
 from courier.geometry import norms
 from courier.recipe import load_recipe, make_recipe
 from courier.robot import load_profile
-from courier.settings import load_settings
 from courier.schedule import SCHEDULE
+from courier.settings import load_settings
 
 
 def test_everyone_in_a_crowded_scene_comes_within_the_robots_reach():

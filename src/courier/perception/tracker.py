@@ -9,6 +9,8 @@ from courier.messages import People
 DETECTION_NOISE_M = 0.03
 ACCELERATION_NOISE = 0.55  # m/s gathered in one second
 FIRST_SPEED_SIGMA = 1.1
+SETTLED_MPS = 0.45  # a velocity that is known this well has been found, and a change in it is real
+CHANGE_MEMORY_S, STEADY_MPS = 0.2, 0.25  # a steady walk changes by less than this in that time
 GATE = 3.5  # sigmas
 WALKING_MPS, STRIDING_MPS = 0.25, 0.8
 STANDING_S = 3.0  # after this long without a step, a person is an obstacle like any other
@@ -20,6 +22,7 @@ _TRACK = np.dtype(
         ("id", int),
         ("position", float, 2),
         ("velocity", float, 2),
+        ("change", float, 2),  # of the velocity, over the last few scans
         ("position_var", float),
         ("cross_var", float),
         ("velocity_var", float),
@@ -61,7 +64,9 @@ class Tracker:
 
     def people(self) -> People:
         walkers = self._tracks[self._is_person(self._tracks)]
-        sigmas = np.sqrt(walkers["position_var"]), np.sqrt(walkers["velocity_var"])
+        # Someone who has begun to stop or turn has not finished, and the filter trails them.
+        to_come = 2 * np.maximum(norms(walkers["change"]) - STEADY_MPS, 0)
+        sigmas = np.sqrt(walkers["position_var"]), np.sqrt(walkers["velocity_var"]) + to_come
         return People(self._stamp, walkers["id"], walkers["position"], walkers["velocity"], *sigmas)
 
     def _is_person(self, tracks: Array) -> Array:
@@ -75,6 +80,7 @@ class Tracker:
         if len(tracks):
             noise = ACCELERATION_NOISE**2 * dt
             tracks["position"] += tracks["velocity"] * dt
+            tracks["change"] *= np.exp(-dt / CHANGE_MEMORY_S)
             tracks["position_var"] += dt * (2 * tracks["cross_var"] + dt * tracks["velocity_var"]) + noise * dt**2 / 3
             tracks["cross_var"] += dt * tracks["velocity_var"] + noise * dt / 2
             tracks["velocity_var"] += noise
@@ -95,6 +101,8 @@ class Tracker:
         position_gain, velocity_gain = tracks["position_var"] / spread, tracks["cross_var"] / spread
         tracks["position"] += position_gain[:, None] * innovation
         tracks["velocity"] += velocity_gain[:, None] * innovation
+        is_settled = tracks["velocity_var"] < SETTLED_MPS**2
+        tracks["change"] += (is_settled * velocity_gain)[:, None] * innovation
         tracks["velocity_var"] -= velocity_gain * tracks["cross_var"]
         tracks["position_var"] *= 1 - position_gain
         tracks["cross_var"] *= 1 - position_gain
