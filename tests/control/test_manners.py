@@ -25,6 +25,8 @@ def test_it_slows_near_someone_and_for_a_while_after():
 
 def test_in_a_crowd_it_keeps_up_and_passes_closer():
     assert manners_after((3, [3.0] * 15)) == pytest.approx((0, 1.5, 0, 0))
+    assert manners_after((3, [3.0] * 15), (1, [3.0])).wariness == 0
+    assert manners_after((3, [3.0] * 15), (10, [3.0])).wariness == 1
 
 
 def test_a_crowd_in_one_scan_changes_nothing():

@@ -13,8 +13,8 @@ from courier.geometry import Array
 from courier.settings import ControlSettings
 
 COMPANY_M, COMPANY_S = 4.0, 2.0  # it slows with anyone this near, and for this long after: others may be out of sight
-CROWD_M, FEW, MANY = 6.0, 6, 11  # people within that distance
-CROWD_MEMORY_S = 0.5
+CROWD_M, FEW, MANY = 6.0, 6, 10  # people within that distance
+NOTICING_S, FORGETTING_S = 0.4, 6.0  # a gap in a crowd is not the end of it
 HEADWAY_S = 0.4
 
 
@@ -33,7 +33,8 @@ class Company:
     def manners(self, distances_m: Array, now: float) -> Manners:
         """`distances_m` is from the robot to everyone it tracks."""
         count = np.count_nonzero(distances_m < CROWD_M)
-        self._count += (count - self._count) * min(1.0, abs(now - self._counted_at) / CROWD_MEMORY_S)
+        memory_s = NOTICING_S if count > self._count else FORGETTING_S
+        self._count += (count - self._count) * min(1.0, abs(now - self._counted_at) / memory_s)
         self._counted_at = now
         if (distances_m < COMPANY_M).any():
             self._met_at = now
