@@ -30,6 +30,14 @@ control:
   speed_among_people_mps: 1.15 # while anyone is within 4 m
   personal_space_m: 1.2        # kept between the body and a person where there is room: they may turn at any moment
 
+teleop:
+  help: 1.0                    # how strongly assisted driving steers at first, from 0 to 1
+  joystick:                    # positions in sensor_msgs/Joy. These suit an Xbox pad under ROS's joy_node
+    drive_axis: 1              # the left stick
+    turn_axis: 0
+    dead_man_button: 4         # the left bumper: the stick counts only while it is held
+    dead_zone: 0.1             # of each axis
+
 safety:
   scan_timeout_s: 0.25         # a sensor that is silent for longer stops the robot
   odometry_timeout_s: 0.2

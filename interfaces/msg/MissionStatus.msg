@@ -7,3 +7,4 @@ string failure     # a fixed word for programs, such as no_path
 string reason      # why it failed, or why it is not moving
 float64 remaining  # m
 uint32 recoveries
+float64 taken_over # s of this job for which an operator has had the robot

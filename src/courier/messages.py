@@ -7,6 +7,8 @@ from enum import StrEnum
 from courier.geometry import Array, Pose, Twist, length
 from courier.readings import Message
 
+STILL = Twist()
+
 
 class Health(StrEnum):
     GOOD = "good"
@@ -91,12 +93,57 @@ class NavCommand(Command):
     """The controller's proposal to the gate."""
 
 
+class OperatorInput(Command):
+    """What an operator asks for, from a terminal or any ROS teleop tool."""
+
+
+class ConsoleInput(OperatorInput):
+    """What an operator asks for, from the browser."""
+
+
 class TeleopCommand(Command):
-    """An operator's proposal to the gate. While it is fresh it outranks the controller's."""
+    """The teleop stage's proposal to the gate, in the operator's name. It outranks the controller's."""
 
 
 class BaseCommand(Command):
     """What the gate tells the base to do."""
+
+
+class Autonomy(StrEnum):
+    MANUAL = "manual"
+    ASSISTED = "assisted"
+    AUTONOMOUS = "autonomous"
+
+
+@dataclass(frozen=True)
+class AutonomyRequest(Message):
+    """Take the robot, or with `autonomous` hand it back. `help` is from 0 to 1, and None leaves it as it is."""
+
+    level: Autonomy
+    help: float | None = None
+
+
+@dataclass(frozen=True)
+class Intent:
+    """Somewhere that the operator may be heading for, in the odom frame. A NaN position means none of the others."""
+
+    name: str
+    x: float
+    y: float
+    probability: float
+
+
+@dataclass(frozen=True)
+class TeleopState(Message):
+    """Who drives, what they ask for and what the gate is given. `reason` says why their input is being ignored."""
+
+    level: Autonomy
+    help: float
+    source: str = ""  # console, joystick or topic; empty while nobody gives input
+    asked: Twist = STILL
+    given: Twist = STILL
+    intents: tuple[Intent, ...] = ()  # likeliest first
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -123,6 +170,8 @@ class SafetyState(Message):
     cause: str
     reason: str
     speed_cap_mps: float
+    taken_over: bool = False  # an operator has the robot, so the controller's commands do not count
+    friction: float | None = None  # of the ground, if anyone has declared it
 
 
 class Phase(StrEnum):
@@ -147,6 +196,7 @@ class MissionStatus(Message):
     reason: str = ""
     remaining_m: float = 0.0
     recoveries: int = 0
+    taken_over_s: float = 0.0  # for how much of this job an operator has had the robot
 
     @property
     def finished(self) -> bool:

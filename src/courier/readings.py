@@ -84,6 +84,14 @@ class Battery(Message):
 
 
 @dataclass(frozen=True)
+class Joy(Message):
+    """A joystick: axes from −1 to 1, with forward and left positive, and buttons that are nonzero while pressed."""
+
+    axes: tuple[float, ...]
+    buttons: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Estop(Message):
     """The emergency stop button. It latches the gate when pressed; releasing it starts nothing."""
 

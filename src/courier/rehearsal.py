@@ -13,9 +13,9 @@ EMPTY_WORLD = World("rehearsal", (Level((-10.0, -10.0, 10.0, 10.0)),))
 
 def rehearse(name: str, stage: Stage) -> None:
     """`stage` must be a spare, built on `EMPTY_WORLD`."""
-    for second in range(3):
-        now = 1.0 + 0.6 * second
-        for message in _inputs(now, attempt=second):
+    for attempt in range(3):
+        now = 1.0 + 0.6 * attempt
+        for message in _inputs(now, attempt):
             if isinstance(message, SCHEDULE[name].takes):
                 stage.observe(message, now)
         stage.step(now)
@@ -34,4 +34,5 @@ def _inputs(now: float, attempt: int) -> list[Message]:
         m.Goal(now, id=1, x=3.0, attempt=attempt),
         m.Route(now, 1, (m.Leg(0, np.array([[0.0, 0.0], [3.0, 0.0]])),)),
         m.NavCommand(now, Twist(0.5, 0.0)),
+        m.OperatorInput(now, Twist(0.5, 0.0)),
     ]

@@ -36,7 +36,16 @@ class Slot:
 
 
 _STOPS = (r.Estop, r.BaseStop, r.Bumper)
-_PROPOSALS = (m.NavCommand, m.TeleopCommand)
+_PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
+_OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
+SURROUNDINGS = (
+    r.Odometry,
+    r.Scan,
+    m.Obstacles,
+    m.People,
+    m.Estimate,
+    m.BaseCommand,
+)  # teleop needs them only to assist
 
 SCHEDULE = {
     "localization": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.InitialPose), (m.Estimate, m.SpeedCap)),
@@ -45,7 +54,7 @@ SCHEDULE = {
         0.1,
         0.025,
         (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.GoalRequest),
-        (m.Goal, m.MissionStatus, m.Compartment),
+        (m.Goal, m.MissionStatus, m.Compartment, r.Ground),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People), (m.Route,)),
     "controller": Slot(
@@ -54,12 +63,15 @@ SCHEDULE = {
         (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand),
         (m.NavCommand,),
     ),
+    "teleop": Slot(
+        0.05, 0.0, (m.SafetyState, *_OPERATOR, *SURROUNDINGS), (m.TeleopCommand, m.TeleopState), on_arrival=_OPERATOR
+    ),
     "safety": Slot(
         0.01,
         0.0,
         (r.Odometry, r.Imu, r.Scan, r.Supervisor, r.Ground, m.SpeedCap, *_PROPOSALS, *_STOPS),
         (m.BaseCommand, m.SafetyState),
-        on_arrival=_STOPS,
+        on_arrival=(*_STOPS, m.TeleopCommand),
     ),
 }
 

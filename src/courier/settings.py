@@ -41,6 +41,18 @@ class ControlSettings(Frozen):
     speed_among_people_mps: PositiveFloat
 
 
+class JoystickSettings(Frozen):
+    drive_axis: int = Field(ge=0)
+    turn_axis: int = Field(ge=0)
+    dead_man_button: int = Field(ge=0)
+    dead_zone: float = Field(ge=0, lt=1)
+
+
+class TeleopSettings(Frozen):
+    help: float = Field(ge=0, le=1)
+    joystick: JoystickSettings
+
+
 class SafetySettings(Frozen):
     scan_timeout_s: PositiveFloat
     odometry_timeout_s: PositiveFloat
@@ -63,6 +75,7 @@ class Settings(Stored):
     perception: PerceptionSettings
     planning: PlanningSettings
     control: ControlSettings
+    teleop: TeleopSettings
     safety: SafetySettings
     mission: MissionSettings
 

@@ -5,32 +5,23 @@ import itertools
 import time
 from collections.abc import Iterable
 
-from courier.control.controller import Controller
-from courier.localization.localizer import Localizer
 from courier.mission.mission import Mission
-from courier.perception.perceiver import Perceiver
-from courier.planning.planner import Planner
 from courier.readings import Message
 from courier.robot import Profile
 from courier.safety.gate import Gate
 from courier.schedule import SCHEDULE, Metronome, Stage
 from courier.settings import Settings
+from courier.stages import build_stage
 from courier.world.model import World
 from courier.world.roadmap import Roadmap
 
 
 class Stack:
     def __init__(self, world: World, roadmap: Roadmap, profile: Profile, settings: Settings, seed: int = 0) -> None:
-        self.mission = Mission(settings.mission)
-        self.gate = Gate(profile, settings.safety, start_stopped=False)
-        self.stages: dict[str, Stage] = {
-            "localization": Localizer(world, profile, settings.localization),
-            "perception": Perceiver(profile.lidar, settings.perception),
-            "mission": self.mission,
-            "planner": Planner(roadmap, profile, settings.planning, seed),
-            "controller": Controller(roadmap.level, profile, settings, seed),
-            "safety": self.gate,
-        }
+        stages = {name: build_stage(name, world, profile, settings, seed, roadmap=roadmap) for name in SCHEDULE}
+        self.stages: dict[str, Stage] = stages
+        self.mission: Mission = stages["mission"]
+        self.gate: Gate = stages["safety"]
         self.busy_s = dict.fromkeys(SCHEDULE, 0.0)  # wall time spent in each stage, for `bench speed`
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
         self._inboxes: dict[str, list[Message]] = {name: [] for name in SCHEDULE}
@@ -50,8 +41,9 @@ class Stack:
             if self._metronomes[name].due(now) or any(isinstance(message, slot.on_arrival) for message in inbox):
                 for result in stage.step(now):
                     heapq.heappush(self._in_flight, (now + slot.latency_s, next(self._order), result))
+                published += self._publish(now)  # what has no latency reaches the later stages in this same step
             self.busy_s[name] += time.perf_counter() - began
-        return published + self._publish(now)
+        return published
 
     def _publish(self, now: float) -> list[Message]:
         """Post the results whose latency has passed."""

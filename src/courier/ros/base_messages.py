@@ -115,6 +115,14 @@ def battery_from_ros(battery: sensor.BatteryState) -> readings.Battery:
     )
 
 
+def joy_to_ros(joy: readings.Joy) -> sensor.Joy:
+    return sensor.Joy(header=f.header(joy.stamp, ""), axes=list(map(float, joy.axes)), buttons=list(joy.buttons))
+
+
+def joy_from_ros(joy: sensor.Joy) -> readings.Joy:
+    return readings.Joy(f.stamp_of(joy), tuple(joy.axes), tuple(joy.buttons))
+
+
 def command_to_ros(command: Command, stamped: bool = True) -> Twist | TwistStamped:
     twist = f.twist(command.twist)
     return TwistStamped(header=f.header(command.stamp, f.BASE), twist=twist) if stamped else twist

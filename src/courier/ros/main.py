@@ -20,33 +20,11 @@ from courier.recipe import Recipe, load_recipe
 from courier.rehearsal import EMPTY_WORLD, rehearse
 from courier.ros.node import CourierNode
 from courier.ros.stage_node import StageNode
-from courier.schedule import SCHEDULE, Stage
+from courier.schedule import SCHEDULE
+from courier.stages import build_stage
 from courier.world.load import load_world
-from courier.world.model import World
 
 PR_SET_PDEATHSIG = 1
-
-
-def build_stage(name: str, world: World, recipe: Recipe) -> Stage:
-    profile, settings, level = recipe.profile, recipe.settings, world.levels[0]
-    match name:
-        case "localization":
-            from courier.localization.localizer import Localizer
-
-            return Localizer(world, profile, settings.localization)
-        case "perception":
-            from courier.perception.perceiver import Perceiver
-
-            return Perceiver(profile.lidar, settings.perception)
-        case "planner":
-            from courier.planning.planner import Planner
-            from courier.world.roadmap import Roadmap
-
-            return Planner(Roadmap(level, profile.passing_radius_m), profile, settings.planning, recipe.seed)
-        case _:
-            from courier.control.controller import Controller
-
-            return Controller(level, profile, settings, recipe.seed)
 
 
 def build_node(options: argparse.Namespace) -> CourierNode:
@@ -61,23 +39,31 @@ def build_node(options: argparse.Namespace) -> CourierNode:
             from courier.ros.recorder import Recorder
 
             return Recorder(recipe.profile, options.recipe.parent / "bag")
+        case _:
+            return build_stage_node(name, recipe, wall_time)
+
+
+def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
+    profile, settings = recipe.profile, recipe.settings
+    unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
+    rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised))
+    world = EMPTY_WORLD if name in ("perception", "safety") else load_world(recipe.world)
+    stage = build_stage(name, world, profile, settings, recipe.seed, start_stopped=wall_time)
+    match name:
         case "mission":
-            from courier.mission.mission import Mission
             from courier.ros.mission_node import MissionNode
 
-            return MissionNode(Mission(recipe.settings.mission), load_world(recipe.world), recipe.profile, wall_time)
+            return MissionNode(stage, world, profile, wall_time)
+        case "teleop":
+            from courier.ros.teleop_node import TeleopNode
+
+            return TeleopNode(stage, profile, wall_time)
         case "safety":
             from courier.ros.safety_node import SafetyNode
-            from courier.safety.gate import Gate
 
-            unsupervised = recipe.settings.safety.model_copy(update={"supervisor_timeout_s": None})
-            rehearse(name, Gate(recipe.profile, unsupervised, start_stopped=False))  # a latched spare compiles nothing
-            # On wall time the base may be real, and a gate that has just started knows nothing of what went before.
-            return SafetyNode(Gate(recipe.profile, recipe.settings.safety, wall_time), recipe.profile, wall_time)
+            return SafetyNode(stage, profile, wall_time)
         case _:
-            rehearse(name, build_stage(name, EMPTY_WORLD, recipe))
-            world = EMPTY_WORLD if name == "perception" else load_world(recipe.world)
-            return StageNode(name, build_stage(name, world, recipe), recipe.profile, wall_time)
+            return StageNode(name, stage, profile, wall_time)
 
 
 def main() -> int:

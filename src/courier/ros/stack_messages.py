@@ -1,5 +1,7 @@
 """What the stages tell each other, to and from ROS messages."""
 
+import math
+
 import numpy as np
 from campus_courier import msg as ours
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
@@ -106,6 +108,33 @@ def route_to_path(route: m.Route) -> Path:
     return Path(header=header, poses=poses)
 
 
+def autonomy_to_ros(request: m.AutonomyRequest) -> ours.AutonomyRequest:
+    strength = -1.0 if request.help is None else float(request.help)
+    return ours.AutonomyRequest(stamp=f.time(request.stamp), level=request.level, help=strength)
+
+
+def autonomy_from_ros(request: ours.AutonomyRequest) -> m.AutonomyRequest:
+    if request.level not in tuple(m.Autonomy):
+        raise InputError(f"There is no level '{request.level[:40]}'. The levels are {', '.join(m.Autonomy)}.")
+    strength = None if request.help < 0 else request.help
+    return m.AutonomyRequest(f.seconds(request.stamp), m.Autonomy(request.level), strength)
+
+
+def teleop_to_ros(s: m.TeleopState) -> ours.TeleopState:
+    intents = [
+        ours.Intent(name=i.name, x=float(i.x), y=float(i.y), probability=float(i.probability)) for i in s.intents
+    ]
+    words = {"level": s.level, "source": s.source, "reason": s.reason}
+    twists = {"asked": f.twist(s.asked), "given": f.twist(s.given)}
+    return ours.TeleopState(header=f.header(s.stamp, f.ODOM), help=float(s.help), intents=intents, **words, **twists)
+
+
+def teleop_from_ros(s: ours.TeleopState) -> m.TeleopState:
+    twists = f.planar_twist(s.asked), f.planar_twist(s.given)
+    intents = tuple(m.Intent(i.name, i.x, i.y, i.probability) for i in s.intents)
+    return m.TeleopState(f.stamp_of(s), m.Autonomy(s.level), s.help, s.source, *twists, intents, s.reason)
+
+
 def speed_cap_to_ros(cap: m.SpeedCap) -> ours.SpeedCap:
     return ours.SpeedCap(stamp=f.time(cap.stamp), source=cap.source, speed=float(cap.speed_mps), reason=cap.reason)
 
@@ -115,23 +144,24 @@ def speed_cap_from_ros(cap: ours.SpeedCap) -> m.SpeedCap:
 
 
 def safety_to_ros(s: m.SafetyState) -> ours.SafetyState:
-    words = {"mode": s.mode, "cause": s.cause, "reason": s.reason}
-    return ours.SafetyState(stamp=f.time(s.stamp), speed_cap=float(s.speed_cap_mps), **words)
+    same = {name: getattr(s, name) for name in ("mode", "cause", "reason", "taken_over")}
+    friction = math.nan if s.friction is None else float(s.friction)
+    return ours.SafetyState(stamp=f.time(s.stamp), speed_cap=float(s.speed_cap_mps), friction=friction, **same)
 
 
 def safety_from_ros(s: ours.SafetyState) -> m.SafetyState:
-    return m.SafetyState(f.seconds(s.stamp), m.SafetyMode(s.mode), s.cause, s.reason, s.speed_cap)
+    standing = s.speed_cap, s.taken_over, None if math.isnan(s.friction) else s.friction
+    return m.SafetyState(f.seconds(s.stamp), m.SafetyMode(s.mode), s.cause, s.reason, *standing)
 
 
 def status_to_ros(s: m.MissionStatus) -> ours.MissionStatus:
     same = {name: getattr(s, name) for name in ("job", "phase", "paused", "failure", "reason", "recoveries")}
-    return ours.MissionStatus(stamp=f.time(s.stamp), remaining=float(s.remaining_m), **same)
+    return ours.MissionStatus(stamp=f.time(s.stamp), remaining=float(s.remaining_m), taken_over=s.taken_over_s, **same)
 
 
 def status_from_ros(s: ours.MissionStatus) -> m.MissionStatus:
-    return m.MissionStatus(
-        f.seconds(s.stamp), s.job, m.Phase(s.phase), s.paused, s.failure, s.reason, s.remaining, s.recoveries
-    )
+    progress = s.remaining, s.recoveries, s.taken_over
+    return m.MissionStatus(f.seconds(s.stamp), s.job, m.Phase(s.phase), s.paused, s.failure, s.reason, *progress)
 
 
 def truth_to_ros(t: Truth) -> ours.Truth:

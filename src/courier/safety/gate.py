@@ -6,14 +6,24 @@ An emergency stop latches until a deliberate reset. A protective stop clears whe
 import math
 from typing import NamedTuple
 
+from courier.driver import Driver
 from courier.geometry import Twist
-from courier.messages import BaseCommand, NavCommand, SafetyMode, SafetyState, SpeedCap, TeleopCommand
+from courier.messages import (
+    Autonomy,
+    BaseCommand,
+    NavCommand,
+    SafetyMode,
+    SafetyState,
+    SpeedCap,
+    TeleopCommand,
+    TeleopState,
+)
 from courier.motion.history import CommandLog
 from courier.readings import Ground, Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.safety.emergencies import REASONS, Emergencies
 from courier.safety.field import ProtectiveField, safe_speed_mps, stopping_time_s
-from courier.safety.inputs import Driver, Senses
+from courier.safety.inputs import Senses
 from courier.schedule import Metronome
 from courier.settings import SafetySettings
 
@@ -42,9 +52,11 @@ class Gate:
         self._profile, self._settings = profile, settings
         self._field, self._emergencies = ProtectiveField(profile), Emergencies(profile, settings)
         self._latched: str | None = "startup" if start_stopped else None
-        self._friction = profile.envelope.min_friction
+        self._declared_friction: float | None = None
+        self._taken_over = False  # it stays so if the teleop stage falls silent
         self._commands, self._states = Metronome(COMMAND_PERIOD_S), Metronome(STATE_PERIOD_S)
         self._decision = Decision(Twist(), SafetyMode.CLEAR)
+        self._told = SafetyMode.CLEAR, "", False
         self._judged: tuple[object, Decision] = None, self._decision
         self._senses, self._sent = Senses(profile, settings), CommandLog()
         self._operator, self._controller = (Driver(settings.command_timeout_s) for _ in range(2))
@@ -61,6 +73,10 @@ class Gate:
         self._now = now
 
     @property
+    def _friction(self) -> float:
+        return self._profile.envelope.min_friction if self._declared_friction is None else self._declared_friction
+
+    @property
     def _stopping_time_s(self) -> float:
         return stopping_time_s(self._profile, max(self._friction, LEAST_FRICTION))
 
@@ -73,10 +89,12 @@ class Gate:
                 self._controller.observe(message, now)
             case TeleopCommand():
                 self._operator.observe(message, now)
+            case TeleopState():
+                self._taken_over = message.level is not Autonomy.AUTONOMOUS
             case SpeedCap():
                 self._caps[message.source] = message
             case Ground():
-                self._friction = message.friction if message.friction >= LEAST_FRICTION else 0.0
+                self._declared_friction = message.friction if message.friction >= LEAST_FRICTION else 0.0
             case _:
                 pressed = self._emergencies.observe(message, now, self._senses)
                 self._latched = self._latched or pressed
@@ -91,8 +109,10 @@ class Gate:
         if self._commands.due(now) | (decision != previous):
             self._sent.add(now, decision.twist)
             out.append(BaseCommand(now, decision.twist))
-        if self._states.due(now) | (decision[1:3] != previous[1:3]):
-            out.append(SafetyState(now, decision.mode, decision.cause, decision.reason, self._map_cap(now).speed_mps))
+        told, self._told = self._told, (decision.mode, decision.cause, self._taken_over)
+        if self._states.due(now) | (self._told != told):
+            standing = self._map_cap(now).speed_mps, self._taken_over, self._declared_friction
+            out.append(SafetyState(now, decision.mode, decision.cause, decision.reason, *standing))
         return out
 
     def reset(self, now: float) -> tuple[bool, str]:
@@ -126,7 +146,7 @@ class Gate:
         if self._emergencies.bumped:
             return _protective_stop("bumper", "something is touching the bumper")
 
-        driver = self._operator if self._operator.is_fresh(now) else self._controller
+        driver = self._operator if self._taken_over or self._operator.is_fresh(now) else self._controller
         if not driver.is_fresh(now):
             return _protective_stop("no_command", "no fresh command has arrived")
         if driver.must_let_go:

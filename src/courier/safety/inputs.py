@@ -4,17 +4,15 @@ import math
 
 import numpy as np
 
+from courier.driver import CLOCK_SKEW_S
 from courier.geometry import Twist
 from courier.lidar import View
-from courier.messages import Command
 from courier.motion.history import Trail
 from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.settings import SafetySettings
 
 MIN_INFORMATIVE_SHARE = 0.5  # of a scan's beams
-MAX_COMMAND_AGE_S = 0.5
-CLOCK_SKEW_S = 0.1  # how far in the future a stamp may lie
 TILT_FILTER_S = 0.1
 
 
@@ -93,35 +91,3 @@ class Senses:
     def tilt_deg(self) -> float:
         x, y, z = self._gravity
         return math.degrees(math.atan2(math.hypot(x, y), z))
-
-
-class Driver:
-    """One source of commands."""
-
-    def __init__(self, timeout_s: float) -> None:
-        self._timeout_s = timeout_s
-        self._heard_at = self._stamp = self._reset_at = -math.inf
-        self.twist = Twist()
-        self.must_let_go = False  # until it sends zero or falls silent, its commands do not count
-
-    def observe(self, command: Command, now: float) -> None:
-        if command.stamp:  # an unstamped command is timed on arrival
-            if not (self._stamp < command.stamp and now - MAX_COMMAND_AGE_S <= command.stamp <= now + CLOCK_SKEW_S):
-                return
-            self._stamp = command.stamp
-        if command.twist == Twist() or not self.is_fresh(now):
-            self.must_let_go = False
-        if 0 < command.stamp < self._reset_at and command.twist != Twist():  # it was on its way during the reset
-            self.must_let_go = True
-        self._heard_at, self.twist = now, command.twist
-
-    def note_reset(self, now: float) -> None:
-        self.must_let_go, self._reset_at = self.twist != Twist(), now
-
-    def note_clock_jump(self, now: float) -> None:
-        """Forget the stamps, but not that a command is held."""
-        self._stamp = self._reset_at = -math.inf
-        self._heard_at = min(self._heard_at, now)
-
-    def is_fresh(self, now: float) -> bool:
-        return now - self._heard_at <= self._timeout_s

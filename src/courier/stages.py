@@ -1,0 +1,61 @@
+"""The one table of how each stage is built. Both hosts use it.
+
+Imports are inside the cases, so that a node's process loads only what its own stage needs.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from courier.robot import Profile
+from courier.settings import Settings
+from courier.world.model import World
+
+if TYPE_CHECKING:
+    from courier.world.roadmap import Roadmap
+
+
+def build_stage(
+    name: str,
+    world: World,
+    profile: Profile,
+    settings: Settings,
+    seed: int = 0,
+    start_stopped: bool = False,
+    roadmap: "Roadmap | None" = None,
+) -> Any:
+    """The stage of that name in `SCHEDULE`.
+
+    Give `start_stopped` where the base may be real: a stage that has just started knows nothing of what went before.
+    Give `roadmap` to save the planner from making its own.
+    """
+    match name:
+        case "localization":
+            from courier.localization.localizer import Localizer
+
+            return Localizer(world, profile, settings.localization)
+        case "perception":
+            from courier.perception.perceiver import Perceiver
+
+            return Perceiver(profile.lidar, settings.perception)
+        case "mission":
+            from courier.mission.mission import Mission
+
+            return Mission(settings.mission)
+        case "planner":
+            from courier.planning.planner import Planner
+            from courier.world.roadmap import Roadmap
+
+            roadmap = roadmap or Roadmap(world.levels[0], profile.passing_radius_m)
+            return Planner(roadmap, profile, settings.planning, seed)
+        case "controller":
+            from courier.control.controller import Controller
+
+            return Controller(roadmap.level if roadmap else world.levels[0], profile, settings, seed)
+        case "teleop":
+            from courier.teleop.teleoperator import Teleoperator
+
+            return Teleoperator(world, profile, settings, start_stopped)
+        case "safety":
+            from courier.safety.gate import Gate
+
+            return Gate(profile, settings.safety, start_stopped)
+    raise ValueError(f"There is no stage '{name}'.")

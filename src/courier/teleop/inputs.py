@@ -1,0 +1,79 @@
+"""The operator's input: which source drives, and what it asks for."""
+
+import math
+
+from courier.driver import Driver
+from courier.geometry import Twist
+from courier.messages import Command, ConsoleInput, OperatorInput
+from courier.readings import Joy
+from courier.robot import Limits
+from courier.settings import JoystickSettings
+
+# With the stage's period and the gate's, this starts the braking within 300 ms of the last fresh input.
+INPUT_TIMEOUT_S = 0.2
+KEEP_S = 1.0  # a source that pauses for less keeps the robot
+
+_NO_INPUT = Twist(math.nan, math.nan)  # unlike zero, it does not show that the operator has let go
+
+
+class Inputs:
+    def __init__(self, limits: Limits, joystick: JoystickSettings) -> None:
+        self._limits, self._joystick = limits, joystick
+        self._drivers = {source: Driver(INPUT_TIMEOUT_S) for source in ("console", "joystick", "topic")}
+        self._pushed_at = -math.inf
+        self._source = ""
+
+    def observe(self, message: OperatorInput | Joy, now: float, held: bool) -> None:
+        """`held` says that a push at this time may have begun before a stop. It must be let go before it counts."""
+        if isinstance(message, Joy):
+            source, twist = "joystick", self._read_joystick(message)
+        else:
+            source, twist = "console" if isinstance(message, ConsoleInput) else "topic", message.twist
+        driver = self._drivers[source]
+        driver.observe(Command(message.stamp, twist), now)
+        driver.must_let_go |= held and driver.twist != Twist()
+        if self._is_pushed(driver, now) and self.source(now) in ("", source):
+            self._source, self._pushed_at = source, now
+
+    def note_stop(self, now: float) -> None:
+        for driver in self._drivers.values():
+            driver.note_reset(now)
+
+    def note_clock_jump(self, now: float) -> None:
+        self._pushed_at = min(self._pushed_at, now)
+        for driver in self._drivers.values():
+            driver.note_clock_jump(now)
+
+    def source(self, now: float) -> str:
+        return self._source if now - self._pushed_at <= KEEP_S else ""
+
+    def asked(self, now: float) -> Twist:
+        """What the source that drives asks for, slowed along the same arc to the robot's limits."""
+        driver = self._drivers.get(self._source)
+        if not (driver and self._is_pushed(driver, now)):
+            return Twist()
+        v, w = driver.twist
+        return driver.twist.scaled(1 / max(1.0, abs(v) / self._limits.speed_mps, abs(w) / self._limits.turn_rate_rps))
+
+    @property
+    def must_let_go(self) -> bool:
+        return bool(self._source) and self._drivers[self._source].must_let_go
+
+    @staticmethod
+    def _is_pushed(driver: Driver, now: float) -> bool:
+        return driver.is_fresh(now) and driver.twist != Twist() and all(map(math.isfinite, driver.twist))
+
+    def _read_joystick(self, joy: Joy) -> Twist:
+        stick, limits = self._joystick, self._limits
+        if len(joy.axes) <= max(stick.drive_axis, stick.turn_axis) or len(joy.buttons) <= stick.dead_man_button:
+            return _NO_INPUT
+        if not joy.buttons[stick.dead_man_button]:
+            return Twist()
+        axes = joy.axes[stick.drive_axis], joy.axes[stick.turn_axis]
+        if not all(map(math.isfinite, axes)):
+            return _NO_INPUT
+        drive, turn = (
+            math.copysign(max(0.0, min(abs(axis), 1.0) - stick.dead_zone) / (1 - stick.dead_zone), axis)
+            for axis in axes
+        )
+        return Twist(drive * (limits.speed_mps if drive > 0 else limits.reverse_mps), turn * limits.turn_rate_rps)
