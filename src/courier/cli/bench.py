@@ -10,7 +10,7 @@ import typer
 
 from courier.cli import options as o
 from courier.cli.progress import Bar
-from courier.errors import InputError
+from courier.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from courier.evaluation.report import Failure
@@ -99,6 +99,29 @@ def crowd(
     folder = o.out_folder(out, "crowd")
     others = {name: _quietly(replace(suite, driver=name), jobs, folder / name)[0] for name in BASELINES if baselines}
     _run(replace(suite, baselines=others), jobs, folder)
+
+
+@app.command()
+def teleop(
+    episodes: o.Episodes = None,
+    assistance: Annotated[str | None, typer.Option(help="Only manual, brake or assisted. By default all.")] = None,
+    randomize: o.Randomize = "default",
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Simulated operators in doorways, corridors and crowds: 311 seeds by default, each with three kinds of help."""
+    from courier.evaluation.teleop import ASSISTANCE, TeleopSuite
+    from courier.recipe import make_recipe
+
+    if assistance not in (None, *ASSISTANCE):
+        raise InputError(f"There is no assistance '{assistance}'.{suggestion(str(assistance), ASSISTANCE)}")
+    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
+    flags = _flags(randomize=randomize, profile=profile, settings=settings)
+    suite = TeleopSuite(recipe, episodes or 311, flags, (assistance,) if assistance else ASSISTANCE)
+    _run(suite, jobs, o.out_folder(out, "teleop"))
 
 
 @app.command()
