@@ -10,7 +10,8 @@ import typer
 
 from courier.cli import options as o
 from courier.cli.progress import Bar
-from courier.errors import RunError
+from courier.console.address import URL_FILE, parse_address
+from courier.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from courier.evaluation.log import EpisodeLog
@@ -39,6 +40,7 @@ def deliver(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     domain: o.Domain = None,
+    console: o.Console = None,
     out: o.Out = None,
 ) -> None:
     """Carry a parcel from one place to another in simulation, and write a report."""
@@ -47,6 +49,9 @@ def deliver(
 
     o.check_controller(controller)
     pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
+    if in_process and console:
+        raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
+    flags = [] if in_process else _flags(pace, gui, console)
     recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner)
     errand = make_errand(recipe)
     folder = o.out_folder(out, "deliver")
@@ -64,7 +69,7 @@ def deliver(
         if in_process:
             _in_process(recipe, errand, log, pace, gui)
         else:
-            costs = _over_ros(recipe_path, errand, log, domain, _flags(pace, gui))
+            costs = _over_ros(recipe_path, errand, log, domain, flags)
     except (RunError, KeyboardInterrupt) as error:
         if not log.truths:
             raise
@@ -108,10 +113,12 @@ def _over_ros(
     from courier.ros.graph import Graph
     from courier.sim.truth import Truth
 
+    recipe.with_name(URL_FILE).unlink(missing_ok=True)
     with Graph("deliver", recipe, domain, flags) as graph, joined(graph.domain) as context, Bar(STARTING) as bar:
         client = Client(context, errand.scenario.profile, graph.check)
         client.follow((Odometry, Route, Truth), log.add)
         try:
+            print(f"Console: {_console_url(client, recipe)}", flush=True)
             client.wait_until_ready()
             code = secrets.token_hex(4)
             client.order(f"{errand.start.x},{errand.start.y}", f"{errand.end.x},{errand.end.y}", code)
@@ -141,8 +148,16 @@ def _is_past(log: "EpisodeLog", stamp: float) -> bool:
     return log.truths[-1].stamp > stamp
 
 
-def _flags(pace: float, gui: bool) -> list[str]:
-    return ["--speed", str(pace), *["--gui"] * gui]
+def _flags(pace: float, gui: bool, console: str | None) -> list[str]:
+    parse_address(console)  # a bad one is refused before any node starts
+    return ["--speed", str(pace), *["--gui"] * gui, *[f"--console={console}"] * bool(console)]
+
+
+def _console_url(client: "Client", recipe: Path) -> str:
+    from courier.ros.client import START_S
+
+    client.wait(recipe.with_name(URL_FILE).exists, "the console", START_S)
+    return recipe.with_name(URL_FILE).read_text()
 
 
 def sim(
@@ -158,6 +173,7 @@ def sim(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     domain: o.Domain = None,
+    console: o.Console = None,
     out: o.Out = None,
 ) -> None:
     """Run the simulator and the whole stack until Ctrl-C. Command it from another terminal."""
@@ -167,14 +183,18 @@ def sim(
     from courier.sim.errand import make_errand
 
     o.check_controller(controller)
-    flags = _flags(o.parse_speed(speed or "1"), gui)
+    flags = _flags(o.parse_speed(speed or "1"), gui, console)
     recipe = make_recipe(world, seed, start, None, profile, settings, randomize, pedestrians, planner)
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))
+    path.with_name(URL_FILE).unlink(missing_ok=True)
     with suppress(KeyboardInterrupt), Graph("sim", path, domain, flags) as graph:
         with joined(graph.domain) as context, Bar(STARTING):
-            Client(context, recipe.profile, graph.check).wait_until_ready()
+            client = Client(context, recipe.profile, graph.check)
+            client.wait_until_ready()
+            url = _console_url(client, path)
         print(f"Ready in ROS domain {graph.domain}, on loopback. The robot is at {errand.start.name}.")
+        print(f"Console: {url}")
         print(f'In another terminal, try: courier send --to "{errand.end.name}"', flush=True)
         while True:
             time.sleep(0.2)

@@ -23,6 +23,10 @@ Controller = Annotated[str, Option(help="mpc.")]
 Speed = Annotated[str | None, Option(help="Simulated seconds for each real one, or max.")]
 Gui = Annotated[bool, Option("--gui", help="Show the PyBullet window.")]
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
+Console = Annotated[
+    str | None,
+    Option(help="PORT, IP or IP:PORT of the web console. Any IP but loopback needs a token in COURIER_CONSOLE_TOKEN."),
+]
 Jobs = Annotated[int | None, Option(min=1, max=256, help="Processes. By default one for each core.")]
 Episodes = Annotated[int | None, Option(min=1, max=100_000, help="How many episodes.")]
 

@@ -15,8 +15,8 @@ from courier.ros.domains import Claim, environment
 from courier.schedule import SCHEDULE
 
 MODES = {
-    "sim": ("sim", *SCHEDULE),
-    "deliver": ("sim", *SCHEDULE, "recorder"),
+    "sim": ("sim", *SCHEDULE, "console"),
+    "deliver": ("sim", *SCHEDULE, "console", "recorder"),
     "stoptest": (*SCHEDULE,),  # the rig plays the base
 }
 EXIT_S = 5.0

@@ -22,7 +22,6 @@ from courier.ros.node import CourierNode
 from courier.ros.stage_node import StageNode
 from courier.schedule import SCHEDULE
 from courier.stages import build_stage
-from courier.world.load import load_world
 
 PR_SET_PDEATHSIG = 1
 
@@ -39,11 +38,18 @@ def build_node(options: argparse.Namespace) -> CourierNode:
             from courier.ros.recorder import Recorder
 
             return Recorder(recipe.profile, options.recipe.parent / "bag")
+        case "console":
+            from courier.console.address import parse_address
+            from courier.ros.console_node import ConsoleNode
+
+            return ConsoleNode(recipe, parse_address(options.console), options.recipe.parent, wall_time)
         case _:
             return build_stage_node(name, recipe, wall_time)
 
 
 def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
+    from courier.world.load import load_world
+
     profile, settings = recipe.profile, recipe.settings
     unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
     rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised))
@@ -68,10 +74,11 @@ def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Run one node of Campus Courier.")
-    parser.add_argument("name", choices=("sim", "recorder", *SCHEDULE))
+    parser.add_argument("name", choices=("sim", "recorder", "console", *SCHEDULE))
     parser.add_argument("--recipe", type=Path, required=True)
     parser.add_argument("--speed", type=float, default=1.0)
     parser.add_argument("--gui", action="store_true")
+    parser.add_argument("--console")
     parser.add_argument("--wall-time", action="store_true")
     options, ros_arguments = parser.parse_known_args()
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)  # a node must not outlive whatever launched it

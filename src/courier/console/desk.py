@@ -1,0 +1,157 @@
+"""The console's heart: it shows the robot to every viewer, and carries out what they ask."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from courier.console import requests
+from courier.console.robot import Answer, Robot
+from courier.console.seat import Seat
+from courier.console.viewer import MESSAGES_PER_S, ORDERS_PER_S, Viewer
+from courier.errors import InputError
+from courier.geometry import Pose, Twist
+from courier.messages import Autonomy, AutonomyRequest, ConsoleInput, Estimate, GoalRequest, MissionStatus, Phase
+from courier.recipe import Recipe
+
+if TYPE_CHECKING:
+    from courier.console.scene import Scene
+
+STATE_PERIOD_S = 0.1
+IDLE_PERIOD_S = 0.25
+MAX_VIEWERS = 16
+TRY_AGAIN_LATER = 1013  # a WebSocket close code
+FLOOD_PAUSE_S = 0.001  # after each message past the limit, so that a flood cannot take a core
+
+
+class Desk:
+    def __init__(self, robot: Robot, recipe: Recipe) -> None:
+        self._robot, self._recipe = robot, recipe
+        self._seat = Seat(lambda twist: robot.send(ConsoleInput(0.0, twist)))
+        self._viewers: set[Viewer] = set()
+        self._errands: set[asyncio.Future[Answer]] = set()  # the loop itself keeps only weak references
+        self._stopping: asyncio.Future[Answer] | None = None
+
+    @cached_property
+    def scene(self) -> "asyncio.Future[Scene]":
+        """Made for the first viewer, and in a thread: it loads the world and numba, which takes seconds."""
+
+        def load() -> "Scene":
+            from courier.console.scene import Scene
+
+            return Scene(self._recipe)
+
+        return asyncio.ensure_future(asyncio.to_thread(load))
+
+    async def run(self, stopping: Callable[[], bool]) -> None:
+        try:
+            while not stopping():
+                began, watched = time.monotonic(), bool(self._viewers) and self.scene.done()
+                self._robot.watch(watched, camera=any(viewer.wants_camera for viewer in self._viewers))
+                self._robot.poll()
+                if watched:
+                    self._show(self.scene.result())
+                await asyncio.sleep(
+                    max(0.01, began + (STATE_PERIOD_S if watched else IDLE_PERIOD_S) - time.monotonic())
+                )
+        finally:
+            self._seat.brake()
+
+    def _show(self, scene: "Scene") -> None:
+        news, holder = self._robot.news, self._seat.holder
+        state, picture, news.picture = scene.state(news), news.picture, None
+        for viewer in self._viewers:
+            seat = "free" if holder is None else "yours" if holder is viewer else "taken"
+            viewer.offer(state | {"seat": seat}, picture)
+
+    def stop(self) -> Awaitable[Answer]:
+        """The emergency stop. Presses that come while one is being confirmed share its answer."""
+        self._seat.brake()
+        if not self._stopping or self._stopping.done():
+            self._stopping = asyncio.ensure_future(self._robot.stop())
+        return self._stopping
+
+    async def serve(self, socket: WebSocket) -> None:
+        """Look after one page until it goes."""
+        await socket.accept()
+        if len(self._viewers) >= MAX_VIEWERS:
+            await socket.close(TRY_AGAIN_LATER, f"The console has its limit of {MAX_VIEWERS} viewers.")
+            return
+        self._viewers.add(viewer := Viewer(socket))
+        posting = asyncio.create_task(viewer.keep_posted())
+        try:
+            while (message := await socket.receive())["type"] == "websocket.receive":
+                affordable = viewer.messages.spend()
+                self._hear(viewer, message.get("text"), affordable)
+                await asyncio.sleep(0 if affordable else FLOOD_PAUSE_S)
+        finally:
+            self._viewers.remove(viewer)
+            self._seat.leave(viewer)
+            posting.cancel()
+            with suppress(asyncio.CancelledError, WebSocketDisconnect, RuntimeError):  # it wrote to a closed socket
+                await posting
+
+    def _hear(self, viewer: Viewer, text: str | None, affordable: bool) -> None:
+        try:
+            match request := requests.parse(text):
+                case requests.Stop():
+                    self.stop()
+                case requests.Seen():
+                    viewer.saw(request.time)
+                case _ if not affordable:
+                    raise InputError(f"Refused: the limit is {MESSAGES_PER_S} messages a second.")
+                case requests.Drive():
+                    self._seat.drive(viewer, self._twist(request), request.time)
+                case requests.ShowCamera():
+                    viewer.wants_camera = request.on
+                case _ if not viewer.orders.spend():
+                    raise InputError(f"Refused: the limit is {ORDERS_PER_S} requests a second.")
+                case _:
+                    self._carry_out(viewer, request)
+        except InputError as error:
+            viewer.tell(Answer(False, str(error)))
+
+    def _twist(self, drive: requests.Drive) -> Twist:
+        limits = self._recipe.profile.limits
+        top_mps = limits.speed_mps if drive.forward > 0 else limits.reverse_mps
+        return Twist(drive.forward * top_mps, drive.turn * limits.turn_rate_rps)
+
+    def _carry_out(self, viewer: Viewer, request: requests.Request) -> None:
+        phase = (self._robot.news.get(MissionStatus) or MissionStatus(0.0)).phase
+        match request:
+            case requests.Choose():
+                self._seat.take(viewer)
+                if request.level is Autonomy.AUTONOMOUS:
+                    self._seat.leave(viewer)
+                self._robot.send(AutonomyRequest(0.0, request.level, request.help))
+            case requests.GoTo():
+                if phase not in (Phase.IDLE, Phase.TO_GOAL, Phase.DONE, Phase.FAILED):
+                    raise InputError("The robot is busy with a delivery. Cancel that first.")
+                self._robot.send(GoalRequest(0.0, Pose(request.x, request.y, math.nan)))
+            case requests.Order():
+                self._answer_later(viewer, self._robot.order(request.pickup, request.dropoff, request.code))
+            case requests.Unlock():
+                self._answer_later(viewer, self._robot.unlock(request.code))
+            case requests.Press(type="cancel") if phase is Phase.TO_GOAL:
+                self._go_no_further()
+            case requests.Press():
+                self._answer_later(viewer, self._robot.press(request.type))
+
+    def _go_no_further(self) -> None:
+        """A goal pose can only be replaced, so it becomes the spot where the robot can come to rest."""
+        estimate, odometry = self._robot.news.get(Estimate), self._robot.news.trail.latest
+        if estimate and odometry:
+            speed = odometry.twist.v
+            braking = Pose(speed * abs(speed) / self._recipe.profile.limits.deceleration_mps2)  # at half its hardest
+            x, y, _ = estimate.map_from_odom.compose(odometry.pose).compose(braking)
+            self._robot.send(GoalRequest(0.0, Pose(x, y, math.nan)))
+
+    def _answer_later(self, viewer: Viewer, work: Awaitable[Answer]) -> None:
+        self._errands.add(errand := asyncio.ensure_future(work))
+        errand.add_done_callback(self._errands.remove)
+        errand.add_done_callback(lambda _: errand.cancelled() or viewer.tell(errand.result()))

@@ -1,0 +1,34 @@
+// Writing to the page. Text is only ever set as text, so a place's name cannot become markup.
+
+export const $ = (id) => document.getElementById(id);
+
+export function make(tag, text = "", tone = "") {
+  const node = document.createElement(tag);
+  write(node, text, tone);
+  return node;
+}
+
+export function write(node, text, tone = "") {
+  if (node.textContent !== text) node.textContent = text;
+  if (tone && node.dataset.tone !== tone) node.dataset.tone = tone;
+}
+
+export function show(node, visible) {
+  node.toggleAttribute("hidden", !visible);
+}
+
+export function setPressed(button, pressed) {
+  if (button.getAttribute("aria-pressed") !== String(pressed)) button.setAttribute("aria-pressed", pressed);
+}
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+const style = getComputedStyle(document.documentElement);
+const colours = new Map();
+
+export function colour(name) {
+  if (!colours.has(name)) colours.set(name, style.getPropertyValue(`--${name}`).trim());
+  return colours.get(name);
+}

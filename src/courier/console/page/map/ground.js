@@ -1,0 +1,105 @@
+// The map itself. It is drawn a little larger than the screen and then slid about, so a large world stays cheap.
+
+import { colour } from "../dom.js";
+import { FONT, disc, label, paint } from "./pen.js";
+
+const MARGIN_PX = 200;
+const SETTLE_MS = 120; // after zooming, before it is drawn sharp again
+const CROWN_M = 1.6;
+const MAX_NAME = 32;
+
+export class Ground {
+  #canvas;
+  #world;
+  #view;
+  #layers;
+  #drawn = null;
+  #settling;
+  #scale;
+
+  constructor(canvas, world, view) {
+    [this.#canvas, this.#world, this.#view] = [canvas, world, view];
+    this.#layers = world.layers.map((layer) => ({ ...layer, shapes: layer.shapes.map(toShape) }));
+  }
+
+  update() {
+    const view = this.#view;
+    const drawn = this.#drawn;
+    if (drawn?.width !== view.width || drawn.height !== view.height) return this.#draw();
+    const [left, top] = view.toScreen(...drawn.corner);
+    if (view.scale !== this.#scale) {
+      this.#scale = view.scale;
+      clearTimeout(this.#settling);
+      this.#settling = setTimeout(() => this.#draw(), SETTLE_MS);
+    } else if (view.scale === drawn.scale && [left, top].some((edge) => Math.abs(edge + MARGIN_PX) > MARGIN_PX)) {
+      return this.#draw();
+    }
+    this.#canvas.style.transform = `translate(${left}px, ${top}px) scale(${view.scale / drawn.scale})`;
+  }
+
+  #draw() {
+    const view = this.#view;
+    const { pen, inMetres, inPixels } = view.prepare(this.#canvas, MARGIN_PX);
+    const [west, north] = view.toWorld(-MARGIN_PX, -MARGIN_PX);
+    const [east, south] = view.toWorld(view.width + MARGIN_PX, view.height + MARGIN_PX);
+    const isShown = ({ box }) => box[0] < east && box[2] > west && box[1] < north && box[3] > south;
+
+    inMetres();
+    const [x0, y0, x1, y1] = this.#world.bounds;
+    paint(pen, { fill: colour("ground") }, () => pen.rect(x0, y0, x1 - x0, y1 - y0));
+    for (const layer of this.#layers) drawLayer(pen, layer, layer.shapes.filter(isShown), view.scale);
+    inPixels();
+    drawPlaces(pen, this.#world.places, view);
+
+    this.#drawn = { width: view.width, height: view.height, scale: view.scale, corner: [west, north] };
+    this.#scale = view.scale;
+    this.#canvas.style.width = `${view.width + 2 * MARGIN_PX}px`;
+    this.#canvas.style.transform = `translate(${-MARGIN_PX}px, ${-MARGIN_PX}px)`;
+  }
+}
+
+function toShape(rings) {
+  const path = new Path2D();
+  const box = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const ring of rings) {
+    for (let i = 0; i < ring.length; i += 2) {
+      path[i ? "lineTo" : "moveTo"](ring[i], ring[i + 1]);
+      for (const axis of [0, 1]) {
+        box[axis] = Math.min(box[axis], ring[i + axis] - CROWN_M);
+        box[axis + 2] = Math.max(box[axis + 2], ring[i + axis] + CROWN_M);
+      }
+    }
+    path.closePath();
+  }
+  return { path, box };
+}
+
+function drawLayer(pen, layer, shapes, scale) {
+  if (layer.kind === "tree") {
+    paint(pen, { fill: layer.colour, alpha: 0.2 }, () => {
+      for (const { box } of shapes) disc(pen, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, CROWN_M);
+    });
+  }
+  const edge = layer.role === "surface" ? layer.colour : "#00000059";
+  Object.assign(pen, { fillStyle: layer.colour, strokeStyle: edge, lineWidth: 1 / scale });
+  for (const { path } of shapes) {
+    pen.fill(path);
+    pen.stroke(path);
+  }
+}
+
+// A dot for each place, and its name where that covers no other.
+function drawPlaces(pen, places, view) {
+  const taken = [];
+  pen.font = FONT;
+  for (const { name, x, y } of places) {
+    const [left, top] = view.toScreen(x, y);
+    if (Math.abs(left - view.width / 2) > view.width + MARGIN_PX || Math.abs(top - view.height / 2) > view.height + MARGIN_PX) continue;
+    paint(pen, { fill: colour("ink"), stroke: "white", width: 1.5 }, () => disc(pen, left, top, 4));
+    const text = name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 1)}…` : name;
+    const half = pen.measureText(text).width / 2 + 3;
+    if (taken.some((other) => Math.abs(other.left - left) < other.half + half && Math.abs(other.top - top) < 16)) continue;
+    taken.push({ left, top, half });
+    label(pen, text, left, top - 10, colour("ink"));
+  }
+}

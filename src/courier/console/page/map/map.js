@@ -1,0 +1,106 @@
+// The live map: what it shows, and when it is drawn. It raises "tap" with a position in metres, and "drawn".
+
+import { $, setPressed, write } from "../dom.js";
+import { listenToGestures } from "./gestures.js";
+import { Ground } from "./ground.js";
+import { drawOverlays } from "./overlays.js";
+import { Viewport } from "./viewport.js";
+
+const STATE_MS = 100;
+const FRAME_MS = 30; // smooth enough, and the simulator may be sharing this computer
+const NEAR_M = 16; // across the screen's shorter side, when following begins
+const UNSEEN_PX = 0.5; // a motion that is not worth easing
+
+export class MapView extends EventTarget {
+  #world;
+  #ground;
+  #state = {};
+  #move = null; // of the robot, from one pose to the next
+  #isFollowing = false;
+  #frame = null;
+  #drawnAt = 0;
+
+  constructor(link, world) {
+    super();
+    this.#world = world;
+    const view = (this.view = new Viewport(world.bounds));
+    this.#ground = new Ground($("ground"), world, view);
+    const measure = () => Object.assign(view, { width: $("live").clientWidth, height: $("live").clientHeight });
+    measure();
+    view.fit();
+    this.#follow(true);
+
+    const redrawn = (change) => (...given) => {
+      change(...given);
+      this.#redraw();
+    };
+    new ResizeObserver(redrawn(measure)).observe($("live"));
+    link.on("state", redrawn((state) => this.#take(state)));
+    listenToGestures($("live"), {
+      pan: redrawn((right, down) => {
+        this.#follow(false);
+        view.pan(right, down);
+      }),
+      zoom: redrawn((factor, pivot) => view.zoom(factor, pivot)),
+      tap: (left, top) => this.dispatchEvent(new CustomEvent("tap", { detail: view.toWorld(left, top) })),
+    });
+    $("zoom-in").onclick = redrawn(() => view.zoom(1.6));
+    $("zoom-out").onclick = redrawn(() => view.zoom(1 / 1.6));
+    $("follow").onclick = redrawn(() => this.#follow(!this.#isFollowing));
+    $("fit").onclick = redrawn(() => {
+      this.#follow(false);
+      view.fit();
+    });
+  }
+
+  #follow(isFollowing) {
+    const { view } = this;
+    this.#isFollowing = isFollowing;
+    setPressed($("follow"), isFollowing);
+    if (isFollowing) view.scale = Math.max(view.scale, Math.min(view.width, view.height) / NEAR_M);
+  }
+
+  #take(state) {
+    this.#state = state;
+    if (!state.robot) return;
+    const [to, now] = [state.robot.pose, performance.now()];
+    const from = this.#poseAt(now) ?? to;
+    const isSeen = (Math.hypot(to[0] - from[0], to[1] - from[1]) + Math.abs(turn(from, to))) * this.view.scale > UNSEEN_PX;
+    this.#move = { from, to, ends: isSeen ? now + STATE_MS : now };
+  }
+
+  #poseAt(now) {
+    if (!this.#move) return null;
+    const { from, to, ends } = this.#move;
+    const left = Math.max(0, ends - now) / STATE_MS;
+    return [to[0] - left * (to[0] - from[0]), to[1] - left * (to[1] - from[1]), to[2] - left * turn(from, to)];
+  }
+
+  #redraw() {
+    this.#frame ??= requestAnimationFrame(() => {
+      this.#frame = null;
+      const now = performance.now();
+      if (now - this.#drawnAt >= FRAME_MS) this.#draw(now);
+      if (this.#drawnAt !== now || now < this.#move?.ends) this.#redraw();
+    });
+  }
+
+  #draw(now) {
+    const pose = this.#poseAt(now);
+    if (pose && this.#isFollowing) [this.view.x, this.view.y] = pose;
+    this.#drawnAt = now;
+    this.#ground.update();
+    drawOverlays($("live"), this.view, this.#state, pose, this.#world.robot);
+    showScale(this.view.scale);
+    this.dispatchEvent(new Event("drawn"));
+  }
+}
+
+const turn = (from, to) => Math.atan2(Math.sin(to[2] - from[2]), Math.cos(to[2] - from[2]));
+
+function showScale(scale) {
+  const decade = 10 ** Math.floor(Math.log10(90 / scale));
+  const metres = [5, 2, 1].map((digit) => digit * decade).find((length) => length * scale <= 90) ?? decade;
+  $("scale").style.width = `${metres * scale}px`;
+  write($("scale"), `${Number(metres.toPrecision(1))} m`);
+}

@@ -1,0 +1,81 @@
+// Ordering a delivery, following it, cancelling it, and opening the compartment.
+
+import { $, percent, show, write } from "../dom.js";
+
+const STEPS = ["to_pickup", "loading", "to_dropoff", "awaiting_code"];
+const AT_PLACE_M = 1;
+
+// By position, which no two places share and which no name can be mistaken for.
+const option = ({ name, x, y }) => new Option(name, `${x},${y}`);
+
+const newCode = () => String(crypto.getRandomValues(new Uint32Array(1))[0] % 1e6).padStart(6, "0");
+
+export class DeliveryPanel {
+  isBusy = false;
+  #world;
+  #leg = {};
+  #own = null; // the order that this page made. Only this page ever knows its code
+
+  constructor(link, world) {
+    this.#world = world;
+    const places = world.places.toSorted((a, b) => a.name.localeCompare(b.name));
+    for (const list of [$("pickup"), $("dropoff")]) list.append(...places.map(option));
+    $("code").value = newCode();
+
+    $("order").onsubmit = (event) => {
+      event.preventDefault();
+      link.send({ type: "order", pickup: $("pickup").value, dropoff: $("dropoff").value, code: $("code").value });
+      this.#own = { job: this.#leg.job + 1, code: $("code").value };
+      document.activeElement.blur(); // give the keys back to driving and stopping
+    };
+    $("unlock").onsubmit = (event) => {
+      event.preventDefault();
+      link.send({ type: "unlock", code: $("unlock-code").value });
+      $("unlock").reset();
+    };
+    $("cancel").onclick = () => link.send({ type: "cancel" });
+    link.on("state", ({ mission, robot }) => mission && this.#show(mission, robot));
+  }
+
+  chooseDropoff(spot) {
+    const chosen = option(spot);
+    if (![...$("dropoff").options].some(({ value }) => value === chosen.value)) $("dropoff").append(chosen);
+    $("dropoff").value = chosen.value;
+    $("order").querySelector("button").focus();
+  }
+
+  #show(mission, robot) {
+    const { job, phase, locked } = mission;
+    const isOwn = this.#own?.job === job;
+    this.isBusy = STEPS.includes(phase);
+    if (isOwn && $("code").value === this.#own.code) $("code").value = newCode();
+    if (job !== this.#leg.job || phase !== this.#leg.phase) this.#leg = { job, phase, length: 0 };
+
+    write($("compartment"), locked ? "Compartment locked" : "Compartment open", locked ? "good" : "calm");
+    show($("order"), !this.isBusy);
+    show($("job"), this.isBusy || phase === "to_goal");
+    show($("steps"), this.isBusy);
+    show($("cancel"), this.isBusy || phase === "to_goal");
+    show($("unlock"), locked && (phase === "awaiting_code" || !this.isBusy));
+    show($("own-code"), isOwn && (this.isBusy || locked));
+    write($("own-code"), isOwn ? `Give the recipient this code: ${this.#own.code}` : "");
+    this.#showProgress(mission, robot);
+  }
+
+  #showProgress({ phase, goal, remaining_m: remaining }, robot) {
+    const leg = this.#leg;
+    const isStanding = phase === "loading" || phase === "awaiting_code";
+    const spot = isStanding ? robot?.pose : goal; // a paused job has no goal, so the name is kept
+    if (spot) leg.name ??= this.#world.spotAt(spot[0], spot[1], AT_PLACE_M).name;
+    leg.length = Math.max(leg.length, remaining);
+    write($("destination"), leg.name ? `${isStanding ? "At" : "To"} ${leg.name}` : "On its way");
+    write($("remaining"), remaining ? `${remaining.toFixed(0)} m to go` : "");
+
+    const now = STEPS.indexOf(phase);
+    const share = isStanding ? 0.5 : 1 - remaining / leg.length || 0;
+    [...$("steps").children].forEach((step, index) => {
+      step.style.setProperty("--share", percent(index === now ? share : index < now));
+      step.ariaCurrent = index === now ? "step" : null;
+    });
+  }
+}

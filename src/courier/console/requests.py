@@ -1,0 +1,92 @@
+"""What a page may send: one JSON object a message, told apart by `type`."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from courier.errors import InputError
+from courier.messages import Autonomy
+
+MAX_MESSAGE_BYTES = 1024
+
+Share = Annotated[float, Field(ge=-1, le=1)]
+Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
+Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Code = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$", repr=False)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class Stop(Request):
+    type: Literal["stop"]
+
+
+class Seen(Request):
+    """The page has received the state that was sent at `time`."""
+
+    type: Literal["seen"]
+    time: float
+
+
+class Drive(Request):
+    """Shares of the robot's top speed and turn rate, and when they were made, on the clock that states carry."""
+
+    type: Literal["drive"]
+    forward: Share
+    turn: Share
+    time: float
+
+
+class ShowCamera(Request):
+    type: Literal["camera"]
+    on: bool
+
+
+class Choose(Request):
+    type: Literal["autonomy"]
+    level: Autonomy
+    help: float | None = Field(None, ge=0, le=1)
+
+
+class GoTo(Request):
+    type: Literal["go"]
+    x: Metres
+    y: Metres
+
+
+class Order(Request):
+    """Places are as the `deliver` action takes them."""
+
+    type: Literal["order"]
+    pickup: Text = ""
+    dropoff: Text
+    code: Code
+
+
+class Unlock(Request):
+    type: Literal["unlock"]
+    code: Code
+
+
+class Press(Request):
+    type: Literal["reset", "resume", "cancel"]
+
+
+_ANY: TypeAdapter[Request] = TypeAdapter(
+    Annotated[Stop | Seen | Drive | ShowCamera | Choose | GoTo | Order | Unlock | Press, Field(discriminator="type")]
+)
+
+
+def parse(text: str | None) -> Request:
+    """`None` stands for a binary message. An error never quotes a value, since it may be a code."""
+    if text is None or len(text.encode()) > MAX_MESSAGE_BYTES:
+        raise InputError(f"Refused: a message must be text of at most {MAX_MESSAGE_BYTES} bytes.")
+    try:
+        return _ANY.validate_json(text)
+    except ValidationError as errors:
+        error = errors.errors(include_input=False)[0]
+        if len(error["loc"]) < 2:
+            raise InputError("Refused: a message must be a JSON object with a known type.") from None
+        raise InputError(f"Refused, because of its {error['loc'][1]}. {error['msg']}.") from None

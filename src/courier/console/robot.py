@@ -1,0 +1,88 @@
+"""What the console needs of a robot, and what it has heard from it."""
+
+import time
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from courier import messages as m
+from courier import readings as r
+from courier.motion.history import CommandLog, Trail
+
+# What is shown, and so heard only while somebody watches.
+WATCHED = (
+    r.Odometry,
+    r.Scan,
+    r.Battery,
+    m.Estimate,
+    m.People,
+    m.Goal,
+    m.Route,
+    m.BaseCommand,
+    m.TeleopState,
+    m.MissionStatus,
+    m.Compartment,
+)
+SILENT_S = 3.0  # each node reports twice a second
+
+Kind = TypeVar("Kind", bound=r.Message)
+
+
+class Answer(NamedTuple):
+    ok: bool
+    text: str = ""
+
+
+class News:
+    """The latest message of each kind, with the short histories that place a scan and a protective field."""
+
+    def __init__(self, nodes: tuple[str, ...]) -> None:
+        self._latest: dict[type, Any] = {}
+        self._nodes = nodes
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Forget what was heard when somebody last watched."""
+        self._latest = {kind: message for kind, message in self._latest.items() if kind not in WATCHED}
+        self._reports = dict.fromkeys(self._nodes, ("", time.monotonic()))
+        self.trail, self.sent = Trail(), CommandLog()
+        self.picture: bytes | None = None  # a JPEG that has not been shown yet
+
+    def add(self, message: r.Message) -> None:
+        self._latest[type(message)] = message
+        if isinstance(message, r.Odometry):
+            self.trail.add(message)
+        elif isinstance(message, m.BaseCommand) and self.trail.latest:
+            self.sent.add(message.stamp or self.trail.latest.stamp, message.twist)  # a plain Twist has no stamp
+
+    def get(self, kind: type[Kind]) -> Kind | None:
+        return self._latest.get(kind)
+
+    def add_report(self, node: str, problem: str) -> None:
+        self._reports[node] = problem, time.monotonic()
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """For each node, what is wrong with it, or nothing."""
+        now = time.monotonic()
+        return {node: problem if now - at < SILENT_S else "silent" for node, (problem, at) in self._reports.items()}
+
+
+class Robot(Protocol):
+    news: News
+
+    def watch(self, state: bool, camera: bool) -> None:
+        """Start or stop hearing `WATCHED`, and the camera."""
+
+    def poll(self) -> None:
+        """Put what has arrived into `news`, without waiting."""
+
+    def send(self, message: m.ConsoleInput | m.AutonomyRequest | m.GoalRequest) -> None:
+        """Publish it, with the robot's own time for a stamp."""
+
+    async def stop(self) -> Answer: ...
+
+    async def press(self, button: str) -> Answer:
+        """Reset, resume or cancel."""
+
+    async def order(self, pickup: str, dropoff: str, code: str) -> Answer: ...
+
+    async def unlock(self, code: str) -> Answer: ...

@@ -1,0 +1,72 @@
+"""One open page: how much it may send, and sending it no more than it takes in."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.websockets import WebSocket
+
+from courier.console.robot import Answer
+
+MESSAGES_PER_S = 60  # a page that drives sends 30
+ORDERS_PER_S = 5  # of anything that asks the robot for more than driving
+BURST_S = 2.0
+UNSEEN_STATES = 3  # on their way at once. More would only queue up on a slow link
+MAX_NOTICES = 4
+
+
+class Budget:
+    """A token bucket."""
+
+    def __init__(self, per_s: float) -> None:
+        self._per_s, self._left, self._counted_at = per_s, per_s * BURST_S, time.monotonic()
+
+    def spend(self) -> bool:
+        now = time.monotonic()
+        self._left = min(self._left + (now - self._counted_at) * self._per_s, self._per_s * BURST_S)
+        self._counted_at = now
+        allowed = self._left >= 1
+        self._left -= allowed
+        return allowed
+
+
+class Viewer:
+    def __init__(self, socket: WebSocket) -> None:
+        self._socket = socket
+        self.messages, self.orders = Budget(MESSAGES_PER_S), Budget(ORDERS_PER_S)
+        self.wants_camera = False
+        self._notices: deque[Answer] = deque(maxlen=MAX_NOTICES)
+        self._unseen: list[float] = []
+        self._state: Mapping[str, Any] = {}
+        self._picture: bytes | None = None
+        self._offered = asyncio.Event()
+
+    def tell(self, answer: Answer) -> None:
+        """For this viewer alone. It goes out with the next state, so that telling never waits for the link."""
+        if answer.text and answer not in self._notices:
+            self._notices.append(answer)
+
+    def offer(self, state: Mapping[str, Any], picture: bytes | None) -> None:
+        """Replace whatever has not been sent yet."""
+        self._state, self._picture = state, (picture or self._picture) if self.wants_camera else None
+        if len(self._unseen) < UNSEEN_STATES:
+            self._offered.set()
+
+    def saw(self, sent_at: float) -> None:
+        if sent_at in self._unseen:
+            del self._unseen[: self._unseen.index(sent_at) + 1]
+
+    async def keep_posted(self) -> None:
+        while await self._offered.wait():
+            self._offered.clear()
+            notices, picture = [notice._asdict() for notice in self._notices], self._picture
+            self._notices.clear()
+            self._picture = None
+            self._unseen.append(now := time.monotonic())
+            state = {**self._state, "time": now, "notices": notices}
+            await self._socket.send_text(to_json(state, inf_nan_mode="null").decode())
+            if picture:
+                await self._socket.send_bytes(picture)

@@ -1,0 +1,79 @@
+"""What the robot is doing, and why it is stopped or slow, in plain words."""
+
+from typing import Literal, NamedTuple
+
+from courier.console.robot import News
+from courier.geometry import Twist, norms
+from courier.messages import Autonomy, MissionStatus, People, Phase, SafetyMode, SafetyState, TeleopState
+from courier.readings import Odometry
+
+NEAR_M = 4.0
+SLOW_SHARE = 0.8  # of the speed that is possible, or asked for
+
+DOING = {
+    Phase.TO_PICKUP: "Driving to the pickup",
+    Phase.TO_DROPOFF: "Driving to the drop-off",
+    Phase.TO_GOAL: "Driving to the goal",
+}
+
+
+class Headline(NamedTuple):
+    tone: Literal["calm", "good", "operator", "warning", "danger"]
+    title: str
+    detail: str = ""
+
+
+def headline(news: News) -> Headline:
+    safety, mission, teleop = news.get(SafetyState), news.get(MissionStatus), news.get(TeleopState)
+    if news.problems.get("safety") == "silent":
+        return Headline("danger", "No word from the safety gate", "Without it the base brakes by itself.")
+    if safety and safety.mode is SafetyMode.EMERGENCY_STOP:
+        cause = "somebody pressed the stop" if safety.cause == "estop" else safety.reason
+        return Headline("danger", "Emergency stop", f"{_sentence(cause)} Reset it when all is safe.")
+    if not (safety and mission):
+        return Headline("calm", "Waiting for the robot")
+    if teleop and teleop.level is not Autonomy.AUTONOMOUS:
+        return _under_an_operator(teleop, safety)
+    if mission.paused:
+        return Headline("warning", "Paused", _sentence(mission.reason))
+    if mission.phase in DOING:
+        return _under_way(mission, safety, news)
+    return {
+        Phase.LOADING: Headline("good", "Loading", "The compartment locks in a moment."),
+        Phase.AWAITING_CODE: Headline("good", "Arrived", "Waiting for the recipient's code."),
+        Phase.DONE: Headline("good", "Done", "Ready for the next job."),
+        Phase.FAILED: Headline("warning", "The job has ended", _sentence(mission.reason)),
+    }.get(mission.phase, Headline("calm", "Ready", "Order a delivery, or pick a spot on the map."))
+
+
+def _under_an_operator(teleop: TeleopState, safety: SafetyState) -> Headline:
+    if teleop.reason:
+        return Headline("warning", "Stopped", _sentence(teleop.reason))
+    if teleop.asked == Twist():
+        return Headline("operator", "Taken over", "It stands still until someone drives it or hands it back.")
+    if limited := _by_the_gate(safety):
+        return limited
+    if abs(teleop.given.v) < SLOW_SHARE * abs(teleop.asked.v):
+        return Headline("operator", "Slower than asked", "The help is keeping it clear of what is near.")
+    return Headline("operator", f"Driven from the {teleop.source}", f"The level is {teleop.level}.")
+
+
+def _under_way(mission: MissionStatus, safety: SafetyState, news: News) -> Headline:
+    if mission.reason:
+        return Headline("warning", "Held up", _sentence(mission.reason))
+    if safety.cause != "no_command" and (limited := _by_the_gate(safety)):  # there is none until the first route
+        return limited
+    people, odometry = news.get(People), news.get(Odometry)
+    slow = odometry and abs(odometry.twist.v) < SLOW_SHARE * safety.speed_cap_mps
+    if people and odometry and slow and (norms(people.positions - odometry.pose.xy) < NEAR_M).any():
+        return Headline("good", DOING[mission.phase], "Going slowly, because people are near.")
+    return Headline("good", DOING[mission.phase], f"{mission.remaining_m:.0f} m to go.")
+
+
+def _by_the_gate(safety: SafetyState) -> Headline | None:
+    title = {SafetyMode.PROTECTIVE_STOP: "Stopped for safety", SafetyMode.SLOWED: "Slowed for safety"}.get(safety.mode)
+    return Headline("warning", title, _sentence(safety.reason)) if title else None
+
+
+def _sentence(reason: str) -> str:
+    return f"{reason[:1].upper()}{reason[1:]}." if reason else ""

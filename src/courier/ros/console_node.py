@@ -1,0 +1,197 @@
+"""The console's node: the web server's view of the graph.
+
+It has one thread, the server's, which looks at the graph only when it is about to show it. A subscription keeps just
+its newest message until then, so the rest are never decoded.
+"""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from action_msgs.srv import CancelGoal
+from campus_courier.action import Deliver
+from campus_courier.srv import OpenCompartment
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.executors import TimeoutException
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import Image as RosImage
+from std_srvs.srv import Trigger
+from unique_identifier_msgs.msg import UUID
+
+from courier import messages as m
+from courier.console.address import URL_FILE, Address
+from courier.console.camera import to_jpeg
+from courier.console.desk import Desk
+from courier.console.robot import WATCHED, Answer, News
+from courier.console.server import serve
+from courier.errors import InputError
+from courier.files import write_text
+from courier.readings import Estop, Image, Message
+from courier.recipe import Recipe
+from courier.ros.node import CourierNode
+from courier.ros.topics import BEST_EFFORT, DELIVER, DIAGNOSTICS, OPEN, RESET, RESUME
+from courier.schedule import SCHEDULE
+
+ANSWER_S = 10.0
+ASK_PERIOD_S = 0.03
+MAX_PASSES = 20  # over the subscriptions in one look, however fast they fill
+
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+# The action's own services. An ActionClient could cancel only its own goals, and would hear all their feedback.
+SEND, RESULT, CANCEL = (f"{DELIVER}/_action/{name}" for name in ("send_goal", "get_result", "cancel_goal"))
+SERVICES = {
+    RESET: Trigger,
+    RESUME: Trigger,
+    OPEN: OpenCompartment,
+    SEND: Deliver.Impl.SendGoalService,
+    RESULT: Deliver.Impl.GetResultService,
+    CANCEL: CancelGoal,
+}
+NO_ANSWER = Answer(False, "The robot did not answer.")
+
+
+class ConsoleNode(CourierNode):
+    def __init__(self, recipe: Recipe, address: Address, folder: Path, wall_time: bool) -> None:
+        super().__init__("console", recipe.profile, (Estop, m.ConsoleInput, m.AutonomyRequest, m.GoalRequest))
+        self._recipe, self._address, self._folder, self._wall_time = recipe, address, folder, wall_time
+        self.news = News(tuple(SCHEDULE))
+        self._callers = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
+        self._watching: list[Subscription] = []
+        self._camera: Subscription | None = None
+        self._camera_problem = ""
+        self._hear(m.SafetyState)  # always, to confirm a stop
+        self.report_health(self._now, lambda: self._camera_problem)
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        with self._address.listen() as listener:
+            url = self._address.url(listener.getsockname()[1])
+            write_text(self._folder / URL_FILE, url)
+            print(f"Console: {url}", flush=True)
+            asyncio.run(serve(Desk(self, self._recipe), listener, self._address.token, stopping))
+
+    def _now(self) -> float:
+        safety = self.news.get(m.SafetyState)
+        return time.time() if self._wall_time else safety.stamp if safety else 0.0
+
+    # Hearing.
+
+    def watch(self, state: bool, camera: bool) -> None:
+        if state and not self._watching:
+            self.news.start_afresh()
+            self._watching = [self._hear(kind) for kind in WATCHED]
+            self._watching.append(self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_report, BEST_EFFORT))
+        while self._watching and not state:
+            self.destroy_subscription(self._watching.pop())
+        if camera and not self._camera:
+            self._camera = self.create_subscription(RosImage, self.topics[Image][0].name, self._on_image, NEWEST)
+        elif self._camera and not camera:
+            self.destroy_subscription(self._camera)
+            self._camera, self._camera_problem = None, ""
+
+    def _hear(self, kind: type[Message]) -> Subscription:
+        name, ros_type, _, decode, _ = self.topics[kind][0]
+        assert decode
+        qos = BEST_EFFORT if kind is m.BaseCommand else NEWEST  # the protective field depends on each recent command
+        return self.create_subscription(ros_type, name, lambda message: self.news.add(decode(message)), qos)
+
+    def _on_report(self, report: DiagnosticArray) -> None:
+        for status in report.status:
+            self.news.add_report(status.name, "" if status.level == DiagnosticStatus.OK else status.message)
+
+    def _on_image(self, image: RosImage) -> None:
+        try:
+            self.news.picture = to_jpeg(image.encoding, image.width, image.height, image.step, image.data.tobytes())
+            self._camera_problem = ""
+        except InputError as error:
+            self._camera_problem = str(error)
+
+    def poll(self) -> None:
+        for _ in range(MAX_PASSES):
+            handled = 0
+            with suppress(TimeoutException):  # which ends each pass
+                while True:
+                    handler, *_ = self._spinner.wait_for_ready_callbacks(timeout_sec=0)
+                    handler()
+                    handler.result()
+                    handled += 1
+            if not handled:
+                return
+
+    # Asking.
+
+    def send(self, message: Message) -> None:
+        # Simulated time is known here only roughly. With no stamp, a message is timed on its arrival.
+        self.publish(replace(message, stamp=time.time()) if self._wall_time else message)
+
+    async def stop(self) -> Answer:
+        """Press the emergency stop until the gate says that it has latched, and let go."""
+        before = self.news.get(m.SafetyState)
+
+        def press_unless_latched() -> bool:
+            safety = self.news.get(m.SafetyState)
+            if safety and safety is not before and safety.mode is m.SafetyMode.EMERGENCY_STOP:
+                return True
+            self.publish(Estop(0.0, True))
+            return False
+
+        try:
+            if await self._until(press_unless_latched):
+                return Answer(True)
+            return Answer(False, "The safety gate did not confirm the stop. Use the robot's own stop button.")
+        finally:
+            self.publish(Estop(0.0, False))
+
+    async def press(self, button: str) -> Answer:
+        if button == "cancel":
+            response = await self._call(CANCEL)  # a request that names no goal cancels them all
+            if response and not response.goals_canceling:
+                return Answer(False, "There is no delivery to cancel.")
+            return Answer(True, "Cancelled.") if response else NO_ANSWER
+        return _answer(await self._call({"reset": RESET, "resume": RESUME}[button]))
+
+    async def unlock(self, code: str) -> Answer:
+        return _answer(await self._call(OPEN, code=code))
+
+    async def order(self, pickup: str, dropoff: str, code: str) -> Answer:
+        before, goal_id = self.news.get(m.MissionStatus), UUID(uuid=list(uuid.uuid4().bytes))
+
+        def has_begun() -> bool:
+            status = self.news.get(m.MissionStatus)
+            return bool(status and before and status.job != before.job)
+
+        if not await self._call(SEND, goal_id=goal_id, goal=Deliver.Goal(pickup=pickup, dropoff=dropoff, code=code)):
+            return NO_ANSWER
+        # The mission accepts every goal, and then aborts a bad one with the reason.
+        outcome = await self._call(RESULT, unless=has_begun, goal_id=goal_id)
+        if outcome and outcome.result.failure == "refused":
+            return Answer(False, outcome.result.reason)
+        return Answer(True, "Ordered.")
+
+    async def _call(self, name: str, unless: Callable[[], bool] = bool, **request: object) -> Any:
+        """A service's response, or None if there is none in time, or before `unless` holds."""
+        caller = self._callers[name]
+        if not await self._until(caller.service_is_ready):
+            return None
+        future = caller.call_async(SERVICES[name].Request(**request))
+        await self._until(lambda: future.done() or unless())
+        caller.remove_pending_request(future)
+        return future.result() if future.done() else None
+
+    async def _until(self, condition: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + ANSWER_S
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(ASK_PERIOD_S)
+            self.poll()
+        return True
+
+
+def _answer(response: Any) -> Answer:
+    return Answer(response.success, response.message) if response else NO_ANSWER
