@@ -5,13 +5,15 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from courier.errors import InputError
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Browser
+    from playwright.sync_api import Browser, Page
 
+LAPTOP = {"width": 1366, "height": 768}
+PATIENCE_S = 120
 VARIABLE = "COURIER_CHROMIUM"
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 # It has no business with any host but this one.
@@ -37,3 +39,21 @@ def chromium() -> Iterator["Browser"]:
 
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as browser:
         yield browser
+
+
+def open_console(browser: "Browser", url: str, **device: Any) -> "Page":
+    """A new tab, once it shows the robot and its controls work."""
+    page = browser.new_page(**{"viewport": LAPTOP} | device)
+    page.set_default_timeout(1000 * PATIENCE_S)
+    page.goto(url)
+    page.wait_for_selector("[data-level][aria-pressed=true]")
+    return page
+
+
+def take_focus_away(page: "Page") -> None:
+    """Playwright keeps every tab in focus, so the focus goes to an empty frame. The page's window really loses it."""
+    page.evaluate("document.body.appendChild(document.createElement('iframe')).contentWindow.focus()")
+
+
+def give_focus_back(page: "Page") -> None:
+    page.evaluate("window.focus(); document.querySelector('iframe').remove()")

@@ -177,6 +177,29 @@ def speed(
 
 
 @app.command()
+def console(
+    world: o.World = "campus",
+    episodes: o.Episodes = None,
+    pedestrians: o.Pedestrians = 0,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    out: o.Out = None,
+) -> None:
+    """From a key in Chromium to cmd_vel, 60 times by default; and braking when the tab, focus or link is lost."""
+    from courier.browsertest.bench import bench_console
+    from courier.browsertest.browser import find_chromium
+    from courier.recipe import make_recipe
+
+    find_chromium()
+    recipe = make_recipe(world, seed, profile=profile, settings=settings, pedestrians=pedestrians)
+    folder = o.out_folder(out, "console")
+    with Bar("Starting the nodes") as bar:
+        summary = bench_console(recipe, episodes or 60, folder, lambda doing: bar.show(doing, 0.0))
+    _print(summary, folder)
+
+
+@app.command()
 def load(world: o.World = "campus", profile: o.Profile = "courier", out: o.Out = None) -> None:
     """The time and memory that it takes to open a world."""
     from courier.evaluation.loading import measure_loading

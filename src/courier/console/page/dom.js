@@ -21,6 +21,9 @@ export function setPressed(button, pressed) {
   if (button.getAttribute("aria-pressed") !== String(pressed)) button.setAttribute("aria-pressed", pressed);
 }
 
+// For a button that appears where another was just pressed: the second half of a double click is not meant for it.
+export const deliberately = (act) => (event) => event.detail > 1 || act();
+
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);

@@ -8,7 +8,7 @@ import { Viewport } from "./viewport.js";
 
 const STATE_MS = 100;
 const FRAME_MS = 30; // smooth enough, and the simulator may be sharing this computer
-const NEAR_M = 16; // across the screen's shorter side, when following begins
+const NEAR_M = 18; // across the screen's shorter side, when following begins
 const UNSEEN_PX = 0.5; // a motion that is not worth easing
 
 export class MapView extends EventTarget {

@@ -13,11 +13,11 @@ export function drawOverlays(canvas, view, state, pose, body) {
   const pixel = 1 / view.scale;
   inMetres();
   if (state.mission?.plan) drawPlan(pen, state.mission.plan, pixel);
-  if (pose && state.position) drawUncertainty(pen, pose, state.position, pixel);
   if (state.field) drawField(pen, state.field, body, state.safety);
   if (state.people) drawPeople(pen, state.people, pixel);
   if (state.scan) drawScan(pen, state.scan, pixel);
   if (pose) drawRobot(pen, pose, body, pixel);
+  if (pose && state.position) drawUncertainty(pen, pose, state.position, pixel);
   inPixels();
   if (state.mission?.goal) drawGoal(pen, view.toScreen(...state.mission.goal));
   if (state.teleop) drawIntents(pen, view, state.teleop.intents);
@@ -39,6 +39,7 @@ function drawPlan(pen, plan, pixel) {
 function drawUncertainty(pen, [x, y], { major, minor, angle }, pixel) {
   const ellipse = () => pen.ellipse(x, y, major, minor, angle, 0, 2 * Math.PI);
   paint(pen, { fill: colour("robot"), alpha: 0.08 }, ellipse);
+  paint(pen, { stroke: "white", width: 1.2 * pixel, alpha: 0.7 }, ellipse); // it is often smaller than the robot
   paint(pen, { stroke: colour("robot"), width: 1.2 * pixel, dash: [4 * pixel, 4 * pixel] }, ellipse);
 }
 
@@ -77,8 +78,8 @@ function drawRobot(pen, pose, body, pixel) {
     paint(pen, { fill: colour("robot"), stroke: "white", width: 1.5 * pixel }, () =>
       pen.roundRect(-length / 2, -width / 2, length, width, width / 7),
     );
-    paint(pen, { stroke: "white", width: width / 9 }, () =>
-      line(pen, [[0, width / 4], [length / 4, 0], [0, -width / 4]]),
+    paint(pen, { stroke: "white", width: width / 12 }, () =>
+      line(pen, [[length / 5, width / 5], [length / 2.7, 0], [length / 5, -width / 5]]),
     );
   });
 }

@@ -1,6 +1,6 @@
 // Ordering a delivery, following it, cancelling it, and opening the compartment.
 
-import { $, percent, show, write } from "../dom.js";
+import { $, deliberately, percent, show, write } from "../dom.js";
 
 const STEPS = ["to_pickup", "loading", "to_dropoff", "awaiting_code"];
 const AT_PLACE_M = 1;
@@ -33,7 +33,7 @@ export class DeliveryPanel {
       link.send({ type: "unlock", code: $("unlock-code").value });
       $("unlock").reset();
     };
-    $("cancel").onclick = () => link.send({ type: "cancel" });
+    $("cancel").onclick = deliberately(() => link.send({ type: "cancel" }));
     link.on("state", ({ mission, robot }) => mission && this.#show(mission, robot));
   }
 

@@ -1,6 +1,6 @@
 // Who drives and at what level; what is asked for beside what the robot does; and where it thinks that leads.
 
-import { $, make, percent, setPressed, show, write } from "../dom.js";
+import { $, deliberately, make, percent, setPressed, show, write } from "../dom.js";
 
 const INTENTS = 3;
 const ARC_RADIUS = 44; // the length of an arc at top speed, in the dial's units
@@ -18,7 +18,7 @@ export function showDriving(link, world, controls) {
   };
   for (const button of levels) button.onclick = () => choose(button.dataset.level);
   $("take-over").onclick = () => choose(takeoverLevel);
-  $("hand-back").onclick = () => choose("autonomous");
+  $("hand-back").onclick = deliberately(() => choose("autonomous"));
   slider.oninput = () => write($("help-text"), percent(slider.valueAsNumber));
   slider.onchange = () => link.send({ type: "autonomy", level, help: slider.valueAsNumber });
   slider.onpointerup = () => setTimeout(() => slider.blur()); // give the arrow keys back to driving
@@ -67,9 +67,9 @@ function arc(forward, turn) {
 }
 
 function showIntents(intents) {
-  const rows = intents.slice(0, INTENTS).map(({ name, probability }) => {
+  const rows = intents.slice(0, INTENTS).map(({ name, at, probability }) => {
     const row = make("li");
-    row.append(make("span", name), make("span", percent(probability)));
+    row.append(make("span", at ? name : "Nowhere in particular"), make("span", percent(probability)));
     row.style.setProperty("--share", percent(probability));
     return row;
   });

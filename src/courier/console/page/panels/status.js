@@ -1,6 +1,6 @@
 // The link, the battery, the headline with its Reset and Resume, and passing notices.
 
-import { $, make, percent, show, write } from "../dom.js";
+import { $, deliberately, make, percent, show, write } from "../dom.js";
 
 const NOTICE_MS = 4000;
 const LOW_CHARGE = 0.2;
@@ -9,7 +9,7 @@ export function showStatus(link) {
   link.on("live", () => showLink("live", "Live"));
   link.on("lost", (reason) => {
     showLink("lost", "No link");
-    const detail = reason || "This page cannot drive or stop the robot. Reconnecting…";
+    const detail = reason || "Driving from here has ended, and a stop may not get through. Reconnecting…";
     showHeadline({ tone: "danger", title: "Link lost", detail }, false, false);
   });
   link.on("state", ({ headline, safety, mission, battery, teleop }) => {
@@ -18,7 +18,7 @@ export function showStatus(link) {
     showBattery(battery);
   });
   link.on("notice", showNotice);
-  for (const type of ["reset", "resume"]) $(type).onclick = () => link.send({ type });
+  for (const type of ["reset", "resume"]) $(type).onclick = deliberately(() => link.send({ type }));
 }
 
 function showLink(name, text) {
