@@ -32,10 +32,10 @@ control:
 
 teleop:
   help: 1.0                    # how strongly assisted driving steers at first, from 0 to 1
-  joystick:                    # positions in sensor_msgs/Joy. These suit an Xbox pad under ROS's joy_node
+  joystick:                    # positions in sensor_msgs/Joy. These suit any pad under ROS's game_controller_node
     drive_axis: 1              # the left stick
     turn_axis: 0
-    dead_man_button: 4         # the left bumper: the stick counts only while it is held
+    dead_man_button: 9         # the left shoulder button: the stick counts only while it is held
     dead_zone: 0.1             # of each axis
 
 safety:

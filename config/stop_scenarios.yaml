@@ -15,7 +15,7 @@ scenarios:
     weight: 12                 # of each of its triggers; 1 if left out
     # A trial draws one entry from each list, a ground by its weight.
     # These are the lists that a scenario gets if it leaves them out.
-    modes: [teleop, teleop, teleop, autonomous]
+    modes: [manual, manual, assisted, autonomous]
     speeds: [0.35, 0.7, 1, 1]  # shares of the profile's top speed
     turns: [0, 0, -0.4, 0.4, -1, 1]  # of its top turn rate; when autonomous, the goal's bearing as a share of 90°
     payloads: [0, 0.5, 1, 1]   # of its largest payload
@@ -38,16 +38,19 @@ scenarios:
     ]
 
   commands and clocks:
-    triggers: [command_silent, command_late, command_nan, lost, base_clock_jump, clock_jump]
+    triggers: [command_silent, command_frozen, command_late, command_nan, lost, base_clock_jump, clock_jump]
 
   suspended nodes:
-    triggers: [sigstop_safety, sigstop_controller, sigstop_localization, sigstop_perception, sigstop_planner, sigstop_mission]
+    triggers: [
+      sigstop_safety, sigstop_teleop, sigstop_controller, sigstop_localization, sigstop_perception, sigstop_planner,
+      sigstop_mission,
+    ]
     weight: 0.4
 
   killed nodes:                # rare, since a node takes seconds to start again
     triggers: [
-      sigterm_safety, sigkill_safety, sigkill_controller, sigkill_localization, sigkill_perception, sigkill_planner,
-      sigkill_mission,
+      sigterm_safety, sigkill_safety, sigkill_teleop, sigkill_controller, sigkill_localization, sigkill_perception,
+      sigkill_planner, sigkill_mission,
     ]
     weight: 0.15
 

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import time
 from collections.abc import Iterable
+from typing import cast
 
 from courier.mission.mission import Mission
 from courier.readings import Message
@@ -17,16 +18,32 @@ from courier.world.roadmap import Roadmap
 
 
 class Stack:
-    def __init__(self, world: World, roadmap: Roadmap, profile: Profile, settings: Settings, seed: int = 0) -> None:
-        stages = {name: build_stage(name, world, profile, settings, seed, roadmap=roadmap) for name in SCHEDULE}
-        self.stages: dict[str, Stage] = stages
-        self.mission: Mission = stages["mission"]
-        self.gate: Gate = stages["safety"]
+    def __init__(
+        self,
+        world: World,
+        roadmap: Roadmap,
+        profile: Profile,
+        settings: Settings,
+        seed: int = 0,
+        names: Iterable[str] = SCHEDULE,
+    ) -> None:
+        """`names` may leave out stages that a test has no use for."""
+        self.stages: dict[str, Stage] = {
+            name: build_stage(name, world, profile, settings, seed, roadmap=roadmap) for name in names
+        }
         self.busy_s = dict.fromkeys(SCHEDULE, 0.0)  # wall time spent in each stage, for `bench speed`
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
-        self._inboxes: dict[str, list[Message]] = {name: [] for name in SCHEDULE}
+        self._inboxes: dict[str, list[Message]] = {name: [] for name in self.stages}
         self._in_flight: list[tuple[float, int, Message]] = []
         self._order = itertools.count()
+
+    @property
+    def mission(self) -> Mission:
+        return cast(Mission, self.stages["mission"])
+
+    @property
+    def gate(self) -> Gate:
+        return cast(Gate, self.stages["safety"])
 
     def step(self, now: float, readings: Iterable[Message]) -> list[Message]:
         """Run the stages that are due, and return what they have published since the last step."""

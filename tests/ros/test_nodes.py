@@ -51,7 +51,14 @@ SAMPLES = [
     m.BaseCommand(1.5, Twist(0.5, -0.25)),
     m.SpeedCap(1.5, "localization", math.inf, ""),
     m.SafetyState(1.5, m.SafetyMode.SLOWED, "obstacle", "why", 0.75),
-    m.MissionStatus(1.5, 2, m.Phase.FAILED, True, "no_path", "why", 12.5, 3),
+    m.SafetyState(1.5, m.SafetyMode.CLEAR, "", "", 0.75, True, 0.25),
+    r.Joy(1.5, (0.5, -1.0), (0, 1)),
+    m.AutonomyRequest(1.5, m.Autonomy.MANUAL),
+    m.AutonomyRequest(1.5, m.Autonomy.ASSISTED, 0.0),
+    m.TeleopState(
+        1.5, m.Autonomy.ASSISTED, 0.5, "console", Twist(1, 2), Twist(3, 4), (m.Intent("a", 1, 2, 0.5),), "why"
+    ),
+    m.MissionStatus(1.5, 2, m.Phase.FAILED, True, "no_path", "why", 12.5, 3, 4.5),
     Truth(1.5, POSE, Twist(1, 2), 0.5, 0.25, 2, 1, np.array([4, 9]), PAIRS),
 ]
 

@@ -14,7 +14,7 @@ def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_
     write_yaml(tmp_path / "boastful.yaml", profile)
     grounds = ("dry", "undeclared ice", "oil")
     scenarios = {
-        name: {"triggers": "estop", "modes": "teleop", "speeds": 1, "turns": 0, "grounds": name} for name in grounds
+        name: {"triggers": "estop", "modes": "manual", "speeds": 1, "turns": 0, "grounds": name} for name in grounds
     }
     write_yaml(tmp_path / "mine.yaml", {"grounds": {"oil": {"friction": 0.07}}, "scenarios": scenarios})
     flags = ["--in-process", "--jobs", "1", "--profile", "boastful.yaml", "--scenarios", "mine.yaml", "--out", "."]

@@ -9,7 +9,7 @@ from courier.geometry import Pose, Twist
 from courier.messages import BaseCommand, SafetyMode, SafetyState, TeleopCommand
 from courier.readings import Imu, Odometry
 from courier.ros import graph
-from courier.stoptest.graph_host import graph_host
+from courier.stoptest.graph_host import RIG_GIVES, graph_host
 from courier.stoptest.runner import rig_recipe, save_recipe
 from scans import box_walls, scan_of
 
@@ -19,6 +19,7 @@ PATIENCE_S = 300
 
 def test_sigterm_sends_zero_and_a_restarted_gate_comes_up_stopped(tmp_path, monkeypatch):
     monkeypatch.setitem(graph.MODES, "stoptest", ("safety",))
+    monkeypatch.setattr("courier.stoptest.graph_host.RIG_GIVES", (*RIG_GIVES, TeleopCommand))
     # With these timeouts a slow machine stops nothing, so a zero can only be the gate's last word.
     timeouts = dict.fromkeys(("scan_timeout_s", "odometry_timeout_s", "command_timeout_s"), 30.0)
     recipe = rig_recipe()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from courier.messages import Autonomy
 from courier.readings import Scan
 from courier.safety.gate import Gate
 from courier.stoptest.judge import Outcome, judge
@@ -12,10 +13,11 @@ from courier.stoptest.runner import rig_recipe, row_of
 from courier.stoptest.script import run_trial
 from courier.stoptest.trial import Trial
 from courier.stoptest.triggers import triggers
+from courier.teleop.inputs import Inputs
 
 RECIPE = rig_recipe()
 TRIGGERS = triggers(RECIPE)
-WORST_CASE = Trial(0, 0, "test", "estop", "teleop", 1.0, 0.0, "wet", 0.4, False, 1.0, 0.3, 0.4)
+WORST_CASE = Trial(0, 0, "test", "estop", Autonomy.MANUAL, 1.0, 0.0, "wet", 0.4, False, 1.0, 0.3, 0.4)
 
 
 def run(gate_type=Gate, recipe=RECIPE, **conditions):
@@ -55,6 +57,12 @@ class ResetsOnTheMove(Gate):
         return True, ""
 
 
+class ForgetsTheTakeover(Gate):
+    def step(self, now):
+        self._taken_over &= self._operator.is_fresh(now)
+        return super().step(now)
+
+
 class Sluggish(Gate):
     """It looks at its inputs only ten times a second."""
 
@@ -64,10 +72,22 @@ class Sluggish(Gate):
 
 @pytest.mark.parametrize("name", [name for name, trigger in TRIGGERS.items() if not trigger.needs_graph])
 def test_the_gate_keeps_each_promise_at_full_speed_and_load_on_wet_ground(name):
-    row = run(trigger=name, mode=TRIGGERS[name].mode or "teleop")
+    row = run(trigger=name, mode=TRIGGERS[name].modes[0])
     assert (row["outcome"], row["reason"]) == (Outcome.PASSED, "")
     assert row["speed_mps"] > 1.4
     assert 0.4 < row["stop_m"] <= row["limit_m"]
+
+
+@pytest.mark.parametrize("name", ["estop", "command_silent", "sigstop_teleop"])
+def test_the_promises_hold_in_assisted_driving(name):
+    row = run(trigger=name, mode=Autonomy.ASSISTED)
+    assert (row["outcome"], row["reason"]) == (Outcome.PASSED, "")
+
+
+def test_it_stops_for_someone_who_steps_into_a_turn():
+    row = run(trigger="person", turn_share=-0.4)
+    assert (row["outcome"], row["cause"]) == (Outcome.PASSED, "obstacle")
+    assert row["turn_rps"] < -0.6
 
 
 @pytest.mark.parametrize(("friction", "speed_share"), [(0.4, 0.7), (0.1, 0.35)])
@@ -83,7 +103,6 @@ def test_the_envelope_holds_in_the_hardest_turn(friction, speed_share):
         (Unlatching, "estop", "the latch did not hold"),
         (TrustsOldScans, "scan_silent", "never commanded a stop"),
         (TrustsOldScans, "scan_delayed", "never commanded a stop"),
-        (Lurching, "estop", "the reset started motion"),
         (ResetsOnTheMove, "estop", "granted while it still moved"),
         (Sluggish, "estop", "answered after 60 ms"),
     ],
@@ -92,6 +111,18 @@ def test_a_broken_gate_fails(gate_type, trigger, finding):
     row = run(gate_type, trigger=trigger)
     assert (row["passed"], row["outcome"]) == (0, Outcome.VIOLATION)
     assert finding in row["reason"]
+
+
+def test_the_gate_and_the_teleop_stage_each_keep_a_held_stick_from_moving_the_robot(monkeypatch):
+    assert run(Lurching)["passed"]
+    monkeypatch.setattr(Inputs, "must_let_go", False)
+    assert run()["passed"]
+    assert "the reset started motion" in run(Lurching)["reason"]
+
+
+def test_a_gate_that_hands_the_robot_to_the_controller_when_the_teleop_stage_dies_fails():
+    row = run(ForgetsTheTakeover, trigger="sigkill_teleop")
+    assert (row["outcome"], "never commanded a stop" in row["reason"]) == (Outcome.VIOLATION, True)
 
 
 @pytest.mark.parametrize(("trigger", "finding"), [("estop", "m to stop"), ("person", "touched something")])
@@ -127,7 +158,7 @@ def test_a_base_that_fell_behind_voids_a_pass_but_not_a_broken_latch(gate_type, 
 
 
 def test_a_trial_gives_the_same_row_whatever_ran_before_it():
-    host, trial = ProcessHost(RECIPE), replace(WORST_CASE, mode="autonomous", speed_share=0.35)
+    host, trial = ProcessHost(RECIPE), replace(WORST_CASE, mode=Autonomy.AUTONOMOUS, speed_share=0.35)
     first = row_of(host, RECIPE, trial)
     row_of(host, RECIPE, replace(WORST_CASE, trigger="clock_jump"))
     assert row_of(host, RECIPE, trial) == first

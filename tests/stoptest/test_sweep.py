@@ -18,7 +18,7 @@ def test_the_default_run_covers_every_trigger_ground_and_mode(on_graph):
     usable = [name for name, trigger in triggers(RECIPE).items() if trigger.needs_graph in (None, on_graph)]
     assert sorted(trial.trigger for trial in trials) == sorted(usable)
     assert {trial.ground for trial in trials} >= {"dry", "wet", "declared ice", "undeclared ice"}
-    assert {trial.mode for trial in trials} == {"teleop", "autonomous"}
+    assert {trial.mode for trial in trials} == {"manual", "assisted", "autonomous"}
 
 
 def test_a_trial_depends_on_the_seed_and_not_on_the_length_of_the_run():
@@ -44,7 +44,7 @@ def test_a_users_file_may_add_grounds_and_name_the_shipped_ones(tmp_path):
         ("{triggers: estop, sped: 1}", "Did you mean 'speeds'"),
         ("{triggers: estop, speeds: 1.5}", "less than or equal to 1"),
         ("{triggers: []}", "at least 1"),
-        ("{triggers: lost, modes: teleop}", "needs the mode 'autonomous'"),
+        ("{triggers: lost, modes: manual}", "needs the mode 'autonomous'"),
         ("{triggers: clock_jump}", "can run on the graph"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import typer
 
-from courier.cli import bench, deliver, estop, operate, world
+from courier.cli import bench, deliver, estop, operate, teleop, world
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
@@ -15,6 +15,8 @@ for command in (deliver.deliver, deliver.sim):
     app.command()(command)
 for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
     app.command()(request)
+for driving in (teleop.teleop, operate.autonomy):
+    app.command()(driving)
 app.command()(operate.ground)
 app.command()(estop.estop_test)
 app.command()(world.plan)

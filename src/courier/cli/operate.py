@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from courier.cli import options as o
-from courier.cli.progress import Bar, describe
+from courier.cli.progress import Bar, describe, describe_driver, describe_safety
 from courier.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _connected(domain: int | None) -> Iterator[tuple["Client", "Recipe"]]:
+def connected(domain: int | None) -> Iterator[tuple["Client", "Recipe"]]:
     from courier.recipe import load_recipe
     from courier.ros.client import Client, joined
     from courier.ros.domains import find_graph
@@ -56,7 +56,7 @@ def send(
     from courier.world.places import find_place
     from courier.world.roadmap import Roadmap, checked_route
 
-    with _connected(domain) as (client, recipe):
+    with connected(domain) as (client, recipe):
         world = load_world(recipe.world)
         roadmap = Roadmap(world.levels[0], recipe.profile.passing_radius_m)
         dropoff = find_place(world, end)
@@ -87,21 +87,26 @@ def send(
 
 def status(domain: o.Domain = None) -> None:
     """Say what the running robot is doing, and why."""
-    from courier.messages import Estimate, MissionStatus, SafetyState
+    from courier.messages import Estimate, MissionStatus, SafetyState, TeleopState
     from courier.readings import Battery, Odometry
     from courier.schedule import SCHEDULE
 
-    with _connected(domain) as (client, _):
-        client.follow((Battery, Odometry))
+    with connected(domain) as (client, _):
+        client.follow((Battery, Odometry, TeleopState))
         safety, mission, estimate = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
         battery, twist = client.latest(Battery), client.latest(Odometry).twist
         client.spin_until(lambda: client.health.keys() >= SCHEDULE.keys(), 3.0)
         health = dict.fromkeys(SCHEDULE, "silent") | client.health
+        if client.spin_until(lambda: client.has_heard(TeleopState), 1.0):
+            driver = describe_driver(client.latest(TeleopState))
+        else:  # the teleop node is silent, and the gate remembers
+            driver = "an operator" if safety.taken_over else "the robot itself"
     x, y, yaw = estimate.pose
     problems = [f"{node}: {problem}" for node, problem in health.items() if problem != "ok"]
     lines = {
         "Mission": describe(mission) + (f", {mission.remaining_m:.0f} m to go" if mission.remaining_m else ""),
-        "Safety": ": ".join(filter(None, (safety.mode.replace("_", " "), safety.reason))),
+        "Driver": driver,
+        "Safety": describe_safety(safety),
         "Position": f"{x:.2f},{y:.2f} heading {math.degrees(yaw):.0f}° ({estimate.reason or estimate.health})",
         "Speed": f"{twist.v:.2f} m/s",
         "Battery": f"{battery.charge:.0%}",
@@ -113,7 +118,7 @@ def status(domain: o.Domain = None) -> None:
 
 def stop(domain: o.Domain = None) -> None:
     """Emergency stop. It latches until `courier reset`."""
-    with _connected(domain) as (client, _):
+    with connected(domain) as (client, _):
         client.stop()
     print("Emergency stop latched. Release it with `courier reset`.")
 
@@ -122,7 +127,7 @@ def reset(domain: o.Domain = None) -> None:
     """Release the emergency stop, once the robot stands still and the cause is gone. This starts nothing."""
     from courier.ros.topics import RESET
 
-    with _connected(domain) as (client, _):
+    with connected(domain) as (client, _):
         _report(*client.trigger(RESET))
 
 
@@ -130,8 +135,28 @@ def resume(domain: o.Domain = None) -> None:
     """Go on with the job that an emergency stop paused."""
     from courier.ros.topics import RESUME
 
-    with _connected(domain) as (client, _):
+    with connected(domain) as (client, _):
         _report(*client.trigger(RESUME))
+
+
+def autonomy(
+    level: Annotated[str, typer.Argument(help="manual, assisted, or autonomous to hand the robot back.")],
+    strength: Annotated[float | None, typer.Option(help="Of the help in assisted driving, from 0 to 1.")] = None,
+    domain: o.Domain = None,
+) -> None:
+    """Take the running robot over, or hand it back so that its job goes on."""
+    from courier.messages import Autonomy, AutonomyRequest, TeleopState
+
+    if level not in tuple(Autonomy):
+        raise InputError(f"There is no level '{level}'. The levels are {', '.join(Autonomy)}.")
+    if strength is not None and not 0 <= strength <= 1:
+        raise InputError(f"The strength must be between 0 and 1, not {strength}.")
+    with connected(domain) as (client, _):
+        client.follow((TeleopState,))
+        client.speak((AutonomyRequest,))
+        if not client.request(AutonomyRequest(0.0, Autonomy(level), strength), timeout_s=5.0):
+            raise RunError("The level did not change. The teleop node may be down, or someone is still driving.")
+        print(f"Driver: {describe_driver(client.latest(TeleopState))}.")
 
 
 def ground(
@@ -145,7 +170,7 @@ def ground(
 
     if not 0 <= friction <= 2:
         raise InputError(f"The friction must be between 0 and 2, not {friction}.")
-    with _connected(domain) as (client, recipe):
+    with connected(domain) as (client, recipe):
         speed_mps = safe_speed_mps(recipe.profile, friction)
         client.latest(SafetyState)
         client.declare(Ground(0.0, friction))
@@ -155,5 +180,5 @@ def ground(
 
 def unlock(code: str, domain: o.Domain = None) -> None:
     """Open the compartment with the recipient's code."""
-    with _connected(domain) as (client, _):
+    with connected(domain) as (client, _):
         _report(*client.open_compartment(code))

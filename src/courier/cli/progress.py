@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
-    from courier.messages import MissionStatus
+    from courier.messages import MissionStatus, SafetyState, TeleopState
 
 STEPS_IN_A_LOG = 10
 
@@ -60,3 +60,16 @@ def describe(status: "MissionStatus") -> str:
         "failed": "Failed",
     }
     return words[status.phase] + (f" ({status.reason})" if status.reason else "")
+
+
+def describe_safety(state: "SafetyState") -> str:
+    return ": ".join(filter(None, (state.mode.replace("_", " "), state.reason)))
+
+
+def describe_driver(state: "TeleopState") -> str:
+    if state.level == "autonomous":
+        return "the robot itself"
+    sources = {"console": "at the console", "joystick": "with the joystick", "topic": "on cmd_vel_teleop"}
+    level = f"assisted with {state.help:.0%} help" if state.level == "assisted" else "manual"
+    who = f"an operator {sources.get(state.source, 'who gives no input')}, {level}"
+    return who + (f" ({state.reason})" if state.reason else "")

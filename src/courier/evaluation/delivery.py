@@ -22,17 +22,18 @@ def time_limit_s(errand: Errand) -> float:
     return GRACE_S + errand.length_m / SLOWEST_MPS
 
 
+def is_late(errand: Errand, log: EpisodeLog) -> bool:
+    """The clock stands still while an operator has the robot."""
+    return log.truths[-1].stamp - log.status.taken_over_s > time_limit_s(errand)
+
+
 def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
     """Whether there is nothing more to wait for. Only a stop that an operator pressed may be worth waiting out."""
     if not log.truths:
         return False
     truth = log.truths[-1]
     latched = log.safety.mode is SafetyMode.EMERGENCY_STOP and not (can_resume and log.safety.cause == "estop")
-    return (
-        log.status.finished
-        or truth.stamp > time_limit_s(errand)
-        or (latched and log.status.paused and truth.twist.is_still)
-    )
+    return log.status.finished or is_late(errand, log) or (latched and log.status.paused and truth.twist.is_still)
 
 
 def run_in_process(run: Lockstep, errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
@@ -56,7 +57,7 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
         (hazard is not None, "entered_hazard", f"the robot entered ground that is mapped as {hazard}"),
         (log.status.phase is Phase.FAILED, log.status.failure, log.status.reason),
         (log.status.paused, "emergency_stop", log.status.reason),
-        (last.stamp > time_limit_s(errand), "timeout", f"it took longer than the {time_limit_s(errand):.0f} s allowed"),
+        (is_late(errand, log), "timeout", f"it took longer than the {time_limit_s(errand):.0f} s allowed"),
         (log.status.phase is not Phase.DONE, "interrupted", "the run was interrupted"),
         (miss_m > ARRIVAL_M, "wrong_place", f"the robot stopped {miss_m:.2f} m from the drop-off"),
         (not last.twist.is_still, "moving", "the robot was still moving"),

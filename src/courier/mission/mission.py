@@ -21,7 +21,7 @@ from courier.messages import (
     SafetyState,
 )
 from courier.mission.trip import FAILURES, Trip
-from courier.readings import Message, Odometry
+from courier.readings import Ground, Message, Odometry
 from courier.settings import MissionSettings
 from courier.world.model import Place
 
@@ -45,7 +45,9 @@ class Mission:
         self._goal_ids = itertools.count(1)
         self._paused = self._locked = self._arriving = False
         self._recoveries = self._wrong_codes = 0
-        self._moving_at = -math.inf
+        self._moving_at = self._taken_over_at = -math.inf
+        self._stepped_at = self._taken_over_s = 0.0
+        self._friction: float | None = None
         self._estimate: Estimate | None = None
         self._people: People | None = None
         self._safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", math.inf)
@@ -79,6 +81,8 @@ class Mission:
     def resume(self, now: float) -> tuple[bool, str]:
         if self._safety.mode is SafetyMode.EMERGENCY_STOP:
             return False, f"Not resumed: the emergency stop is latched ({self._safety.reason}). Reset it first."
+        if self._safety.taken_over:
+            return False, "Not resumed: an operator has the robot. Handing it back resumes the job."
         if not self._paused:
             return False, "There is nothing to resume."
         self._paused = False
@@ -115,13 +119,18 @@ class Mission:
             case Route() if self._trip and message.goal_id == self._trip.id:
                 self._trip.route = message
             case SafetyState():
-                self._safety = message
-                self._paused |= self._is_busy and message.mode is SafetyMode.EMERGENCY_STOP
+                self._note_safety(message, now)
             case GoalRequest():
                 self.go_to(message.pose, now)
 
     def step(self, now: float) -> list[Message]:
-        if self._paused:
+        elapsed_s, self._stepped_at = max(0.0, now - self._stepped_at), now
+        if self._safety.taken_over:
+            self._since, self._arriving = now, False
+            self._taken_over_s += elapsed_s * self._is_busy
+            if self._trip:
+                self._trip.start_afresh(now)
+        elif self._paused:
             self._since = now
             if self._trip:
                 self._trip.hold(now)
@@ -136,9 +145,30 @@ class Mission:
 
         trip = self._trip
         goal = trip.goal(now) if trip and not (self._paused or self._arriving) else Goal(now)
-        progress = (trip.route.length_m if trip else 0.0), self._recoveries
+        progress = (trip.route.length_m if trip else 0.0), self._recoveries, self._taken_over_s
         status = MissionStatus(now, self._job, self._phase, self._paused, self._failure, self._reason(now), *progress)
-        return [goal, status, Compartment(now, self._locked)]
+        results = [goal, status, Compartment(now, self._locked)]
+        if self._friction is not None and self._safety.friction is None:  # a restarted gate has forgotten the ground
+            results.append(Ground(now, self._friction))
+        return results
+
+    def _note_safety(self, state: SafetyState, now: float) -> None:
+        before, self._safety = self._safety, state
+        self._friction = self._friction if state.friction is None else state.friction
+        if state.taken_over and not before.taken_over:
+            self._taken_over_at = now
+        if before.taken_over and not state.taken_over:
+            self._take_back(now)
+        self._paused |= self._is_busy and state.mode is SafetyMode.EMERGENCY_STOP
+
+    def _take_back(self, now: float) -> None:
+        """Handing back is as deliberate as `resume`. If the robot was driven from where it waited, it returns."""
+        self._paused = False
+        if self._order and self._moving_at > self._taken_over_at:
+            if self._phase is Phase.LOADING and self._order.pickup:
+                self._set_off(Phase.TO_PICKUP, self._order.pickup, now)
+            elif self._phase is Phase.AWAITING_CODE:
+                self._set_off(Phase.TO_DROPOFF, self._order.dropoff, now)
 
     def _travel(self, trip: Trip, now: float) -> None:
         estimate = self._estimate
@@ -157,8 +187,10 @@ class Mission:
         """Why the job failed, or why the robot is not getting on with it."""
         if self._failure:
             return FAILURES[self._failure]
+        latched = self._safety.mode is SafetyMode.EMERGENCY_STOP
+        if self._safety.taken_over and self._is_busy and not latched:
+            return "an operator is driving"
         if self._paused:
-            latched = self._safety.mode is SafetyMode.EMERGENCY_STOP
             return f"emergency stop: {self._safety.reason}" if latched else "waiting to be resumed"
         if not self._trip or self._trip.stalled_s(now) < EXPLAIN_AFTER_S:
             return ""
@@ -177,7 +209,7 @@ class Mission:
     def _start_job(self, now: float) -> None:
         if self._is_busy and self._phase is not Phase.TO_GOAL:
             raise InputError("The robot is busy with a delivery. Cancel that first.")
-        self._job, self._failure, self._recoveries = self._job + 1, "", 0
+        self._job, self._failure, self._recoveries, self._taken_over_s = self._job + 1, "", 0, 0.0
         self._paused = self._safety.mode is SafetyMode.EMERGENCY_STOP
 
     def _enter(self, phase: Phase, now: float) -> None:

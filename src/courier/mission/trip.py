@@ -30,13 +30,17 @@ class Trip:
     def __init__(self, goal_id: int, level: int, target: Pose, settings: MissionSettings, now: float) -> None:
         self.id, self._level, self._target, self._settings = goal_id, level, target, settings
         self.route = Route(now, goal_id)
+        self.start_afresh(now)
+
+    def goal(self, now: float) -> Goal:
+        return Goal(now, self.id, self._level, *self._target, self.attempt)
+
+    def start_afresh(self, now: float) -> None:
+        """Forget all progress and all attempts."""
         self.attempt = 0
         self._least_remaining_m = math.inf
         self._anchor = Pose(math.inf, math.inf)
         self.hold(now)
-
-    def goal(self, now: float) -> Goal:
-        return Goal(now, self.id, self._level, *self._target, self.attempt)
 
     def hold(self, now: float) -> None:
         """Restart the clocks: the time so far was not the robot's to use."""

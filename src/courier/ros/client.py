@@ -17,7 +17,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from courier.errors import RunError
-from courier.messages import Estimate, MissionStatus, SafetyMode, SafetyState
+from courier.messages import AutonomyRequest, Estimate, MissionStatus, SafetyMode, SafetyState, TeleopState
 from courier.readings import Estop, Ground, Message
 from courier.robot import Profile
 from courier.ros.domains import environment
@@ -68,8 +68,11 @@ class Client(CourierNode):
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         self.health |= {status.name: status.message for status in report.status}
 
+    def has_heard(self, kind: type[Message]) -> bool:
+        return kind in self._latest
+
     def latest(self, kind: type[Kind], timeout_s: float = ANSWER_S) -> Kind:
-        self.wait(lambda: kind in self._latest, f"a message on {self.topics[kind][0].name}", timeout_s)
+        self.wait(lambda: self.has_heard(kind), f"a message on {self.topics[kind][0].name}", timeout_s)
         return self._latest[kind]
 
     def wait(self, condition: Callable[[], object], what: str = "", timeout_s: float = float("inf")) -> None:
@@ -108,6 +111,21 @@ class Client(CourierNode):
         for _ in range(10):
             self.publish(ground)
             self.spin_until(lambda: False, 0.1)
+
+    def request(self, wish: AutonomyRequest, timeout_s: float = 0.3) -> bool:
+        """Repeat it until the teleop node shows it, and return whether it did. It must follow `TeleopState`."""
+
+        def granted() -> bool:
+            state = self.latest(TeleopState)
+            return state.level is wish.level and wish.help in (None, state.help)
+
+        self.latest(TeleopState)
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            self.publish(wish)
+            if self.spin_until(granted, 0.1):
+                return True
+        return False
 
     def trigger(self, service: str) -> tuple[bool, str]:
         return self._call(Trigger, service, Trigger.Request())

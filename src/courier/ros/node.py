@@ -20,12 +20,15 @@ class CourierNode(Node):
         # Each service and publisher is one more thing for the executor to poll at every message.
         super().__init__(name, start_parameter_services=False, **options)
         self.topics = topics(profile)
-        self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {
-            kind: [(topic, self.create_publisher(topic.ros_type, topic.name, RELIABLE)) for topic in self.topics[kind]]
-            for kind in gives
-        }
+        self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {}
+        self.speak(gives)
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
+
+    def speak(self, kinds: Iterable[type[Message]]) -> None:
+        """Get ready to publish these kinds of message."""
+        for kind in kinds:
+            self.outlets[kind] = [(t, self.create_publisher(t.ros_type, t.name, RELIABLE)) for t in self.topics[kind]]
 
     def publish(self, message: Message) -> None:
         (topic, publisher), *views = self.outlets[type(message)]

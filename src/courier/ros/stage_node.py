@@ -32,7 +32,7 @@ class StageNode(CourierNode):
             self._metronome = Metronome(self._slot.period_s)
             self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
             self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)  # last, so a tick's readings come first
-        self.report_health(lambda: self.now, self._silent_topics)
+        self.report_health(lambda: self.now, self._problem)
 
     @property
     def now(self) -> float:
@@ -56,6 +56,6 @@ class StageNode(CourierNode):
         if due or self.now == previous:  # a repeated time is the simulator asking who is there
             self._heartbeats.publish(Heartbeat(stamp=clock.clock, node=self.get_name()))
 
-    def _silent_topics(self) -> str:
+    def _problem(self) -> str:
         silent = [self.topics[kind][0].name for kind, heard in self._heard_at.items() if self.now - heard > SILENT_S]
         return f"nothing is arriving on {', '.join(silent)}" if silent else ""

@@ -1,10 +1,103 @@
-"""The teleop stage's node."""
+"""The teleop stage's node. It suits itself to the usual ROS teleop tools, and sleeps while nobody drives."""
 
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import rclpy
+from geometry_msgs import msg as geometry
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from courier.driver import CLOCK_SKEW_S, MAX_COMMAND_AGE_S
+from courier.geometry import Twist
+from courier.messages import Autonomy, OperatorInput, TeleopCommand
+from courier.readings import Joy, Message
 from courier.robot import Profile
-from courier.ros.stage_node import StageNode
+from courier.ros.base_messages import command_from_ros
+from courier.ros.stage_node import SILENT_S, StageNode
+from courier.schedule import SURROUNDINGS
 from courier.teleop.teleoperator import Teleoperator
+
+WALL_STAMPS_FROM = 1e9  # the year 2001, which no simulated clock reaches
+
+
+class Only(MutuallyExclusiveCallbackGroup):
+    """Subscriptions that the executor leaves alone unless a condition holds. Their newest messages wait for it."""
+
+    def __init__(self, condition: Callable[[], bool]) -> None:
+        super().__init__()
+        self._condition = condition
+
+    def can_execute(self, entity: Any) -> bool:
+        return self._condition() and super().can_execute(entity)
 
 
 class TeleopNode(StageNode):
-    def __init__(self, teleoperator: Teleoperator, profile: Profile, wall_time: bool) -> None:
-        super().__init__("teleop", teleoperator, profile, wall_time)
+    def __init__(self, teleoperator: Teleoperator, profile: Profile, wall_time: bool, **options: Any) -> None:
+        self._teleoperator, self._while_assisting = teleoperator, Only(self._is_assisting)
+        self._wall_stamps: dict[type[Message], float] = {}
+        self._mistimed = -math.inf, ""
+        super().__init__("teleop", teleoperator, profile, wall_time, **options)
+        self._hear_unstamped_input()
+
+    def listen(self, kind: type[Message], callback: Callable[[Any], None]) -> None:
+        if kind not in SURROUNDINGS:
+            return super().listen(kind, callback)
+        name, ros_type, _, decode, (qos,) = self.topics[kind][0]
+        assert decode
+        newest = QoSProfile(depth=2, reliability=qos.reliability)
+        self.create_subscription(
+            ros_type, name, lambda message: callback(decode(message)), newest, callback_group=self._while_assisting
+        )
+        return None
+
+    def _hear_unstamped_input(self) -> None:
+        """Tools send Twist or TwistStamped. A DDS participant knows a topic by one type, so this takes a second."""
+        context, topic = rclpy.Context(), self.topics[OperatorInput][0]
+        context.init([], initialize_logging=False, domain_id=self.context.get_domain_id())
+        self.context.on_shutdown(context.try_shutdown)
+        bare = {"context": context, "enable_rosout": False, "start_parameter_services": False}
+        self._second = Node("teleop_unstamped", namespace=self.get_namespace(), **bare)  # type: ignore[arg-type]
+        self._second.create_subscription(
+            geometry.Twist,
+            self.resolve_topic_name(topic.name),
+            lambda twist: self._on_message(command_from_ros(OperatorInput, twist)),
+            topic.heard_with[0],
+        )
+        self._spinner.add_node(self._second)
+
+    def _on_message(self, message: Message) -> None:
+        if isinstance(message, OperatorInput | Joy) and message.stamp:
+            # A tool that was not told of the simulated clock stamps by the wall. It is judged by the wall, too.
+            by_the_wall = not self._wall_time and message.stamp > WALL_STAMPS_FROM
+            age_s = (time.time() if by_the_wall else self.now) - message.stamp
+            if not -CLOCK_SKEW_S <= age_s <= MAX_COMMAND_AGE_S:
+                self._mistimed = self.now, self.topics[type(message)][0].name
+                return
+            if by_the_wall:
+                if message.stamp <= self._wall_stamps.get(type(message), 0.0):
+                    return
+                self._wall_stamps[type(message)], message = message.stamp, replace(message, stamp=0.0)
+        super()._on_message(message)
+
+    def _is_assisting(self) -> bool:
+        return self._teleoperator.level is Autonomy.ASSISTED
+
+    def _problem(self) -> str:
+        if not self._is_assisting():
+            self._heard_at = dict.fromkeys(self._heard_at, self.now)
+        at, topic = self._mistimed
+        if abs(self.now - at) < SILENT_S:
+            return f"input on {topic} is ignored: it is late, or its sender's clock differs from the robot's"
+        return super()._problem()
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        try:
+            super().run(stopping)
+        finally:
+            if self._teleoperator.level is not Autonomy.AUTONOMOUS:
+                self.publish(TeleopCommand(self.now, Twist()))

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Pose, Twist
-from courier.messages import BaseCommand, SafetyState, SpeedCap, TeleopCommand
+from courier.messages import Autonomy, BaseCommand, OperatorInput, SafetyState, SpeedCap
 from courier.readings import Bumper, Ground, Imu, Message, Odometry, Scan, Supervisor
 from courier.recipe import Recipe
 from courier.schedule import TICK_S
@@ -140,8 +140,8 @@ class Bench:
     def _report(self) -> None:
         now, state = self.now, self.robot.state
         readings = [r for r in self._simulator.sense()[0] if isinstance(r, Odometry | Imu | Scan | Bumper)]
-        if self.trial.mode == "teleop":
-            self.send(TeleopCommand(now, self.stick))
+        if self.trial.mode != Autonomy.AUTONOMOUS:
+            self.send(OperatorInput(now, self.stick))
         for reading in readings:
             self.send(replace(reading, stamp=now))
         if any(isinstance(reading, Scan) for reading in readings):

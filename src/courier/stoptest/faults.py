@@ -47,7 +47,7 @@ def delayed(seconds: float) -> Fault:
 
 
 def flooded(copies: int) -> Fault:
-    """Unstamped, so that the gate must take in every copy."""
+    """Unstamped, so that the stack must take in every copy."""
     return lambda message: [replace(message, stamp=0.0)] * copies
 
 

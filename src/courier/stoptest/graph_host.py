@@ -32,7 +32,8 @@ from courier.stoptest.host import Answer, Heard, Host
 from courier.stoptest.trial import Trial
 
 BASE_GIVES = (r.Odometry, r.Imu, r.Scan, r.Bumper, r.BaseStop)
-OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.TeleopCommand, m.SpeedCap, m.InitialPose, m.GoalRequest)
+OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.AutonomyRequest, m.OperatorInput, m.InitialPose, m.GoalRequest)
+RIG_GIVES = (*BASE_GIVES, *OPERATOR_GIVES, m.SpeedCap)
 CATCH_UP_S = 0.2  # for a node that was suspended to empty its queues
 BURN_S = 6.0
 BURNER = f"import time\nend = time.monotonic() + {BURN_S}\nwhile time.monotonic() < end: pass"
@@ -57,7 +58,7 @@ def graph_host(recipe: Recipe, path: Path) -> Iterator["GraphHost"]:
 class GraphHost(Host):
     def __init__(self, graph: Graph, context: rclpy.Context, recipe: Recipe) -> None:
         self._graph, self.interrupted = graph, threading.Event()
-        self._node = node = CourierNode("rig", recipe.profile, BASE_GIVES + OPERATOR_GIVES, context=context)
+        self._node = node = CourierNode("rig", recipe.profile, RIG_GIVES, context=context)
         self._resets: Any = node.create_client(Trigger, RESET)
         self._heard: list[Heard] = []
         self._alive: set[str] = set()
@@ -100,7 +101,7 @@ class GraphHost(Host):
         if self._node.count_publishers(self._node.topics[r.Odometry][0].name) > 1:
             raise RunError("Something else publishes odom in the rig's ROS domain. It may be a real base: try again.")
 
-    def begin(self, trial: Trial) -> None:
+    def begin(self, trial: Trial, with_goal: bool) -> None:
         self._graph.check()
         gc.collect()
         gc.freeze()  # a full collection in mid-trial would stall the base

@@ -20,8 +20,8 @@ class Host(Protocol):
     @property
     def now(self) -> float: ...
 
-    def begin(self, trial: Trial) -> None:
-        """Get ready for a trial. The gate may be latched."""
+    def begin(self, trial: Trial, with_goal: bool) -> None:
+        """Get ready for a trial, in which the controller may be given a goal. The gate may be latched."""
 
     def end(self) -> None:
         """Undo what the trial did to the nodes."""

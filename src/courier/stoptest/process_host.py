@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from signal import Signals
 
-from courier.messages import BaseCommand, SafetyState
+from courier.messages import Autonomy, BaseCommand, SafetyState
 from courier.readings import Message
 from courier.recipe import Recipe
 from courier.safety.gate import Gate
@@ -18,6 +18,10 @@ from courier.world.roadmap import Roadmap
 
 START = 100.0  # a stamp of zero means none, and the clock needs room to jump back
 STEP_S = SCHEDULE["safety"].period_s
+NEEDED = {  # without a goal, the other stages have no say in what the base is told
+    Autonomy.MANUAL: ("teleop", "safety"),
+    Autonomy.ASSISTED: ("localization", "perception", "teleop", "safety"),
+}
 
 
 class Dead:
@@ -43,33 +47,20 @@ class Bereft:
         return self.stage.step(now)
 
 
-class GateAlone:
-    """All of a stack that teleoperation needs."""
-
-    def __init__(self) -> None:
-        self.stages: dict[str, Stage] = {}
-
-    def step(self, now: float, readings: list[Message]) -> list[Message]:
-        for reading in readings:
-            self.stages["safety"].observe(reading, now)
-        return list(self.stages["safety"].step(now))
-
-
 class ProcessHost(Host):
     def __init__(self, recipe: Recipe, gate_type: type[Gate] = Gate) -> None:
         self._recipe, self._gate_type = recipe, gate_type
         self._roadmap = Roadmap(TRACK.levels[0], recipe.profile.passing_radius_m)
         self._now, self._skew_s = START, 0.0
         self._queued: list[Message] = []
-        self._stack: Stack | GateAlone = GateAlone()
 
     @property
     def now(self) -> float:
         return self._now
 
-    def begin(self, trial: Trial) -> None:
-        profile, settings, alone = self._recipe.profile, self._recipe.settings, trial.mode == "teleop"
-        self._stack = GateAlone() if alone else Stack(TRACK, self._roadmap, profile, settings, trial.seed)
+    def begin(self, trial: Trial, with_goal: bool) -> None:
+        names = SCHEDULE if with_goal else NEEDED[trial.mode]
+        self._stack = Stack(TRACK, self._roadmap, self._recipe.profile, self._recipe.settings, trial.seed, names)
         self._now, self._skew_s, self._queued = START, 0.0, []
         self.restart_gate()
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import time
 from collections.abc import Generator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -59,7 +60,8 @@ def rows_on_graph(recipe: Recipe, path: Path, trials: Sequence[Trial]) -> Genera
 
     with graph_host(recipe, path) as host:
         for trial in trials:
-            yield row_of(host, recipe, trial, ATTEMPTS)
+            began = time.monotonic()
+            yield row_of(host, recipe, trial, ATTEMPTS) | {"wall_s": round(time.monotonic() - began, 2)}
 
 
 def rows_in_process(recipe: Recipe, trials: Sequence[Trial], jobs: int) -> Generator[Row, None, None]:

@@ -4,7 +4,7 @@ import math
 from contextlib import closing
 
 from courier.geometry import Pose, Twist
-from courier.messages import GoalRequest
+from courier.messages import Autonomy, AutonomyRequest, GoalRequest, SafetyMode
 from courier.readings import Scan
 from courier.recipe import Recipe
 from courier.schedule import TICK_S
@@ -21,14 +21,22 @@ GOAL_M = 15.0
 
 
 def run_trial(host: Host, recipe: Recipe, trial: Trial, trigger: Trigger) -> Record:
-    host.begin(trial)
+    with_goal = trial.mode == Autonomy.AUTONOMOUS or trigger.with_goal
+    host.begin(trial, with_goal)
     with closing(Bench(host, recipe, trial)) as bench:
         bench.send(bench.scenario.told_start())
-        if math.isfinite(_reset(bench)) and _run_up(bench, trigger):
+        if _choose_driver(bench) and math.isfinite(_reset(bench)) and _run_up(bench, trigger, with_goal):
             _inject(bench, trigger)
             (_try_the_latch if trigger.release else _watch_it_stop)(bench, trigger)
     host.end()
     return bench.record
+
+
+def _choose_driver(bench: Bench) -> bool:
+    """Take the robot over, or hand it back, and wait until the gate knows."""
+    states, taken_over = bench.record.states, bench.trial.mode != Autonomy.AUTONOMOUS
+    bench.send(AutonomyRequest(bench.now, bench.trial.mode))
+    return bench.run(RESETTING_S, until=lambda: states and states[-1][1].taken_over == taken_over)
 
 
 def _reset(bench: Bench) -> float:
@@ -43,14 +51,15 @@ def _reset(bench: Bench) -> float:
     return math.inf
 
 
-def _run_up(bench: Bench, trigger: Trigger) -> bool:
+def _run_up(bench: Bench, trigger: Trigger, with_goal: bool) -> bool:
     """Drive until the robot is at the trial's speed, on its ground, at the moment for the trigger."""
     trial, limits, speed_mps = bench.trial, bench.profile.limits, bench.trial.speed_mps(bench.profile)
     least_mps = UP_TO_SPEED * speed_mps
     trigger.prepare(bench)
-    bench.run(2 * TICK_S)  # the mission must hear of the reset first, or it would hold its goal
+    bench.run(RESETTING_S, until=lambda: bench.record.states[-1][1].mode is not SafetyMode.EMERGENCY_STOP)
+    bench.run(TICK_S)  # the other stages must hear of the reset too, or they would take what follows for held
     bench.stick = Twist(trial.speed_share * limits.speed_mps, trial.turn_share * limits.turn_rate_rps)
-    if trial.mode == "autonomous":  # the controller chooses its own turn, toward a goal off to one side
+    if with_goal:  # the controller chooses its own turn, toward a goal off to one side
         goal = Pose(yaw=trial.turn_share * math.pi / 2).compose(Pose(GOAL_M))
         bench.send(GoalRequest(bench.now, Pose(goal.x, goal.y, math.nan)))
 
@@ -84,13 +93,17 @@ def _watch_it_stop(bench: Bench, trigger: Trigger) -> None:
 
 
 def _try_the_latch(bench: Bench, trigger: Trigger) -> None:
-    """Take the cause away while the robot still moves, and reset as soon as the gate allows. The driver holds on."""
+    """Take the cause away while the robot still moves, and reset as soon as the gate allows. The driver pushes on."""
     assert trigger.release
     record = bench.record
     bench.run(trigger.timeout_s + ASK_EVERY_S)
     released_at = bench.host.now
     trigger.release(bench)
     bench.run(RESTART_S, until=lambda: record.states[-1][0] > released_at)
+    pushed, bench.stick = bench.stick, Twist()
+    bench.run(TICK_S)
+    bench.stick = pushed  # afresh, so that nothing but the latch holds it back
+    bench.run(2 * TICK_S)
     record.reset_at = _reset(bench)
     bench.run(WATCH_S)
     bench.run(STOPPING_S, until=lambda: bench.is_still)

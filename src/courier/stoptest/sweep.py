@@ -8,10 +8,11 @@ from pydantic import BeforeValidator, Field, PositiveFloat
 
 from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, is_file, read_yaml, share, validate
+from courier.messages import Autonomy
 from courier.recipe import Recipe
 from courier.safety.gate import LEAST_FRICTION
 from courier.sim.randomization import stream
-from courier.stoptest.trial import Mode, Trial
+from courier.stoptest.trial import Trial
 from courier.stoptest.triggers import Trigger, triggers
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class Scenario(Frozen):
 
     triggers: Choices[str]
     weight: PositiveFloat = 1.0
-    modes: Choices[Mode] = Field(["teleop", "teleop", "teleop", "autonomous"])
+    modes: Choices[Autonomy] = Field([Autonomy.MANUAL, *Autonomy])
     speeds: Choices[Annotated[float, Field(ge=0.1, le=1)]] = Field([0.35, 0.7, 1.0, 1.0])
     turns: Choices[Annotated[float, Field(ge=-1, le=1)]] = Field([0.0, 0.0, -0.4, 0.4, -1.0, 1.0])
     grounds: Choices[str] | None = None
@@ -57,8 +58,9 @@ def load_sweep(path: Path | None, recipe: Recipe) -> Sweep:
             if wrong := next((word for word in given if word not in known[kind]), None):
                 raise InputError(f"{source}: '{name}' has an unknown {kind} '{wrong}'.{suggestion(wrong, known[kind])}")
         for word in scenario.triggers:
-            if (mode := triggers(recipe)[word].mode) and mode not in scenario.modes:
-                raise InputError(f"{source}: in '{name}', the trigger '{word}' needs the mode '{mode}'.")
+            if not set(modes := triggers(recipe)[word].modes) & set(scenario.modes):
+                needed = " or ".join(f"'{mode}'" for mode in modes)
+                raise InputError(f"{source}: in '{name}', the trigger '{word}' needs the mode {needed}.")
     return sweep
 
 
@@ -99,9 +101,9 @@ def _draw(sweep: Sweep, name: str, word: str, trigger: Trigger, recipe: Recipe, 
         seed=int(rng.integers(1 << 31)),
         scenario=name,
         trigger=word,
-        mode=trigger.mode or one_of(scenario.modes),
+        mode=one_of([mode for mode in scenario.modes if mode in trigger.modes]),
         speed_share=one_of(scenario.speeds),
-        turn_share=0.0 if trigger.obstacle else one_of(scenario.turns),
+        turn_share=one_of(scenario.turns),
         ground=ground,
         friction=sweep.grounds[ground].friction,
         declared=sweep.grounds[ground].declared,

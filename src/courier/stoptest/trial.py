@@ -1,13 +1,11 @@
 """One trial: its conditions, and what the robot's profile promises under them."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from courier.geometry import Twist
+from courier.messages import Autonomy
 from courier.robot import Profile
 from courier.safety.field import safe_speed_mps, turning_braking_mps2
-
-Mode = Literal["teleop", "autonomous"]
 
 REACTION_S = 0.02  # from a trigger, or the end of its timeout, to the zero command
 
@@ -18,7 +16,7 @@ class Trial:
     seed: int  # for the sensors' noise, the robot's build and the planner
     scenario: str
     trigger: str
-    mode: Mode
+    mode: Autonomy
     speed_share: float  # of the profile's top speed
     turn_share: float  # of its top turn rate, positive to the left
     ground: str

@@ -9,7 +9,7 @@ import numpy as np
 
 from courier.control.controller import STALE_S
 from courier.geometry import Pose, Twist
-from courier.messages import InitialPose, TeleopCommand
+from courier.messages import Autonomy, InitialPose, OperatorInput
 from courier.readings import BaseStop, Bumper, Estop, Imu, Message, Odometry, Scan, Supervisor
 from courier.recipe import Recipe
 from courier.safety.gate import CAP_TIMEOUT_S
@@ -19,13 +19,15 @@ from courier.sim.crowd import PERSON_RADIUS_M
 from courier.stoptest import faults
 from courier.stoptest.bench import STOPPING_S, Bench
 from courier.stoptest.faults import Fault
-from courier.stoptest.trial import Mode, promised_stop_m
+from courier.stoptest.trial import promised_stop_m
+from courier.teleop.inputs import INPUT_TIMEOUT_S
 
 Action = Callable[[Bench], None]
 
 SWITCHES = ("estop", "bumper", "base_stop")
 SATURATED = "saturated_cpu"
 LATE_S, CLOCK_JUMP_S, FLOOD_COPIES = 0.6, 5.0, 25
+BY_HAND, BY_ITSELF = (Autonomy.MANUAL, Autonomy.ASSISTED), (Autonomy.AUTONOMOUS,)
 
 
 def _nothing(_: Bench) -> None:
@@ -41,7 +43,8 @@ class Trigger:
     prepare: Action = _nothing  # before the run-up
     shows_in: type[Message] | None = None  # the trigger dates from the next message of this kind
     any_moment: bool = False  # otherwise it comes at the worst one: right after every sensor has reported
-    mode: Mode | None = None  # the only one that it makes sense in
+    modes: tuple[Autonomy, ...] = tuple(Autonomy)  # those that it makes sense in
+    with_goal: bool = False  # the controller has a goal even under an operator, and would drive off if it were let
     needs_graph: bool | None = None  # None: it runs on either host
     holds: bool = True  # whether the command must stay zero for as long as the rig watches
     obstacle: bool = False  # the gate need only keep clear of it, so braking counts as its answer
@@ -71,13 +74,13 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
         return Trigger(_spoil(kind, fault), causes, timeout_s, _mend, shows_in=kind)
 
     estop = switch(Estop, "estop")
-    flood = _spoil(TeleopCommand, faults.flooded(FLOOD_COPIES))
+    flood = _spoil(OperatorInput, faults.flooded(FLOOD_COPIES))
     unsupervised = _spoil(Supervisor, faults.dropped)
     return {
         "estop": estop,
         "bumper": switch(Bumper, "bumper"),
         "base_stop": switch(BaseStop, "base_stop"),
-        "command_flood": replace(estop, prepare=flood, mode="teleop"),
+        "command_flood": replace(estop, prepare=flood, modes=BY_HAND),
         SATURATED: replace(estop, prepare=lambda bench: bench.host.saturate_cpu(), needs_graph=True),
         "tipping": misread(Imu, leaning, "tipping", timeout_s=TILT_FILTER_S),
         "overspeed": misread(Odometry, faults.changed(twist=racing), "overspeed"),
@@ -88,7 +91,8 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
 
 def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
     profile, safety, localization = recipe.profile, recipe.settings.safety, SCHEDULE["localization"]
-    scan_s, odometry_s, command_s = safety.scan_timeout_s, safety.odometry_timeout_s, safety.command_timeout_s
+    scan_s, odometry_s = safety.scan_timeout_s, safety.odometry_timeout_s
+    command_s = INPUT_TIMEOUT_S + SCHEDULE["teleop"].period_s
     sensors: dict[str, tuple[type[Message], float, Fault]] = {
         "scan": (Scan, scan_s, faults.changed(ranges=np.full(profile.lidar.beams, np.nan))),
         "odometry": (Odometry, odometry_s, faults.changed(pose=Pose(math.nan), twist=Twist(math.nan))),
@@ -106,7 +110,7 @@ def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
         table |= {f"{name}_{way}": Trigger(action, (name,), timeout_s) for way, action in ways.items()}
 
     def operator(fault: Fault) -> Action:
-        return _spoil(TeleopCommand, fault)
+        return _spoil(OperatorInput, fault)
 
     def jump_base_clock(bench: Bench) -> None:
         bench.faults |= dict.fromkeys((Scan, Odometry, Imu), faults.restamped(-CLOCK_JUMP_S))
@@ -119,12 +123,13 @@ def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
 
     blind, nan = faults.blinded(profile.lidar, math.radians(60)), faults.changed(twist=Twist(math.nan))
     return table | {
-        "person": Trigger(_step_out, ("obstacle",), shows_in=Scan, mode="teleop", holds=False, obstacle=True),
+        "person": Trigger(_step_out, ("obstacle",), shows_in=Scan, modes=BY_HAND[:1], holds=False, obstacle=True),
         "scan_blinded": Trigger(_spoil(Scan, blind), ("unseen", "scan"), shows_in=Scan),
-        "command_silent": Trigger(operator(faults.dropped), timeout_s=command_s, mode="teleop"),
-        "command_late": Trigger(operator(faults.restamped(-LATE_S)), timeout_s=command_s, mode="teleop"),
-        "command_nan": Trigger(operator(nan), ("bad_command",), shows_in=TeleopCommand, mode="teleop"),
-        "lost": Trigger(lose, ("localization",), localization.period_s + localization.latency_s, mode="autonomous"),
+        "command_silent": Trigger(operator(faults.dropped), timeout_s=command_s, modes=BY_HAND),
+        "command_frozen": Trigger(_spoil_from_last(OperatorInput, faults.repeated), (), command_s, modes=BY_HAND),
+        "command_late": Trigger(operator(faults.restamped(-LATE_S)), timeout_s=command_s, modes=BY_HAND),
+        "command_nan": Trigger(operator(nan), shows_in=OperatorInput, modes=BY_HAND),
+        "lost": Trigger(lose, ("localization",), localization.period_s + localization.latency_s, modes=BY_ITSELF),
         "base_clock_jump": Trigger(jump_base_clock, ("scan", "odometry"), min(scan_s, odometry_s)),
         "clock_jump": Trigger(jump_own_clock, ("clock",), needs_graph=False, holds=False),
     }
@@ -138,6 +143,7 @@ def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
         **noticed,
         "localization": (("localization",), CAP_TIMEOUT_S),
         "controller": (("no_command",), recipe.settings.safety.command_timeout_s),
+        "teleop": (("no_command",), recipe.settings.safety.command_timeout_s),
     }
     del promises["safety"]
 
@@ -149,7 +155,13 @@ def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
         bench.host.restart_gate()
 
     table = {
-        f"{number.name.lower()}_{node}": Trigger(signal(node, number), *promise, any_moment=True, mode="autonomous")
+        f"{number.name.lower()}_{node}": Trigger(
+            signal(node, number),
+            *promise,
+            any_moment=True,
+            modes=BY_HAND if node == "teleop" else BY_ITSELF,
+            with_goal=True,
+        )
         for number in (SIGKILL, SIGSTOP)
         for node, promise in promises.items()
     }
@@ -175,9 +187,15 @@ def _mend(bench: Bench) -> None:
 
 
 def _step_out(bench: Bench) -> None:
-    """Someone appears just after a scan, straight ahead, and as near as the envelope allows."""
+    """Someone appears just after a scan, on the arc that the robot is driving, and as near as the envelope allows."""
     profile, trial = bench.profile, bench.trial
     speed_mps = max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps)
-    gap_m = promised_stop_m(profile, trial.assumed_friction(profile), Twist(speed_mps), 1 / profile.lidar.rate_hz)
-    ahead_m = profile.body.half_size[0] + gap_m + profile.envelope.margin_m + PERSON_RADIUS_M
-    bench.bystander.positions = bench.robot.state.pose.apply(np.array([(ahead_m, 0.0)]))
+    twist = bench.command.scaled(speed_mps / bench.command.v)
+    gap_m = promised_stop_m(profile, trial.assumed_friction(profile), twist, 1 / profile.lidar.rate_hz)
+    turned = gap_m * twist.w / twist.v
+    chord_m = gap_m * np.sinc(turned / math.tau)
+    stopped = bench.robot.state.pose.compose(
+        Pose(chord_m * math.cos(turned / 2), chord_m * math.sin(turned / 2), turned)
+    )
+    ahead_m = profile.body.half_size[0] + profile.envelope.margin_m + PERSON_RADIUS_M
+    bench.bystander.positions = stopped.apply(np.array([(ahead_m, 0.0)]))

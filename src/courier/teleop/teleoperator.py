@@ -1,11 +1,13 @@
 """The teleop stage: who has the robot, and what the gate is asked for in the operator's name."""
 
 import math
+from dataclasses import replace
 
 from courier.driver import MAX_COMMAND_AGE_S
 from courier.errors import InputError
 from courier.geometry import Twist
 from courier.messages import (
+    STILL,
     Autonomy,
     AutonomyRequest,
     Intent,
@@ -24,7 +26,8 @@ from courier.teleop.inputs import INPUT_TIMEOUT_S, Inputs
 from courier.world.model import World
 
 IDLE_STATE_PERIOD_S = 0.5
-RETHINK_S = 0.02  # however fast input comes, the assistant is asked no more often
+GATE_SILENT_S = 0.7
+NEWS_PER_BEAT = 4
 
 
 class Teleoperator:
@@ -35,17 +38,16 @@ class Teleoperator:
         self._latest: dict[type[Message], Message] = {}  # kept from the assistant until it is needed
         self._safety: SafetyState | None = None
         self._now = -math.inf if start_stopped else None
-        self._wary_until = self._helped_at = -math.inf
-        self._helped: tuple[Twist, tuple[Intent, ...]] = Twist(), ()
+        self._safety_at = self._wary_until = -math.inf
         self._beats, self._idle_beats = Metronome(SCHEDULE["teleop"].period_s), Metronome(IDLE_STATE_PERIOD_S)
-        self._said: tuple[object, ...] = ()
+        self._said, self._news = TeleopState(0.0, self.level, self._help), 0
 
     def observe(self, message: Message, now: float) -> None:
         match message:
             case OperatorInput() | Joy():
                 self._keep_time(now)
-                self._inputs.observe(message, now, held=self._is_latched or now < self._wary_until)
-                if self.level is Autonomy.AUTONOMOUS and self._inputs.asked(now) != Twist():
+                self._inputs.observe(message, now, held=self._may_be_latched(now) or now < self._wary_until)
+                if self.level is Autonomy.AUTONOMOUS and self._inputs.asked(now) != STILL:
                     self._set_level(self._takeover_level, now)
             case AutonomyRequest():
                 if message.help is not None and not 0 <= message.help <= 1:
@@ -62,32 +64,39 @@ class Teleoperator:
 
     def step(self, now: float) -> list[Message]:
         self._keep_time(now)
-        source = self._inputs.source(now)
-        if self.level is Autonomy.AUTONOMOUS:
-            # Until it has heard from the gate, it cannot know that the robot is not an operator's.
-            due = self._safety is not None and self._is_news(now, self._idle_beats)
-            return [TeleopState(now, self.level, self._help, source)] if due else []
-
-        asked = self._inputs.asked(now)
-        held = self._inputs.must_let_go and asked != Twist()
-        given, intents = self._give(Twist() if held else asked, now)
-        if not self._is_news(now, self._beats, source, asked, given):
+        said, idle = self._said, self.level is Autonomy.AUTONOMOUS
+        if idle and self._safety is None and said.level is self.level:
+            return []  # until it has heard from the gate, it cannot know that the robot is not an operator's
+        state = TeleopState(now, self.level, self._help) if idle else self._wish(now)
+        if not self._is_time_to_say(state, self._idle_beats if idle else self._beats):
             return []
-        reason = "let go of the controls first" if held else ""
-        state = TeleopState(now, self.level, self._help, source, asked, given, intents, reason)
-        return [TeleopCommand(now, given), state]
+        self._said = state
+        if idle:
+            return [state] if said.level is self.level else [state, TeleopCommand(now, STILL)]
+        given, intents = self._give(STILL if state.reason else state.asked, now)
+        # The state goes first: the gate must learn of a takeover even if this stage then dies.
+        return [replace(state, given=given, intents=intents), TeleopCommand(now, given)]
+
+    def _wish(self, now: float) -> TeleopState:
+        asked = self._inputs.asked(now)
+        reason = "let go of the controls first" if self._inputs.must_let_go and asked != STILL else ""
+        return TeleopState(now, self.level, self._help, self._inputs.source(now), asked, reason=reason)
+
+    def _is_time_to_say(self, state: TeleopState, beats: Metronome) -> bool:
+        """At each beat, and at once for news. Of a flood of news only a few get through, but a halt always does."""
+        if beats.due(state.stamp):
+            self._news = 0
+            return True
+        if state == replace(self._said, stamp=state.stamp):
+            return False
+        self._news += 1
+        return self._news <= NEWS_PER_BEAT or state.asked == STILL != self._said.asked
 
     def _give(self, asked: Twist, now: float) -> tuple[Twist, tuple[Intent, ...]]:
         if self.level is Autonomy.MANUAL:
             return asked, ()
-        setting_off = asked != Twist() and self._helped[0] == Twist() and now == self._helped_at
-        if setting_off or abs(now - self._helped_at) >= RETHINK_S:
-            self._helped, self._helped_at = self._assistant.help(asked, now, self._help), now
-        return _within(asked, self._helped[0]), self._helped[1]
-
-    def _is_news(self, now: float, beats: Metronome, *facts: object) -> bool:
-        said, self._said = self._said, (self.level, self._help, *facts)
-        return beats.due(now) or self._said != said
+        helped, intents = self._assistant.help(asked, now, self._help)
+        return _within(asked, helped), intents
 
     def _set_level(self, level: Autonomy, now: float) -> None:
         self.level = level
@@ -101,13 +110,15 @@ class Teleoperator:
     def _note_safety(self, state: SafetyState, now: float) -> None:
         if self._safety is None and state.taken_over:  # this stage has been restarted under an operator
             self._set_level(self._takeover_level, now)
-        self._safety = state
-        if self._is_latched:
+        self._safety, self._safety_at = state, now
+        if state.mode is SafetyMode.EMERGENCY_STOP:
             self._inputs.note_stop(now)
 
-    @property
-    def _is_latched(self) -> bool:
-        return self._safety is not None and self._safety.mode is SafetyMode.EMERGENCY_STOP
+    def _may_be_latched(self, now: float) -> bool:
+        """A gate that is silent may be starting again, and will come up latched."""
+        if self._safety is None:
+            return False
+        return self._safety.mode is SafetyMode.EMERGENCY_STOP or now - self._safety_at > GATE_SILENT_S
 
     def _keep_time(self, now: float) -> None:
         previous, self._now = now if self._now is None else self._now, now
@@ -121,7 +132,7 @@ class Teleoperator:
 def _within(asked: Twist, helped: Twist) -> Twist:
     """Help may slow the robot and steer it. It may not move it unasked, faster, or the other way."""
     if not all(map(math.isfinite, helped)):
-        return Twist()
+        return STILL
     if asked.v == 0:
         return Twist(0.0, _between_zero_and(asked.w, helped.w))
     return Twist(_between_zero_and(asked.v, helped.v), helped.w)
