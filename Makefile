@@ -7,8 +7,8 @@ BIN := .venv/bin
 demo: env  ## one delivery across the built-in campus, on real ROS 2 nodes
 	$(BIN)/courier deliver --from "Mail Room" --to Library --out runs/demo
 
-test: env
-	$(BIN)/pytest
+test: env  ## without Chromium it skips the console's browser tests, and says so
+	$(BIN)/pytest -rfEs
 
 lint: env
 	$(BIN)/ruff check .

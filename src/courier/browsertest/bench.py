@@ -44,7 +44,9 @@ class Trials:
 
     def press(self, page: "Page", kind: str) -> None:
         key = next(self._keys)
-        self._time(kind, partial(page.keyboard.down, key), moves)
+        began = time.monotonic()
+        page.keyboard.down(key)
+        self._note(kind, began, self._probe.first(moves, began, PATIENCE_S))
         self._dawdle()
         page.keyboard.up(key)
         self._wait(brakes)
@@ -57,7 +59,7 @@ class Trials:
 
     def cut_link(self, page: "Page", relay: Relay) -> None:
         page.keyboard.up(self._cut("dead_link", page, relay.alive.clear))
-        time.sleep(LEASE_S)  # now all the input that is held up is out of date
+        time.sleep(2 * LEASE_S)  # now all the input that is held up is out of date
         revived_at = time.monotonic()
         relay.alive.set()
         self.late_motions += bool(self._probe.first(moves, revived_at, 0.4))
@@ -73,13 +75,21 @@ class Trials:
         self._wait(moves)
         self._dawdle()
         self._wait(moves)
-        self._time(kind, cut, brakes)
+        began = time.monotonic()
+        cut()
+        self._note(kind, began, self._lasting_brake(began))
         return key
 
-    def _time(self, kind: str, act: Callable[[], object], answers: Callable[[Heard], bool]) -> None:
-        began = time.monotonic()
-        act()
-        answer = self._probe.first(answers, began, PATIENCE_S)
+    def _lasting_brake(self, since: float) -> Heard | None:
+        """A zero that motion follows was only a gap in the input, and does not count."""
+        deadline = since + PATIENCE_S
+        while since < deadline and (brake := self._probe.first(brakes, since, PATIENCE_S)):
+            if not (motion := self._probe.first(moves, brake.at, LEASE_S)):
+                return brake
+            since = motion.at
+        return None
+
+    def _note(self, kind: str, began: float, answer: Heard | None) -> None:
         self.times_ms.setdefault(kind, []).append(1e3 * (answer.at - began if answer else PATIENCE_S))
 
     def _wait(self, wanted: Callable[[Heard], bool]) -> None:

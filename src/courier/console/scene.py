@@ -14,22 +14,25 @@ from courier.console.field import swept_poses
 from courier.console.robot import News
 from courier.console.words import headline
 from courier.control.prediction import forecast
+from courier.errors import InputError
 from courier.geometry import Array, Pose, Twist, norms
 from courier.lidar import View
 from courier.motion.history import CommandLog
 from courier.readings import Battery, Odometry, Scan
 from courier.recipe import Recipe
 from courier.world.load import load_world
+from courier.world.model import MAX_SIDE_M, Level, World, square
 
 FORECAST_S = np.array((0.0, 1.0, 2.0))
 MAX_SCAN_POINTS, MAX_PLAN_POINTS, MAX_PEOPLE, MAX_INTENTS = 720, 400, 60, 4
+ABSURD = 20.0  # m/s or rad/s
 SIGMAS_95 = math.sqrt(-2 * math.log(0.05))  # the ellipse of this many sigmas holds 95% of a planar Gaussian
 
 
 class Scene:
     def __init__(self, recipe: Recipe) -> None:
         self._profile, self._person_radius_m = recipe.profile, recipe.settings.perception.person_radius_m
-        drawn = chart(load_world(recipe.world), self._profile)
+        drawn = chart(_world(recipe.world), self._profile)
         self._edition = zlib.crc32(to_json(drawn))  # tells a page that reconnects whether its map still holds
         self.chart = gzip.compress(to_json(drawn | {"edition": self._edition}), compresslevel=3)
         # Compile the kernels now, and not in the middle of somebody's driving.
@@ -66,10 +69,18 @@ class Scene:
             parts["people"] = _listed(np.dstack((to_map.apply(discs[..., :2]), discs[..., 2:])))
         if safety := news.get(m.SafetyState):
             friction = self._profile.envelope.min_friction if safety.friction is None else safety.friction
-            if friction > 0:  # with none the gate allows no motion at all
+            if friction > 0 and max(map(abs, odometry.twist)) < ABSURD:  # or the way to a stop would have no end
                 poses = swept_poses(self._profile, odometry, news.sent, friction)
                 parts["field"] = _listed(np.column_stack((to_map.apply(poses[:, :2]), poses[:, 2] + to_map.yaw)))
         return parts
+
+
+def _world(source: str) -> World:
+    """The file may have gone since the run began. That must not take the controls away, or end the run."""
+    try:
+        return load_world(source)
+    except InputError as error:
+        return World(f"No map: {error}", (Level(square(np.zeros(2), MAX_SIDE_M / 2)),))
 
 
 def _ellipse(covariance: Array) -> dict[str, float]:

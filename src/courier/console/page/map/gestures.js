@@ -35,6 +35,7 @@ export function listenToGestures(surface, { pan, zoom, tap }) {
   surface.addEventListener("wheel", (event) => {
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
-    zoom(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.002)), [event.offsetX, event.offsetY]); // a touchpad's pinch sets ctrlKey
+    const gain = event.ctrlKey ? 0.01 : 0.002; // a pinch on a touchpad sets ctrlKey
+    zoom(Math.exp(-pixels * gain), [event.offsetX, event.offsetY]);
   });
 }

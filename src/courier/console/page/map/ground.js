@@ -88,18 +88,26 @@ function drawLayer(pen, layer, shapes, scale) {
   }
 }
 
-// A dot for each place, and its name where that covers no other.
+// A dot for each place, and its name above or below it, where that covers no other name or dot.
 function drawPlaces(pen, places, view) {
-  const taken = [];
+  const isNear = (position, side) => Math.abs(position - side / 2) < side / 2 + 2 * MARGIN_PX;
+  const dots = places
+    .map(({ name, x, y }) => ({ name, centre: view.toScreen(x, y), half: [4, 4] }))
+    .filter(({ centre }) => isNear(centre[0], view.width) && isNear(centre[1], view.height));
+  const taken = [...dots];
   pen.font = FONT;
-  for (const { name, x, y } of places) {
-    const [left, top] = view.toScreen(x, y);
-    if (Math.abs(left - view.width / 2) > view.width + MARGIN_PX || Math.abs(top - view.height / 2) > view.height + MARGIN_PX) continue;
+  for (const { name, centre: [left, top] } of dots) {
     paint(pen, { fill: colour("ink"), stroke: "white", width: 1.5 }, () => disc(pen, left, top, 4));
     const text = name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 1)}…` : name;
-    const half = pen.measureText(text).width / 2 + 3;
-    if (taken.some((other) => Math.abs(other.left - left) < other.half + half && Math.abs(other.top - top) < 16)) continue;
-    taken.push({ left, top, half });
-    label(pen, text, left, top - 10, colour("ink"));
+    const half = [pen.measureText(text).width / 2 + 2, 8];
+    const box = [top - 14, top + 14]
+      .map((middle) => ({ centre: [left, middle], half }))
+      .find((wanted) => !taken.some((other) => overlap(wanted, other)));
+    if (!box) continue;
+    taken.push(box);
+    label(pen, text, left, box.centre[1] + 4, colour("ink"));
   }
 }
+
+const overlap = (a, b) =>
+  [0, 1].every((axis) => Math.abs(a.centre[axis] - b.centre[axis]) < a.half[axis] + b.half[axis]);

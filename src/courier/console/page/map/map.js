@@ -7,9 +7,12 @@ import { drawOverlays } from "./overlays.js";
 import { Viewport } from "./viewport.js";
 
 const STATE_MS = 100;
-const FRAME_MS = 30; // smooth enough, and the simulator may be sharing this computer
+const FRAME_MS = 30;
 const NEAR_M = 18; // across the screen's shorter side, when following begins
 const UNSEEN_PX = 0.5; // a motion that is not worth easing
+// With no graphics processor, the frames between two states would take half a core from the simulator.
+const HAS_GPU = Boolean(document.createElement("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true }));
+const IS_EASED = HAS_GPU && !matchMedia("(prefers-reduced-motion)").matches;
 
 export class MapView extends EventTarget {
   #world;
@@ -65,8 +68,9 @@ export class MapView extends EventTarget {
     if (!state.robot) return;
     const [to, now] = [state.robot.pose, performance.now()];
     const from = this.#poseAt(now) ?? to;
-    const isSeen = (Math.hypot(to[0] - from[0], to[1] - from[1]) + Math.abs(turn(from, to))) * this.view.scale > UNSEEN_PX;
-    this.#move = { from, to, ends: isSeen ? now + STATE_MS : now };
+    const movedM = Math.hypot(to[0] - from[0], to[1] - from[1], turn(from, to) * this.#world.robot.length);
+    const isSeen = movedM * this.view.scale > UNSEEN_PX;
+    this.#move = { from, to, ends: IS_EASED && isSeen ? now + STATE_MS : now };
   }
 
   #poseAt(now) {

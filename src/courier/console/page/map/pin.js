@@ -14,7 +14,9 @@ export class Pin {
       show($("pin"), spot);
       this.#place(map.view);
     };
-    map.addEventListener("tap", ({ detail: [x, y] }) => put(this.#spot ? null : world.spotAt(x, y, SNAP_PX / map.view.scale)));
+    map.addEventListener("tap", ({ detail: [x, y] }) => {
+      put(this.#spot ? null : world.spotAt(x, y, SNAP_PX / map.view.scale));
+    });
     map.addEventListener("drawn", () => this.#place(map.view));
     link.on("state", () => show($("deliver-here"), !delivery.isBusy));
     link.on("lost", () => put(null));

@@ -53,11 +53,13 @@ function driver({ level, source }, seat) {
 
 function showMotion(name, twist, body) {
   const [speed, turnRate] = twist ?? [0, 0];
-  const figure = (value, digits) => (twist ? (Number(value.toFixed(digits)) + 0).toFixed(digits).replace("-", "−") : "–");
-  write($(`${name}-speed`), figure(speed, 2));
-  write($(`${name}-turn`), figure((turnRate * 180) / Math.PI, 0));
+  write($(`${name}-speed`), twist ? figure(speed, 2) : "–");
+  write($(`${name}-turn`), twist ? figure((turnRate * 180) / Math.PI, 0) : "–");
   $(`${name}-arc`).setAttribute("d", arc(speed / body.speed, turnRate / body.turn_rate));
 }
+
+// Rounded twice, so that a tiny negative number does not show as −0.
+const figure = (value, digits) => Number(value.toFixed(digits)).toFixed(digits).replace("-", "−");
 
 // On the dial, up is ahead and sideways is turning.
 function arc(forward, turn) {

@@ -10,12 +10,13 @@ export function showHealth(link) {
     shown = JSON.stringify(nodes);
     const reports = Object.entries(nodes);
     const unwell = reports.filter(([, problem]) => problem).length;
-    write($("health"), unwell ? `${unwell} of ${reports.length} nodes unwell` : `All ${reports.length} nodes well`, unwell ? "danger" : "good");
-    $("nodes").replaceChildren(
-      ...reports.map(([name, problem]) => (problem ? make("li", `${name}: ${problem}`, "danger") : make("li", name, "good"))),
-    );
+    if (unwell) write($("health"), `${unwell} of ${reports.length} nodes unwell`, "danger");
+    else write($("health"), `All ${reports.length} nodes well`, "good");
+    $("nodes").replaceChildren(...reports.map(listed));
   });
 }
+
+const listed = ([name, problem]) => (problem ? make("li", `${name}: ${problem}`, "danger") : make("li", name, "good"));
 
 function describe(position) {
   if (!position) return "Unknown";

@@ -1,0 +1,281 @@
+"""The console in Chromium, against one running graph. Each test leaves the robot idle and in its own hands."""
+
+import os
+import signal
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import numpy as np
+import psutil
+import pytest
+from websockets.sync.client import connect
+
+from commands import YARD, finish, read_until, start
+from courier.browsertest.browser import PATIENCE_S, chromium, find_chromium, open_console, take_focus_away
+from courier.browsertest.probe import brakes, moves, probing
+from courier.browsertest.relay import Relay
+from courier.console.seat import LEASE_S
+from courier.errors import InputError
+from courier.robot import load_profile
+
+MARKUP = "<img src=x onerror=alert(1)><b>Lab"
+SMALL_LAPTOP = {"viewport": {"width": 900, "height": 640}}  # fewer pixels for a busy machine to draw
+PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        find_chromium()
+    except InputError as missing:
+        give_up = pytest.fail if os.environ.get("COURIER_REQUIRE_BROWSER") else pytest.skip
+        give_up(f"The console's browser tests did not run. {missing}")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def graph(browser, tmp_path_factory):
+    home = tmp_path_factory.mktemp("console")
+    (home / "yard.yaml").write_text(Path(YARD).read_text().replace("places:\n", f'places:\n  "{MARKUP}": [4, 0.5]\n'))
+    options = "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0
+    sim = start("sim", "--world", "yard.yaml", *options, "--speed", 2, "--out", "run", home=home)
+    try:
+        domain = int(read_until(sim.stdout, "Ready").split()[4].rstrip(","))
+        url = read_until(sim.stdout, "Console:").split()[1]
+        (node,) = (child for child in psutil.Process(sim.pid).children() if "console" in child.cmdline())
+        with probing(domain, load_profile()) as probe:
+            yield SimpleNamespace(url=url, probe=probe, node=node, logs=home / "run/logs")
+    finally:
+        sim.send_signal(signal.SIGINT)
+        done = finish(sim)
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in (home / "run/logs/console.log").read_text()
+
+
+@pytest.fixture
+def visit(browser, graph):
+    """Opens tabs, and fails on any error that their scripts raise."""
+    pages, errors = [], []
+
+    def visit(url=graph.url, **device):
+        pages.append(open_console(browser, url, **SMALL_LAPTOP | device))
+        pages[-1].on("pageerror", lambda error: errors.append(error.stack))
+        return pages[-1]
+
+    yield visit
+    for page in pages:
+        page.context.close()
+    assert errors == []
+
+
+def see(page, where, words):
+    page.locator(where).get_by_text(words).wait_for()
+
+
+def repeat(page, act, until):
+    """As a person would: again, if it was refused because the robot still rolled or the link had stalled."""
+    from playwright.sync_api import TimeoutError
+
+    for _ in range(PATIENCE_S):
+        with suppress(TimeoutError):
+            if not page.locator(until).is_visible():
+                act()
+            return page.locator(until).wait_for(timeout=1000)
+    raise AssertionError(f"The page never showed {until}.")
+
+
+def press(page, button, until):
+    repeat(page, lambda: page.click(button, timeout=5000), until)
+
+
+def push(graph, hold, let_go, wanted=moves):
+    """Hold a control until the base is told to move. A page that stalls lets go of it, so it may take several tries."""
+    for _ in range(PATIENCE_S // 3):
+        began = time.monotonic()
+        hold()
+        if heard := graph.probe.first(wanted, began, 3.0):
+            return heard
+        let_go()
+    raise AssertionError("The base was never told to move.")
+
+
+def hold_key(graph, page, key, wanted=moves):
+    return push(graph, lambda: page.keyboard.down(key), lambda: page.keyboard.up(key), wanted)
+
+
+def commands_for(graph, seconds):
+    """The next so many seconds of commands, in the world's time, from the first zero on."""
+    first = graph.probe.first(brakes, time.monotonic(), PATIENCE_S)
+    assert graph.probe.first(lambda heard: heard.stamp >= first.stamp + seconds, first.at, PATIENCE_S)
+    return [heard for heard in graph.probe.commands if first.stamp <= heard.stamp <= first.stamp + seconds]
+
+
+def comes_to_stand(graph):
+    """It is told zero for half a second on end."""
+    return any(all(map(brakes, commands_for(graph, 0.5))) for _ in range(10))
+
+
+@contextmanager
+def taken_over(page, level="manual"):
+    press(page, f"[data-level={level}]", until=f"[data-level={level}][aria-pressed=true]")
+    yield
+    press(page, "#hand-back", until="#take-over")
+
+
+def test_order_take_over_stop_reset_and_hand_back(graph, visit):
+    page = visit()
+    page.select_option("#dropoff", label=MARKUP)
+    page.fill("#code", "plum-7391")
+    ordered_at = time.monotonic()
+    press(page, "text=Order delivery", until="#cancel")
+    see(page, "#destination", f"To {MARKUP}")
+    assert page.locator("main img, main b").count() == 0
+    assert graph.probe.first(moves, ordered_at, PATIENCE_S)
+
+    hold_key(graph, page, "s", lambda heard: heard.twist.v < 0)
+    driving = "aside:has-text('You drive'):has(#asked-speed:text('−0.60')):has(#intents li)"
+    repeat(page, lambda: (page.keyboard.up("s"), page.keyboard.down("s")), until=driving)
+
+    bystander = visit()
+    assert "plum-7391" not in bystander.content()
+    bystander.keyboard.press("Space")
+    see(page, "#headline", "Emergency stop")
+    bystander.close()
+    press(page, "#reset", until="#headline:has-text('Taken over')")
+    assert all(map(brakes, commands_for(graph, 0.5)))  # though the key has been down all along
+    page.keyboard.up("s")
+
+    press(page, "#hand-back", until="#take-over")
+    see(page, "#headline", "Arrived")
+    for code, answer in (("plum-0000", "Wrong code."), ("plum-7391", "The compartment is open.")):
+        page.fill("#unlock-code", code)
+        page.click("text=Unlock")
+        see(page, "#notices", answer)
+    see(page, "#headline", "Done")
+    assert not any("plum-" in log.read_text() for log in graph.logs.iterdir())
+
+
+def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, visit):
+    sender = visit()
+    sender.select_option("#dropoff", label="Lecture Hall")
+    sender.click("#stop")  # so that the delivery cannot be over before the phone has opened
+    see(sender, "#headline", "Emergency stop")
+    press(sender, "text=Order delivery", until="#cancel")
+    sender.close()
+
+    phone = visit(**PHONE)
+    press(phone, "#reset", until="#resume")
+    press(phone, "#resume", until="#headline:has-text('Loading'), #headline:has-text('Driving')")
+    press(phone, "#cancel", until="#headline:has-text('It was cancelled')")
+    phone.locator("#nodes").scroll_into_view_if_needed()
+    box = phone.locator("#stop").bounding_box()
+    assert (box["x"] + box["width"] <= 390, 0 <= box["y"] < 60) == (True, True)
+
+    touch, stick = phone.context.new_cdp_session(phone), phone.locator("#stick").bounding_box()
+    x, y = stick["x"] + stick["width"] / 2, stick["y"] + stick["height"] / 2
+
+    def drag():
+        for kind, left in (("touchStart", x), ("touchMove", x - 20), ("touchMove", x - 40)):
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": left, "y": y}]})
+
+    def lift():
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    with taken_over(phone):
+        assert comes_to_stand(graph)
+        v, w = push(graph, drag, lift).twist
+        assert (v, w > 0) == (0, True)
+        lift()
+        assert comes_to_stand(graph)
+
+
+def test_a_click_on_the_map_sends_the_robot_and_the_camera_shows_its_way(graph, visit):
+    page = visit()
+    page.click("#show-camera")
+    page.wait_for_selector("#picture.fresh")
+    assert (
+        np.std(
+            page.evaluate("[...picture.getContext('2d').getImageData(0, 0, 8, 240).data].filter((_, i) => i % 4 == 1)")
+        )
+        > 5
+    )
+    page.click("#show-camera")
+
+    page.click("#fit")
+    page.click("#live")
+    see(page, "#pin-name", "5.5, -2.0")  # the middle of the yard
+    page.click("#go")
+    see(page, "#destination", "To 5.5, -2.0")
+    press(page, "#cancel", until="#headline:has-text('Done')")
+
+
+def test_a_gamepad_drives_only_while_its_dead_man_button_is_held(graph, visit):
+    page = visit()
+    page.evaluate(
+        """window.pad = {mapping: "standard", axes: [1, 0], buttons: Array.from({length: 17}, () => ({}))};
+        navigator.getGamepads = () => [null, pad];
+        dispatchEvent(new Event("gamepadconnected"))"""
+    )
+
+    def button(number, pressed):
+        page.evaluate(f"pad.buttons[{number}].pressed = {pressed}; new Promise((done) => setTimeout(done, 50))")
+
+    with taken_over(page):
+        assert comes_to_stand(graph)
+        assert push(graph, lambda: button(4, "true"), lambda: button(4, "false")).twist.w < 0
+        button(4, "false")
+        assert comes_to_stand(graph)
+        button(1, "true")
+        see(page, "#headline", "Emergency stop")
+        press(page, "#reset", until="#headline:has-text('Taken over')")
+
+
+def test_losing_the_tab_the_link_or_the_focus_stops_the_robot(graph, visit):
+    doomed = visit()
+    press(doomed, "[data-level=manual]", until="#hand-back")
+    hold_key(graph, doomed, "a")
+    doomed.close()
+    assert comes_to_stand(graph)
+
+    with Relay(urlsplit(graph.url).port) as relay, taken_over(page := visit(relay.url)):
+        hold_key(graph, page, "d")
+        relay.alive.clear()
+        see(page, "#headline", "Link lost")
+        assert comes_to_stand(graph)
+        time.sleep(LEASE_S)  # the least that makes the last input late
+        revived_at = time.monotonic()
+        relay.alive.set()
+        see(page, "#link", "Live")
+        commands_for(graph, 0.5)
+        assert not graph.probe.first(moves, revived_at, 0.0)
+        page.keyboard.up("d")
+
+        hold_key(graph, page, "a")
+        take_focus_away(page)
+        assert comes_to_stand(graph)
+
+
+def test_a_stalled_console_leaves_the_control_rate_unchanged(graph, visit):
+    def longest_gap_s():
+        return np.diff([heard.stamp for heard in commands_for(graph, 1.0)]).max()
+
+    with connect(graph.url.replace("http", "ws") + "api/live", proxy=None, close_timeout=0.1) as deaf:
+        for _ in range(1000):
+            deaf.send("[" * 900)
+        assert longest_gap_s() < 0.0501
+
+    with taken_over(page := visit()):
+        hold_key(graph, page, "d")
+        graph.node.suspend()
+        try:
+            assert comes_to_stand(graph)
+            assert longest_gap_s() < 0.0501
+            see(page, "#headline", "Link lost")
+        finally:
+            graph.node.resume()
+        see(page, "#link", "Live")
+    assert "console" not in (graph.logs / "sim.log").read_text()  # which names any node that the world waited for

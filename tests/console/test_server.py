@@ -1,0 +1,323 @@
+"""The console's server on loopback, with a stand-in for the graph that notes what it is asked."""
+
+import asyncio
+import json
+import math
+import socket
+import ssl
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import numpy as np
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from commands import YARD
+from courier.console import address, seat
+from courier.console.address import TOKEN_VARIABLE, Address, parse_address
+from courier.console.desk import MAX_VIEWERS, Desk
+from courier.console.robot import Answer, News
+from courier.console.server import serve
+from courier.console.viewer import UNSEEN_STATES
+from courier.errors import InputError
+from courier.geometry import Pose, Twist
+from courier.messages import ConsoleInput, Estimate, Health, MissionStatus, Phase
+from courier.readings import Battery, Odometry
+from courier.recipe import make_recipe
+
+TOKEN = "correct-horse-battery"
+PATIENCE_S = 120
+# With no proxy, and no time spent on loading certificates.
+DIRECT = {"trust_env": False, "timeout": PATIENCE_S, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+
+
+class Notebook:
+    def __init__(self):
+        self.news, self.watching = News(()), (False, False)
+        self.sent, self.calls = [], []
+
+    def watch(self, state, camera):
+        self.watching = state, camera
+
+    def poll(self):
+        pass
+
+    def send(self, message):
+        self.sent.append(message)
+
+    async def stop(self):
+        self.calls.append("stop")
+        return Answer(True)
+
+    async def unlock(self, code):
+        self.calls.append(code)
+        return Answer(False, "Wrong code.")
+
+    @property
+    def twists(self):
+        return [message.twist for message in self.sent if isinstance(message, ConsoleInput)]
+
+
+class Page:
+    def __init__(self, link):
+        self.link = link
+        self.state()
+
+    def send(self, **message):
+        self.link.send(json.dumps(message))
+
+    def state(self):
+        state = json.loads(self.link.recv(PATIENCE_S))
+        self.send(type="seen", time=state["time"])
+        return state
+
+    def notice(self):
+        deadline = time.monotonic() + PATIENCE_S
+        while not (notices := self.state()["notices"]):
+            assert time.monotonic() < deadline
+        return " ".join(notice["text"] for notice in notices)
+
+    def drive(self, forward, age_s=0.0):
+        self.send(type="drive", forward=forward, turn=0, time=time.monotonic() - age_s)
+
+
+@contextmanager
+def running(token=""):
+    robot, done = Notebook(), threading.Event()
+    with Address(port=0).listen() as listener, ExitStack() as links:
+        robot.host = f"127.0.0.1:{listener.getsockname()[1]}"
+        robot.get = lambda path="/", **headers: httpx.get(f"http://{robot.host}{path}", headers=headers, **DIRECT)
+        robot.post = lambda path, **headers: httpx.post(f"http://{robot.host}{path}", headers=headers, **DIRECT)
+        robot.connect = lambda host=robot.host, **headers: links.enter_context(
+            connect(
+                f"ws://{host}/api/live",
+                sock=socket.create_connection(listener.getsockname()),  # whatever name it is given
+                additional_headers=headers,
+                max_queue=None,
+                open_timeout=PATIENCE_S,
+                close_timeout=0.1,
+            )
+        )
+        work = serve(Desk(robot, make_recipe(YARD)), listener, token, done.is_set)
+        (thread := threading.Thread(target=asyncio.run, args=(work,))).start()
+        try:
+            yield robot
+        finally:
+            links.close()
+            done.set()
+            thread.join()
+
+
+@pytest.fixture
+def robot():
+    with running() as robot:
+        yield robot
+
+
+@pytest.fixture
+def patient_seat(monkeypatch):
+    """So that nothing runs out by itself, however slow the machine."""
+    monkeypatch.setattr(seat, "LEASE_S", 1000.0)
+    monkeypatch.setattr(seat, "KEPT_S", 1000.0)
+
+
+def wait(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_any_address_but_loopback_needs_a_token(monkeypatch):
+    monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
+    assert parse_address(None) == Address("127.0.0.1", None)
+    assert parse_address("9000") == Address("127.0.0.1", 9000)
+    assert parse_address("[::1]:9000").url(9000) == "http://[::1]:9000/"
+    for text in ("0.0.0.0", "[::]:9000", "192.0.2.7:9000"):
+        with pytest.raises(InputError, match="needs a token"):
+            parse_address(text)
+    for text in ("robot.example", "127.0.0.1:70000", "127.0.0.1:x", "::1"):
+        with pytest.raises(InputError, match="--console takes"):
+            parse_address(text)
+    monkeypatch.setenv(TOKEN_VARIABLE, "short")
+    with pytest.raises(InputError, match="16 to 256"):
+        parse_address("192.0.2.7")
+    monkeypatch.setenv(TOKEN_VARIABLE, TOKEN)
+    remote = parse_address("192.0.2.7")
+    assert remote.token == TOKEN
+    assert TOKEN not in remote.url(9000) + repr(remote)
+
+
+def test_a_taken_port_is_passed_over_unless_it_was_asked_for(monkeypatch):
+    with Address(port=0).listen() as first:
+        taken = first.getsockname()[1]
+        monkeypatch.setattr(address, "DEFAULT_PORT", taken)
+        with Address().listen() as second:
+            assert second.getsockname()[1] != taken
+        with pytest.raises(InputError, match="already in use"):
+            Address(port=taken).listen()
+
+
+def test_other_sites_are_turned_away(robot):
+    page = robot.get()
+    assert "Campus Courier" in page.text
+    assert "default-src 'none'; script-src 'self';" in page.headers["content-security-policy"]
+    assert robot.get(Host="localhost:1234").status_code == 200  # as through an SSH tunnel
+    assert robot.get("/%2e%2e/desk.py").status_code == 404
+    for host in ("other.example", "localhost.other.example", "127.0.0.1@other.example"):
+        assert robot.get(Host=host).status_code == 403
+    with pytest.raises(InvalidStatus, match="403"):
+        robot.connect("other.example", Origin="http://other.example")
+    for origin in ("http://other.example", "http://127.0.0.1:1", "null"):
+        assert robot.post("/api/stop", Origin=origin).status_code == 403
+        with pytest.raises(InvalidStatus, match="403"):
+            robot.connect(Origin=origin)
+    assert robot.calls == []
+    assert robot.post("/api/stop", Origin=f"http://{robot.host}").status_code == 200
+    assert robot.calls == ["stop"]
+
+
+def test_with_a_token_nothing_is_served_without_it():
+    with running(TOKEN) as robot:
+        for path in ("/", "/main.js", "/api/world", "/?token=wrong", "/?token=%C3%A9"):
+            assert robot.get(path).status_code == 401
+        assert robot.post("/api/stop", Authorization="Bearer wrong").status_code == 401
+        with pytest.raises(InvalidStatus, match="403"):
+            robot.connect()
+
+        welcome = robot.get(f"/?token={TOKEN}")
+        cookie, *attributes = welcome.headers["set-cookie"].split("; ")
+        assert (welcome.headers["location"], "HttpOnly" in attributes) == ("./", True)
+        assert robot.get(Cookie=cookie).status_code == 200
+        assert robot.post("/api/stop", Authorization=f"Bearer {TOKEN}").status_code == 200
+        assert robot.post("/api/stop", Cookie=cookie, Origin="http://other.example").status_code == 403
+        assert Page(robot.connect(Cookie=cookie)).state()["seat"] == "free"
+
+
+def test_bad_messages_are_refused_and_move_nothing(robot):
+    page, drive = Page(robot.connect()), '{{"type": "drive", "forward": {}, "turn": 0, "time": 1}}'.format
+    refusals = {
+        "{": "JSON object",
+        '{"type": "fly"}': "known type",
+        "[" * 500 + "]" * 500: "JSON object",
+        "[" * 5000: "at most 1024 bytes",
+        b"\x00\x01": "must be text",
+        drive("NaN"): "forward",
+        drive("1e999"): "forward",
+        drive("1.5"): "forward",
+        drive('"1"'): "forward",
+        '{"type": "go", "x": Infinity, "y": 0}': "finite",
+        '{"type": "autonomy", "level": "asleep"}': "level",
+        '{"type": "unlock", "code": "s3cret\\u0000"}': "code",
+    }
+    for message, words in refusals.items():
+        page.link.send(message)
+        notice = page.notice()
+        assert words in notice
+        assert "s3cret" not in notice
+    assert (robot.sent, robot.calls) == ([], [])
+
+    page.link.send("x" * 100_000)
+    with pytest.raises(ConnectionClosed):
+        page.notice()
+
+
+def test_one_drives_at_a_time_and_anyone_can_stop(robot, patient_seat):
+    driver, other = Page(robot.connect()), Page(robot.connect())
+    driver.drive(0.5)
+    wait(lambda: robot.sent)
+    other.drive(0.0)
+    other.drive(-1.0)
+    assert "Another operator" in other.notice()
+    other.send(type="autonomy", level="autonomous")
+    assert "Another operator" in other.notice()
+    assert other.state()["seat"] == "taken"
+    assert robot.sent == [ConsoleInput(0.0, Twist(0.75, 0.0))]
+
+    other.send(type="stop")
+    wait(lambda: robot.calls == ["stop"])
+    driver.drive(1.0)
+    driver.link.close()
+    wait(lambda: other.state()["seat"] == "free")
+    other.drive(-1.0)
+    wait(lambda: len(robot.twists) == 5)
+    assert [twist.v for twist in robot.twists] == [0.75, 0.0, 1.5, 0.0, -1.0]
+
+
+def test_input_runs_out_and_late_input_moves_nothing(robot):
+    page = Page(robot.connect())
+    for age_s in (0.25, -1000.0):
+        page.drive(1.0, age_s)
+        assert "late input" in page.notice()
+    assert robot.sent == []
+    while not robot.sent:  # a busy machine may make any one of them late
+        page.drive(1.0)
+        page.state()
+    wait(lambda: robot.twists[-1] == Twist())
+
+
+def test_a_flood_is_refused_but_its_stop_is_not(robot, patient_seat):
+    page = Page(robot.connect())
+    for _ in range(600):
+        page.drive(1.0)
+    page.send(type="stop")
+    wait(lambda: robot.calls == ["stop"])
+    assert "60 messages a second" in page.notice()
+    assert len(robot.twists) < 600
+    assert robot.twists[-1] == Twist()
+
+
+def test_a_stalled_viewer_gets_the_newest_state_and_holds_up_nobody(robot):
+    stalled, lively = robot.connect(), Page(robot.connect())
+    before = [json.loads(stalled.recv(PATIENCE_S)) for _ in range(UNSEEN_STATES)]
+    for charge in (0.9, 0.8, 0.7):
+        robot.news.add(Battery(0.0, charge, 24.0, 10.0))
+        wait(lambda charge=charge: lively.state().get("battery") == charge)
+    stalled.send(json.dumps({"type": "seen", "time": before[-1]["time"]}))
+    assert json.loads(stalled.recv(PATIENCE_S))["battery"] == 0.7
+
+
+def test_a_goal_waits_for_a_delivery_and_is_cancelled_by_one_at_the_robot(robot):
+    page, north = Page(robot.connect()), Pose(4, 2, math.pi / 2)
+    robot.news.add(MissionStatus(0.0, 1, Phase.LOADING))
+    page.send(type="go", x=1, y=2)
+    assert ("busy with a delivery" in page.notice(), robot.sent) == (True, [])
+
+    robot.news.add(Odometry(0.0, Pose(), Twist(1.0, 0.0)))
+    robot.news.add(Estimate(0.0, 0, north, np.eye(3), Pose(), Health.GOOD))
+    robot.news.add(MissionStatus(0.0, 2, Phase.TO_GOAL))
+    page.send(type="cancel")
+    wait(lambda: robot.sent)
+    x, y, _ = robot.sent[0].pose
+    assert x == pytest.approx(4)
+    assert 2 + 1 / (2 * 2.6) < y < 2.5  # it can stop there from 1 m/s
+
+
+def test_a_code_and_its_answer_reach_no_other_viewer(robot):
+    recipient, other = Page(robot.connect()), Page(robot.connect())
+    recipient.send(type="unlock", code="s3cret")
+    assert (recipient.notice(), robot.calls) == ("Wrong code.", ["s3cret"])
+    seen = json.dumps([other.state() for _ in range(UNSEEN_STATES + 2)])
+    assert "s3cret" not in seen
+    assert "Wrong" not in seen
+
+
+def test_the_robot_is_watched_only_while_somebody_looks(robot):
+    assert (robot.get().status_code, robot.watching) == (200, (False, False))
+    page = Page(robot.connect())
+    assert robot.watching == (True, False)
+    page.send(type="camera", on=True)
+    wait(lambda: robot.watching == (True, True))
+    page.link.close()
+    wait(lambda: robot.watching == (False, False))
+
+
+def test_a_viewer_too_many_is_told_so_and_can_still_stop(robot):
+    for link in [robot.connect() for _ in range(MAX_VIEWERS)]:
+        link.recv(PATIENCE_S)
+    with pytest.raises(ConnectionClosed, match="limit of 16 viewers"):
+        robot.connect().recv(PATIENCE_S)
+    assert robot.post("/api/stop").json()["ok"]
