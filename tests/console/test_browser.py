@@ -76,15 +76,15 @@ def see(page, where, words):
     page.locator(where).get_by_text(words).wait_for()
 
 
-def repeat(page, act, until):
+def repeat(page, act, until, patience_s=1):
     """As a person would: again, if it was refused because the robot still rolled or the link had stalled."""
     from playwright.sync_api import TimeoutError
 
-    for _ in range(PATIENCE_S):
+    for _ in range(PATIENCE_S // patience_s):
         with suppress(TimeoutError):
             if not page.locator(until).is_visible():
                 act()
-            return page.locator(until).wait_for(timeout=1000)
+            return page.locator(until).wait_for(timeout=1000 * patience_s)
     raise AssertionError(f"The page never showed {until}.")
 
 
@@ -151,11 +151,15 @@ def test_order_take_over_stop_reset_and_hand_back(graph, visit):
 
     press(page, "#hand-back", until="#take-over")
     see(page, "#headline", "Arrived")
-    for code, answer in (("plum-0000", "Wrong code."), ("plum-7391", "The compartment is open.")):
-        page.fill("#unlock-code", code)
-        page.click("text=Unlock")
-        see(page, "#notices", answer)
-    see(page, "#headline", "Done")
+
+    def enter(code):
+        page.fill("#unlock-code", code, timeout=5000)
+        page.keyboard.press("Enter")
+
+    repeat(page, lambda: enter("plum-0000"), until="#notices:has-text('Wrong code')", patience_s=5)
+    see(page, "#compartment", "locked")
+    repeat(page, lambda: enter("plum-7391"), until="#headline:has-text('Done')")
+    see(page, "#compartment", "open")
     assert not any("plum-" in log.read_text() for log in graph.logs.iterdir())
 
 
@@ -206,10 +210,8 @@ def test_a_click_on_the_map_sends_the_robot_and_the_camera_shows_its_way(graph, 
     page.click("#show-camera")
 
     page.click("#fit")
-    page.click("#live")
-    see(page, "#pin-name", "5.5, -2.0")  # the middle of the yard
-    page.click("#go")
-    see(page, "#destination", "To 5.5, -2.0")
+    going = "#job:has-text('To 5.5, -2.0')"  # the middle of the yard
+    repeat(page, lambda: (page.click("#live"), page.click("#go", timeout=5000)), until=going, patience_s=5)
     press(page, "#cancel", until="#headline:has-text('Done')")
 
 

@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from commands import YARD
-from courier.console import address, seat
+from courier.console import address, desk, seat
 from courier.console.address import TOKEN_VARIABLE, Address, parse_address
 from courier.console.desk import MAX_VIEWERS, Desk
 from courier.console.robot import Answer, News
@@ -66,8 +66,9 @@ class Page:
         self.link = link
         self.state()
 
-    def send(self, **message):
-        self.link.send(json.dumps(message))
+    def send(self, age_s=0.0, **message):
+        made = {} if message["type"] == "stop" else {"time": time.monotonic() - age_s}
+        self.link.send(json.dumps(made | message))
 
     def state(self):
         state = json.loads(self.link.recv(PATIENCE_S))
@@ -81,7 +82,7 @@ class Page:
         return " ".join(notice["text"] for notice in notices)
 
     def drive(self, forward, age_s=0.0):
-        self.send(type="drive", forward=forward, turn=0, time=time.monotonic() - age_s)
+        self.send(type="drive", forward=forward, turn=0, age_s=age_s)
 
 
 @contextmanager
@@ -112,7 +113,8 @@ def running(token=""):
 
 
 @pytest.fixture
-def robot():
+def robot(monkeypatch):
+    monkeypatch.setattr(desk, "LATE_S", PATIENCE_S)
     with running() as robot:
         yield robot
 
@@ -209,9 +211,9 @@ def test_bad_messages_are_refused_and_move_nothing(robot):
         drive("1e999"): "forward",
         drive("1.5"): "forward",
         drive('"1"'): "forward",
-        '{"type": "go", "x": Infinity, "y": 0}': "finite",
-        '{"type": "autonomy", "level": "asleep"}': "level",
-        '{"type": "unlock", "code": "s3cret\\u0000"}': "code",
+        '{"type": "go", "x": Infinity, "y": 0, "time": 1}': "finite",
+        '{"type": "autonomy", "level": "asleep", "time": 1}': "level",
+        '{"type": "unlock", "code": "s3cret\\u0000", "time": 1}': "code",
     }
     for message, words in refusals.items():
         page.link.send(message)
@@ -252,6 +254,8 @@ def test_input_runs_out_and_late_input_moves_nothing(robot):
     for age_s in (0.25, -1000.0):
         page.drive(1.0, age_s)
         assert "late input" in page.notice()
+    page.send(type="go", x=1, y=2, age_s=desk.LATE_S + 0.1)
+    assert "held up" in page.notice()
     assert robot.sent == []
     while not robot.sent:  # a busy machine may make any one of them late
         page.drive(1.0)

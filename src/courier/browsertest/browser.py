@@ -43,7 +43,8 @@ def chromium() -> Iterator["Browser"]:
 
 def open_console(browser: "Browser", url: str, **device: Any) -> "Page":
     """A new tab, once it shows the robot and its controls work."""
-    page = browser.new_page(**{"viewport": LAPTOP} | device)
+    device.setdefault("viewport", LAPTOP)
+    page = browser.new_page(**device)
     page.set_default_timeout(1000 * PATIENCE_S)
     page.goto(url)
     page.wait_for_selector("[data-level][aria-pressed=true]")

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 STATE_PERIOD_S = 0.1
 IDLE_PERIOD_S = 0.25
+LATE_S = 1.0  # for a request; the seat is stricter with driving
 MAX_VIEWERS = 16
 TRY_AGAIN_LATER = 1013  # a WebSocket close code
 FLOOD_PAUSE_S = 0.001  # after each message past the limit, so that a flood cannot take a core
@@ -34,7 +35,7 @@ class Desk:
         self._robot, self._recipe = robot, recipe
         self._seat = Seat(lambda twist: robot.send(ConsoleInput(0.0, twist)))
         self._viewers: set[Viewer] = set()
-        self._errands: set[asyncio.Future[Answer]] = set()  # the loop itself keeps only weak references
+        self._errands: set[asyncio.Task[None]] = set()  # the loop itself keeps only weak references
         self._stopping: asyncio.Future[Answer] | None = None
 
     @cached_property
@@ -111,6 +112,8 @@ class Desk:
                     viewer.wants_camera = request.on
                 case _ if not viewer.orders.spend():
                     raise InputError(f"Refused: the limit is {ORDERS_PER_S} requests a second.")
+                case requests.Timed() if abs(time.monotonic() - request.time) > LATE_S:
+                    raise InputError("That request was held up on the way, so it was dropped. Try again.")
                 case _:
                     self._carry_out(viewer, request)
         except InputError as error:
@@ -152,6 +155,8 @@ class Desk:
             self._robot.send(GoalRequest(0.0, Pose(x, y, math.nan)))
 
     def _answer_later(self, viewer: Viewer, work: Awaitable[Answer]) -> None:
-        self._errands.add(errand := asyncio.ensure_future(work))
+        async def answer() -> None:
+            viewer.tell(await work)
+
+        self._errands.add(errand := asyncio.create_task(answer()))
         errand.add_done_callback(self._errands.remove)
-        errand.add_done_callback(lambda _: errand.cancelled() or viewer.tell(errand.result()))

@@ -19,6 +19,12 @@ class Request(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
 
 
+class Timed(Request):
+    """It says when the page made it, on the clock that states carry, so that it cannot move the robot late."""
+
+    time: float
+
+
 class Stop(Request):
     type: Literal["stop"]
 
@@ -30,33 +36,32 @@ class Seen(Request):
     time: float
 
 
-class Drive(Request):
-    """Shares of the robot's top speed and turn rate, and when they were made, on the clock that states carry."""
+class Drive(Timed):
+    """Shares of the robot's top speed and turn rate."""
 
     type: Literal["drive"]
     forward: Share
     turn: Share
-    time: float
 
 
-class ShowCamera(Request):
+class ShowCamera(Timed):
     type: Literal["camera"]
     on: bool
 
 
-class Choose(Request):
+class Choose(Timed):
     type: Literal["autonomy"]
     level: Autonomy
     help: float | None = Field(None, ge=0, le=1)
 
 
-class GoTo(Request):
+class GoTo(Timed):
     type: Literal["go"]
     x: Metres
     y: Metres
 
 
-class Order(Request):
+class Order(Timed):
     """Places are as the `deliver` action takes them."""
 
     type: Literal["order"]
@@ -65,12 +70,12 @@ class Order(Request):
     code: Code
 
 
-class Unlock(Request):
+class Unlock(Timed):
     type: Literal["unlock"]
     code: Code
 
 
-class Press(Request):
+class Press(Timed):
     type: Literal["reset", "resume", "cancel"]
 
 

@@ -61,7 +61,7 @@ class ConsoleNode(CourierNode):
         super().__init__("console", recipe.profile, (Estop, m.ConsoleInput, m.AutonomyRequest, m.GoalRequest))
         self._recipe, self._address, self._folder, self._wall_time = recipe, address, folder, wall_time
         self.news = News(tuple(SCHEDULE))
-        self._callers = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
+        self._callers: dict[str, Any] = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
         self._watching: list[Subscription] = []
         self._camera: Subscription | None = None
         self._camera_problem = ""

@@ -34,13 +34,13 @@ export class Link extends EventTarget {
   }
 
   // The server's clock, in seconds. It errs on the early side, so that input never looks fresher than it is.
-  get time() {
+  get #time() {
     return performance.now() / 1000 + Math.max(...this.#offsets);
   }
 
   // Nothing is kept for later: a request that cannot go now must not move the robot when the link is back.
   send(message) {
-    if (this.isLive) this.#post(message);
+    if (this.isLive) this.#post({ ...message, time: this.#time });
   }
 
   // The stop goes both ways at once, since either may be blocked.

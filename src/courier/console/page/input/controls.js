@@ -41,9 +41,7 @@ export class Controls {
 
   #send() {
     const input = this.#devices.map((device) => device.read()).find(({ forward, turn }) => forward || turn);
-    if (input || this.#isDriving) {
-      this.#link.send({ type: "drive", forward: 0, turn: 0, ...input, time: this.#link.time });
-    }
+    if (input || this.#isDriving) this.#link.send({ type: "drive", forward: 0, turn: 0, ...input });
     this.#isDriving = Boolean(input);
   }
 }

@@ -8,7 +8,7 @@ import { Viewport } from "./viewport.js";
 
 const STATE_MS = 100;
 const FRAME_MS = 30;
-const NEAR_M = 18; // across the screen's shorter side, when following begins
+const FOLLOWING_SCALE = 36; // pixels a metre, at least, when following begins
 const UNSEEN_PX = 0.5; // a motion that is not worth easing
 // With no graphics processor, the frames between two states would take half a core from the simulator.
 const HAS_GPU = Boolean(document.createElement("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true }));
@@ -57,10 +57,9 @@ export class MapView extends EventTarget {
   }
 
   #follow(isFollowing) {
-    const { view } = this;
     this.#isFollowing = isFollowing;
     setPressed($("follow"), isFollowing);
-    if (isFollowing) view.scale = Math.max(view.scale, Math.min(view.width, view.height) / NEAR_M);
+    if (isFollowing) this.view.scale = Math.max(this.view.scale, FOLLOWING_SCALE);
   }
 
   #take(state) {
