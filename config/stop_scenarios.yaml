@@ -23,7 +23,7 @@ scenarios:
     grounds: [dry, wet, declared wet, declared ice, undeclared ice]
 
   emergencies:
-    triggers: [tipping, overspeed, uncommanded, supervisor_lost, command_flood]
+    triggers: [tipping, overspeed, uncommanded, supervisor_lost, command_flood, input_flood]
     weight: 1.5
 
   someone steps out:

@@ -33,6 +33,10 @@ class Driver:
     def note_reset(self, now: float) -> None:
         self.must_let_go, self._reset_at = self.twist != Twist(), now
 
+    def presume_held(self, until: float) -> None:
+        """Unless the source is silent until then, its first command counts as held."""
+        self.must_let_go, self._heard_at = True, until
+
     def note_clock_jump(self, now: float) -> None:
         """Forget the stamps, but not that a command is held."""
         self._stamp = self._reset_at = -math.inf

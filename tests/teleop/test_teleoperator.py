@@ -236,6 +236,8 @@ def test_the_robot_stays_with_the_operator_when_the_teleop_stage_dies_and_when_i
     robot.restart_teleop()
     assert set(robot.run(1.0)) == {STILL}
     assert robot.latest[SafetyState].taken_over
+    assert set(robot.run(0.5, stick())) == {STILL}
+    robot.run(0.3)
     assert robot.run(0.1, stick())[-1] == GO
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Pose, Twist
-from courier.messages import Autonomy, BaseCommand, OperatorInput, SafetyState, SpeedCap
+from courier.messages import Autonomy, BaseCommand, OperatorInput, SafetyState, SpeedCap, TeleopState
+from courier.motion.dynamics import Ramps, roll_out
 from courier.readings import Bumper, Ground, Imu, Message, Odometry, Scan, Supervisor
 from courier.recipe import Recipe
 from courier.schedule import TICK_S
@@ -74,11 +75,13 @@ class Bench:
         self.latest: dict[type[Message], Any] = {}  # of each kind, the last message before any fault
         self.sent_at: dict[type[Message], float] = {}
         self.stick = Twist()  # what the operator holds, in teleoperation
+        self.level: Autonomy | None = None  # as the teleop stage last gave it
         self.scenario = self._scenario(recipe)
         self._simulator = Simulator(self.scenario)
         self.robot = self._simulator.robots[0]
         self.robot.base.carry(True)
-        self.robot.base.drive(0.0)  # the first call loads a kernel, which must not happen on the clock
+        self.robot.base.drive(0.0)  # first calls load kernels, which must not happen on the clock
+        roll_out(np.zeros(5), np.zeros((1, 2)), TICK_S, Ramps.of(self.profile.limits))
         self._epoch, self._travelled_m = host.now, 0.0
         self._report()
 
@@ -124,6 +127,8 @@ class Bench:
                 self.robot.receive(message, at - self._epoch)
             elif isinstance(message, SafetyState):
                 self.record.states.append((at, message))
+            elif isinstance(message, TeleopState):
+                self.level = message.level
 
     def run(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         """Tick for so long, or until a condition holds. Returns whether it does."""

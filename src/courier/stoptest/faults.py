@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from courier.geometry import Array
+from courier.messages import Command
 from courier.readings import Message, Scan
 from courier.robot import Mount
 
@@ -46,9 +47,9 @@ def delayed(seconds: float) -> Fault:
     return fault
 
 
-def flooded(copies: int) -> Fault:
-    """Unstamped, so that the stack must take in every copy."""
-    return lambda message: [replace(message, stamp=0.0)] * copies
+def flooded(copies: int, kind: type[Command]) -> Fault:
+    """A command, and copies of it of some kind. They are unstamped, so that every one must be taken in."""
+    return lambda command: [command, *[kind(0.0, command.twist)] * copies]
 
 
 def blinded(mount: Mount, half_angle_rad: float) -> Fault:

@@ -28,14 +28,14 @@ from courier.ros.client import ANSWER_S, START_S, joined
 from courier.ros.graph import Graph
 from courier.ros.node import CourierNode
 from courier.ros.topics import DIAGNOSTICS, RELIABLE, RESET
-from courier.stoptest.host import Answer, Heard, Host
+from courier.stoptest.host import OVERHEARD, Answer, Heard, Host
 from courier.stoptest.trial import Trial
 
 BASE_GIVES = (r.Odometry, r.Imu, r.Scan, r.Bumper, r.BaseStop)
 OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.AutonomyRequest, m.OperatorInput, m.InitialPose, m.GoalRequest)
-RIG_GIVES = (*BASE_GIVES, *OPERATOR_GIVES, m.SpeedCap)
+RIG_GIVES = (*BASE_GIVES, *OPERATOR_GIVES, m.SpeedCap, m.NavCommand)
 CATCH_UP_S = 0.2  # for a node that was suspended to empty its queues
-BURN_S = 6.0
+BURN_S = 12.0  # longer than any run-up
 BURNER = f"import time\nend = time.monotonic() + {BURN_S}\nwhile time.monotonic() < end: pass"
 
 
@@ -67,7 +67,7 @@ class GraphHost(Host):
         self._killed: dict[str, subprocess.Popen[bytes]] = {}
         self._burners: list[subprocess.Popen[bytes]] = []
         self._origin = self._odom_pose = Pose()
-        for kind in (m.BaseCommand, m.SafetyState):
+        for kind in OVERHEARD:
             self._overhear(kind)
         node.listen(m.MissionStatus, self._on_mission)
         node.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)

@@ -5,8 +5,11 @@ from signal import Signals
 from typing import NamedTuple, Protocol
 
 from courier.errors import RunError
+from courier.messages import BaseCommand, SafetyState, TeleopState
 from courier.readings import Message
 from courier.stoptest.trial import Trial
+
+OVERHEARD = (BaseCommand, SafetyState, TeleopState)
 
 Answer = Callable[[], bool | None]  # whether a reset was granted; None until that is known
 
@@ -29,7 +32,7 @@ class Host(Protocol):
     def send(self, message: Message) -> None: ...
 
     def listen(self, until: float) -> list[Heard]:
-        """Let time pass. Returns the gate's commands and states since the last call, with when each arrived."""
+        """Let time pass. Returns what was `OVERHEARD` since the last call, with when each message arrived."""
 
     def request_reset(self) -> Answer: ...
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from signal import Signals
 
-from courier.messages import Autonomy, BaseCommand, SafetyState
+from courier.messages import Autonomy
 from courier.readings import Message
 from courier.recipe import Recipe
 from courier.safety.gate import Gate
 from courier.schedule import SCHEDULE, Stage
 from courier.stack import Stack
 from courier.stoptest.bench import TRACK
-from courier.stoptest.host import Answer, Heard, Host
+from courier.stoptest.host import OVERHEARD, Answer, Heard, Host
 from courier.stoptest.trial import Trial
 from courier.world.roadmap import Roadmap
 
@@ -76,7 +76,7 @@ class ProcessHost(Host):
         while self._now < until - 1e-9:
             readings, self._queued = self._queued, []
             published = self._stack.step(self._now + self._skew_s, readings)
-            heard += [Heard(self._now, m) for m in published if isinstance(m, BaseCommand | SafetyState)]
+            heard += [Heard(self._now, m) for m in published if isinstance(m, OVERHEARD)]
             self._now = min(until, (math.floor(self._now / STEP_S + 1e-6) + 1) * STEP_S)
         self._now = max(self._now, until)
         return heard

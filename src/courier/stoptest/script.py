@@ -33,10 +33,12 @@ def run_trial(host: Host, recipe: Recipe, trial: Trial, trigger: Trigger) -> Rec
 
 
 def _choose_driver(bench: Bench) -> bool:
-    """Take the robot over, or hand it back, and wait until the gate knows."""
-    states, taken_over = bench.record.states, bench.trial.mode != Autonomy.AUTONOMOUS
-    bench.send(AutonomyRequest(bench.now, bench.trial.mode))
-    return bench.run(RESETTING_S, until=lambda: states and states[-1][1].taken_over == taken_over)
+    """Take the robot over, or hand it back. A teleop node that has just started may miss the first requests."""
+    for _ in range(round(RESETTING_S / ASK_EVERY_S)):
+        bench.send(AutonomyRequest(bench.now, bench.trial.mode))
+        if bench.run(ASK_EVERY_S, until=lambda: bench.level == bench.trial.mode):
+            return True
+    return False
 
 
 def _reset(bench: Bench) -> float:
@@ -56,7 +58,8 @@ def _run_up(bench: Bench, trigger: Trigger, with_goal: bool) -> bool:
     trial, limits, speed_mps = bench.trial, bench.profile.limits, bench.trial.speed_mps(bench.profile)
     least_mps = UP_TO_SPEED * speed_mps
     trigger.prepare(bench)
-    bench.run(RESETTING_S, until=lambda: bench.record.states[-1][1].mode is not SafetyMode.EMERGENCY_STOP)
+    states = bench.record.states
+    bench.run(RESETTING_S, until=lambda: states and states[-1][1].mode is not SafetyMode.EMERGENCY_STOP)
     bench.run(TICK_S)  # the other stages must hear of the reset too, or they would take what follows for held
     bench.stick = Twist(trial.speed_share * limits.speed_mps, trial.turn_share * limits.turn_rate_rps)
     if with_goal:  # the controller chooses its own turn, toward a goal off to one side

@@ -9,9 +9,11 @@ import numpy as np
 
 from courier.control.controller import STALE_S
 from courier.geometry import Pose, Twist
-from courier.messages import Autonomy, InitialPose, OperatorInput
+from courier.messages import Autonomy, Command, InitialPose, NavCommand, OperatorInput
+from courier.motion.dynamics import Ramps, roll_out
 from courier.readings import BaseStop, Bumper, Estop, Imu, Message, Odometry, Scan, Supervisor
 from courier.recipe import Recipe
+from courier.safety.field import turning_braking_mps2
 from courier.safety.gate import CAP_TIMEOUT_S
 from courier.safety.inputs import TILT_FILTER_S
 from courier.schedule import SCHEDULE
@@ -19,7 +21,7 @@ from courier.sim.crowd import PERSON_RADIUS_M
 from courier.stoptest import faults
 from courier.stoptest.bench import STOPPING_S, Bench
 from courier.stoptest.faults import Fault
-from courier.stoptest.trial import promised_stop_m
+from courier.stoptest.trial import REACTION_S
 from courier.teleop.inputs import INPUT_TIMEOUT_S
 
 Action = Callable[[Bench], None]
@@ -73,14 +75,17 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
     def misread(kind: type[Message], fault: Fault, *causes: str, timeout_s: float = 0.0) -> Trigger:
         return Trigger(_spoil(kind, fault), causes, timeout_s, _mend, shows_in=kind)
 
+    def flood(kind: type[Command]) -> Trigger:
+        return replace(estop, prepare=_spoil(OperatorInput, faults.flooded(FLOOD_COPIES, kind)), modes=BY_HAND)
+
     estop = switch(Estop, "estop")
-    flood = _spoil(OperatorInput, faults.flooded(FLOOD_COPIES))
     unsupervised = _spoil(Supervisor, faults.dropped)
     return {
         "estop": estop,
         "bumper": switch(Bumper, "bumper"),
         "base_stop": switch(BaseStop, "base_stop"),
-        "command_flood": replace(estop, prepare=flood, modes=BY_HAND),
+        "command_flood": flood(NavCommand),  # straight at the gate
+        "input_flood": flood(OperatorInput),
         SATURATED: replace(estop, prepare=lambda bench: bench.host.saturate_cpu(), needs_graph=True),
         "tipping": misread(Imu, leaning, "tipping", timeout_s=TILT_FILTER_S),
         "overspeed": misread(Odometry, faults.changed(twist=racing), "overspeed"),
@@ -187,15 +192,21 @@ def _mend(bench: Bench) -> None:
 
 
 def _step_out(bench: Bench) -> None:
-    """Someone appears just after a scan, on the arc that the robot is driving, and as near as the envelope allows."""
+    """Someone appears just after a scan, where the longest stop that the envelope allows would end.
+
+    A turn takes two people: one where the robot straightens as it brakes, and one on the arc that it is asked to keep.
+    """
     profile, trial = bench.profile, bench.trial
-    speed_mps = max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps)
-    twist = bench.command.scaled(speed_mps / bench.command.v)
-    gap_m = promised_stop_m(profile, trial.assumed_friction(profile), twist, 1 / profile.lidar.rate_hz)
-    turned = gap_m * twist.w / twist.v
-    chord_m = gap_m * np.sinc(turned / math.tau)
-    stopped = bench.robot.state.pose.compose(
-        Pose(chord_m * math.cos(turned / 2), chord_m * math.sin(turned / 2), turned)
+    twist = bench.command.scaled(max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps) / bench.command.v)
+    braking_mps2 = turning_braking_mps2(profile, trial.assumed_friction(profile), twist)
+    unbraked_s, step_s = 1 / profile.lidar.rate_hz + REACTION_S + profile.envelope.max_delay_s, 0.002
+    commands = np.zeros((math.ceil((unbraked_s + twist.v / braking_mps2) / step_s), 2))
+    commands[: round(unbraked_s / step_s)] = twist
+    ramps, start = (
+        Ramps.of(profile.limits)._replace(slow_down=braking_mps2),
+        np.array((*bench.robot.state.pose, *twist)),
     )
-    ahead_m = profile.body.half_size[0] + profile.envelope.margin_m + PERSON_RADIUS_M
-    bench.bystander.positions = stopped.apply(np.array([(ahead_m, 0.0)]))
+    ways = (ramps, ramps._replace(turn=braking_mps2 * abs(twist.w) / twist.v)) if twist.w else (ramps,)
+    stops = [Pose(*roll_out(start, commands, step_s, way)[-1, :3]) for way in ways]
+    ahead = Pose(profile.body.half_size[0] + profile.envelope.margin_m + PERSON_RADIUS_M)
+    bench.bystander.positions = np.array([stop.compose(ahead).xy for stop in stops])

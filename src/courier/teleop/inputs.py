@@ -12,6 +12,7 @@ from courier.settings import JoystickSettings
 # With the stage's period and the gate's, this starts the braking within 300 ms of the last fresh input.
 INPUT_TIMEOUT_S = 0.2
 KEEP_S = 1.0  # a source that pauses for less keeps the robot
+DISCOVERY_S = 3.3  # the longest that ROS takes to find a publisher
 
 _NO_INPUT = Twist(math.nan, math.nan)  # unlike zero, it does not show that the operator has let go
 
@@ -34,6 +35,11 @@ class Inputs:
         driver.must_let_go |= held and driver.twist != Twist()
         if self._is_pushed(driver, now) and self.source(now) in ("", source):
             self._source, self._pushed_at = source, now
+
+    def note_start(self, now: float) -> None:
+        """A stick that is already pushed when its source is found may have been held across a stop."""
+        for driver in self._drivers.values():
+            driver.presume_held(now + DISCOVERY_S)
 
     def note_stop(self, now: float) -> None:
         for driver in self._drivers.values():

@@ -37,7 +37,8 @@ class Teleoperator:
         self.level, self._takeover_level, self._help = Autonomy.AUTONOMOUS, Autonomy.ASSISTED, settings.teleop.help
         self._latest: dict[type[Message], Message] = {}  # kept from the assistant until it is needed
         self._safety: SafetyState | None = None
-        self._now = -math.inf if start_stopped else None
+        self._start_stopped, self._must_answer = start_stopped, False
+        self._now: float | None = None
         self._safety_at = self._wary_until = -math.inf
         self._beats, self._idle_beats = Metronome(SCHEDULE["teleop"].period_s), Metronome(IDLE_STATE_PERIOD_S)
         self._said, self._news = TeleopState(0.0, self.level, self._help), 0
@@ -54,6 +55,7 @@ class Teleoperator:
                     raise InputError(f"The help must be between 0 and 1, not {message.help}.")
                 self._help = self._help if message.help is None else message.help
                 self._set_level(message.level, now)
+                self._must_answer = True
             case _:
                 if isinstance(message, SafetyState):
                     self._note_safety(message, now)
@@ -70,7 +72,7 @@ class Teleoperator:
         state = TeleopState(now, self.level, self._help) if idle else self._wish(now)
         if not self._is_time_to_say(state, self._idle_beats if idle else self._beats):
             return []
-        self._said = state
+        self._said, self._must_answer = state, False
         if idle:
             return [state] if said.level is self.level else [state, TeleopCommand(now, STILL)]
         given, intents = self._give(STILL if state.reason else state.asked, now)
@@ -87,7 +89,7 @@ class Teleoperator:
         if beats.due(state.stamp):
             self._news = 0
             return True
-        if state == replace(self._said, stamp=state.stamp):
+        if not self._must_answer and state == replace(self._said, stamp=state.stamp):
             return False
         self._news += 1
         return self._news <= NEWS_PER_BEAT or state.asked == STILL != self._said.asked
@@ -121,8 +123,11 @@ class Teleoperator:
         return self._safety.mode is SafetyMode.EMERGENCY_STOP or now - self._safety_at > GATE_SILENT_S
 
     def _keep_time(self, now: float) -> None:
-        previous, self._now = now if self._now is None else self._now, now
-        if now < previous:
+        previous, self._now = self._now, now
+        if previous is None:
+            if self._start_stopped:
+                self._inputs.note_start(now)
+        elif now < previous:
             self._inputs.note_clock_jump(now)
             self._wary_until = min(self._wary_until, now + INPUT_TIMEOUT_S)
         elif now - previous > MAX_COMMAND_AGE_S:  # it was frozen: old input is queued, and it may have missed a stop
