@@ -31,7 +31,7 @@ class StageNode(CourierNode):
         else:
             self._metronome = Metronome(self._slot.period_s)
             self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
-            self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)  # last, so a tick's readings come first
+            self._hear_clock()  # last, so a tick's readings come first
         self.report_health(lambda: self.now, self._problem)
 
     @property
@@ -49,12 +49,18 @@ class StageNode(CourierNode):
         if isinstance(message, self._slot.on_arrival):
             self.step()
 
+    def _hear_clock(self) -> None:
+        self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)
+
     def _on_clock(self, clock: Clock) -> None:
         previous, self._simulated_now = self._simulated_now, fields.seconds(clock.clock)
         if due := self._metronome.due(self.now):
             self.step()
         if due or self.now == previous:  # a repeated time is the simulator asking who is there
-            self._heartbeats.publish(Heartbeat(stamp=clock.clock, node=self.get_name()))
+            self._finish(self.now)
+
+    def _finish(self, until: float) -> None:
+        self._heartbeats.publish(Heartbeat(stamp=fields.time(until), node=self.get_name()))
 
     def _problem(self) -> str:
         silent = [self.topics[kind][0].name for kind, heard in self._heard_at.items() if self.now - heard > SILENT_S]

@@ -11,6 +11,7 @@ from geometry_msgs import msg as geometry
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rosgraph_msgs.msg import Clock
 
 from courier.driver import CLOCK_SKEW_S, MAX_COMMAND_AGE_S
 from courier.geometry import Twist
@@ -19,10 +20,12 @@ from courier.readings import Joy, Message
 from courier.robot import Profile
 from courier.ros.base_messages import command_from_ros
 from courier.ros.stage_node import SILENT_S, StageNode
+from courier.ros.topics import CLOCK
 from courier.schedule import SURROUNDINGS
 from courier.teleop.teleoperator import Teleoperator
 
 WALL_STAMPS_FROM = 1e9  # the year 2001, which no simulated clock reaches
+NAP_S = 0.3  # of simulated time. The gate's next report comes sooner, and wakes it
 
 
 class Only(MutuallyExclusiveCallbackGroup):
@@ -40,7 +43,7 @@ class TeleopNode(StageNode):
     def __init__(self, teleoperator: Teleoperator, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._teleoperator, self._while_assisting = teleoperator, Only(self._is_assisting)
         self._wall_stamps: dict[type[Message], float] = {}
-        self._mistimed = -math.inf, ""
+        self._mistimed, self._napping = (-math.inf, ""), False
         super().__init__("teleop", teleoperator, profile, wall_time, **options)
         self._hear_unstamped_input()
 
@@ -70,7 +73,22 @@ class TeleopNode(StageNode):
         )
         self._spinner.add_node(self._second)
 
+    def _hear_clock(self) -> None:
+        """While nobody drives, it looks at the simulated clock only when a message comes."""
+        awake = Only(lambda: not self._is_asleep())
+        self._ticks = self.create_subscription(Clock, CLOCK, self._on_clock, QoSProfile(depth=1), callback_group=awake)
+
+    def _finish(self, until: float) -> None:
+        idle = self._teleoperator.level is Autonomy.AUTONOMOUS
+        self._napping = idle and until > 0  # at time zero the simulator is still asking who is there
+        super()._finish(until + NAP_S * idle)
+
+    def _is_asleep(self) -> bool:
+        return self._napping and self._teleoperator.level is Autonomy.AUTONOMOUS
+
     def _on_message(self, message: Message) -> None:
+        if self._napping and (tick := self._ticks.handle.take_message(Clock, False)):
+            self._on_clock(tick[0])
         if isinstance(message, OperatorInput | Joy) and message.stamp:
             # A tool that was not told of the simulated clock stamps by the wall. It is judged by the wall, too.
             by_the_wall = not self._wall_time and message.stamp > WALL_STAMPS_FROM
