@@ -173,3 +173,12 @@ def test_less_braking_is_counted_on_in_a_turn_and_on_declared_ice(cart):
     assert turning_braking_mps2(profile, 0.1, FLAT_OUT) == pytest.approx(profile.envelope.braking_mps2 / 4)
     about_the_inner_wheel = Twist(profile.body.wheel_track_m / 2, 1.0)
     assert turning_braking_mps2(profile, 0.8, about_the_inner_wheel) == pytest.approx(profile.envelope.braking_mps2 / 2)
+
+
+def test_odometry_that_stays_away_for_long_is_no_emergency(cart):
+    """Its last reading shows motion, and by now the gate has forgotten the command for it."""
+    cart.tamper = lambda message: None if isinstance(message, Odometry) else message
+    cart.run(5.0, GO)
+    assert (cart.state.mode, cart.state.cause) == (SafetyMode.PROTECTIVE_STOP, "odometry")
+    cart.tamper = lambda message: message
+    assert cart.run(0.5, GO)[-1] == GO

@@ -58,15 +58,16 @@ class Emergencies:
         conditions = self._switches | {
             "tipping": senses.tilt_deg > self._settings.max_tilt_deg,
             "overspeed": abs(twist.v) > OVERSPEED * limits.speed_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps,
-            "uncommanded": sent is not None and self._is_straying(senses, sent),
+            "uncommanded": sent is not None and self._is_straying(now, senses, sent),
             "supervisor": heartbeat_s is not None and now - self._supervised_at > heartbeat_s,
         }
         return next((cause for cause, holds in conditions.items() if holds), None)
 
-    def _is_straying(self, senses: Senses, sent: CommandLog) -> bool:
+    def _is_straying(self, now: float, senses: Senses, sent: CommandLog) -> bool:
         """Whether the motion lies outside all that was commanded in the time that the base may take to obey."""
-        if not (odometry := senses.trail.latest):
-            return False
+        odometry = senses.trail.latest
+        if not odometry or now - odometry.stamp > self._settings.odometry_timeout_s:
+            return False  # an old reading may answer commands that are no longer on record
         speeds, turns = zip((0.0, 0.0), *sent.since(odometry.stamp - self._obeying_s), strict=True)
         v, w = odometry.twist
         return not (
