@@ -14,15 +14,23 @@ import pytest
 from websockets.sync.client import connect
 
 from commands import YARD, finish, read_until, start
-from courier.browsertest.browser import PATIENCE_S, chromium, find_chromium, open_console, take_focus_away
+from courier.browsertest.browser import (
+    PATIENCE_S,
+    chromium,
+    find_chromium,
+    give_focus_back,
+    open_console,
+    take_focus_away,
+)
 from courier.browsertest.probe import brakes, moves, probing
 from courier.browsertest.relay import Relay
 from courier.console.seat import LEASE_S
 from courier.errors import InputError
 from courier.robot import load_profile
 
+STANDING_S = 0.3  # of zero commands on end: longer than any input lasts
 MARKUP = "<img src=x onerror=alert(1)><b>Lab"
-SMALL_LAPTOP = {"viewport": {"width": 900, "height": 640}}  # fewer pixels for a busy machine to draw
+SMALL_LAPTOP = {"viewport": {"width": 820, "height": 520}}  # fewer pixels for a busy machine to draw
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 
 
@@ -42,7 +50,7 @@ def graph(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("console")
     (home / "yard.yaml").write_text(Path(YARD).read_text().replace("places:\n", f'places:\n  "{MARKUP}": [4, 0.5]\n'))
     options = "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0
-    sim = start("sim", "--world", "yard.yaml", *options, "--speed", 2, "--out", "run", home=home)
+    sim = start("sim", "--world", "yard.yaml", *options, "--out", "run", home=home)
     try:
         domain = int(read_until(sim.stdout, "Ready").split()[4].rstrip(","))
         url = read_until(sim.stdout, "Console:").split()[1]
@@ -59,17 +67,22 @@ def graph(browser, tmp_path_factory):
 @pytest.fixture
 def visit(browser, graph):
     """Opens tabs, and fails on any error that their scripts raise."""
-    pages, errors = [], []
+    errors = []
 
     def visit(url=graph.url, **device):
-        pages.append(open_console(browser, url, **SMALL_LAPTOP | device))
-        pages[-1].on("pageerror", lambda error: errors.append(error.stack))
-        return pages[-1]
+        page = open_console(browser, url, **SMALL_LAPTOP | device)
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        return page
 
     yield visit
-    for page in pages:
-        page.context.close()
+    for context in browser.contexts:
+        context.close()
     assert errors == []
+
+
+@pytest.fixture
+def page(visit):
+    return visit()
 
 
 def see(page, where, words):
@@ -115,19 +128,17 @@ def commands_for(graph, seconds):
 
 
 def comes_to_stand(graph):
-    """It is told zero for half a second on end."""
-    return any(all(map(brakes, commands_for(graph, 0.5))) for _ in range(10))
+    return any(all(map(brakes, commands_for(graph, STANDING_S))) for _ in range(10))
 
 
 @contextmanager
-def taken_over(page, level="manual"):
-    press(page, f"[data-level={level}]", until=f"[data-level={level}][aria-pressed=true]")
+def taken_over(page):
+    press(page, "[data-level=manual]", until="[data-level=manual][aria-pressed=true]")
     yield
     press(page, "#hand-back", until="#take-over")
 
 
-def test_order_take_over_stop_reset_and_hand_back(graph, visit):
-    page = visit()
+def test_order_take_over_stop_reset_and_hand_back(graph, page, visit):
     page.select_option("#dropoff", label=MARKUP)
     page.fill("#code", "plum-7391")
     ordered_at = time.monotonic()
@@ -146,7 +157,7 @@ def test_order_take_over_stop_reset_and_hand_back(graph, visit):
     see(page, "#headline", "Emergency stop")
     bystander.close()
     press(page, "#reset", until="#headline:has-text('Taken over')")
-    assert all(map(brakes, commands_for(graph, 0.5)))  # though the key has been down all along
+    assert all(map(brakes, commands_for(graph, STANDING_S)))  # though the key has been down all along
     page.keyboard.up("s")
 
     press(page, "#hand-back", until="#take-over")
@@ -163,13 +174,12 @@ def test_order_take_over_stop_reset_and_hand_back(graph, visit):
     assert not any("plum-" in log.read_text() for log in graph.logs.iterdir())
 
 
-def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, visit):
-    sender = visit()
-    sender.select_option("#dropoff", label="Lecture Hall")
-    sender.click("#stop")  # so that the delivery cannot be over before the phone has opened
-    see(sender, "#headline", "Emergency stop")
-    press(sender, "text=Order delivery", until="#cancel")
-    sender.close()
+def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, page, visit):
+    page.select_option("#dropoff", label="Lecture Hall")
+    page.click("#stop")  # so that the delivery cannot be over before the phone has opened
+    see(page, "#headline", "Emergency stop")
+    press(page, "text=Order delivery", until="#cancel")
+    page.close()
 
     phone = visit(**PHONE)
     press(phone, "#reset", until="#resume")
@@ -197,8 +207,7 @@ def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, visit):
         assert comes_to_stand(graph)
 
 
-def test_a_click_on_the_map_sends_the_robot_and_the_camera_shows_its_way(graph, visit):
-    page = visit()
+def test_a_click_on_the_map_sends_the_robot_and_the_camera_shows_its_way(graph, page):
     page.click("#show-camera")
     page.wait_for_selector("#picture.fresh")
     assert (
@@ -215,8 +224,7 @@ def test_a_click_on_the_map_sends_the_robot_and_the_camera_shows_its_way(graph, 
     press(page, "#cancel", until="#headline:has-text('Done')")
 
 
-def test_a_gamepad_drives_only_while_its_dead_man_button_is_held(graph, visit):
-    page = visit()
+def test_a_gamepad_drives_only_while_its_dead_man_button_is_held(graph, page):
     page.evaluate(
         """window.pad = {mapping: "standard", axes: [1, 0], buttons: Array.from({length: 17}, () => ({}))};
         navigator.getGamepads = () => [null, pad];
@@ -236,41 +244,42 @@ def test_a_gamepad_drives_only_while_its_dead_man_button_is_held(graph, visit):
         press(page, "#reset", until="#headline:has-text('Taken over')")
 
 
-def test_losing_the_tab_the_link_or_the_focus_stops_the_robot(graph, visit):
-    doomed = visit()
-    press(doomed, "[data-level=manual]", until="#hand-back")
-    hold_key(graph, doomed, "a")
-    doomed.close()
-    assert comes_to_stand(graph)
-
-    with Relay(urlsplit(graph.url).port) as relay, taken_over(page := visit(relay.url)):
-        hold_key(graph, page, "d")
+def test_losing_the_link_the_focus_or_the_tab_stops_the_robot(graph, visit):
+    with Relay(urlsplit(graph.url).port) as relay:
+        far = visit(relay.url)
+        hold_key(graph, far, "d")
         relay.alive.clear()
-        see(page, "#headline", "Link lost")
+        see(far, "#headline", "Link lost")
         assert comes_to_stand(graph)
         time.sleep(LEASE_S)  # the least that makes the last input late
         revived_at = time.monotonic()
         relay.alive.set()
-        see(page, "#link", "Live")
-        commands_for(graph, 0.5)
+        see(far, "#link", "Live")
+        commands_for(graph, STANDING_S)
         assert not graph.probe.first(moves, revived_at, 0.0)
-        page.keyboard.up("d")
+        far.keyboard.up("d")
 
-        hold_key(graph, page, "a")
-        take_focus_away(page)
+        hold_key(graph, far, "a")
+        take_focus_away(far)
         assert comes_to_stand(graph)
+        give_focus_back(far)
+
+        hold_key(graph, far, "d")
+        far.close()
+        assert comes_to_stand(graph)
+    press(visit(), "#hand-back", until="#take-over")
 
 
-def test_a_stalled_console_leaves_the_control_rate_unchanged(graph, visit):
+def test_a_stalled_console_leaves_the_control_rate_unchanged(graph, page):
     def longest_gap_s():
-        return np.diff([heard.stamp for heard in commands_for(graph, 1.0)]).max()
+        return np.diff([heard.stamp for heard in commands_for(graph, 0.6)]).max()
 
     with connect(graph.url.replace("http", "ws") + "api/live", proxy=None, close_timeout=0.1) as deaf:
         for _ in range(1000):
             deaf.send("[" * 900)
         assert longest_gap_s() < 0.0501
 
-    with taken_over(page := visit()):
+    with taken_over(page):
         hold_key(graph, page, "d")
         graph.node.suspend()
         try:

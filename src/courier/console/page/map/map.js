@@ -1,13 +1,15 @@
 // The live map: what it shows, and when it is drawn. It raises "tap" with a position in metres, and "drawn".
 
-import { $, setPressed, write } from "../dom.js";
+import { $, clamp, setPressed, write } from "../dom.js";
 import { listenToGestures } from "./gestures.js";
 import { Ground } from "./ground.js";
 import { drawOverlays } from "./overlays.js";
 import { Viewport } from "./viewport.js";
 
 const STATE_MS = 100;
-const FRAME_MS = 30;
+const REST_PER_WORK = 4;
+const LEAST_REST_MS = 15;
+const MOST_REST_MS = 400;
 const FOLLOWING_SCALE = 36; // pixels a metre, at least, when following begins
 const UNSEEN_PX = 0.5; // a motion that is not worth easing
 // With no graphics processor, the frames between two states would take half a core from the simulator.
@@ -20,8 +22,8 @@ export class MapView extends EventTarget {
   #state = {};
   #move = null; // of the robot, from one pose to the next
   #isFollowing = false;
-  #frame = null;
-  #drawnAt = 0;
+  #isStale = false;
+  #isDrawing = false;
 
   constructor(link, world) {
     super();
@@ -79,25 +81,36 @@ export class MapView extends EventTarget {
     return [to[0] - left * (to[0] - from[0]), to[1] - left * (to[1] - from[1]), to[2] - left * turn(from, to)];
   }
 
-  #redraw() {
-    this.#frame ??= requestAnimationFrame(() => {
-      this.#frame = null;
-      const now = performance.now();
-      if (now - this.#drawnAt >= FRAME_MS) this.#draw(now);
-      if (this.#drawnAt !== now || now < this.#move?.ends) this.#redraw();
-    });
+  // After each frame it rests for longer than the frame took, so that on a slow computer the map never holds up a key.
+  async #redraw() {
+    this.#isStale = true;
+    if (this.#isDrawing) return;
+    this.#isDrawing = true;
+    try {
+      while (this.#isStale) {
+        await new Promise(requestAnimationFrame);
+        const began = performance.now();
+        this.#isStale = began < this.#move?.ends;
+        this.#draw(began);
+        await pause(0); // the browser paints meanwhile
+        await pause(clamp(REST_PER_WORK * (performance.now() - began), LEAST_REST_MS, MOST_REST_MS));
+      }
+    } finally {
+      this.#isDrawing = false;
+    }
   }
 
   #draw(now) {
     const pose = this.#poseAt(now);
     if (pose && this.#isFollowing) [this.view.x, this.view.y] = pose;
-    this.#drawnAt = now;
     this.#ground.update();
     drawOverlays($("live"), this.view, this.#state, pose, this.#world.robot);
     showScale(this.view.scale);
     this.dispatchEvent(new Event("drawn"));
   }
 }
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 const turn = (from, to) => Math.atan2(Math.sin(to[2] - from[2]), Math.cos(to[2] - from[2]));
 
