@@ -50,9 +50,9 @@ def _facing(points: Array, origin: Array, edge: int, onward: int) -> Array:
     if distances[nearest] == np.inf:
         return np.full(2, np.inf)
     total, count = np.zeros(2), 0
-    for other in np.flatnonzero(distances < distances[nearest] + NOISE_M):
-        if _distance(points[other], points[nearest]) < FACE_M:
-            total, count = total + points[other], count + 1
+    for near in np.flatnonzero(distances < distances[nearest] + NOISE_M):
+        if _distance(points[near], points[nearest]) < FACE_M:
+            total, count = total + points[near], count + 1
     return total / count
 
 

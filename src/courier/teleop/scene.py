@@ -1,6 +1,6 @@
 """What the assistant's kernels know of the robot and its surroundings. Everything is in the odom frame."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -37,7 +37,7 @@ def clearance(
     points: Array, x: float, y: float, cos: float, sin: float, half_length: float, half_width: float
 ) -> float:
     """From a body to the nearest of the `packed` points: negative with one inside, and at most a metre."""
-    body = np.float32(cos), np.float32(sin), np.float32(half_length), np.float32(half_width)
+    body: Any = np.float32(cos), np.float32(sin), np.float32(half_length), np.float32(half_width)
     least = np.int32(TICKS_PER_M)  # the least of some integers is found with vector instructions; of floats it is not
     for i in range(points.shape[1]):
         distance = body_distance(
