@@ -31,6 +31,14 @@ control:
   personal_space_m: 0.6        # kept between the body and a person
   berth_m: 0.9                 # and this much more, outside a crowd, from someone who strides: they may turn round
 
+teleop:
+  help: 1.0                    # how strongly assisted driving steers at first, from 0 to 1
+  joystick:                    # positions in sensor_msgs/Joy. These suit any pad under ROS's game_controller_node
+    drive_axis: 1              # the left stick
+    turn_axis: 0
+    dead_man_button: 9         # the left shoulder button: the stick counts only while it is held
+    dead_zone: 0.1             # of each axis
+
 safety:
   scan_timeout_s: 0.25         # a sensor that is silent for longer stops the robot
   odometry_timeout_s: 0.2

@@ -10,7 +10,7 @@ import typer
 
 from courier.cli import options as o
 from courier.cli.progress import Bar
-from courier.errors import InputError
+from courier.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from courier.evaluation.report import Failure
@@ -102,6 +102,29 @@ def crowd(
 
 
 @app.command()
+def teleop(
+    episodes: o.Episodes = None,
+    assistance: Annotated[str | None, typer.Option(help="Only manual, brake or assisted. By default all.")] = None,
+    randomize: o.Randomize = "default",
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Simulated operators in doorways, corridors and crowds: 311 seeds by default, each with three kinds of help."""
+    from courier.evaluation.teleop import ASSISTANCE, TeleopSuite
+    from courier.recipe import make_recipe
+
+    if assistance not in (None, *ASSISTANCE):
+        raise InputError(f"There is no assistance '{assistance}'.{suggestion(str(assistance), ASSISTANCE)}")
+    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
+    flags = _flags(randomize=randomize, profile=profile, settings=settings)
+    suite = TeleopSuite(recipe, episodes or 311, flags, (assistance,) if assistance else ASSISTANCE)
+    _run(suite, jobs, o.out_folder(out, "teleop"))
+
+
+@app.command()
 def grid(
     path: Annotated[Path, typer.Argument(help="A Moving AI .scen file, with its map beside it.")],
     episodes: o.Episodes = None,
@@ -150,6 +173,29 @@ def speed(
     recipe, folder = make_recipe(world, seed, profile=profile, settings=settings), o.out_folder(out, "speed")
     with Bar("Measuring"):
         summary = measure_speed(recipe, folder)
+    _print(summary, folder)
+
+
+@app.command()
+def console(
+    world: o.World = "campus",
+    episodes: o.Episodes = None,
+    pedestrians: o.Pedestrians = 0,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    out: o.Out = None,
+) -> None:
+    """From a key in Chromium to cmd_vel, 60 times by default; and braking when the tab, focus or link is lost."""
+    from courier.browsertest.bench import bench_console
+    from courier.browsertest.browser import find_chromium
+    from courier.recipe import make_recipe
+
+    find_chromium()
+    recipe = make_recipe(world, seed, profile=profile, settings=settings, pedestrians=pedestrians)
+    folder = o.out_folder(out, "console")
+    with Bar("Starting the nodes") as bar:
+        summary = bench_console(recipe, episodes or 60, folder, lambda doing: bar.show(doing, 0.0))
     _print(summary, folder)
 
 

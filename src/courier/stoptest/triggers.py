@@ -9,9 +9,11 @@ import numpy as np
 
 from courier.control.controller import STALE_S
 from courier.geometry import Pose, Twist
-from courier.messages import InitialPose, TeleopCommand
+from courier.messages import Autonomy, Command, InitialPose, NavCommand, OperatorInput
+from courier.motion.dynamics import Ramps, roll_out
 from courier.readings import BaseStop, Bumper, Estop, Imu, Message, Odometry, Scan, Supervisor
 from courier.recipe import Recipe
+from courier.safety.field import turning_braking_mps2
 from courier.safety.gate import CAP_TIMEOUT_S
 from courier.safety.inputs import TILT_FILTER_S
 from courier.schedule import SCHEDULE
@@ -19,13 +21,15 @@ from courier.sim.crowd import PERSON_RADIUS_M
 from courier.stoptest import faults
 from courier.stoptest.bench import STOPPING_S, Bench
 from courier.stoptest.faults import Fault
-from courier.stoptest.trial import Mode, promised_stop_m
+from courier.stoptest.trial import REACTION_S
+from courier.teleop.inputs import INPUT_TIMEOUT_S
 
 Action = Callable[[Bench], None]
 
 SWITCHES = ("estop", "bumper", "base_stop")
 SATURATED = "saturated_cpu"
 LATE_S, CLOCK_JUMP_S, FLOOD_COPIES = 0.6, 5.0, 25
+BY_HAND, BY_ITSELF = (Autonomy.MANUAL, Autonomy.ASSISTED), (Autonomy.AUTONOMOUS,)
 
 
 def _nothing(_: Bench) -> None:
@@ -41,7 +45,8 @@ class Trigger:
     prepare: Action = _nothing  # before the run-up
     shows_in: type[Message] | None = None  # the trigger dates from the next message of this kind
     any_moment: bool = False  # otherwise it comes at the worst one: right after every sensor has reported
-    mode: Mode | None = None  # the only one that it makes sense in
+    modes: tuple[Autonomy, ...] = tuple(Autonomy)  # those that it makes sense in
+    with_goal: bool = False  # the controller has a goal even under an operator, and would drive off if it were let
     needs_graph: bool | None = None  # None: it runs on either host
     holds: bool = True  # whether the command must stay zero for as long as the rig watches
     obstacle: bool = False  # the gate need only keep clear of it, so braking counts as its answer
@@ -70,14 +75,17 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
     def misread(kind: type[Message], fault: Fault, *causes: str, timeout_s: float = 0.0) -> Trigger:
         return Trigger(_spoil(kind, fault), causes, timeout_s, _mend, shows_in=kind)
 
+    def flood(kind: type[Command]) -> Trigger:
+        return replace(estop, prepare=_spoil(OperatorInput, faults.flooded(FLOOD_COPIES, kind)), modes=BY_HAND)
+
     estop = switch(Estop, "estop")
-    flood = _spoil(TeleopCommand, faults.flooded(FLOOD_COPIES))
     unsupervised = _spoil(Supervisor, faults.dropped)
     return {
         "estop": estop,
         "bumper": switch(Bumper, "bumper"),
         "base_stop": switch(BaseStop, "base_stop"),
-        "command_flood": replace(estop, prepare=flood, mode="teleop"),
+        "command_flood": flood(NavCommand),  # straight at the gate
+        "input_flood": flood(OperatorInput),
         SATURATED: replace(estop, prepare=lambda bench: bench.host.saturate_cpu(), needs_graph=True),
         "tipping": misread(Imu, leaning, "tipping", timeout_s=TILT_FILTER_S),
         "overspeed": misread(Odometry, faults.changed(twist=racing), "overspeed"),
@@ -88,7 +96,8 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
 
 def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
     profile, safety, localization = recipe.profile, recipe.settings.safety, SCHEDULE["localization"]
-    scan_s, odometry_s, command_s = safety.scan_timeout_s, safety.odometry_timeout_s, safety.command_timeout_s
+    scan_s, odometry_s = safety.scan_timeout_s, safety.odometry_timeout_s
+    command_s = INPUT_TIMEOUT_S + SCHEDULE["teleop"].period_s
     sensors: dict[str, tuple[type[Message], float, Fault]] = {
         "scan": (Scan, scan_s, faults.changed(ranges=np.full(profile.lidar.beams, np.nan))),
         "odometry": (Odometry, odometry_s, faults.changed(pose=Pose(math.nan), twist=Twist(math.nan))),
@@ -106,7 +115,7 @@ def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
         table |= {f"{name}_{way}": Trigger(action, (name,), timeout_s) for way, action in ways.items()}
 
     def operator(fault: Fault) -> Action:
-        return _spoil(TeleopCommand, fault)
+        return _spoil(OperatorInput, fault)
 
     def jump_base_clock(bench: Bench) -> None:
         bench.faults |= dict.fromkeys((Scan, Odometry, Imu), faults.restamped(-CLOCK_JUMP_S))
@@ -119,12 +128,13 @@ def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
 
     blind, nan = faults.blinded(profile.lidar, math.radians(60)), faults.changed(twist=Twist(math.nan))
     return table | {
-        "person": Trigger(_step_out, ("obstacle",), shows_in=Scan, mode="teleop", holds=False, obstacle=True),
+        "person": Trigger(_step_out, ("obstacle",), shows_in=Scan, modes=BY_HAND[:1], holds=False, obstacle=True),
         "scan_blinded": Trigger(_spoil(Scan, blind), ("unseen", "scan"), shows_in=Scan),
-        "command_silent": Trigger(operator(faults.dropped), timeout_s=command_s, mode="teleop"),
-        "command_late": Trigger(operator(faults.restamped(-LATE_S)), timeout_s=command_s, mode="teleop"),
-        "command_nan": Trigger(operator(nan), ("bad_command",), shows_in=TeleopCommand, mode="teleop"),
-        "lost": Trigger(lose, ("localization",), localization.period_s + localization.latency_s, mode="autonomous"),
+        "command_silent": Trigger(operator(faults.dropped), timeout_s=command_s, modes=BY_HAND),
+        "command_frozen": Trigger(_spoil_from_last(OperatorInput, faults.repeated), (), command_s, modes=BY_HAND),
+        "command_late": Trigger(operator(faults.restamped(-LATE_S)), timeout_s=command_s, modes=BY_HAND),
+        "command_nan": Trigger(operator(nan), shows_in=OperatorInput, modes=BY_HAND),
+        "lost": Trigger(lose, ("localization",), localization.period_s + localization.latency_s, modes=BY_ITSELF),
         "base_clock_jump": Trigger(jump_base_clock, ("scan", "odometry"), min(scan_s, odometry_s)),
         "clock_jump": Trigger(jump_own_clock, ("clock",), needs_graph=False, holds=False),
     }
@@ -138,6 +148,7 @@ def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
         **noticed,
         "localization": (("localization",), CAP_TIMEOUT_S),
         "controller": (("no_command",), recipe.settings.safety.command_timeout_s),
+        "teleop": (("no_command",), recipe.settings.safety.command_timeout_s),
     }
     del promises["safety"]
 
@@ -149,7 +160,13 @@ def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
         bench.host.restart_gate()
 
     table = {
-        f"{number.name.lower()}_{node}": Trigger(signal(node, number), *promise, any_moment=True, mode="autonomous")
+        f"{number.name.lower()}_{node}": Trigger(
+            signal(node, number),
+            *promise,
+            any_moment=True,
+            modes=BY_HAND if node == "teleop" else BY_ITSELF,
+            with_goal=True,
+        )
         for number in (SIGKILL, SIGSTOP)
         for node, promise in promises.items()
     }
@@ -175,9 +192,21 @@ def _mend(bench: Bench) -> None:
 
 
 def _step_out(bench: Bench) -> None:
-    """Someone appears just after a scan, straight ahead, and as near as the envelope allows."""
+    """Someone appears just after a scan, where the longest stop that the envelope allows would end.
+
+    A turn takes two people: one where the robot straightens as it brakes, and one on the arc that it is asked to keep.
+    """
     profile, trial = bench.profile, bench.trial
-    speed_mps = max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps)
-    gap_m = promised_stop_m(profile, trial.assumed_friction(profile), Twist(speed_mps), 1 / profile.lidar.rate_hz)
-    ahead_m = profile.body.half_size[0] + gap_m + profile.envelope.margin_m + PERSON_RADIUS_M
-    bench.bystander.positions = bench.robot.state.pose.apply(np.array([(ahead_m, 0.0)]))
+    twist = bench.command.scaled(max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps) / bench.command.v)
+    braking_mps2 = turning_braking_mps2(profile, trial.assumed_friction(profile), twist)
+    unbraked_s, step_s = 1 / profile.lidar.rate_hz + REACTION_S + profile.envelope.max_delay_s, 0.002
+    commands = np.zeros((math.ceil((unbraked_s + twist.v / braking_mps2) / step_s), 2))
+    commands[: round(unbraked_s / step_s)] = twist
+    ramps, start = (
+        Ramps.of(profile.limits)._replace(slow_down=braking_mps2),
+        np.array((*bench.robot.state.pose, *twist)),
+    )
+    ways = (ramps, ramps._replace(turn=braking_mps2 * abs(twist.w) / twist.v)) if twist.w else (ramps,)
+    stops = [Pose(*roll_out(start, commands, step_s, way)[-1, :3]) for way in ways]
+    ahead = Pose(profile.body.half_size[0] + profile.envelope.margin_m + PERSON_RADIUS_M)
+    bench.bystander.positions = np.array([stop.compose(ahead).xy for stop in stops])
