@@ -89,7 +89,7 @@ def _nearest_obstacles(points: Array, size: int, reach_m: float) -> tuple[Array,
 
 
 @inlined
-def _stamp(stamps: Array, first_dx: float, dy: float, per_square: float, number: int) -> None:
+def _stamp(stamps: Array, first_dx: np.float32, dy: np.float32, per_square: np.float32, number: int) -> None:
     for k in range(len(stamps)):
         rank = min(((first_dx + np.float32(np.int32(k))) ** 2 + dy * dy) * per_square, np.float32(_RANKS))
         stamps[k] = min(stamps[k], np.int32(np.int32(rank) << _NUMBER_BITS | number))

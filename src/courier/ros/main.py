@@ -5,6 +5,7 @@ Imports are inside the functions, so that a process loads only what its own node
 
 import argparse
 import ctypes
+import faulthandler
 import gc
 import logging
 import signal
@@ -81,6 +82,7 @@ def main() -> int:
     parser.add_argument("--console")
     parser.add_argument("--wall-time", action="store_true")
     options, ros_arguments = parser.parse_known_args()
+    faulthandler.enable()  # so that a crash in compiled code leaves a trace in the log
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)  # a node must not outlive whatever launched it
     logging.getLogger("courier").setLevel(logging.ERROR)  # the launcher has already warned about the world
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
@@ -24,6 +25,17 @@ class CourierNode(Node):
         self.speak(gives)
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
+
+    # By default each endpoint also brings two watchers of mismatches, which make every wait several times dearer.
+    # Our QoS cannot mismatch: we publish reliably, and hear others best-effort.
+
+    def create_publisher(self, *args: Any, **options: Any) -> Any:
+        unwatched = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*args, **{"event_callbacks": unwatched, **options})
+
+    def create_subscription(self, *args: Any, **options: Any) -> Any:
+        unwatched = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*args, **{"event_callbacks": unwatched, **options})
 
     def speak(self, kinds: Iterable[type[Message]]) -> None:
         """Get ready to publish these kinds of message."""

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array, Pose, Twist, norms
+from courier.kernels import inlined, kernel
 from courier.messages import Intent
 from courier.teleop.targets import Target, way_to
 
@@ -59,7 +59,7 @@ class Belief:
         return tuple(sorted(intents, key=lambda intent: -intent.probability))
 
 
-@njit(cache=True)
+@kernel
 def _likelihoods(lines: Array, poses: Array, v: float, w: float) -> Array:
     """The density of an input under each target, averaged over the poses, and last under none of them."""
     aimless = _normal(w, NONE_SPREAD_RPS)
@@ -79,6 +79,6 @@ def _likelihoods(lines: Array, poses: Array, v: float, w: float) -> Array:
     return densities
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _normal(value: float, sigma: float) -> float:
     return math.exp(-0.5 * (value / sigma) ** 2) / (sigma * math.sqrt(math.tau))

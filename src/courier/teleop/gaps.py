@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import inlined, kernel
 
 FACE_M, NOISE_M = 0.3, 0.05  # returns this near the nearest one, and no further off than this, are the same jamb
 
 
-@njit(cache=True)
+@kernel
 def find_gaps(points: Array, origin: Array, narrowest_m: float, widest_m: float, reach_m: float) -> Array:
     """Rows of a gap's middle (x, y) and the direction through it (x, y), from returns in beam order.
 
@@ -38,7 +38,7 @@ def find_gaps(points: Array, origin: Array, narrowest_m: float, widest_m: float,
     return gaps[:found]
 
 
-@njit(cache=True)
+@kernel
 def _facing(points: Array, origin: Array, edge: int, onward: int) -> Array:
     """The middle of the surface that is nearest to an edge, within the half turn past it. Infinite if there is none."""
     x, y = points[edge, 0] - origin[0], points[edge, 1] - origin[1]
@@ -56,12 +56,12 @@ def _facing(points: Array, origin: Array, edge: int, onward: int) -> Array:
     return total / count
 
 
-@njit(cache=True)
+@kernel
 def _is_clear(points: Array, centre: Array, radius_m: float) -> bool:
     """A wall that is seen at a slant has returns far apart, but no room between them."""
     return bool(((points[:, 0] - centre[0]) ** 2 + (points[:, 1] - centre[1]) ** 2).min() > radius_m**2)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _distance(a: Array, b: Array) -> float:
     return math.hypot(a[0] - b[0], a[1] - b[1])

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array, Twist
+from courier.kernels import kernel, vector_kernel
 from courier.motion.dynamics import roll_out
 from courier.motion.footprint import body_distance
 from courier.teleop.scene import Robot, Scene, clearance
@@ -38,7 +38,7 @@ class Weights(NamedTuple):
     later: float = 0.3  # the same for the later turn, which may also be straight on
 
 
-@njit(cache=True)
+@kernel
 def best_command(
     commands: Array, asked: Twist, lines: Array, belief: Array, scene: Scene, robot: Robot, weights: Weights
 ) -> Twist:
@@ -72,7 +72,7 @@ def best_command(
     return best
 
 
-@njit(cache=True, fastmath=True)
+@vector_kernel
 def _danger(states: Array, headings: Array, scene: Scene, robot: Robot, weights: Weights) -> float:
     total = 0.0
     for step in range(1, len(states)):
@@ -94,7 +94,7 @@ def _danger(states: Array, headings: Array, scene: Scene, robot: Robot, weights:
     return total / STEPS
 
 
-@njit(cache=True, fastmath=True)
+@vector_kernel
 def _off_course(states: Array, headings: Array, line: Array, direction: float) -> float:
     """About the mean square of the angle between the way that the robot goes and the way to the target."""
     total = 0.0

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import vector_kernel
 from courier.motion.dynamics import Ramps
 from courier.motion.footprint import body_distance
 
@@ -32,7 +32,7 @@ def packed(points: Array) -> Array:
     return np.ascontiguousarray(points.T, np.float32)
 
 
-@njit(cache=True, fastmath=True)
+@vector_kernel
 def clearance(
     points: Array, x: float, y: float, cos: float, sin: float, half_length: float, half_width: float
 ) -> float:

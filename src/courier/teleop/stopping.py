@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array
+from courier.kernels import kernel
 from courier.motion.dynamics import roll_out
 from courier.teleop.scene import Robot, Scene, clearance
 
@@ -14,7 +14,7 @@ GENTLE_MPS = 0.03  # toward a person
 DOUBT_M, SWERVE_MPS2 = 0.05, 1.5  # about where a person is, and how hard they may turn off their course
 
 
-@njit(cache=True)
+@kernel
 def can_stop(v: float, w: float, scene: Scene, robot: Robot) -> bool:
     """It must hold however late the base obeys."""
     for start, delay_s in zip(scene.starts, scene.delays_s):  # noqa: B905 (numba's zip has no `strict`)
@@ -30,7 +30,7 @@ def can_stop(v: float, w: float, scene: Scene, robot: Robot) -> bool:
     return True
 
 
-@njit(cache=True)
+@kernel
 def _nears_a_return(path: Array, returns: Array, robot: Robot) -> bool:
     """As for the gate, what is inside the margin already may be slid past or left, but not come nearer to."""
     margin_m = robot.margin_m
@@ -43,7 +43,7 @@ def _nears_a_return(path: Array, returns: Array, robot: Robot) -> bool:
     return False
 
 
-@njit(cache=True)
+@kernel
 def _nears_a_person(path: Array, delay_s: float, people: Array, robot: Robot) -> bool:
     """Whether a part of the body could touch someone while it still moves toward them."""
     for step, (x, y, yaw, v, w) in enumerate(path):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from courier.geometry import Array, Pose, norms
+from courier.kernels import inlined
 from courier.lidar import View
 from courier.robot import Profile
 from courier.teleop.gaps import find_gaps
@@ -30,7 +30,7 @@ class Target:
     seen_at: float
 
 
-@njit(cache=True, inline="always")
+@inlined
 def way_to(line: Array, x: float, y: float) -> tuple[float, float]:
     """The offset from (x, y) to the point to steer for. It is zero once the target is reached."""
     dx, dy, through_x, through_y = line[0] - x, line[1] - y, line[2], line[3]
