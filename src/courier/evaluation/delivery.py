@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.log import EpisodeLog
 from courier.evaluation.metrics import entered_hazard, measure
-from courier.evaluation.report import save_run_picture, write_run_report
 from courier.files import write_json
 from courier.geometry import norms
 from courier.messages import Phase, SafetyMode
 from courier.mission.mission import Order
 from courier.sim.errand import Errand
+
+if TYPE_CHECKING:
+    from courier.evaluation.lockstep import Lockstep
 
 ARRIVAL_M = 0.5
 GRACE_S, SLOWEST_MPS = 60.0, 0.5
@@ -36,7 +37,7 @@ def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
     return log.status.finished or is_late(errand, log) or (latched and log.status.paused and truth.twist.is_still)
 
 
-def run_in_process(run: Lockstep, errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
+def run_in_process(run: "Lockstep", errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
     """Play the sender and the recipient until the delivery is over."""
     order = Order(errand.start, errand.end, code="4711")
     run.stack.mission.deliver(order, run.now)
@@ -80,6 +81,8 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
 
 
 def save_delivery(folder: Path, errand: Errand, log: EpisodeLog, result: dict[str, Any]) -> None:
+    from courier.evaluation.report import save_run_picture, write_run_report  # not in memory while the graph runs
+
     write_json(folder / "result.json", result)
     log.save(folder)
     save_run_picture(folder / "run.png", errand.scenario, log)

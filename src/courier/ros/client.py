@@ -25,6 +25,7 @@ from courier.ros.node import CourierNode
 from courier.ros.topics import DELIVER, DIAGNOSTICS, OPEN, RELIABLE
 
 ANSWER_S = 15.0
+LOOK_PERIOD_S = 0.05
 START_S = 300.0  # the very first start compiles the kernels
 
 Kind = TypeVar("Kind", bound=Message)
@@ -52,6 +53,7 @@ class Client(CourierNode):
         self._latest: dict[type, Any] = {}
         self._deliveries: ActionClient = ActionClient(self, Deliver, DELIVER)
         self._callers: dict[str, Any] = {}
+        self.create_timer(LOOK_PERIOD_S, lambda: None)  # wakes it to see what has arrived
         self.follow((SafetyState, MissionStatus, Estimate))
         self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
 
@@ -59,11 +61,16 @@ class Client(CourierNode):
         """Keep the latest message of these kinds, and pass every one that it follows to `also`."""
         self._also = also
         for kind in kinds:
-            self.listen(kind, self._on_message)
+            self.collect(kind)
 
-    def _on_message(self, message: Message) -> None:
-        self._latest[type(message)] = message
-        self._also(message)
+    def spin_until(self, condition: Callable[[], object], timeout_s: float = float("inf")) -> bool:
+        def holds() -> object:
+            for message in self.collected():
+                self._latest[type(message)] = message
+                self._also(message)
+            return condition()
+
+        return super().spin_until(holds, timeout_s)
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         self.health |= {status.name: status.message for status in report.status}

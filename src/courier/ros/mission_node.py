@@ -32,6 +32,7 @@ class MissionNode(StageNode):
 
     async def _deliver(self, handle: ServerGoalHandle) -> Deliver.Result:
         request = handle.request
+        self.catch_up()
         try:  # a rejected goal could not say why, so every goal is accepted and a bad one aborted
             pickup = find_place(self._world, request.pickup) if request.pickup else None
             job = self._mission.deliver(Order(pickup, find_place(self._world, request.dropoff), request.code), self.now)
@@ -67,5 +68,6 @@ class MissionNode(StageNode):
         return response
 
     def _resume(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self.catch_up()
         response.success, response.message = self._mission.resume(self.now)
         return response

@@ -1,19 +1,41 @@
 """What every node of ours has: the topic table, and a report on `diagnostics`."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 
 from courier.errors import InputError
 from courier.readings import Message
 from courier.robot import Profile
 from courier.ros import fields
 from courier.ros.topics import DIAGNOSTICS, RELIABLE, Topic, topics
+
+
+class Only(MutuallyExclusiveCallbackGroup):
+    """Subscriptions that the executor leaves alone unless a condition holds. Their newest messages wait for it."""
+
+    def __init__(self, condition: Callable[[], bool]) -> None:
+        super().__init__()
+        self._condition = condition
+
+    def can_execute(self, entity: Any) -> bool:
+        return self._condition() and super().can_execute(entity)
+
+
+def waiting(subscription: Subscription) -> Iterator[Any]:
+    """Take the messages that have arrived. Waking the executor for each would cost more than most stages' work."""
+    for _ in range(subscription.qos_profile.depth):
+        if not (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)):
+            return
+        yield taken[0]
 
 
 class CourierNode(Node):
@@ -23,6 +45,8 @@ class CourierNode(Node):
         self.topics = topics(profile)
         self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {}
         self.speak(gives)
+        self.unwatched = Only(lambda: False)
+        self._inboxes: list[tuple[Topic, Subscription]] = []
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
 
@@ -30,12 +54,12 @@ class CourierNode(Node):
     # Our QoS cannot mismatch: we publish reliably, and hear others best-effort.
 
     def create_publisher(self, *args: Any, **options: Any) -> Any:
-        unwatched = PublisherEventCallbacks(use_default_callbacks=False)
-        return super().create_publisher(*args, **{"event_callbacks": unwatched, **options})
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*args, **{"event_callbacks": quiet, **options})
 
     def create_subscription(self, *args: Any, **options: Any) -> Any:
-        unwatched = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return super().create_subscription(*args, **{"event_callbacks": unwatched, **options})
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*args, **{"event_callbacks": quiet, **options})
 
     def speak(self, kinds: Iterable[type[Message]]) -> None:
         """Get ready to publish these kinds of message."""
@@ -54,13 +78,37 @@ class CourierNode(Node):
 
         def on_message(ros_message: Any) -> None:
             assert topic.decode
-            try:
+            with self.ignoring_bad_input(topic.name):
                 callback(topic.decode(ros_message))
-            except InputError as error:
-                self.get_logger().warning(f"Ignored a message on {topic.name}. {error}")
 
         for qos in topic.heard_with:
             self.create_subscription(topic.ros_type, topic.name, on_message, qos)
+
+    def collect(self, kind: type[Message]) -> None:
+        """Let this kind of message wait for `collected`, rather than wake the node."""
+        topic = self.topics[kind][0]
+        for qos in topic.heard_with:
+            inbox = self.create_subscription(
+                topic.ros_type, topic.name, lambda _: None, qos, callback_group=self.unwatched
+            )
+            self._inboxes.append((topic, inbox))
+
+    def collected(self) -> list[Message]:
+        """What has been waiting, in the order of the stamps."""
+        messages = []
+        for topic, inbox in self._inboxes:
+            assert topic.decode
+            for ros_message in waiting(inbox):
+                with self.ignoring_bad_input(topic.name):
+                    messages.append(topic.decode(ros_message))
+        return sorted(messages, key=lambda message: message.stamp)
+
+    @contextmanager
+    def ignoring_bad_input(self, topic: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.get_logger().warning(f"Ignored a message on {topic}. {error}")
 
     def spin_until(self, condition: Callable[[], object], timeout_s: float = float("inf")) -> bool:
         """Handle messages until `condition` holds, and return whether it did in time."""

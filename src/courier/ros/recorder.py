@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import campus_courier
@@ -16,7 +15,7 @@ from tf2_msgs.msg import TFMessage
 from courier.readings import Image
 from courier.robot import Profile
 from courier.ros import fields
-from courier.ros.node import CourierNode
+from courier.ros.node import CourierNode, waiting
 from courier.ros.topics import BEST_EFFORT, CLOCK, DIAGNOSTICS, LATCHED, STATIC_TF
 
 
@@ -34,11 +33,24 @@ class Recorder(CourierNode):
         self._connections: dict[str, object] = {}
 
         types = {t.name: t.ros_type for kind, views in self.topics.items() if kind is not Image for t in views}
+        self._channels = {}
         for name, ros_type in (types | {DIAGNOSTICS: DiagnosticArray, STATIC_TF: TFMessage}).items():
-            qos = LATCHED if name == STATIC_TF else BEST_EFFORT
-            self.create_subscription(ros_type, name, partial(self._write, name, ros_type), qos, raw=True)
-        self.create_subscription(Clock, CLOCK, lambda c: setattr(self, "_now", fields.seconds(c.clock)), BEST_EFFORT)
+            qos, options = (
+                LATCHED if name == STATIC_TF else BEST_EFFORT,
+                {"callback_group": self.unwatched, "raw": True},
+            )
+            self._channels[name] = self.create_subscription(ros_type, name, lambda _: None, qos, **options)
+        self.create_subscription(Clock, CLOCK, self._on_clock, BEST_EFFORT)
         self.report_health(lambda: self._now)
+
+    def _on_clock(self, clock: Clock) -> None:
+        self._now = fields.seconds(clock.clock)
+        self._record()
+
+    def _record(self) -> None:
+        for name, channel in self._channels.items():
+            for serialized in waiting(channel):
+                self._write(name, channel.msg_type, serialized)
 
     def _write(self, name: str, ros_type: type, serialized: bytes) -> None:
         if name not in self._connections:
@@ -50,6 +62,7 @@ class Recorder(CourierNode):
     def run(self, stopping: Callable[[], bool]) -> None:
         try:
             super().run(stopping)
+            self._record()
         finally:
             self._writer.close()
             shutil.rmtree(self._folder, ignore_errors=True)

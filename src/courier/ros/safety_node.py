@@ -19,6 +19,9 @@ class SafetyNode(StageNode):
         self._gate, self._logged = gate, ""
         self.create_service(Trigger, RESET, self._reset)
 
+    def _is_urgent(self, kind: type[Message]) -> bool:
+        return self._wall_time or super()._is_urgent(kind)
+
     def _on_message(self, message: Message) -> None:
         super()._on_message(message)
         # Any reading may show an emergency. In simulated time the clock that follows it does this.

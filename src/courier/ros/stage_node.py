@@ -25,7 +25,10 @@ class StageNode(CourierNode):
         steady = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
         self._heard_at = {kind: self.now for kind in self._slot.takes if kind in steady}
         for kind in self._slot.takes:
-            self.listen(kind, self._on_message)
+            if self._is_urgent(kind):
+                self.listen(kind, self._on_message)
+            else:
+                self.collect(kind)
         if wall_time:
             self.create_timer(self._slot.period_s, self.step)
         else:
@@ -38,16 +41,30 @@ class StageNode(CourierNode):
     def now(self) -> float:
         return time.time() if self._wall_time else self._simulated_now
 
+    def _is_urgent(self, kind: type[Message]) -> bool:
+        return issubclass(kind, self._slot.on_arrival)
+
+    def catch_up(self) -> None:
+        """Show the stage what has arrived since it last ran."""
+        for message in self.collected():
+            with self.ignoring_bad_input(self.topics[type(message)][0].name):
+                self._observe(message)
+
     def step(self) -> None:
+        self.catch_up()
         for result in self._stage.step(self.now):
             self.publish(result)
 
     def _on_message(self, message: Message) -> None:
+        self.catch_up()
+        self._observe(message)
+        if isinstance(message, self._slot.on_arrival):
+            self.step()
+
+    def _observe(self, message: Message) -> None:
         if type(message) in self._heard_at:
             self._heard_at[type(message)] = self.now
         self._stage.observe(message, self.now)
-        if isinstance(message, self._slot.on_arrival):
-            self.step()
 
     def _hear_clock(self) -> None:
         self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)

@@ -8,7 +8,6 @@ from typing import Any
 
 import rclpy
 from geometry_msgs import msg as geometry
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
@@ -19,6 +18,7 @@ from courier.messages import Autonomy, OperatorInput, TeleopCommand
 from courier.readings import Joy, Message
 from courier.robot import Profile
 from courier.ros.base_messages import command_from_ros
+from courier.ros.node import Only, waiting
 from courier.ros.stage_node import SILENT_S, StageNode
 from courier.ros.topics import CLOCK
 from courier.schedule import SURROUNDINGS
@@ -28,17 +28,6 @@ WALL_STAMPS_FROM = 1e9  # the year 2001, which no simulated clock reaches
 NAP_S = 0.3  # of simulated time. The gate's next report comes sooner, and wakes it
 
 
-class Only(MutuallyExclusiveCallbackGroup):
-    """Subscriptions that the executor leaves alone unless a condition holds. Their newest messages wait for it."""
-
-    def __init__(self, condition: Callable[[], bool]) -> None:
-        super().__init__()
-        self._condition = condition
-
-    def can_execute(self, entity: Any) -> bool:
-        return self._condition() and super().can_execute(entity)
-
-
 class TeleopNode(StageNode):
     def __init__(self, teleoperator: Teleoperator, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._teleoperator, self._while_assisting = teleoperator, Only(self._is_assisting)
@@ -46,6 +35,9 @@ class TeleopNode(StageNode):
         self._mistimed, self._napping = (-math.inf, ""), False
         super().__init__("teleop", teleoperator, profile, wall_time, **options)
         self._hear_unstamped_input()
+
+    def _is_urgent(self, kind: type[Message]) -> bool:
+        return True
 
     def listen(self, kind: type[Message], callback: Callable[[Any], None]) -> None:
         if kind not in SURROUNDINGS:
@@ -87,8 +79,8 @@ class TeleopNode(StageNode):
         return self._napping and self._teleoperator.level is Autonomy.AUTONOMOUS
 
     def _on_message(self, message: Message) -> None:
-        if self._napping and (tick := self._ticks.handle.take_message(Clock, False)):
-            self._on_clock(tick[0])
+        for tick in waiting(self._ticks) if self._napping else ():
+            self._on_clock(tick)
         if isinstance(message, OperatorInput | Joy) and message.stamp:
             # A tool that was not told of the simulated clock stamps by the wall. It is judged by the wall, too.
             by_the_wall = not self._wall_time and message.stamp > WALL_STAMPS_FROM

@@ -21,7 +21,7 @@ from courier.sim.truth import Truth
 
 # Everything is published reliably, which any subscriber accepts. A best-effort subscriber accepts any publisher.
 RELIABLE = QoSProfile(depth=20)
-BEST_EFFORT = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+BEST_EFFORT = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _OWN = (RELIABLE,)
