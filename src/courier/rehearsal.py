@@ -13,8 +13,7 @@ EMPTY_WORLD = World("rehearsal", (Level((-10.0, -10.0, 10.0, 10.0)),))
 
 def rehearse(name: str, stage: Stage) -> None:
     """`stage` must be a spare, built on `EMPTY_WORLD`."""
-    for attempt in range(3):
-        now = 1.0 + 0.6 * attempt
+    for now, attempt in ((1.0, 0), (1.05, 0), (1.6, 1), (2.2, 2)):
         for message in _inputs(now, attempt):
             if isinstance(message, SCHEDULE[name].takes):
                 stage.observe(message, now)
@@ -22,12 +21,14 @@ def rehearse(name: str, stage: Stage) -> None:
 
 
 def _inputs(now: float, attempt: int) -> list[Message]:
-    one = np.array([[1.5, 1.0]])
+    one, beams = np.array([[1.5, 1.0]]), np.arange(360)
+    # Posts that are close but not in the way, and a blind spot behind: with neither, the gate would take a short cut.
+    ranges = np.where(beams < 20, np.nan, np.where((beams + 50) % 90 < 8, 0.9, np.inf))
     return [
         m.InitialPose(0.0, Pose(), np.eye(3) / 100),
         Odometry(now, Pose(), Twist()),
         Imu(now, (0.0, 0.0, 0.0), (0.0, 0.0, 9.81)),
-        Scan(now, -np.pi, np.pi / 180, 0.1, 30.0, np.where(np.arange(360) % 90 < 8, 2.0, np.inf)),
+        Scan(now, -np.pi, np.pi / 180, 0.1, 30.0, ranges),
         m.Estimate(now, 0, Pose(), np.eye(3) / 100, Pose(), m.Health.GOOD),
         m.Obstacles(now, one),
         m.People(now, np.arange(1), one, one / 2, np.full(1, 0.1), np.full(1, 0.1)),

@@ -1,0 +1,29 @@
+"""Runs in a fresh process, in which no kernel is loaded yet."""
+
+import gc
+
+from numba.core.dispatcher import Dispatcher
+
+from courier.rehearsal import EMPTY_WORLD, rehearse
+from courier.robot import load_profile
+from courier.schedule import SCHEDULE
+from courier.settings import load_settings
+from courier.stages import build_stage
+
+
+def loaded_kernels():
+    return {
+        (k.__name__, str(types)) for k in gc.get_objects() if issubclass(type(k), Dispatcher) for types in k.signatures
+    }
+
+
+def kernels_loaded_late(name, ticks):
+    stages = [build_stage(name, EMPTY_WORLD, load_profile(), load_settings()) for _ in range(2)]
+    rehearse(name, stages[0])
+    rehearsed = loaded_kernels()
+    for now, messages in ticks:
+        for message in messages:
+            if isinstance(message, SCHEDULE[name].takes):
+                stages[1].observe(message, now)
+        stages[1].step(now)
+    return loaded_kernels() - rehearsed
