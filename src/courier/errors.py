@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """Good input, but the run could not go on. The command line prints the message and exits with 1."""
 
 
+class NodeDied(RunError):
+    """A process of the graph has ended by itself."""
+
+
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice most like `wrong`, or nothing if there are no choices."""
     by_key = {choice.casefold(): choice for choice in choices}

@@ -15,9 +15,8 @@ from PIL import Image
 from commands import YARD
 from courier import messages as m
 from courier.console.camera import to_jpeg
-from courier.console.field import swept_poses
 from courier.console.robot import News
-from courier.console.scene import Scene
+from courier.console.scene import Scene, swept_poses
 from courier.console.words import headline
 from courier.errors import InputError
 from courier.geometry import Pose, Twist

@@ -11,7 +11,7 @@ import typer
 from courier.cli import options as o
 from courier.cli.progress import Bar
 from courier.console.address import URL_FILE, parse_address
-from courier.errors import InputError, RunError
+from courier.errors import InputError, NodeDied, RunError
 
 if TYPE_CHECKING:
     from courier.evaluation.log import EpisodeLog
@@ -76,7 +76,8 @@ def deliver(
         crash = error
     result: dict[str, Any] = judge(errand, log) | costs
     if isinstance(crash, RunError):
-        result |= {"delivered": False, "failure": "node_died", "reason": str(crash)}
+        failure = "node_died" if isinstance(crash, NodeDied) else "no_answer"
+        result |= {"delivered": False, "failure": failure, "reason": str(crash)}
     save_delivery(folder, errand, log, result)
     outcome = "Delivered" if result["delivered"] else f"Not delivered: {result['reason'].rstrip('.')}"
     print(

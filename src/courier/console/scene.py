@@ -10,7 +10,6 @@ from pydantic_core import to_json
 
 from courier import messages as m
 from courier.console.chart import chart
-from courier.console.field import swept_poses
 from courier.console.robot import News
 from courier.console.words import headline
 from courier.control.prediction import forecast
@@ -20,6 +19,8 @@ from courier.lidar import View
 from courier.motion.history import CommandLog
 from courier.readings import Battery, Odometry, Scan
 from courier.recipe import Recipe
+from courier.robot import Profile
+from courier.safety.field import BrakingPaths
 from courier.world.load import load_world
 from courier.world.model import MAX_SIDE_M, Level, World, square
 
@@ -27,6 +28,12 @@ FORECAST_S = np.array((0.0, 1.0, 2.0))
 MAX_SCAN_POINTS, MAX_PLAN_POINTS, MAX_PEOPLE, MAX_INTENTS = 720, 400, 60, 4
 ABSURD = 20.0  # m/s or rad/s
 SIGMAS_95 = math.sqrt(-2 * math.log(0.05))  # the ellipse of this many sigmas holds 95% of a planar Gaussian
+
+
+def swept_poses(profile: Profile, odometry: Odometry, sent: CommandLog, friction: float) -> Array:
+    """The protective field of the latest command: the body at each of these poses, grown by the profile's margin."""
+    paths = BrakingPaths(profile, sent.since(np.inf)[-1], odometry.stamp, odometry, sent, friction, Pose())
+    return np.unique(paths.after(1.0)[:, :3], axis=0)
 
 
 class Scene:
@@ -37,6 +44,7 @@ class Scene:
         self.chart = gzip.compress(to_json(drawn | {"edition": self._edition}), compresslevel=3)
         # Compile the kernels now, and not in the middle of somebody's driving.
         swept_poses(self._profile, Odometry(0.0, Pose(), Twist()), CommandLog(), friction=1.0)
+        forecast(m.People(0.0, np.empty(0), *np.empty((2, 0, 2)), *np.empty((2, 0))), FORECAST_S, 0.0, 0.0, 0.0)
         _ = View(Scan(0.0, 0.0, 0.1, 0.1, 10.0, np.ones(8)), self._profile.lidar).points
 
     def state(self, news: News) -> dict[str, Any]:
@@ -65,7 +73,8 @@ class Scene:
             parts["scan"] = _listed(seen_from.apply(_thinned(View(scan, self._profile.lidar).points, MAX_SCAN_POINTS)))
         if (people := news.get(m.People)) and len(people.ids):
             nearest = np.argsort(norms(people.positions - odometry.pose.xy))[:MAX_PEOPLE]
-            discs = forecast(people, odometry.stamp + FORECAST_S, self._person_radius_m).swapaxes(0, 1)[nearest]
+            crowd = forecast(people, odometry.stamp + FORECAST_S, self._person_radius_m, space_m=0.0, berth_m=0.0)
+            discs = crowd[..., :4].swapaxes(0, 1)[nearest]
             parts["people"] = _listed(np.dstack((to_map.apply(discs[..., :2]), discs[..., 2:])))
         if safety := news.get(m.SafetyState):
             friction = self._profile.envelope.min_friction if safety.friction is None else safety.friction

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from courier.errors import InputError, RunError
+from courier.errors import InputError, NodeDied
 from courier.ros.domains import Claim, environment
 from courier.schedule import SCHEDULE
 
@@ -68,7 +68,7 @@ class Graph:
                 if code == 2:
                     raise InputError(last_words)
                 how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-                raise RunError(f"The {name} node {how}. See {self._log(name)}.")
+                raise NodeDied(f"The {name} node {how}. See {self._log(name)}.")
 
     def peak_memory_mb(self) -> int:
         """The peaks of this process and the living nodes, added up. Shared libraries count in each."""

@@ -45,9 +45,42 @@ def stopping_time_s(profile: Profile, friction: float) -> float:
     return profile.envelope.max_delay_s + safe_speed_mps(profile, friction) / braking_mps2(profile, friction)
 
 
+class BrakingPaths:
+    """The base may answer at once, or only after the longest delay and with a skid: both paths must be clear."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        command: Twist,
+        now: float,
+        odometry: Odometry,
+        sent: CommandLog,
+        friction: float,
+        origin: Pose,
+    ) -> None:
+        """The paths are given as seen from `origin`, a pose in the odom frame."""
+        prompt = Ramps.of(profile.limits)._replace(slow_down=braking_mps2(profile, friction))
+        twist = Twist() if odometry.twist.is_still else odometry.twist
+        soon, late = (sent.sampled(odometry.stamp - delay, now, STEP_S) for delay in (0, profile.envelope.max_delay_s))
+        fastest = max(abs(twist.v), abs(command.v), np.abs(late[:, 0]).max(initial=0.0))
+        sharpest = max(abs(twist.w), abs(command.w))
+        skidding = prompt._replace(slow_down=turning_braking_mps2(profile, friction, Twist(fastest, sharpest)))
+        braking_s = max(fastest / skidding.slow_down, profile.limits.turn_rate_rps / prompt.turn)
+        self._command, self._cases = command, ((soon, prompt), (late, skidding))
+        self._ending = np.zeros((round((REACTION_S + braking_s) / STEP_S) + 1, 2))
+        self.start = np.array((*origin.to(odometry.pose), *twist))
+        self.reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(late) + len(self._ending))
+
+    def after(self, share: float) -> Array:
+        """The states along both paths, if this share of the command is obeyed until the gate looks again."""
+        self._ending[: round(REACTION_S / STEP_S)] = self._command.scaled(share)
+        plans = ((np.concatenate((pending, self._ending)), ramps) for pending, ramps in self._cases)
+        return np.concatenate([roll_out(self.start, commands, STEP_S, ramps) for commands, ramps in plans])
+
+
 class ProtectiveField:
     def __init__(self, profile: Profile) -> None:
-        self._profile, self._ramps = profile, Ramps.of(profile.limits)
+        self._profile = profile
 
     def judge(
         self,
@@ -61,29 +94,16 @@ class ProtectiveField:
     ) -> Verdict:
         """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose."""
         profile = self._profile
-        ramps = self._ramps._replace(slow_down=braking_mps2(profile, friction))
-        twist = Twist() if odometry.twist.is_still else odometry.twist
-        start = np.array((*seen_from.to(odometry.pose), *twist))
-        # The base may answer at once, or only after the longest delay and with a skid: both paths must be clear.
-        delays = (0.0, profile.envelope.max_delay_s)
-        pending = [sent.sampled(odometry.stamp - delay, now, STEP_S) for delay in delays]
-        fastest = max(abs(twist.v), abs(command.v), np.abs(pending[-1][:, 0]).max(initial=0.0))
-        sharpest = max(abs(twist.w), abs(command.w))
-        skidding = ramps._replace(slow_down=turning_braking_mps2(profile, friction, Twist(fastest, sharpest)))
-        braking_s = max(fastest / skidding.slow_down, profile.limits.turn_rate_rps / ramps.turn)
-        ending = np.zeros((round((REACTION_S + braking_s) / STEP_S) + 1, 2))
-        reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(pending[-1]) + len(ending))
-        points = view.points[norms(view.points - start[:2]) < reach_m]
+        paths = BrakingPaths(profile, command, now, odometry, sent, friction, seen_from)
+        points = view.points[norms(view.points - paths.start[:2]) < paths.reach_m]
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
         if sees_all_round and len(points) == 0:
             return Verdict(1.0)
-        allowed = self._closest_allowed(start, points)
+        allowed = self._closest_allowed(paths.start, points)
 
         cause = ""
         for share in SHARES:
-            ending[: round(REACTION_S / STEP_S)] = command.scaled(share)
-            cases = zip(pending, (ramps, skidding), strict=True)
-            path = np.concatenate([roll_out(start, np.concatenate((p, ending)), STEP_S, r) for p, r in cases])
+            path = paths.after(share)
             if (swept_distances(path, points, *profile.body.half_size) < allowed).any():
                 cause = "obstacle"
             elif not (sees_all_round or self._is_in_sight(path, view)):
