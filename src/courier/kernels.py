@@ -7,7 +7,7 @@ from numba import njit
 from numba.core.bytecode import FunctionIdentity
 
 # numba names machine code by a counter that starts at 1 in every process. Nodes that fill the cache side by side can
-# give two functions one name, and whoever loads both crashes (numba issue 10486). So start each somewhere else.
+# give two functions one name, and whoever loads both crashes. So start each somewhere else.
 FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
 
 kernel = njit(cache=True)

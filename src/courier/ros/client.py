@@ -57,6 +57,10 @@ class Client(CourierNode):
         self.follow((SafetyState, MissionStatus, Estimate))
         self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
 
+    def destroy_node(self) -> None:
+        self._deliveries.destroy()  # or it would keep this process in the graph, until the garbage is collected
+        super().destroy_node()
+
     def follow(self, kinds: Iterable[type[Message]], also: Callable[[Message], None] = lambda _: None) -> None:
         """Keep the latest message of these kinds, and pass every one that it follows to `also`."""
         self._also = also
