@@ -118,6 +118,7 @@ def test_it_does_not_drive_where_the_lidar_does_not_look(make_cart):
     )
     assert set(cart.run(0.5, Twist(-0.5, 0.0))) == {STILL}
     assert stopped_for(cart) == "unseen"
+    assert set(cart.run(0.5, Twist(-0.02, 0.0))) == {STILL}  # nor does it creep there
     assert cart.run(0.5, GO)[-1] == GO
 
 

@@ -106,7 +106,7 @@ class ProtectiveField:
             path = paths.after(share)
             if (swept_distances(path, points, *profile.body.half_size) < allowed).any():
                 cause = "obstacle"
-            elif not (sees_all_round or self._is_in_sight(path, view)):
+            elif not (sees_all_round or self._is_in_sight(path, command, view)):
                 cause = "unseen"
             else:
                 return Verdict(share, cause)
@@ -122,10 +122,13 @@ class ProtectiveField:
         limit_m = min(margin_m, max(distances.min(initial=np.inf) - 0.01, margin_m / 2))
         return np.minimum(limit_m, distances - 1e-6)
 
-    def _is_in_sight(self, path: Array, view: View) -> bool:
+    def _is_in_sight(self, path: Array, command: Twist, view: View) -> bool:
         """Whether the lidar covers all the ground that the path adds to the robot's own turning circle."""
         body = self._profile.body
         tips = corners(path[::3].copy(), *body.half_size)
         outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
         new_ground = outline[norms(outline - path[0, :2]) > body.turning_radius_m + 0.002]
+        if command.v:  # however slowly: by steps too small to count, it could creep all the way into a blind spot
+            onward = Pose(*path[0, :3]).apply(np.array([(math.copysign(body.turning_radius_m, command.v), 0.0)]))
+            new_ground = np.concatenate((new_ground, onward))
         return not np.isnan(view.free_beyond(new_ground, BLIND_SECTOR_RAD)).any()
