@@ -10,7 +10,8 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 
 from courier.recipe import make_recipe
 from courier.ros.domains import Claim, environment
-from courier.ros.graph import ONE_THREAD, commands
+from courier.ros.graph import commands
+from courier.threads import ONE_THREAD
 
 ARGUMENTS = {
     "world": ("campus", "a shipped name, a world YAML, an OpenStreetMap export or a ROS map YAML"),

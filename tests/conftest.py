@@ -1,5 +1,5 @@
 import os
 
-from courier.ros.graph import ONE_THREAD
+from courier.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pools

@@ -8,10 +8,10 @@ import os
 import signal
 import sys
 
+from courier.threads import ONE_THREAD
+
 
 def main() -> None:
-    from courier.ros.graph import ONE_THREAD
-
     os.environ.update(ONE_THREAD)
     from courier.cli.app import app
     from courier.errors import InputError, RunError

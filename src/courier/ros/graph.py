@@ -13,6 +13,7 @@ from typing import Self
 from courier.errors import InputError, NodeDied
 from courier.ros.domains import Claim, environment
 from courier.schedule import SCHEDULE
+from courier.threads import ONE_THREAD
 
 MODES = {
     "sim": ("sim", *SCHEDULE, "console"),
@@ -20,8 +21,6 @@ MODES = {
     "stoptest": (*SCHEDULE,),  # the rig plays the base
 }
 EXIT_S = 5.0
-
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
 def commands(mode: str, recipe: Path, flags: Sequence[str] = ()) -> dict[str, list[str]]:
@@ -48,7 +47,7 @@ class Graph:
         return self
 
     def start(self, name: str) -> None:
-        variables = os.environ | environment(self.domain) | ONE_THREAD  # there are more nodes than cores
+        variables = os.environ | environment(self.domain) | ONE_THREAD
         with self._log(name).open("ab") as log:
             # In a session of its own Ctrl-C does not reach it, so the launcher can stop the robot first.
             self.processes[name] = subprocess.Popen(
