@@ -6,3 +6,5 @@ float64 x
 float64 y
 float64 yaw     # NaN: any heading
 uint32 attempt  # counts the recoveries since the robot last made progress
+bool looking    # for markers
+geometry_msgs/Pose[<=1] dock  # in the odom frame: the last stretch leaves the route, and ends exactly here

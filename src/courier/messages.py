@@ -51,6 +51,62 @@ class People(Message):
 
 
 @dataclass(frozen=True)
+class Sighting:
+    """A marker in the base frame, with its 3×3 covariance. Its yaw points out of its face."""
+
+    id: int
+    pose: Pose
+    covariance: Array
+
+
+@dataclass(frozen=True)
+class Markers(Message):
+    """The markers in one camera frame, which may be none."""
+
+    sightings: tuple[Sighting, ...]
+
+
+@dataclass(frozen=True)
+class MapGrid(Message):
+    """A map in the making: int8 cells as in an OccupancyGrid, with row 0 at the bottom and `origin` at its corner.
+
+    `datum` is the latitude and longitude of the map frame's origin, once the map is tied to GNSS.
+    """
+
+    origin: Pose
+    cell_m: float
+    cells: Array
+    datum: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place that an operator has named."""
+
+    name: str
+    x: float
+    y: float
+    level: int = 0
+
+
+@dataclass(frozen=True)
+class Zone:
+    """An area that an operator has drawn, as the (N, 2) corners of its outline."""
+
+    name: str
+    outline: Array
+    level: int = 0
+
+
+@dataclass(frozen=True)
+class Site(Message):
+    """All the places and all the keep-out zones as they now stand, in the map frame. They replace the world's own."""
+
+    places: tuple[Spot, ...]
+    keep_out: tuple[Zone, ...]
+
+
+@dataclass(frozen=True)
 class Goal(Message):
     """Where to drive, in the map frame. Id 0 means stand still, and a NaN yaw means any heading."""
 
@@ -60,6 +116,8 @@ class Goal(Message):
     y: float = 0.0
     yaw: float = math.nan
     attempt: int = 0  # recoveries since the robot last made progress
+    looking: bool = False  # for markers
+    dock: Pose | None = None  # in the odom frame: the last stretch leaves the route, and ends exactly here
 
 
 @dataclass(frozen=True)

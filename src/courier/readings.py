@@ -1,5 +1,6 @@
 """What the base and its sensors report. Stamps are in seconds; conventions follow the matching ROS messages."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,10 +26,14 @@ class Odometry(Message):
 
 @dataclass(frozen=True)
 class Imu(Message):
-    """Turn rate (rad/s) and specific force (m/s², +g upward at rest) about the x, y and z axes of the base."""
+    """Turn rate (rad/s) and specific force (m/s², +g upward at rest) about the x, y and z axes of the base.
+
+    `heading` is the yaw of the base by the IMU's own account, which may be magnetic or arbitrary. NaN if it gives none.
+    """
 
     rate: tuple[float, float, float]
     acceleration: tuple[float, float, float]
+    heading: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,19 @@ class Scan(Message):
 
 @dataclass(frozen=True)
 class Image(Message):
-    """A camera frame: (height, width, 3) RGB bytes, with the pinhole's focal length in pixels."""
+    """A camera frame: (height, width, 3) RGB bytes."""
 
     pixels: Array
-    focal_px: float
+
+
+@dataclass(frozen=True)
+class CameraInfo(Message):
+    """The calibration of the camera: its 3×3 pinhole matrix, and OpenCV's coefficients of distortion."""
+
+    width_px: int
+    height_px: int
+    matrix: Array
+    distortion: Array
 
 
 @dataclass(frozen=True)

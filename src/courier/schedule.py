@@ -38,17 +38,12 @@ class Slot:
 _STOPS = (r.Estop, r.BaseStop, r.Bumper)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
-SURROUNDINGS = (
-    r.Odometry,
-    r.Scan,
-    m.Obstacles,
-    m.People,
-    m.Estimate,
-    m.BaseCommand,
-)  # teleop needs them only to assist
+SURROUNDINGS = (r.Odometry, r.Scan, m.People, m.Estimate, m.BaseCommand)  # teleop needs them only to assist
 
 SCHEDULE = {
-    "localization": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.InitialPose), (m.Estimate, m.SpeedCap)),
+    "localization": Slot(
+        0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose), (m.Estimate, m.SpeedCap, m.MapGrid)
+    ),
     "perception": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Scan), (m.Obstacles, m.People), on_arrival=(r.Scan,)),
     "mission": Slot(
         0.1,
@@ -56,11 +51,11 @@ SCHEDULE = {
         (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.GoalRequest),
         (m.Goal, m.MissionStatus, m.Compartment, r.Ground),
     ),
-    "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People), (m.Route,)),
+    "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
     "controller": Slot(
         0.05,
         0.025,
-        (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand),
+        (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand, m.Site),
         (m.NavCommand,),
     ),
     "teleop": Slot(

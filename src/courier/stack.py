@@ -26,10 +26,11 @@ class Stack:
         settings: Settings,
         seed: int = 0,
         names: Iterable[str] = SCHEDULE,
+        mapping: bool = False,
     ) -> None:
         """`names` may leave out stages that a test has no use for."""
         self.stages: dict[str, Stage] = {
-            name: build_stage(name, world, profile, settings, seed, roadmap=roadmap) for name in names
+            name: build_stage(name, world, profile, settings, seed, roadmap=roadmap, mapping=mapping) for name in names
         }
         self.busy_s = dict.fromkeys(SCHEDULE, 0.0)  # wall time spent in each stage, for `bench speed`
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}

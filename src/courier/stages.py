@@ -21,13 +21,18 @@ def build_stage(
     seed: int = 0,
     start_stopped: bool = False,
     roadmap: "Roadmap | None" = None,
+    mapping: bool = False,
 ) -> Any:
     """The stage of that name in `SCHEDULE`.
 
     Give `start_stopped` where the base may be real: a stage that has just started knows nothing of what went before.
-    Give `roadmap` to save the planner from making its own.
+    Give `roadmap` to save the planner from making its own. With `mapping`, localization makes a map as it goes.
     """
     match name:
+        case "localization" if mapping:
+            from courier.localization.mapping.mapper import Mapper
+
+            return Mapper(profile, settings)
         case "localization":
             from courier.localization.localizer import Localizer
 

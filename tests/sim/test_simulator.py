@@ -8,7 +8,7 @@ import shapely
 from courier.errors import InputError
 from courier.geometry import Pose, Twist, norms
 from courier.messages import BaseCommand, Compartment
-from courier.readings import Battery, Bumper, Image, Imu, Odometry, Scan
+from courier.readings import Battery, Bumper, CameraInfo, Image, Imu, Odometry, Scan
 from courier.robot import load_profile
 from courier.schedule import TICK_S
 from courier.sim.crowd import Mover
@@ -175,12 +175,13 @@ def test_gnss_drifts_worsens_near_buildings_and_drops_out(wall_m, sigma_m):
 
 def test_the_camera_sees_a_hedge_and_a_pond_where_a_pinhole_would():
     hedge, pond = Feature("hedge", shapely.box(4.36, 1, 5, 2)), Feature("water", shapely.box(1.5, -2, 3.5, 0))
-    (image,) = drive(scenario(hedge, pond, texture_contrast=0.0), (TICK_S, STILL), camera=True)[Image]
+    seen = drive(scenario(hedge, pond, texture_contrast=0.0), (TICK_S, STILL), camera=True)
+    (image,), focal_px = seen[Image], seen[CameraInfo][0].matrix[0, 0]
     red, green, blue = image.pixels.astype(float).transpose(2, 0, 1)
     columns = np.flatnonzero(green[110] > 1.3 * np.maximum(red, blue)[110])
-    assert (columns.min(), columns.max()) == pytest.approx(160 - image.focal_px * np.array((2 / 4, 1 / 4.64)), abs=2)
+    assert (columns.min(), columns.max()) == pytest.approx(160 - focal_px * np.array((2 / 4, 1 / 4.64)), abs=2)
     rows = 125 + np.flatnonzero(blue[125:, 200] > 1.3 * red[125:, 200])
-    assert (rows.min(), rows.max()) == pytest.approx(120 + image.focal_px * 0.45 / np.array((3.14, 1.14)), abs=3)
+    assert (rows.min(), rows.max()) == pytest.approx(120 + focal_px * 0.45 / np.array((3.14, 1.14)), abs=3)
 
 
 @pytest.mark.parametrize("display", ["", "not a display"])

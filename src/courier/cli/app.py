@@ -2,7 +2,7 @@
 
 import typer
 
-from courier.cli import bench, deliver, estop, operate, teleop, world
+from courier.cli import bench, bench_finding, bench_fusion, deliver, estop, localize, mapping, operate, teleop, world
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
@@ -20,5 +20,9 @@ for driving in (teleop.teleop, operate.autonomy):
 app.command()(operate.ground)
 app.command()(estop.estop_test)
 app.command()(world.plan)
+app.command()(localize.localize)
+app.command("map")(mapping.map_bag)
+for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping)):
+    bench.app.command(name)(suite.bench)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

@@ -82,21 +82,6 @@ def scan_from_ros(scan: sensor.LaserScan) -> readings.Scan:
     return readings.Scan(f.stamp_of(scan), scan.angle_min, scan.angle_increment, *limits, np.array(scan.ranges))
 
 
-def image_to_ros(image: readings.Image, frame: str) -> sensor.Image:
-    height, width, _ = image.pixels.shape
-    header, data = f.header(image.stamp, frame), f.packed(image.pixels, "B")
-    return sensor.Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
-
-
-def image_to_camera_info(image: readings.Image, frame: str) -> sensor.CameraInfo:
-    height, width, _ = image.pixels.shape
-    pinhole = np.array(((image.focal_px, 0, (width - 1) / 2), (0, image.focal_px, (height - 1) / 2), (0, 0, 1)))
-    info = sensor.CameraInfo(header=f.header(image.stamp, frame), height=height, width=width, d=[0.0] * 5)
-    info.distortion_model = "plumb_bob"
-    info.k, info.r, info.p = pinhole.ravel(), np.eye(3).ravel(), (pinhole @ np.eye(3, 4)).ravel()
-    return info
-
-
 def battery_to_ros(battery: readings.Battery) -> sensor.BatteryState:
     return sensor.BatteryState(
         header=f.header(battery.stamp, f.BASE),

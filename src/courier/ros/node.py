@@ -16,7 +16,7 @@ from courier.errors import InputError
 from courier.readings import Message
 from courier.robot import Profile
 from courier.ros import fields
-from courier.ros.topics import DIAGNOSTICS, RELIABLE, Topic, topics
+from courier.ros.topics import DIAGNOSTICS, LATCHED, RELIABLE, Topic, topics
 
 
 class Only(MutuallyExclusiveCallbackGroup):
@@ -64,13 +64,14 @@ class CourierNode(Node):
     def speak(self, kinds: Iterable[type[Message]]) -> None:
         """Get ready to publish these kinds of message."""
         for kind in kinds:
-            self.outlets[kind] = [(t, self.create_publisher(t.ros_type, t.name, RELIABLE)) for t in self.topics[kind]]
+            views = self.topics[kind]
+            self.outlets[kind] = [(t, self.create_publisher(t.ros_type, t.name, t.sent_with)) for t in views]
 
     def publish(self, message: Message) -> None:
         (topic, publisher), *views = self.outlets[type(message)]
         publisher.publish(topic.encode(message))
         for view, publisher in views:
-            if publisher.get_subscription_count():
+            if view.sent_with is LATCHED or publisher.get_subscription_count():
                 publisher.publish(view.encode(message))
 
     def listen(self, kind: type[Message], callback: Callable[[Any], None]) -> None:

@@ -24,7 +24,7 @@ DISCOVERY_S = 3.3
 PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on without it until it speaks again
 CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
 
-BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.Battery, r.Bumper, InitialPose, Truth)
+BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery, r.Bumper, InitialPose, Truth)
 
 
 class SimNode(CourierNode):

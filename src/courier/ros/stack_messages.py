@@ -82,11 +82,13 @@ def people_from_ros(p: ours.People) -> m.People:
 
 def goal_to_ros(g: m.Goal) -> ours.Goal:
     pose = {"x": float(g.x), "y": float(g.y), "yaw": float(g.yaw)}
-    return ours.Goal(header=f.header(g.stamp, f.MAP), id=g.id, level=g.level, attempt=g.attempt, **pose)
+    docking = {"looking": g.looking, "dock": [f.pose(g.dock)] if g.dock else []}
+    return ours.Goal(header=f.header(g.stamp, f.MAP), id=g.id, level=g.level, attempt=g.attempt, **pose, **docking)
 
 
 def goal_from_ros(g: ours.Goal) -> m.Goal:
-    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt)
+    dock = f.planar_pose(g.dock[0]) if g.dock else None
+    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt, g.looking, dock)
 
 
 def route_to_ros(route: m.Route) -> ours.Route:

@@ -16,6 +16,8 @@ from courier import messages as m
 from courier import readings as r
 from courier.robot import Profile
 from courier.ros import base_messages as base
+from courier.ros import camera_messages as lens
+from courier.ros import map_messages as maps
 from courier.ros import stack_messages as stack
 from courier.sim.truth import Truth
 
@@ -26,6 +28,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _OWN = (RELIABLE,)
 _ANYONE = (BEST_EFFORT,)
+_NEWEST = (QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),)
+_KEPT = (LATCHED,)
 _NEVER_MISSED = (RELIABLE, BEST_EFFORT)  # both: a single message must arrive, whoever sends it
 
 CLOCK, HEARTBEAT, DIAGNOSTICS, STATIC_TF = "/clock", "heartbeat", "diagnostics", "tf_static"
@@ -38,6 +42,7 @@ class Topic(NamedTuple):
     encode: Callable[[Any], Any]
     decode: Callable[[Any], r.Message] | None = None  # None: a view for other tools, which no node of ours reads
     heard_with: tuple[QoSProfile, ...] = _OWN
+    sent_with: QoSProfile = RELIABLE
 
 
 def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
@@ -67,8 +72,10 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         r.Imu: (Topic("imu/data", sensor.Imu, partial(base.imu_to_ros, frame=imu), base.imu_from_ros, _ANYONE),),
         r.Fix: (Topic("fix", sensor.NavSatFix, partial(base.fix_to_ros, frame=gnss), base.fix_from_ros, _ANYONE),),
         r.Scan: (Topic("scan", sensor.LaserScan, partial(base.scan_to_ros, frame=lidar), base.scan_from_ros, _ANYONE),),
-        r.Image: (Topic("camera/image_raw", sensor.Image, partial(base.image_to_ros, frame=camera)),
-                  Topic("camera/camera_info", sensor.CameraInfo, partial(base.image_to_camera_info, frame=camera))),
+        r.Image: (Topic("camera/image_raw", sensor.Image,
+                        partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
+        r.CameraInfo: (Topic("camera/camera_info", sensor.CameraInfo,
+                             partial(lens.camera_info_to_ros, frame=camera), lens.camera_info_from_ros, _NEWEST),),
         r.Battery: (Topic("battery_state", sensor.BatteryState, base.battery_to_ros, base.battery_from_ros, _ANYONE),),
         r.Bumper: (plain("bumper", std.Bool, r.Bumper, "pressed", _ANYONE),),
         r.Estop: (plain("estop", std.Bool, r.Estop, "pressed", _NEVER_MISSED),),
@@ -84,6 +91,10 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                      Topic("tf", TFMessage, stack.estimate_to_tf)),
         m.Obstacles: (Topic("obstacles", sensor.PointCloud2, stack.obstacles_to_ros, stack.obstacles_from_ros),),
         m.People: (Topic("people", ours.People, stack.people_to_ros, stack.people_from_ros),),
+        m.Markers: (Topic("markers", ours.Markers, lens.markers_to_ros, lens.markers_from_ros),),
+        m.MapGrid: (Topic("map_grid", ours.MapGrid, maps.grid_to_ros, maps.grid_from_ros, _KEPT, LATCHED),
+                    Topic("map", nav.OccupancyGrid, maps.grid_to_occupancy, sent_with=LATCHED)),
+        m.Site: (Topic("site", ours.Site, maps.site_to_ros, maps.site_from_ros, _KEPT, LATCHED),),
         m.Goal: (Topic("goal", ours.Goal, stack.goal_to_ros, stack.goal_from_ros),),
         m.Route: (Topic("route", ours.Route, stack.route_to_ros, stack.route_from_ros),
                   Topic("plan", nav.Path, stack.route_to_path)),

@@ -75,7 +75,7 @@ class SimulatedRobot:
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._scene.dress(self._scenario.conditions, self._scenario.seed)
             self._figures.place_all()
-            readings.append(self._camera.read(now, self.state))
+            readings += self._camera.info(now), self._camera.read(now, self.state)
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
         if status_due := self._status.due(now):
             readings.append(self._battery.read(now))

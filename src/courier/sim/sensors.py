@@ -111,11 +111,15 @@ class Gnss:
 class Camera:
     def __init__(self, physics: Physics, spec: robot.Camera, conditions: Conditions, rng: Rng) -> None:
         self._physics, self._spec, self._brightness = physics, spec, conditions.brightness
-        self._focal_px = spec.width_px / 2 / math.tan(math.radians(spec.field_of_view_deg) / 2)
-        upright_deg = 2 * math.degrees(math.atan(spec.height_px / 2 / self._focal_px))
+        focal_px = spec.width_px / 2 / math.tan(math.radians(spec.field_of_view_deg) / 2)
+        self._matrix = np.array(((focal_px, 0, spec.width_px / 2), (0, focal_px, spec.height_px / 2 - 1), (0, 0, 1)))
+        upright_deg = 2 * math.degrees(math.atan(spec.height_px / 2 / focal_px))
         self._projection = physics.computeProjectionMatrixFOV(upright_deg, spec.width_px / spec.height_px, 0.05, 120)
         self._sun = (*rng.uniform(-1, 1, 2), rng.uniform(0.3, 1.5))
         self._daylight = 1 - rng.uniform(0, 0.4 * conditions.texture_contrast, 3)
+
+    def info(self, now: float) -> readings.CameraInfo:
+        return readings.CameraInfo(now, self._spec.width_px, self._spec.height_px, self._matrix, np.zeros(5))
 
     def read(self, now: float, state: BodyState) -> readings.Image:
         spec = self._spec
@@ -136,7 +140,7 @@ class Camera:
         )
         shape = spec.height_px, spec.width_px, -1
         pixels = np.where(np.reshape(depth, shape) < 0.99999, np.reshape(rgba, shape)[..., :3], (178, 210, 240))
-        return readings.Image(now, (pixels * self._brightness).clip(0, 255).astype(np.uint8), self._focal_px)
+        return readings.Image(now, (pixels * self._brightness).clip(0, 255).astype(np.uint8))
 
 
 class Battery:

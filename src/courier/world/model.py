@@ -10,7 +10,7 @@ import shapely
 from pydantic import Field
 
 from courier.errors import InputError
-from courier.geometry import Array
+from courier.geometry import Array, Pose
 from courier.world.datum import Datum
 
 MAX_SIDE_M = 10_000
@@ -135,11 +135,22 @@ class Level:
 
 
 @dataclass(frozen=True)
+class Marker:
+    """An upright ArUco marker. Its yaw points out of its face."""
+
+    id: int
+    pose: Pose
+
+
+@dataclass(frozen=True)
 class Place:
+    """Where it has a marker, the robot ends its drive square to that."""
+
     name: str
     x: float
     y: float
     level: int = 0
+    marker: Marker | None = None
 
     @property
     def xy(self) -> Array:
@@ -154,6 +165,10 @@ class World:
     datum: Datum | None = None
     credit: str = ""
     cells: dict[str, int] = field(default_factory=dict)  # for a ROS map: how many of each class the file holds
+
+    @property
+    def markers(self) -> tuple[Marker, ...]:
+        return tuple(place.marker for place in self.places if place.marker)
 
 
 def square(centre: Array, half_side_m: float) -> Bounds:

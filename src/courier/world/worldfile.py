@@ -1,5 +1,7 @@
 """Our own world YAML, read and written. docs/worlds.md describes it."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,8 +11,9 @@ from pydantic import Field, field_validator, model_validator
 
 from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, validate, write_yaml
+from courier.geometry import Pose
 from courier.world.datum import Datum
-from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Place, World, polygons
+from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Marker, Place, World, polygons
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
 
@@ -61,12 +64,19 @@ class _FeatureEntry(Frozen):
         return [shapely.LineString(self.line)] if self.line else [shapely.Point(xy) for xy in self.at or ()]
 
 
+class _MarkerEntry(Frozen):
+    id: int = Field(ge=0, le=99)
+    at: _Point
+    facing_deg: float = Field(ge=-360, le=360)
+
+
 class _WorldFile(Stored):
     name: str = ""
     credit: str = ""
     datum: Datum | None = None
     bounds: _Box | None = None
     places: dict[str, _Point] = Field(default_factory=dict)
+    markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
     features: list[_FeatureEntry] = Field(default_factory=list)
 
     @field_validator("places")
@@ -87,12 +97,26 @@ def parse_world(content: dict[str, Any], path: Path) -> World:
         for entry in file.features
         for drawn in entry.geometries()
     )
-    places = tuple(Place(name.strip(), *xy) for name, xy in file.places.items())
+    places = _with_markers([Place(name.strip(), *xy) for name, xy in file.places.items()], file.markers, path)
     everything = [feature.shape for feature in features] + [shapely.Point(place.xy) for place in places]
     if not everything and not file.bounds:
         raise InputError(f"{path} has no bounds, features or places.")
     bounds = file.bounds or tuple(shapely.total_bounds(everything) + BORDER_M * np.array((-1, -1, 1, 1)))
     return World(file.name or path.stem, (Level(bounds, features),), places, file.datum, file.credit)
+
+
+def _with_markers(places: list[Place], entries: dict[str, _MarkerEntry], path: Path) -> tuple[Place, ...]:
+    named, owners = {place.name: place for place in places}, dict[int, str]()
+    for typed, entry in entries.items():
+        if (name := typed.strip()) not in named:
+            raise InputError(f"{path} has a marker for '{name}', which is no place.{suggestion(name, named)}")
+        if owners.setdefault(entry.id, name) != name:
+            raise InputError(f"{path} gives marker {entry.id} to both '{owners[entry.id]}' and '{name}'.")
+        pose = Pose(*entry.at, math.radians(entry.facing_deg))
+        if pose.to(Pose.at(named[name].xy)).x <= 0:
+            raise InputError(f"{path}: the marker of '{name}' has its back to it. Facing east is 0, and north 90.")
+        named[name] = replace(named[name], marker=Marker(entry.id, pose))
+    return tuple(named.values())
 
 
 def save_world(world: World, path: Path) -> None:
@@ -104,9 +128,14 @@ def save_world(world: World, path: Path) -> None:
         "datum": world.datum.model_dump() if world.datum else None,
         "bounds": _rounded(level.bounds),
         "places": {place.name: _rounded(place.xy) for place in world.places},
+        "markers": {place.name: _marker_entry(place.marker) for place in world.places if place.marker},
         "features": [entry for feature in level.features for entry in _entries(feature)],
     }
     write_yaml(path, {key: value for key, value in content.items() if value})
+
+
+def _marker_entry(marker: Marker) -> dict[str, Any]:
+    return {"id": marker.id, "at": _rounded(marker.pose.xy), "facing_deg": _rounded(math.degrees(marker.pose.yaw))}
 
 
 def _entries(feature: Feature) -> list[dict[str, Any]]:

@@ -1,0 +1,2 @@
+def localize() -> None:
+    raise NotImplementedError

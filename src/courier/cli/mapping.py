@@ -1,0 +1,6 @@
+def map_bag() -> None:
+    raise NotImplementedError
+
+
+def bench() -> None:
+    raise NotImplementedError
