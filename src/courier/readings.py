@@ -28,7 +28,8 @@ class Odometry(Message):
 class Imu(Message):
     """Turn rate (rad/s) and specific force (m/s², +g upward at rest) about the x, y and z axes of the base.
 
-    `heading` is the yaw of the base by the IMU's own account, which may be magnetic or arbitrary. NaN if it gives none.
+    `heading` is the yaw of the base by the IMU's own account, which may be magnetic or arbitrary.
+    Whatever the IMU does not give is NaN.
     """
 
     rate: tuple[float, float, float]
@@ -38,7 +39,7 @@ class Imu(Message):
 
 @dataclass(frozen=True)
 class Fix(Message):
-    """A GNSS position in degrees. `sigma_m` is the receiver's claim for each axis, NaN if it makes none."""
+    """A GNSS position in degrees. `sigma_m` is the receiver's claim for each axis: NaN if none, −1 if nonsense."""
 
     latitude: float
     longitude: float

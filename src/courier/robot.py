@@ -1,6 +1,8 @@
 """The robot profile: one YAML file that describes a base and its sensors."""
 
 import math
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +10,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from courier.files import Frozen, Stored, read_yaml, shipped_or_path, validate
 from courier.geometry import Pose
+
+Vector = tuple[float, float, float]
 
 
 class Body(Frozen):
@@ -66,6 +70,50 @@ class Mount(Frozen):
     def pose(self) -> Pose:
         return Pose(self.x_m, self.y_m, math.radians(self.yaw_deg))
 
+    @property
+    def angles(self) -> Vector:
+        """Roll, pitch and yaw in radians, about the base's fixed x, y and z axes in that order, as in a URDF."""
+        return math.pi * self.upside_down, 0.0, math.radians(self.yaw_deg)
+
+
+class TiltedMount(Mount):
+    """A sensor that may lie any way. One on its side, with its y axis up, has a roll of 90°."""
+
+    roll_deg: float = 0.0
+    pitch_deg: float = 0.0
+
+    @property
+    def angles(self) -> Vector:
+        roll, _, yaw = super().angles
+        return roll + math.radians(self.roll_deg), math.radians(self.pitch_deg), yaw
+
+    @property
+    def rotation(self) -> tuple[Vector, ...]:
+        """The rows of the matrix that turns the sensor's axes into the base's."""
+        return _rotation(*self.angles)
+
+    def to_base(self, vector: Vector) -> Vector:
+        return _turned(self.rotation, vector)
+
+    def from_base(self, vector: Vector) -> Vector:
+        return _turned(zip(*self.rotation, strict=True), vector)
+
+
+@cache
+def _rotation(roll: float, pitch: float, yaw: float) -> tuple[Vector, ...]:
+    (cr, sr), (cp, sp), (cy, sy) = ((math.cos(angle), math.sin(angle)) for angle in (roll, pitch, yaw))
+    return (
+        (cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr),
+        (sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr),
+        (-sp, cp * sr, cp * cr),
+    )
+
+
+def _turned(rows: Iterable[Vector], vector: Vector) -> Vector:
+    """Zeros of the matrix are skipped, so that an axis that reads NaN spoils no other."""
+    x, y, z = (sum(a * b for a, b in zip(row, vector, strict=True) if abs(a) > 1e-12) for row in rows)
+    return x, y, z
+
 
 class Lidar(Mount):
     beams: int = Field(ge=8, le=10_000)
@@ -79,7 +127,7 @@ class Gnss(Mount):
     rate_hz: float = Field(gt=0, le=40)
 
 
-class Camera(Mount):
+class Camera(TiltedMount):
     width_px: int = Field(ge=16, le=1920)
     height_px: int = Field(ge=16, le=1080)
     field_of_view_deg: float = Field(gt=10, lt=170)
@@ -92,7 +140,7 @@ class Profile(Stored):
     limits: Limits
     envelope: Envelope
     lidar: Lidar
-    imu: Mount | None = None
+    imu: TiltedMount | None = None
     gnss: Gnss | None = None
     camera: Camera | None = None
     command_type: Literal["TwistStamped", "Twist"] = "TwistStamped"

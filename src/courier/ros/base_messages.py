@@ -1,6 +1,10 @@
-"""Readings and commands to and from the standard ROS messages that a base speaks."""
+"""Readings and commands to and from the standard ROS messages that a base speaks.
+
+The sensors that bags hold too are decoded in `courier.recordings.decoding`.
+"""
 
 import math
+from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped, TwistWithCovariance
@@ -10,10 +14,19 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings
 from courier.messages import Command
-from courier.robot import Profile
+from courier.recordings import decoding
+from courier.robot import Profile, TiltedMount
 from courier.ros import fields as f
 
 _WHEEL_COVARIANCE = np.diag((1e-3, 1e-3, 1e-3))
+_HEADING_COVARIANCE = np.diag((1e-2, 1e-2, 1e-2))
+_UPRIGHT = TiltedMount(frame="imu")
+odometry_from_ros, fix_from_ros, scan_from_ros = (
+    decoding.odometry_from_ros,
+    decoding.fix_from_ros,
+    decoding.scan_from_ros,
+)
+imu_from_ros = partial(decoding.imu_from_ros, mount=_UPRIGHT)
 
 
 def odometry_to_ros(odometry: readings.Odometry) -> Odometry:
@@ -22,31 +35,26 @@ def odometry_to_ros(odometry: readings.Odometry) -> Odometry:
     return Odometry(header=f.header(odometry.stamp, f.ODOM), child_frame_id=f.BASE, pose=pose, twist=twist)
 
 
-def odometry_from_ros(odometry: Odometry) -> readings.Odometry:
-    return readings.Odometry(
-        f.stamp_of(odometry), f.planar_pose(odometry.pose.pose), f.planar_twist(odometry.twist.twist)
-    )
-
-
 def odometry_to_tf(odometry: readings.Odometry) -> TFMessage:
     return TFMessage(transforms=[f.transform(odometry.stamp, f.ODOM, f.BASE, odometry.pose)])
 
 
 def mounts_to_tf(profile: Profile) -> TFMessage:
     mounts = filter(None, (profile.lidar, profile.imu, profile.gnss, profile.camera))
-    return TFMessage(transforms=[f.transform(0.0, f.BASE, m.frame, m.pose, m.z_m, m.upside_down) for m in mounts])
+    return TFMessage(transforms=[f.mounting(mount) for mount in mounts])
 
 
-def imu_to_ros(imu: readings.Imu, frame: str) -> sensor.Imu:
-    rate, acceleration = f.vector(*imu.rate), f.vector(*imu.acceleration)
-    message = sensor.Imu(header=f.header(imu.stamp, frame), angular_velocity=rate, linear_acceleration=acceleration)
-    message.orientation_covariance[0] = -1.0  # it gives no orientation
+def imu_to_ros(imu: readings.Imu, mount: TiltedMount = _UPRIGHT, frame: str = "") -> sensor.Imu:
+    """The message that an IMU on this mount would send. In its orientation the base counts as level."""
+    rate, force = (f.vector(*mount.from_base(vector)) for vector in (imu.rate, imu.acceleration))
+    message = sensor.Imu(header=f.header(imu.stamp, mount.frame), angular_velocity=rate, linear_acceleration=force)
+    if math.isnan(imu.heading):
+        message.orientation_covariance[0] = -1.0
+    else:
+        roll, pitch, yaw = mount.angles
+        message.orientation = f.quaternion(imu.heading + yaw, pitch, roll)
+        message.orientation_covariance = _HEADING_COVARIANCE.ravel()
     return message
-
-
-def imu_from_ros(imu: sensor.Imu) -> readings.Imu:
-    rate, force = imu.angular_velocity, imu.linear_acceleration
-    return readings.Imu(f.stamp_of(imu), (rate.x, rate.y, rate.z), (force.x, force.y, force.z))
 
 
 def fix_to_ros(fix: readings.Fix, frame: str) -> sensor.NavSatFix:
@@ -59,12 +67,6 @@ def fix_to_ros(fix: readings.Fix, frame: str) -> sensor.NavSatFix:
     return message
 
 
-def fix_from_ros(fix: sensor.NavSatFix) -> readings.Fix:
-    variance = (fix.position_covariance[0] + fix.position_covariance[4]) / 2
-    sigma_m = math.sqrt(variance) if fix.position_covariance_type and variance > 0 else math.nan
-    return readings.Fix(f.stamp_of(fix), fix.latitude, fix.longitude, sigma_m, fix.status.status >= 0)
-
-
 def scan_to_ros(scan: readings.Scan, frame: str) -> sensor.LaserScan:
     return sensor.LaserScan(
         header=f.header(scan.stamp, frame),
@@ -75,11 +77,6 @@ def scan_to_ros(scan: readings.Scan, frame: str) -> sensor.LaserScan:
         range_max=scan.range_max,
         ranges=f.packed(scan.ranges, "f"),
     )
-
-
-def scan_from_ros(scan: sensor.LaserScan) -> readings.Scan:
-    limits = scan.range_min, scan.range_max
-    return readings.Scan(f.stamp_of(scan), scan.angle_min, scan.angle_increment, *limits, np.array(scan.ranges))
 
 
 def battery_to_ros(battery: readings.Battery) -> sensor.BatteryState:

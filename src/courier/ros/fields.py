@@ -2,14 +2,18 @@
 
 import array
 import math
-from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
 from std_msgs.msg import Header
 
-from courier.geometry import Array, Pose, Twist, quaternion_yaw
+from courier.geometry import Array, Pose, Twist
+from courier.recordings.decoding import planar_pose as planar_pose
+from courier.recordings.decoding import planar_twist as planar_twist
+from courier.recordings.decoding import seconds as seconds
+from courier.recordings.decoding import stamp_of as stamp_of
+from courier.robot import Mount
 
 MAP, ODOM, BASE = "map", "odom", "base_link"
 _PLANAR = np.ix_((0, 1, 5), (0, 1, 5))  # x, y and yaw, in a covariance over x, y, z, roll, pitch and yaw
@@ -20,16 +24,8 @@ def time(seconds: float) -> Time:
     return Time(sec=sec, nanosec=nanosec)
 
 
-def seconds(stamp: Time) -> float:
-    return stamp.sec + stamp.nanosec / 1e9
-
-
 def header(stamp: float, frame: str) -> Header:
     return Header(stamp=time(stamp), frame_id=frame)
-
-
-def stamp_of(message: Any) -> float:
-    return seconds(message.header.stamp)
 
 
 def packed(values: Array, typecode: str = "d") -> array.array:
@@ -45,19 +41,15 @@ def vector(x: float, y: float, z: float) -> geometry.Vector3:
     return geometry.Vector3(x=float(x), y=float(y), z=float(z))
 
 
-def quaternion(yaw: float, upside_down: bool = False) -> geometry.Quaternion:
-    cos, sin = math.cos(yaw / 2), math.sin(yaw / 2)
-    return geometry.Quaternion(x=cos, y=sin, w=0.0) if upside_down else geometry.Quaternion(z=sin, w=cos)
+def quaternion(yaw: float, pitch: float = 0.0, roll: float = 0.0) -> geometry.Quaternion:
+    (cr, sr), (cp, sp), (cy, sy) = ((math.cos(angle / 2), math.sin(angle / 2)) for angle in (roll, pitch, yaw))
+    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+    return geometry.Quaternion(x=x, y=y, z=cr * cp * sy - sr * sp * cy, w=cr * cp * cy + sr * sp * sy)
 
 
 def pose(planar: Pose) -> geometry.Pose:
     position = geometry.Point(x=float(planar.x), y=float(planar.y))
     return geometry.Pose(position=position, orientation=quaternion(planar.yaw))
-
-
-def planar_pose(full: geometry.Pose) -> Pose:
-    turn = full.orientation
-    return Pose(full.position.x, full.position.y, quaternion_yaw(turn.x, turn.y, turn.z, turn.w))
 
 
 def uncertain_pose(planar: Pose, covariance: Array) -> geometry.PoseWithCovariance:
@@ -76,14 +68,14 @@ def twist(planar: Twist) -> geometry.Twist:
     return full
 
 
-def planar_twist(full: geometry.Twist) -> Twist:
-    return Twist(full.linear.x, full.angular.z)
-
-
-def transform(
-    stamp: float, parent: str, child: str, planar: Pose, z_m: float = 0.0, upside_down: bool = False
-) -> geometry.TransformStamped:
-    motion = geometry.Transform(
-        translation=vector(planar.x, planar.y, z_m), rotation=quaternion(planar.yaw, upside_down)
-    )
+def transform(stamp: float, parent: str, child: str, planar: Pose) -> geometry.TransformStamped:
+    motion = geometry.Transform(translation=vector(planar.x, planar.y, 0.0), rotation=quaternion(planar.yaw))
     return geometry.TransformStamped(header=header(stamp, parent), child_frame_id=child, transform=motion)
+
+
+def mounting(mount: Mount) -> geometry.TransformStamped:
+    roll, pitch, yaw = mount.angles
+    place = geometry.Transform(
+        translation=vector(mount.x_m, mount.y_m, mount.z_m), rotation=quaternion(yaw, pitch, roll)
+    )
+    return geometry.TransformStamped(header=header(0.0, BASE), child_frame_id=mount.frame, transform=place)

@@ -1,0 +1,1 @@
+"""Reading ROS bags, and replaying them through the stages."""

@@ -1,0 +1,165 @@
+"""A recording as a robot profile and a stream of readings."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from typing import Any, Self
+
+import numpy as np
+
+from courier.errors import InputError
+from courier.readings import Message
+from courier.recordings import decoding
+from courier.recordings.frames import frame_name, placed, read_frames
+from courier.recordings.sensors import find_topics
+from courier.recordings.storage import Record, Storage, Topic
+from courier.robot import Gnss, Profile, TiltedMount, load_profile
+
+OPENING = 25  # so many of a topic's first messages show its frame, its clock and which way is up
+OTHER_CLOCK_S = 10.0  # no sensor is this late, so its stamps count from another zero
+MAX_IMU_TILT_DEG = 45.0
+ROLL_AND_PITCH = {"+x": "0,-90", "-x": "0,90", "+y": "90,0", "-y": "-90,0", "+z": "0,0", "-z": "180,0"}  # by up axis
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a user may say about a bag. `topics` has the keys of `SENSORS`; what it leaves open is found by type."""
+
+    profile: Profile = field(default_factory=load_profile)
+    topics: Mapping[str, str | None] = field(default_factory=dict)
+    imu_mount: tuple[float, float, float] | None = None  # roll, pitch and yaw in degrees; it outranks the bag's
+
+
+class Bag:
+    """An open bag, as a context manager. It must hold odometry, and the other `SENSORS` named in `needs`.
+
+    `topics` has the topic of each sensor in use. `profile` has the bag's mounts, and no IMU or GNSS that it lacks.
+    """
+
+    def __init__(self, path: Path | str, choices: Choices | None = None, needs: tuple[str, ...] = ()) -> None:
+        self._storage = Storage(Path(path))
+        self.path = self._storage.path
+        self._read = 0
+        try:
+            self._survey(choices or Choices(), ("odom", *needs))
+        except BaseException:
+            self._storage.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._storage.close()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many messages each sensor has."""
+        return {key: self._storage.topics[topic] for key, topic in self.topics.items()}
+
+    @property
+    def share_read(self) -> float:
+        """How far `readings` has come, from 0 to 1."""
+        return min(1.0, self._read / self._total)
+
+    def readings(self) -> Iterator[Message]:
+        """`Odometry`, `Imu`, `Fix` and `Scan` in recorded order. Their stamps need not increase."""
+        self._read = 0
+        for reading in self._decoded({topic: key for key, topic in self.topics.items()}):
+            self._read += 1
+            yield reading
+        if self._read < self._total:
+            logging.warning(f"The bag's index lists {self._total} readings, but it holds only {self._read}.")
+
+    def first(self, sensor: str, fits: Callable[[Any], bool] = bool) -> Any:
+        """The first reading of one of `SENSORS` that fits, or None. Ask before `readings`, not during it."""
+        keys = {self.topics[sensor]: sensor} if sensor in self.topics else {}
+        return next(filter(fits, self._decoded(keys)), None)
+
+    def _decoded(self, keys: Mapping[Topic, str]) -> Iterator[Message]:
+        for record in self._storage.records(keys):
+            key = keys[record.topic]
+            reading = self._decoders[key](record.message)
+            if not reading.stamp:
+                reading = replace(reading, stamp=record.recorded_s + self._ahead_s)
+            elif shift_s := self._shifts_s[key]:
+                reading = replace(reading, stamp=reading.stamp + shift_s)
+            yield reading
+
+    def _survey(self, choices: Choices, needs: tuple[str, ...]) -> None:
+        self.topics = find_topics(self._storage, choices.topics, needs)
+        openings = {key: list(islice(self._storage.records([topic]), OPENING)) for key, topic in self.topics.items()}
+        for key, opening in openings.items():
+            if not opening:
+                topic = self.topics[key].name
+                raise InputError(f"The bag {self.path} is damaged: it lists messages on {topic}, but holds none.")
+        mounts = self._mounts(openings, choices)
+        if mounts["imu"] and not self._is_upright(openings["imu"], mounts["imu"], bool(choices.imu_mount)):
+            mounts["imu"] = None
+            del self.topics["imu"]
+        self.profile = choices.profile.model_copy(update=mounts)
+        self._decoders: dict[str, Callable[[Any], Message]] = {
+            "odom": decoding.odometry_from_ros,
+            "imu": partial(decoding.imu_from_ros, mount=mounts["imu"]),
+            "fix": decoding.fix_from_ros,
+            "scan": decoding.scan_from_ros,
+        }
+        self._ahead_s = _ahead_s(openings["odom"]) or 0.0
+        self._shifts_s = {key: self._shift_s(openings[key]) for key in self.topics}
+        self._total = sum(self.counts.values())
+
+    def _mounts(self, openings: Mapping[str, list[Record]], choices: Choices) -> dict[str, Any]:
+        """For each field of the profile, the mount from the bag's transforms, or else the profile's own."""
+        frames = read_frames(self._storage, self.topics["odom"].name)
+        base, profile = frame_name(openings["odom"][0].message.child_frame_id), choices.profile
+        mounts: dict[str, Any] = {"lidar": profile.lidar, "imu": None, "gnss": None}
+        for key, name, mount in (
+            ("scan", "lidar", profile.lidar),
+            ("imu", "imu", profile.imu or TiltedMount(frame="imu")),
+            ("fix", "gnss", profile.gnss or Gnss(frame="gnss", rate_hz=1)),
+        ):
+            if key in openings:
+                frame = frame_name(openings[key][0].message.header.frame_id)
+                pose = frames.placement(frame, base)
+                mounts[name] = mount if pose is None else placed(mount, frame, pose)
+                if pose is None and key == "scan":
+                    logging.warning(f"The bag does not say where '{frame}' is, so the profile's lidar mount is used.")
+        if choices.imu_mount and mounts["imu"]:
+            angles = dict(zip(("roll_deg", "pitch_deg", "yaw_deg"), choices.imu_mount, strict=True))
+            mounts["imu"] = TiltedMount(**mounts["imu"].model_dump() | angles | {"upside_down": False})
+        return mounts
+
+    def _is_upright(self, opening: list[Record], mount: TiltedMount, insisted: bool) -> bool:
+        """Whether to trust the mount. With a wrong one, the gyro would report some other turn than the robot's."""
+        force = np.median([decoding.imu_from_ros(record.message, mount).acceleration for record in opening], axis=0)
+        size = math.hypot(*force)
+        if not size > 5 or force[2] > size * math.cos(math.radians(MAX_IMU_TILT_DEG)):
+            return True
+        sensed = mount.from_base(tuple(force))
+        axis = int(np.argmax(np.abs(sensed)))
+        up = "-+"[int(sensed[axis] > 0)] + "xyz"[axis]
+        logging.warning(
+            f"Gravity shows that the IMU's {up} axis points up, which does not fit its mount"
+            f"{'' if insisted else ', so it is left out'}. Try --imu-mount {ROLL_AND_PITCH[up]},0"
+        )
+        return insisted
+
+    def _shift_s(self, opening: list[Record]) -> float:
+        """What to add to a topic's stamps to bring them to the odometry's clock."""
+        ahead_s = _ahead_s(opening)
+        if ahead_s is None or abs(shift_s := self._ahead_s - ahead_s) < OTHER_CLOCK_S:
+            return 0.0
+        topic = opening[0].topic.name
+        logging.warning(f"{topic} is stamped by another clock than the odometry, so it is moved by {shift_s:+.1f} s.")
+        return shift_s
+
+
+def _ahead_s(records: list[Record]) -> float | None:
+    """How far the stamps are ahead of the recorder's clock, if there are any."""
+    gaps = [stamp - record.recorded_s for record in records if (stamp := decoding.stamp_of(record.message))]
+    return median(gaps) if gaps else None

@@ -1,0 +1,72 @@
+"""Standard ROS messages as readings, for bags and live nodes alike: rosbags and rclpy name their fields the same."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from courier.geometry import Pose, Twist, quaternion_yaw
+from courier.readings import Fix, Imu, Odometry, Scan
+from courier.robot import TiltedMount
+
+ABSENT = (math.nan,) * 3
+
+
+def seconds(stamp: Any) -> float:
+    return stamp.sec + stamp.nanosec / 1e9
+
+
+def stamp_of(message: Any) -> float:
+    return seconds(message.header.stamp)
+
+
+def planar_pose(full: Any) -> Pose:
+    turn = full.orientation
+    return Pose(full.position.x, full.position.y, quaternion_yaw(turn.x, turn.y, turn.z, turn.w))
+
+
+def planar_twist(full: Any) -> Twist:
+    return Twist(full.linear.x, full.angular.z)
+
+
+def odometry_from_ros(odometry: Any) -> Odometry:
+    return Odometry(stamp_of(odometry), planar_pose(odometry.pose.pose), planar_twist(odometry.twist.twist))
+
+
+def imu_from_ros(imu: Any, mount: TiltedMount) -> Imu:
+    """The reading in the axes of the base. A field whose covariance begins with −1 is absent, and becomes NaN."""
+    rate, force = (
+        ABSENT if covariance[0] == -1 else mount.to_base((vector.x, vector.y, vector.z))
+        for vector, covariance in (
+            (imu.angular_velocity, imu.angular_velocity_covariance),
+            (imu.linear_acceleration, imu.linear_acceleration_covariance),
+        )
+    )
+    return Imu(stamp_of(imu), rate, force, _heading(imu, mount))
+
+
+def _heading(imu: Any, mount: TiltedMount) -> float:
+    """Where the base's x axis points, in the fixed frame of the IMU's orientation."""
+    x, y, z, w = imu.orientation.x, imu.orientation.y, imu.orientation.z, imu.orientation.w
+    never_filled_in = x == y == z == 0 and not (w and imu.orientation_covariance[0])
+    if imu.orientation_covariance[0] == -1 or never_filled_in:
+        return math.nan
+    i, j, k = mount.rotation[0]  # the base's x axis, in the IMU's axes
+    east = (w * w + x * x - y * y - z * z) * i + 2 * (x * y - w * z) * j + 2 * (x * z + w * y) * k
+    north = 2 * (x * y + w * z) * i + (w * w - x * x + y * y - z * z) * j + 2 * (y * z - w * x) * k
+    return math.atan2(north, east)
+
+
+def fix_from_ros(fix: Any) -> Fix:
+    """A claimed variance that is negative or NaN gives a sigma of −1, so that the filter can name the sensor."""
+    variance = (float(fix.position_covariance[0]) + float(fix.position_covariance[4])) / 2
+    sigma_m = math.sqrt(variance) if variance >= 0 else -1.0
+    # A receiver that has no position yet may send zeros, and still leave its status at 0.
+    on_earth = abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180 and (fix.latitude, fix.longitude) != (0, 0)
+    valid = fix.status.status >= 0 and on_earth
+    return Fix(stamp_of(fix), fix.latitude, fix.longitude, sigma_m if fix.position_covariance_type else math.nan, valid)
+
+
+def scan_from_ros(scan: Any) -> Scan:
+    limits = scan.range_min, scan.range_max
+    return Scan(stamp_of(scan), scan.angle_min, scan.angle_increment, *limits, np.array(scan.ranges))

@@ -1,0 +1,66 @@
+"""Drawing the course of a replay."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Ellipse
+
+from courier.geometry import Array
+from courier.messages import Health
+from courier.recordings.track import HEALTHS, Track
+from courier.world.model import Bounds, World
+from courier.world.picture import INK, map_figure
+
+COLOURS = {Health.GOOD: "#1f63c6", Health.DEGRADED: "#e08a00", Health.LOST: "#cc2f2f"}
+ELLIPSES = 30
+SIGMAS_95 = 2.448  # in two dimensions
+
+
+def draw_track(track: Track, world: World) -> Axes:
+    """The path in the colours of its health, over the world, the fixes and what the lidar saw."""
+    rows = track.rows
+    path = np.column_stack((rows["x"], rows["y"]))
+    returns = np.vstack([np.empty((0, 2)), *track.returns])
+    seen = np.percentile(returns, (2, 98), axis=0) if len(returns) else path
+    axes = map_figure(world, _frame(np.vstack((path, seen))))
+    if len(returns):
+        axes.plot(*returns.T, ".", color="#7a2f8f", markersize=1.5, markeredgewidth=0, alpha=0.6)
+        axes.plot([], [], ".", color="#7a2f8f", label="lidar returns")
+    if track.fixes and world.datum:
+        fixes = world.datum.to_map(*np.array([(fix.latitude, fix.longitude) for fix in track.fixes]).T)
+        axes.plot(*fixes, ".", color="#6b6b6b", markersize=3.5, markeredgewidth=0, label="GNSS fixes")
+    for health, colour in COLOURS.items():
+        if (then := rows["health"] == HEALTHS.index(health)).any():
+            joined = then | np.append(then[1:], False)
+            line = np.where(joined[:, None], path, np.nan)
+            axes.plot(*line.T, color=colour, linewidth=1.4, label=f"estimate, {health} ({then.mean():.0%})", zorder=4)
+    for row in rows[np.linspace(0, len(rows) - 1, ELLIPSES).astype(int)]:
+        ellipse = axes.add_patch(_ellipse(row))
+    ellipse.set_label("95% region")
+    mark_ends(axes, path)
+    return axes
+
+
+def mark_ends(axes: Axes, path: Array) -> None:
+    """Mark where a path starts and ends, and explain everything that has a label."""
+    for point, marker, label in ((path[0], "o", "start"), (path[-1], "s", "end")):
+        axes.plot(*point, marker, color="white" if label == "start" else INK, mec=INK, label=label, zorder=7)
+    axes.legend(loc="upper right", fontsize=8).set_zorder(8)
+
+
+def _frame(points: Array) -> Bounds:
+    """Bounds that are not too thin, with room on the right for the legend."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    side_m = max(2.0, *(high - low))
+    half = np.maximum(high - low, side_m / 2) / 2 + 0.07 * side_m
+    (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
+    return west, south, east + 0.25 * side_m, north
+
+
+def _ellipse(row: Array) -> Ellipse:
+    variances, axes = np.linalg.eigh(((row["var_x"], row["cov_xy"]), (row["cov_xy"], row["var_y"])))
+    width, height = 2 * SIGMAS_95 * np.sqrt(variances.clip(min=0))
+    angle = math.degrees(math.atan2(axes[1, 0], axes[0, 0]))
+    style = {"fill": False, "edgecolor": INK, "linewidth": 0.6, "alpha": 0.5, "zorder": 3}
+    return Ellipse((float(row["x"]), float(row["y"])), width, height, angle=angle, **style)

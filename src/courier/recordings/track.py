@@ -1,0 +1,80 @@
+"""The course of a replay: every estimate, and enough of the readings to draw it."""
+
+import math
+from array import array
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from courier.files import write_csv
+from courier.geometry import Array
+from courier.lidar import View
+from courier.messages import Estimate, Health
+from courier.motion.history import Trail
+from courier.readings import Fix, Message, Odometry, Scan
+from courier.recordings.bag import Bag
+from courier.world.datum import Datum
+
+DRAWN_SCANS, DRAWN_FIXES = 400, 5000
+HEALTHS = list(Health)
+ROW = np.dtype([(name, float) for name in ("t", "x", "y", "yaw", "var_x", "var_y", "cov_xy", "health")])
+DECIMALS = {"t": 6, "lat": 8, "lon": 8, "yaw": 5}  # and 4 for metres
+
+
+class Track:
+    def __init__(self, bag: Bag) -> None:
+        self.fixes: list[Fix] = []
+        self.returns: list[Array] = []  # of some scans, where the estimate of the moment put them
+        self.reason = ""  # the last that the stage gave
+        self._lidar, self._counts = bag.profile.lidar, bag.counts
+        self._values, self._stamp = array("d"), math.nan
+        self._trail = Trail()
+        self._scan: Scan | None = None
+
+    def watching(self, readings: Iterable[Message]) -> Iterator[Message]:
+        """Pass the readings on, and keep an even sample of them."""
+        scans = fixes = 0
+        for reading in readings:
+            if isinstance(reading, Odometry):
+                self._trail.add(reading)
+            elif isinstance(reading, Scan):
+                if scans % math.ceil(self._counts["scan"] / DRAWN_SCANS) == 0 and not self._scan:
+                    self._scan = reading
+                scans += 1
+            elif isinstance(reading, Fix) and reading.valid:
+                if fixes % math.ceil(self._counts["fix"] / DRAWN_FIXES) == 0:
+                    self.fixes.append(reading)
+                fixes += 1
+            yield reading
+
+    def add(self, estimate: Estimate) -> None:
+        """A second estimate for one instant may have used later readings, so only the first counts."""
+        if estimate.stamp == self._stamp:
+            return
+        self._stamp, self.reason, spread = estimate.stamp, estimate.reason, estimate.covariance
+        health = HEALTHS.index(estimate.health)
+        self._values.extend((estimate.stamp, *estimate.pose, spread[0, 0], spread[1, 1], spread[0, 1], health))
+        if self._scan and self._scan.stamp <= estimate.stamp:
+            if estimate.health is not Health.LOST and self._scan.stamp > estimate.stamp - 1.0:
+                pose = estimate.map_from_odom.compose(self._trail.pose_at(self._scan.stamp))
+                self.returns.append(pose.apply(View(self._scan, self._lidar).points))
+            self._scan = None
+
+    @property
+    def rows(self) -> Array:
+        """One `ROW` for each estimate."""
+        return np.frombuffer(self._values, ROW)
+
+    def save(self, path: Path, datum: Datum | None) -> None:
+        rows = self.rows
+        columns = {name: rows[name] for name in ("t", "x", "y", "yaw")}
+        columns |= {"sigma_x": np.sqrt(rows["var_x"]), "sigma_y": np.sqrt(rows["var_y"])}
+        if datum:
+            columns["lat"], columns["lon"] = datum.to_earth(rows["x"], rows["y"])
+        write_trajectory(path, columns)
+
+
+def write_trajectory(path: Path, columns: dict[str, Array]) -> None:
+    rounded = (map(float, np.round(values, DECIMALS.get(name, 4))) for name, values in columns.items())
+    write_csv(path, list(columns), zip(*rounded, strict=True))
