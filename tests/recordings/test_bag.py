@@ -161,6 +161,11 @@ def test_with_no_chain_to_the_base_the_profile_gives_the_mount(tmp_path, caplog)
     assert "does not say where 'laser' is" in caplog.text
 
 
+def test_the_robots_own_pose_is_not_taken_for_a_mount(tmp_path):
+    messages = {"/imu": imu(EPOCH, frame="odom"), "/tf": tf(("odom", "base_link", (5, 6, 0), (0, 0, 0.6, 0.8)))}
+    assert read(write_bag(tmp_path, at_once(WHEELS | messages)))[0].profile.imu == load_profile().imu
+
+
 def test_another_robots_transforms_are_not_taken(tmp_path):
     trees = {f"/r{i}/tf_static": tf(("base_link", "laser", (i, 0, 0), LEVEL)) for i in (1, 2, 3)}
     path = write_bag(tmp_path, at_once(trees | {"/r2/odom": odom(EPOCH), "/r2/scan": scan(EPOCH)}))

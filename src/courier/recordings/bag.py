@@ -115,8 +115,9 @@ class Bag:
 
     def _mounts(self, openings: Mapping[str, list[Record]], choices: Choices) -> dict[str, Any]:
         """For each field of the profile, the mount from the bag's transforms, or else the profile's own."""
-        frames = read_frames(self._storage, self.topics["odom"].name)
-        base, profile = frame_name(openings["odom"][0].message.child_frame_id), choices.profile
+        topic, _, odometry = openings["odom"][0]
+        frames = read_frames(self._storage, topic.name, odometry.header.frame_id)
+        base, profile = frame_name(odometry.child_frame_id), choices.profile
         mounts: dict[str, Any] = {"lidar": profile.lidar, "imu": None, "gnss": None}
         for key, name, mount in (
             ("scan", "lidar", profile.lidar),

@@ -41,11 +41,13 @@ class Storage:
         self._is_ros1 = self.path.suffix == ".bag" and is_file(self.path)
         with ExitStack() as stack, self._blaming_the_bag():
             path = _plainly_named(self.path, stack)
-            self._reader: Any = stack.enter_context(rosbag1.Reader(path) if self._is_ros1 else rosbag2.Reader(path))
+            self._reader = rosbag1.Reader(path) if self._is_ros1 else rosbag2.Reader(path)
+            stack.enter_context(self._reader)
             self._opened = stack.pop_all()
         self.topics = Counter[Topic]()
         for connection in self._reader.connections:
-            self.topics += {Topic(connection.topic, connection.msgtype): connection.msgcount}  # type: ignore[arg-type]
+            if connection.msgcount:
+                self.topics[Topic(connection.topic, connection.msgtype)] += connection.msgcount
 
     def close(self) -> None:
         self._opened.close()
