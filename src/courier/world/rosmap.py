@@ -12,15 +12,18 @@ import shapely
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from courier.errors import InputError, suggestion
-from courier.files import Frozen, files_beside, is_file, validate
+from courier.files import Frozen, atomic, files_beside, is_file, validate, write_yaml
 from courier.geometry import Array, Pose
+from courier.messages import MapGrid
+from courier.world.datum import Datum
 from courier.world.model import Coordinate, Feature, Level, World, polygons
 
 MAX_PIXELS = 80_000_000
 MAX_PATCHES = 100_000
 TRACING_CELL_M = 0.05
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
-UNKNOWN_GREY = 205
+UNKNOWN_GREY, FREE_GREY, OCCUPIED_GREY = 205, 254, 0
+FREE_THRESH, OCCUPIED_THRESH = 0.196, 0.65
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +38,7 @@ class MapFile(Frozen):
     occupied_thresh: float = Field(ge=0, le=1)
     free_thresh: float = Field(ge=0, le=1)
     mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())] = "trinary"
+    datum: Datum | None = None  # our own key, which Nav2 passes over
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -65,7 +69,29 @@ def parse_ros_map(content: dict[str, Any], path: Path) -> World:
     # Floor is traced loosely and through walls: it only sets a cost, and so it stays a few simple shapes.
     for kind, mask, tolerance in (("floor", grid != UNKNOWN, 2.0), ("wall", grid == OCCUPIED, 0.5)):
         features += [Feature(kind, patch) for patch in shapely.transform(_trace(mask, tolerance, path), to_map)]
-    return World(path.stem, (Level(frame.bounds, tuple(features)),), cells=cells)
+    return World(path.stem, (Level(frame.bounds, tuple(features)),), datum=file.datum, cells=cells)
+
+
+def save_ros_map(grid: MapGrid, path: Path) -> None:
+    """Write the YAML at `path`, and beside it a PGM image of the same name."""
+    image = path.with_suffix(".pgm")
+    greys = np.full(grid.cells.shape, UNKNOWN_GREY, np.uint8)
+    greys[(grid.cells >= FREE) & (grid.cells <= OCCUPIED * FREE_THRESH)] = FREE_GREY
+    greys[grid.cells >= OCCUPIED * OCCUPIED_THRESH] = OCCUPIED_GREY
+    with atomic(image) as scratch:
+        PIL.Image.fromarray(greys[::-1]).save(scratch)
+    content = {
+        "image": image.name,
+        "mode": "trinary",
+        "resolution": round(float(grid.cell_m), 6),
+        "origin": [round(float(value), 6) for value in grid.origin],
+        "negate": 0,
+        "occupied_thresh": OCCUPIED_THRESH,
+        "free_thresh": FREE_THRESH,
+    }
+    if grid.datum:
+        content["datum"] = {"latitude": float(grid.datum[0]), "longitude": float(grid.datum[1])}
+    write_yaml(path, content)
 
 
 def read_occupancy(file: MapFile, path: Path) -> Array:

@@ -1,0 +1,1 @@
+"""Making a map while finding the robot on it. Only mapping loads GTSAM."""

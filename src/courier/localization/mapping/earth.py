@@ -1,0 +1,94 @@
+"""Tying the map to the Earth."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from courier.geometry import Array, Pose, norms
+from courier.localization.mapping.graph import Pin, PoseGraph
+from courier.readings import Fix
+from courier.settings import LocalizationSettings
+from courier.world.datum import Datum
+
+FIX_PERIOD_S = 1.0
+MAX_SIGMA_M = 30.0
+MIN_FIXES, MIN_SPREAD_SIGMAS = 8, 2.5  # the track must be this much wider than the error before it gives a heading
+INLIER_SIGMAS, MIN_INLIERS, RETIE_INLIERS = 2.5, 0.6, 0.4
+TRIALS = 40
+
+
+class Sighting(NamedTuple):
+    keyframe: int
+    antenna: complex  # in that keyframe's frame
+    fix: Fix
+
+
+class EarthTie:
+    """Until there is a `datum`, the map's origin and heading are those of the first keyframe."""
+
+    def __init__(self, settings: LocalizationSettings) -> None:
+        self._settings = settings
+        self.datum: Datum | None = None
+        self._sightings: list[Sighting] = []
+
+    @property
+    def has_fixes(self) -> bool:
+        return bool(self._sightings)
+
+    def observe(self, fix: Fix, keyframe: int, antenna: Pose) -> None:
+        """Keep at most one fix for each keyframe, so that standing still adds no weight."""
+        if not (fix.valid and abs(fix.latitude) < 89 and abs(fix.longitude) <= 180) or fix.sigma_m > MAX_SIGMA_M:
+            return
+        last = self._sightings[-1] if self._sightings else None
+        if last is None or (keyframe > last.keyframe and abs(fix.stamp - last.fix.stamp) >= FIX_PERIOD_S):
+            self._sightings.append(Sighting(keyframe, complex(antenna.x, antenna.y), fix))
+
+    def pins(self, graph: PoseGraph) -> list[Pin]:
+        """The fixes on the map. First the graph is turned to face north, if it does not and they show where that is."""
+        if len(self._sightings) < MIN_FIXES:
+            return []
+        keyframes, antennas, fixes = zip(*self._sightings, strict=True)
+        stamps, latitudes, longitudes, claims = np.array(
+            [(f.stamp, f.latitude, f.longitude, f.sigma_m) for f in fixes]
+        ).T
+        sigmas = np.fmax(claims, self._settings.gnss_drift_m)
+
+        def on_map(datum: Datum) -> Array:
+            return np.nan_to_num(np.column_stack(datum.to_map(latitudes, longitudes)), posinf=1e7, neginf=-1e7)
+
+        def arms() -> Array:
+            turned = np.exp(1j * graph.poses[keyframes, 2]) * antennas
+            return np.column_stack((turned.real, turned.imag))
+
+        track = graph.poses[keyframes, :2] + arms()
+        if not self.datum or np.mean(norms(on_map(self.datum) - track) < INLIER_SIGMAS * sigmas) < RETIE_INLIERS:
+            middle = np.argsort(latitudes)[len(latitudes) // 2]
+            rough = Datum(latitude=latitudes[middle], longitude=longitudes[middle])
+            if found := _consensus(track, on_map(rough), sigmas):
+                latitude, longitude = rough.to_earth(found.x, found.y)
+                self.datum = Datum(latitude=latitude, longitude=longitude)
+                graph.move(Pose(yaw=found.yaw))
+        if not self.datum:
+            return []
+        weights = (np.abs(np.gradient(stamps)) / self._settings.gnss_drift_time_s).clip(1e-3, 0.1)
+        return list(map(Pin, keyframes, on_map(self.datum) - arms(), sigmas, weights))
+
+
+def _consensus(track: Array, fixes: Array, sigmas: Array) -> Pose | None:
+    """The rigid motion that lays most of the track on its fixes, by RANSAC; None if that does not settle the heading."""
+    best = np.zeros(len(track), bool)
+    for pair in np.random.default_rng(0).integers(len(track), size=(TRIALS, 2)):
+        inliers = norms(rigid_fit(track[pair], fixes[pair]).apply(track) - fixes) < INLIER_SIGMAS * sigmas
+        best = max(best, inliers, key=np.count_nonzero)
+    if best.mean() < MIN_INLIERS:
+        return None
+    spread_m = math.sqrt(min(track[best].var(axis=0).sum(), fixes[best].var(axis=0).sum()))
+    return rigid_fit(track[best], fixes[best]) if spread_m > MIN_SPREAD_SIGMAS * np.median(sigmas[best]) else None
+
+
+def rigid_fit(points: Array, targets: Array) -> Pose:
+    """The motion that brings points closest to their targets, by least squares."""
+    (xx, xy), (yx, yy) = (points - points.mean(axis=0)).T @ (targets - targets.mean(axis=0))
+    turn = Pose(yaw=math.atan2(xy - yx, xx + yy))
+    return Pose.at(targets.mean(axis=0) - turn.rotate(points.mean(axis=0)), turn.yaw)

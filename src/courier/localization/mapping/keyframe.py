@@ -1,0 +1,47 @@
+"""The scans that the map is made of."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from courier.geometry import Array, Pose, norms
+from courier.lidar import View
+from courier.localization.mapping.cloud import Cloud
+from courier.readings import Scan
+from courier.robot import Mount
+
+MAX_RANGE_M = 30.0
+OPEN_SHARE = 0.5  # of the lidar's range: a beam with no return may just have been too weak to come back from further
+
+
+@dataclass
+class Keyframe:
+    """A scan in the base frame. `pose` is in the tracker's frame, which drifts but never jumps."""
+
+    stamp: float
+    pose: Pose
+    covariance: Array  # of the step from the keyframe before, in this one's frame
+    returns: Cloud  # all of them, in the order of the beams
+    steady: Cloud  # thinned, and without what has been seen to move
+    outline: Array  # a polygon of the space that was seen to be free
+    open_ends: Array  # the far ends of the beams that met nothing
+
+
+def returns_of(view: View) -> Cloud:
+    return Cloud.of_returns(view.points[norms(view.points - view.origin) <= MAX_RANGE_M], view.origin)
+
+
+def free_space(scan: Scan, mount: Mount) -> tuple[Array, Array]:
+    """A keyframe's `outline` and `open_ends`. A beam that is lost between two returns opens no hole in their wall."""
+    if not (len(scan.ranges) and scan.range_max > 0):
+        return np.array([mount.pose.xy]), np.empty((0, 2))
+    far_m = min(scan.range_max, MAX_RANGE_M)
+    nearest = np.fmin.reduce(sliding_window_view(np.pad(scan.known_ranges, 2, mode="edge"), 5), axis=1)
+
+    def ends(ranges: Array) -> Array:
+        return View(replace(scan, range_min=0.0, range_max=math.inf, ranges=ranges), mount).points
+
+    clear = np.nan_to_num(np.minimum(nearest, np.where(nearest == np.inf, OPEN_SHARE * far_m, far_m)), nan=1e-3)
+    return np.vstack((mount.pose.xy, ends(clear))), ends(np.where(nearest > far_m, far_m, np.nan))

@@ -1,0 +1,105 @@
+"""Drawing keyframes into an occupancy grid."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from courier.geometry import Array, Pose
+from courier.kernels import kernel
+from courier.localization.mapping.keyframe import Keyframe
+from courier.world.rosmap import FREE, OCCUPIED, UNKNOWN
+
+FINEST_CELL_M = 0.05
+SOLID_SHARE = 0.3  # of the keyframes that looked at a cell must have found it occupied; a passer-by falls short
+RIDGE_SHARE = 0.4  # and this share of those that found its best neighbour so, which keeps a noisy wall thin
+SKIN_M, MAX_SKIM_M = 0.06, 1.0  # a beam clears nothing so close to the wall that it ends on, for at most so far
+JOIN_M = 1.0  # neighbouring returns on one line are joined up to this far apart
+
+
+class Canvas:
+    """For each cell, how many keyframes had a beam end in it, and how many only had one pass through."""
+
+    def __init__(self, bounds: Array, max_cells: int) -> None:
+        """`bounds` holds the lower-left and upper-right corners. The cells double in size until they are few enough."""
+        self.cell_m = FINEST_CELL_M
+        while np.prod(np.ptp(bounds, axis=0) / self.cell_m + 8) > max_cells:
+            self.cell_m *= 2
+        self._corner = (np.floor(bounds[0] / self.cell_m) - 3) * self.cell_m
+        shape = np.ceil((bounds[1] - self._corner) / self.cell_m).astype(int)[::-1] + 3
+        self._hits, self._passes, self._last = (np.zeros(shape, np.uint16) for _ in range(3))
+        self._seen = np.zeros(shape, np.uint8)
+        self._bounds, self.drawn = bounds, 0
+
+    def holds(self, bounds: Array) -> bool:
+        return bool((bounds[0] >= self._bounds[0]).all() and (bounds[1] <= self._bounds[1]).all())
+
+    def draw(self, keyframe: Keyframe, pose: Pose) -> None:
+        """Its `extent` must lie within the bounds."""
+        self.drawn += 1
+        returns = keyframe.returns.placed(pose)
+        outline, ends, open_ends = (
+            (points - self._corner) / self.cell_m
+            for points in (pose.apply(keyframe.outline), returns.points, pose.apply(keyframe.open_ends))
+        )
+        cv2.fillPoly(self._seen, [outline.astype(np.int32)], 1)
+        lidar, beams = outline[0], ends - outline[0]
+
+        gaps = np.diff(returns.points, axis=0)
+        off_m = np.maximum(*(np.abs((gaps * n).sum(axis=1)) for n in (returns.normals[1:], returns.normals[:-1])))
+        parallel = (returns.normals[1:] * returns.normals[:-1]).sum(axis=1) > 0.98
+        joined = np.flatnonzero(parallel & (off_m < SKIN_M / 2) & (np.hypot(*gaps.T) < JOIN_M))
+        self._count(self._hits, ends, ends)
+        self._count(self._hits, ends[joined], ends[joined + 1])
+
+        lengths = np.hypot(*beams.T).clip(min=1e-6)
+        slant = np.where(returns.normals.any(axis=1), np.abs((beams * returns.normals).sum(axis=1)) / lengths, 1.0)
+        short = max(SKIN_M / self.cell_m, 1.0) / slant.clip(min=SKIN_M / MAX_SKIM_M)
+        stops = np.vstack((lidar + beams * (1 - short / lengths).clip(min=0)[:, None], open_ends))
+        self._count(self._passes, np.tile(lidar, (len(stops), 1)), stops)
+
+    def cells(self) -> tuple[Pose, Array]:
+        """The lower-left corner and the cells of an OccupancyGrid, cut down to what has been seen."""
+        left, bottom, width, height = cv2.boundingRect(self._seen | (self._hits > 0))
+        left, bottom = max(0, left - 2), max(0, bottom - 2)
+        window = np.s_[bottom : bottom + height + 4, left : left + width + 4]
+        hits, passes = self._hits[window], self._passes[window]
+        cells = np.where(self._seen[window], np.int8(FREE), np.int8(UNKNOWN))
+        struck = np.nonzero(hits >= min(2, max(1, self.drawn)))
+        count, best = hits[struck], cv2.dilate(hits, np.ones((3, 3), np.uint8))[struck]
+        solid = (count >= SOLID_SHARE * (count + passes[struck])) & (count >= RIDGE_SHARE * best)
+        walls = struck[0][solid], struck[1][solid]
+        # The outlines stop a little short of a slanting wall. Single beams cover the rest.
+        cells[(passes > 0) & (cv2.dilate(self._seen[window], np.ones((7, 7), np.uint8)) > 0)] = FREE
+        cells[walls] = OCCUPIED
+        return Pose.at(self._corner + self.cell_m * np.array((left, bottom))), cells
+
+    def _count(self, counts: Array, starts: Array, ends: Array) -> None:
+        _count_once(counts, self._last, self.drawn, starts, ends)
+
+
+def extent(keyframes: Sequence[Keyframe], poses: Array) -> Array:
+    """The lower-left and upper-right corners of what these keyframes saw."""
+    corners = []
+    for keyframe, pose in zip(keyframes, poses.tolist(), strict=True):
+        seen = Pose(*pose).apply(np.vstack((keyframe.outline, keyframe.returns.points)))
+        corners += [seen.min(axis=0), seen.max(axis=0)]
+    return np.array((np.min(corners, axis=0), np.max(corners, axis=0)))
+
+
+@kernel
+def _count_once(counts: Array, last: Array, keyframe: int, starts: Array, ends: Array) -> None:
+    """Count the cells along each segment, but none that this keyframe has already counted in any way."""
+    for i in range(len(starts)):
+        x, y = starts[i, 0], starts[i, 1]
+        dx, dy = ends[i, 0] - x, ends[i, 1] - y
+        steps = max(1, math.ceil(max(abs(dx), abs(dy))))
+        dx, dy = dx / steps, dy / steps
+        for step in range(steps + 1):
+            column, row = int(x + step * dx), int(y + step * dy)
+            if not (0 <= column < counts.shape[1] and 0 <= row < counts.shape[0]):
+                break
+            if last[row, column] != keyframe:
+                last[row, column] = keyframe
+                counts[row, column] += 1

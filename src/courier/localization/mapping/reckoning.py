@@ -1,0 +1,137 @@
+"""Dead reckoning from one scan to the next, by the wheels and the gyro."""
+
+import math
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from courier.geometry import Array, Pose, wrap
+from courier.readings import Imu, Odometry
+
+MEMORY_S = 10.0
+CARRY_S = 0.2  # how far past the last reading a motion is carried on, and the longest gap in a gyro's readings
+JUMP_M, TOP_SPEED_MPS = 3.0, 5.0  # a longer step is odometry that has been reset
+
+# Random walks, as the standard deviation gathered over one metre, radian or second.
+SLIP_PER_METRE, SLIP_PER_RADIAN = 0.05, 0.05
+WHEEL_YAW_PER_METRE, WHEEL_YAW_PER_RADIAN = 0.04, 0.08
+GYRO_YAW_PER_SECOND, GYRO_YAW_PER_RADIAN, GYRO_BIAS_PER_SECOND = 0.002, 0.01, 5e-5
+GYRO_BIAS_PRIOR = 0.015
+BIAS_HOLDS_S = 30.0  # an error of the bias adds up over about this long, which a random walk must stand in for
+DISAGREEMENT_SHARE = 0.3  # where the wheels and the gyro disagree, it is most likely the wheels that are wrong
+
+
+class Motion(NamedTuple):
+    step: Pose = Pose()
+    variance_m: float = 0.0  # for each axis
+    variance_rad: float = 0.0
+    gyro_s: float = 0.0  # for how long the turn came from the gyro
+
+    def then(self, other: "Motion") -> "Motion":
+        return Motion(self.step.compose(other.step), *(a + b for a, b in zip(self[1:], other[1:], strict=True)))
+
+    def backward(self) -> "Motion":
+        """The same turn with the opposite travel."""
+        return self._replace(step=Pose(-self.step.x, -self.step.y, self.step.yaw))
+
+
+class Series:
+    """Recent values by stamp. Unlike a `Trail` it keeps late ones: a scan with the same late stamp may need them."""
+
+    def __init__(self) -> None:
+        self.stamps: list[float] = []
+        self._values: list[Array] = []
+
+    def add(self, stamp: float, values: Array) -> None:
+        if self.stamps and stamp < self.stamps[-1] - MEMORY_S:  # the clock has jumped back
+            self.stamps, self._values = [], []
+        index = bisect_left(self.stamps, stamp)
+        same = slice(index, index + (stamp in self.stamps[index : index + 1]))
+        self.stamps[same], self._values[same] = [stamp], [values]
+        while len(self.stamps) > 8 and self.stamps[1] < stamp - MEMORY_S:
+            del self.stamps[0], self._values[0]
+
+    def at(self, stamp: float) -> Array:
+        if len(self.stamps) == 1 or stamp <= self.stamps[0]:
+            return self._values[0]
+        after = min(bisect_left(self.stamps, stamp), len(self.stamps) - 1)
+        before = after - 1
+        while stamp > self.stamps[-1] and before and self.stamps[-1] - self.stamps[before] < CARRY_S / 2:
+            before -= 1  # two readings that are close together give no rate to carry on with
+        share = (min(stamp, self.stamps[-1] + CARRY_S) - self.stamps[before]) / (
+            self.stamps[after] - self.stamps[before]
+        )
+        return self._values[before] + share * (self._values[after] - self._values[before])
+
+
+class Reckoner:
+    def __init__(self) -> None:
+        self.odometry: Odometry | None = None  # the last to arrive
+        self._wheels, self._gyro = Series(), Series()
+        self._wheel_yaw = 0.0  # not wrapped, so that it can be interpolated
+        self._imu: Imu | None = None
+        self._gyro_sums = np.zeros(2)  # of angle and of time
+        self._bias, self._bias_variance = 0.0, GYRO_BIAS_PRIOR**2
+        self._mark: tuple[float, Pose, Array] | None = None
+
+    def observe(self, reading: Odometry | Imu) -> None:
+        if isinstance(reading, Odometry):
+            if math.isfinite(sum(reading.pose)):
+                self.odometry = reading
+                self._wheel_yaw += wrap(reading.pose.yaw - self._wheel_yaw)
+                self._wheels.add(reading.stamp, np.array((reading.pose.x, reading.pose.y, self._wheel_yaw)))
+        elif math.isfinite(reading.rate[2]):
+            dt = reading.stamp - self._imu.stamp if self._imu else math.inf
+            if -MEMORY_S < dt <= 0:
+                return
+            if 0 < dt < CARRY_S:
+                self._gyro_sums = self._gyro_sums + np.array((reading.rate[2] * dt, dt))
+            self._imu = reading
+            self._gyro.add(reading.stamp, self._gyro_sums)
+
+    def covers(self, stamp: float) -> bool:
+        return bool(self._wheels.stamps) and stamp <= self._wheels.stamps[-1]
+
+    def ahead(self, stamp: float) -> Motion:
+        """The motion from the last `advance` to `stamp`."""
+        if self._mark is None:
+            return Motion()
+        (then, wheels_then, gyro_then), (_, wheels, gyro) = self._mark, self._sample(stamp)
+        step, dt, (gyro_turn, gyro_s) = wheels_then.to(wheels), stamp - then, (gyro - gyro_then).tolist()
+        travel, turn = math.hypot(step.x, step.y), abs(step.yaw)
+        if travel > JUMP_M + TOP_SPEED_MPS * abs(dt):
+            return Motion(Pose(), 0.3**2, 0.3**2)
+        slip = SLIP_PER_METRE**2 * travel + SLIP_PER_RADIAN**2 * turn
+        if not (dt > 0 and math.isclose(gyro_s, dt, rel_tol=0.05)):
+            return Motion(step, slip, WHEEL_YAW_PER_METRE**2 * travel + WHEEL_YAW_PER_RADIAN**2 * turn)
+        extra = wrap(gyro_turn - self._bias * dt - step.yaw)
+        if travel == turn == 0 and abs(extra) < 3 * GYRO_BIAS_PRIOR * dt:
+            return Motion(step, 0.0, 0.0)
+        variance = (GYRO_YAW_PER_SECOND**2 + self._bias_variance * BIAS_HOLDS_S) * dt + GYRO_YAW_PER_RADIAN**2 * turn
+        bend = Pose(yaw=extra / 2)
+        return Motion(bend.compose(step).compose(bend), slip, variance + (DISAGREEMENT_SHARE * extra) ** 2, dt)
+
+    def advance(self, stamp: float) -> Motion:
+        """The motion up to `stamp`, which then becomes the start of the next."""
+        motion, before = self.ahead(stamp), self._mark
+        self._mark = self._sample(stamp) if self.odometry else None
+        if before and self._mark and motion == Motion():  # at rest, all that the gyro reads is its bias
+            gyro_turn, gyro_s = (self._mark[2] - before[2]).tolist()
+            self.calibrate(gyro_turn - self._bias * gyro_s, 0.0, gyro_s)
+        return motion
+
+    def calibrate(self, excess_rad: float, variance_rad: float, gyro_s: float) -> None:
+        """Learn the gyro's bias from how much too far it turned in `gyro_s`, by a measure with that variance."""
+        if gyro_s <= 0:
+            return
+        self._bias_variance += GYRO_BIAS_PER_SECOND**2 * gyro_s
+        spread = self._bias_variance + (variance_rad + GYRO_YAW_PER_SECOND**2 * gyro_s) / gyro_s**2
+        if (excess_rad / gyro_s) ** 2 < 4**2 * spread:
+            gain = self._bias_variance / spread
+            self._bias += gain * excess_rad / gyro_s
+            self._bias_variance *= 1 - gain
+
+    def _sample(self, stamp: float) -> tuple[float, Pose, Array]:
+        gyro = self._gyro.at(stamp) if self._gyro.stamps else self._gyro_sums
+        return stamp, Pose(*self._wheels.at(stamp).tolist()), gyro

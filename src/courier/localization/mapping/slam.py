@@ -1,0 +1,105 @@
+"""From readings to keyframes whose poses agree: track each scan, look for loops, and solve the graph."""
+
+from array import array
+from collections import deque
+
+import numpy as np
+
+from courier.geometry import Array, Pose, wrap
+from courier.localization.mapping.earth import EarthTie
+from courier.localization.mapping.graph import PoseGraph
+from courier.localization.mapping.keyframe import Keyframe
+from courier.localization.mapping.loops import LoopFinder
+from courier.localization.mapping.reckoning import Reckoner
+from courier.localization.mapping.tracker import Tracker
+from courier.readings import Fix, Imu, Message, Odometry, Scan
+from courier.robot import Profile
+from courier.settings import LocalizationSettings
+
+MAX_KEYFRAMES = 20_000
+MAX_WAITING = 3  # scans, for the odometry of their instant
+FIX_AGE_S = 2.0
+ITERATIONS, FINAL_ITERATIONS = 4, 50
+# Each new keyframe pays for solving so many, and solving waits until it is paid for. So time grows linearly.
+URGENT_BUDGET, ROUTINE_BUDGET, ROUTINE_KEYFRAMES = 200, 30, 10
+URGENT_M = 0.15
+
+
+class Slam:
+    def __init__(self, profile: Profile, settings: LocalizationSettings) -> None:
+        self._antenna = profile.gnss.pose if profile.gnss else Pose()
+        self.reckoner = Reckoner()
+        self.tracker = Tracker(profile.lidar, self.reckoner)
+        self.keyframes: list[Keyframe] = []
+        self.graph = PoseGraph()
+        self.earth = EarthTie(settings)
+        self._loops = LoopFinder(self.keyframes, self.graph)
+        self._scans: deque[Scan] = deque()
+        self._fix: Fix | None = None
+        self._rows = array("d")  # for each scan: its stamp, its keyframe, and its pose as seen from there
+        self._unsolved, self._has_news, self._is_urgent = 0, False, False
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.keyframes) >= MAX_KEYFRAMES
+
+    def observe(self, reading: Message) -> None:
+        match reading:
+            case Odometry() | Imu():
+                self.reckoner.observe(reading)
+            case Scan():
+                self._scans.append(reading)
+            case Fix():
+                self._fix = reading
+
+    def work(self) -> None:
+        """Take in the scans whose odometry has come."""
+        while self._scans and (self.reckoner.covers(self._scans[0].stamp) or len(self._scans) > MAX_WAITING):
+            self._take(self._scans.popleft())
+
+    def finish(self) -> None:
+        """Take in the scans that still wait, and solve the graph to the end."""
+        while self._scans:
+            self._take(self._scans.popleft())
+        if self.keyframes:
+            self._solve(FINAL_ITERATIONS)
+
+    def trajectory(self) -> Array:
+        """Stamp, x, y and yaw on the map for each scan, in the order of their stamps."""
+        rows = np.array(self._rows).reshape(-1, 5)
+        stamps, keyframes, x, y, yaw = rows[np.argsort(rows[:, 0], kind="stable")].T
+        from_x, from_y, from_yaw = self.graph.poses[keyframes.astype(int)].T
+        offsets = np.exp(1j * from_yaw) * (x + 1j * y)
+        return np.column_stack((stamps, from_x + offsets.real, from_y + offsets.imag, wrap(from_yaw + yaw)))
+
+    def _take(self, scan: Scan) -> None:
+        keyframe = self.tracker.track(scan)
+        if keyframe and not self.is_full:
+            self._add(keyframe)
+        last, since = len(self.keyframes) - 1, self.keyframes[-1].pose.to(self.tracker.pose)
+        self._rows.extend((scan.stamp, last, *since))
+        if self._fix and abs(self._fix.stamp - scan.stamp) < FIX_AGE_S:
+            base = since.compose(self.reckoner.ahead(self._fix.stamp).step)
+            self.earth.observe(self._fix, last, base.compose(self._antenna))
+            self._fix, self._has_news = None, self._has_news or self.earth.has_fixes
+
+    def _add(self, keyframe: Keyframe) -> None:
+        self.graph.extend(self.keyframes[-1].pose.to(keyframe.pose) if self.keyframes else Pose(), keyframe.covariance)
+        self.keyframes.append(keyframe)
+        if loops := self._loops.find():
+            for loop in loops:
+                self.graph.close(loop)
+            self._has_news = True
+            closed = self.graph.pose(loops[-1].old).compose(loops[-1].step)
+            if closed.distance(self.graph.pose(-1)) > URGENT_M or len(loops) > 1:
+                # Until the graph is solved, new keyframes go on from where the loop says.
+                self.graph.poses[-1], self._is_urgent = closed, True
+        self._unsolved += 1
+        size = len(self.graph)
+        cost = size / URGENT_BUDGET if self._is_urgent else max(size / ROUTINE_BUDGET, ROUTINE_KEYFRAMES)
+        if self._has_news and self._unsolved >= cost:
+            self._solve(ITERATIONS)
+
+    def _solve(self, iterations: int) -> None:
+        self.graph.solve(self.earth.pins(self.graph), iterations)
+        self._unsolved, self._has_news, self._is_urgent = 0, False, False
