@@ -14,6 +14,17 @@ places:
   Arts Centre: [-37.5, 6]
   North Residence: [-38, 30.5]
   Observatory: [52, 37.5]
+  Charger: [-38, -26.5]
+
+# Each stands 0.9 m beyond its place. The Cafe and the Observatory have none.
+markers:
+  Mail Room: {id: 1, at: [-43, -27.4], facing_deg: 90}
+  Library: {id: 2, at: [0, 27.4], facing_deg: -90}
+  Science Hall: {id: 3, at: [39.4, 12], facing_deg: 180}
+  Engineering: {id: 4, at: [31, -27.4], facing_deg: 90}
+  Arts Centre: {id: 5, at: [-38.4, 6], facing_deg: 0}
+  North Residence: {id: 6, at: [-38, 31.4], facing_deg: -90}
+  Charger: {id: 0, at: [-38, -27.4], facing_deg: 90}
 
 features:
   # Buildings
@@ -48,6 +59,7 @@ features:
   - {kind: plaza, box: [-9, 24, 9, 29]}
   - {kind: plaza, box: [-18, -31, 2, -24]}
   - {kind: footpath, line: [[-34, -24], [-43, -24], [-43, -28]], width: 3}
+  - {kind: footpath, line: [[-38, -24], [-38, -27.5]], width: 2.5}
   - {kind: footpath, line: [[31, -24], [31, -28]], width: 3}
   - {kind: footpath, line: [[35, 12], [40, 12]], width: 3}
   - {kind: footpath, line: [[-34, 6], [-39, 6]], width: 3}

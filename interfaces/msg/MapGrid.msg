@@ -4,4 +4,5 @@ geometry_msgs/Pose origin
 float64 resolution
 uint32 width
 int8[] cells
+float64[] track     # the stamp, x, y and yaw of each keyframe, oldest first
 float64[<=2] datum  # the latitude and longitude of the map frame's origin; empty without GNSS

@@ -1,13 +1,16 @@
 """What the stages tell each other."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+import numpy as np
 
 from courier.geometry import Array, Pose, Twist, length
 from courier.readings import Message
 
 STILL = Twist()
+DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.0)  # this near to `Goal.dock`, the robot is there
 
 
 class Health(StrEnum):
@@ -70,13 +73,15 @@ class Markers(Message):
 class MapGrid(Message):
     """A map in the making: int8 cells as in an OccupancyGrid, with row 0 at the bottom and `origin` at its corner.
 
-    `datum` is the latitude and longitude of the map frame's origin, once the map is tied to GNSS.
+    `datum` is the latitude and longitude of the map frame's origin, once the map is tied to GNSS. `track` has a row
+    of stamp, x, y and yaw for each keyframe as it now stands, so that what was pinned to one can follow a loop closure.
     """
 
     origin: Pose
     cell_m: float
     cells: Array
     datum: tuple[float, float] | None = None
+    track: Array = field(default_factory=lambda: np.empty((0, 4)))
 
 
 @dataclass(frozen=True)

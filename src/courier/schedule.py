@@ -39,16 +39,19 @@ _STOPS = (r.Estop, r.BaseStop, r.Bumper)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
 SURROUNDINGS = (r.Odometry, r.Scan, m.People, m.Estimate, m.BaseCommand)  # teleop needs them only to assist
+FRAMES = (r.CameraInfo, r.Image)  # perception needs them only while it looks for markers
 
 SCHEDULE = {
     "localization": Slot(
         0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose), (m.Estimate, m.SpeedCap, m.MapGrid)
     ),
-    "perception": Slot(0.1, 0.025, (r.Odometry, r.Imu, r.Scan), (m.Obstacles, m.People), on_arrival=(r.Scan,)),
+    "perception": Slot(
+        0.1, 0.025, (r.Odometry, r.Imu, r.Scan, m.Goal, *FRAMES), (m.Obstacles, m.People, m.Markers), (r.Scan,)
+    ),
     "mission": Slot(
         0.1,
         0.025,
-        (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.GoalRequest),
+        (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.Markers, m.GoalRequest),
         (m.Goal, m.MissionStatus, m.Compartment, r.Ground),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from courier.mission.mission import Mission
+from courier.perception.perceiver import Perceiver
 from courier.readings import Message
 from courier.robot import Profile
 from courier.safety.gate import Gate
@@ -41,6 +42,10 @@ class Stack:
     @property
     def mission(self) -> Mission:
         return cast(Mission, self.stages["mission"])
+
+    @property
+    def wants_frames(self) -> bool:
+        return cast(Perceiver, self.stages["perception"]).is_looking
 
     @property
     def gate(self) -> Gate:

@@ -40,7 +40,7 @@ def build_stage(
         case "perception":
             from courier.perception.perceiver import Perceiver
 
-            return Perceiver(profile.lidar, settings.perception)
+            return Perceiver(profile, settings.perception)
         case "mission":
             from courier.mission.mission import Mission
 

@@ -97,7 +97,7 @@ class Bench:
     """A perception node, and another that feeds it and keeps its clock."""
 
     def __init__(self, context, qos):
-        perceiver = Perceiver(PROFILE.lidar, load_settings().perception)
+        perceiver = Perceiver(PROFILE, load_settings().perception)
         self.stage = StageNode("perception", perceiver, PROFILE, wall_time=False, context=context)
         self.feeder, self.obstacles, self.health = CourierNode("feeder", PROFILE, context=context), [], []
         self.feeder.listen(m.Obstacles, self.obstacles.append)

@@ -48,6 +48,32 @@ def deliveries(
 
 
 @app.command()
+def docking(
+    world: o.World = "campus",
+    episodes: o.Episodes = None,
+    camera: Annotated[bool, typer.Option(help="Without it the robot ends on lidar and GNSS.")] = True,
+    pedestrians: o.Pedestrians = None,
+    randomize: o.Randomize = "default",
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Seeded approaches to the places that have a marker, 40 by default."""
+    from courier.evaluation.docking import Dockings, make_approach
+    from courier.recipe import make_recipe
+
+    recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians)
+    make_approach(recipe, seed)  # a bad world is refused once, here
+    flags = _flags(world=world, randomize=randomize, pedestrians=pedestrians, profile=profile, settings=settings)
+    if not camera:
+        recipe = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
+        flags += ("--no-camera",)
+    _run(Dockings(recipe, episodes or 40, flags), jobs, o.out_folder(out, "docking"))
+
+
+@app.command()
 def barn(
     path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
     episodes: o.Episodes = None,

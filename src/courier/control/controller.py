@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from courier.control.delay import DelayEstimator
+from courier.control.docking import Docking
 from courier.control.fields import Fields, build_fields, with_obstacles
 from courier.control.manners import Company, Manners
 from courier.control.mppi import Mppi
@@ -48,6 +49,9 @@ class Controller:
         self._fields: Fields | None = None
         self._company, self._cornered_at = Company(control, profile.limits.speed_mps), -math.inf
         self._surveyed: Obstacles | None = None
+        sees_behind = profile.lidar.field_of_view_deg == 360  # or the gate would refuse to reverse
+        self._reverse_mps = profile.limits.reverse_mps * sees_behind
+        self._docking = Docking(can_reverse=self._reverse_mps > 0)
 
     def observe(self, message: Message, now: float) -> None:
         match message:
@@ -63,6 +67,8 @@ class Controller:
                 self._estimate = message
             case Goal():
                 self._goal = message
+                if not message.dock:
+                    self._docking = Docking(can_reverse=self._reverse_mps > 0)
             case People():
                 self._people = message
             case Obstacles():
@@ -93,11 +99,14 @@ class Controller:
         if math.isfinite(self._goal.yaw) and goal.distance(Pose(*start[:3])) < self._settings.mission.arrival_m:
             return Twist(0.0, float(np.clip(2 * wrap(goal.yaw + self._goal.yaw - start[2]), -1, 1)))
 
-        if self._fields is None or self._surveyed is not obstacles:
-            self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
         manners = self._company.manners(norms(people.positions - start[:2]), now)
         crowd = self._foresee(people, manners, sent_at + delay_s)
-        command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(manners)).tolist())
+        if self._goal.dock:
+            command = self._mppi.plan[:] = self._docking.command(Pose(*start[:3].tolist()), self._goal.dock)
+        else:
+            if self._fields is None or self._surveyed is not obstacles:
+                self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
+            command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(manners)).tolist())
         if is_cornered(start, self._mppi.plan, crowd, self._profile.body, self._ramps, manners.wariness):
             self._cornered_at = now
         if 0 <= now - self._cornered_at <= HOLD_S:
@@ -127,8 +136,7 @@ class Controller:
 
     def _robot(self, manners: Manners) -> Robot:
         limits, cap = self._profile.limits, min(self._speed_cap, manners.speed_mps)
-        sees_behind = self._profile.lidar.field_of_view_deg == 360  # or the gate would refuse to reverse
-        speeds = cap, min(limits.reverse_mps, cap) * sees_behind, limits.turn_rate_rps
+        speeds = cap, min(self._reverse_mps, cap), limits.turn_rate_rps
         margin_m = self._profile.envelope.margin_m + EXTRA_MARGIN_M
         return Robot(*self._profile.body.half_size, margin_m, *speeds, *self._ramps, manners.headway_s)
 

@@ -39,6 +39,7 @@ class Lockstep:
 
     def tick(self) -> None:
         began = time.perf_counter()
+        self.robot.camera_wanted = self.stack.wants_frames
         readings, self._queued = self._queued + self.simulator.sense()[0], []
         self.busy_s["sensors and crowd"] += time.perf_counter() - began
         published = self.stack.step(self.now, readings)

@@ -13,6 +13,7 @@ from courier.messages import (
     Goal,
     GoalRequest,
     Health,
+    Markers,
     MissionStatus,
     People,
     Phase,
@@ -20,7 +21,9 @@ from courier.messages import (
     SafetyMode,
     SafetyState,
 )
+from courier.mission.approach import Approach
 from courier.mission.trip import FAILURES, Trip
+from courier.motion.history import Trail
 from courier.readings import Ground, Message, Odometry
 from courier.settings import MissionSettings
 from courier.world.model import Place
@@ -47,6 +50,7 @@ class Mission:
         self._recoveries = self._wrong_codes = 0
         self._moving_at = self._taken_over_at = -math.inf
         self._stepped_at = self._taken_over_s = 0.0
+        self._trail = Trail()
         self._friction: float | None = None
         self._estimate: Estimate | None = None
         self._people: People | None = None
@@ -110,8 +114,11 @@ class Mission:
 
     def observe(self, message: Message, now: float) -> None:
         match message:
-            case Odometry() if not message.twist.is_still:
-                self._moving_at = now
+            case Odometry():
+                self._trail.add(message)
+                self._moving_at = self._moving_at if message.twist.is_still else now
+            case Markers() if self._trip and self._trip.approach:
+                self._trip.approach.see(message, self._trail)
             case Estimate():
                 self._estimate = message
             case People():
@@ -174,9 +181,14 @@ class Mission:
         estimate = self._estimate
         lost = estimate is None or estimate.health is Health.LOST
         pose, attempt = estimate.pose if estimate else Pose(), trip.attempt
-        # It stops as soon as it is there, and has arrived if it comes to rest not much further off.
-        self._arriving = not lost and trip.is_at_target(pose, slack=2.0 if self._arriving else 1.0)
-        if self._arriving and now - self._moving_at > SETTLE_S:
+        if trip.approach and estimate:
+            trip.approach.update(estimate, now)
+        if trip.approach and trip.approach.dock and self._trail.latest:
+            trip.hold(now)
+            there = trip.approach.is_docked(self._trail.latest.pose)
+        else:  # it stops as soon as it is there, and has arrived if it comes to rest not much further off
+            there = self._arriving = not lost and trip.is_at_target(pose, slack=2.0 if self._arriving else 1.0)
+        if there and now - self._moving_at > SETTLE_S:
             after = {Phase.TO_PICKUP: Phase.LOADING, Phase.TO_DROPOFF: Phase.AWAITING_CODE, Phase.TO_GOAL: Phase.DONE}
             self._enter(after[self._phase], now)
         elif failure := trip.watch(pose, now):
@@ -219,6 +231,8 @@ class Mission:
     def _set_off(self, phase: Phase, place: Place, now: float, yaw: float = math.nan) -> None:
         self._enter(phase, now)
         self._trip = Trip(next(self._goal_ids), place.level, Pose(place.x, place.y, yaw), self._settings, now)
+        if place.marker and phase is Phase.TO_DROPOFF:
+            self._trip.approach = Approach(place, place.marker)
 
     def _fail(self, failure: str, now: float) -> None:
         self._failure = failure

@@ -4,6 +4,7 @@ import math
 
 from courier.geometry import Pose, wrap
 from courier.messages import Goal, Route
+from courier.mission.approach import Approach
 from courier.settings import MissionSettings
 
 PROGRESS_M = 0.3
@@ -29,15 +30,19 @@ _HOPELESS = ("goal_outside_map", "goal_occupied", "start_outside_map", "in_hazar
 class Trip:
     def __init__(self, goal_id: int, level: int, target: Pose, settings: MissionSettings, now: float) -> None:
         self.id, self._level, self._target, self._settings = goal_id, level, target, settings
+        self.approach: Approach | None = None
         self.route = Route(now, goal_id)
         self.start_afresh(now)
 
     def goal(self, now: float) -> Goal:
-        return Goal(now, self.id, self._level, *self._target, self.attempt)
+        docking = (self.approach.looking, self.approach.dock) if self.approach else ()
+        return Goal(now, self.id, self._level, *self._target, self.attempt, *docking)
 
     def start_afresh(self, now: float) -> None:
         """Forget all progress and all attempts."""
         self.attempt = 0
+        if self.approach:
+            self.approach.start_afresh()
         self._least_remaining_m = math.inf
         self._anchor = Pose(math.inf, math.inf)
         self.hold(now)

@@ -10,14 +10,15 @@ from courier.ros import fields as f
 
 def grid_to_ros(grid: m.MapGrid) -> ours.MapGrid:
     layout = {"origin": f.pose(grid.origin), "resolution": grid.cell_m, "width": grid.cells.shape[1]}
-    datum = list(map(float, grid.datum or ()))
-    return ours.MapGrid(header=f.header(grid.stamp, f.MAP), cells=f.packed(grid.cells, "b"), datum=datum, **layout)
+    ties = {"datum": list(map(float, grid.datum or ())), "track": f.packed(grid.track)}
+    return ours.MapGrid(header=f.header(grid.stamp, f.MAP), cells=f.packed(grid.cells, "b"), **layout, **ties)
 
 
 def grid_from_ros(grid: ours.MapGrid) -> m.MapGrid:
     cells = np.frombuffer(grid.cells, np.int8).reshape(-1, grid.width)
     datum = (grid.datum[0], grid.datum[1]) if grid.datum else None
-    return m.MapGrid(f.stamp_of(grid), f.planar_pose(grid.origin), grid.resolution, cells, datum)
+    track = np.array(grid.track).reshape(-1, 4)
+    return m.MapGrid(f.stamp_of(grid), f.planar_pose(grid.origin), grid.resolution, cells, datum, track)
 
 
 def grid_to_occupancy(grid: m.MapGrid) -> OccupancyGrid:

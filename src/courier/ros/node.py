@@ -94,6 +94,12 @@ class CourierNode(Node):
             )
             self._inboxes.append((topic, inbox))
 
+    def stop_collecting(self, kind: type[Message]) -> None:
+        for topic, inbox in list(self._inboxes):
+            if topic is self.topics[kind][0]:
+                self._inboxes.remove((topic, inbox))
+                self.destroy_subscription(inbox)
+
     def collected(self) -> list[Message]:
         """What has been waiting, in the order of the stamps."""
         messages = []

@@ -32,14 +32,15 @@ class Recorder(CourierNode):
         self._typestore, self._now = _typestore(), 0.0
         self._connections: dict[str, object] = {}
 
-        types = {t.name: t.ros_type for kind, views in self.topics.items() if kind is not Image for t in views}
+        recorded = [topic for kind, views in self.topics.items() if kind is not Image for topic in views]
+        types = {topic.name: topic.ros_type for topic in recorded}
+        latched = {STATIC_TF, *(topic.name for topic in recorded if topic.sent_with is LATCHED)}
         self._channels = {}
         for name, ros_type in (types | {DIAGNOSTICS: DiagnosticArray, STATIC_TF: TFMessage}).items():
-            qos, options = (
-                LATCHED if name == STATIC_TF else BEST_EFFORT,
-                {"callback_group": self.unwatched, "raw": True},
+            qos = LATCHED if name in latched else BEST_EFFORT
+            self._channels[name] = self.create_subscription(
+                ros_type, name, lambda _: None, qos, callback_group=self.unwatched, raw=True
             )
-            self._channels[name] = self.create_subscription(ros_type, name, lambda _: None, qos, **options)
         self.create_subscription(Clock, CLOCK, self._on_clock, BEST_EFFORT)
         self.report_health(lambda: self._now)
 

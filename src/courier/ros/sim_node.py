@@ -28,7 +28,7 @@ BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery
 
 
 class SimNode(CourierNode):
-    def __init__(self, scenario: Scenario, speed: float, gui: bool) -> None:
+    def __init__(self, scenario: Scenario, speed: float, gui: bool, tells_start: bool = True) -> None:
         super().__init__("sim", scenario.profile, BASE_GIVES)
         self._created_at = time.monotonic()
         self._scenario, self._speed = scenario, speed
@@ -38,8 +38,8 @@ class SimNode(CourierNode):
         self.create_publisher(TFMessage, STATIC_TF, LATCHED).publish(mounts_to_tf(scenario.profile))
         for kind in (BaseCommand, Compartment):
             self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
-        self._localized = False
-        self.listen(Estimate, lambda _: setattr(self, "_localized", True))
+        self._telling_start = tells_start
+        self.listen(Estimate, lambda _: setattr(self, "_telling_start", False))
         self._finished: dict[str, float] = {}  # for each node that it waits for, the last instant that it finished
         self.create_subscription(Heartbeat, HEARTBEAT, self._on_heartbeat, RELIABLE)
         self.report_health(lambda: self._simulator.now)
@@ -54,7 +54,7 @@ class SimNode(CourierNode):
                 self._wait_for_results(begun_by=simulator.now - TICK_S)
                 self.spin_until(stopping, next_tick_at - time.monotonic())
                 next_tick_at = max(next_tick_at, time.monotonic() - CATCH_UP_S) + TICK_S / self._speed
-                if not self._localized and reminders.due(simulator.now):
+                if self._telling_start and reminders.due(simulator.now):
                     self.publish(self._scenario.told_start())
                 for reading in readings:
                     self.publish(reading)

@@ -42,7 +42,7 @@ class TeleopNode(StageNode):
     def listen(self, kind: type[Message], callback: Callable[[Any], None]) -> None:
         if kind not in SURROUNDINGS:
             return super().listen(kind, callback)
-        name, ros_type, _, decode, (qos,) = self.topics[kind][0]
+        name, ros_type, _, decode, (qos,), _ = self.topics[kind][0]
         assert decode
         newest = QoSProfile(depth=2, reliability=qos.reliability)
         self.create_subscription(

@@ -73,7 +73,7 @@ class SimulatedRobot:
             self._figures.place_all()
             readings.append(self._lidar.read(now))
         if self._camera and self.camera_wanted and self._frames.due(now):
-            self._scene.dress(self._scenario.conditions, self._scenario.seed)
+            self._scene.dress()
             self._figures.place_all()
             readings += self._camera.info(now), self._camera.read(now, self.state)
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)

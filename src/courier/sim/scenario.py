@@ -13,8 +13,9 @@ from courier.robot import Profile
 from courier.sim.crowd import Crowd
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import Conditions, in_disc, stream
+from courier.sim.signs import board, hung_markers
 from courier.sim.site import displaced_solids, scatter_clutter
-from courier.world.model import Feature, World
+from courier.world.model import Feature, Marker, World
 from courier.world.roadmap import Roadmap
 
 
@@ -29,6 +30,7 @@ class Scenario:
     starts: tuple[Pose, ...]  # one for each robot
     solids: tuple[Feature, ...]
     crowd: Callable[[], Crowd] | None = None
+    markers: tuple[Marker, ...] = ()  # as they really hang
 
     def told_start(self, robot: int = 0) -> InitialPose:
         """The starting pose as the robot is given it: roughly."""
@@ -52,10 +54,12 @@ def along_route(
     room = shapely.Point(route[0]).buffer(profile.body.turning_radius_m + profile.envelope.margin_m)
     pairs = zip(level.solids.features, displaced_solids(level, conditions, seed), strict=True)
     solids = [mapped if moved.shape.intersects(room) else moved for mapped, moved in pairs]
+    markers = hung_markers(world, conditions, seed)
+    solids += map(board, markers)
     solids += scatter_clutter(level, route, stops, conditions, seed)
 
     def crowd() -> Crowd:
         walls = shapely.STRtree([feature.shape for feature in (*solids, *level.hazards.features)])
         return Pedestrians(roadmap, walls, stops, route, conditions, seed)
 
-    return Scenario(world, profile, conditions, seed, (start,), tuple(solids), crowd)
+    return Scenario(world, profile, conditions, seed, (start,), tuple(solids), crowd, markers)

@@ -1,7 +1,7 @@
 """The fixed part of the world in PyBullet: the ground, and a triangle mesh of all that stands on it."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,21 +11,23 @@ import shapely
 
 from courier.geometry import Array
 from courier.sim.physics import FIXED, GROUND, RAYS, Physics
-from courier.sim.randomization import Conditions, stream
-from courier.world.model import KINDS, Feature, Level, Role, outline_edges, polygons
+from courier.sim.randomization import stream
+from courier.sim.scenario import Scenario
+from courier.sim.signs import ink, paper
+from courier.world.model import KINDS, Role, outline_edges, polygons
 
 TRIANGLES_PER_MESH = 40_000  # PyBullet takes at most 131,072 vertices at once
 TEXTURE_M = 4.0
 
 
 class Scene:
-    def __init__(self, physics: Physics, level: Level, solids: Sequence[Feature], friction: float) -> None:
-        self._physics, self._level, self._solids = physics, level, solids
+    def __init__(self, physics: Physics, scenario: Scenario) -> None:
+        self._physics, self._scenario, solids = physics, scenario, scenario.solids
         self.index = shapely.STRtree([solid.shape for solid in solids])
         self.buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
         self._dressed = False
         self.ground = self._add_fixed(physics.createCollisionShape(physics.GEOM_PLANE), GROUND)
-        physics.changeDynamics(self.ground, -1, lateralFriction=friction)
+        physics.changeDynamics(self.ground, -1, lateralFriction=scenario.conditions.friction)
         sides = [
             _sides([s.shape for s in solids if s.kind == name], 0.0, kind.height_m) for name, kind in KINDS.items()
         ]
@@ -39,15 +41,15 @@ class Scene:
         self._physics.setCollisionFilterGroupMask(body, -1, group, RAYS)
         return body
 
-    def dress(self, conditions: Conditions, seed: int) -> None:
+    def dress(self) -> None:
         """Give everything a colour and a texture. Only the camera and the window need this, so it is done late."""
         if self._dressed:
             return
         self._dressed = True
-        rng = stream(seed, "looks")
-        texture = self._texture(rng, conditions.texture_contrast)
+        rng, contrast = stream(self._scenario.seed, "looks"), self._scenario.conditions.texture_contrast
+        texture = self._texture(rng, contrast)
         for colour, triangles in self._looks():
-            tint = np.array(PIL.ImageColor.getrgb(colour)) / 255 + conditions.texture_contrast * rng.normal(0, 0.1, 3)
+            tint = np.array(PIL.ImageColor.getrgb(colour)) / 255 + contrast * rng.normal(0, 0.1, 3)
             for mesh in _meshes(triangles):
                 vertices = np.array(mesh["vertices"])
                 faces = vertices.reshape(-1, 3, 3)
@@ -64,11 +66,14 @@ class Scene:
                 )
 
     def _looks(self) -> Iterator[tuple[str, Array]]:
-        frame = shapely.box(*self._level.bounds)
-        yield "#c9d3b4", _tops([frame], -0.03)
-        flat = [*self._level.surfaces.features, *self._level.hazards.features]
+        level, solids, markers = self._scenario.world.levels[0], self._scenario.solids, self._scenario.markers
+        yield "#c9d3b4", _tops([shapely.box(*level.bounds)], -0.03)
+        if markers:
+            yield "#f4f4f4", np.concatenate([paper(marker) for marker in markers])
+            yield "#141414", np.concatenate([ink(marker) for marker in markers])
+        flat = [*level.surfaces.features, *level.hazards.features]
         for rank, (name, kind) in enumerate(KINDS.items()):
-            shapes = [f.shape for f in (self._solids if kind.role is Role.SOLID else flat) if f.kind == name]
+            shapes = [f.shape for f in (solids if kind.role is Role.SOLID else flat) if f.kind == name]
             if kind.role is not Role.SOLID:
                 yield kind.colour, _tops(shapes, -0.027 + 0.003 * rank)
                 continue

@@ -109,8 +109,10 @@ class Gnss:
 
 
 class Camera:
+    NOISE_LEVELS = 2.0  # of 255
+
     def __init__(self, physics: Physics, spec: robot.Camera, conditions: Conditions, rng: Rng) -> None:
-        self._physics, self._spec, self._brightness = physics, spec, conditions.brightness
+        self._physics, self._spec, self._brightness, self._rng = physics, spec, conditions.brightness, rng
         focal_px = spec.width_px / 2 / math.tan(math.radians(spec.field_of_view_deg) / 2)
         self._matrix = np.array(((focal_px, 0, spec.width_px / 2), (0, focal_px, spec.height_px / 2 - 1), (0, 0, 1)))
         upright_deg = 2 * math.degrees(math.atan(spec.height_px / 2 / focal_px))
@@ -124,11 +126,11 @@ class Camera:
     def read(self, now: float, state: BodyState) -> readings.Image:
         spec = self._spec
         eye = state.position + state.rotation @ (spec.x_m, spec.y_m, spec.z_m)
-        ahead = state.rotation @ (math.cos(spec.pose.yaw), math.sin(spec.pose.yaw), 0)
+        ahead, _, up = (state.rotation @ spec.rotation).T
         _, _, rgba, depth, _ = self._physics.getCameraImage(
             spec.width_px,
             spec.height_px,
-            self._physics.computeViewMatrix(eye, eye + ahead, state.rotation[:, 2]),
+            self._physics.computeViewMatrix(eye, eye + ahead, up),
             self._projection,
             lightDirection=self._sun,
             lightColor=self._daylight,
@@ -140,7 +142,8 @@ class Camera:
         )
         shape = spec.height_px, spec.width_px, -1
         pixels = np.where(np.reshape(depth, shape) < 0.99999, np.reshape(rgba, shape)[..., :3], (178, 210, 240))
-        return readings.Image(now, (pixels * self._brightness).clip(0, 255).astype(np.uint8))
+        noise = self.NOISE_LEVELS * self._rng.standard_normal((*shape[:2], 1), np.float32)
+        return readings.Image(now, (pixels * self._brightness + noise).clip(0, 255).astype(np.uint8))
 
 
 class Battery:

@@ -25,14 +25,14 @@ class Simulator:
         if gui:
             physics.configureDebugVisualizer(physics.COV_ENABLE_GUI, False)
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
-        self.scene = Scene(physics, scenario.world.levels[0], scenario.solids, scenario.conditions.friction)
+        self.scene = Scene(physics, scenario)
         self._figures = figures = Figures(physics, stream(scenario.seed, "clothes"))
         self.robots = [SimulatedRobot(physics, self.scene, figures, scenario, n) for n in range(len(scenario.starts))]
         self.crowd = scenario.crowd() if scenario.crowd else None
         self._ticks = 0
         self._truths = Metronome(TRUTH_PERIOD_S)
         if gui:
-            self.scene.dress(scenario.conditions, scenario.seed)
+            self.scene.dress()
             physics.resetDebugVisualizerCamera(9.0, np.degrees(scenario.starts[0].yaw) - 90, -40, (0, 0, 0))
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, True)
 
