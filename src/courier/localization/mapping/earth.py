@@ -76,7 +76,7 @@ class EarthTie:
 
 
 def _consensus(track: Array, fixes: Array, sigmas: Array) -> Pose | None:
-    """The rigid motion that lays most of the track on its fixes, by RANSAC; None if that does not settle the heading."""
+    """The rigid motion that lays most of the track on its fixes, by RANSAC, if that settles the heading."""
     best = np.zeros(len(track), bool)
     for pair in np.random.default_rng(0).integers(len(track), size=(TRIALS, 2)):
         inliers = norms(rigid_fit(track[pair], fixes[pair]).apply(track) - fixes) < INLIER_SIGMAS * sigmas

@@ -91,7 +91,7 @@ class LoopFinder:
         if scores.fit.max(where=rivals, initial=0.0) > scores.fit.max(where=~rivals, initial=0.0) - RIVAL_MARGIN:
             return None
         rough = submap.align(query, start, start, LOOSE)
-        if rough.overlap < MIN_OVERLAP or submap.conflict(query, rough.pose) > MAX_CONFLICT:
+        if rough.overlap < MIN_OVERLAP or rough.conflict > MAX_CONFLICT:
             return None
         match = submap.align(new.steady, rough.pose, rough.pose, LOOSE)
         if match.overlap < MIN_OVERLAP or not self._agree(match.pose, rough.pose):

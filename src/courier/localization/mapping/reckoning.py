@@ -69,18 +69,19 @@ class Reckoner:
     def __init__(self) -> None:
         self.odometry: Odometry | None = None  # the last to arrive
         self._wheels, self._gyro = Series(), Series()
-        self._wheel_yaw = 0.0  # not wrapped, so that it can be interpolated
+        self._wheel_sums = np.zeros(3)  # of turn, which is not wrapped so that it can be interpolated, |turn| and travel
         self._imu: Imu | None = None
         self._gyro_sums = np.zeros(2)  # of angle and of time
         self._bias, self._bias_variance = 0.0, GYRO_BIAS_PRIOR**2
-        self._mark: tuple[float, Pose, Array] | None = None
+        self._mark: tuple[float, Array, Array] | None = None
 
     def observe(self, reading: Odometry | Imu) -> None:
         if isinstance(reading, Odometry):
             if math.isfinite(sum(reading.pose)):
-                self.odometry = reading
-                self._wheel_yaw += wrap(reading.pose.yaw - self._wheel_yaw)
-                self._wheels.add(reading.stamp, np.array((reading.pose.x, reading.pose.y, self._wheel_yaw)))
+                before, self.odometry = self.odometry.pose if self.odometry else Pose(), reading
+                turn = wrap(reading.pose.yaw - before.yaw)
+                self._wheel_sums += turn, abs(turn), before.distance(reading.pose)
+                self._wheels.add(reading.stamp, np.array((reading.pose.x, reading.pose.y, *self._wheel_sums)))
         elif math.isfinite(reading.rate[2]):
             dt = reading.stamp - self._imu.stamp if self._imu else math.inf
             if -MEMORY_S < dt <= 0:
@@ -98,8 +99,8 @@ class Reckoner:
         if self._mark is None:
             return Motion()
         (then, wheels_then, gyro_then), (_, wheels, gyro) = self._mark, self._sample(stamp)
-        step, dt, (gyro_turn, gyro_s) = wheels_then.to(wheels), stamp - then, (gyro - gyro_then).tolist()
-        travel, turn = math.hypot(step.x, step.y), abs(step.yaw)
+        step, dt = Pose(*wheels_then[:3].tolist()).to(Pose(*wheels[:3].tolist())), stamp - then
+        (turn, travel), (gyro_turn, gyro_s) = np.abs(wheels - wheels_then)[3:].tolist(), (gyro - gyro_then).tolist()
         if travel > JUMP_M + TOP_SPEED_MPS * abs(dt):
             return Motion(Pose(), 0.3**2, 0.3**2)
         slip = SLIP_PER_METRE**2 * travel + SLIP_PER_RADIAN**2 * turn
@@ -107,7 +108,7 @@ class Reckoner:
             return Motion(step, slip, WHEEL_YAW_PER_METRE**2 * travel + WHEEL_YAW_PER_RADIAN**2 * turn)
         extra = wrap(gyro_turn - self._bias * dt - step.yaw)
         if travel == turn == 0 and abs(extra) < 3 * GYRO_BIAS_PRIOR * dt:
-            return Motion(step, 0.0, 0.0)
+            return Motion()
         variance = (GYRO_YAW_PER_SECOND**2 + self._bias_variance * BIAS_HOLDS_S) * dt + GYRO_YAW_PER_RADIAN**2 * turn
         bend = Pose(yaw=extra / 2)
         return Motion(bend.compose(step).compose(bend), slip, variance + (DISAGREEMENT_SHARE * extra) ** 2, dt)
@@ -132,6 +133,6 @@ class Reckoner:
             self._bias += gain * excess_rad / gyro_s
             self._bias_variance *= 1 - gain
 
-    def _sample(self, stamp: float) -> tuple[float, Pose, Array]:
+    def _sample(self, stamp: float) -> tuple[float, Array, Array]:
         gyro = self._gyro.at(stamp) if self._gyro.stamps else self._gyro_sums
-        return stamp, Pose(*self._wheels.at(stamp).tolist()), gyro
+        return stamp, self._wheels.at(stamp), gyro

@@ -28,7 +28,8 @@ FULL_MARK, UNSEEN_MARK = 100, 30  # what a point scores on a surface, and where 
 class Match(NamedTuple):
     pose: Pose
     information: Array  # 3×3, in the frame of `pose`, from the scan alone. Along a corridor it is singular
-    overlap: float  # the share of the scan that lies on the map
+    overlap: float  # the share of the scan that lies on the map's surfaces
+    conflict: float  # and the share that lies in its free space
 
 
 class Scores(NamedTuple):
@@ -67,7 +68,7 @@ class Submap:
         self._starts = np.cumsum(np.bincount(buckets + 1, minlength=rows * columns + 1))[:-1].reshape(rows, columns)
 
         self._marks = np.full((extent_m[::-1] / cell_m).astype(int) + 1, UNSEEN_MARK, np.uint8)
-        for keyframe in keyframes[::-2]:
+        for keyframe in keyframes[::-1]:
             cv2.fillPoly(self._marks, [self._cells(keyframe.pose.apply(keyframe.outline)).astype(np.int32)], 0)
         _mark_surfaces(self._marks, self._cloud.points / cell_m)
 
@@ -102,13 +103,13 @@ class Submap:
                     break
         found = Pose(float(pose[0]), float(pose[1]), wrap(float(pose[2])))
         axes = rotation(found.yaw)
-        return Match(found, axes.T @ information @ axes, paired / max(1, len(cloud.points)))
+        count = max(1, len(cloud.points))
+        return Match(found, axes.T @ information @ axes, paired / count, self._in_free_space(cloud, found) / count)
 
-    def conflict(self, cloud: Cloud, pose: Pose) -> float:
-        """The share of a cloud that lies where this map saw free space."""
+    def _in_free_space(self, cloud: Cloud, pose: Pose) -> int:
         cells = self._cells(pose.apply(cloud.points))
         column, row = cells[((cells >= 0) & (cells < self._marks.shape[::-1])).all(axis=1)].T
-        return np.count_nonzero(self._marks[row, column] < UNSEEN_MARK / 3) / max(1, len(cells))
+        return int(np.count_nonzero(self._marks[row, column] < UNSEEN_MARK / 2))
 
     def _cells(self, points: Array) -> Array:
         return np.floor((points - self._corner) / self._cell_m).astype(np.int64)

@@ -20,8 +20,8 @@ RECENT = 16  # keyframes in the submap
 WITNESSES, MOVED_M = 4, 0.3  # a point has moved if one of so many keyframes before or after it saw this far past it
 SEARCH_CELL_M, MAX_SEARCH_M, MAX_SEARCH_RAD = 0.1, 3.0, 1.5
 EDGE_COST, EDGE_POINTS = 0.1, 3.0  # a pose at the edge of the search must fit better by this share, and these points
-BACKWARD_COST = 0.5  # of that again, to believe that the wheels reported the wrong direction
-DOUBTED_OVERLAP, DOUBTED_POINTS, WIDER = 0.5, 30, 2.5
+WIDER = 2.5
+MIN_POINTS, DOUBTED_OVERLAP, DOUBTED_CONFLICT = 30, 0.35, 0.04
 BACKWARD_M = 0.02
 PRIOR_FLOOR = np.diag((0.02, 0.02, 0.003)) ** 2
 MATCH_FLOOR = np.diag((0.01, 0.01, 0.002)) ** 2  # the points of one scan do not err independently
@@ -46,11 +46,15 @@ class Tracker:
         if self._submap:
             match = self._match(self._submap, cloud, motion)
             self.pose = match.pose
-            self.covariance = np.linalg.inv(match.information + np.linalg.inv(_covariance(self._reckoned)))
+            reckoned = _covariance(self._reckoned)
+            if match.overlap < DOUBTED_OVERLAP and match.conflict > DOUBTED_CONFLICT:  # leave room for a loop to mend it
+                self.covariance = 4 * reckoned
+            else:
+                self.covariance = np.linalg.inv(match.information + np.linalg.inv(reckoned))
             if not self._is_due(scan.stamp):
                 return None
             excess_rad = wrap(self._recent[-1].pose.yaw + self._reckoned.step.yaw - self.pose.yaw)
-            if match.information[2, 2] * _covariance(self._reckoned)[2, 2] > 3:
+            if self.covariance[2, 2] < reckoned[2, 2] / 4:
                 self._reckoner.calibrate(excess_rad, (self.covariance + MATCH_FLOOR)[2, 2], self._reckoned.gyro_s)
         steady = self._without_movers(cloud, view)
         keyframe = Keyframe(
@@ -62,19 +66,26 @@ class Tracker:
         return keyframe
 
     def _match(self, submap: Submap, cloud: Cloud, motion: Motion) -> Match:
-        """Match as near to the wheels' word as will do. If the scan fits badly there, look again further off."""
+        """Match near where the wheels say. If that contradicts the map, try behind the robot, and then further off.
+
+        Some bases report reversing as forward motion.
+        """
         match, reckoned = self._match_near(submap, cloud, motion, 1.0)
-        if match.overlap < DOUBTED_OVERLAP and len(cloud.points) > DOUBTED_POINTS:
-            other, other_reckoned = self._match_near(submap, cloud, motion, WIDER)
-            if (other.overlap - 1.3 * match.overlap) * len(cloud.points) > DOUBTED_POINTS / 3:
-                match, reckoned = other, other_reckoned
+        moved = self.pose.distance(self.pose.compose(motion.step)) > SEARCH_CELL_M / 2
+        for guess, width in ((motion.backward(), 1.0), (motion, WIDER))[not moved :]:
+            enough = match.conflict < DOUBTED_CONFLICT or (width > 1 and match.overlap > 2 * DOUBTED_OVERLAP)
+            if len(cloud.points) > MIN_POINTS and not enough:
+                other, other_reckoned = self._match_near(submap, cloud, guess, width)
+                # More overlap alone proves nothing: there is always more of it where the robot has already been.
+                if other.conflict < match.conflict / 2 and other.overlap > max(match.overlap + 0.05, DOUBTED_OVERLAP):
+                    match, reckoned = other, other_reckoned
         self._reckoned = reckoned
         return match
 
     def _match_near(self, submap: Submap, cloud: Cloud, motion: Motion, width: float) -> tuple[Match, Motion]:
-        """Some bases report reversing as forward motion, so both directions are tried."""
+        """The match, and the motion since the last keyframe with this step in the direction that the match shows."""
         forward, backward = self.pose.compose(motion.step), self.pose.compose(motion.backward().step)
-        start = _search(submap, cloud, motion, forward, backward, width) if len(cloud.points) else forward
+        start = _search(submap, cloud, motion, forward, width) if len(cloud.points) else forward
         for direction in (motion, motion.backward()):
             reckoned = self._reckoned.then(direction)
             match = submap.align(cloud, start, self._recent[-1].pose.compose(reckoned.step), _covariance(reckoned))
@@ -106,14 +117,10 @@ def _covariance(motion: Motion) -> Array:
     return np.diag((motion.variance_m, motion.variance_m, motion.variance_rad)) + PRIOR_FLOOR
 
 
-def _search(submap: Submap, cloud: Cloud, motion: Motion, forward: Pose, backward: Pose, width: float) -> Pose:
+def _search(submap: Submap, cloud: Cloud, motion: Motion, centre: Pose, width: float) -> Pose:
     """Where to start ICP. The search is as wide as bad odometry needs, far wider than its usual error."""
-    travel_m = forward.distance(backward) / 2
+    travel_m = math.hypot(motion.step.x, motion.step.y)
     reach_m = min(width * (0.1 + 0.2 * travel_m + 5 * math.sqrt(motion.variance_m)), MAX_SEARCH_M)
     reach_rad = min(width * (0.1 + 7 * math.sqrt(motion.variance_rad)), MAX_SEARCH_RAD)
-    cost, found = EDGE_COST + EDGE_POINTS / cloud.weights.sum(), []
-    for centre, handicap in ((forward, 0.0), (backward, BACKWARD_COST))[: 1 + (travel_m > SEARCH_CELL_M / 2)]:
-        scores = submap.search(cloud, centre, reach_m, reach_rad)
-        values = scores.fit - cost * (scores.squared_distances(centre, reach_m, reach_rad) + handicap)
-        found.append((values.max(), scores.best(values)))
-    return max(found)[1]
+    scores, cost = submap.search(cloud, centre, reach_m, reach_rad), EDGE_COST + EDGE_POINTS / cloud.weights.sum()
+    return scores.best(scores.fit - cost * scores.squared_distances(centre, reach_m, reach_rad))
