@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from courier.cli import options as o
-from courier.errors import InputError, RunError
+from courier.errors import RunError
 
 app = typer.Typer(help="Look at a world, or turn it into an editable file.", no_args_is_help=True)
 
@@ -67,18 +67,21 @@ def info(
 def import_world(
     source: Source,
     out: OutFile = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    flat: Annotated[bool, typer.Option("--flat", help="Spell out every feature, instead of naming the map.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace all of the file but its places, markers and keep-out zones.")
+    ] = False,
 ) -> None:
-    """Write a world as our YAML, to edit by hand."""
+    """Write a world YAML to edit, or put a newer map under one."""
+    from courier.files import shipped_or_path
+    from courier.world.importing import import_world
     from courier.world.load import load_world
-    from courier.world.worldfile import save_world
 
     world = load_world(source)
     path = _out_file(out, f"{world.name}.world.yaml")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists, and may hold your edits. Give another --out, or --force to replace it.")
-    save_world(world, path)
-    print(f"Wrote {path}")
+    existed = path.exists()
+    import_world(world, shipped_or_path(source, "worlds", "world"), path, flat, force)
+    print(f"Updated {path}, and kept its places, markers and keep-out zones." if existed else f"Wrote {path}")
 
 
 @app.command()

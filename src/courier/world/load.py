@@ -9,18 +9,25 @@ from courier.world.model import World
 from courier.world.osm import read_osm
 from courier.world.places import spread_places
 from courier.world.rosmap import parse_ros_map
-from courier.world.worldfile import parse_world
+from courier.world.worldfile import is_ros_map, parse_world
+
+OSM_SUFFIXES = (".osm", ".pbf", ".xml")
 
 
 def load_world(source: str | Path = "campus") -> World:
     """A shipped world by name, or by path a world YAML, an OpenStreetMap export or a ROS map YAML."""
     path = shipped_or_path(source, "worlds", "world")
-    if path.suffix.lower() in (".osm", ".pbf", ".xml"):
+    if path.suffix.lower() in OSM_SUFFIXES:
         world = read_osm(path)
-    elif path.suffix.lower() in (".yaml", ".yml"):
-        content = read_yaml(path)
-        is_ros_map = "image" in content or "resolution" in content
-        world = (parse_ros_map if is_ros_map else parse_world)(content, path)
-    else:
+    elif path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path} is not a world: give a .yaml (ours, or a ROS map's), an .osm or an .osm.pbf file.")
+    elif is_ros_map(content := read_yaml(path)):
+        world = parse_ros_map(content, path)
+    else:
+        return parse_world(content, path)
     return world if world.places else replace(world, places=spread_places(world.levels[0]))
+
+
+def is_map(path: Path) -> bool:
+    """Whether a world's file is an OpenStreetMap export or a ROS map, and not a YAML of ours."""
+    return path.suffix.lower() in OSM_SUFFIXES or is_ros_map(read_yaml(path))

@@ -1,6 +1,7 @@
 """One world model, whatever the source. Coordinates are metres east and north of the datum."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Annotated, NamedTuple
@@ -130,6 +131,19 @@ class Level:
         """All the ground that is meant for driving on."""
         return shapely.union_all([f.shape for f in self.surfaces.features if f.kind in ("floor", "footpath", "plaza")])
 
+    @cached_property
+    def keep_out(self) -> tuple[Feature, ...]:
+        return tuple(feature for feature in self.features if feature.kind == "keep_out")
+
+    def with_keep_out(self, outlines: Iterable[Array]) -> "Level":
+        """The level with these zones in place of its own. If they cover the same ground, it is this very level."""
+        shapes = polygons(shapely.make_valid([shapely.Polygon(outline) for outline in outlines]))
+        before = shapely.union_all([zone.shape for zone in self.keep_out])
+        if before.symmetric_difference(shapely.union_all(shapes)).area < 1e-6:
+            return self
+        others = (feature for feature in self.features if feature.kind != "keep_out")
+        return Level(self.bounds, (*others, *(Feature("keep_out", shape) for shape in shapes)))
+
     def contains(self, xy: Array) -> bool:
         return bool(self.bounds[0] <= xy[0] <= self.bounds[2] and self.bounds[1] <= xy[1] <= self.bounds[3])
 
@@ -169,6 +183,11 @@ class World:
     @property
     def markers(self) -> tuple[Marker, ...]:
         return tuple(place.marker for place in self.places if place.marker)
+
+    def with_places(self, places: Iterable[Place]) -> "World":
+        """The world with these places instead of its own. One that has not moved keeps its marker, by any name."""
+        markers = {(place.x, place.y, place.level): place.marker for place in self.places if place.marker}
+        return replace(self, places=tuple(replace(p, marker=markers.get((p.x, p.y, p.level))) for p in places))
 
 
 def square(centre: Array, half_side_m: float) -> Bounds:

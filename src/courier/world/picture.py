@@ -43,6 +43,8 @@ def map_figure(world: World, bounds: Bounds | None = None, level: int = 0, inche
     axes.set_axis_off()
     _draw_level(axes, world.levels[level], bounds)
     _draw_places(axes, [p for p in world.places if p.level == level and west < p.x < east and south < p.y < north])
+    for x, y, yaw in (marker.pose for marker in world.markers):
+        axes.plot(x, y, marker=(3, 0, np.degrees(yaw) - 90), color=ACCENT, markeredgewidth=0, markersize=5, zorder=4)
     bar_m = 10 ** np.floor(np.log10(size[0] / 4))
     left, bottom = np.array((west, south)) + 0.025 * size.max()
     axes.plot((left, left + bar_m), (bottom, bottom), color=INK, linewidth=2.5, solid_capstyle="butt")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import shapely
@@ -17,11 +17,12 @@ PATH_SEARCH_M = 40.0
 SPOTS = 8
 
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
+_POSITION = re.compile(rf"\(?{_NUMBER},{_NUMBER}\)?", re.IGNORECASE)
 
 
 def find_place(world: World, text: str) -> Place:
     """The place that `text` means: `x,y`, a whole name, or a part of just one name, in any case."""
-    if coordinates := re.fullmatch(rf"\(?{_NUMBER},{_NUMBER}\)?", text.strip(), re.IGNORECASE):
+    if coordinates := _POSITION.fullmatch(text.strip()):
         x, y = float(coordinates[1]), float(coordinates[2])
         return Place(f"{x:g},{y:g}", x, y)
     if exact := [place for place in world.places if place.name == text.strip()]:
@@ -37,6 +38,17 @@ def find_place(world: World, text: str) -> Place:
             raise InputError(f"'{text}' fits {len(matches)} places in {world.name}: {listed}. Give more of the name.")
     hint = suggestion(text, [place.name for place in world.places]) or " Give a position as x,y."
     raise InputError(f"There is no place '{text}' in {world.name}.{hint}")
+
+
+def check_new_name(typed: str, others: Iterable[Place]) -> str:
+    """The name without stray spaces, if `find_place` could tell it from a position and from the other places."""
+    name = " ".join(typed.split())
+    if not _plain(name) or _POSITION.fullmatch(name):
+        raise InputError("A place needs a name, and one that does not look like a position.")
+    for other in others:
+        if other.name.casefold() == name.casefold():
+            raise InputError(f"There is already a place called '{other.name}'.")
+    return name
 
 
 def _plain(name: str) -> str:

@@ -1,8 +1,10 @@
 """Our own world YAML, read and written. docs/worlds.md describes it."""
 
 import math
+import os
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,12 +12,20 @@ import shapely
 from pydantic import Field, field_validator, model_validator
 
 from courier.errors import InputError, suggestion
-from courier.files import Frozen, Stored, validate, write_yaml
-from courier.geometry import Pose
+from courier.files import Frozen, Stored, files_beside, is_file, read_yaml, validate, write_text, write_yaml
+from courier.geometry import Array, Pose, norms
 from courier.world.datum import Datum
 from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Marker, Place, World, polygons
+from courier.world.osm import read_osm
+from courier.world.overlay import SAME_WALL_M, by_datums, fitted, merged, moved
+from courier.world.places import spread_places
+from courier.world.rosmap import parse_ros_map
+from courier.world.yamltext import one_line
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
+LEAST_SPREAD_M = 1.0  # of the points that align a map
+
+_SECTIONS = ("hide", "places", "markers", "features")  # which may be left empty
 
 _Point = tuple[Coordinate, Coordinate]
 _Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
@@ -70,14 +80,63 @@ class _MarkerEntry(Frozen):
     facing_deg: float = Field(ge=-360, le=360)
 
 
-class _WorldFile(Stored):
+class _Pair(Frozen):
+    map: _Point
+    world: _Point
+
+
+class _Alignment(Frozen):
+    """Where a ROS map's frame lies in the world's."""
+
+    at: _Point | None = None
+    turn_deg: float | None = Field(None, ge=-360, le=360)
+    pairs: Annotated[list[_Pair], Field(min_length=2)] | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.pairs is None) == (self.at is None and self.turn_deg is None):
+            raise ValueError("give either at and turn_deg, or pairs")
+        if self.pairs:
+            points, targets = self._paired()
+            if (spread_m := float(norms(np.ptp(points, axis=0)))) < LEAST_SPREAD_M:
+                raise ValueError(f"the pairs must be at least {LEAST_SPREAD_M:g} m apart")
+            misses = norms(self.pose.apply(points) - targets)
+            if misses.max() > SAME_WALL_M + 0.02 * spread_m:
+                raise ValueError(
+                    f"the pairs do not fit together: number {misses.argmax() + 1} is {misses.max():.1f} m off"
+                )
+        return self
+
+    def _paired(self) -> Array:
+        return np.array([(pair.map, pair.world) for pair in self.pairs or ()]).swapaxes(0, 1)
+
+    @property
+    def pose(self) -> Pose:
+        return fitted(*self._paired()) if self.pairs else Pose(*self.at or (0, 0), math.radians(self.turn_deg or 0))
+
+
+class WorldFile(Stored):
     name: str = ""
     credit: str = ""
     datum: Datum | None = None
     bounds: _Box | None = None
+    osm: str = ""
+    ros_map: str = ""
+    align: _Alignment | None = None
+    hide: list[str] = Field(default_factory=list)  # places that come with the maps
     places: dict[str, _Point] = Field(default_factory=dict)
     markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
     features: list[_FeatureEntry] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_sections(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in content.items() if value is not None or key not in _SECTIONS}
+
+    @field_validator("hide", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
 
     @field_validator("places")
     @classmethod
@@ -89,20 +148,94 @@ class _WorldFile(Stored):
             taken.add(name.strip())
         return places
 
+    @model_validator(mode="after")
+    def _something_to_align(self) -> Self:
+        if self.align and not self.ros_map:
+            raise ValueError("align says where a ROS map lies, but there is no ros_map")
+        return self
+
 
 def parse_world(content: dict[str, Any], path: Path) -> World:
-    file = validate(_WorldFile, content, path)
+    file = validate(WorldFile, content, path)
+    return laid_over(read_maps(file, path), file, path)
+
+
+def read_maps(file: WorldFile, path: Path) -> World | None:
+    """The maps that the file names, as one world in the file's frame."""
+    drawn = read_osm(find_map(path, "osm", file.osm)) if file.osm else None
+    scanned = _read_ros_map(find_map(path, "ros_map", file.ros_map)) if file.ros_map else None
+    frame = file.datum or (drawn.datum if drawn else scanned.datum if scanned and not file.align else None)
+    if frame and not file.datum and (file.places or file.markers or file.features or file.bounds or file.align):
+        raise InputError(
+            f"{path} needs a datum, or a newer map would move everything in it. To keep the present map's frame, "
+            f"add the line  datum: {{latitude: {frame.latitude}, longitude: {frame.longitude}}}"
+        )
+    if scanned and drawn and not (scanned.datum or file.align):
+        raise InputError(f"{path}: {file.ros_map} has no datum, so say with `align` where it lies on {file.osm}.")
+    if drawn:
+        drawn = moved(drawn, _pose_by_datum(drawn, frame, path))
+    if scanned:
+        scanned = moved(scanned, file.align.pose if file.align else _pose_by_datum(scanned, frame, path))
+    if drawn and scanned:
+        if not shapely.box(*drawn.levels[0].bounds).intersects(shapely.box(*scanned.levels[0].bounds)):
+            raise InputError(f"{path}: {file.ros_map} lies wholly outside {file.osm}. Are they of the same site?")
+        drawn = replace(drawn, levels=(merged(drawn.levels[0], scanned.levels[0]),), cells=scanned.cells)
+    return replace(maps, datum=frame) if (maps := drawn or scanned) else None
+
+
+def find_map(path: Path, key: str, name: str) -> Path:
+    """A path that was typed on another machine may mean nothing here, so a file of that name beside it will do."""
+    typed = PureWindowsPath(name)
+    for found in (os.path.expanduser(name), typed.as_posix(), typed.name):  # noqa: PTH111 - as in files.py
+        if is_file(path.resolve().parent / found):
+            return path.resolve().parent / found
+    others = [other.name for other in files_beside(path) if other.suffix == typed.suffix and other != path]
+    raise InputError(f"{path} names the {key} '{name}', which is missing.{suggestion(name, others)}")
+
+
+def is_ros_map(content: dict[str, Any]) -> bool:
+    return "image" in content or "resolution" in content
+
+
+def _read_ros_map(path: Path) -> World:
+    if path.suffix.lower() not in (".yaml", ".yml") or not is_ros_map(content := read_yaml(path)):
+        raise InputError(f"{path} is not a ROS map: give the YAML file that has its image and resolution.")
+    return parse_ros_map(content, path)
+
+
+def _pose_by_datum(source: World, frame: Datum | None, path: Path) -> Pose:
+    if not (source.datum and frame):
+        return Pose()
+    if not math.hypot(*frame.to_map(source.datum.latitude, source.datum.longitude)) <= MAX_SIDE_M:
+        raise InputError(
+            f"{path}: the map '{source.name}' is over {MAX_SIDE_M // 1000} km from the datum. Is it of this site?"
+        )
+    return by_datums(source.datum, frame)
+
+
+def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
+    """The file's own places and features on top of its maps."""
     features = tuple(
         Feature(entry.kind, drawn, entry.width or 0.0, entry.name)
         for entry in file.features
         for drawn in entry.geometries()
     )
-    places = _with_markers([Place(name.strip(), *xy) for name, xy in file.places.items()], file.markers, path)
-    everything = [feature.shape for feature in features] + [shapely.Point(place.xy) for place in places]
-    if not everything and not file.bounds:
-        raise InputError(f"{path} has no bounds, features or places.")
-    bounds = file.bounds or tuple(shapely.total_bounds(everything) + BORDER_M * np.array((-1, -1, 1, 1)))
-    return World(file.name or path.stem, (Level(bounds, features),), places, file.datum, file.credit)
+    own = [Place(name.strip(), *xy) for name, xy in file.places.items()]
+    if maps is None:
+        everything = [feature.shape for feature in features] + [shapely.Point(place.xy) for place in own]
+        if not everything and not file.bounds:
+            raise InputError(f"{path} has no bounds, features or places.")
+        bounds = file.bounds or tuple(shapely.total_bounds(everything) + BORDER_M * np.array((-1, -1, 1, 1)))
+        maps = World("", (Level(bounds),))
+    level = Level(file.bounds or maps.levels[0].bounds, maps.levels[0].features + features)
+    replaced = {name.strip().casefold() for name in (*file.hide, *file.places)}
+    given = [
+        place for place in maps.places or (() if own else spread_places(level)) if place.name.casefold() not in replaced
+    ]
+    places = _with_markers(given + own, file.markers, path)
+    return World(
+        file.name or path.stem, (level,), places, file.datum or maps.datum, file.credit or maps.credit, maps.cells
+    )
 
 
 def _with_markers(places: list[Place], entries: dict[str, _MarkerEntry], path: Path) -> tuple[Place, ...]:
@@ -119,8 +252,34 @@ def _with_markers(places: list[Place], entries: dict[str, _MarkerEntry], path: P
     return tuple(named.values())
 
 
+def save_overlay(
+    path: Path, source: Path, datum: Datum | None, places: Iterable[Place] = (), features: Iterable[Feature] = ()
+) -> None:
+    """Write a world that lies over an OpenStreetMap export or a ROS map."""
+    head = {
+        "format": 1,
+        "name": source.name.split(".")[0],
+        **reference(source, path),
+        "datum": datum and datum.model_dump(),
+    }
+    lines = [
+        *(one_line({key: value}) for key, value in head.items() if value),
+        "places:  # Name: [x, y]",
+        *(f"  {one_line({place.name: _rounded(place.xy)})}" for place in places),
+        "features:  # - {kind: keep_out, box: [west, south, east, north]}",
+        *(f"  - {one_line([entry])}" for feature in features for entry in entries(feature)),
+    ]
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def reference(source: Path, path: Path) -> dict[str, str]:
+    """The key and value with which the world at `path` names a map."""
+    key = "ros_map" if source.suffix.lower() in (".yaml", ".yml") else "osm"
+    return {key: os.path.relpath(source.parent.resolve() / source.name, path.resolve().parent)}
+
+
 def save_world(world: World, path: Path) -> None:
-    """Write a world in our YAML, to the millimetre."""
+    """Write a world in our YAML, with every feature spelt out to the millimetre."""
     (level,) = world.levels
     content = {
         "name": world.name,
@@ -129,7 +288,7 @@ def save_world(world: World, path: Path) -> None:
         "bounds": _rounded(level.bounds),
         "places": {place.name: _rounded(place.xy) for place in world.places},
         "markers": {place.name: _marker_entry(place.marker) for place in world.places if place.marker},
-        "features": [entry for feature in level.features for entry in _entries(feature)],
+        "features": [entry for feature in level.features for entry in entries(feature)],
     }
     write_yaml(path, {key: value for key, value in content.items() if value})
 
@@ -138,7 +297,7 @@ def _marker_entry(marker: Marker) -> dict[str, Any]:
     return {"id": marker.id, "at": _rounded(marker.pose.xy), "facing_deg": _rounded(math.degrees(marker.pose.yaw))}
 
 
-def _entries(feature: Feature) -> list[dict[str, Any]]:
+def entries(feature: Feature) -> list[dict[str, Any]]:
     drawn = shapely.set_precision(feature.drawn, 0.001)  # rounding alone could make an outline cross itself
     shapes: list[dict[str, Any]]
     if feature.drawn.area > 0:
