@@ -15,6 +15,7 @@ from courier.threads import ONE_THREAD
 
 ARGUMENTS = {
     "world": ("campus", "a shipped name, a world YAML, an OpenStreetMap export or a ROS map YAML"),
+    "map": ("false", "the robot knows no map: drive it by hand to make one, which is saved under `out`"),
     "profile": ("courier", "a shipped robot profile, or a file"),
     "randomize": ("default", "none, default or hard"),
     "seed": ("0", "fixes the conditions, the clutter and the crowd"),
@@ -26,7 +27,8 @@ ARGUMENTS = {
 
 def start_nodes(context: LaunchContext) -> list[ExecuteProcess]:
     given = context.launch_configurations
-    recipe = make_recipe(given["world"], int(given["seed"]), profile=given["profile"], randomize=given["randomize"])
+    options = {"profile": given["profile"], "randomize": given["randomize"], "mapping": given["map"].lower() == "true"}
+    recipe = make_recipe(given["world"], int(given["seed"]), **options)
     path = recipe.save(Path(given["out"]))
     claim = Claim(int(given["domain"]) if given["domain"] else None, path)
     context.extend_globals({"courier_domain": claim})  # held for as long as the launch runs

@@ -12,6 +12,7 @@ from courier.sim.randomization import Ranges, load_ranges
 
 FILE_NAME = "settings.yaml"
 MAX_PEOPLE = 500
+BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a run on the saved site."
 
 
 class Recipe(Stored):
@@ -22,6 +23,7 @@ class Recipe(Stored):
     profile: Profile
     settings: Settings
     randomization: Ranges
+    mapping: bool = False  # the stack knows no world and makes a map. Only the simulator reads `world`
 
     def save(self, folder: Path) -> Path:
         write_yaml(folder / FILE_NAME, self.model_dump(mode="json"))
@@ -42,6 +44,7 @@ def make_recipe(
     randomize: str = "default",
     pedestrians: int | None = None,
     planner: str | None = None,
+    mapping: bool = False,
 ) -> Recipe:
     """A recipe from names and paths as the command line and the launch files take them."""
     ranges, stack = load_ranges(randomize), load_settings(settings)
@@ -53,6 +56,7 @@ def make_recipe(
     parts = {
         "world": str(path.resolve()) if path == Path(world).expanduser() else path.stem,
         "profile": load_profile(profile),
+        "mapping": mapping,
         "settings": stack.changed(planning={"planner": planner}) if planner else stack,
     }
     return validate(Recipe, {"seed": seed, "start": start, "end": end, "randomization": ranges, **parts}, "options")

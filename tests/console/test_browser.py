@@ -1,5 +1,6 @@
 """The console in Chromium, against one running graph. Each test leaves the robot idle and in its own hands."""
 
+import json
 import os
 import signal
 import time
@@ -11,9 +12,10 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 import pytest
+import shapely
 from websockets.sync.client import connect
 
-from commands import YARD, finish, read_until, start
+from commands import YARD, courier, finish, read_until, start
 from courier.browsertest.browser import (
     PATIENCE_S,
     chromium,
@@ -27,6 +29,7 @@ from courier.browsertest.relay import Relay
 from courier.console.seat import LEASE_S
 from courier.errors import InputError
 from courier.robot import load_profile
+from courier.world.load import load_world
 
 STANDING_S = 0.3  # of zero commands on end: longer than any input lasts
 MARKUP = "<img src=x onerror=alert(1)><b>Lab"
@@ -138,6 +141,54 @@ def taken_over(page):
     press(page, "#hand-back", until="#take-over")
 
 
+def test_from_no_map_to_a_first_delivery(browser, tmp_path):
+    """It comes first, so that its graph has ended before the shared one starts. The robot starts facing east."""
+    options = "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0
+    sim = start("sim", "--map", "--world", YARD, *options, "--out", "run", home=tmp_path)
+    try:
+        url = read_until(sim.stdout, "Console:").split()[1]
+        page = open_console(browser, url, **SMALL_LAPTOP)
+        page.wait_for_selector("#headline:has-text('Mapping')")
+        assert page.locator("#site-list li").count() == 0
+
+        def position():
+            with connect(url.replace("http", "ws") + "api/live", proxy=None) as link:
+                return json.loads(link.recv(PATIENCE_S))["robot"]["pose"][:2]
+
+        def name(place):
+            page.fill("#here-name", place)
+            press(page, "#name-here button", until=f"#site-list >> text={place}")
+
+        assert position() == pytest.approx((0, 0), abs=0.05)
+        name("Door")
+        deadline = time.monotonic() + PATIENCE_S
+        while np.hypot(*position()) < 3:
+            assert time.monotonic() < deadline
+            page.keyboard.up("w")  # a page that stalls lets go of a key
+            page.keyboard.down("w")
+            time.sleep(0.5)
+        page.keyboard.up("w")
+        page.wait_for_selector("#doing-speed:text-is('0.00')")
+        name("Lawn")
+        press(page, "#save-map", until="#saved:text-is('Saved')")
+        walls = "new Uint32Array(ground.getContext('2d').getImageData(0, 0, ground.width, ground.height).data.buffer)"
+        page.wait_for_function(f"() => {walls}.some((pixel) => pixel >>> 24 > 200 && (pixel & 255) === 0x3b)")
+        page.close()
+    finally:
+        sim.send_signal(signal.SIGINT)
+        done = finish(sim)
+    assert (done.returncode, f"deliver --world {tmp_path / 'run/site.yaml'}" in done.stdout) == (0, True), done.stderr
+
+    site = load_world(tmp_path / "run/site.yaml")
+    door, lawn = site.places
+    walls = shapely.union_all(site.levels[0].solids.shapes)
+    assert walls.distance(shapely.Point(door.xy)) == pytest.approx(2, abs=0.1)  # from the Post Room, in truth
+    assert np.hypot(*lawn.xy - door.xy) > 2.9
+    order = "--from", "lawn", "--to", "door", "--pedestrians", 0, "--in-process"
+    delivery = courier("deliver", "--world", "run/site.yaml", *order, home=tmp_path)
+    assert delivery.returncode == 0, delivery.stdout + delivery.stderr
+
+
 def test_order_take_over_stop_reset_and_hand_back(graph, page, visit):
     page.select_option("#dropoff", label=MARKUP)
     page.fill("#code", "plum-7391")
@@ -222,6 +273,31 @@ def test_a_click_on_the_map_sends_the_robot_and_the_camera_shows_its_way(graph, 
     going = "#job:has-text('To 5.5, -2.0')"  # the middle of the yard
     repeat(page, lambda: (page.click("#live"), page.click("#go", timeout=5000)), until=going, patience_s=5)
     press(page, "#cancel", until="#headline:has-text('Done')")
+
+
+def test_a_phone_edits_the_site_and_the_robot_obeys_at_once(graph, visit):
+    phone = visit(**PHONE)
+    phone.click("#site-list >> text=Lecture Annexe")
+    phone.tap("#rename")
+    phone.fill("#new-name", "Kiosk")
+    press(phone, "#pin-naming button", until="#site-list >> text=Kiosk")
+
+    phone.click("#draw-zone")  # round the place, which is now in the middle of the map
+    middle = {axis: phone.locator("#live").bounding_box()[side] / 2 for axis, side in (("x", "width"), ("y", "height"))}
+    for right, down in ((-20, -20), (20, -20), (20, 20), (-20, 20)):
+        phone.tap("#live", position={"x": middle["x"] + right, "y": middle["y"] + down})
+    phone.fill("#zone-name", MARKUP)
+    press(phone, "#save-zone", until="#site-list .zone")
+    assert phone.locator("main img, main b").count() == 0
+    phone.select_option("#dropoff", label="Kiosk")
+    repeat(phone, lambda: phone.click("text=Order delivery"), until="#headline:has-text('or a hazard')", patience_s=20)
+
+    def remove_zone():
+        for button in ("#site-list .zone", "#remove", "#really-remove"):
+            phone.click(button, timeout=5000)
+
+    repeat(phone, remove_zone, until="#site-list:not(:has(.zone))", patience_s=5)
+    assert "Kiosk: [4, 4]" in (graph.logs.parents[1] / "yard.yaml").read_text()
 
 
 def test_a_gamepad_drives_only_while_its_dead_man_button_is_held(graph, page):

@@ -18,7 +18,6 @@ from courier.console.camera import to_jpeg
 from courier.console.robot import News
 from courier.console.scene import Scene, swept_poses
 from courier.console.words import headline
-from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.lidar import View
 from courier.motion.footprint import corners
@@ -27,9 +26,14 @@ from courier.readings import Odometry, Scan
 from courier.recipe import make_recipe
 from courier.robot import load_profile
 from courier.safety.field import ProtectiveField
+from courier.world.load import load_world
 
 PROFILE = load_profile()
 CLEAR = m.SafetyState(0.0, m.SafetyMode.CLEAR, "", "", 1.5)
+
+
+def yard():
+    return Scene(make_recipe(YARD), load_world(YARD))
 
 
 def heard(*messages):
@@ -74,7 +78,7 @@ def test_everything_is_placed_on_the_map():
     odom_pose, covariance = Pose(1, 0, 0), np.array(((0.5, 0.3, 0), (0.3, 0.3, 0), (0, 0, 0.1)))
     person = m.People(1.0, np.array([7]), np.array([[4.0, 0]]), np.array([[0, 1.0]]), np.zeros(1), np.zeros(1))
     intents = m.Intent("door", 1, 2, 0.7), m.Intent("none", np.nan, np.nan, 0.3)
-    state = Scene(make_recipe(YARD)).state(
+    state = yard().state(
         heard(
             Odometry(1.0, odom_pose, Twist()),
             m.Estimate(1.0, 0, Pose(10, 5, np.pi / 2), covariance, odom_pose, m.Health.GOOD),
@@ -96,17 +100,15 @@ def test_everything_is_placed_on_the_map():
 
 
 def test_the_map_keeps_a_courtyard_open():
-    chart = json.loads(gzip.decompress(Scene(make_recipe(YARD)).chart))
+    chart = json.loads(gzip.decompress(yard().chart))
     (buildings,) = (layer["shapes"] for layer in chart["layers"] if layer["kind"] == "building")
     rings = [shapely.LinearRing(np.reshape(ring, (-1, 2))) for shape in buildings for ring in shape]
     # A canvas fills by winding: an anticlockwise ring adds ground, and a clockwise one takes it away.
     assert sum(shapely.Polygon(ring).area * (1 if ring.is_ccw else -1) for ring in rings) == 32 + 24 + 36 - 16
 
 
-def test_a_missing_map_and_absurd_odometry_leave_the_console_working():
-    scene = Scene(make_recipe(YARD).model_copy(update={"world": "gone.yaml"}))
-    assert "gone.yaml" in json.loads(gzip.decompress(scene.chart))["name"]
-    state = scene.state(heard(Odometry(1.0, Pose(), Twist(1e12, 0)), CLEAR))
+def test_absurd_odometry_leaves_the_console_working():
+    state = yard().state(heard(Odometry(1.0, Pose(), Twist(1e12, 0)), CLEAR))
     assert ("robot" in state, "field" in state) == (True, False)
 
 
@@ -134,15 +136,10 @@ def test_the_headline_says_why(messages, words):
     assert words in "{1}: {2}".format(*headline(heard(*messages)))
 
 
-def test_a_camera_frame_keeps_its_colours_and_a_broken_one_is_named():
-    padded_rows = (bytes((0, 0, 255)) * 1280 + bytes(4)) * 720
-    picture = Image.open(io.BytesIO(to_jpeg("bgr8", 1280, 720, 3 * 1280 + 4, padded_rows)))
+def test_a_camera_frame_keeps_its_colours():
+    picture = Image.open(io.BytesIO(to_jpeg(np.full((720, 1280, 3), (255, 0, 0), np.uint8))))
     assert picture.size == (640, 360)
     assert picture.getpixel((600, 300)) == pytest.approx((255, 0, 0), abs=3)
-    with pytest.raises(InputError, match="encoding is yuyv"):
-        to_jpeg("yuyv", 2, 2, 4, bytes(8))
-    with pytest.raises(InputError, match="broken"):
-        to_jpeg("rgb8", 20, 20, 60, bytes(8))
 
 
 def test_the_node_is_light_until_it_is_watched_and_never_needs_the_simulator():

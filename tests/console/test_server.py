@@ -1,121 +1,29 @@
-"""The console's server on loopback, with a stand-in for the graph that notes what it is asked."""
+"""The console's server: who may reach it, and what they may ask."""
 
-import asyncio
 import json
 import math
-import socket
-import ssl
-import threading
-import time
-from contextlib import ExitStack, contextmanager
 
-import httpx
 import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
-from commands import YARD
+from consoles import PATIENCE_S, Page, running, wait
 from courier.console import address, desk, seat
 from courier.console.address import TOKEN_VARIABLE, Address, parse_address
-from courier.console.desk import MAX_VIEWERS, Desk
-from courier.console.robot import Answer, News
-from courier.console.server import serve
+from courier.console.desk import MAX_VIEWERS
 from courier.console.viewer import UNSEEN_STATES
 from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.messages import ConsoleInput, Estimate, Health, MissionStatus, Phase
 from courier.readings import Battery, Odometry
-from courier.recipe import make_recipe
 
 TOKEN = "correct-horse-battery"
-PATIENCE_S = 120
-# With no proxy, and no time spent on loading certificates.
-DIRECT = {"trust_env": False, "timeout": PATIENCE_S, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
-
-
-class Notebook:
-    def __init__(self):
-        self.news, self.watching = News(()), (False, False)
-        self.sent, self.calls = [], []
-
-    def watch(self, state, camera):
-        self.watching = state, camera
-
-    def poll(self):
-        pass
-
-    def send(self, message):
-        self.sent.append(message)
-
-    async def stop(self):
-        self.calls.append("stop")
-        return Answer(True)
-
-    async def unlock(self, code):
-        self.calls.append(code)
-        return Answer(False, "Wrong code.")
-
-    @property
-    def twists(self):
-        return [message.twist for message in self.sent if isinstance(message, ConsoleInput)]
-
-
-class Page:
-    def __init__(self, link):
-        self.link = link
-        self.state()
-
-    def send(self, age_s=0.0, **message):
-        made = {} if message["type"] == "stop" else {"time": time.monotonic() - age_s}
-        self.link.send(json.dumps(made | message))
-
-    def state(self):
-        state = json.loads(self.link.recv(PATIENCE_S))
-        self.send(type="seen", time=state["time"])
-        return state
-
-    def notice(self):
-        deadline = time.monotonic() + PATIENCE_S
-        while not (notices := self.state()["notices"]):
-            assert time.monotonic() < deadline
-        return " ".join(notice["text"] for notice in notices)
-
-    def drive(self, forward, age_s=0.0):
-        self.send(type="drive", forward=forward, turn=0, age_s=age_s)
-
-
-@contextmanager
-def running(token=""):
-    robot, done = Notebook(), threading.Event()
-    with Address(port=0).listen() as listener, ExitStack() as links:
-        robot.host = f"127.0.0.1:{listener.getsockname()[1]}"
-        robot.get = lambda path="/", **headers: httpx.get(f"http://{robot.host}{path}", headers=headers, **DIRECT)
-        robot.post = lambda path, **headers: httpx.post(f"http://{robot.host}{path}", headers=headers, **DIRECT)
-        robot.connect = lambda host=robot.host, **headers: links.enter_context(
-            connect(
-                f"ws://{host}/api/live",
-                sock=socket.create_connection(listener.getsockname()),  # whatever name it is given
-                additional_headers=headers,
-                max_queue=None,
-                open_timeout=PATIENCE_S,
-                close_timeout=0.1,
-            )
-        )
-        work = serve(Desk(robot, make_recipe(YARD)), listener, token, done.is_set)
-        (thread := threading.Thread(target=asyncio.run, args=(work,))).start()
-        try:
-            yield robot
-        finally:
-            links.close()
-            done.set()
-            thread.join()
 
 
 @pytest.fixture
-def robot(monkeypatch):
+def robot(monkeypatch, tmp_path):
     monkeypatch.setattr(desk, "LATE_S", PATIENCE_S)
-    with running() as robot:
+    with running(tmp_path) as robot:
         yield robot
 
 
@@ -124,13 +32,6 @@ def patient_seat(monkeypatch):
     """So that nothing runs out by itself, however slow the machine."""
     monkeypatch.setattr(seat, "LEASE_S", 1000.0)
     monkeypatch.setattr(seat, "KEPT_S", 1000.0)
-
-
-def wait(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_any_address_but_loopback_needs_a_token(monkeypatch):
@@ -182,9 +83,9 @@ def test_other_sites_are_turned_away(robot):
     assert robot.calls == ["stop"]
 
 
-def test_with_a_token_nothing_is_served_without_it():
-    with running(TOKEN) as robot:
-        for path in ("/", "/main.js", "/api/world", "/?token=wrong", "/?token=%C3%A9"):
+def test_with_a_token_nothing_is_served_without_it(tmp_path):
+    with running(tmp_path, TOKEN) as robot:
+        for path in ("/", "/main.js", "/api/world", "/api/site", "/api/map", "/?token=wrong", "/?token=%C3%A9"):
             assert robot.get(path).status_code == 401
         assert robot.post("/api/stop", Authorization="Bearer wrong").status_code == 401
         with pytest.raises(InvalidStatus, match="403"):

@@ -7,7 +7,7 @@ import shapely
 from shapely import LineString, box
 
 from courier.geometry import Pose, length, norms, points_along, resample
-from courier.messages import Goal
+from courier.messages import Estimate, Goal, Health, Site, Zone
 from courier.planning.planner import Planner
 from courier.robot import load_profile
 from courier.settings import load_settings
@@ -165,3 +165,19 @@ def test_memory_does_not_grow_with_the_area():
 
     plan(planner_on(OPEN), (5, 5), (9, 5))  # compiling takes memory too
     assert peak_bytes(2000) < 1.3 * peak_bytes(50)
+
+
+def test_a_zone_counts_from_the_next_step_and_no_longer_once_it_is_removed():
+    planner, zone = planner_on(Level((0, 0, 60, 12), (Feature("keep_out", box(50, 9, 52, 11)),))), box(28, 0, 31, 8)
+    planner.observe(Estimate(0.0, 0, Pose(2, 3), np.eye(3) / 100, Pose(), Health.GOOD), 0.0)
+    planner.observe(Goal(0.0, 1, 0, 58, 3), 0.0)
+
+    def route(now, *zones):
+        planner.observe(Site(now, (), tuple(Zone("", shapely.get_coordinates(zone)) for zone in zones)), now)
+        return [message.failure or LineString(message.legs[0].points) for message in planner.step(now)]
+
+    assert route(0.0)[0].intersects(zone)
+    assert route(0.1, zone)[0].distance(zone) > HALF_WIDTH_M
+    assert route(0.2, zone) == []  # the same zones, as when a place is renamed
+    assert route(0.3, box(57, 2, 59, 4)) == ["goal_occupied"]
+    assert route(0.4)[0].intersects(zone)

@@ -1,7 +1,9 @@
 """`courier deliver` and `courier sim`."""
 
+import shlex
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +12,7 @@ import typer
 
 from courier.cli import options as o
 from courier.cli.progress import Bar
-from courier.console.address import URL_FILE, parse_address
+from courier.console.address import SITE_FILE, URL_FILE, parse_address, saved_site
 from courier.errors import InputError, NodeDied, RunError
 
 if TYPE_CHECKING:
@@ -114,8 +116,12 @@ def _over_ros(
     from courier.ros.graph import Graph
     from courier.sim.truth import Truth
 
-    recipe.with_name(URL_FILE).unlink(missing_ok=True)
-    with Graph("deliver", recipe, domain, flags) as graph, joined(graph.domain) as context, Bar(STARTING) as bar:
+    with (
+        _console_notes(recipe.parent),
+        Graph("deliver", recipe, domain, flags) as graph,
+        joined(graph.domain) as context,
+        Bar(STARTING) as bar,
+    ):
         client = Client(context, errand.scenario.profile, graph.check)
         client.follow((Odometry, Route, Truth), log.add)
         try:
@@ -154,6 +160,18 @@ def _flags(pace: float, gui: bool, console: str | None) -> list[str]:
     return ["--speed", str(pace), *["--gui"] * gui, *[f"--console={console}"] * bool(console)]
 
 
+@contextmanager
+def _console_notes(folder: Path) -> Iterator[None]:
+    """Clear what an earlier run's console left, and at the end say what this one saved."""
+    for name in (URL_FILE, SITE_FILE):
+        (folder / name).unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        if site := saved_site(folder):
+            print(f"\nThe site is saved. To use it: courier deliver --world {shlex.quote(str(site))}")
+
+
 def _console_url(client: "Client", recipe: Path) -> str:
     from courier.ros.client import START_S
 
@@ -163,6 +181,9 @@ def _console_url(client: "Client", recipe: Path) -> str:
 
 def sim(
     world: o.World = "campus",
+    mapping: Annotated[
+        bool, typer.Option("--map", help="The robot knows no map. Drive it by hand to make one, and name places.")
+    ] = False,
     start: o.From = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
@@ -185,18 +206,20 @@ def sim(
 
     o.check_controller(controller)
     flags = _flags(o.parse_speed(speed or "1"), gui, console)
-    recipe = make_recipe(world, seed, start, None, profile, settings, randomize, pedestrians, planner)
+    recipe = make_recipe(world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping)
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))
-    path.with_name(URL_FILE).unlink(missing_ok=True)
-    with suppress(KeyboardInterrupt), Graph("sim", path, domain, flags) as graph:
+    with suppress(KeyboardInterrupt), _console_notes(path.parent), Graph("sim", path, domain, flags) as graph:
         with joined(graph.domain) as context, Bar(STARTING):
             client = Client(context, recipe.profile, graph.check)
             client.wait_until_ready()
             url = _console_url(client, path)
         print(f"Ready in ROS domain {graph.domain}, on loopback. The robot is at {errand.start.name}.")
         print(f"Console: {url}")
-        print(f'In another terminal, try: courier send --to "{errand.end.name}"', flush=True)
+        if mapping:
+            print(f"Drive from the console to make a map. It is saved in {path.parent} as it grows.", flush=True)
+        else:
+            print(f'In another terminal, try: courier send --to "{errand.end.name}"', flush=True)
         while True:
             time.sleep(0.2)
             graph.check()

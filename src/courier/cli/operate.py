@@ -19,12 +19,15 @@ if TYPE_CHECKING:
 
 @contextmanager
 def connected(domain: int | None) -> Iterator[tuple["Client", "Recipe"]]:
+    from courier.console.address import saved_site
     from courier.recipe import load_recipe
     from courier.ros.client import Client, joined
     from courier.ros.domains import find_graph
 
     found, path = find_graph(domain)
     recipe = load_recipe(path)
+    if site := saved_site(path.parent):  # with the places and zones that the console has added
+        recipe = recipe.model_copy(update={"world": str(site)})
 
     def still_running() -> None:
         try:
@@ -51,12 +54,15 @@ def send(
 ) -> None:
     """Order a delivery from the running robot and follow it. Ctrl-C cancels it."""
     from courier.messages import Estimate, MissionStatus, Phase
+    from courier.recipe import BY_HAND
     from courier.world.load import load_world
     from courier.world.model import Place
     from courier.world.places import find_place
     from courier.world.roadmap import Roadmap, checked_route
 
     with connected(domain) as (client, recipe):
+        if recipe.mapping:
+            raise InputError(BY_HAND)
         world = load_world(recipe.world)
         roadmap = Roadmap(world.levels[0], recipe.profile.passing_radius_m)
         dropoff = find_place(world, end)

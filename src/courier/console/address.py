@@ -6,12 +6,14 @@ import re
 import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from courier.errors import InputError
 
 DEFAULT_PORT = 8470
 TOKEN_VARIABLE = "COURIER_CONSOLE_TOKEN"  # not an option, which anyone could read in the list of processes
 URL_FILE = "console.url"  # beside the run's recipe, once the console listens
+SITE_FILE = "site.path"  # there too, once the console has saved places, zones or a map: the world YAML's path
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,11 @@ def parse_address(text: str | None) -> Address:
         if _ip(host):
             return Address(host, int(parts[2]) if parts[2] else None, os.environ.get(TOKEN_VARIABLE, ""))
     raise InputError(f"--console takes a port, an IP address or both, such as 127.0.0.1:8470, not '{text}'.")
+
+
+def saved_site(folder: Path) -> Path | None:
+    """The world YAML that the console of the run in `folder` has saved, if any."""
+    return Path((folder / SITE_FILE).read_text("utf-8")) if (folder / SITE_FILE).exists() else None
 
 
 def is_loopback(host: str) -> bool:

@@ -1,14 +1,32 @@
-"""What never changes during a run, as the page draws it: the map, its places, and the robot's size."""
+"""The world as the page draws it: the map and the robot's size, the places and zones, and a map in the making."""
 
-from typing import Any
+import io
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
+import numpy as np
+import PIL.Image
 import shapely
 
+from courier.messages import MapGrid
 from courier.robot import Profile
-from courier.world.model import KINDS, Feature, World, polygons
+from courier.world.model import KINDS, Feature, Place, World, polygons
+from courier.world.rosmap import FREE, OCCUPIED
+
+MAX_PICTURE_PX = 2048  # on a side
+PALETTE = bytes.fromhex("000000 ffffff 3b3f47")  # unknown, free and occupied
+
+
+class Picture(NamedTuple):
+    """`placement` is the pose of the PNG's first pixel's corner, and then its width and height in metres."""
+
+    png: bytes
+    placement: tuple[float, ...]
 
 
 def chart(world: World, profile: Profile) -> dict[str, Any]:
+    """What never changes during a run."""
     level = world.levels[0]
     by_kind: dict[str, list[Feature]] = {name: [] for name in KINDS}
     for feature in level.features:
@@ -17,11 +35,10 @@ def chart(world: World, profile: Profile) -> dict[str, Any]:
         "name": world.name,
         "credit": world.credit,
         "bounds": level.bounds,
-        "places": [{"name": place.name, "x": place.x, "y": place.y} for place in world.places],
         "layers": [
             {"kind": name, "role": KINDS[name].role.name.lower(), "colour": KINDS[name].colour, "shapes": _rings(found)}
             for name, found in by_kind.items()
-            if found
+            if found and name != "keep_out"
         ],
         "robot": {
             "name": profile.name,
@@ -33,6 +50,27 @@ def chart(world: World, profile: Profile) -> dict[str, Any]:
             "camera": profile.camera is not None,
         },
     }
+
+
+def site_chart(places: Iterable[Place], zones: Mapping[int, Feature]) -> dict[str, Any]:
+    return {
+        "places": [{"name": p.name, "x": p.x, "y": p.y, "marker": p.marker and p.marker.pose} for p in places],
+        "zones": [
+            {"key": key, "name": zone.name, "shapes": _rings([zone]), "at": zone.shape.point_on_surface().coords[0]}
+            for key, zone in zones.items()
+        ],
+    }
+
+
+def grid_picture(grid: MapGrid) -> Picture:
+    """Unknown cells are clear. A large map is coarsened so that no wall is lost."""
+    step = math.ceil(max(grid.cells.shape) / MAX_PICTURE_PX)
+    cells = np.pad(grid.cells, [(0, -side % step) for side in grid.cells.shape], constant_values=-1)
+    cells = np.maximum.reduce([cells[row::step, column::step] for row in range(step) for column in range(step)])
+    image = PIL.Image.fromarray((cells >= FREE).astype(np.uint8) + (cells == OCCUPIED))
+    image.putpalette(PALETTE)
+    image.save(png := io.BytesIO(), "PNG", transparency=0, compress_level=2)
+    return Picture(png.getvalue(), (*grid.origin, *(side * step * grid.cell_m for side in image.size)))
 
 
 def _rings(features: list[Feature]) -> list[list[list[float]]]:

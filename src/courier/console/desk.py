@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -17,10 +18,11 @@ from courier.console.viewer import MESSAGES_PER_S, ORDERS_PER_S, Viewer
 from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.messages import Autonomy, AutonomyRequest, ConsoleInput, Estimate, GoalRequest, MissionStatus, Phase
-from courier.recipe import Recipe
+from courier.recipe import BY_HAND, Recipe
 
 if TYPE_CHECKING:
     from courier.console.scene import Scene
+    from courier.console.steward import Steward
 
 STATE_PERIOD_S = 0.1
 IDLE_PERIOD_S = 0.25
@@ -31,25 +33,44 @@ FLOOD_PAUSE_S = 0.001  # after each message past the limit, so that a flood cann
 
 
 class Desk:
-    def __init__(self, robot: Robot, recipe: Recipe) -> None:
-        self._robot, self._recipe = robot, recipe
+    def __init__(self, robot: Robot, recipe: Recipe, folder: Path) -> None:
+        self._robot, self._recipe, self._folder = robot, recipe, folder
         self._seat = Seat(lambda twist: robot.send(ConsoleInput(0.0, twist)))
         self._viewers: set[Viewer] = set()
         self._errands: set[asyncio.Task[None]] = set()  # the loop itself keeps only weak references
         self._stopping: asyncio.Future[Answer] | None = None
 
+    # These two are made when first needed, and in a thread: loading the world and numba takes seconds.
+
     @cached_property
-    def scene(self) -> "asyncio.Future[Scene]":
-        """Made for the first viewer, and in a thread: it loads the world and numba, which takes seconds."""
+    def steward(self) -> "asyncio.Future[Steward]":
+        def load() -> "Steward":
+            from courier.console.steward import Steward
 
-        def load() -> "Scene":
-            from courier.console.scene import Scene
-
-            return Scene(self._recipe)
+            return Steward(self._robot, self._recipe, self._folder)
 
         return asyncio.ensure_future(asyncio.to_thread(load))
 
+    @cached_property
+    def scene(self) -> "asyncio.Future[Scene]":
+        def load(steward: "Steward") -> "Scene":
+            from courier.console.scene import Scene
+
+            return Scene(self._recipe, steward.world)
+
+        async def once_there_is_a_world() -> "Scene":
+            return await asyncio.to_thread(load, await self.steward)
+
+        return asyncio.ensure_future(once_there_is_a_world())
+
     async def run(self, stopping: Callable[[], bool]) -> None:
+        async def keep_the_map() -> None:
+            if self._recipe.mapping:  # whether or not anybody watches
+                await (await self.steward).keep_the_map(stopping)
+
+        await asyncio.gather(self._keep_showing(stopping), keep_the_map())
+
+    async def _keep_showing(self, stopping: Callable[[], bool]) -> None:
         try:
             while not stopping():
                 began, watched = time.monotonic(), bool(self._viewers) and self.scene.done()
@@ -66,6 +87,7 @@ class Desk:
     def _show(self, scene: "Scene") -> None:
         news, holder = self._robot.news, self._seat.holder
         state, picture, news.picture = scene.state(news), news.picture, None
+        state["site"] = self.steward.result().state
         for viewer in self._viewers:
             seat = "free" if holder is None else "yours" if holder is viewer else "taken"
             viewer.offer(state | {"seat": seat}, picture)
@@ -132,6 +154,10 @@ class Desk:
                 if request.level is Autonomy.AUTONOMOUS:
                     self._seat.leave(viewer)
                 self._robot.send(AutonomyRequest(0.0, request.level, request.help))
+            case requests.Edit():
+                self._answer_later(viewer, self._change(request))
+            case requests.GoTo() | requests.Order() if self._recipe.mapping:
+                raise InputError(BY_HAND)
             case requests.GoTo():
                 if phase not in (Phase.IDLE, Phase.TO_GOAL, Phase.DONE, Phase.FAILED):
                     raise InputError("The robot is busy with a delivery. Cancel that first.")
@@ -144,6 +170,9 @@ class Desk:
                 self._go_no_further()
             case requests.Press():
                 self._answer_later(viewer, self._robot.press(request.type))
+
+    async def _change(self, request: requests.Edit) -> Answer:
+        return await (await self.steward).change(request)
 
     def _go_no_further(self) -> None:
         """A goal pose can only be replaced, so it becomes the spot where the robot can come to rest."""

@@ -8,10 +8,12 @@ from courier.errors import InputError
 from courier.messages import Autonomy
 
 MAX_MESSAGE_BYTES = 1024
+MAX_CORNERS = 32
 
 Share = Annotated[float, Field(ge=-1, le=1)]
 Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Name = Annotated[str, Field(max_length=60, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
 Code = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$", repr=False)]
 
 
@@ -79,9 +81,51 @@ class Press(Timed):
     type: Literal["reset", "resume", "cancel"]
 
 
-_ANY: TypeAdapter[Request] = TypeAdapter(
-    Annotated[Stop | Seen | Drive | ShowCamera | Choose | GoTo | Order | Unlock | Press, Field(discriminator="type")]
-)
+class Edit(Timed):
+    """A change to the site."""
+
+
+class NamePlace(Edit):
+    type: Literal["name_place"]
+    name: Name
+    x: Metres
+    y: Metres
+
+
+class NameRobotsPlace(Edit):
+    type: Literal["name_here"]
+    name: Name
+
+
+class RenamePlace(Edit):
+    type: Literal["rename_place"]
+    name: str
+    to: Name
+
+
+class RemovePlace(Edit):
+    type: Literal["remove_place"]
+    name: str
+
+
+class AddZone(Edit):
+    type: Literal["add_zone"]
+    name: Name = ""
+    corners: list[tuple[Metres, Metres]] = Field(min_length=3, max_length=MAX_CORNERS)
+
+
+class RemoveZone(Edit):
+    type: Literal["remove_zone"]
+    key: int
+
+
+class SaveMap(Edit):
+    type: Literal["save_map"]
+
+
+_Driving = Stop | Seen | Drive | ShowCamera | Choose | GoTo | Order | Unlock | Press
+_Editing = NamePlace | NameRobotsPlace | RenamePlace | RemovePlace | AddZone | RemoveZone | SaveMap
+_ANY: TypeAdapter[Request] = TypeAdapter(Annotated[_Driving | _Editing, Field(discriminator="type")])
 
 
 def parse(text: str | None) -> Request:

@@ -13,7 +13,6 @@ from courier.console.chart import chart
 from courier.console.robot import News
 from courier.console.words import headline
 from courier.control.prediction import forecast
-from courier.errors import InputError
 from courier.geometry import Array, Pose, Twist, norms
 from courier.lidar import View
 from courier.motion.history import CommandLog
@@ -21,8 +20,7 @@ from courier.readings import Battery, Odometry, Scan
 from courier.recipe import Recipe
 from courier.robot import Profile
 from courier.safety.field import BrakingPaths
-from courier.world.load import load_world
-from courier.world.model import MAX_SIDE_M, Level, World, square
+from courier.world.model import World
 
 FORECAST_S = np.array((0.0, 1.0, 2.0))
 MAX_SCAN_POINTS, MAX_PLAN_POINTS, MAX_PEOPLE, MAX_INTENTS = 720, 400, 60, 4
@@ -37,9 +35,9 @@ def swept_poses(profile: Profile, odometry: Odometry, sent: CommandLog, friction
 
 
 class Scene:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, world: World) -> None:
         self._profile, self._person_radius_m = recipe.profile, recipe.settings.perception.person_radius_m
-        drawn = chart(_world(recipe.world), self._profile)
+        drawn = chart(world, self._profile) | {"mapping": recipe.mapping}
         self._edition = zlib.crc32(to_json(drawn))  # tells a page that reconnects whether its map still holds
         self.chart = gzip.compress(to_json(drawn | {"edition": self._edition}), compresslevel=3)
         # Compile the kernels now, and not in the middle of somebody's driving.
@@ -82,14 +80,6 @@ class Scene:
                 poses = swept_poses(self._profile, odometry, news.sent, friction)
                 parts["field"] = _listed(np.column_stack((to_map.apply(poses[:, :2]), poses[:, 2] + to_map.yaw)))
         return parts
-
-
-def _world(source: str) -> World:
-    """The file may have gone since the run began. That must not take the controls away, or end the run."""
-    try:
-        return load_world(source)
-    except InputError as error:
-        return World(f"No map: {error}", (Level(square(np.zeros(2), MAX_SIDE_M / 2)),))
 
 
 def _ellipse(covariance: Array) -> dict[str, float]:

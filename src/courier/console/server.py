@@ -1,6 +1,7 @@
 """The console's routes, and the web server that runs them."""
 
 import asyncio
+import json
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
@@ -26,6 +27,14 @@ def make_app(desk: Desk, token: str) -> ASGIApp:
         packed = (await asyncio.shield(desk.scene)).chart
         return Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
 
+    async def site(request: Request) -> Response:
+        return Response((await asyncio.shield(desk.steward)).chart, media_type="application/json")
+
+    async def growing_map(request: Request) -> Response:
+        if not (picture := await (await asyncio.shield(desk.steward)).picture()):
+            return PlainTextResponse("There is no map in the making.", 404)
+        return Response(picture.png, media_type="image/png", headers={"Placement": json.dumps(picture.placement)})
+
     async def stop(request: Request) -> Response:
         """A way to stop that no backlog on a WebSocket can hold up."""
         answer = await asyncio.shield(desk.stop())
@@ -33,6 +42,8 @@ def make_app(desk: Desk, token: str) -> ASGIApp:
 
     routes = [
         Route("/api/world", world),
+        Route("/api/site", site),
+        Route("/api/map", growing_map),
         Route("/api/stop", stop, methods=["POST"]),
         WebSocketRoute("/api/live", desk.serve),
         Route("/{path:path}", StaticFiles(directory=PAGE, html=True)),

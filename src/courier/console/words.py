@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from courier.console.robot import News
 from courier.geometry import Twist, norms
-from courier.messages import Autonomy, MissionStatus, People, Phase, SafetyMode, SafetyState, TeleopState
+from courier.messages import Autonomy, MapGrid, MissionStatus, People, Phase, SafetyMode, SafetyState, TeleopState
 from courier.readings import Odometry
 
 NEAR_M = 4.0
@@ -34,6 +34,8 @@ def headline(news: News) -> Headline:
         return Headline("calm", "Waiting for the robot")
     if teleop and teleop.level is not Autonomy.AUTONOMOUS:
         return _under_an_operator(teleop, safety)
+    if news.get(MapGrid):
+        return Headline("calm", "Mapping", "Drive round the site by hand, and name places as you go.")
     if mission.paused:
         return Headline("warning", "Paused", _sentence(mission.reason))
     if mission.phase in DOING:

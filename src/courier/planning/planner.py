@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Pose, length, norms, points_along, resample
-from courier.messages import Estimate, Goal, Leg, Obstacles, People, Route
+from courier.messages import Estimate, Goal, Leg, Obstacles, People, Route, Site
 from courier.planning.astar import AStar
 from courier.planning.costmap import CELL_M, Costmap
 from courier.planning.router import Router
@@ -53,9 +53,17 @@ class Planner:
                 self._estimate = message
             case Obstacles():
                 self._obstacles = message
+            case Site():
+                self._keep_out(message)
             case People() if self._estimate:
                 ahead = message.positions + CROWD_AHEAD_S[:, None, None] * message.velocities
                 self._crowd = self._estimate.map_from_odom.apply(ahead)
+
+    def _keep_out(self, site: Site) -> None:
+        level = self._roadmap.level.with_keep_out(zone.outline for zone in site.keep_out)
+        if level is not self._roadmap.level:
+            self._roadmap, self._planned_at = Roadmap(level, self._profile.passing_radius_m), -np.inf
+            self._start_afresh(self._planned_for)
 
     def step(self, now: float) -> list[Message]:
         if not (self._goal.id and self._estimate) or 0 <= now - self._planned_at < REPLAN_S - 1e-6:

@@ -25,7 +25,7 @@ from std_srvs.srv import Trigger
 from unique_identifier_msgs.msg import UUID
 
 from courier import messages as m
-from courier.console.address import URL_FILE, Address
+from courier.console.address import SITE_FILE, URL_FILE, Address
 from courier.console.camera import to_jpeg
 from courier.console.desk import Desk
 from courier.console.robot import WATCHED, Answer, News
@@ -34,6 +34,7 @@ from courier.errors import InputError
 from courier.files import write_text
 from courier.readings import Estop, Image, Message
 from courier.recipe import Recipe
+from courier.ros.camera_messages import image_from_ros
 from courier.ros.node import CourierNode
 from courier.ros.topics import BEST_EFFORT, DELIVER, DIAGNOSTICS, OPEN, RESET, RESUME
 from courier.schedule import SCHEDULE
@@ -58,7 +59,7 @@ NO_ANSWER = Answer(False, "The robot did not answer.")
 
 class ConsoleNode(CourierNode):
     def __init__(self, recipe: Recipe, address: Address, folder: Path, wall_time: bool) -> None:
-        super().__init__("console", recipe.profile, (Estop, m.ConsoleInput, m.AutonomyRequest, m.GoalRequest))
+        super().__init__("console", recipe.profile, (Estop, m.ConsoleInput, m.AutonomyRequest, m.GoalRequest, m.Site))
         self._recipe, self._address, self._folder, self._wall_time = recipe, address, folder, wall_time
         self.news = News(tuple(SCHEDULE))
         self._callers: dict[str, Any] = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
@@ -66,14 +67,17 @@ class ConsoleNode(CourierNode):
         self._camera: Subscription | None = None
         self._camera_problem = ""
         self._hear(m.SafetyState)  # always, to confirm a stop
+        if recipe.mapping:
+            self.listen(m.MapGrid, self.news.add)  # and always, to save it
         self.report_health(self._now, lambda: self._camera_problem)
 
     def run(self, stopping: Callable[[], bool]) -> None:
         with self._address.listen() as listener:
             url = self._address.url(listener.getsockname()[1])
+            (self._folder / SITE_FILE).unlink(missing_ok=True)  # of an earlier run
             write_text(self._folder / URL_FILE, url)
             print(f"Console: {url}", flush=True)
-            asyncio.run(serve(Desk(self, self._recipe), listener, self._address.token, stopping))
+            asyncio.run(serve(Desk(self, self._recipe, self._folder), listener, self._address.token, stopping))
 
     def _now(self) -> float:
         safety = self.news.get(m.SafetyState)
@@ -95,7 +99,7 @@ class ConsoleNode(CourierNode):
             self._camera, self._camera_problem = None, ""
 
     def _hear(self, kind: type[Message]) -> Subscription:
-        name, ros_type, _, decode, _ = self.topics[kind][0]
+        name, ros_type, _, decode, *_ = self.topics[kind][0]
         assert decode
         qos = BEST_EFFORT if kind is m.BaseCommand else NEWEST  # the protective field depends on each recent command
         return self.create_subscription(ros_type, name, lambda message: self.news.add(decode(message)), qos)
@@ -106,7 +110,7 @@ class ConsoleNode(CourierNode):
 
     def _on_image(self, image: RosImage) -> None:
         try:
-            self.news.picture = to_jpeg(image.encoding, image.width, image.height, image.step, image.data.tobytes())
+            self.news.picture = to_jpeg(image_from_ros(image).pixels)
             self._camera_problem = ""
         except InputError as error:
             self._camera_problem = str(error)

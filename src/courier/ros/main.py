@@ -34,7 +34,7 @@ def build_node(options: argparse.Namespace) -> CourierNode:
             from courier.ros.sim_node import SimNode
             from courier.sim.errand import make_errand
 
-            return SimNode(make_errand(recipe).scenario, options.speed, options.gui)
+            return SimNode(make_errand(recipe).scenario, options.speed, options.gui, not recipe.mapping)
         case "recorder":
             from courier.ros.recorder import Recorder
 
@@ -53,14 +53,18 @@ def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
 
     profile, settings = recipe.profile, recipe.settings
     unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
-    rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised))
-    world = EMPTY_WORLD if name in ("perception", "safety") else load_world(recipe.world)
-    stage = build_stage(name, world, profile, settings, recipe.seed, start_stopped=wall_time)
+    rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=recipe.mapping))
+    world = EMPTY_WORLD if recipe.mapping or name in ("perception", "safety") else load_world(recipe.world)
+    stage = build_stage(name, world, profile, settings, recipe.seed, start_stopped=wall_time, mapping=recipe.mapping)
     match name:
+        case "perception":
+            from courier.ros.perception_node import PerceptionNode
+
+            return PerceptionNode(stage, profile, wall_time)
         case "mission":
             from courier.ros.mission_node import MissionNode
 
-            return MissionNode(stage, world, profile, wall_time)
+            return MissionNode(stage, None if recipe.mapping else world, profile, wall_time)
         case "teleop":
             from courier.ros.teleop_node import TeleopNode
 

@@ -8,21 +8,24 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from courier.errors import InputError
-from courier.messages import MissionStatus, Phase
+from courier.messages import GoalRequest, MissionStatus, Phase, Site
 from courier.mission.mission import Mission, Order
 from courier.readings import Message
+from courier.recipe import BY_HAND
 from courier.robot import Profile
 from courier.ros.stack_messages import status_to_ros
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import DELIVER, OPEN, RESUME
-from courier.world.model import World
+from courier.world.model import Place, World
 from courier.world.places import find_place
 
 
 class MissionNode(StageNode):
-    def __init__(self, mission: Mission, world: World, profile: Profile, wall_time: bool) -> None:
+    def __init__(self, mission: Mission, world: World | None, profile: Profile, wall_time: bool) -> None:
+        """With no `world` the robot is making a map, and takes no jobs."""
         super().__init__("mission", mission, profile, wall_time)
         self._mission, self._world = mission, world
+        self.collect(Site)
         self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
         self._action = ActionServer(
             self, Deliver, DELIVER, self._deliver, cancel_callback=lambda _: CancelResponse.ACCEPT
@@ -30,10 +33,19 @@ class MissionNode(StageNode):
         self.create_service(OpenCompartment, OPEN, self._open)
         self.create_service(Trigger, RESUME, self._resume)
 
+    def _observe(self, message: Message) -> None:
+        if isinstance(message, GoalRequest) and not self._world:
+            raise InputError(BY_HAND)
+        if isinstance(message, Site) and self._world:
+            self._world = self._world.with_places(Place(p.name, p.x, p.y, p.level) for p in message.places)
+        super()._observe(message)
+
     async def _deliver(self, handle: ServerGoalHandle) -> Deliver.Result:
         request = handle.request
         self.catch_up()
         try:  # a rejected goal could not say why, so every goal is accepted and a bad one aborted
+            if not self._world:
+                raise InputError(BY_HAND)
             pickup = find_place(self._world, request.pickup) if request.pickup else None
             job = self._mission.deliver(Order(pickup, find_place(self._world, request.dropoff), request.code), self.now)
         except InputError as error:

@@ -12,6 +12,7 @@ export class Link extends EventTarget {
   #offsets = [];
   #losing;
   #givingUp;
+  #asked = null;
 
   on(name, listener) {
     this.addEventListener(name, (event) => listener(event.detail));
@@ -43,6 +44,12 @@ export class Link extends EventTarget {
     if (this.isLive) this.#post({ ...message, time: this.#time });
   }
 
+  // For a request that the server answers. If it is refused, whatever was typed or drawn for it stays.
+  ask(message, granted) {
+    this.send(message);
+    this.#asked = this.isLive ? granted : null;
+  }
+
   // The stop goes both ways at once, since either may be blocked.
   async stop() {
     this.#post({ type: "stop" });
@@ -71,6 +78,8 @@ export class Link extends EventTarget {
     }
     this.#raise("state", state);
     for (const { ok, text } of state.notices) this.notify(ok, text);
+    if (state.notices.some(({ ok }) => ok)) this.#asked?.();
+    if (state.notices.length) this.#asked = null;
   }
 
   #giveUpAfter(ms) {

@@ -1,23 +1,63 @@
-// What never changes during a run: the map, its places, and the robot's size.
+// The map and the robot's size, with the places and zones as they now stand and any map in the making.
+// It raises "changed" when there is something new to draw, and "site" when that is a place or a zone.
 
 import { $, write } from "./dom.js";
 
-export class World {
+const fetched = (path, read) => fetch(path).then((response) => (response.ok ? read(response) : null)).catch(() => null);
+
+export class World extends EventTarget {
+  places = [];
+  zones = [];
+  growing = null; // the picture of a map in the making, and where it lies
+
   // It keeps trying whenever the link is up.
   static async load(link) {
     for (;;) {
       await new Promise((resolve) => link.addEventListener("state", resolve, { once: true }));
-      const chart = await fetch("api/world").then((response) => response.json()).catch(() => null);
-      if (chart) return new World(link, chart);
+      const [chart, site] = await Promise.all(["api/world", "api/site"].map((path) => fetched(path, (r) => r.json())));
+      if (chart && site) return new World(link, chart, site);
     }
   }
 
-  constructor(link, chart) {
-    Object.assign(this, chart);
+  constructor(link, chart, site) {
+    super();
+    Object.assign(this, chart, site);
     write($("subject"), `${this.robot.name} · ${this.name}`);
     write($("credit"), this.credit);
     // Another run may take over the address, with another world.
     link.on("state", ({ edition }) => edition === this.edition || location.reload());
+    this.#keepUp(link, "revision", "api/site", async (response) => {
+      Object.assign(this, await response.json());
+      this.dispatchEvent(new Event("site"));
+    });
+    this.#keepUp(link, "map", "api/map", (response) => this.#takeMap(response));
+  }
+
+  // One request at a time, so a slow link skips to the newest.
+  #keepUp(link, key, path, take) {
+    let [held, isFetching] = [null, false];
+    link.on("lost", () => (held = null));
+    link.on("state", async ({ site: { [key]: wanted } }) => {
+      if (isFetching || wanted === held || wanted === null) return;
+      isFetching = true;
+      await fetched(path, async (response) => {
+        await take(response);
+        held = wanted;
+        this.dispatchEvent(new Event("changed"));
+      });
+      isFetching = false;
+    });
+  }
+
+  async #takeMap(response) {
+    const [x, y, yaw, width, height] = JSON.parse(response.headers.get("Placement"));
+    const picture = await createImageBitmap(await response.blob());
+    this.growing?.picture.close();
+    this.growing = { picture, pose: [x, y, yaw], width, height };
+    const [cos, sin] = [Math.cos(yaw), Math.sin(yaw)];
+    const corners = [[0, 0], [width, 0], [0, height], [width, height]];
+    const [xs, ys] = [corners.map(([u, v]) => x + cos * u - sin * v), corners.map(([u, v]) => y + sin * u + cos * v)];
+    this.bounds = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
   }
 
   placeNear(x, y, reach) {
@@ -29,4 +69,18 @@ export class World {
   spotAt(x, y, reach) {
     return this.placeNear(x, y, reach) ?? { name: `${x.toFixed(1)}, ${y.toFixed(1)}`, x, y };
   }
+
+  zoneAt(x, y) {
+    return this.zones.findLast(({ shapes }) => shapes.flat().filter((ring) => encloses(ring, x, y)).length % 2);
+  }
+}
+
+// By the number of sides that a ray to the east crosses.
+function encloses(ring, x, y) {
+  let isInside = false;
+  for (let i = 0, j = ring.length - 2; i < ring.length; j = i, i += 2) {
+    const [x0, y0, x1, y1] = [ring[j], ring[j + 1], ring[i], ring[i + 1]];
+    if (y0 > y !== y1 > y && x < x0 + ((y - y0) * (x1 - x0)) / (y1 - y0)) isInside = !isInside;
+  }
+  return isInside;
 }

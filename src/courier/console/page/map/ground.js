@@ -1,12 +1,13 @@
 // The map itself. It is drawn a little larger than the screen and then slid about, so a large world stays cheap.
 
 import { colour } from "../dom.js";
-import { FONT, disc, label, paint } from "./pen.js";
+import { FONT, disc, label, line, paint, posed } from "./pen.js";
 
 const MARGIN_PX = 200;
 const SETTLE_MS = 120; // after zooming, before it is drawn sharp again
 const CROWN_M = 1.6;
 const MAX_NAME = 32;
+const LEAST_NAMED_PX = 40; // of a zone's width
 
 export class Ground {
   #canvas;
@@ -20,6 +21,10 @@ export class Ground {
   constructor(canvas, world, view) {
     [this.#canvas, this.#world, this.#view] = [canvas, world, view];
     this.#layers = world.layers.map((layer) => ({ ...layer, shapes: layer.shapes.map(toShape) }));
+  }
+
+  forget() {
+    this.#drawn = null;
   }
 
   update() {
@@ -45,11 +50,15 @@ export class Ground {
     const isShown = ({ box }) => box[0] < east && box[2] > west && box[1] < north && box[3] > south;
 
     inMetres();
-    const [x0, y0, x1, y1] = this.#world.bounds;
-    paint(pen, { fill: colour("ground") }, () => pen.rect(x0, y0, x1 - x0, y1 - y0));
+    const { bounds: [x0, y0, x1, y1], mapping, growing, zones, places } = this.#world;
+    if (growing) drawGrowing(pen, growing, view.scale);
+    if (!mapping) paint(pen, { fill: colour("ground") }, () => pen.rect(x0, y0, x1 - x0, y1 - y0));
     for (const layer of this.#layers) drawLayer(pen, layer, layer.shapes.filter(isShown), view.scale);
+    drawZones(pen, zones, view.scale);
+    for (const { marker } of places) if (marker) drawMarker(pen, marker, view.scale);
     inPixels();
-    drawPlaces(pen, this.#world.places, view);
+    drawZoneNames(pen, zones, view);
+    drawPlaces(pen, places, view);
 
     this.#drawn = { width: view.width, height: view.height, scale: view.scale, corner: [west, north] };
     this.#scale = view.scale;
@@ -88,6 +97,34 @@ function drawLayer(pen, layer, shapes, scale) {
   }
 }
 
+function drawGrowing(pen, { picture, pose, width, height }, scale) {
+  pen.imageSmoothingEnabled = width * scale < 2 * picture.width; // close up, the cells are shown as they are
+  posed(pen, pose, () => pen.drawImage(picture, 0, 0, width, height));
+}
+
+function drawZones(pen, zones, scale) {
+  Object.assign(pen, { fillStyle: `${colour("zone")}47`, strokeStyle: colour("zone"), lineWidth: 1.5 / scale });
+  for (const { path } of zones.flatMap(({ shapes }) => shapes.map(toShape))) {
+    pen.fill(path);
+    pen.stroke(path);
+  }
+}
+
+function drawZoneNames(pen, zones, view) {
+  for (const { name, at, shapes } of zones.filter(({ name, shapes }) => name && shapes.length)) {
+    const [{ box }, [left, top]] = [toShape(shapes[0]), view.toScreen(...at)];
+    if ((box[2] - box[0] - 2 * CROWN_M) * view.scale > LEAST_NAMED_PX) label(pen, shortened(name), left, top + 4, colour("zone"));
+  }
+}
+
+// A wedge that points out of its face.
+function drawMarker(pen, pose, scale) {
+  const size = Math.min(0.25, 6 / scale);
+  posed(pen, pose, () => paint(pen, { fill: colour("robot") }, () => line(pen, [[0, size], [size, 0], [0, -size]])));
+}
+
+const shortened = (name) => (name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 1)}…` : name);
+
 // A dot for each place, and its name above or below it, where that covers no other name or dot.
 function drawPlaces(pen, places, view) {
   const isNear = (position, side) => Math.abs(position - side / 2) < side / 2 + 2 * MARGIN_PX;
@@ -98,7 +135,7 @@ function drawPlaces(pen, places, view) {
   pen.font = FONT;
   for (const { name, centre: [left, top] } of dots) {
     paint(pen, { fill: colour("ink"), stroke: "white", width: 1.5 }, () => disc(pen, left, top, 4));
-    const text = name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 1)}…` : name;
+    const text = shortened(name);
     const half = [pen.measureText(text).width / 2 + 2, 8];
     const box = [top - 14, top + 14]
       .map((middle) => ({ centre: [left, middle], half }))

@@ -17,6 +17,7 @@ const HAS_GPU = Boolean(document.createElement("canvas").getContext("webgl", { f
 const IS_EASED = HAS_GPU && !matchMedia("(prefers-reduced-motion)").matches;
 
 export class MapView extends EventTarget {
+  sketch = null; // the corners of a zone that is being drawn
   #world;
   #ground;
   #state = {};
@@ -28,7 +29,7 @@ export class MapView extends EventTarget {
   constructor(link, world) {
     super();
     this.#world = world;
-    const view = (this.view = new Viewport(world.bounds));
+    const view = (this.view = new Viewport(world));
     this.#ground = new Ground($("ground"), world, view);
     const measure = () => Object.assign(view, { width: $("live").clientWidth, height: $("live").clientHeight });
     measure();
@@ -41,6 +42,7 @@ export class MapView extends EventTarget {
     };
     new ResizeObserver(redrawn(measure)).observe($("live"));
     link.on("state", redrawn((state) => this.#take(state)));
+    world.addEventListener("changed", redrawn(() => this.#ground.forget()));
     listenToGestures($("live"), {
       pan: redrawn((right, down) => {
         this.#follow(false);
@@ -56,6 +58,17 @@ export class MapView extends EventTarget {
       this.#follow(false);
       view.fit();
     });
+  }
+
+  lookAt(x, y) {
+    this.#follow(false);
+    Object.assign(this.view, { x, y });
+    this.#redraw();
+  }
+
+  showSketch(corners) {
+    this.sketch = corners;
+    this.#redraw();
   }
 
   #follow(isFollowing) {
@@ -104,7 +117,7 @@ export class MapView extends EventTarget {
     const pose = this.#poseAt(now);
     if (pose && this.#isFollowing) [this.view.x, this.view.y] = pose;
     this.#ground.update();
-    drawOverlays($("live"), this.view, this.#state, pose, this.#world.robot);
+    drawOverlays($("live"), this.view, this.#state, pose, this.#world.robot, this.sketch);
     showScale(this.view.scale);
     this.dispatchEvent(new Event("drawn"));
   }

@@ -1,14 +1,14 @@
 // What moves on the map. Each function draws one thing, the lowest first.
 
 import { colour, percent } from "../dom.js";
-import { disc, label, line, paint } from "./pen.js";
+import { disc, label, line, paint, posed } from "./pen.js";
 
 const FIELD_TONES = { clear: "good", slowed: "warning", protective_stop: "danger", emergency_stop: "danger" };
 const LEAST_ROBOT_PX = 18; // on a map that is zoomed far out it is drawn larger than life
 const LEAST_PROBABILITY = 0.1;
 
 // `pose` is the robot's, eased from one state to the next.
-export function drawOverlays(canvas, view, state, pose, body) {
+export function drawOverlays(canvas, view, state, pose, body, sketch) {
   const { pen, inMetres, inPixels } = view.prepare(canvas);
   const pixel = 1 / view.scale;
   inMetres();
@@ -21,14 +21,7 @@ export function drawOverlays(canvas, view, state, pose, body) {
   inPixels();
   if (state.mission?.goal) drawGoal(pen, view.toScreen(...state.mission.goal));
   if (state.teleop) drawIntents(pen, view, state.teleop.intents);
-}
-
-function posed(pen, [x, y, yaw], draw) {
-  pen.save();
-  pen.translate(x, y);
-  pen.rotate(yaw);
-  draw();
-  pen.restore();
+  if (sketch) drawSketch(pen, sketch.map((corner) => view.toScreen(...corner)));
 }
 
 function drawPlan(pen, plan, pixel) {
@@ -87,6 +80,12 @@ function drawRobot(pen, pose, body, pixel) {
 function drawGoal(pen, [left, top]) {
   paint(pen, { fill: "white", stroke: colour("plan"), width: 3 }, () => disc(pen, left, top, 7.5));
   paint(pen, { fill: colour("plan") }, () => disc(pen, left, top, 3));
+}
+
+function drawSketch(pen, corners) {
+  paint(pen, { fill: colour("zone"), alpha: 0.2 }, () => line(pen, corners));
+  paint(pen, { stroke: colour("zone"), width: 2, dash: [6, 5] }, () => line(pen, [...corners, ...corners.slice(0, 1)]));
+  paint(pen, { fill: "white", stroke: colour("zone"), width: 2 }, () => corners.forEach(([x, y]) => disc(pen, x, y, 5)));
 }
 
 function drawIntents(pen, view, intents) {

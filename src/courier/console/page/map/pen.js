@@ -11,6 +11,14 @@ export function line(pen, points) {
   points.forEach(([x, y], index) => (index ? pen.lineTo(x, y) : pen.moveTo(x, y)));
 }
 
+export function posed(pen, [x, y, yaw], draw) {
+  pen.save();
+  pen.translate(x, y);
+  pen.rotate(yaw);
+  draw();
+  pen.restore();
+}
+
 // Fills and strokes, as the style says, what `trace` draws.
 export function paint(pen, { fill, stroke, width = 1, alpha = 1, dash = [] }, trace) {
   pen.beginPath();

@@ -1,39 +1,88 @@
-// A tap on the map offers to send the robot there. The tap itself moves nothing.
+// A tap on the map offers to send the robot there, or to change the place or zone there. The tap itself moves nothing.
 
-import { $, clamp, show, write } from "../dom.js";
+import { $, clamp, deliberately, show, write } from "../dom.js";
 
 const SNAP_PX = 18; // to a place
-const ROOM_ABOVE_PX = 180;
+const ROOM_ABOVE_PX = 200;
 
 export class Pin {
-  #spot = null;
+  #world;
+  #map;
+  #spot = null; // with `isPlace`, or with the `key` of a zone, if it is one
 
   constructor(link, world, map, delivery) {
-    const put = (spot) => {
-      this.#spot = spot;
-      show($("pin"), spot);
-      this.#place(map.view);
-    };
+    [this.#world, this.#map] = [world, map];
     map.addEventListener("tap", ({ detail: [x, y] }) => {
-      put(this.#spot ? null : world.spotAt(x, y, SNAP_PX / map.view.scale));
+      if (this.#spot || map.sketch) return this.close();
+      const [place, zone] = [world.placeNear(x, y, SNAP_PX / map.view.scale), world.zoneAt(x, y)];
+      if (place) this.openPlace(place);
+      else if (zone) this.openZone(zone, [x, y]);
+      else this.#open(world.spotAt(x, y, 0));
     });
-    map.addEventListener("drawn", () => this.#place(map.view));
+    map.addEventListener("drawn", () => this.#place());
     link.on("state", () => show($("deliver-here"), !delivery.isBusy));
-    link.on("lost", () => put(null));
+    link.on("lost", () => this.close());
+
     $("go").onclick = () => {
       link.send({ type: "go", x: this.#spot.x, y: this.#spot.y });
-      put(null);
+      this.close();
     };
     $("deliver-here").onclick = () => {
       delivery.chooseDropoff(this.#spot);
-      put(null);
+      this.close();
     };
+    $("name-spot").onclick = $("rename").onclick = () => {
+      this.#offer("pin-naming");
+      $("new-name").value = this.#spot.isPlace ? this.#spot.name : "";
+      $("new-name").focus();
+      $("new-name").select();
+    };
+    $("pin-naming").onsubmit = (event) => {
+      event.preventDefault();
+      const [{ isPlace, name, x, y }, to] = [this.#spot, $("new-name").value];
+      link.ask(isPlace ? { type: "rename_place", name, to } : { type: "name_place", name: to, x, y }, () => this.close());
+    };
+    $("remove").onclick = () => this.#offer("pin-removing");
+    $("keep").onclick = deliberately(() => this.close());
+    $("really-remove").onclick = deliberately(() => {
+      const { isPlace, name, key } = this.#spot;
+      link.send(isPlace ? { type: "remove_place", name } : { type: "remove_zone", key });
+      this.close();
+    });
   }
 
-  #place(view) {
+  openPlace(place) {
+    this.#open({ ...place, isPlace: true });
+  }
+
+  openZone({ name, key, at }, [x, y] = at) {
+    this.#open({ name: name || "Keep-out zone", key, x, y });
+  }
+
+  close() {
+    this.#spot = null;
+    show($("pin"), false);
+  }
+
+  #open(spot) {
+    this.#spot = spot;
+    const isZone = "key" in spot;
+    write($("pin-name"), spot.name);
+    show($("pin"), true);
+    show($("name-spot"), !spot.isPlace && !isZone);
+    show($("rename"), spot.isPlace);
+    show($("remove"), spot.isPlace || isZone);
+    this.#offer("pin-edits", ...(isZone || this.#world.mapping ? [] : ["pin-jobs"]));
+  }
+
+  #offer(...ids) {
+    for (const row of $("pin").querySelectorAll(".row")) show(row, ids.includes(row.id));
+    this.#place();
+  }
+
+  #place() {
     if (!this.#spot) return;
-    const pin = $("pin");
-    write($("pin-name"), this.#spot.name);
+    const [pin, view] = [$("pin"), this.#map.view];
     const [left, top] = view.toScreen(this.#spot.x, this.#spot.y);
     const middle = clamp(left, pin.offsetWidth / 2, view.width - pin.offsetWidth / 2);
     pin.classList.toggle("below", top < ROOM_ABOVE_PX);

@@ -10,10 +10,10 @@ export class Viewport {
   scale = 1;
   width = 1;
   height = 1;
-  #bounds;
+  #world;
 
-  constructor(bounds) {
-    this.#bounds = bounds;
+  constructor(world) {
+    this.#world = world;
   }
 
   toScreen(x, y) {
@@ -25,7 +25,7 @@ export class Viewport {
   }
 
   pan(right, down) {
-    const [west, south, east, north] = this.#bounds;
+    const [west, south, east, north] = this.#world.bounds;
     this.x = clamp(this.x - right / this.scale, west, east);
     this.y = clamp(this.y + down / this.scale, south, north);
   }
@@ -39,12 +39,12 @@ export class Viewport {
   }
 
   fit() {
-    const [west, south, east, north] = this.#bounds;
+    const [west, south, east, north] = this.#world.bounds;
     [this.x, this.y, this.scale] = [(west + east) / 2, (south + north) / 2, this.#wholeScale];
   }
 
   get #wholeScale() {
-    const [west, south, east, north] = this.#bounds;
+    const [west, south, east, north] = this.#world.bounds;
     return 0.9 * Math.min(this.width / (east - west), this.height / (north - south));
   }
 

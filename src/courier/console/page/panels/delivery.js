@@ -18,8 +18,8 @@ export class DeliveryPanel {
 
   constructor(link, world) {
     this.#world = world;
-    const places = world.places.toSorted((a, b) => a.name.localeCompare(b.name));
-    for (const list of [$("pickup"), $("dropoff")]) list.append(...places.map(option));
+    this.#listPlaces();
+    world.addEventListener("site", () => this.#listPlaces());
     $("code").value = newCode();
 
     $("order").onsubmit = (event) => {
@@ -37,8 +37,18 @@ export class DeliveryPanel {
     link.on("state", ({ mission, robot }) => mission && this.#show(mission, robot));
   }
 
+  // What is chosen stays chosen, unless it is a place that has gone.
+  #listPlaces() {
+    const places = this.#world.places.toSorted((a, b) => a.name.localeCompare(b.name));
+    for (const list of [$("pickup"), $("dropoff")]) {
+      const { value } = list;
+      list.replaceChildren(list.options[0], ...places.map(option), ...list.querySelectorAll(".picked"));
+      list.value = [...list.options].some((kept) => kept.value === value) ? value : "";
+    }
+  }
+
   chooseDropoff(spot) {
-    const chosen = option(spot);
+    const chosen = Object.assign(option(spot), { className: "picked" });
     if (![...$("dropoff").options].some(({ value }) => value === chosen.value)) $("dropoff").append(chosen);
     $("dropoff").value = chosen.value;
     $("order").querySelector("button").focus();

@@ -1,0 +1,41 @@
+// The places and keep-out zones, naming the spot where the robot stands, and where it is all saved.
+
+import { $, make, show, write } from "../dom.js";
+
+export function showSite(link, world, map, pin) {
+  const listed = ({ name }, kind, [x, y], open) => {
+    const [row, button] = [make("li"), make("button", name || "Keep-out zone")];
+    button.className = kind;
+    button.onclick = () => {
+      map.lookAt(x, y);
+      open();
+    };
+    row.append(button);
+    return row;
+  };
+  const list = () => {
+    const places = world.places.toSorted((a, b) => a.name.localeCompare(b.name));
+    $("site-list").replaceChildren(
+      ...places.map((place) => listed(place, "place", [place.x, place.y], () => pin.openPlace(place))),
+      ...world.zones.map((zone) => listed(zone, "zone", zone.at, () => pin.openZone(zone))),
+    );
+    const promise = world.mapping ? "The map will be saved with" : "Changes will be saved in";
+    write($("site-file"), world.command ? "To use this site:" : world.file ? `${promise} ${world.file}` : "");
+    write($("site-command"), world.command ?? "");
+  };
+  list();
+  world.addEventListener("site", list);
+
+  document.body.classList.toggle("mapping", world.mapping);
+  write($("site-title"), world.mapping ? "New map" : "Site");
+  show($("save-map"), world.mapping);
+  $("save-map").onclick = () => link.send({ type: "save_map" });
+  $("name-here").onsubmit = (event) => {
+    event.preventDefault();
+    link.ask({ type: "name_here", name: $("here-name").value }, () => $("name-here").reset());
+    document.activeElement.blur(); // give the keys back to driving and stopping
+  };
+  link.on("state", ({ site: { saved } }) => {
+    write($("saved"), saved ? "Saved" : world.mapping ? "Not all saved" : "", saved ? "good" : "calm");
+  });
+}

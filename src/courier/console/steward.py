@@ -1,0 +1,217 @@
+"""Looks after the site's places and zones: it checks each change, saves it, and tells the robot and the pages."""
+
+import asyncio
+import logging
+import shlex
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import shapely
+from pydantic_core import to_json
+
+from courier.console import requests
+from courier.console.address import SITE_FILE
+from courier.console.chart import Picture, grid_picture, site_chart
+from courier.console.robot import Answer, Robot
+from courier.console.survey import Survey
+from courier.errors import InputError
+from courier.files import write_text
+from courier.geometry import Array
+from courier.messages import Estimate, Health, MapGrid, Site, Spot, Zone
+from courier.recipe import Recipe
+from courier.world.freespace import HAZARD_MARGIN_M
+from courier.world.model import MAX_SIDE_M, Feature, Level, Place, World, polygons, square
+from courier.world.places import check_new_name
+from courier.world.sitefile import SiteFile
+
+MAX_PLACES, MAX_ZONES = 5000, 500
+MAX_WAITING = 8  # changes, of all the viewers together
+LEAST_ZONE_M2 = 0.01
+AUTOSAVE_S = 15.0
+LOOK_PERIOD_S = 0.25
+
+Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+
+class Steward:
+    """Files are read and written in a thread, one change at a time, so that a slow disk never holds up a stop."""
+
+    def __init__(self, robot: Robot, recipe: Recipe, folder: Path) -> None:
+        self._robot, self._recipe, self._folder = robot, recipe, folder
+        self._turn, self._waiting = asyncio.Lock(), 0
+        self._saved = self._is_behind = False
+        self._picture: tuple[MapGrid, asyncio.Future[Picture]] | None = None
+        self._revision, self.chart = 0, to_json(site_chart((), {}))
+        self._opened: Survey | SiteFile | None = None
+        try:
+            self._opened = Survey(folder) if recipe.mapping else SiteFile(recipe.world, folder)
+            self.world = self._opened.world
+            self._draw()
+        except InputError as error:  # the file may have gone since the run began, which must not take the controls away
+            self.world = World(f"No map: {error}", (Level(square(np.zeros(2), MAX_SIDE_M / 2)),))
+
+    @property
+    def _site(self) -> Survey | SiteFile:
+        if self._opened is None:
+            raise InputError(self.world.name)
+        return self._opened
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What tells a page to fetch the site or the map again."""
+        grid = self._opened.grid if isinstance(self._opened, Survey) else None
+        return {"revision": self._revision, "map": grid and grid.stamp, "saved": self._saved and not self._is_behind}
+
+    async def change(self, request: requests.Edit) -> Answer:
+        if self._waiting >= MAX_WAITING:
+            return Answer(False, f"Refused: {MAX_WAITING} changes are already waiting to be saved.")
+        self._waiting += 1
+        try:
+            async with self._turn:
+                self._follow_the_map()
+                here = self._robot_position() if isinstance(request, requests.NameRobotsPlace) else None
+                return Answer(True, await self._work(lambda: self._carry_out(request, here)))
+        except InputError as error:
+            return Answer(False, str(error))
+        finally:
+            self._waiting -= 1
+
+    async def keep_the_map(self, stopping: Callable[[], bool]) -> None:
+        """Follow a map in the making, and save it now and then, and at the end."""
+        tried_at, is_last = time.monotonic(), False
+        while not is_last:
+            await asyncio.sleep(LOOK_PERIOD_S)
+            is_last = stopping()
+            async with self._turn:
+                if self._follow_the_map():
+                    await self._announce()
+                if self._is_behind and (is_last or time.monotonic() - tried_at > AUTOSAVE_S):
+                    tried_at = time.monotonic()
+                    try:
+                        await self._work(self._save)
+                    except InputError as error:
+                        log.error("The map is not saved. %s", error)
+
+    async def picture(self) -> Picture | None:
+        """Of the map in the making. All the viewers share one."""
+        if not (isinstance(self._opened, Survey) and (grid := self._opened.grid)):
+            return None
+        if not self._picture or self._picture[0] is not grid:
+            self._picture = grid, asyncio.ensure_future(asyncio.to_thread(grid_picture, grid))
+        return await asyncio.shield(self._picture[1])
+
+    def _follow_the_map(self) -> bool:
+        grid = self._robot.news.get(MapGrid)
+        if not isinstance(self._opened, Survey) or grid is self._opened.grid:
+            return False
+        self._opened.grid, self._is_behind = grid, True
+        return True
+
+    def _robot_position(self) -> Array:
+        estimate, odometry = self._robot.news.get(Estimate), self._robot.news.trail.latest
+        if not (estimate and odometry) or estimate.health is Health.LOST:
+            raise InputError("The robot does not know where it is. Pick the spot on the map instead.")
+        return estimate.map_from_odom.compose(odometry.pose).xy
+
+    async def _work(self, job: Callable[[], Result]) -> Result:
+        """Do a job in a thread, and then tell everyone how the site stands, even if the job failed half way."""
+        try:
+            return await asyncio.to_thread(job)
+        finally:
+            await self._announce()
+
+    async def _announce(self) -> None:
+        before = self.chart
+        await asyncio.to_thread(self._draw)
+        if self.chart != before:
+            self._revision += 1
+            self._robot.send(_message(self._site))
+
+    def _draw(self) -> None:
+        site = self._site
+        command = f"courier deliver --world {shlex.quote(str(site.path))}"
+        where = {"file": str(site.path), "command": command if self._saved else ""}
+        self.chart = to_json(site_chart(site.places, site.zones) | where)
+
+    def _carry_out(self, request: requests.Edit, here: Array | None) -> str:
+        site, done = self._site, ""
+        match request:
+            case requests.NamePlace():
+                done = self._add_place(request.name, np.array((request.x, request.y)), at_robot=False)
+            case requests.NameRobotsPlace() if here is not None:
+                done = self._add_place(request.name, here, at_robot=True)
+            case requests.RenamePlace():
+                place = self._place(request.name)
+                site.rename_place(place, name := check_new_name(request.to, set(site.places) - {place}))
+                done = f"Renamed it '{name}'. "
+            case requests.RemovePlace():
+                site.remove_place(self._place(request.name))
+                done = f"Removed '{request.name}'. "
+            case requests.AddZone():
+                done = self._add_zone(" ".join(request.name.split()), shapely.Polygon(np.round(request.corners, 2)))
+            case requests.RemoveZone():
+                if request.key not in site.zones:
+                    raise InputError("That zone is gone already.")
+                site.remove_zone(request.key)
+                done = "Removed the zone. "
+            case requests.SaveMap() if not isinstance(site, Survey):
+                raise InputError("The robot is not making a map. Places and zones are saved as they change.")
+        self._save()
+        return f"{done}Saved in {site.path.name}."
+
+    def _save(self) -> None:
+        site = self._site
+        if isinstance(site, Survey):
+            self._is_behind = True
+            site.save()
+        if not self._saved:
+            write_text(self._folder / SITE_FILE, str(site.path))
+            print(f"The site is saved in {site.path}", flush=True)
+        self._saved, self._is_behind = True, False
+
+    def _place(self, name: str) -> Place:
+        for place in self._site.places:
+            if place.name == name:
+                return place
+        raise InputError(f"There is no place '{name}' any more.")
+
+    def _add_place(self, typed: str, xy: Array, at_robot: bool) -> str:
+        site, radius_m = self._site, self._recipe.profile.passing_radius_m
+        if len(site.places) >= MAX_PLACES:
+            raise InputError(f"The site has its limit of {MAX_PLACES} places.")
+        name = check_new_name(typed, site.places)
+        if not site.has_room(xy, radius_m):
+            raise InputError(
+                "The robot could not stop there: it is off the map, or too close to an obstacle or a hazard."
+            )
+        site.add_place(Place(name, *xy.round(2).tolist()), at_robot)
+        return f"Added '{name}'. "
+
+    def _add_zone(self, name: str, outline: shapely.Polygon) -> str:
+        site, level = self._site, self.world.levels[0]
+        if len(site.zones) >= MAX_ZONES:
+            raise InputError(f"The site has its limit of {MAX_ZONES} zones.")
+        if not outline.is_valid or outline.area < LEAST_ZONE_M2:
+            raise InputError("A zone's outline must enclose some ground, and not cross itself.")
+        if not outline.within(shapely.box(*level.bounds).centroid.buffer(MAX_SIDE_M)):
+            raise InputError("That zone reaches far off the map.")
+        site.add_zone(Feature("keep_out", outline, name=name))
+        reach_m = self._recipe.profile.passing_radius_m + HAZARD_MARGIN_M
+        shut = [place.name for place in site.places if outline.dwithin(shapely.Point(place.xy), reach_m)]
+        return f"Added the zone, which shuts off '{shut[0]}'. " if shut else "Added the zone. "
+
+
+def _message(site: Survey | SiteFile) -> Site:
+    zones = [Zone(zone.name, outline) for zone in site.zones.values() for outline in _outlines(zone.shape)]
+    return Site(0.0, tuple(Spot(p.name, p.x, p.y, p.level) for p in site.places), tuple(zones))
+
+
+def _outlines(shape: shapely.Geometry) -> list[Array]:
+    """A zone in the message has no holes, so one that has any goes as triangles."""
+    has_holes = shapely.get_num_interior_rings(polygons(shape)).any()
+    parts = polygons(shapely.constrained_delaunay_triangles(shape) if has_holes else shape)
+    return [shapely.get_coordinates(part)[:-1] for part in parts]
