@@ -8,6 +8,7 @@ from courier.lidar import View
 from courier.perception.detection import detect
 from courier.perception.perceiver import Perceiver
 from courier.readings import Odometry
+from courier.robot import load_profile
 from courier.settings import load_settings
 from scans import CENTRED, ORIGIN, box_walls, scan_of
 
@@ -15,7 +16,7 @@ from scans import CENTRED, ORIGIN, box_walls, scan_of
 @pytest.fixture
 def see():
     """Show one perceiver a scan, and get its obstacles and people."""
-    perceiver = Perceiver(CENTRED, load_settings().perception)
+    perceiver = Perceiver(load_profile().model_copy(update={"lidar": CENTRED}), load_settings().perception)
 
     def see(scan, pose=ORIGIN):
         perceiver.observe(Odometry(scan.stamp, pose, Twist()), scan.stamp)

@@ -14,7 +14,8 @@ from tf2_msgs.msg import TFMessage
 
 from courier import messages as m
 from courier import readings as r
-from courier.robot import Profile
+from courier.recordings import decoding
+from courier.robot import Profile, TiltedMount
 from courier.ros import base_messages as base
 from courier.ros import camera_messages as lens
 from courier.ros import map_messages as maps
@@ -47,9 +48,8 @@ class Topic(NamedTuple):
 
 def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     """For each kind of message, the topic that carries it, and then any other views of it."""
-    lidar, imu, gnss, camera = (
-        mount.frame if mount else "" for mount in (profile.lidar, profile.imu, profile.gnss, profile.camera)
-    )
+    lidar, gnss, camera = (mount.frame if mount else "" for mount in (profile.lidar, profile.gnss, profile.camera))
+    imu = profile.imu or TiltedMount(frame="")
 
     def plain(name: str, ros_type: type, kind: Any, field: str, heard_with: tuple[QoSProfile, ...]) -> Topic:
         return Topic(
@@ -67,11 +67,14 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     stamped = profile.command_type == "TwistStamped"
     # fmt: off
     return {
-        r.Odometry: (Topic("odom", nav.Odometry, base.odometry_to_ros, base.odometry_from_ros, _ANYONE),
+        r.Odometry: (Topic("odom", nav.Odometry, base.odometry_to_ros, decoding.odometry_from_ros, _ANYONE),
                      Topic("tf", TFMessage, base.odometry_to_tf)),
-        r.Imu: (Topic("imu/data", sensor.Imu, partial(base.imu_to_ros, frame=imu), base.imu_from_ros, _ANYONE),),
-        r.Fix: (Topic("fix", sensor.NavSatFix, partial(base.fix_to_ros, frame=gnss), base.fix_from_ros, _ANYONE),),
-        r.Scan: (Topic("scan", sensor.LaserScan, partial(base.scan_to_ros, frame=lidar), base.scan_from_ros, _ANYONE),),
+        r.Imu: (Topic("imu/data", sensor.Imu,
+                      partial(base.imu_to_ros, mount=imu), partial(decoding.imu_from_ros, mount=imu), _ANYONE),),
+        r.Fix: (Topic("fix", sensor.NavSatFix,
+                      partial(base.fix_to_ros, frame=gnss), decoding.fix_from_ros, _ANYONE),),
+        r.Scan: (Topic("scan", sensor.LaserScan,
+                       partial(base.scan_to_ros, frame=lidar), decoding.scan_from_ros, _ANYONE),),
         r.Image: (Topic("camera/image_raw", sensor.Image,
                         partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
         r.CameraInfo: (Topic("camera/camera_info", sensor.CameraInfo,
