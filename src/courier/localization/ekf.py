@@ -1,110 +1,169 @@
 """An extended Kalman filter for the pose, and for the sensor errors that would otherwise corrupt it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from courier.geometry import Array, Pose, wrap
-from courier.settings import LocalizationSettings
+from courier.localization.kalman import Gaussian
 
-X, Y, YAW, GYRO_BIAS, WHEEL_SCALE, DRIFT_X, DRIFT_Y = range(7)
-POSE, DRIFT = slice(X, YAW + 1), slice(DRIFT_X, DRIFT_Y + 1)
+X, Y, YAW, DRIFT_X, DRIFT_Y, GYRO_BIAS, WHEEL_SCALE, FIX_LAG, COMPASS_OFFSET, DISTURBANCE = range(10)
+SIZE = 14
+POSITION, POSE, DRIFT, PLACE = slice(YAW), slice(DRIFT_X), slice(DRIFT_X, GYRO_BIAS), slice(GYRO_BIAS)
+DEVIATION = slice(DISTURBANCE + 1, SIZE)  # the robot's own iron bends the compass by the heading's first two harmonics
 
 # Random walks, as the standard deviation gathered over one metre, radian or second.
-SLIP_PER_METRE = 0.02
+POSITION_PER_METRE, POSITION_PER_METRE_SLIPPED = 0.02, 0.3
 GYRO_YAW_PER_SECOND, GYRO_YAW_PER_RADIAN = 0.002, 0.005
 WHEEL_YAW_PER_METRE, WHEEL_YAW_PER_RADIAN = 0.03, 0.05
-GYRO_BIAS_PER_SECOND, WHEEL_SCALE_PER_METRE = 5e-5, 3e-4
-GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR = 0.015, 0.04
-GYRO_NOISE = 0.01
+GYRO_BIAS_PER_SECOND, WHEEL_SCALE_PER_METRE, COMPASS_OFFSET_PER_SECOND = 5e-5, 3e-4, 1e-3
+
+GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR, FIX_LAG_PRIOR_S, DEVIATION_PRIOR = 0.015, 0.05, 0.5, 0.05
+DISTURBANCE_RAD, DISTURBANCE_TIME_S = 0.1, 10.0  # of the magnetic field, by what the robot passes
+UNKNOWN_M = 1e4
+GYRO_NOISE, REST_GATE = 0.01, 3.0
+COMPASS_NOISE, COMPASS_KNEE, COMPASS_GATE_RAD = 0.04, 2.0, 0.8
 
 
-def moved(state: Array, step: Pose, dt: float, gyro_rate: float | None, drift_time_s: float) -> tuple[Array, Array]:
-    """The state after the wheels report `step`, and its Jacobian. The gyro, if any, replaces the wheels' turn."""
-    turn = step.yaw if gyro_rate is None else (gyro_rate - state[GYRO_BIAS]) * dt
-    turn_by_bias = 0.0 if gyro_rate is None else -dt
-    heading = state[YAW] + (turn - step.yaw) / 2  # the step already bends by half the wheels' turn
+class Motion(NamedTuple):
+    """What the wheels and the gyro report of `dt` seconds."""
+
+    step: Pose
+    dt: float
+    gyro_turn: float | None = None
+    gyro_variance: float = 0.0  # of that turn, for what the gyro missed between its readings
+    slipped_m: float = 0.0
+
+
+class Drift(NamedTuple):
+    """The slowly wandering error of a GNSS receiver: its size on each axis, and how long it takes to change."""
+
+    size_m: float
+    time_s: float
+
+    def over(self, dt: float) -> tuple[float, float]:
+        """The share of it that is left after `dt`, and the variance of what is new."""
+        memory = math.exp(-dt / self.time_s)
+        return memory, self.size_m**2 * (1 - memory**2)
+
+
+def moved(state: Array, motion: Motion, drift: Drift) -> tuple[Array, Array]:
+    """The state after a motion, and its Jacobian. The gyro, if any, replaces the wheels' turn."""
+    step, dt, values = motion.step, motion.dt, state.tolist()
+    turn, by_bias = (step.yaw, 0.0) if motion.gyro_turn is None else (motion.gyro_turn - values[GYRO_BIAS] * dt, -dt)
+    heading = values[YAW] + (turn - step.yaw) / 2  # the step already bends by half the wheels' turn
     cos, sin = math.cos(heading), math.sin(heading)
-    east, north = cos * step.x - sin * step.y, sin * step.x + cos * step.y
-    scale, memory = state[WHEEL_SCALE], math.exp(-dt / drift_time_s)
+    east, north, scale = cos * step.x - sin * step.y, sin * step.x + cos * step.y, values[WHEEL_SCALE]
 
-    after = state.copy()
-    after[POSE] = state[X] + scale * east, state[Y] + scale * north, wrap(state[YAW] + turn)
-    after[DRIFT] *= memory
-    jacobian = np.eye(len(state))
-    jacobian[X, YAW : WHEEL_SCALE + 1] = -scale * north, -scale * north * turn_by_bias / 2, east
-    jacobian[Y, YAW : WHEEL_SCALE + 1] = scale * east, scale * east * turn_by_bias / 2, north
-    jacobian[YAW, GYRO_BIAS] = turn_by_bias
-    jacobian[DRIFT_X, DRIFT_X] = jacobian[DRIFT_Y, DRIFT_Y] = memory
+    memories = np.ones(SIZE)
+    memories[DRIFT], memories[DISTURBANCE] = drift.over(dt)[0], math.exp(-dt / DISTURBANCE_TIME_S)
+    after, jacobian = state * memories, np.diag(memories)
+    after[POSE] = values[X] + scale * east, values[Y] + scale * north, wrap(values[YAW] + turn)
+    jacobian[POSITION, YAW] = -scale * north, scale * east
+    jacobian[POSE, GYRO_BIAS] = -scale * north * by_bias / 2, scale * east * by_bias / 2, by_bias
+    jacobian[POSITION, WHEEL_SCALE] = east, north
     return after, jacobian
 
 
-def expected_fix(state: Array, antenna: Array) -> tuple[Array, Array]:
-    """What a GNSS antenna at `antenna` in the base frame should report, and its Jacobian."""
-    arm = Pose(yaw=state[YAW]).rotate(antenna)
-    jacobian = np.zeros((2, len(state)))
-    jacobian[:, :2] = jacobian[:, DRIFT] = np.eye(2)
-    jacobian[:, YAW] = -arm[1], arm[0]
-    return state[:2] + arm + state[DRIFT], jacobian
+def expected_fix(state: Array, antenna: Array, speed_mps: float) -> tuple[Array, Array]:
+    """What a GNSS antenna at `antenna` in the base frame should report, and its Jacobian.
+
+    A receiver smooths its track and stamps it late, so a fix trails the robot by a lag.
+    """
+    cos, sin = math.cos(state[YAW]), math.sin(state[YAW])
+    ahead, left = antenna[0] - speed_mps * state[FIX_LAG], antenna[1]
+    east, north = cos * ahead - sin * left, sin * ahead + cos * left
+    jacobian = np.zeros((2, SIZE))
+    jacobian[:, PLACE] = (1, 0, -north, 1, 0), (0, 1, east, 0, 1)
+    jacobian[:, FIX_LAG] = -speed_mps * cos, -speed_mps * sin
+    return state[POSITION] + state[DRIFT] + (east, north), jacobian
 
 
-class Ekf:
-    def __init__(self, pose: Pose, covariance: Array, settings: LocalizationSettings) -> None:
-        self._settings = settings
-        self.state = np.array((*pose, 0.0, 1.0, 0.0, 0.0))
-        priors = (0, 0, 0, GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR, settings.gnss_drift_m, settings.gnss_drift_m)
-        self.covariance = np.diag(np.square(priors))
-        self.covariance[POSE, POSE] = covariance
+def expected_heading(state: Array, reading: float) -> tuple[Array, Array]:
+    """What the compass should read, and its Jacobian. As on a ship's card, the deviation goes by the reading."""
+    jacobian = np.zeros((1, SIZE))
+    jacobian[0, [YAW, COMPASS_OFFSET, DISTURBANCE]] = 1.0
+    jacobian[0, DEVIATION] = math.sin(reading), math.cos(reading), math.sin(2 * reading), math.cos(2 * reading)
+    return jacobian @ state, jacobian
+
+
+class Ekf(Gaussian):
+    def __init__(self, drift: Drift) -> None:
+        """It starts at the origin, and is sure of that until it is placed."""
+        state, sigmas = np.zeros(SIZE), np.zeros(SIZE)
+        state[WHEEL_SCALE] = 1.0
+        sigmas[DRIFT], sigmas[DISTURBANCE], sigmas[DEVIATION] = drift.size_m, DISTURBANCE_RAD, DEVIATION_PRIOR
+        sigmas[[GYRO_BIAS, WHEEL_SCALE, FIX_LAG]] = GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR, FIX_LAG_PRIOR_S
+        super().__init__(state, np.diag(sigmas**2))
+        self.knows_compass = False
 
     @property
     def pose(self) -> Pose:
-        return Pose(*self.state[POSE].tolist())
+        x, y, yaw = self.state[POSE].tolist()
+        return Pose(x, y, wrap(yaw))
 
-    def predict(self, step: Pose, dt: float, gyro_rate: float | None) -> None:
-        self.state, jacobian = moved(self.state, step, dt, gyro_rate, self._settings.gnss_drift_time_s)
-        travel, turn = math.hypot(step.x, step.y), abs(step.yaw)
-        if gyro_rate is None:
+    def place(self, place: Gaussian) -> None:
+        """Replace the pose and the GNSS drift. What it has learned of the gyro and the wheels stays."""
+        self.state[PLACE] = place.state
+        self.forget(PLACE, place.covariance)
+        self.knows_compass = False
+
+    def release(self, position: Array, drift: Drift) -> None:
+        """Know nothing more of the position and the GNSS drift, so that the next fix sets them."""
+        self.state[POSITION], self.state[DRIFT] = position, 0.0
+        self.forget(POSITION, UNKNOWN_M**2 * np.eye(2))
+        self.forget(DRIFT, drift.size_m**2 * np.eye(2))
+
+    def predict(self, motion: Motion, drift: Drift) -> None:
+        self.state, jacobian = moved(self.state, motion, drift)
+        travel, turn, dt = math.hypot(motion.step.x, motion.step.y), abs(motion.step.yaw), motion.dt
+        if motion.gyro_turn is None:
             yaw = WHEEL_YAW_PER_METRE**2 * travel + WHEEL_YAW_PER_RADIAN**2 * turn
         else:
-            yaw = GYRO_YAW_PER_SECOND**2 * dt + GYRO_YAW_PER_RADIAN**2 * turn
-        slip = SLIP_PER_METRE**2 * (travel + 0.01 * dt)  # a little even at rest, so that it never stops listening
-        drift = self._settings.gnss_drift_m**2 * (1 - jacobian[DRIFT_X, DRIFT_X] ** 2)
-        noise = (slip, slip, yaw, GYRO_BIAS_PER_SECOND**2 * dt, WHEEL_SCALE_PER_METRE**2 * travel, drift, drift)
+            yaw = GYRO_YAW_PER_SECOND**2 * dt + GYRO_YAW_PER_RADIAN**2 * turn + motion.gyro_variance
+        position = (
+            POSITION_PER_METRE**2 * (travel + 0.01 * dt)  # a little even at rest, so that it never stops listening
+            + POSITION_PER_METRE_SLIPPED**2 * motion.slipped_m
+            + motion.gyro_variance * travel**2
+        )
+        noise = np.zeros(SIZE)
+        noise[POSE], noise[DRIFT] = (position, position, yaw), drift.over(dt)[1]
+        noise[GYRO_BIAS], noise[WHEEL_SCALE] = GYRO_BIAS_PER_SECOND**2 * dt, WHEEL_SCALE_PER_METRE**2 * travel
+        noise[COMPASS_OFFSET] = COMPASS_OFFSET_PER_SECOND**2 * dt
+        noise[DISTURBANCE] = DISTURBANCE_RAD**2 * (1 - jacobian[DISTURBANCE, DISTURBANCE] ** 2)
         self.covariance = jacobian @ self.covariance @ jacobian.T + np.diag(noise)
 
     def shift(self, offset: Array) -> None:
         """Move the position, and doubt it again by as much. The GNSS drift was learned against the old one."""
-        self.state[:2] += offset
+        self.state[POSITION] += offset
         self.state[DRIFT] -= offset
-        for part in (slice(X, Y + 1), DRIFT):
+        for part in (POSITION, DRIFT):
             self.covariance[part, part] += np.outer(offset, offset) / 4
 
-    def fuse_rest(self, gyro_rate: float) -> None:
+    def fuse_rest(self, gyro_turn: float, dt: float) -> None:
         """While the wheels stand still, all that the gyro reads is its bias."""
-        jacobian = np.eye(len(self.state))[[GYRO_BIAS]]
-        self._update(np.array((gyro_rate - self.state[GYRO_BIAS],)), jacobian, np.eye(1) * GYRO_NOISE**2, gate=3.0)
+        error = gyro_turn / dt - self.state[GYRO_BIAS]
+        if error**2 < REST_GATE**2 * (self.covariance[GYRO_BIAS, GYRO_BIAS] + GYRO_NOISE**2):
+            self.correct(np.array((error,)), np.eye(1, SIZE, GYRO_BIAS), GYRO_NOISE**2)
 
-    def fuse_fix(self, position: Array, antenna: Array, sigma_m: float) -> bool:
-        """Returns whether the fix was believable."""
-        expected, jacobian = expected_fix(self.state, antenna)
-        return self._update(position - expected, jacobian, np.eye(2) * sigma_m**2, gate=3.5)
+    def fuse_heading(self, reading: float) -> bool:
+        """Returns whether the reading was believable. The compass may count from any direction."""
+        expected, jacobian = expected_heading(self.state, reading)
+        error = wrap(reading - expected[0])
+        if not self.knows_compass:
+            self.state[COMPASS_OFFSET] += error
+            self.forget(slice(COMPASS_OFFSET, COMPASS_OFFSET + 1), math.pi**2)
+            self.knows_compass, error = True, 0.0
+        spread = (jacobian @ self.covariance @ jacobian.T).item()
+        if abs(error) > COMPASS_GATE_RAD + 3 * math.sqrt(spread):
+            return False
+        self.correct(np.array((error,)), jacobian, max(COMPASS_NOISE**2, (error / COMPASS_KNEE) ** 2 - spread))
+        return True
 
     def fuse_pose(self, pose: Pose, information: Array) -> None:
         """Fuse a pose whose 3×3 information may be singular, as it is beside one straight wall."""
         strengths, directions = np.linalg.eigh(information)
         whiten = (directions * np.sqrt(strengths.clip(min=0))).T
         error = np.array((pose.x - self.state[X], pose.y - self.state[Y], wrap(pose.yaw - self.state[YAW])))
-        self._update(whiten @ error, whiten @ np.eye(len(self.state))[POSE], np.eye(3), gate=np.inf)
-
-    def _update(self, innovation: Array, jacobian: Array, noise: Array, gate: float) -> bool:
-        """The Kalman update in Joseph form, unless the innovation is more than `gate` sigmas out."""
-        shared = self.covariance @ jacobian.T
-        precision = np.linalg.inv(jacobian @ shared + noise)
-        if not innovation @ precision @ innovation < gate**2:
-            return False
-        gain = shared @ precision
-        kept = np.eye(len(self.state)) - gain @ jacobian
-        self.state = self.state + gain @ innovation
-        self.state[YAW] = wrap(self.state[YAW])
-        self.covariance = kept @ self.covariance @ kept.T + gain @ noise @ gain.T
-        return True
+        self.correct(whiten @ error, whiten @ np.eye(3, SIZE), 1.0)

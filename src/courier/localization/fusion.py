@@ -5,19 +5,35 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from scipy.linalg import block_diag
 
-from courier.geometry import Array, Pose
-from courier.localization.ekf import POSE, Ekf
+from courier.geometry import Array, Pose, wrap
+from courier.localization import ekf, seeker
+from courier.localization.ekf import POSE, POSITION, UNKNOWN_M, Drift, Ekf, Motion
+from courier.localization.gyro import Gyro
+from courier.localization.intake import MAX_CLAIM_M, Intake
+from courier.localization.kalman import Gaussian
+from courier.localization.referee import Referee
+from courier.localization.seeker import Seeker
+from courier.localization.slip import Slip
 from courier.messages import InitialPose
 from courier.motion.history import Trail
 from courier.readings import Fix, Imu, Message, Odometry
 from courier.robot import Profile
+from courier.schedule import Metronome
 from courier.settings import LocalizationSettings
+from courier.world.datum import Datum
 from courier.world.model import World, nearest_m
 
-GYRO_TIMEOUT_S = 0.2
-FIX_NOISE_M = 1.0
+PREDICT_PERIOD_S, COMPASS_PERIOD_S = 0.099, 1.0
+COMPASS_PATIENCE = 10  # readings
+SLIP_RPS = 0.04  # the wheels and the gyro differ by this much without any slip
+MAX_SPEED_MPS, MAX_LEAP_M = 10.0, 2.0
+FIX_NOISE_M, MAX_DRIFT_M = 1.0, 10.0
+UNCLAIMED_DRIFT = 1.6  # times the setting, for a receiver that does not say how good it is
 MULTIPATH_M, MULTIPATH_REACH_M = 25.0, 15.0  # so large, because successive fixes share the error
+UNKNOWN_RAD, TURNED_RAD = 1.0, 0.3
+UNAIDED_S = 3.0
 
 
 class Belief(NamedTuple):
@@ -34,35 +50,76 @@ class Fusion:
 
     def __init__(self, world: World, profile: Profile, settings: LocalizationSettings, level: int = 0) -> None:
         self.datum = world.datum
-        self.trail = Trail()
-        self.doubt = ""  # why the belief deserves less trust than its covariance says
-        self.complaint = ""  # which sensors send nonsense, which the belief has been kept clear of
         self.resets = 0  # how often the clock has jumped back, which voids all that was known
-        self._profile, self._settings = profile, settings
+        self._settings, self._half_track_m = settings, profile.body.wheel_track_m / 2
+        self._antenna = profile.gnss.pose if profile.gnss else Pose()
         solids = world.levels[level].solids.features
         self._buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
-        self._inbox: list[Message] = []
-        self._gyro: Imu | None = None
-        self._ekf: Ekf | None = None
+        self._frameless = not (world.datum or world.levels[level].features)  # nothing says where the origin is
+        self._intake = Intake()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.trail = Trail()
+        self._drift = Drift(self._settings.gnss_drift_m, self._settings.gnss_drift_time_s)
+        self._ekf = Ekf(self._drift)  # it runs even while it is not placed, and learns the gyro's bias
+        self._seeker: Seeker | None = None  # stands in for it while the heading is unknown
+        self._placed = self._frameless and not self.datum
+        self._gyro, self._referee, self._slip = Gyro(), Referee(), Slip()
+        self._predicted: Odometry | None = None
+        self._yaw = 0.0  # the EKF's, after its last prediction
+        self._compass: Imu | None = None  # its latest reading, until that is fused
+        self._heading = math.nan
+        self._compass_beats, self._compass_misses = Metronome(COMPASS_PERIOD_S), 0
+        self._heard_at = self._fixed_at = self._measured_at = -math.inf
 
     def observe(self, message: Message) -> None:
         """Take odometry, an IMU reading, a fix or an initial pose. Anything else is ignored."""
-        self._inbox.append(message)
+        if self._intake.admit(message):
+            self.resets += 1
+            self._start_afresh()
 
     def update(self) -> None:
         """Fuse what has been observed."""
-        # Within one instant the gyro comes before the wheels that use it, and both before any correction.
-        inbox = sorted(self._inbox, key=lambda m: (m.stamp, not isinstance(m, Imu), not isinstance(m, Odometry)))
-        self._inbox = []
-        for message in inbox:
-            self._fuse(message)
+        for message in self._intake.release():
+            match message:
+                case Imu():
+                    self._feel(message)
+                case Odometry():
+                    self._roll(message)
+                case Fix():
+                    self._fuse_fix(message)
+                case InitialPose():
+                    self._predict()
+                    self.restart(message.pose, np.diag(message.covariance.diagonal().clip(1e-6, UNKNOWN_M**2)))
+        self._predict()
 
     @property
     def belief(self) -> Belief | None:
         """None until there is odometry and something to start from."""
-        if not (self._ekf and (odometry := self.trail.latest)):
+        if not (self._placed and (odometry := self.trail.latest)):
             return None
-        return Belief(odometry.stamp, self._ekf.pose, self._ekf.covariance[POSE, POSE], odometry.pose)
+        covariance = self._seeker.pose_covariance if self._seeker else self._ekf.covariance[POSE, POSE].copy()
+        if not self._is_measured:
+            covariance[POSITION, POSITION] *= self._referee.inflation
+        return Belief(odometry.stamp, (self._seeker or self._ekf).pose, covariance, odometry.pose)
+
+    @property
+    def doubt(self) -> str:
+        """Why the belief deserves less trust than its covariance says."""
+        unaided_s = self._now - self._fixed_at
+        if self._is_measured or self._heard_at == -math.inf or unaided_s < UNAIDED_S:
+            return ""
+        if self._now - self._heard_at >= UNAIDED_S:
+            return "it has no GNSS fix"
+        if self._referee.is_stuck:
+            return "the GNSS position stands still while the wheels turn"
+        return "the GNSS fixes disagree with the wheels"
+
+    @property
+    def complaint(self) -> str:
+        """Which sensors send nonsense, which the belief has been kept clear of."""
+        return self._intake.complaint
 
     def then(self, stamp: float) -> Pose:
         """Where the base was at `stamp`, seen from where it is at the belief's stamp. There must be odometry."""
@@ -71,46 +128,170 @@ class Fusion:
 
     def fuse_pose(self, pose: Pose, information: Array) -> None:
         """Fuse a measurement of the pose at the belief's stamp. Its 3×3 information may be singular."""
-        if self._ekf:
-            self._ekf.fuse_pose(pose, information)
+        if not (self._placed and math.isfinite(sum(pose) + information.sum())):
+            return
+        if self._seeker:
+            self._place(self._seeker.pose._replace(yaw=pose.yaw), self._seeker.pose_covariance)
+        believed = self._ekf.pose
+        if self._slip.is_spinning(ahead_m := believed.to(pose).x):
+            error = ahead_m * np.array((math.cos(believed.yaw), math.sin(believed.yaw), 0.0))
+            self.loosen(np.outer(error, error))
+        self._ekf.fuse_pose(pose, information)
+        self._slip.settle(self._ekf.pose.to(pose).x)
+        self._measured_at = self._now
+
+    def loosen(self, covariance: Array) -> None:
+        """Add a 3×3 covariance to the pose's, so that the next correction goes to it and not to the calibrations."""
+        self._ekf.covariance[POSE, POSE] += covariance
 
     def restart(self, pose: Pose, covariance: Array) -> None:
         """Believe this of the pose at the latest odometry, whatever was believed before."""
-        self._ekf = Ekf(pose, covariance, self._settings)
+        self._frameless, self._fixed_at, self._measured_at = False, self._now, -math.inf
+        self._place(pose, covariance)
+        if covariance[2, 2] > UNKNOWN_RAD**2:
+            self._seeker = Seeker(pose, covariance[POSITION, POSITION], self._drift)
 
     def shift(self, offset: Array) -> None:
         """Move the position by a few metres, as after a lock on the wrong corner, and doubt it by as much."""
-        if self._ekf:
-            self._ekf.shift(offset)
+        self._ekf.shift(offset)
+        self._slip = Slip()
 
-    def _fuse(self, message: Message) -> None:
-        match message:
-            case InitialPose() if np.isfinite([*message.pose, *message.covariance.flat]).all():
-                self.restart(message.pose, np.diag(np.diag(message.covariance).clip(1e-6, 1e4)))
-            case Imu() if math.isfinite(message.rate[2]):
-                self._gyro = message
-            case Odometry():
-                self._advance(message)
-            case Fix() if self._ekf and self.trail.latest:
-                self._fuse_fix(self._ekf, message)
+    @property
+    def _now(self) -> float:
+        return self.trail.latest.stamp if self.trail.latest else -math.inf
 
-    def _advance(self, odometry: Odometry) -> None:
-        previous = self.trail.latest
+    @property
+    def _is_measured(self) -> bool:
+        """Whether measured poses hold the belief. They outrank GNSS."""
+        return self._now - self._measured_at < UNAIDED_S
+
+    def _place(self, pose: Pose, covariance: Array) -> None:
+        drift = self._drift.size_m**2 * np.eye(2)
+        self._adopt(Gaussian(np.array((*pose, 0.0, 0.0)), block_diag(covariance, drift)))
+
+    def _adopt(self, place: Gaussian) -> None:
+        self._ekf.place(place)
+        self._placed, self._seeker, self._yaw = True, None, self._ekf.pose.yaw
+        self._slip = Slip()
+        self._referee.start_afresh()
+
+    def _feel(self, imu: Imu) -> None:
+        if math.isfinite(imu.rate[2]):
+            self._gyro.add(imu.stamp, imu.rate[2])
+        # An IMU without a compass may send one orientation for ever.
+        if math.isfinite(imu.heading) and imu.heading != self._heading:
+            self._compass, self._heading = imu, imu.heading
+
+    def _roll(self, odometry: Odometry) -> None:
+        if previous := self.trail.latest:
+            dt = odometry.stamp - previous.stamp
+            if dt <= 0:  # its pose is a running total, so a late reading holds no news
+                return
+            if previous.pose.distance(odometry.pose) > MAX_LEAP_M + MAX_SPEED_MPS * dt:
+                self._intake.complain("wheels", "the odometry has leapt, as when a base restarts")
+                self._predict()
+                self.trail, self._predicted = Trail(), None
         self.trail.add(odometry)
-        if not (self._ekf and previous and self.trail.latest is odometry and odometry.stamp > previous.stamp):
-            return
-        step = previous.pose.to(odometry.pose)
-        rate = self._gyro.rate[2] if self._gyro and abs(odometry.stamp - self._gyro.stamp) < GYRO_TIMEOUT_S else None
-        self._ekf.predict(step, odometry.stamp - previous.stamp, rate)
-        if rate is not None and previous.pose == odometry.pose:
-            self._ekf.fuse_rest(rate)
+        if not self._predicted or odometry.stamp - self._predicted.stamp > PREDICT_PERIOD_S:
+            self._predict()
 
-    def _fuse_fix(self, ekf: Ekf, fix: Fix) -> None:
-        if not (self.datum and self._profile.gnss and fix.valid and math.isfinite(fix.latitude + fix.longitude)):
+    def _predict(self) -> None:
+        """Bring the filters up to the latest odometry, in one step: more would cost time and gain nothing."""
+        start, end = self._predicted, self.trail.latest
+        self._predicted = end
+        if not (start and end) or start is end:
             return
-        building_m = nearest_m(self._buildings, shapely.points(ekf.pose.xy), MULTIPATH_REACH_M)
-        multipath_m = MULTIPATH_M * (1 - building_m / MULTIPATH_REACH_M)
-        claimed_m = fix.sigma_m if 0 < fix.sigma_m < 1e3 else 0.0
+        motion, before = self._motion(start, end), self._ekf.pose
+        self._ekf.predict(motion, self._drift)
+        after = self._ekf.pose
+        self._referee.reckon(complex(after.x - before.x, after.y - before.y))
+        self._slip.roll(motion.step.x)
+        if self._seeker:  # it turns with all that the EKF has learned since, from the compass too
+            self._seeker.predict(before.to(after)._replace(yaw=wrap(after.yaw - self._yaw)), motion.dt, self._drift)
+        self._yaw = after.yaw
+        if motion.gyro_turn is not None and start.pose == end.pose:
+            self._ekf.fuse_rest(motion.gyro_turn, motion.dt)
+        if self._compass and self._gyro.follows_wheels and self._compass_beats.due(end.stamp):
+            self._fuse_compass(self._compass)
+
+    def _motion(self, start: Odometry, end: Odometry) -> Motion:
+        step, dt = start.pose.to(end.pose), end.stamp - start.stamp
+        if felt := self._gyro.turn(start.stamp, end.stamp, step.yaw):
+            slipped_m = self._half_track_m * max(0.0, abs(wrap(felt[0] - step.yaw)) - SLIP_RPS * dt)
+            return Motion(step, dt, *felt, slipped_m)
+        if not self._gyro.follows_wheels:
+            self._intake.complain("gyro", "the IMU does not turn with the wheels: check its mount")
+        return Motion(step, dt)
+
+    def _fuse_compass(self, imu: Imu) -> None:
+        self._compass = None
+        if self._ekf.fuse_heading(imu.heading - self.then(imu.stamp).yaw):
+            self._compass_misses = 0
+            return
+        self._intake.complain("compass", "the IMU's heading disagrees with the robot's turns")
+        self._compass_misses += 1
+        self._ekf.knows_compass = self._compass_misses < COMPASS_PATIENCE
+
+    def _fuse_fix(self, fix: Fix) -> None:
+        if self._frameless and not self.datum:
+            self.datum, self._placed = Datum(latitude=fix.latitude, longitude=fix.longitude), False
+        if not (self.datum and (odometry := self.trail.latest)):
+            return
         position = np.array(self.datum.to_map(fix.latitude, fix.longitude))
-        antenna = self.then(fix.stamp).compose(self._profile.gnss.pose).xy
-        ekf.fuse_fix(position, antenna, math.hypot(max(FIX_NOISE_M, claimed_m), multipath_m))
+        if not np.isfinite(position).all():  # a quarter of the way round the Earth
+            return
+        self._predict()
+        noise_m = self._grade(fix, position)
+        if not self._placed:
+            self.restart(Pose.at(position), np.diag((UNKNOWN_M, UNKNOWN_M, math.pi)) ** 2)
+        antenna = self.then(fix.stamp).compose(self._antenna).xy
+        innovation, jacobian = self._compare(position, antenna, odometry.twist.v)
+        surprise = (self._seeker or self._ekf).surprise(innovation, jacobian, noise_m**2)
+        self._heard_at = self._now
+
+        referee = self._referee
+        believable = referee.hear(fix.stamp, complex(*position), noise_m, surprise, heading_known=not self._seeker)
+        offset_m, turn = math.dist(position, (self._seeker or self._ekf).pose[:2]), referee.heading_error
+        referee.note_offset(offset_m / math.hypot(self._drift.size_m, noise_m))
+        if not self._is_measured and (turn is not None or referee.overrules(offset_m)):
+            self._give_in(position, turn)
+            innovation, jacobian = self._compare(position, antenna, odometry.twist.v)
+        elif not believable:
+            if self._now - self._fixed_at > UNAIDED_S:
+                self._intake.complain("fix", f"GNSS is ignored: its fixes are {offset_m:.0f} m off")
+            return
+        (self._seeker or self._ekf).correct(innovation, jacobian, referee.variance)
+        self._fixed_at = self._now
+        if self._seeker and (place := self._seeker.found()):
+            self._adopt(place)
+
+    def _grade(self, fix: Fix, position: Array) -> float:
+        """Set the size of the drift by what the receiver claims, and return the noise of this one fix."""
+        usual_m, claim_m = self._settings.gnss_drift_m, min(fix.sigma_m, MAX_CLAIM_M) if fix.sigma_m > 0 else 0.0
+        size_m = max(usual_m, min(claim_m, MAX_DRIFT_M)) if claim_m else UNCLAIMED_DRIFT * usual_m
+        growth = max(0.0, size_m**2 - self._drift.size_m**2) * np.eye(2)
+        self._ekf.covariance[ekf.DRIFT, ekf.DRIFT] += growth
+        if self._seeker:
+            self._seeker.covariance[seeker.DRIFT, seeker.DRIFT] += growth
+        self._drift = self._drift._replace(size_m=size_m)
+        multipath_m = 0.0
+        if len(self._buildings):
+            where = shapely.points(self._ekf.pose.xy if self._placed and not self._seeker else position)
+            multipath_m = MULTIPATH_M * (1 - nearest_m(self._buildings, where, MULTIPATH_REACH_M) / MULTIPATH_REACH_M)
+        return math.hypot(max(FIX_NOISE_M, claim_m), multipath_m)
+
+    def _compare(self, position: Array, antenna: Array, speed_mps: float) -> tuple[Array, Array]:
+        """The innovation of a fix, and its Jacobian."""
+        if self._seeker:
+            expected, jacobian = seeker.expected_fix(self._seeker.state, antenna)
+        else:
+            expected, jacobian = ekf.expected_fix(self._ekf.state, antenna, speed_mps)
+        return position - expected, jacobian
+
+    def _give_in(self, position: Array, turn: float | None) -> None:
+        """Let go of the position, and of the heading too if it is out by `turn`."""
+        if turn is None and not self._seeker:
+            self._ekf.release(position, self._drift)
+        else:
+            pose = Pose.at(position, (self._seeker or self._ekf).pose.yaw + (turn or 0.0))
+            self.restart(pose, np.diag((UNKNOWN_M, UNKNOWN_M, math.pi if self._seeker else TURNED_RAD)) ** 2)

@@ -10,6 +10,7 @@ from courier.geometry import Array, Pose, Twist, wrap
 from courier.readings import Odometry
 
 MEMORY_S = 3.0
+CLOCK_JUMP_S = 1.0  # odometry that is older than this is not late: the clock has been set back
 
 
 class Trail:
@@ -23,7 +24,7 @@ class Trail:
         if not math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
             return
         if self._readings and odometry.stamp <= self._readings[-1].stamp:
-            if odometry.stamp > self._readings[-1].stamp - 1.0:
+            if odometry.stamp > self._readings[-1].stamp - CLOCK_JUMP_S:
                 return
             self._readings.clear()
         self._readings.append(odometry)

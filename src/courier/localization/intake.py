@@ -1,0 +1,91 @@
+"""Putting readings in order, turning away nonsense, and noticing when the clock jumps back."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from courier.messages import InitialPose
+from courier.motion.history import CLOCK_JUMP_S, MEMORY_S
+from courier.readings import Fix, Imu, Message, Odometry
+
+MAX_TURN_RPS, MAX_COORDINATE, MAX_CLAIM_M = 20.0, 1e8, 1000.0
+COMPLAINT_S = 5.0
+MAX_WAITING = 200  # fixes, while the odometry is silent
+# Within one instant the gyro comes before the wheels that use it, and both before any correction.
+RANKS: dict[type[Message], int] = {Imu: 0, Odometry: 1, InitialPose: 2, Fix: 3}
+
+
+class Intake:
+    """The odometry's stamps are its clock."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Message] = []
+        self._now = self._released_at = -math.inf
+        self._stray: Odometry | None = None
+        self._complaints: dict[str, tuple[float, str]] = {}
+
+    @property
+    def complaint(self) -> str:
+        return "; ".join(words for stamp, words in self._complaints.values() if not self._now > stamp + COMPLAINT_S)
+
+    def complain(self, subject: str, words: str) -> None:
+        self._complaints[subject] = self._now, words
+
+    def admit(self, message: Message) -> bool:
+        """Returns whether the clock has jumped back. It takes two readings to tell that from one that is very late."""
+        if type(message) not in RANKS or not self._is_usable(message):
+            return False
+        jumped = False
+        if isinstance(message, Odometry):
+            stray, self._stray = self._stray, None
+            if message.stamp < self._now - CLOCK_JUMP_S:
+                if not (stray and stray.stamp < message.stamp):
+                    self._stray = message
+                    return False
+                self._waiting = [early for early in self._waiting if early.stamp < message.stamp + CLOCK_JUMP_S]
+                self._now = self._released_at = message.stamp
+                self._complaints, jumped = {}, True
+                self.complain("clock", "the clock has jumped back")
+            self._now = max(self._now, message.stamp)
+        self._waiting.append(message)
+        return jumped
+
+    def release(self) -> Iterator[Message]:
+        """What has come, by stamp. A fix waits for the odometry to reach its instant."""
+        waiting, self._waiting = sorted(self._waiting, key=lambda m: (m.stamp, RANKS[type(m)])), []
+        oldest, self._released_at = self._released_at - MEMORY_S, self._now
+        for message in waiting:
+            if isinstance(message, Imu | Fix) and not oldest <= message.stamp <= self._now + MEMORY_S:
+                if self._now > -math.inf:
+                    sensor, off_s = "the IMU" if isinstance(message, Imu) else "GNSS", abs(message.stamp - self._now)
+                    self.complain(f"{sensor} clock", f"{sensor} is stamped {off_s:.0f} s off the odometry")
+            elif isinstance(message, Fix) and message.stamp > self._now:
+                self._waiting.append(message)
+            else:
+                yield message
+        del self._waiting[:-MAX_WAITING]
+
+    def _is_usable(self, message: Message) -> bool:
+        match message:
+            case Odometry() if not sum(map(abs, (*message.pose, *message.twist))) < MAX_COORDINATE:
+                self.complain("wheels", "the odometry holds impossible numbers")
+            case Imu() if abs(message.rate[2]) > MAX_TURN_RPS:
+                self.complain("gyro", "the IMU reports an impossible turn rate")
+            case Imu():
+                if math.isnan(message.rate[2]):
+                    self.complain("gyro", "the IMU gives no turn rate")
+                return math.isfinite(message.stamp)
+            case Fix(valid=False):
+                pass
+            case Fix() if not (abs(message.latitude) <= 89 and abs(message.longitude) <= 180):
+                self.complain("fix", "GNSS reports an impossible position")
+            case Fix():
+                if message.sigma_m <= 0 or message.sigma_m >= MAX_CLAIM_M:
+                    self.complain("claim", "GNSS reports a covariance that makes no sense")
+                return math.isfinite(message.stamp)
+            case InitialPose() if not np.isfinite([*message.pose, *message.covariance.flat]).all():
+                self.complain("start", "the initial pose holds impossible numbers")
+            case _:
+                return math.isfinite(message.stamp)
+        return False
