@@ -1,127 +1,205 @@
-"""The localization stage: wheels, gyro, GNSS and scan matching, fused in the order of their stamps."""
+"""The localization stage: it tracks the pose while that is known, searches for it while not, and says which."""
 
 import math
 
 import numpy as np
-import shapely
 
-from courier.geometry import Array, Pose
-from courier.lidar import View
-from courier.localization.ekf import POSE, Ekf
-from courier.localization.scan_matcher import ScanMatcher
-from courier.messages import Estimate, Health, InitialPose, SpeedCap
-from courier.motion.history import Trail
-from courier.readings import Fix, Imu, Message, Odometry, Scan
+from courier.geometry import Array, Pose, wrap
+from courier.localization.finder import Finder, Hint
+from courier.localization.fusion import Belief, Fusion
+from courier.localization.landmarks import pose_by_marker
+from courier.localization.outlines import Outlines
+from courier.localization.review import Review
+from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
+from courier.localization.sweep import Sweep
+from courier.messages import Estimate, Health, InitialPose, Markers, SpeedCap
+from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
-from courier.schedule import Metronome
+from courier.schedule import SCHEDULE, Metronome
 from courier.settings import LocalizationSettings
-from courier.world.model import World, nearest_m
+from courier.world.datum import Datum
+from courier.world.model import World
 
-MATCH_PERIOD_S = 0.2
+MATCH_PERIOD_S, REVIEW_PERIOD_S = 0.2, 0.4
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
-REVIEW_PERIOD_S, AGREEING_REVIEWS, AGREEMENT_M = 0.8, 3, 0.4
-GYRO_TIMEOUT_S = 0.2
-FIX_NOISE_M = 1.0
-MULTIPATH_M, MULTIPATH_REACH_M = 25.0, 15.0  # so large, because successive fixes share the error
-CRAWL_MPS = 0.3
+MARKER_WEIGHT, MARKER_GATE = 0.1, 4.0  # likewise for a misplaced marker, which is seen far more often
+GYRO_TIMEOUT_S = 0.5
+TRACKABLE_M, TRACKABLE_RAD = 3.0, 0.8  # beyond these sigmas, the pose has to be searched for
+CLICK_M = 0.3  # an initial pose that claims no better than this was set by eye
+CLICKED = np.diag((1.0, 1.0, 0.4)) ** 2
+HALT_S = 2.0  # after a kidnap it comes to rest, however soon it is found
+CRAWL_MPS, DOUBTFUL_SHARE = 0.3, 2 / 3
+KEPT_TILES = 4
+PERIOD_S, MAX_SHARES = SCHEDULE["localization"].period_s, 10
 
 
 class Localizer:
     def __init__(self, world: World, profile: Profile, settings: LocalizationSettings, level: int = 0) -> None:
-        self._datum, self._profile, self._settings, self._level = world.datum, profile, settings, level
-        solids = world.levels[level].solids.features
-        self._matcher = ScanMatcher(world.levels[level], settings.map_error_m)
-        self._buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
-        self._mapless = not world.levels[level].features
-        self._matches = Metronome(MATCH_PERIOD_S)
-        self._reviews = Metronome(REVIEW_PERIOD_S)
-        self._offsets: list[Array] = []
-        self._inbox: list[Message] = []
-        self._trail = Trail()
-        self._gyro: Imu | None = None
-        self._ekf: Ekf | None = None
+        self._profile, self._settings, self._level, self._map = profile, settings, level, world.levels[level]
+        self._fusion = Fusion(world, profile, settings, level)
+        self._mapless = not (self._map.features or world.datum)
+        outlines = Outlines(self._map, KEPT_TILES)
+        self._matcher = ScanMatcher(outlines, settings.map_error_m)
+        self._review = Review(outlines, settings.map_error_m)
+        self._matches, self._reviews = Metronome(MATCH_PERIOD_S), Metronome(REVIEW_PERIOD_S)
+        self._anywhere = np.diag((*[math.dist(self._map.bounds[:2], self._map.bounds[2:])] * 2, math.pi)) ** 2
+        self._scan: Scan | None = None
+        self._told: InitialPose | None = None
+        self._markers: Markers | None = None
+        self._mapped_markers = {marker.id: marker.pose for marker in world.markers}
+        self._gyro_stamp, self._odometry_stamps = -math.inf, (0.0, 0.0)
+        self._resets = self._fusion.resets
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._finder: Finder | None = None
+        self._matched_at: Pose | None = None  # in the odom frame
+        self._halt_until, self._why_lost = -math.inf, ""
+        self._review.forget()
+
+    @property
+    def datum(self) -> Datum | None:
+        return self._fusion.datum
 
     def observe(self, message: Message, now: float) -> None:
-        self._inbox.append(message)
+        match message:
+            case Scan():
+                self._scan = message
+            case InitialPose():
+                if np.isfinite([*message.pose, *message.covariance.flat]).all():
+                    self._told = message
+            case Markers():
+                self._markers = message
+            case Imu() if math.isfinite(message.rate[2]):
+                self._gyro_stamp = message.stamp
+            case Odometry():
+                self._odometry_stamps = self._odometry_stamps[1], message.stamp
+        if not isinstance(message, InitialPose):
+            self._fusion.observe(message)
 
     def step(self, now: float) -> list[Message]:
-        # Within one instant the gyro comes before the wheels that use it, and both before any correction.
-        inbox = sorted(self._inbox, key=lambda m: (m.stamp, not isinstance(m, Imu), not isinstance(m, Odometry)))
-        self._inbox = []
-        for message in inbox:
-            self._fuse(message)
-        if not (self._ekf and self._trail.latest):
+        self._fusion.update()
+        if self._resets != self._fusion.resets:
+            self._resets = self._fusion.resets
+            self._start_afresh()
+        if odometry := self._fusion.trail.latest:
+            if self._told:  # it means now, whatever its stamp: RViz may be on another clock
+                self._fusion.restart(self._told.pose, _covariance_of(self._told))
+                self._told = None
+                self._start_afresh()
+            if self._markers:
+                self._use_markers(self._markers)
+                self._markers = None
+            if self._map.solids.features:
+                self._use_map(odometry.pose, now)
+        return self._report(now)
+
+    def _use_markers(self, markers: Markers) -> None:
+        for sighting in markers.sightings:
+            mapped = self._mapped_markers.get(sighting.id)
+            if mapped is None or not np.isfinite([*sighting.pose, *sighting.covariance.flat]).all():
+                continue
+            pose_then, information = pose_by_marker(sighting, mapped, self._settings.map_error_m)
+            pose, covariance = pose_then.compose(self._fusion.then(markers.stamp).inverse()), np.linalg.inv(information)
+            if not ((belief := self._fusion.belief) and _is_trackable(belief)):
+                self._fusion.restart(pose, covariance / MARKER_WEIGHT)
+                continue
+            error = _difference(pose, belief.pose)
+            if error @ np.linalg.solve(covariance + belief.covariance, error) < MARKER_GATE**2:
+                self._fusion.fuse_pose(pose, MARKER_WEIGHT * information)
+
+    def _use_map(self, odom_pose: Pose, now: float) -> None:
+        scan, self._scan, sweep = self._scan, None, None
+        if scan and self._matches.due(scan.stamp):
+            sweep = Sweep.of(scan, self._profile.lidar, self._fusion.then(scan.stamp))
+        belief = self._fusion.belief
+        if belief and _is_trackable(belief):
+            self._finder, self._why_lost = None, ""
+            if sweep:
+                self._track(sweep, belief, now)
+            return
+        self._finder = self._finder or Finder(self._map, self._settings.map_error_m)
+        if sweep:
+            self._finder.look(sweep, now, odom_pose, belief and Hint(belief.pose.xy, _sigma_m(belief.covariance)))
+        # A recording of keyframes gets one step for each, which has to make up for those in between.
+        periods = (self._odometry_stamps[1] - self._odometry_stamps[0]) / PERIOD_S
+        self._finder.search(int(min(periods, MAX_SHARES)) if periods > 1 else 1)
+        if sweep and self._finder.is_sure and (pose := self._finder.likeliest(odom_pose)):
+            self._fusion.restart(pose, self._finder.covariance)
+            self._matched_at = odom_pose
+
+    def _track(self, sweep: Sweep, belief: Belief, now: float) -> None:
+        pose, covariance = belief.pose, belief.covariance
+        step, self._matched_at = (self._matched_at or belief.odom_pose).to(belief.odom_pose), belief.odom_pose
+        has_gyro = abs(belief.stamp - self._gyro_stamp) < GYRO_TIMEOUT_S
+        if match := self._matcher.match(sweep, pose, covariance + (0 if has_gyro else wheel_doubt(step, pose.yaw))):
+            if not has_gyro:  # what the scan finds amiss is the wheels' error, however sure the filter is of them
+                error = _difference(match.pose, pose)
+                self._fusion.loosen(4 * np.outer(error, error))
+            self._fusion.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
+        if not (self._reviews.due(now) and (fused := self._fusion.belief)):
+            return
+        if (offset := self._review.check(sweep, match.pose if match else fused.pose)) is not None:
+            self._fusion.shift(offset)
+        elif self._review.is_lost:
+            self._halt_until, self._why_lost = now + HALT_S, self._review.doubt
+            self._fusion.restart(fused.pose, self._anywhere)
+            self._review.forget()
+
+    def _report(self, now: float) -> list[Message]:
+        belief, odometry = self._fusion.belief, self._fusion.trail.latest
+        guess = self._finder.likeliest(odometry.pose) if self._finder and odometry else None
+        if belief is None and guess and odometry:
+            belief = Belief(odometry.stamp, guess, self._anywhere, odometry.pose)
+        if belief is None:
             return [SpeedCap(now, "localization", math.inf if self._mapless else 0.0, "it has no starting pose")]
-        odometry = self._trail.latest
-        covariance = self._ekf.covariance[POSE, POSE] + np.diag((1, 1, 0)) * self._settings.map_error_m**2 / 2
-        health, speed_mps, reason = self._judge(covariance)
+        covariance = belief.covariance + np.diag((1, 1, 0)) * self._settings.map_error_m**2 / 2
+        health, speed_mps, reason = self._judge(covariance, now)
+        pose = guess if guess and health is Health.LOST else belief.pose
+        told = "; ".join(filter(None, (reason, self._fusion.complaint)))
         return [
-            Estimate(odometry.stamp, self._level, self._ekf.pose, covariance, odometry.pose, health, reason),
+            Estimate(belief.stamp, self._level, pose, covariance, belief.odom_pose, health, told),
             SpeedCap(now, "localization", speed_mps, reason),
         ]
 
-    def _fuse(self, message: Message) -> None:
-        match message:
-            case InitialPose() if np.isfinite([*message.pose, *message.covariance.flat]).all():
-                covariance = np.diag(np.diag(message.covariance).clip(1e-6, 1e4))
-                self._ekf = Ekf(message.pose, covariance, self._settings)
-            case Imu() if math.isfinite(message.rate[2]):
-                self._gyro = message
-            case Odometry():
-                self._advance(message)
-            case Fix() if self._ekf and self._trail.latest:
-                self._fuse_fix(self._ekf, message)
-            case Scan() if self._ekf and self._trail.latest and self._matches.due(message.stamp):
-                self._fuse_scan(self._ekf, message)
-
-    def _advance(self, odometry: Odometry) -> None:
-        previous = self._trail.latest
-        self._trail.add(odometry)
-        if not (self._ekf and previous and self._trail.latest is odometry and odometry.stamp > previous.stamp):
-            return
-        step = previous.pose.to(odometry.pose)
-        rate = self._gyro.rate[2] if self._gyro and abs(odometry.stamp - self._gyro.stamp) < GYRO_TIMEOUT_S else None
-        self._ekf.predict(step, odometry.stamp - previous.stamp, rate)
-        if rate is not None and previous.pose == odometry.pose:
-            self._ekf.fuse_rest(rate)
-
-    def _then(self, stamp: float) -> Pose:
-        """Where the base was at `stamp`, seen from where it is now."""
-        assert self._trail.latest
-        return self._trail.latest.pose.to(self._trail.pose_at(stamp))
-
-    def _fuse_fix(self, ekf: Ekf, fix: Fix) -> None:
-        if not (self._datum and self._profile.gnss and fix.valid and math.isfinite(fix.latitude + fix.longitude)):
-            return
-        building_m = nearest_m(self._buildings, shapely.points(ekf.pose.xy), MULTIPATH_REACH_M)
-        multipath_m = MULTIPATH_M * (1 - building_m / MULTIPATH_REACH_M)
-        claimed_m = fix.sigma_m if 0 < fix.sigma_m < 1e3 else 0.0
-        position = np.array(self._datum.to_map(fix.latitude, fix.longitude))
-        antenna = self._then(fix.stamp).compose(self._profile.gnss.pose).xy
-        ekf.fuse_fix(position, antenna, math.hypot(max(FIX_NOISE_M, claimed_m), multipath_m))
-
-    def _fuse_scan(self, ekf: Ekf, scan: Scan) -> None:
-        points = self._then(scan.stamp).apply(View(scan, self._profile.lidar).points)
-        if self._reviews.due(scan.stamp):
-            self._review(ekf, points)
-        if match := self._matcher.match(points, ekf.pose, ekf.covariance[POSE, POSE]):
-            ekf.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
-
-    def _review(self, ekf: Ekf, points: Array) -> None:
-        """Leave a wrong lock on the map, once several scans running agree on where the right one is."""
-        better = self._matcher.better_fit(points, ekf.pose)
-        self._offsets = [*self._offsets, better.xy - ekf.pose.xy][-AGREEING_REVIEWS:] if better else []
-        if len(self._offsets) == AGREEING_REVIEWS and np.ptp(self._offsets, axis=0).max() < AGREEMENT_M:
-            ekf.shift(self._offsets.pop())
-            self._offsets = []
-
-    def _judge(self, covariance: Array) -> tuple[Health, float, str]:
+    def _judge(self, covariance: Array, now: float) -> tuple[Health, float, str]:
         """The health, and the speed that it allows: the less sure of its position, the slower the robot goes."""
-        sigma_m = math.sqrt(np.linalg.eigvalsh(covariance[:2, :2])[-1])
-        if sigma_m <= self._settings.slow_sigma_m or self._mapless:
+        if self._mapless:
             return Health.GOOD, math.inf, ""
-        reason = f"its position is uncertain by {sigma_m:.1f} m"
-        if sigma_m >= self._settings.lost_sigma_m:
-            return Health.LOST, 0.0, reason
-        sigmas, top_mps = (self._settings.slow_sigma_m, self._settings.lost_sigma_m), self._profile.limits.speed_mps
-        return Health.DEGRADED, float(np.interp(sigma_m, sigmas, (top_mps, min(CRAWL_MPS, top_mps)))), reason
+        sigma_m, slow_m, lost_m = _sigma_m(covariance), self._settings.slow_sigma_m, self._settings.lost_sigma_m
+        uncertain = f"its position is uncertain by {sigma_m:.1f} m"
+        if sigma_m >= lost_m or covariance[2, 2] > TRACKABLE_RAD**2 or now < self._halt_until:
+            ambiguous = (
+                "several places fit the scan: drive it a few metres by hand"
+                if self._finder and self._finder.is_ambiguous
+                else ""
+            )
+            vague = uncertain if sigma_m >= lost_m else "its heading is unknown: drive it a few metres by hand"
+            return Health.LOST, 0.0, ambiguous or self._why_lost or vague
+        top_mps = self._profile.limits.speed_mps
+        speed_mps = float(np.interp(sigma_m, (slow_m, lost_m), (top_mps, min(CRAWL_MPS, top_mps))))
+        if doubt := self._review.doubt or self._fusion.doubt:
+            return Health.DEGRADED, min(speed_mps, DOUBTFUL_SHARE * top_mps), doubt
+        return (Health.DEGRADED, speed_mps, uncertain) if sigma_m > slow_m else (Health.GOOD, math.inf, "")
+
+
+def _is_trackable(belief: Belief) -> bool:
+    return _sigma_m(belief.covariance) <= TRACKABLE_M and belief.covariance[2, 2] <= TRACKABLE_RAD**2
+
+
+def _difference(pose: Pose, other: Pose) -> Array:
+    return np.array((pose.x - other.x, pose.y - other.y, wrap(pose.yaw - other.yaw)))
+
+
+def _sigma_m(covariance: Array) -> float:
+    """Along the direction in which the position is least known."""
+    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
+    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
+
+
+def _covariance_of(told: InitialPose) -> Array:
+    """RViz claims 0.5 m and 15° however rough the click was, and a covariance of zero means unknown."""
+    variances = told.covariance.diagonal().clip(0, 1e8)
+    if not 0 < variances[:2].max() < CLICK_M**2:
+        variances = np.maximum(variances, CLICKED.diagonal())
+    return np.diag(variances.clip(min=1e-6))

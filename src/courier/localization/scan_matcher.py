@@ -1,24 +1,21 @@
-"""Aligning a scan with the outlines on the map, by point-to-line ICP."""
+"""Aligning a scan with the outlines on the map: a correlative search where the pose is in doubt, and then ICP."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-import shapely
-from scipy.spatial import KDTree
 
-from courier.geometry import Array, Pose, norms, wrap
-from courier.world.model import Level, outline_edges, polygons, square
+from courier.geometry import Array, Pose, wrap
+from courier.localization.correlation import CELLS_M, correlate
+from courier.localization.outlines import FULL_MARKS, SLACK_M, Outlines, Tile
+from courier.localization.sweep import Sweep
 
-SAMPLE_M = 0.1
-TILE_M, TILE_SLACK_M = 48.0, 15.0  # outlines are sampled only this far round the robot, and again when it has moved
-MAX_RANGE_M = TILE_M - TILE_SLACK_M
 MIN_POINTS = 8
 POINT_NOISE_M = 0.08
-ITERATIONS = 4
-SEARCH_POINTS, SEARCH_STEP_M, SEARCH_STEP_RAD = 60, 0.5, math.radians(2.0)
-SEARCH_HALF_STEPS = np.array((5, 5, 10))
-WIDE, NARROW = np.diag((2.0, 2.0, 0.005)) ** 2, np.diag((0.15, 0.15, 0.005)) ** 2  # spreads of a prior
+ITERATIONS = 3
+BASIN = np.array((0.3, 0.3, 0.03))  # ICP finds its own way from this close, in x, y and yaw
+SEARCH_SIGMAS, SEARCH_HALF_CELLS = 2.5, 15
+NATS_PER_SPOT = 0.6  # far less than one return is worth alone, since neighbours err together
 
 
 class Match(NamedTuple):
@@ -26,81 +23,78 @@ class Match(NamedTuple):
     information: Array  # 3×3
 
 
-class ScanMatcher:
-    def __init__(self, level: Level, map_error_m: float) -> None:
-        self._level, self._map_error_m = level, map_error_m
-        self._centre = np.full(2, np.inf)
+def wheel_doubt(step: Pose, yaw: float) -> Array:
+    """The 3×3 covariance to search after a step that only the wheels vouch for, ending with the heading `yaw`.
 
-    def match(self, points: Array, prior: Pose, covariance: Array) -> Match | None:
-        """The pose near `prior` at which `points`, in the base frame, lie on the map; None if too few do."""
-        self._sample_round(prior.xy)
-        points = points[norms(points) < MAX_RANGE_M]
-        if len(points) < MIN_POINTS or self._tree.n == 0:
+    It is far wider than their usual error: they skid in turns, and some bases report reversing as going forward.
+    """
+    travel, turn = math.hypot(step.x, step.y), abs(step.yaw)
+    ahead = np.array((math.cos(yaw), math.sin(yaw), 0.0))
+    aside_m = 0.12 * travel + 0.1 * turn
+    doubt = np.diag(np.square((aside_m, aside_m, 0.12 * travel + 0.25 * turn)))
+    return doubt + np.outer(ahead, ahead) * min(2 * travel, 0.5) ** 2
+
+
+class ScanMatcher:
+    def __init__(self, outlines: Outlines, map_error_m: float) -> None:
+        self._outlines, self._map_error_m = outlines, map_error_m
+
+    def match(self, sweep: Sweep, prior: Pose, covariance: Array) -> Match | None:
+        """The pose near `prior` at which the scan lies on the map; None if too little of it does.
+
+        Where other poses near the prior fit about as well, the information is only as sharp as they allow.
+        """
+        if len(sweep.points) < MIN_POINTS or (tile := self._outlines.at(prior.xy)).samples.n == 0:
             return None
-        pose = np.array(self._search(points, prior, covariance))
-        # The prior only holds the directions that the scan leaves free. It is not part of the result.
-        anchor, damping = pose.copy(), np.linalg.inv(4 * covariance + np.diag((0.1, 0.1, 0.01)) ** 2)
-        is_close = covariance[0, 0] + covariance[1, 1] < self._map_error_m**2  # then the coarse rounds add nothing
-        for iteration in range(ITERATIONS // 2 if is_close else 0, ITERATIONS):
-            tolerance_m = self._map_error_m * (1 + 2 * 0.4**iteration)
-            jacobian, errors, weights = self._linearize(points, Pose(*pose), tolerance_m)
+        sigmas = np.sqrt(covariance.diagonal())
+        if (SEARCH_SIGMAS * sigmas < BASIN).all():
+            return self.refine(sweep.points, prior, sigmas)
+        start, spread = _search(tile, sweep.spots, prior, sigmas)
+        if (match := self.refine(sweep.points, start, np.minimum(sigmas, BASIN))) is None:
+            return None
+        return Match(match.pose, np.linalg.solve(np.eye(3) + match.information @ spread, match.information))
+
+    def refine(self, points: Array, start: Pose, sigmas: Array = BASIN) -> Match | None:
+        """Point-to-line ICP from a pose that is good to about `sigmas`."""
+        tile, pose = self._outlines.at(start.xy), np.array(start)
+        # The start only holds the directions that the scan leaves free. It is not part of the result.
+        damping = np.diag(1 / (4 * np.square(sigmas) + np.square((0.1, 0.1, 0.01))))
+        is_close = np.hypot(*sigmas[:2]) < self._map_error_m  # then the coarse round adds nothing
+        for iteration in range(int(is_close), ITERATIONS):
+            tolerance_m = self._map_error_m * (1 + 0.8 * 0.4**iteration)
+            jacobian, errors, weights = self._linearize(tile, points, Pose(*pose), tolerance_m)
             if len(errors) < MIN_POINTS:
                 return None
-            information, gradient = (jacobian.T * weights) @ jacobian, (jacobian.T * weights) @ errors
-            pose -= np.linalg.solve(information + damping, gradient + damping @ (pose - anchor))
-        return Match(Pose(pose[0], pose[1], wrap(pose[2])), information)
+            weighted = jacobian.T * weights
+            information = weighted @ jacobian
+            pose -= np.linalg.solve(information + damping, weighted @ errors + damping @ (pose - start))
+        return Match(Pose.at(pose, wrap(pose[2])), information)
 
-    def better_fit(self, points: Array, pose: Pose) -> Pose | None:
-        """A pose a few metres off that explains clearly more of the scan, as after a lock on the wrong corner."""
-        self._sample_round(pose.xy)
-        points = points[norms(points) < MAX_RANGE_M]
-        if len(points) < MIN_POINTS or self._tree.n == 0:
-            return None
-        candidate = self._search(points, pose, WIDE)
-        match = self.match(points, candidate, NARROW) if candidate.distance(pose) > 0 else None
-        if match is None or match.pose.distance(pose) < SEARCH_STEP_M:
-            return None
-        now, then = (self._explained(at.apply(points)) for at in (pose, match.pose))
-        return match.pose if then > 1.05 * now + MIN_POINTS / 2 else None
-
-    def _explained(self, points: Array) -> int:
-        return int(np.isfinite(self._tree.query(points, distance_upper_bound=0.1 + self._map_error_m)[0]).sum())
-
-    def _linearize(self, points: Array, pose: Pose, tolerance_m: float) -> tuple[Array, Array, Array]:
+    def _linearize(self, tile: Tile, points: Array, pose: Pose, tolerance_m: float) -> tuple[Array, Array, Array]:
         """For each point that lies near an outline: its row of the Jacobian, its distance off it, and its weight."""
         arms = pose.rotate(points)
-        gaps, nearest = self._tree.query(arms + pose.xy, distance_upper_bound=0.2 + 3 * tolerance_m)
-        arms, nearest = arms[np.isfinite(gaps)], nearest[np.isfinite(gaps)]
-        normals, owners = self._normals[nearest], self._owners[nearest]
-        errors = np.einsum("ij,ij->i", arms + pose.xy - self._tree.data[nearest], normals)
+        gaps, nearest = tile.samples.query(arms + pose.xy, distance_upper_bound=0.2 + 3 * tolerance_m)
+        near = np.isfinite(gaps)
+        arms, nearest = arms[near], nearest[near]
+        normals, faces = tile.normals[nearest], tile.faces[nearest]
+        errors = np.einsum("ij,ij->i", arms + pose.xy - tile.samples.data[nearest], normals)
         jacobian = np.column_stack((normals, arms[:, 0] * normals[:, 1] - arms[:, 1] * normals[:, 0]))
         trust = 1 / (1 + (errors / tolerance_m) ** 2)
         # A misplaced wall misleads all its points alike, so together they are worth little more than one.
-        weights = trust / (POINT_NOISE_M**2 + np.bincount(owners)[owners] * self._map_error_m**2)
+        weights = trust / (POINT_NOISE_M**2 + np.bincount(faces)[faces] * self._map_error_m**2)
         return jacobian, errors, weights
 
-    def _search(self, points: Array, prior: Pose, covariance: Array) -> Pose:
-        """The best pose on a coarse grid over the prior's spread. ICP converges only from close by."""
-        sigmas, steps = np.sqrt(np.diag(covariance)), np.array((SEARCH_STEP_M, SEARCH_STEP_M, SEARCH_STEP_RAD))
-        reach = np.minimum(2.5 * sigmas // steps, SEARCH_HALF_STEPS)
-        if not reach.any():
-            return prior
-        offsets = np.stack(np.meshgrid(*(np.arange(-n, n + 1) for n in reach)), axis=-1).reshape(-1, 3) * steps
-        poses = offsets + prior
-        some = np.ascontiguousarray(points[:: math.ceil(len(points) / SEARCH_POINTS)]).view(complex).T
-        placed = (poses[:, 0] + 1j * poses[:, 1])[:, None] + np.exp(1j * poses[:, 2])[:, None] * some
-        gaps = self._tree.query(placed.view(float).reshape(len(poses), -1, 2), distance_upper_bound=1.0)[0]
-        fit = np.exp(-0.5 * (gaps / (0.25 + self._map_error_m)) ** 2).sum(axis=1)
-        return Pose(*poses[np.argmax(fit - 0.5 * np.square(offsets / sigmas).sum(axis=1))])
 
-    def _sample_round(self, xy: Array) -> None:
-        if norms(xy - self._centre) < TILE_SLACK_M:
-            return
-        self._centre, tile = xy, square(xy, TILE_M)
-        solids = polygons(shapely.union_all([solid.shape for solid in self._level.solids.within(tile)]))
-        outlines = [outline_edges(shapely.clip_by_rect(solid, *tile), SAMPLE_M) for solid in solids]
-        pieces = np.concatenate([np.empty((0, 2, 2)), *outlines])
-        along = pieces[:, 1] - pieces[:, 0]
-        self._normals = along[:, ::-1] * (1, -1) / (norms(along)[:, None] + 1e-12)
-        self._owners = np.repeat(np.arange(len(outlines)), [len(outline) for outline in outlines])
-        self._tree = KDTree(pieces.mean(axis=1))
+def _search(tile: Tile, spots: Array, prior: Pose, sigmas: Array) -> tuple[Pose, Array]:
+    """The likeliest pose on a grid over the prior's spread, and the 3×3 spread of the others about it."""
+    reach = np.minimum(SEARCH_SIGMAS * sigmas, (SLACK_M, SLACK_M, np.pi))
+    cell_m = next((cell for cell in CELLS_M if reach[:2].max() <= SEARCH_HALF_CELLS * cell), CELLS_M[-1])
+    grid = correlate(tile, spots, prior, reach, cell_m)
+    axes = grid.xs, grid.ys, grid.yaws
+    x, y, yaw = (0.5 * np.square((axis - at) / sigma) for axis, at, sigma in zip(axes, prior, sigmas, strict=True))
+    nats = (grid.marks * (NATS_PER_SPOT / FULL_MARKS) - (x + y[:, None]) - yaw[:, None, None]).ravel()
+    best = grid.pose(int(nats.argmax()))
+    rivals = np.flatnonzero(nats > nats.max() - 8)
+    offsets, weights = grid.poses(rivals) - best, np.exp(nats[rivals] - nats.max())
+    offsets[:, 2] = (offsets[:, 2] + np.pi) % (2 * np.pi) - np.pi
+    return best, (offsets.T * weights) @ offsets / weights.sum()

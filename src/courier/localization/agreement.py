@@ -1,0 +1,51 @@
+"""Whether a scan could have been taken from a pose.
+
+People and clutter can only cut a beam short. A beam that runs on through a mapped wall has no such excuse, and that
+is how being lost differs from being in a crowd.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d
+
+from courier.geometry import Pose, norms
+from courier.localization.outlines import Tile
+from courier.localization.sweep import Sweep
+
+BLUR_PER_METRE = 0.015
+DEPTH_M = 0.6  # with four map errors: how far from its place a wall may really stand
+FEW_BEAMS = 0.12  # a wall that fills less of the view than this cannot speak with full force
+NEIGHBOURS = 3  # a lone beam may have slipped through a gap, or got no echo
+
+
+class Agreement(NamedTuple):
+    spots: int
+    explained: float  # how many of the spots lie on the map
+    pierced: float  # the share of the beams that should have met a wall and ran on through it
+    hidden: float  # the share of all beams that should have met a wall and ended short of it
+
+    @property
+    def support(self) -> float:
+        """The spots that speak for the pose, less those that speak against it."""
+        return self.explained - self.pierced * self.spots
+
+
+def explained(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> float:
+    gaps = tile.samples.query(pose.apply(sweep.spots), distance_upper_bound=1 + 3 * map_error_m)[0]
+    return float(np.exp(-0.5 * np.square(gaps / (map_error_m + BLUR_PER_METRE * norms(sweep.spots)))).sum())
+
+
+def agreement(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> Agreement:
+    expected, cosines = tile.cast(pose.compose(Pose.at(sweep.origin)), sweep.bearings)
+    margins = (DEPTH_M + 4 * map_error_m) / cosines
+    due = expected + margins < sweep.reach_m
+    pierced = minimum_filter1d(due & (sweep.ranges > expected + margins), NEIGHBOURS)
+    hidden = due & (sweep.ranges < expected - margins)
+    beams = max(1, len(due))
+    return Agreement(
+        len(sweep.spots),
+        explained(tile, sweep, pose, map_error_m),
+        pierced.sum() / max(due.sum(), FEW_BEAMS * beams),
+        hidden.sum() / beams,
+    )

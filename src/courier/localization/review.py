@@ -1,0 +1,68 @@
+"""A second opinion on the pose that is being tracked, since a filter believes its own mistakes."""
+
+import numpy as np
+
+from courier.geometry import Array, Pose, norms
+from courier.localization.agreement import Agreement, agreement
+from courier.localization.correlation import correlate
+from courier.localization.outlines import Outlines
+from courier.localization.scan_matcher import MIN_POINTS, ScanMatcher
+from courier.localization.sweep import Sweep
+
+REACH, CELL_M = np.array((7.0, 7.0, 0.02)), 0.4
+AGREEING_REVIEWS, AGREEMENT_M = 3, 0.4
+NEAR_M, FAR_M = 0.8, 2.5  # a better fit between these is a slip, and one beyond is a kidnap
+BETTER_SPOTS, BETTER_SHARE = 2.0, 0.05
+FAR_BETTER_SPOTS, FAR_BETTER_SHARE = 6.0, 0.25
+MAX_PIERCED, MAX_HIDDEN = 0.35, 0.75
+
+
+class Review:
+    def __init__(self, outlines: Outlines, map_error_m: float) -> None:
+        self._outlines, self._map_error_m = outlines, map_error_m
+        self._matcher = ScanMatcher(outlines, map_error_m)
+        self.forget()
+
+    def forget(self) -> None:
+        self.doubt = ""  # what was wrong with the last scan
+        self._strikes = 0
+        self._offsets: list[Array] = []
+
+    @property
+    def is_lost(self) -> bool:
+        return self._strikes >= AGREEING_REVIEWS
+
+    def check(self, sweep: Sweep, pose: Pose) -> Array | None:
+        """Returns the offset to a better fit close by, once several scans running agree on it."""
+        here = agreement(self._outlines.at(pose.xy), sweep, pose, self._map_error_m)
+        offset, there = self._rival(sweep, pose, here)
+        gain, is_far = there.support - here.support, norms(offset) > FAR_M
+        is_slip = norms(offset) > NEAR_M and not is_far and gain > BETTER_SPOTS + BETTER_SHARE * here.explained
+        self._offsets = [*self._offsets, offset][-AGREEING_REVIEWS:] if is_slip else []
+        if len(self._offsets) == AGREEING_REVIEWS and np.ptp(self._offsets, axis=0).max() < AGREEMENT_M:
+            self.forget()
+            return offset
+        is_outdone = norms(offset) > NEAR_M and gain > FAR_BETTER_SPOTS + FAR_BETTER_SHARE * here.spots
+        is_pierced = here.pierced > MAX_PIERCED
+        # A pose that a short move would put right is not lost.
+        is_strike = (is_outdone and is_far) or (is_pierced and (is_far or there.pierced > MAX_PIERCED / 2))
+        self._strikes = self._strikes + 1 if is_strike else max(0, self._strikes - 1)
+        doubts = (
+            (is_pierced, "the lidar sees through walls of the map"),
+            (is_outdone, "the scan fits the map better somewhere else"),
+            (here.hidden > MAX_HIDDEN, "the lidar sees little of what the map expects"),
+        )
+        self.doubt = next((words for applies, words in doubts if applies), "")
+        return None
+
+    def _rival(self, sweep: Sweep, pose: Pose, here: Agreement) -> tuple[Array, Agreement]:
+        """The offset to the best fit within `REACH`, and how the scan agrees there."""
+        tile = self._outlines.at(pose.xy)
+        if here.spots >= MIN_POINTS and tile.samples.n:
+            grid = correlate(tile, sweep.spots, pose, REACH, CELL_M)
+            best, at_pose = int(grid.marks.argmax()), grid.marks.size // 2
+            is_better = grid.marks.flat[best] > grid.marks.flat[at_pose]
+            is_apart = grid.pose(best).distance(pose) > 1.5 * CELL_M or here.pierced > MAX_PIERCED
+            if is_better and is_apart and (match := self._matcher.refine(sweep.spots, grid.pose(best))):
+                return match.pose.xy - pose.xy, agreement(tile, sweep, match.pose, self._map_error_m)
+        return np.zeros(2), here
