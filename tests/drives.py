@@ -10,6 +10,7 @@ from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.sim.randomization import draw_conditions, load_ranges
 from courier.sim.scenario import Scenario
+from courier.sim.signs import board
 from courier.world.model import Feature, Level, World
 from courier.world.roadmap import Roadmap
 
@@ -18,11 +19,11 @@ def block(kind, west, south, east, north):
     return Feature(kind, shapely.box(west, south, east, north))
 
 
-def start_run(bounds, start, mapped=(), unmapped=(), crowd=None, seed=0, **conditions):
-    world, profile = World("test", (Level(bounds, tuple(mapped)),)), load_profile()
+def start_run(bounds, start, mapped=(), unmapped=(), crowd=None, seed=0, places=(), markers=(), **conditions):
+    world, profile = World("test", (Level(bounds, tuple(mapped)),), places), load_profile()
     drawn = draw_conditions(load_ranges("none"), seed).model_copy(update={"lidar_noise_m": 0.02} | conditions)
-    solids = (*world.levels[0].solids.features, *unmapped)
-    scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd)
+    solids = (*world.levels[0].solids.features, *unmapped, *map(board, markers))
+    scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd, markers)
     return Lockstep(scenario, Roadmap(world.levels[0], profile.passing_radius_m), load_settings())
 
 

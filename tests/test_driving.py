@@ -7,7 +7,7 @@ import pytest
 
 from courier.evaluation.metrics import entered_hazard, measure, people_gaps_m
 from courier.geometry import Pose, wrap
-from courier.messages import InitialPose, Phase
+from courier.messages import InitialPose, Phase, Site, Zone
 from courier.mission.mission import Order
 from courier.robot import load_profile
 from courier.sim.scripted import Circle, Replay, Tracks
@@ -38,6 +38,15 @@ def test_inside_a_hazard_it_stays_put_and_asks_for_help():
         status = drive_to(run, 6, 0)
     assert (status.failure, "help" in status.reason) == ("in_hazard", True)
     assert run.log.distance_m() < 0.01
+
+
+def test_a_zone_that_is_drawn_across_its_way_is_driven_round():
+    zone = block("keep_out", 4, -1.5, 5, 1.5)
+    with start_run(ROOM, Pose()) as run:
+        drive_to(run, 9, 0, limit_s=1.5)
+        run.send(Site(run.now, (), (Zone("works", np.array(zone.shape.exterior.coords)),)))
+        assert arrived(run, drive_to(run, 9, 0))
+    assert entered_hazard(run.log, BODY, Level(ROOM, (zone,))) is None
 
 
 def test_it_turns_round_in_a_corridor_for_a_goal_behind_it():

@@ -5,6 +5,8 @@ places:
   Lecture Hall: [11, 1]
   Lecture Annexe: [4, 4]
   Vault: [5, -6]
+markers:
+  Lecture Hall: {id: 3, at: [11.9, 1], facing_deg: 180}
 features:
   - {kind: footpath, line: [[-1, 0], [12, 1]], width: 3}
   - {kind: building, name: Lecture Hall, box: [13, -3, 17, 5]}

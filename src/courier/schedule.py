@@ -62,7 +62,11 @@ SCHEDULE = {
         (m.NavCommand,),
     ),
     "teleop": Slot(
-        0.05, 0.0, (m.SafetyState, *_OPERATOR, *SURROUNDINGS), (m.TeleopCommand, m.TeleopState), on_arrival=_OPERATOR
+        0.05,
+        0.0,
+        (m.SafetyState, m.Site, *_OPERATOR, *SURROUNDINGS),
+        (m.TeleopCommand, m.TeleopState),
+        on_arrival=_OPERATOR,
     ),
     "safety": Slot(
         0.01,

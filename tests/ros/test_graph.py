@@ -62,6 +62,7 @@ def test_an_independent_reader_decodes_the_whole_bag(delivered):
         last = {channel.topic: message for _, channel, _, message in messages}
     assert {"/odom", "/imu/data", "/fix", "/cmd_vel", "/plan", "/tf", "/tf_static", "/diagnostics"} <= last.keys()
     assert len(last["/scan"].ranges) == 360
+    assert list(last["/markers"].ids) == [3]
     assert last["/estimate"].pose.pose.position.x == pytest.approx(11, abs=0.5)
 
 

@@ -2,7 +2,19 @@
 
 import typer
 
-from courier.cli import bench, bench_finding, bench_fusion, deliver, estop, localize, mapping, operate, teleop, world
+from courier.cli import (
+    bench,
+    bench_finding,
+    bench_fusion,
+    deliver,
+    estop,
+    localize,
+    mapping,
+    markers,
+    operate,
+    teleop,
+    world,
+)
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
@@ -20,6 +32,7 @@ for driving in (teleop.teleop, operate.autonomy):
 app.command()(operate.ground)
 app.command()(estop.estop_test)
 app.command()(world.plan)
+app.command()(markers.markers)
 app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping)):

@@ -14,7 +14,7 @@ from courier.control.prediction import forecast
 from courier.control.reflexes import is_cornered, without_tail_swing
 from courier.control.rollouts import STEP_S, Robot, Weights
 from courier.geometry import Array, Pose, Twist, norms, wrap
-from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState
+from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState, Site
 from courier.motion.dynamics import Ramps, roll_out
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry
@@ -38,7 +38,7 @@ class Controller:
         self._mppi = Mppi(control.samples, control.steps, Weights(), seed)
         self._reach_m = profile.limits.speed_mps * (control.steps * STEP_S + ROUTE_AGE_S)
         self._reach_m += profile.body.turning_radius_m
-        self._hazard_edges, self._hazards = _hazard_edges(level), np.empty((0, 2))
+        self._level, self._hazard_edges, self._hazards = level, _hazard_edges(level), np.empty((0, 2))
         self._ramps = Ramps.of(profile.limits)
         self._trail, self._sent = Trail(), CommandLog()
         self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
@@ -75,6 +75,9 @@ class Controller:
                 self._obstacles = message
             case Route():
                 self._route, self._fields = message, None
+            case Site():
+                level = self._level.with_keep_out(zone.outline for zone in message.keep_out)
+                self._hazard_edges, self._fields = _hazard_edges(level), None
 
     def step(self, now: float) -> list[Message]:
         twist = self._drive(now)

@@ -9,6 +9,7 @@ from courier.motion.history import Trail
 from courier.world.model import Marker, Place
 
 LOOK_M = 3.5  # from the place. Further off, the marker is too small to be read
+LOOK_RAD = math.radians(45)  # to either side: the camera faces forward
 LEAVE_ROUTE_M = 0.7
 MOST_OFF_MAP_M = 1.0  # docking knows nothing of hazards, so it must not lead far from the route
 PATIENCE_S = 25.0
@@ -39,7 +40,8 @@ class Approach:
     def update(self, estimate: Estimate, now: float) -> None:
         mapped, lost = Pose.at(self._place.xy), estimate.health is Health.LOST
         distance_m = math.inf if lost else estimate.pose.distance(mapped)
-        self.looking = lost or distance_m < LOOK_M
+        ahead, aside, _ = estimate.pose.to(self._marker.pose)
+        self.looking = lost or (distance_m < LOOK_M and abs(math.atan2(aside, ahead)) < LOOK_RAD)
         if distance_m >= LOOK_M:
             self._dock = self._left_route_at = None
             return

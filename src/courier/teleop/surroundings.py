@@ -1,18 +1,20 @@
 """What the assistant has heard: where the robot is, what is round it, and what it could be heading for."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from courier.geometry import Array, norms
 from courier.lidar import View
-from courier.messages import BaseCommand, Estimate, Health, People
+from courier.messages import BaseCommand, Estimate, Health, People, Site
 from courier.motion.dynamics import Ramps, roll_out
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry, Scan
 from courier.robot import Profile
 from courier.teleop.scene import Scene, packed
 from courier.teleop.targets import Targets
-from courier.world.model import World, outline_edges
+from courier.world.model import Level, Place, World, outline_edges
 
 STALE_S = 0.5
 PREDICTION_STEP_S = 0.025
@@ -27,15 +29,19 @@ class Surroundings:
     def __init__(self, world: World, profile: Profile, person_radius_m: float) -> None:
         self.trail, self.targets = Trail(), Targets(profile)
         self._profile, self._person_radius_m = profile, person_radius_m
-        self._places = [[place for place in world.places if place.level == n] for n in range(len(world.levels))]
-        self._spots = [np.array([place.xy for place in places]).reshape(-1, 2) for places in self._places]
-        self._rims = [KDTree(outline_edges(level.hazards.shapes, HAZARD_SPACING_M)[:, 0]) for level in world.levels]
+        self._levels = world.levels
+        self._learn_map(world.places, world.levels)
         self._sent = CommandLog()
         self._scan: Scan | None = None
         self._surveyed: Scan | None = None
         self._estimate: Estimate | None = None
         self._people: People | None = None
         self._returns = self._fixed = self._hazards = np.empty((0, 2))
+
+    def _learn_map(self, places: Sequence[Place], levels: Sequence[Level]) -> None:
+        self._places = [[place for place in places if place.level == n] for n in range(len(levels))]
+        self._spots = [np.array([place.xy for place in places]).reshape(-1, 2) for places in self._places]
+        self._rims = [KDTree(outline_edges(level.hazards.shapes, HAZARD_SPACING_M)[:, 0]) for level in levels]
 
     def observe(self, message: Message) -> None:
         match message:
@@ -49,6 +55,12 @@ class Surroundings:
                 self._estimate = message
             case People():
                 self._people = message
+            case Site():
+                levels = [
+                    level.with_keep_out(zone.outline for zone in message.keep_out if zone.level == n)
+                    for n, level in enumerate(self._levels)
+                ]
+                self._learn_map([Place(spot.name, spot.x, spot.y, spot.level) for spot in message.places], levels)
 
     def survey(self, now: float) -> bool:
         """Work through the latest scan. False if the robot cannot see, or does not know how it moves."""
