@@ -178,21 +178,24 @@ class Mission:
                 self._set_off(Phase.TO_DROPOFF, self._order.dropoff, now)
 
     def _travel(self, trip: Trip, now: float) -> None:
-        estimate = self._estimate
-        lost = estimate is None or estimate.health is Health.LOST
-        pose, attempt = estimate.pose if estimate else Pose(), trip.attempt
+        estimate, attempt = self._estimate, trip.attempt
         if trip.approach and estimate:
             trip.approach.update(estimate, now)
+        if not estimate or estimate.health is Health.LOST:  # its pose is a guess, which shows neither gain nor stall
+            self._arriving = False
+            if failure := trip.wait_to_be_found(now):
+                self._fail(failure, now)
+            return
         if trip.approach and trip.approach.dock and self._trail.latest:
             trip.hold(now)
             there = trip.approach.is_docked(self._trail.latest.pose)
         else:  # it stops as soon as it is there, and has arrived if it comes to rest not much further off
-            there = self._arriving = not lost and trip.is_at_target(pose, slack=2.0 if self._arriving else 1.0)
+            there = self._arriving = trip.is_at_target(estimate.pose, slack=2.0 if self._arriving else 1.0)
         if there and now - self._moving_at > SETTLE_S:
             after = {Phase.TO_PICKUP: Phase.LOADING, Phase.TO_DROPOFF: Phase.AWAITING_CODE, Phase.TO_GOAL: Phase.DONE}
             self._enter(after[self._phase], now)
-        elif failure := trip.watch(pose, now):
-            self._fail("lost" if lost else failure, now)
+        elif failure := trip.watch(estimate.pose, now):
+            self._fail(failure, now)
         self._recoveries += trip.attempt > attempt
 
     def _reason(self, now: float) -> str:
@@ -204,6 +207,8 @@ class Mission:
             return "an operator is driving"
         if self._paused:
             return f"emergency stop: {self._safety.reason}" if latched else "waiting to be resumed"
+        if self._trip and self._estimate and self._estimate.health is Health.LOST:
+            return self._estimate.reason or FAILURES["lost"]
         if not self._trip or self._trip.stalled_s(now) < EXPLAIN_AFTER_S:
             return ""
         if self._trip.route.failure:

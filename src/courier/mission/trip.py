@@ -11,6 +11,7 @@ PROGRESS_M = 0.3
 FRESH_START_M = 2.0  # after gaining this much, earlier recoveries are forgiven
 ARRIVAL_RAD = 0.1
 WANDERING_S = 120.0  # moving about this long without getting nearer is a stall too
+LOST_S = 45.0
 
 FAILURES = {
     "goal_outside_map": "the goal is outside the map",
@@ -49,7 +50,13 @@ class Trip:
 
     def hold(self, now: float) -> None:
         """Restart the clocks: the time so far was not the robot's to use."""
+        self._moved_at = self._gained_at = self._tried_at = self._placed_at = now
+
+    def wait_to_be_found(self, now: float) -> str | None:
+        """Returns a failure once the robot has been lost for too long. Any route from its guesses is dropped."""
         self._moved_at = self._gained_at = self._tried_at = now
+        self.route, self._least_remaining_m = Route(now, self.id), math.inf
+        return "lost" if now - self._placed_at > LOST_S else None
 
     def stalled_s(self, now: float) -> float:
         return now - self._moved_at
@@ -60,6 +67,7 @@ class Trip:
 
     def watch(self, pose: Pose, now: float) -> str | None:
         """Note the progress, and start another attempt after a stall. Returns a failure once there is no hope."""
+        self._placed_at = now
         if self.route.failure in _HOPELESS:
             return self.route.failure
         if pose.distance(self._anchor) > PROGRESS_M:

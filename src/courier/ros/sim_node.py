@@ -10,7 +10,7 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings as r
 from courier.errors import InputError
-from courier.messages import BaseCommand, Compartment, Estimate, InitialPose
+from courier.messages import BaseCommand, Compartment, Estimate, Health, InitialPose
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
@@ -39,7 +39,7 @@ class SimNode(CourierNode):
         for kind in (BaseCommand, Compartment):
             self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
         self._telling_start = tells_start
-        self.listen(Estimate, lambda _: setattr(self, "_telling_start", False))
+        self.listen(Estimate, self._on_estimate)
         self._finished: dict[str, float] = {}  # for each node that it waits for, the last instant that it finished
         self.create_subscription(Heartbeat, HEARTBEAT, self._on_heartbeat, RELIABLE)
         self.report_health(lambda: self._simulator.now)
@@ -85,6 +85,9 @@ class SimNode(CourierNode):
             for name in late():
                 self.get_logger().warning(f"The {name} node does not answer. The world goes on without it.")
                 del self._finished[name]
+
+    def _on_estimate(self, estimate: Estimate) -> None:
+        self._telling_start &= estimate.health is Health.LOST
 
     def _on_heartbeat(self, heartbeat: Heartbeat) -> None:
         if heartbeat.node in SCHEDULE:
