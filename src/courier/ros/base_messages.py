@@ -4,7 +4,6 @@ The sensors that bags hold too are decoded in `courier.recordings.decoding`.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped, TwistWithCovariance
@@ -14,19 +13,11 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings
 from courier.messages import Command
-from courier.recordings import decoding
 from courier.robot import Profile, TiltedMount
 from courier.ros import fields as f
 
 _WHEEL_COVARIANCE = np.diag((1e-3, 1e-3, 1e-3))
 _HEADING_COVARIANCE = np.diag((1e-2, 1e-2, 1e-2))
-_UPRIGHT = TiltedMount(frame="imu")
-odometry_from_ros, fix_from_ros, scan_from_ros = (
-    decoding.odometry_from_ros,
-    decoding.fix_from_ros,
-    decoding.scan_from_ros,
-)
-imu_from_ros = partial(decoding.imu_from_ros, mount=_UPRIGHT)
 
 
 def odometry_to_ros(odometry: readings.Odometry) -> Odometry:
@@ -44,7 +35,7 @@ def mounts_to_tf(profile: Profile) -> TFMessage:
     return TFMessage(transforms=[f.mounting(mount) for mount in mounts])
 
 
-def imu_to_ros(imu: readings.Imu, mount: TiltedMount = _UPRIGHT, frame: str = "") -> sensor.Imu:
+def imu_to_ros(imu: readings.Imu, mount: TiltedMount) -> sensor.Imu:
     """The message that an IMU on this mount would send. In its orientation the base counts as level."""
     rate, force = (f.vector(*mount.from_base(vector)) for vector in (imu.rate, imu.acceleration))
     message = sensor.Imu(header=f.header(imu.stamp, mount.frame), angular_velocity=rate, linear_acceleration=force)
