@@ -4,7 +4,7 @@ import math
 
 from courier.geometry import Pose
 from courier.localization.mapping.draft import Draft
-from courier.localization.mapping.slam import MAX_KEYFRAMES, Slam
+from courier.localization.mapping.slam import Slam
 from courier.localization.mapping.submap import rotation
 from courier.localization.mapping.tracker import MATCH_FLOOR
 from courier.messages import Estimate, Health, MapGrid, SpeedCap
@@ -38,7 +38,7 @@ class Mapper:
         odometry, tracker = self.slam.reckoner.odometry, self.slam.tracker
         pose = self._map_from_tracker.compose(tracker.pose).compose(self.slam.reckoner.ahead(odometry.stamp).step)
         covariance = rotation(pose.yaw) @ (tracker.covariance + MATCH_FLOOR) @ rotation(pose.yaw).T
-        reason = f"the map has reached its limit of {MAX_KEYFRAMES:,} keyframes" if self.slam.is_full else ""
+        reason = self.slam.limit and f"the map grows no more: {self.slam.limit}"
         health = Health.DEGRADED if reason else Health.GOOD
         return [
             *grids,

@@ -69,7 +69,9 @@ class Reckoner:
     def __init__(self) -> None:
         self.odometry: Odometry | None = None  # the last to arrive
         self._wheels, self._gyro = Series(), Series()
-        self._wheel_sums = np.zeros(3)  # of turn, which is not wrapped so that it can be interpolated, |turn| and travel
+        self._wheel_sums = np.zeros(
+            3
+        )  # of turn, which is not wrapped so that it can be interpolated, |turn| and travel
         self._imu: Imu | None = None
         self._gyro_sums = np.zeros(2)  # of angle and of time
         self._bias, self._bias_variance = 0.0, GYRO_BIAS_PRIOR**2

@@ -16,7 +16,7 @@ from courier.readings import Fix, Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.settings import LocalizationSettings
 
-MAX_KEYFRAMES = 20_000
+MAX_KEYFRAMES, MAX_SIDE_M = 20_000, 1000.0
 MAX_WAITING = 3  # scans, for the odometry of their instant
 FIX_AGE_S = 2.0
 ITERATIONS, FINAL_ITERATIONS = 4, 50
@@ -38,10 +38,7 @@ class Slam:
         self._fix: Fix | None = None
         self._rows = array("d")  # for each scan: its stamp, its keyframe, and its pose as seen from there
         self._unsolved, self._has_news, self._is_urgent = 0, False, False
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.keyframes) >= MAX_KEYFRAMES
+        self.limit = ""  # the one that the map has reached, after which it grows no more
 
     def observe(self, reading: Message) -> None:
         match reading:
@@ -74,7 +71,7 @@ class Slam:
 
     def _take(self, scan: Scan) -> None:
         keyframe = self.tracker.track(scan)
-        if keyframe and not self.is_full:
+        if keyframe and not self.limit:
             self._add(keyframe)
         last, since = len(self.keyframes) - 1, self.keyframes[-1].pose.to(self.tracker.pose)
         self._rows.extend((scan.stamp, last, *since))
@@ -96,6 +93,10 @@ class Slam:
                 self.graph.poses[-1], self._is_urgent = closed, True
         self._unsolved += 1
         size = len(self.graph)
+        if size >= MAX_KEYFRAMES:
+            self.limit = f"it has reached the limit of {MAX_KEYFRAMES:,} keyframes"
+        elif np.ptp(self.graph.poses[:, :2], axis=0).max() > MAX_SIDE_M:
+            self.limit = f"it has reached the limit of {MAX_SIDE_M:,.0f} m across"
         cost = size / URGENT_BUDGET if self._is_urgent else max(size / ROUTINE_BUDGET, ROUTINE_KEYFRAMES)
         if self._has_news and self._unsolved >= cost:
             self._solve(ITERATIONS)

@@ -47,7 +47,9 @@ class Tracker:
             match = self._match(self._submap, cloud, motion)
             self.pose = match.pose
             reckoned = _covariance(self._reckoned)
-            if match.overlap < DOUBTED_OVERLAP and match.conflict > DOUBTED_CONFLICT:  # leave room for a loop to mend it
+            if (
+                match.overlap < DOUBTED_OVERLAP and match.conflict > DOUBTED_CONFLICT
+            ):  # leave room for a loop to mend it
                 self.covariance = 4 * reckoned
             else:
                 self.covariance = np.linalg.inv(match.information + np.linalg.inv(reckoned))
