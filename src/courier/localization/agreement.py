@@ -22,7 +22,7 @@ NEIGHBOURS = 3  # a lone beam may have slipped through a gap, or got no echo
 class Agreement(NamedTuple):
     spots: int
     explained: float  # how many of the spots lie on the map
-    pierced: float  # the share of the beams that should have met a wall and ran on through it
+    pierced: float  # of the beams that got as far as a wall, the share that ran on through it
     hidden: float  # the share of all beams that should have met a wall and ended short of it
 
     @property
@@ -46,6 +46,6 @@ def agreement(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> Agree
     return Agreement(
         len(sweep.spots),
         explained(tile, sweep, pose, map_error_m),
-        pierced.sum() / max(due.sum(), FEW_BEAMS * beams),
+        pierced.sum() / max(due.sum() - hidden.sum(), FEW_BEAMS * beams),
         hidden.sum() / beams,
     )

@@ -99,9 +99,22 @@ class Finder:
     def likeliest(self, odom_pose: Pose) -> Pose | None:
         return self.hypotheses[0].pose.compose(self._odom_pose.to(odom_pose)) if self.hypotheses else None
 
+    def disputes(self, pose: Pose, covariance: Array) -> bool:
+        """Whether the scan fits somewhere, but nowhere that a belief allows."""
+        reach_m = self._same_m + HINT_SIGMAS * math.sqrt(covariance.diagonal()[:2].max())
+        fitting = [hypothesis for hypothesis in self.hypotheses if hypothesis.fit > 0]
+        return bool(fitting) and not any(hypothesis.is_at(pose, reach_m) for hypothesis in fitting)
+
     @property
-    def is_ambiguous(self) -> bool:
-        return sum(hypothesis.fit > 0 for hypothesis in self.hypotheses) > 1
+    def trouble(self) -> str:
+        """Why it has no answer yet, if it has anything to go on."""
+        if not self._sweep or len(self._sweep.spots) < MIN_SPOTS:
+            return ""
+        if not self._has_searched_all:
+            return "it is searching the map for its position"
+        if any(hypothesis.fit > 0 for hypothesis in self.hypotheses):
+            return "it cannot yet tell which place it is in: drive it a few metres, or give its pose"
+        return ""
 
     @property
     def is_sure(self) -> bool:

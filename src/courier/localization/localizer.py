@@ -24,7 +24,9 @@ MATCH_PERIOD_S, REVIEW_PERIOD_S = 0.2, 0.4
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
 MARKER_WEIGHT, MARKER_GATE = 0.1, 4.0  # likewise for a misplaced marker, which is seen far more often
 GYRO_TIMEOUT_S = 0.5
-TRACKABLE_M, TRACKABLE_RAD = 3.0, 0.8  # beyond these sigmas, the pose has to be searched for
+TRACKABLE_M = 3.0  # beyond this sigma the pose has to be searched for
+NO_HEADING_RAD = 0.8
+LEAST_HINT_M = 8.0
 CLICK_M = 0.3  # an initial pose that claims no better than this was set by eye
 CLICKED = np.diag((1.0, 1.0, 0.4)) ** 2
 HALT_S = 2.0  # after a kidnap it comes to rest, however soon it is found
@@ -49,13 +51,19 @@ class Localizer:
         self._mapped_markers = {marker.id: marker.pose for marker in world.markers}
         self._gyro_stamp, self._odometry_stamps = -math.inf, (0.0, 0.0)
         self._resets = self._fusion.resets
+        self._halt_until, self._why_lost = -math.inf, ""
         self._start_afresh()
 
     def _start_afresh(self) -> None:
+        self._is_placed = False  # on the map, by more than GNSS, which near buildings errs more than it admits
         self._finder: Finder | None = None
         self._matched_at: Pose | None = None  # in the odom frame
-        self._halt_until, self._why_lost = -math.inf, ""
         self._review.forget()
+
+    def _place(self, pose: Pose, covariance: Array) -> None:
+        self._start_afresh()
+        self._fusion.restart(pose, covariance)
+        self._is_placed = not self._is_vague(covariance)
 
     @property
     def datum(self) -> Datum | None:
@@ -80,13 +88,12 @@ class Localizer:
     def step(self, now: float) -> list[Message]:
         self._fusion.update()
         if self._resets != self._fusion.resets:
-            self._resets = self._fusion.resets
+            self._resets, self._halt_until = self._fusion.resets, -math.inf
             self._start_afresh()
         if odometry := self._fusion.trail.latest:
             if self._told:  # it means now, whatever its stamp: RViz may be on another clock
-                self._fusion.restart(self._told.pose, _covariance_of(self._told))
-                self._told = None
-                self._start_afresh()
+                self._place(self._told.pose, _covariance_of(self._told))
+                self._told, self._halt_until = None, -math.inf
             if self._markers:
                 self._use_markers(self._markers)
                 self._markers = None
@@ -101,8 +108,8 @@ class Localizer:
                 continue
             pose_then, information = pose_by_marker(sighting, mapped, self._settings.map_error_m)
             pose, covariance = pose_then.compose(self._fusion.then(markers.stamp).inverse()), np.linalg.inv(information)
-            if not ((belief := self._fusion.belief) and _is_trackable(belief)):
-                self._fusion.restart(pose, covariance / MARKER_WEIGHT)
+            if not (self._is_placed and (belief := self._fusion.belief)):
+                self._place(pose, covariance / MARKER_WEIGHT)
                 continue
             error = _difference(pose, belief.pose)
             if error @ np.linalg.solve(covariance + belief.covariance, error) < MARKER_GATE**2:
@@ -113,20 +120,27 @@ class Localizer:
         if scan and self._matches.due(scan.stamp):
             sweep = Sweep.of(scan, self._profile.lidar, self._fusion.then(scan.stamp))
         belief = self._fusion.belief
-        if belief and _is_trackable(belief):
-            self._finder, self._why_lost = None, ""
+        if belief is None or self._is_vague(belief.covariance):
+            self._is_placed = False
+        elif _sigma_m(belief.covariance) <= self._settings.slow_sigma_m:
+            self._is_placed = True
+        if belief and self._is_placed and _sigma_m(belief.covariance) <= TRACKABLE_M:
+            self._finder = None
             if sweep:
                 self._track(sweep, belief, now)
-            return
+        else:
+            self._find(sweep, belief, odom_pose, now)
+
+    def _find(self, sweep: Sweep | None, belief: Belief | None, odom_pose: Pose, now: float) -> None:
         self._finder = self._finder or Finder(self._map, self._settings.map_error_m)
         if sweep:
-            self._finder.look(sweep, now, odom_pose, belief and Hint(belief.pose.xy, _sigma_m(belief.covariance)))
+            hint = belief and Hint(belief.pose.xy, max(LEAST_HINT_M, _sigma_m(belief.covariance)))
+            self._finder.look(sweep, now, odom_pose, hint)
         # A recording of keyframes gets one step for each, which has to make up for those in between.
         periods = (self._odometry_stamps[1] - self._odometry_stamps[0]) / PERIOD_S
         self._finder.search(int(min(periods, MAX_SHARES)) if periods > 1 else 1)
         if sweep and self._finder.is_sure and (pose := self._finder.likeliest(odom_pose)):
-            self._fusion.restart(pose, self._finder.covariance)
-            self._matched_at = odom_pose
+            self._place(pose, self._finder.covariance)
 
     def _track(self, sweep: Sweep, belief: Belief, now: float) -> None:
         pose, covariance = belief.pose, belief.covariance
@@ -143,8 +157,7 @@ class Localizer:
             self._fusion.shift(offset)
         elif self._review.is_lost:
             self._halt_until, self._why_lost = now + HALT_S, self._review.doubt
-            self._fusion.restart(fused.pose, self._anywhere)
-            self._review.forget()
+            self._place(fused.pose, self._anywhere)
 
     def _report(self, now: float) -> list[Message]:
         belief, odometry = self._fusion.belief, self._fusion.trail.latest
@@ -153,9 +166,12 @@ class Localizer:
             belief = Belief(odometry.stamp, guess, self._anywhere, odometry.pose)
         if belief is None:
             return [SpeedCap(now, "localization", math.inf if self._mapless else 0.0, "it has no starting pose")]
-        covariance = belief.covariance + np.diag((1, 1, 0)) * self._settings.map_error_m**2 / 2
+        pose, covariance = belief.pose, belief.covariance + np.diag((1, 1, 0)) * self._settings.map_error_m**2 / 2
+        if guess and self._finder and (self._is_vague(covariance) or self._finder.disputes(pose, covariance)):
+            apart = _difference(guess, pose)
+            pose, covariance = guess, covariance + np.outer(apart, apart)
+            covariance += np.diag((1, 1, 0)) * self._settings.lost_sigma_m**2
         health, speed_mps, reason = self._judge(covariance, now)
-        pose = guess if guess and health is Health.LOST else belief.pose
         told = "; ".join(filter(None, (reason, self._fusion.complaint)))
         return [
             Estimate(belief.stamp, self._level, pose, covariance, belief.odom_pose, health, told),
@@ -168,23 +184,19 @@ class Localizer:
             return Health.GOOD, math.inf, ""
         sigma_m, slow_m, lost_m = _sigma_m(covariance), self._settings.slow_sigma_m, self._settings.lost_sigma_m
         uncertain = f"its position is uncertain by {sigma_m:.1f} m"
-        if sigma_m >= lost_m or covariance[2, 2] > TRACKABLE_RAD**2 or now < self._halt_until:
-            ambiguous = (
-                "several places fit the scan: drive it a few metres by hand"
-                if self._finder and self._finder.is_ambiguous
-                else ""
-            )
-            vague = uncertain if sigma_m >= lost_m else "its heading is unknown: drive it a few metres by hand"
-            return Health.LOST, 0.0, ambiguous or self._why_lost or vague
+        if now < self._halt_until:
+            return Health.LOST, 0.0, self._why_lost
+        if self._is_vague(covariance):
+            vague = uncertain if sigma_m >= lost_m else "its heading is unknown"
+            return Health.LOST, 0.0, (self._finder and self._finder.trouble) or vague
         top_mps = self._profile.limits.speed_mps
         speed_mps = float(np.interp(sigma_m, (slow_m, lost_m), (top_mps, min(CRAWL_MPS, top_mps))))
         if doubt := self._review.doubt or self._fusion.doubt:
             return Health.DEGRADED, min(speed_mps, DOUBTFUL_SHARE * top_mps), doubt
         return (Health.DEGRADED, speed_mps, uncertain) if sigma_m > slow_m else (Health.GOOD, math.inf, "")
 
-
-def _is_trackable(belief: Belief) -> bool:
-    return _sigma_m(belief.covariance) <= TRACKABLE_M and belief.covariance[2, 2] <= TRACKABLE_RAD**2
+    def _is_vague(self, covariance: Array) -> bool:
+        return _sigma_m(covariance) >= self._settings.lost_sigma_m or covariance[2, 2] > NO_HEADING_RAD**2
 
 
 def _difference(pose: Pose, other: Pose) -> Array:

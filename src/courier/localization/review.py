@@ -12,9 +12,9 @@ from courier.localization.sweep import Sweep
 REACH, CELL_M = np.array((7.0, 7.0, 0.02)), 0.4
 AGREEING_REVIEWS, AGREEMENT_M = 3, 0.4
 NEAR_M, FAR_M = 0.8, 2.5  # a better fit between these is a slip, and one beyond is a kidnap
-BETTER_SPOTS, BETTER_SHARE = 2.0, 0.05
-FAR_BETTER_SPOTS, FAR_BETTER_SHARE = 6.0, 0.25
-MAX_PIERCED, MAX_HIDDEN = 0.35, 0.75
+MAX_PIERCED, MAX_HIDDEN = 0.4, 0.75
+MAX_PIERCED_IF_STRANGE, STRANGE_SHARE = 0.2, 0.25  # where the map explains less than this of the scan
+CONVINCING_SHARE = 0.8
 
 
 class Review:
@@ -36,16 +36,15 @@ class Review:
         """Returns the offset to a better fit close by, once several scans running agree on it."""
         here = agreement(self._outlines.at(pose.xy), sweep, pose, self._map_error_m)
         offset, there = self._rival(sweep, pose, here)
-        gain, is_far = there.support - here.support, norms(offset) > FAR_M
-        is_slip = norms(offset) > NEAR_M and not is_far and gain > BETTER_SPOTS + BETTER_SHARE * here.explained
+        is_near, is_far = norms(offset) <= NEAR_M, norms(offset) > FAR_M
+        is_slip = not (is_near or is_far) and there.support > 1.05 * here.support + 2
         self._offsets = [*self._offsets, offset][-AGREEING_REVIEWS:] if is_slip else []
         if len(self._offsets) == AGREEING_REVIEWS and np.ptp(self._offsets, axis=0).max() < AGREEMENT_M:
             self.forget()
             return offset
-        is_outdone = norms(offset) > NEAR_M and gain > FAR_BETTER_SPOTS + FAR_BETTER_SHARE * here.spots
-        is_pierced = here.pierced > MAX_PIERCED
+        is_outdone, is_pierced = not is_near and _outdoes(there, here), _is_pierced(here)
         # A pose that a short move would put right is not lost.
-        is_strike = (is_outdone and is_far) or (is_pierced and (is_far or there.pierced > MAX_PIERCED / 2))
+        is_strike = (is_outdone and is_far) or (is_pierced and (is_far or _is_pierced(there)))
         self._strikes = self._strikes + 1 if is_strike else max(0, self._strikes - 1)
         doubts = (
             (is_pierced, "the lidar sees through walls of the map"),
@@ -62,7 +61,18 @@ class Review:
             grid = correlate(tile, sweep.spots, pose, REACH, CELL_M)
             best, at_pose = int(grid.marks.argmax()), grid.marks.size // 2
             is_better = grid.marks.flat[best] > grid.marks.flat[at_pose]
-            is_apart = grid.pose(best).distance(pose) > 1.5 * CELL_M or here.pierced > MAX_PIERCED
+            is_apart = grid.pose(best).distance(pose) > 1.5 * CELL_M or _is_pierced(here)
             if is_better and is_apart and (match := self._matcher.refine(sweep.spots, grid.pose(best))):
                 return match.pose.xy - pose.xy, agreement(tile, sweep, match.pose, self._map_error_m)
         return np.zeros(2), here
+
+
+def _is_pierced(agreed: Agreement) -> bool:
+    is_strange = agreed.explained < STRANGE_SHARE * agreed.spots
+    return agreed.pierced > (MAX_PIERCED_IF_STRANGE if is_strange else MAX_PIERCED)
+
+
+def _outdoes(rival: Agreement, held: Agreement) -> bool:
+    """A rival that leaves much of the scan unexplained itself has to win by more."""
+    share = 0.1 if rival.support > CONVINCING_SHARE * rival.spots else 0.25
+    return rival.support - held.support > MIN_POINTS / 2 + share * held.spots
