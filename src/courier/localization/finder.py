@@ -17,7 +17,6 @@ from courier.world.model import Level, square
 
 NEW_VIEW_M, NEW_VIEW_RAD = 0.5, 0.4  # a scan from closer to the last one is the same evidence over again
 REFRESH_S = 0.8
-SETTLED = np.diag((0.05, 0.05, 0.005)) ** 2
 MIN_SPOTS, MANY_SPOTS = 12, 50
 MAX_HYPOTHESES, PEAKS_PER_TILE = 8, 8
 SAME_M, SAME_RAD = 0.6, 0.25
@@ -79,7 +78,7 @@ class Finder:
                 hypothesis.lead = max(0.0, hypothesis.lead + is_new * margin)
                 hypothesis.clear_wins = hypothesis.clear_wins + 1 if margin >= CLEAR_MARGIN else 0
             pose = hypothesis.pose.compose(step)
-            match = self._matcher.match(sweep, pose, wheel_doubt(step, pose.yaw) + SETTLED)
+            match = self._matcher.match(sweep, pose, wheel_doubt(step, pose.yaw))
             hypothesis.pose = match.pose if match else pose
             hypothesis.fit = self._fit(sweep, hypothesis.pose)
         if is_new:

@@ -24,9 +24,10 @@ MATCH_PERIOD_S, REVIEW_PERIOD_S = 0.2, 0.4
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
 MARKER_WEIGHT, MARKER_GATE = 0.1, 4.0  # likewise for a misplaced marker, which is seen far more often
 GYRO_TIMEOUT_S = 0.5
+LATE_S = 1.0  # a scan that is up to this much older than the last is dropped; beyond it the clock has jumped
 TRACKABLE_M = 3.0  # beyond this sigma the pose has to be searched for
-NO_HEADING_RAD = 0.8
-LEAST_HINT_M = 8.0
+UNSURE_RAD, NO_HEADING_RAD = 0.2, 0.8
+LEAST_HINT_M = 8.0  # a belief that GNSS alone has narrowed is searched as if it were this wide
 CLICK_M = 0.3  # an initial pose that claims no better than this was set by eye
 CLICKED = np.diag((1.0, 1.0, 0.4)) ** 2
 HALT_S = 2.0  # after a kidnap it comes to rest, however soon it is found
@@ -49,7 +50,8 @@ class Localizer:
         self._told: InitialPose | None = None
         self._markers: Markers | None = None
         self._mapped_markers = {marker.id: marker.pose for marker in world.markers}
-        self._gyro_stamp, self._odometry_stamps = -math.inf, (0.0, 0.0)
+        self._scan_stamp = self._gyro_stamp = -math.inf
+        self._odometry_stamps = 0.0, 0.0  # of the last two
         self._resets = self._fusion.resets
         self._halt_until, self._why_lost = -math.inf, ""
         self._start_afresh()
@@ -69,10 +71,14 @@ class Localizer:
     def datum(self) -> Datum | None:
         return self._fusion.datum
 
+    @property
+    def _has_gyro(self) -> bool:
+        return abs(self._odometry_stamps[1] - self._gyro_stamp) < GYRO_TIMEOUT_S
+
     def observe(self, message: Message, now: float) -> None:
         match message:
-            case Scan():
-                self._scan = message
+            case Scan() if not 0 <= self._scan_stamp - message.stamp < LATE_S:
+                self._scan, self._scan_stamp = message, message.stamp
             case InitialPose():
                 if np.isfinite([*message.pose, *message.covariance.flat]).all():
                     self._told = message
@@ -115,11 +121,15 @@ class Localizer:
             if error @ np.linalg.solve(covariance + belief.covariance, error) < MARKER_GATE**2:
                 self._fusion.fuse_pose(pose, MARKER_WEIGHT * information)
 
+    def _take_sweep(self) -> Sweep | None:
+        """The latest scan, if it is time for one. Wheels without a gyro need every scan."""
+        scan, self._scan = self._scan, None
+        if scan and (self._matches.due(scan.stamp) or not self._has_gyro):
+            return Sweep.of(scan, self._profile.lidar, self._fusion.then(scan.stamp))
+        return None
+
     def _use_map(self, odom_pose: Pose, now: float) -> None:
-        scan, self._scan, sweep = self._scan, None, None
-        if scan and self._matches.due(scan.stamp):
-            sweep = Sweep.of(scan, self._profile.lidar, self._fusion.then(scan.stamp))
-        belief = self._fusion.belief
+        sweep, belief = self._take_sweep(), self._fusion.belief
         if belief is None or self._is_vague(belief.covariance):
             self._is_placed = False
         elif _sigma_m(belief.covariance) <= self._settings.slow_sigma_m:
@@ -145,9 +155,10 @@ class Localizer:
     def _track(self, sweep: Sweep, belief: Belief, now: float) -> None:
         pose, covariance = belief.pose, belief.covariance
         step, self._matched_at = (self._matched_at or belief.odom_pose).to(belief.odom_pose), belief.odom_pose
-        has_gyro = abs(belief.stamp - self._gyro_stamp) < GYRO_TIMEOUT_S
-        if match := self._matcher.match(sweep, pose, covariance + (0 if has_gyro else wheel_doubt(step, pose.yaw))):
-            if not has_gyro:  # what the scan finds amiss is the wheels' error, however sure the filter is of them
+        if not self._has_gyro:
+            covariance = covariance + wheel_doubt(step, pose.yaw)
+        if match := self._matcher.match(sweep, pose, covariance):
+            if not self._has_gyro:  # what the scan finds amiss is the wheels' error, however sure the filter is of them
                 error = _difference(match.pose, pose)
                 self._fusion.loosen(4 * np.outer(error, error))
             self._fusion.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
@@ -169,8 +180,8 @@ class Localizer:
         pose, covariance = belief.pose, belief.covariance + np.diag((1, 1, 0)) * self._settings.map_error_m**2 / 2
         if guess and self._finder and (self._is_vague(covariance) or self._finder.disputes(pose, covariance)):
             apart = _difference(guess, pose)
-            pose, covariance = guess, covariance + np.outer(apart, apart)
-            covariance += np.diag((1, 1, 0)) * self._settings.lost_sigma_m**2
+            unproven = np.diag((1, 1, 0)) * self._settings.lost_sigma_m**2
+            pose, covariance = guess, covariance + np.outer(apart, apart) + unproven
         health, speed_mps, reason = self._judge(covariance, now)
         told = "; ".join(filter(None, (reason, self._fusion.complaint)))
         return [
@@ -191,7 +202,8 @@ class Localizer:
             return Health.LOST, 0.0, (self._finder and self._finder.trouble) or vague
         top_mps = self._profile.limits.speed_mps
         speed_mps = float(np.interp(sigma_m, (slow_m, lost_m), (top_mps, min(CRAWL_MPS, top_mps))))
-        if doubt := self._review.doubt or self._fusion.doubt:
+        askew = "its heading is uncertain" if covariance[2, 2] > UNSURE_RAD**2 else ""
+        if doubt := self._review.doubt or self._fusion.doubt or askew:
             return Health.DEGRADED, min(speed_mps, DOUBTFUL_SHARE * top_mps), doubt
         return (Health.DEGRADED, speed_mps, uncertain) if sigma_m > slow_m else (Health.GOOD, math.inf, "")
 
