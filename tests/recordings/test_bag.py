@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from bagfiles import EPOCH, at_once, fix, imu, odom, scan, tf, write_bag
 from courier.errors import InputError
+from courier.files import read_yaml, write_yaml
 from courier.lidar import View
 from courier.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.bag import Bag, Choices
@@ -60,8 +61,30 @@ def test_a_bag_opens_by_any_path_that_people_give(tmp_path, kind, compression):
     for path in (folder, folder / "metadata.yaml", data_file(folder), home):
         assert len(read(path)[1]) == 12
     if not compression:
+        data_file(folder).rename(data_file(folder).with_stem("renamed"))
+        assert len(read(folder)[1]) == 12
         (folder / "metadata.yaml").unlink()
         assert len(read(folder)[1]) == 12
+
+
+def test_a_split_bag_is_read_whole_and_a_missing_part_is_named(tmp_path):
+    folder, second = write_bag(tmp_path, drive(2)), write_bag(tmp_path / "later", list(drive(3))[10:])
+    data_file(second).rename(folder / "part2.mcap")
+    about = read_yaml(folder / "metadata.yaml")
+    about["rosbag2_bagfile_information"]["relative_file_paths"].append("part2.mcap")
+    write_yaml(folder / "metadata.yaml", about)
+    assert [reading.pose.x for reading in read(folder)[1] if isinstance(reading, Odometry)] == [0, 1, 2]
+    (folder / "part2.mcap").unlink()
+    with pytest.raises(InputError, match=r"missing.*part2"):
+        read(folder)
+
+
+def test_messages_that_the_index_lists_in_vain_are_a_warning(tmp_path, caplog):
+    path = write_bag(tmp_path, drive(), "sqlite3", "MESSAGE")
+    with closing(sqlite3.connect(data_file(path))) as database, database:
+        database.execute("DELETE FROM messages WHERE id = 15")
+    assert len(read(path)[1]) == 11
+    assert "lists 12 readings, but it holds only 11" in caplog.text
 
 
 def test_readings_are_a_stream(tmp_path):
@@ -79,12 +102,8 @@ def test_a_truncated_bag_is_called_so(tmp_path, kind, share):
         read(path)
 
 
-def test_damage_in_the_middle_is_an_error_and_lost_messages_are_a_warning(tmp_path, caplog):
+def test_damage_in_the_middle_is_an_error(tmp_path):
     path = write_bag(tmp_path, drive(30), "sqlite3")
-    with closing(sqlite3.connect(data_file(path))) as database, database:
-        database.execute("DELETE FROM messages WHERE id = 150")
-    assert len(read(path)[1]) == 119
-    assert "lists 120 readings, but it holds only 119" in caplog.text
     with closing(sqlite3.connect(data_file(path))) as database, database:
         database.execute("UPDATE messages SET data = x'00010000ff' WHERE id = 146")
     with pytest.raises(InputError, match="damaged"):

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
-from courier.geometry import Array
+from courier.geometry import Array, norms
 from courier.messages import Health
 from courier.recordings.track import HEALTHS, Track
 from courier.world.model import Bounds, World
@@ -35,9 +35,13 @@ def draw_track(track: Track, world: World) -> Axes:
             joined = then | np.append(then[1:], False)
             line = np.where(joined[:, None], path, np.nan)
             axes.plot(*line.T, color=colour, linewidth=1.4, label=f"estimate, {health} ({then.mean():.0%})", zorder=4)
-    for row in rows[np.linspace(0, len(rows) - 1, ELLIPSES).astype(int)]:
-        ellipse = axes.add_patch(_ellipse(row))
-    ellipse.set_label("95% region")
+    ellipses: list[Ellipse] = []
+    for row in rows[np.linspace(len(rows) - 1, 0, ELLIPSES).astype(int)]:
+        new = _ellipse(row)  # its height is its long axis
+        if all(norms(np.subtract(new.center, old.center)) > (new.height + old.height) / 2 for old in ellipses):
+            ellipses.append(new)
+            axes.add_patch(new)
+    ellipses[0].set_label("95% region")
     mark_ends(axes, path)
     return axes
 
@@ -52,7 +56,7 @@ def mark_ends(axes: Axes, path: Array) -> None:
 def _frame(points: Array) -> Bounds:
     """Bounds that are not too thin, with room on the right for the legend."""
     low, high = points.min(axis=0), points.max(axis=0)
-    side_m = max(2.0, *(high - low))
+    side_m = max(4.0, *(high - low))
     half = np.maximum(high - low, side_m / 2) / 2 + 0.07 * side_m
     (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
     return west, south, east + 0.25 * side_m, north

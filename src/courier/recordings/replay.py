@@ -4,11 +4,11 @@ import heapq
 import math
 from collections.abc import Iterable, Iterator
 
+from courier.motion.history import CLOCK_JUMP_S
 from courier.readings import Message, Odometry
 from courier.schedule import SCHEDULE, Metronome, Stage
 
-CLOCK_JUMP_S = 1.0  # odometry that is older than this is not late: the clock has been set back
-MAX_HELD = 2000
+MAX_HELD = 2000  # readings that wait for odometry
 
 
 def replay(

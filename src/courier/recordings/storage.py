@@ -90,11 +90,16 @@ def _locate(given: Path) -> Path:
     """The rosbag2 folder or the single file that someone means by this path."""
     path = Path(os.path.expanduser(given))  # noqa: PTH111 - pathlib's raises for an unknown user
     if os.path.isdir(path):  # noqa: PTH112 - pathlib's raises for a name that is too long
-        return path if is_file(path / METADATA) else _locate(_only_bag_in(path))
+        if not is_file(path / METADATA):
+            return _locate(_only_bag_in(path))
+        # A lone file describes itself, and stays right when it is renamed or repaired and the metadata is not.
+        files, (parts, compressed) = _bag_files(path), _listed_parts(path)
+        return _locate(files[0]) if len(files) == 1 and len(parts) <= 1 and not compressed else path
     if not is_file(path):
         raise InputError(f"There is no bag at '{given}'.{suggestion(str(path), map(str, files_beside(path)))}")
-    if path.name == METADATA or _is_compressed_part(path):
-        return path.parent
+    parts, compressed = _listed_parts(path.parent)
+    if path.name == METADATA or (compressed and path.name in parts):
+        return _locate(path.parent)
     with path.open("rb") as file:
         start = file.read(16)
     suffix = next((suffix for suffix, magic in MAGIC.items() if start.startswith(magic)), None)
@@ -119,13 +124,13 @@ def _only_bag_in(folder: Path) -> Path:
     return bags[0]
 
 
-def _is_compressed_part(path: Path) -> bool:
-    """Whether rosbag2 itself compressed this file or its messages, which only the metadata beside it tells."""
-    with suppress(InputError, LookupError, TypeError):
-        about = read_yaml(path.with_name(METADATA))["rosbag2_bagfile_information"]
-        listed = path.name in (Path(part).name for part in about["relative_file_paths"])
-        return listed and str(about["compression_mode"]).lower() in ("file", "message")
-    return False
+def _listed_parts(folder: Path) -> tuple[list[str], bool]:
+    """The files that the metadata names, and whether rosbag2 itself compressed them, which only the metadata tells."""
+    with suppress(InputError, LookupError, TypeError, AttributeError):
+        about = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]
+        compressed = str(about.get("compression_mode")).lower() in ("file", "message")
+        return [Path(part).name for part in about["relative_file_paths"]], compressed
+    return [], False
 
 
 def _plainly_named(path: Path, stack: ExitStack) -> Path:

@@ -1,6 +1,7 @@
 """The course of a replay: every estimate, and enough of the readings to draw it."""
 
 import math
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -26,7 +27,7 @@ class Track:
     def __init__(self, bag: Bag) -> None:
         self.fixes: list[Fix] = []
         self.returns: list[Array] = []  # of some scans, where the estimate of the moment put them
-        self.reason = ""  # the last that the stage gave
+        self._reasons: dict[str, tuple[str, int]] = {}
         self._lidar, self._counts = bag.profile.lidar, bag.counts
         self._values, self._stamp = array("d"), math.nan
         self._trail = Trail()
@@ -52,7 +53,10 @@ class Track:
         """A second estimate for one instant may have used later readings, so only the first counts."""
         if estimate.stamp == self._stamp:
             return
-        self._stamp, self.reason, spread = estimate.stamp, estimate.reason, estimate.covariance
+        self._stamp, spread = estimate.stamp, estimate.covariance
+        for reason in filter(None, estimate.reason.split("; ")):
+            gist = re.sub(r"[\d.]+", "", reason)
+            self._reasons[gist] = reason, self._reasons.get(gist, ("", 0))[1] + 1
         health = HEALTHS.index(estimate.health)
         self._values.extend((estimate.stamp, *estimate.pose, spread[0, 0], spread[1, 1], spread[0, 1], health))
         if self._scan and self._scan.stamp <= estimate.stamp:
@@ -65,6 +69,11 @@ class Track:
     def rows(self) -> Array:
         """One `ROW` for each estimate."""
         return np.frombuffer(self._values, ROW)
+
+    @property
+    def reasons(self) -> list[tuple[str, int]]:
+        """Each trouble that the stage has named, with its latest figures, and for how many rows. Commonest first."""
+        return sorted(self._reasons.values(), key=lambda entry: -entry[1])
 
     def save(self, path: Path, datum: Datum | None) -> None:
         rows = self.rows
