@@ -181,3 +181,17 @@ def test_a_zone_counts_from_the_next_step_and_no_longer_once_it_is_removed():
     assert route(0.2, zone) == []  # the same zones, as when a place is renamed
     assert route(0.3, box(57, 2, 59, 4)) == ["goal_occupied"]
     assert route(0.4)[0].intersects(zone)
+
+
+def test_a_doubtful_position_keeps_further_from_steps_and_a_lost_one_gets_no_plan():
+    steps = box(9, 0, 11, 4.5)
+
+    def routes(health):
+        planner = planner_on(Level(OPEN.bounds, (Feature("steps", steps),)))
+        planner.observe(Estimate(0.0, 0, Pose(4, 5), np.eye(3) / 400, Pose(), health), 0.0)
+        planner.observe(Goal(0.0, 1, 0, 16, 5), 0.0)
+        return [LineString(route.legs[0].points) for route in planner.step(0.0)]
+
+    (sure,), (doubtful,) = routes(Health.GOOD), routes(Health.DEGRADED)
+    assert doubtful.distance(steps) > sure.distance(steps) + 1
+    assert routes(Health.LOST) == []

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Pose, length, norms, points_along, resample
-from courier.messages import Estimate, Goal, Leg, Obstacles, People, Route, Site
+from courier.messages import Estimate, Goal, Health, Leg, Obstacles, People, Route, Site
 from courier.planning.astar import AStar
 from courier.planning.costmap import CELL_M, Costmap
 from courier.planning.router import Router
@@ -21,6 +21,7 @@ LANE_OFFSET_M, LANE_WIDTH_M = 0.6, 0.3
 HABIT_WIDTH_M = 1.5  # of the strip along the last plan that is preferred
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
 REROUTES = 3
+DEGRADED_SIGMA_M = 1.0  # at least: a pose that the scan contradicts may still claim a small covariance
 CROWD_AHEAD_S = np.array((1.0, 2.0, 3.0))
 BARRIER_GAP_M, BARRIER_S = 0.3, 60.0  # from the body to the spot that is treated as blocked, and for how long
 _NO_POINTS = np.empty((0, 2))
@@ -68,6 +69,9 @@ class Planner:
     def step(self, now: float) -> list[Message]:
         if not (self._goal.id and self._estimate) or 0 <= now - self._planned_at < REPLAN_S - 1e-6:
             return []
+        if self._estimate.health is Health.LOST:  # the pose is a guess, and so is all that was pinned to it
+            self._start_afresh(self._goal)
+            return []
         self._planned_at = now
         seen = self._estimate.map_from_odom.apply(self._obstacles.points)
         return [self.plan(self._estimate.pose, self._goal, seen, now)]
@@ -112,6 +116,8 @@ class Planner:
         radius_m = profile.passing_radius_m if profile.limits.reverse_mps else profile.body.turning_radius_m
         sizes = self._settings.window_m, radius_m, self._settings.comfortable_clearance_m
         sigma_m = float(np.sqrt(self._estimate.covariance.diagonal()[:2].max())) if self._estimate else 0.0
+        if self._estimate and self._estimate.health is Health.DEGRADED:
+            sigma_m = max(sigma_m, DEGRADED_SIGMA_M)
         for _ in range(REROUTES):
             if (route := router.route_from(pose.xy)) is None:
                 break
