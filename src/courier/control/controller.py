@@ -53,6 +53,11 @@ class Controller:
         self._reverse_mps = profile.limits.reverse_mps * sees_behind
         self._docking = Docking(can_reverse=self._reverse_mps > 0)
 
+    @property
+    def plan(self) -> Array:
+        """The velocities (v, w) that it means to reach, one row for each step."""
+        return self._mppi.plan
+
     def observe(self, message: Message, now: float) -> None:
         match message:
             case Odometry():

@@ -41,7 +41,7 @@ def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, ha
     slowness += TIGHT_SLOWNESS * (1 - (room - half_width_m) / TIGHT_M).clip(0, 1)
     slowness[room < half_width_m] = BLOCKED_SLOWNESS
     end = (path[-1] - corner).clip(0, side_m - 4 * CELL_M) / coarse.cell_m
-    return Fields(nearest, is_close, _with_slopes(_travel_costs(slowness * coarse.cell_m, *end), coarse.cell_m), corner)
+    return Fields(nearest, is_close, _with_slopes(travel_costs(slowness * coarse.cell_m, *end), coarse.cell_m), corner)
 
 
 def with_obstacles(fields: Fields, obstacles: Array, half_size: tuple[float, float]) -> Fields:
@@ -96,7 +96,7 @@ def _stamp(stamps: Array, first_dx: np.float32, dy: np.float32, per_square: np.f
 
 
 @vector_kernel
-def _travel_costs(crossing: Array, end_x: float, end_y: float) -> Array:
+def travel_costs(crossing: Array, end_x: float, end_y: float) -> Array:
     """The least cost from each cell to a point, by fast sweeping (Zhao, 2005). Unlike a grid search it has no grain."""
     size = len(crossing)
     costs = np.full((size + 2, size + 2), 1e6, np.float32)  # with a border

@@ -1,0 +1,50 @@
+"""`courier train`."""
+
+import importlib.util
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from courier.cli import options as o
+from courier.cli.progress import Bar
+from courier.errors import InputError
+
+
+def train(
+    steps: Annotated[int, Option(min=0, max=10**10, help="Of practice, at ten to a simulated second.")] = 12_000_000,
+    demonstrations: Annotated[int, Option(min=0, max=2_000_000, help="Steps of the MPC to imitate first.")] = 12_000,
+    courses: Annotated[int, Option(min=10, max=10_000, help="How many worlds to generate.")] = 600,
+    barn: Annotated[Path | None, Option(help="A folder of BARN worlds to train on as well.")] = None,
+    profile: Annotated[list[str] | None, Option(help="Once for each robot. By default courier and jackal.")] = None,
+    randomize: o.Randomize = "hard",
+    memory: Annotated[bool, Option(help="Whether the network remembers.")] = True,
+    curriculum: Annotated[bool, Option(help="Whether it begins on easy courses.")] = True,
+    seed: Annotated[int, Option(min=0, help="Fixes the courses, the first weights and the practice.")] = 0,
+    out: o.Out = None,
+) -> None:
+    """Train a driving policy. Give the same --out again to resume, or with more --steps to go on."""
+    if not all(map(importlib.util.find_spec, ("jax", "optax", "gymnasium"))):
+        raise InputError("Training needs the extra called train: pip install 'campus-courier[train]'.")
+    from courier.learning import training
+    from courier.learning.imitation import STRETCH
+
+    if 0 < demonstrations < (fewest := STRETCH * training.TAUGHT_ROBOTS):
+        raise InputError(f"--demonstrations must be 0, or at least {fewest}.")
+    profiles = tuple(profile or ("courier", "jackal"))
+    given = {"steps": steps, "demonstrations": demonstrations, "courses": courses, "randomize": randomize, "seed": seed}
+    plan = training.Plan(profiles=profiles, barn=barn, memory=memory, curriculum=curriculum, **given)
+    words = [f"--{name}={chosen}" for name, chosen in given.items()] + [f"--profile={name}" for name in profiles]
+    words += [f"--barn={barn}"] * bool(barn) + ["--no-memory"] * (not memory) + ["--no-curriculum"] * (not curriculum)
+    folder = o.out_folder(out, "train")
+    with Bar("Starting") as bar:
+
+        def report(doing: str, done: float) -> None:
+            stage, colon, figures = doing.partition(":")
+            bar.show(stage, done, colon + figures)
+
+        training.train(plan, folder, shlex.join(("courier", "train", *words)), report)
+    print(f"Wrote {folder / 'policy.safetensors'}. Drive by it with --controller policy --weights and that file.")
+    if steps:
+        print(f"Learning curves: {folder / 'curves.png'}")

@@ -1,0 +1,1 @@
+"""Environments to learn driving in, and the training of the shipped policy."""

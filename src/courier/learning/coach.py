@@ -1,0 +1,39 @@
+"""What changes as the learner improves: how hard the courses are, and what each cost is priced at."""
+
+from collections import deque
+
+import numpy as np
+from pydantic import BaseModel
+
+from courier.geometry import Array
+
+FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.8, 500
+# For each of `rules.COSTS`: the most that an episode may gather on average, and the bounds of its price.
+BUDGETS = np.array((0.04, 0.02, 1.0, 1.0))
+LEAST_PRICES, MOST_PRICES = np.array((2.0, 1.0, 0.05, 0.05)), np.array((14.0, 10.0, 0.6, 0.6))
+PRICE_RATE = 0.02
+
+
+class Standing(BaseModel):
+    level: float
+    prices: list[float] = LEAST_PRICES.tolist()
+
+
+class Coach:
+    """The prices are Lagrange multipliers (Tessler and others, 2019): each rises while its budget is overspent."""
+
+    def __init__(self, standing: Standing) -> None:
+        self.standing = standing
+        self._arrivals: deque[bool] = deque(maxlen=PASS_EPISODES)
+
+    def review(self, arrivals: list[bool], costs: Array) -> None:
+        """Take the episodes that have ended: whether each arrived, and the costs that each gathered."""
+        if not arrivals:
+            return
+        overspent = (costs.mean(axis=0) / BUDGETS - 1).clip(-1, 1)
+        prices = self.standing.prices * np.exp(PRICE_RATE * overspent)
+        self.standing.prices = prices.clip(LEAST_PRICES, MOST_PRICES).tolist()
+        self._arrivals.extend(arrivals)
+        if len(self._arrivals) == PASS_EPISODES and np.mean(self._arrivals) >= PASS_RATE:
+            self.standing.level = min(1.0, round(self.standing.level + LEVEL_STEP, 2))
+            self._arrivals.clear()

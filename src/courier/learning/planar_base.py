@@ -1,0 +1,84 @@
+"""The base in the planar simulator, and a sketch of the safety gate before it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from courier.geometry import Array
+from courier.kernels import inlined, vector_kernel
+from courier.motion.dynamics import ramp
+from courier.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S
+from courier.teleop.scene import clearance
+
+SUBSTEPS, REMEMBERED = 4, 5  # of a period; commands
+SHARES = (1.0, 0.6, 0.2)  # of a command, that the gate tries in turn
+
+
+@inlined
+def drive(state: Any, robot: Any, v: float, w: float) -> None:
+    """Send a command, and move for one period. The base obeys late, and no harder than its grip and motors allow."""
+    for age in range(REMEMBERED - 1, 0, -1):
+        state.sent[age, 0], state.sent[age, 1] = state.sent[age - 1, 0], state.sent[age - 1, 1]
+    state.sent[0, 0], state.sent[0, 1] = v, w
+    dt = PERIOD_S / SUBSTEPS
+    gain, loss = min(robot.speed_up, state.most_mps2) * dt, min(robot.slow_down, state.most_mps2) * dt
+    for substep in range(SUBSTEPS):
+        age = min(max(math.ceil((state.delay_s - (substep + 0.5) * dt) / PERIOD_S), 0), REMEMBERED - 1)
+        next_v = ramp(state.v, state.sent[age, 0], gain, loss)
+        next_w = ramp(state.w, state.sent[age, 1], robot.turn * dt, robot.turn * dt)
+        travel = state.wheel_scale * (state.v + next_v) / 2 * dt
+        turn = state.wheel_scale * (state.w + next_w) / 2 * dt + state.veer_per_m * travel
+        state.x, state.y, state.cos, state.sin = _advance(state.x, state.y, state.cos, state.sin, travel, turn)
+        state.v, state.w = next_v, next_w
+
+
+@inlined
+def _advance(x: float, y: float, cos: float, sin: float, travel: float, turn: float) -> tuple[float, float, float, float]:
+    turn_cos, turn_sin = 1 - turn**2 / 2 + turn**4 / 24, turn - turn**3 / 6
+    next_cos, next_sin = cos * turn_cos - sin * turn_sin, sin * turn_cos + cos * turn_sin
+    return x + travel * (cos + next_cos) / 2, y + travel * (sin + next_sin) / 2, next_cos, next_sin
+
+
+@vector_kernel
+def gate_share(state: Any, robot: Any, fan: Array, v: float, w: float) -> float:
+    """How much of a command the robot could obey and still stop short, however late the base. As `safety/field.py`."""
+    fastest = max(abs(state.v), abs(v))
+    reach_m = robot.half_length + robot.half_width / 2 + 0.1 + fastest * (state.gate_delay_s + PERIOD_S + fastest / (2 * state.gate_braking_mps2))
+    count = 0
+    for beam in range(BEAMS):
+        count += fan[beam] < reach_m
+    if count == 0:
+        return 1.0
+    points, count = np.empty((2, count), np.float32), 0
+    for beam in range(BEAMS):
+        if fan[beam] < reach_m:
+            points[0, count], points[1, count] = fan[beam] * BEAM_X[beam], fan[beam] * BEAM_Y[beam]
+            count += 1
+    now_m = clearance(points, 0.0, 0.0, 1.0, 0.0, robot.half_length, robot.half_width)
+    margin_m = min(robot.margin, now_m - 0.002)
+    for share in SHARES:
+        if _stops_short(state, robot, points, share * v, share * w, margin_m):
+            return share
+    return 0.0
+
+
+@inlined
+def _stops_short(state: Any, robot: Any, points: Array, v: float, w: float, margin_m: float) -> bool:
+    pending = math.ceil(state.gate_delay_s / PERIOD_S - 1e-6)
+    x, y, cos, sin, speed, rate = 0.0, 0.0, 1.0, 0.0, state.v, state.w
+    for step in range(40):
+        dt, want_v, want_w = PERIOD_S, 0.0, 0.0
+        if step < pending:
+            dt, want_v, want_w = state.gate_delay_s / pending, state.sent[pending - 1 - step, 0], state.sent[pending - 1 - step, 1]
+        elif step == pending:
+            want_v, want_w = v, w
+        elif speed == 0 and rate == 0:
+            break
+        next_v = ramp(speed, want_v, robot.speed_up * dt, state.gate_braking_mps2 * dt)
+        next_w = ramp(rate, want_w, robot.turn * dt, robot.turn * dt)
+        x, y, cos, sin = _advance(x, y, cos, sin, (speed + next_v) / 2 * dt, (rate + next_w) / 2 * dt)
+        speed, rate = next_v, next_w
+        if step >= pending and clearance(points, x, y, cos, sin, robot.half_length, robot.half_width) < margin_m:
+            return False
+    return True

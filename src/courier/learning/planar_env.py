@@ -1,0 +1,149 @@
+"""The planar simulator as Gymnasium environments: a vectorized one, and a single one."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from courier.evaluation.barn_worlds import BarnWorld
+from courier.geometry import Array
+from courier.learning import planar
+from courier.learning.courses import make_courses
+from courier.learning.rules import COSTS
+from courier.learning.walkers import MOST_WALKERS, WALKER
+from courier.policy.encoder import BOUND, ROBOT, SIZE, robot_record
+from courier.robot import Profile, load_profile
+from courier.schedule import SCHEDULE
+from courier.sim.physics import GRAVITY
+from courier.sim.randomization import Conditions, draw_conditions, load_ranges, stream
+
+DRAWS = 256
+DRIVEN_SHARE = 0.6  # of the weight that rests on the drive wheels
+PATH_ERROR_SHARE = 0.06  # of the walls' offset from the map, which is all that survives replanning round what is seen
+
+
+def observation_space() -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(-BOUND, BOUND, (SIZE,), np.float32)
+
+
+def action_space() -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(-1.0, 1.0, (2,), np.float32)
+
+
+class World(NamedTuple):
+    courses: Array
+    robots: Array
+    draws: Array  # for each robot, of `planar.DRAW`
+    noise: Array  # pools of normal and of uniform numbers: drawing afresh would cost more than the lidar
+    luck: Array
+
+
+class Results(NamedTuple):
+    observations: Array
+    rewards: Array
+    costs: Array
+    endings: Array
+
+
+def planar_draw(profile: Profile, conditions: Conditions, veer: float) -> tuple[float, ...]:
+    """The conditions as a row of `planar.DRAW`. `veer` is +1 or −1: which wheel is the larger."""
+    body, envelope = profile.body, profile.envelope
+    mass_kg = body.mass_kg * conditions.mass_scale + body.max_payload_kg * conditions.payload_share
+    pull_mps2 = 2 * body.wheel_torque_nm * conditions.motor_scale / body.wheel_radius_m / mass_kg
+    return (
+        conditions.command_delay_s + LATENCY_S,
+        min(pull_mps2, DRIVEN_SHARE * conditions.friction * GRAVITY),
+        conditions.wheel_scale,
+        veer * conditions.wheel_mismatch / body.wheel_track_m,
+        envelope.max_delay_s,
+        envelope.braking_mps2,
+        conditions.lidar_noise_m,
+        conditions.lidar_dropout,
+        PATH_ERROR_SHARE * conditions.wall_offset_m,
+        conditions.ignoring_share,
+    )
+
+
+LATENCY_S = 0.05
+
+
+class PlanarVectorEnv(VectorEnv):
+    """An episode that ends is begun anew in the same step. `level`, from 0 to 1, is how hard new episodes may be."""
+
+    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.SAME_STEP}  # type: ignore[misc]
+
+    def __init__(
+        self,
+        num_envs: int = 256,
+        profiles: Sequence[str] = ("courier",),
+        randomize: str = "default",
+        courses: int = 600,
+        barn: Sequence[BarnWorld] = (),
+        course_seed: int = 0,
+    ) -> None:
+        self.level = 1.0
+        self.single_observation_space, self.single_action_space = observation_space(), action_space()
+        self.profiles, rng = [load_profile(name) for name in profiles], stream(course_seed, "courses")
+        robots, ranges = np.array([robot_record(profile) for profile in self.profiles], ROBOT), load_ranges(randomize)
+        conditions = [draw_conditions(ranges, int(seed)) for seed in rng.integers(1 << 31, size=DRAWS)]
+        draws = [[planar_draw(p, drawn, rng.choice((-1, 1))) for drawn in conditions] for p in self.profiles]
+        pools = rng.standard_normal(planar.NOISE_POOL, np.float32), rng.random(planar.NOISE_POOL, np.float32)
+        self.world = World(make_courses(robots, courses, rng, barn), robots, np.array(draws, planar.DRAW), *pools)
+        self._make_room(num_envs)
+
+    def resized(self, num_envs: int) -> "PlanarVectorEnv":
+        """Another number of robots on the same courses."""
+        other = copy.copy(self)
+        other._make_room(num_envs)
+        return other
+
+    def _make_room(self, num_envs: int) -> None:
+        self.num_envs = num_envs
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.states, self.walkers = np.zeros(num_envs, planar.STATE), np.zeros((num_envs, MOST_WALKERS), WALKER)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.walkers[:] = np.zeros(1, WALKER)
+        observations = np.empty((self.num_envs, SIZE), np.float32)
+        self._begin(np.arange(self.num_envs), observations)
+        return observations, {"to_go_m": self.states["to_go_m"].astype(np.float32)}
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        count = self.num_envs
+        shapes = (count, SIZE), count, (count, len(COSTS))
+        results = Results(*(np.empty(shape, np.float32) for shape in shapes), np.empty(count, np.int8))  # type: ignore[call-arg]
+        planar.seed_kernels(self.np_random.integers(1 << 31))
+        planar.step(np.nan_to_num(np.reshape(actions, (count, 2)).astype(np.float32)), self.states, self.walkers, self.world, results)
+        ended, truncated = results.endings != planar.RUNNING, results.endings == planar.TIMED_OUT
+        info = {"costs": results.costs, "arrived": results.endings == planar.ARRIVED}
+        info |= {"final_obs": results.observations.copy(), "_final_obs": ended}
+        self._begin(np.flatnonzero(ended), results.observations)
+        return results.observations, results.rewards, ended & ~truncated, truncated, info | {"to_go_m": self.states["to_go_m"].astype(np.float32)}
+
+    def _begin(self, chosen: Array, observations: Array) -> None:
+        if len(chosen):
+            planar.seed_kernels(self.np_random.integers(1 << 31))  # they share one generator with other environments
+            planar.reset(chosen, self.states, self.walkers, self.world, self.level, observations)
+
+
+class PlanarEnv(gymnasium.Env):
+    """One robot of `PlanarVectorEnv`, which takes the same options."""
+
+    def __init__(self, **options: Any) -> None:
+        self._batch = PlanarVectorEnv(1, **options)
+        self.observation_space, self.action_space = observation_space(), action_space()
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._batch.reset(seed=int(self.np_random.integers(1 << 31)))[0][0], {}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        _, rewards, terminated, truncated, info = self._batch.step(action)
+        outcome = {"costs": info["costs"][0], "arrived": bool(info["arrived"][0])}
+        return info["final_obs"][0], float(rewards[0]), bool(terminated[0]), bool(truncated[0]), outcome

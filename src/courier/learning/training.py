@@ -1,0 +1,154 @@
+"""A whole training run: imitate the MPC, then practise. It saves as it goes, and resumes."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from courier.errors import InputError
+from courier.evaluation.barn_worlds import read_barn
+from courier.files import Stored, atomic, write_csv, write_yaml
+from courier.geometry import Array
+from courier.learning import ppo
+from courier.learning.coach import FIRST_LEVEL, Coach, Standing
+from courier.learning.curves import save_curves
+from courier.learning.imitation import imitate
+from courier.learning.model import Params, actor_of, new_params, value
+from courier.learning.planar_env import PlanarVectorEnv
+from courier.learning.rules import COSTS
+from courier.learning.teacher import demonstrate
+from courier.policy.network import MEMORY
+from courier.recipe import FILE_NAME
+from courier.weights import save_weights
+
+ROBOTS, STRETCH = 512, 32
+TAUGHT_ROBOTS = 32
+CRITIC_FIRST = 6  # rounds in which only the critic learns, or its first guesses would undo the imitation
+SAVE_EVERY = 50
+
+Report = Callable[[str, float], None]
+
+
+class Plan(Stored):
+    """All that the result depends on."""
+
+    seed: int
+    steps: int
+    demonstrations: int
+    courses: int
+    profiles: tuple[str, ...]
+    randomize: str
+    barn: Path | None
+    memory: bool
+    curriculum: bool
+
+
+class Progress(Stored):
+    plan: Plan
+    standing: Standing
+    rounds: list[dict[str, float]]
+
+
+def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str, float]]:
+    """Write `policy.safetensors` and its learning curves in `out`, and return their rows."""
+    params = new_params(plan.seed)
+    learner, resumed = (params, ppo.OPTIMIZER.init(params)), (out / "checkpoint.safetensors").exists()
+    progress = Progress(plan=plan, standing=Standing(level=FIRST_LEVEL if plan.curriculum else 1.0), rounds=[])
+    if resumed:
+        learner, progress = _resume(out / "checkpoint.safetensors", learner, plan)
+    report("Making courses", 0.0)
+    options: Any = plan.profiles, plan.randomize, plan.courses, read_barn(plan.barn) if plan.barn else (), plan.seed
+    env = PlanarVectorEnv(ROBOTS, *options)
+    write_yaml(out / FILE_NAME, plan.model_dump(mode="json"))
+
+    def save(name: str) -> None:
+        save_weights(out / f"{name}.safetensors", actor_of(learner[0], plan.memory), env.profiles, command)
+        leaves = {str(index): np.asarray(leaf) for index, leaf in enumerate(jax.tree.leaves(learner))}
+        with atomic(out / "checkpoint.safetensors") as scratch:
+            scratch.write_bytes(safetensors.numpy.save(leaves, {"progress": progress.model_dump_json()}))
+        if progress.rounds:
+            write_csv(out / "curves.csv", list(progress.rounds[0]), (row.values() for row in progress.rounds))
+
+    if not resumed and plan.demonstrations:
+        learner = _warm_start(params, env, plan, report), learner[1]
+        save("imitation")
+    rounds, coach = math.ceil(plan.steps / (ROBOTS * STRETCH)), Coach(progress.standing)
+    drill = Drill(env, coach, plan.memory, np.random.default_rng((plan.seed, len(progress.rounds))))
+    for number in range(len(progress.rounds), rounds):
+        began, left = time.perf_counter(), 1 - number / rounds
+        learner, figures = drill.round(learner, (left * (number >= CRITIC_FIRST), max(left, 0.2)))
+        progress.rounds.append({"steps": (number + 1) * ROBOTS * STRETCH, **figures, "seconds": round(time.perf_counter() - began, 3)})
+        report("Practising at level {level:.1f}: {arrived:.0%} arrive, return {return:.1f}".format(**figures), 1 - left)
+        if (number + 1) % SAVE_EVERY == 0:
+            save("policy")
+    save("policy")
+    if progress.rounds:
+        save_curves(out / "curves.png", progress.rounds)
+    return progress.rounds
+
+
+def _warm_start(params: Params, env: PlanarVectorEnv, plan: Plan, report: Report) -> Params:
+    steps, done = math.ceil(plan.demonstrations / TAUGHT_ROBOTS), iter(range(plan.demonstrations))
+    shown = demonstrate(env.resized(TAUGHT_ROBOTS), steps, plan.seed, lambda: report("Watching the MPC", next(done) / steps))
+    report("Imitating the MPC", 0.0)
+    return imitate(params, shown, plan.memory, plan.seed)
+
+
+def _resume(path: Path, blank: Any, plan: Plan) -> tuple[Any, Progress]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            progress = Progress.model_validate_json((file.metadata() or {}).get("progress", ""))
+            leaves = [file.get_tensor(str(index)) for index in range(len(jax.tree.leaves(blank)))]
+    except (safetensors.SafetensorError, ValueError):
+        raise InputError(f"{path} is corrupt. Delete it to begin again, or give another --out.") from None
+    if differing := [name for name, chosen in plan if name != "steps" and chosen != getattr(progress.plan, name)]:
+        raise InputError(f"{path.parent} holds a run with another {differing[0]}. Give another --out.")
+    return jax.tree.unflatten(jax.tree.structure(blank), leaves), progress.model_copy(update={"plan": plan})
+
+
+class Drill:
+    """Rounds of practice. The robots drive on from one round into the next."""
+
+    def __init__(self, env: PlanarVectorEnv, coach: Coach, remembers: bool, rng: np.random.Generator) -> None:
+        self._env, self._coach, self._remembers, self._rng = env, coach, remembers, rng
+        env.level = coach.standing.level
+        self._observations, info = env.reset(seed=int(rng.integers(1 << 31)))
+        self._to_go_m, self._begins = info["to_go_m"], np.ones(env.num_envs, bool)
+        self._memory: Any = np.zeros((env.num_envs, MEMORY), np.float32)
+        self._totals = np.zeros((env.num_envs, 2 + len(COSTS)))  # steps, reward and costs of each running episode
+
+    def round(self, learner: tuple[Params, Any], rates: tuple[float, float]) -> tuple[tuple[Params, Any], dict[str, float]]:
+        params, first_memory, standing = learner[0], np.asarray(self._memory), self._coach.standing
+        rows, arrivals, ended = [], [], [self._totals[:0]]
+        for _ in range(STRETCH):
+            seen = self._observations, self._to_go_m, self._begins
+            noise = self._rng.standard_normal((self._env.num_envs, 2), np.float32)
+            *answers, self._memory = ppo.explore(params, *seen, self._memory, noise, self._remembers)
+            actions, densities, values = map(np.asarray, answers)
+            self._observations, rewards, terminated, truncated, info = self._env.step(actions)
+            rows.append((*seen, actions, densities, rewards - info["costs"] @ standing.prices, values, terminated, truncated))
+            self._to_go_m, self._begins = info["to_go_m"], terminated | truncated
+            self._totals += np.column_stack((np.ones(len(rewards)), rewards, info["costs"]))
+            arrivals += info["arrived"][self._begins].tolist()
+            ended.append(self._totals[self._begins])
+            self._totals[self._begins] = 0
+        *driven, rewards, values, terminated, truncated = map(np.array, zip(*rows, strict=True))
+        last = jax.jit(value)(params, self._observations, self._to_go_m)
+        advantages = ppo.advantages_of(rewards, np.vstack((values, last)), terminated, truncated)
+        practice = ppo.Practice(*driven, advantages, advantages + values)
+        learner = ppo.improve(*learner, practice, first_memory, rates, self._remembers, self._rng)
+
+        episodes: Array = np.concatenate(ended)
+        self._coach.review(arrivals, episodes[:, 2:])
+        self._env.level = standing.level
+        names = ("length", "return", *COSTS)
+        figures = dict(zip(names, episodes.sum(axis=0) / max(1, len(episodes)), strict=True))
+        figures |= {"arrived": sum(arrivals) / max(1, len(episodes)), "episodes": len(episodes), "level": standing.level}
+        figures |= {f"{name}_price": price for name, price in zip(COSTS, standing.prices, strict=True)}
+        return learner, {name: round(float(figure), 4) for name, figure in figures.items()}

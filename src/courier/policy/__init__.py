@@ -1,0 +1,1 @@
+"""The learned policy, as the robot runs it."""
