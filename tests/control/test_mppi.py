@@ -3,13 +3,13 @@ import pytest
 import shapely
 from scipy.spatial import KDTree
 
-from courier.control.delay import DelayEstimator
 from courier.control.fields import CELL_M, WALL_ROOM_M, build_fields
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
 from courier.control.rollouts import STEP_S, Robot, Weights, score
 from courier.geometry import Pose, Twist, norms, resample
 from courier.messages import People
+from courier.motion.delay import DelayEstimator
 from courier.motion.dynamics import Ramps, roll_out
 from courier.motion.footprint import corners
 from courier.motion.history import CommandLog

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import shapely
 
-from courier.control.delay import DelayEstimator
 from courier.control.fields import Fields, build_fields, with_obstacles
 from courier.control.manners import Company, Manners
 from courier.control.mppi import Mppi
@@ -14,7 +13,8 @@ from courier.control.reflexes import is_cornered, without_tail_swing
 from courier.control.rollouts import STEP_S, Robot, Weights
 from courier.geometry import Array, Pose, Twist, norms, wrap
 from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState
-from courier.motion.dynamics import Ramps, roll_out
+from courier.motion.delay import DelayEstimator, state_when_obeyed
+from courier.motion.dynamics import Ramps
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry
 from courier.robot import Profile
@@ -25,7 +25,6 @@ from courier.world.model import Level, outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
-PREDICTION_STEP_S = 0.025
 HOLD_S = 0.2  # once cornered it stays stopped this long, rather than start and stop by turns
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 
@@ -84,10 +83,8 @@ class Controller:
         if self._route.goal_id != self._goal.id or any(abs(now - message.stamp) > STALE_S for message in inputs):
             return None
 
-        # Plan from where the robot will be when this command takes effect, after those that are still on their way.
         delay_s, sent_at = self._delay.delay_s, now + SCHEDULE["controller"].latency_s
-        pending = self._sent.sampled(odometry.stamp - delay_s, sent_at, PREDICTION_STEP_S)
-        start = roll_out(np.array((*odometry.pose, *odometry.twist)), pending, PREDICTION_STEP_S, self._ramps)[-1]
+        start = state_when_obeyed(odometry, self._sent, sent_at, delay_s, self._ramps)
         odom_from_map = estimate.map_from_odom.inverse()
         goal = odom_from_map.compose(Pose(self._goal.x, self._goal.y))
         if math.isfinite(self._goal.yaw) and goal.distance(Pose(*start[:3])) < self._settings.mission.arrival_m:

@@ -58,7 +58,7 @@ def best_command(
         plan[:, 0], plan[:, 1], in_hindsight[:] = v, w, np.inf
         for later in (asked.w, *LATER_TURNS_RPS):
             plan[HELD_STEPS:, 1] = later
-            states = roll_out(scene.starts[0], plan, STEP_S, robot.ramps)
+            states = roll_out(scene.start, plan, STEP_S, robot.ramps)
             headings = np.exp(1j * states[:, 2])
             danger = _danger(states, headings, scene, robot, weights)
             for target in range(len(lines)):
@@ -84,7 +84,7 @@ def _danger(states: Array, headings: Array, scene: Scene, robot: Robot, weights:
         if wall_m < 0:
             return (total + weights.blocked * (len(states) - step) * BLOCKED_FADE**step) / STEPS
         total += weights.wall * max(0.0, 1 - wall_m / (robot.margin_m + weights.wall_s * abs(v))) ** 2
-        ahead_s = scene.delays_s[0] + step * STEP_S
+        ahead_s = scene.delay_s + step * STEP_S
         for px, py, vx, vy, radius_m in scene.people:
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
             gap_m = body_distance(dx, dy, cos, sin, robot.half_length, robot.half_width) - radius_m

@@ -20,8 +20,9 @@ class Robot(NamedTuple):
 
 
 class Scene(NamedTuple):
-    starts: Array  # the state (x, y, yaw, v, w) in which a command would take effect, after each of the delays
-    delays_s: Array  # the likeliest first
+    delay_s: float  # of the base, as measured
+    start: Array  # the state (x, y, yaw, v, w) in which a command would take effect
+    extreme_starts: Array  # the same with no delay and with the longest, which the gate allows for
     returns: Array  # all that the lidar sees close by, as the gate does; `packed`
     fixed: Array  # what will still be there when the robot arrives; `packed`
     people: Array  # rows of x, y, vx, vy and radius, as they are now

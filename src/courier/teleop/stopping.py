@@ -16,18 +16,22 @@ DOUBT_M, SWERVE_MPS2 = 0.05, 1.5  # about where a person is, and how hard they m
 
 @kernel
 def can_stop(v: float, w: float, scene: Scene, robot: Robot) -> bool:
-    """It must hold however late the base obeys."""
-    for start, delay_s in zip(scene.starts, scene.delays_s):  # noqa: B905 (numba's zip has no `strict`)
-        fastest, sharpest = max(abs(start[3]), abs(v)), max(abs(start[4]), abs(w))
-        braking_s = max(fastest / robot.ramps.slow_down, sharpest / robot.ramps.turn)
-        plan = np.zeros((HELD_STEPS + math.ceil(braking_s / STEP_S) + 1, 2))
-        plan[:HELD_STEPS, 0], plan[:HELD_STEPS, 1] = v, w
-        path = roll_out(start, plan, STEP_S, robot.ramps)
-        if _nears_a_person(path, delay_s, scene.people, robot):
-            return False
-        if _nears_a_return(path, scene.returns, robot):
+    """Short of people with the measured delay, and short of the scan with any delay, or the gate would step in."""
+    if _nears_a_person(_braking_path(scene.start, v, w, robot), scene.delay_s, scene.people, robot):
+        return False
+    for start in scene.extreme_starts:
+        if _nears_a_return(_braking_path(start, v, w, robot), scene.returns, robot):
             return False
     return True
+
+
+@kernel
+def _braking_path(start: Array, v: float, w: float, robot: Robot) -> Array:
+    fastest, sharpest = max(abs(start[3]), abs(v)), max(abs(start[4]), abs(w))
+    braking_s = max(fastest / robot.ramps.slow_down, sharpest / robot.ramps.turn)
+    plan = np.zeros((HELD_STEPS + math.ceil(braking_s / STEP_S) + 1, 2))
+    plan[:HELD_STEPS, 0], plan[:HELD_STEPS, 1] = v, w
+    return roll_out(start, plan, STEP_S, robot.ramps)
 
 
 @kernel

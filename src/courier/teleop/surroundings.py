@@ -6,7 +6,8 @@ from scipy.spatial import KDTree
 from courier.geometry import Array, norms
 from courier.lidar import View
 from courier.messages import BaseCommand, Estimate, Health, People
-from courier.motion.dynamics import Ramps, roll_out
+from courier.motion.delay import DelayEstimator, state_when_obeyed
+from courier.motion.dynamics import Ramps
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry, Scan
 from courier.robot import Profile
@@ -15,8 +16,6 @@ from courier.teleop.targets import Targets
 from courier.world.model import World, outline_edges
 
 STALE_S = 0.5
-PREDICTION_STEP_S = 0.025
-DELAY_SHARES = (0.5, 0.0, 1.0)  # of the longest delay that the profile allows for
 PERSONS_RETURNS_M = 0.15  # beyond their radius
 PEOPLE_REACH_M, HAZARD_REACH_M, HAZARD_SPACING_M = 6.0, 4.0, 0.2
 
@@ -30,7 +29,8 @@ class Surroundings:
         self._places = [[place for place in world.places if place.level == n] for n in range(len(world.levels))]
         self._spots = [np.array([place.xy for place in places]).reshape(-1, 2) for places in self._places]
         self._rims = [KDTree(outline_edges(level.hazards.shapes, HAZARD_SPACING_M)[:, 0]) for level in world.levels]
-        self._sent = CommandLog()
+        self._sent, self._ramps = CommandLog(), Ramps.of(profile.limits)
+        self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
         self._scan: Scan | None = None
         self._surveyed: Scan | None = None
         self._estimate: Estimate | None = None
@@ -41,6 +41,8 @@ class Surroundings:
         match message:
             case Odometry():
                 self.trail.add(message)
+                if self.trail.latest is message:
+                    self._delay.update(message, self._sent)
             case BaseCommand():
                 self._sent.add(message.stamp, message.twist)
             case Scan():
@@ -75,10 +77,8 @@ class Surroundings:
         """All that the robot could reach within the horizon. Call it only after a `survey` that succeeded."""
         profile, odometry = self._profile, self.trail.latest
         assert odometry
-        delays_s = np.array(DELAY_SHARES) * profile.envelope.max_delay_s
-        state, ramps = np.array((*odometry.pose, *odometry.twist), float), Ramps.of(profile.limits)
-        pending = (self._sent.sampled(odometry.stamp - delay_s, now, PREDICTION_STEP_S) for delay_s in delays_s)
-        starts = np.array([roll_out(state, commands, PREDICTION_STEP_S, ramps)[-1] for commands in pending])
+        delays_s = self._delay.delay_s, 0.0, profile.envelope.max_delay_s
+        starts = np.array([state_when_obeyed(odometry, self._sent, now, delay_s, self._ramps) for delay_s in delays_s])
 
         def near(points: Array, reach_m: float) -> Array:
             return points[norms(points[:, :2] - starts[0, :2]) < reach_m]
@@ -88,7 +88,8 @@ class Surroundings:
         stopping_m = profile.body.turning_radius_m + 0.2 + fastest * stopping_s
         fixed = np.concatenate((self._fixed, self._hazards)) if with_hazards else self._fixed
         returns, fixed = near(self._returns, stopping_m), near(fixed, stopping_m + fastest * horizon_s)
-        return Scene(starts, delays_s, packed(returns), packed(fixed), near(self._people_at(now), PEOPLE_REACH_M))
+        people = near(self._people_at(now), PEOPLE_REACH_M)
+        return Scene(delays_s[0], starts[0], starts[1:], packed(returns), packed(fixed), people)
 
     def _people_at(self, time: float) -> Array:
         if not ((people := self._people) and _is_fresh(people, time)):

@@ -1,15 +1,21 @@
-"""Measuring how late the base obeys."""
+"""Measuring how late the base obeys, and allowing for it."""
 
 import numpy as np
 
 from courier.geometry import Array
 from courier.kernels import kernel
-from courier.motion.dynamics import Ramps, ramp
+from courier.motion.dynamics import Ramps, ramp, roll_out
 from courier.motion.history import CommandLog
 from courier.readings import Odometry
 
 STEP_S = 0.025
 MEMORY_S = 20.0
+
+
+def state_when_obeyed(odometry: Odometry, sent: CommandLog, sent_at: float, delay_s: float, ramps: Ramps) -> Array:
+    """The state (x, y, yaw, v, w) in which a new command takes effect, after those that are still on their way."""
+    pending = sent.sampled(odometry.stamp - delay_s, sent_at, STEP_S)
+    return roll_out(np.array((*odometry.pose, *odometry.twist), float), pending, STEP_S, ramps)[-1]
 
 
 class DelayEstimator:
