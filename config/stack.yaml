@@ -25,6 +25,8 @@ planning:
   rrt_iterations: 3000
 
 control:
+  controller: mpc              # or policy, or hybrid: the policy proposes, and the MPC has the last word
+  weights: null                # a file from `courier train`, in place of the shipped policy
   samples: 2000
   steps: 56                    # of 50 ms
   predict_people: true         # false treats everyone as standing still

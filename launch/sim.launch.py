@@ -17,6 +17,7 @@ ARGUMENTS = {
     "world": ("campus", "a shipped name, a world YAML, an OpenStreetMap export or a ROS map YAML"),
     "map": ("false", "the robot knows no map: drive it by hand to make one, which is saved under `out`"),
     "profile": ("courier", "a shipped robot profile, or a file"),
+    "controller": ("", "mpc, policy or hybrid; by default as config/stack.yaml says"),
     "randomize": ("default", "none, default or hard"),
     "seed": ("0", "fixes the conditions, the clutter and the crowd"),
     "domain": ("", "the ROS domain; by default a spare one, whatever ROS_DOMAIN_ID says"),
@@ -28,7 +29,7 @@ ARGUMENTS = {
 def start_nodes(context: LaunchContext) -> list[ExecuteProcess]:
     given = context.launch_configurations
     options = {"profile": given["profile"], "randomize": given["randomize"], "mapping": given["map"].lower() == "true"}
-    recipe = make_recipe(given["world"], int(given["seed"]), **options)
+    recipe = make_recipe(given["world"], int(given["seed"]), controller=given["controller"], **options)
     path = recipe.save(Path(given["out"]))
     claim = Claim(int(given["domain"]) if given["domain"] else None, path)
     context.extend_globals({"courier_domain": claim})  # held for as long as the launch runs

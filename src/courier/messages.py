@@ -153,7 +153,15 @@ class Command(Message):
 
 
 class NavCommand(Command):
-    """The controller's proposal to the gate."""
+    """What the controller, or the policy in its place, asks of the gate."""
+
+
+@dataclass(frozen=True)
+class Proposal(Message):
+    """What the policy would command from `stamp` on: rows of v and w, each held for `step_s`."""
+
+    step_s: float
+    commands: Array
 
 
 class OperatorInput(Command):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from courier.errors import InputError
+from courier.errors import InputError, suggestion
 from courier.files import Stored, read_yaml, shipped_or_path, validate, write_yaml
 from courier.robot import Profile, load_profile
 from courier.settings import Settings, load_settings
@@ -12,6 +12,7 @@ from courier.sim.randomization import Ranges, load_ranges
 
 FILE_NAME = "settings.yaml"
 MAX_PEOPLE = 500
+CONTROLLERS = ("mpc", "policy", "hybrid")
 BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a run on the saved site."
 
 
@@ -45,6 +46,8 @@ def make_recipe(
     pedestrians: int | None = None,
     planner: str | None = None,
     mapping: bool = False,
+    controller: str | None = None,
+    weights: Path | None = None,
 ) -> Recipe:
     """A recipe from names and paths as the command line and the launch files take them."""
     ranges, stack = load_ranges(randomize), load_settings(settings)
@@ -52,11 +55,29 @@ def make_recipe(
         ranges = ranges.model_copy(update={"people": (float(pedestrians),) * 2})
     if not 0 <= ranges.people[0] <= ranges.people[1] <= MAX_PEOPLE:
         raise InputError(f"The number of pedestrians must be between 0 and {MAX_PEOPLE}.")
+    stack = _with_driver(stack.changed(planning={"planner": planner}) if planner else stack, controller, weights)
+    robot = load_profile(profile)
+    if stack.control.controller != "mpc":
+        from courier.weights import load_weights  # it brings numba, which most nodes do without
+
+        load_weights(stack.control.weights, robot)  # so that bad ones are refused before anything starts
     path = shipped_or_path(world, "worlds", "world")
     parts = {
         "world": str(path.resolve()) if path == Path(world).expanduser() else path.stem,
-        "profile": load_profile(profile),
+        "profile": robot,
         "mapping": mapping,
-        "settings": stack.changed(planning={"planner": planner}) if planner else stack,
+        "settings": stack,
     }
     return validate(Recipe, {"seed": seed, "start": start, "end": end, "randomization": ranges, **parts}, "options")
+
+
+def _with_driver(settings: Settings, controller: str | None, weights: Path | None) -> Settings:
+    name = (controller or settings.control.controller).lower()
+    if name not in CONTROLLERS:
+        raise InputError(f"There is no controller '{controller}'.{suggestion(name, CONTROLLERS)}")
+    if weights and name == "mpc":
+        raise InputError("--weights needs --controller policy or --controller hybrid.")
+    file = weights or settings.control.weights
+    return settings.changed(
+        control={"controller": name, "weights": str(Path(file).expanduser().resolve()) if file else None}
+    )

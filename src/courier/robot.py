@@ -146,6 +146,11 @@ class Profile(Stored):
     command_type: Literal["TwistStamped", "Twist"] = "TwistStamped"
 
     @property
+    def backing_mps(self) -> float:
+        """How fast it may reverse. The gate refuses that where the lidar does not see behind."""
+        return self.limits.reverse_mps * (self.lidar.field_of_view_deg == 360)
+
+    @property
     def passing_radius_m(self) -> float:
         """Half the width of the narrowest gap that the robot may drive through."""
         return self.body.width_m / 2 + self.envelope.margin_m

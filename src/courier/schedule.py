@@ -7,6 +7,7 @@ from typing import Protocol
 
 from courier import messages as m
 from courier import readings as r
+from courier.settings import Settings
 
 TICK_S = 0.025  # the step of simulated time
 
@@ -38,6 +39,7 @@ class Slot:
 _STOPS = (r.Estop, r.BaseStop, r.Bumper)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
+_BRIEFING = (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand, m.Site)
 SURROUNDINGS = (r.Odometry, r.Scan, m.People, m.Estimate, m.BaseCommand)  # teleop needs them only to assist
 FRAMES = (r.CameraInfo, r.Image)  # perception needs them only while it looks for markers
 
@@ -55,12 +57,8 @@ SCHEDULE = {
         (m.Goal, m.MissionStatus, m.Compartment, r.Ground),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
-    "controller": Slot(
-        0.05,
-        0.025,
-        (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand, m.Site),
-        (m.NavCommand,),
-    ),
+    "policy": Slot(0.05, 0.025, (*_BRIEFING, r.Scan), (m.NavCommand, m.Proposal)),
+    "controller": Slot(0.05, 0.025, (*_BRIEFING, m.Proposal), (m.NavCommand,)),
     "teleop": Slot(
         0.05,
         0.0,
@@ -76,6 +74,12 @@ SCHEDULE = {
         on_arrival=(*_STOPS, m.TeleopCommand),
     ),
 }
+
+
+def running(settings: Settings) -> tuple[str, ...]:
+    """The stages that these settings call for."""
+    spare = {"mpc": "policy", "policy": "controller"}.get(settings.control.controller)
+    return tuple(name for name in SCHEDULE if name != spare)
 
 
 class Metronome:

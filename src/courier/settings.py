@@ -35,6 +35,8 @@ class PlanningSettings(Frozen):
 
 
 class ControlSettings(Frozen):
+    controller: Literal["mpc", "policy", "hybrid"]
+    weights: str | None
     samples: int = Field(ge=100, le=50_000)
     steps: int = Field(ge=20, le=200)
     predict_people: bool

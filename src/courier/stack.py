@@ -11,7 +11,7 @@ from courier.perception.perceiver import Perceiver
 from courier.readings import Message
 from courier.robot import Profile
 from courier.safety.gate import Gate
-from courier.schedule import SCHEDULE, Metronome, Stage
+from courier.schedule import SCHEDULE, Metronome, Stage, running
 from courier.settings import Settings
 from courier.stages import build_stage
 from courier.world.model import World
@@ -26,14 +26,15 @@ class Stack:
         profile: Profile,
         settings: Settings,
         seed: int = 0,
-        names: Iterable[str] = SCHEDULE,
+        names: Iterable[str] = (),
         mapping: bool = False,
     ) -> None:
         """`names` may leave out stages that a test has no use for."""
         self.stages: dict[str, Stage] = {
-            name: build_stage(name, world, profile, settings, seed, roadmap=roadmap, mapping=mapping) for name in names
+            name: build_stage(name, world, profile, settings, seed, roadmap=roadmap, mapping=mapping)
+            for name in names or running(settings)
         }
-        self.busy_s = dict.fromkeys(SCHEDULE, 0.0)  # wall time spent in each stage, for `bench speed`
+        self.busy_s = dict.fromkeys(self.stages, 0.0)  # wall time spent in each stage, for `bench speed`
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
         self._inboxes: dict[str, list[Message]] = {name: [] for name in self.stages}
         self._in_flight: list[tuple[float, int, Message]] = []

@@ -51,6 +51,12 @@ def build_stage(
 
             roadmap = roadmap or Roadmap(world.levels[0], profile.passing_radius_m)
             return Planner(roadmap, profile, settings.planning, seed)
+        case "policy":
+            from courier.policy.pilot import Pilot
+            from courier.weights import load_weights
+
+            actor = load_weights(settings.control.weights, profile)
+            return Pilot(actor, roadmap.level if roadmap else world.levels[0], profile, settings)
         case "controller":
             from courier.control.controller import Controller
 

@@ -13,6 +13,7 @@ from courier.cli import (
     markers,
     operate,
     teleop,
+    train,
     world,
 )
 
@@ -33,6 +34,7 @@ app.command()(operate.ground)
 app.command()(estop.estop_test)
 app.command()(world.plan)
 app.command()(markers.markers)
+app.command()(train.train)
 app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping)):

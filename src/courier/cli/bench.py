@@ -25,7 +25,8 @@ def deliveries(
     episodes: o.Episodes = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
-    controller: o.Controller = "mpc",
+    controller: o.Controller = None,
+    weights: o.Weights = None,
     planner: o.Planner = None,
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
@@ -38,11 +39,17 @@ def deliveries(
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    o.check_controller(controller)
-    recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians, planner)
+    driver: Any = {"controller": controller, "weights": weights}
+    recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians, planner, **driver)
     make_errand(recipe)  # a bad world is refused once, here
     flags = _flags(
-        world=world, randomize=randomize, pedestrians=pedestrians, planner=planner, profile=profile, settings=settings
+        world=world,
+        randomize=randomize,
+        pedestrians=pedestrians,
+        planner=planner,
+        profile=profile,
+        settings=settings,
+        **driver,
     )
     _run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
 
@@ -79,7 +86,8 @@ def barn(
     episodes: o.Episodes = None,
     only: Annotated[int | None, typer.Option(help="Run just the world with this number.")] = None,
     randomize: o.Randomize = "default",
-    controller: o.Controller = "mpc",
+    controller: o.Controller = None,
+    weights: o.Weights = None,
     planner: o.Planner = None,
     seed: o.Seed = 0,
     profile: o.Profile = "jackal",
@@ -92,12 +100,12 @@ def barn(
     from courier.evaluation.barn_worlds import read_barn
     from courier.recipe import make_recipe
 
-    o.check_controller(controller)
+    driver: Any = {"controller": controller, "weights": weights}
     worlds = {str(world.number): world for world in read_barn(path)[:episodes] if only in (None, world.number)}
     if not worlds:
         raise InputError(f"{path} has no world {only}.")
-    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner)
-    flags = _flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings)
+    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner, **driver)
+    flags = _flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings, **driver)
     _run(Barn(path, worlds, recipe, flags), jobs, o.out_folder(out, "barn"))
 
 
@@ -107,7 +115,8 @@ def crowd(
     episodes: o.Episodes = None,
     baselines: Annotated[bool, typer.Option(help="Also run ORCA, and the MPC without prediction.")] = True,
     randomize: o.Randomize = "default",
-    controller: o.Controller = "mpc",
+    controller: o.Controller = None,
+    weights: o.Weights = None,
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
@@ -118,9 +127,11 @@ def crowd(
     from courier.evaluation.crowd import BASELINES, CrowdSuite
     from courier.recipe import make_recipe
 
-    o.check_controller(controller)
-    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
-    suite = CrowdSuite(path, recipe, episodes or 100, _flags(randomize=randomize, profile=profile, settings=settings))
+    driver: Any = {"controller": controller, "weights": weights}
+    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, **driver)
+    suite = CrowdSuite(
+        path, recipe, episodes or 100, _flags(randomize=randomize, profile=profile, settings=settings, **driver)
+    )
     suite.scene(seed)  # a bad file is refused once, here
     folder = o.out_folder(out, "crowd")
     others = {name: _quietly(replace(suite, driver=name), jobs, folder / name)[0] for name in BASELINES if baselines}

@@ -31,7 +31,8 @@ def deliver(
     end: o.To = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
-    controller: o.Controller = "mpc",
+    controller: o.Controller = None,
+    weights: o.Weights = None,
     planner: o.Planner = None,
     speed: o.Speed = None,
     in_process: Annotated[
@@ -49,12 +50,12 @@ def deliver(
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    o.check_controller(controller)
+    driver: Any = {"controller": controller, "weights": weights}
     pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
     if in_process and console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
     flags = [] if in_process else _flags(pace, gui, console)
-    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner)
+    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **driver)
     errand = make_errand(recipe)
     folder = o.out_folder(out, "deliver")
     recipe_path = recipe.save(folder)
@@ -187,7 +188,8 @@ def sim(
     start: o.From = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
-    controller: o.Controller = "mpc",
+    controller: o.Controller = None,
+    weights: o.Weights = None,
     planner: o.Planner = None,
     speed: o.Speed = None,
     gui: o.Gui = False,
@@ -204,9 +206,11 @@ def sim(
     from courier.ros.graph import Graph
     from courier.sim.errand import make_errand
 
-    o.check_controller(controller)
+    driver: Any = {"controller": controller, "weights": weights}
     flags = _flags(o.parse_speed(speed or "1"), gui, console)
-    recipe = make_recipe(world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping)
+    recipe = make_recipe(
+        world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **driver
+    )
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))
     with suppress(KeyboardInterrupt), _console_notes(path.parent), Graph("sim", path, domain, flags) as graph:

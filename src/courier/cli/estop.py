@@ -29,6 +29,8 @@ def estop_test(
         int | None, typer.Option(min=0, max=MAX_TRIALS, help="Run just the trial with this number.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes each trial's conditions.")] = 0,
+    controller: o.Controller = None,
+    weights: o.Weights = None,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
@@ -42,7 +44,7 @@ def estop_test(
 
     if not in_process and jobs not in (None, 1):
         raise InputError("--jobs needs --in-process: on the graph, trials would disturb each other's timing.")
-    recipe = runner.rig_recipe(profile, seed, settings)
+    recipe = runner.rig_recipe(profile, seed, settings, controller, weights)
     sweep = load_sweep(scenarios, recipe)
     planned = plan_trials(sweep, recipe, trials if only is None else only + 1, not in_process)[only:]
     folder, began = o.out_folder(out, "estop-test"), time.monotonic()
@@ -67,7 +69,8 @@ def estop_test(
     run = {"host": "process" if in_process else "graph", "seed": seed, "wall_seconds": round(time.monotonic() - began)}
     summary = run | results.summarize(rows, len(planned), recipe.profile)
     replay = ["courier", "estop-test", "--seed", str(seed), "--profile", profile, *["--in-process"] * in_process]
-    replay += [f"--{name}={path}" for name, path in (("scenarios", scenarios), ("settings", settings)) if path]
+    given = {"scenarios": scenarios, "settings": settings, "controller": controller, "weights": weights}
+    replay += [f"--{name}={value}" for name, value in given.items() if value]
     write_json(folder / "summary.json", summary)
     results.write_junit(folder / "junit.xml", rows, len(planned))
     write_report(folder / "report.html", summary, rows, recipe.profile, shlex.join(replay))

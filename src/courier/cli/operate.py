@@ -95,14 +95,15 @@ def status(domain: o.Domain = None) -> None:
     """Say what the running robot is doing, and why."""
     from courier.messages import Estimate, MissionStatus, SafetyState, TeleopState
     from courier.readings import Battery, Odometry
-    from courier.schedule import SCHEDULE
+    from courier.schedule import running
 
-    with connected(domain) as (client, _):
+    with connected(domain) as (client, recipe):
+        stages = running(recipe.settings)
         client.follow((Battery, Odometry, TeleopState))
         safety, mission, estimate = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
         battery, twist = client.latest(Battery), client.latest(Odometry).twist
-        client.spin_until(lambda: client.health.keys() >= SCHEDULE.keys(), 3.0)
-        health = dict.fromkeys(SCHEDULE, "silent") | client.health
+        client.spin_until(lambda: client.health.keys() >= set(stages), 3.0)
+        health = dict.fromkeys(stages, "silent") | client.health
         if client.spin_until(lambda: client.has_heard(TeleopState), 1.0):
             driver = describe_driver(client.latest(TeleopState))
         else:  # the teleop node is silent, and the gate remembers

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from courier.errors import InputError, suggestion
+from courier.errors import InputError
 
 World = Annotated[str, Option(help="A shipped name, a world YAML, an .osm or .osm.pbf file, or a ROS map YAML.")]
 From = Annotated[str | None, Option("--from", help="A place: part of its name, or x,y. By default the seed chooses.")]
@@ -19,7 +19,8 @@ Settings = Annotated[Path | None, Option(help="A YAML file with settings to chan
 Randomize = Annotated[str, Option(help="none, default, hard, or a file of ranges.")]
 Pedestrians = Annotated[int | None, Option(help="How many people walk about. By default as --randomize says.")]
 Planner = Annotated[str | None, Option(help="astar or rrt.")]
-Controller = Annotated[str, Option(help="mpc.")]
+Controller = Annotated[str | None, Option(help="mpc, policy, or hybrid: the policy proposes and the MPC decides.")]
+Weights = Annotated[Path | None, Option(help="A file from `courier train`, in place of the shipped policy.")]
 Speed = Annotated[str | None, Option(help="Simulated seconds for each real one, or max.")]
 Gui = Annotated[bool, Option("--gui", help="Show the PyBullet window.")]
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
@@ -29,13 +30,6 @@ Console = Annotated[
 ]
 Jobs = Annotated[int | None, Option(min=1, max=256, help="Processes. By default one for each core.")]
 Episodes = Annotated[int | None, Option(min=1, max=100_000, help="How many episodes.")]
-
-CONTROLLERS = ("mpc",)
-
-
-def check_controller(name: str) -> None:
-    if name.lower() not in CONTROLLERS:
-        raise InputError(f"There is no controller '{name}'.{suggestion(name, CONTROLLERS)}")
 
 
 def parse_speed(text: str) -> float:

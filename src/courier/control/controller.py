@@ -3,55 +3,46 @@
 import math
 
 import numpy as np
-import shapely
 
-from courier.control.delay import DelayEstimator
-from courier.control.docking import Docking
+from courier.briefing import Briefing
 from courier.control.fields import Fields, build_fields, with_obstacles
 from courier.control.manners import Company, Manners
 from courier.control.mppi import Mppi
 from courier.control.prediction import forecast
 from courier.control.reflexes import is_cornered, without_tail_swing
 from courier.control.rollouts import STEP_S, Robot, Weights
-from courier.geometry import Array, Pose, Twist, norms, wrap
-from courier.messages import BaseCommand, Estimate, Goal, NavCommand, Obstacles, People, Route, SafetyState, Site
-from courier.motion.dynamics import Ramps, roll_out
-from courier.motion.history import CommandLog, Trail
+from courier.geometry import Array, Pose, Twist, norms
+from courier.messages import NavCommand, Obstacles, Proposal, Route, Site
+from courier.motion.delay import DelayEstimator, state_when_obeyed
+from courier.motion.dynamics import Ramps
 from courier.readings import Message, Odometry
 from courier.robot import Profile
 from courier.schedule import SCHEDULE
 from courier.settings import Settings
-from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import Level, outline_edges, square
+from courier.world.model import Level
 
-STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
-PREDICTION_STEP_S = 0.025
 HOLD_S = 0.2  # once cornered it stays stopped this long, rather than start and stop by turns
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
+PROPOSAL_AGE_S = 0.3
+RIM_SPACING_M = 0.1
 
 
 class Controller:
     def __init__(self, level: Level, profile: Profile, settings: Settings, seed: int = 0) -> None:
         self._profile, self._settings = profile, settings
         control = settings.control
+        self._briefing = Briefing(level, profile, settings.mission.arrival_m)
         self._mppi = Mppi(control.samples, control.steps, Weights(), seed)
         self._reach_m = profile.limits.speed_mps * (control.steps * STEP_S + ROUTE_AGE_S)
         self._reach_m += profile.body.turning_radius_m
-        self._level, self._hazard_edges, self._hazards = level, _hazard_edges(level), np.empty((0, 2))
         self._ramps = Ramps.of(profile.limits)
-        self._trail, self._sent = Trail(), CommandLog()
         self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
-        self._goal, self._route, self._speed_cap = Goal(0.0), Route(0.0, 0), profile.limits.speed_mps
-        self._estimate: Estimate | None = None
-        self._obstacles: Obstacles | None = None
-        self._people: People | None = None
-        self._fields: Fields | None = None
         self._company, self._cornered_at = Company(control, profile.limits.speed_mps), -math.inf
+        self._rims = np.empty((0, 2))
+        self._fields: Fields | None = None
         self._surveyed: Obstacles | None = None
-        sees_behind = profile.lidar.field_of_view_deg == 360  # or the gate would refuse to reverse
-        self._reverse_mps = profile.limits.reverse_mps * sees_behind
-        self._docking = Docking(can_reverse=self._reverse_mps > 0)
+        self._proposal: Proposal | None = None
 
     @property
     def plan(self) -> Array:
@@ -59,98 +50,71 @@ class Controller:
         return self._mppi.plan
 
     def observe(self, message: Message, now: float) -> None:
+        self._briefing.observe(message)
         match message:
-            case Odometry():
-                self._trail.add(message)
-                if self._trail.latest is message:
-                    self._delay.update(message, self._sent)
-            case BaseCommand():
-                self._sent.add(message.stamp, message.twist)
-            case SafetyState():
-                self._speed_cap = message.speed_cap_mps
-            case Estimate():
-                self._estimate = message
-            case Goal():
-                self._goal = message
-                if not message.dock:
-                    self._docking = Docking(can_reverse=self._reverse_mps > 0)
-            case People():
-                self._people = message
-            case Obstacles():
-                self._obstacles = message
-            case Route():
-                self._route, self._fields = message, None
-            case Site():
-                level = self._level.with_keep_out(zone.outline for zone in message.keep_out)
-                self._hazard_edges, self._fields = _hazard_edges(level), None
+            case Odometry() if self._briefing.trail.latest is message:
+                self._delay.update(message, self._briefing.sent)
+            case Route() | Site():
+                self._fields = None
+            case Proposal() if len(message.commands) and message.step_s > 0 and np.isfinite(message.commands).all():
+                self._proposal = message
 
     def step(self, now: float) -> list[Message]:
-        twist = self._drive(now)
-        if twist is None:
-            self._mppi.plan[:] = 0
-        return [NavCommand(now, twist or Twist())]
+        if self._briefing.is_complete(now):
+            return [NavCommand(now, self._drive(now))]
+        self.plan[:] = 0
+        return [NavCommand(now, Twist())]
 
-    def _drive(self, now: float) -> Twist | None:
-        odometry, estimate, obstacles, people = self._trail.latest, self._estimate, self._obstacles, self._people
-        if not (odometry and estimate and obstacles and people and self._route.legs):
-            return None
-        inputs = (odometry, estimate, obstacles, self._goal, self._route)
-        if self._route.goal_id != self._goal.id or any(abs(now - message.stamp) > STALE_S for message in inputs):
-            return None
-
-        # Plan from where the robot will be when this command takes effect, after those that are still on their way.
-        delay_s, sent_at = self._delay.delay_s, now + SCHEDULE["controller"].latency_s
-        pending = self._sent.sampled(odometry.stamp - delay_s, sent_at, PREDICTION_STEP_S)
-        start = roll_out(np.array((*odometry.pose, *odometry.twist)), pending, PREDICTION_STEP_S, self._ramps)[-1]
-        odom_from_map = estimate.map_from_odom.inverse()
-        goal = odom_from_map.compose(Pose(self._goal.x, self._goal.y))
-        if math.isfinite(self._goal.yaw) and goal.distance(Pose(*start[:3])) < self._settings.mission.arrival_m:
-            return Twist(0.0, float(np.clip(2 * wrap(goal.yaw + self._goal.yaw - start[2]), -1, 1)))
-
-        manners = self._company.manners(norms(people.positions - start[:2]), now)
-        crowd = self._foresee(people, manners, sent_at + delay_s)
-        if self._goal.dock:
-            command = self._mppi.plan[:] = self._docking.command(Pose(*start[:3].tolist()), self._goal.dock)
+    def _drive(self, now: float) -> Twist:
+        briefing, delay_s, sent_at = self._briefing, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
+        start = state_when_obeyed(briefing.odometry, briefing.sent, sent_at, delay_s, self._ramps)
+        manners = self._company.manners(norms(briefing.people.positions - start[:2]), now)
+        crowd = self._foresee(manners, sent_at + delay_s)
+        if (command := briefing.finishing_command(Pose(*start[:3].tolist()))) is not None:
+            self.plan[:] = command
         else:
-            if self._fields is None or self._surveyed is not obstacles:
-                self._fields, self._surveyed = self._survey(start[:2], obstacles, odom_from_map), obstacles
-            command = Twist(*self._mppi.step(start, self._fields, crowd, self._robot(manners)).tolist())
-        if is_cornered(start, self._mppi.plan, crowd, self._profile.body, self._ramps, manners.wariness):
+            problem = start, self._survey(start[:2]), crowd, self._robot(manners)
+            command = Twist(*self._mppi.step(*problem, self._proposed(now)).tolist())
+        if is_cornered(start, self.plan, crowd, self._profile.body, self._ramps, manners.wariness):
             self._cornered_at = now
         if 0 <= now - self._cornered_at <= HOLD_S:
             return Twist()
         return without_tail_swing(command, start, crowd, self._profile.body)
 
-    def _foresee(self, people: People, manners: Manners, starting_at: float) -> Array:
+    def _foresee(self, manners: Manners, starting_at: float) -> Array:
         """The forecast at each step of the horizon."""
         control, radius_m = self._settings.control, self._settings.perception.person_radius_m
         times = starting_at + STEP_S * np.arange(1, control.steps + 1)
-        crowd = forecast(people, times, radius_m, control.personal_space_m, manners.berth_m)
+        crowd = forecast(self._briefing.people, times, radius_m, control.personal_space_m, manners.berth_m)
         if not control.predict_people:
-            crowd[..., :2] = people.positions
+            crowd[..., :2] = self._briefing.people.positions
         return crowd
 
-    def _survey(self, centre: Array, obstacles: Obstacles, odom_from_map: Pose) -> Fields:
+    def _survey(self, centre: Array) -> Fields:
+        briefing, half_size = self._briefing, self._profile.body.half_size
+        if self._fields and self._surveyed is briefing.obstacles:
+            return self._fields
         if not self._fields:
-            around = shapely.box(*square(odom_from_map.inverse().apply(centre), self._reach_m))
-            edges = self._hazard_edges.geometries[self._hazard_edges.query(around)]
-            self._hazards = shapely.get_coordinates(shapely.segmentize(edges, 0.1))
-        points = np.concatenate((obstacles.points, odom_from_map.apply(self._hazards)))
+            self._rims = briefing.rims_near(centre, self._reach_m, RIM_SPACING_M)
+        self._surveyed = briefing.obstacles
+        points = np.concatenate((briefing.obstacles.points, briefing.odom_from_map.apply(self._rims)))
         if self._fields:
-            return with_obstacles(self._fields, points, self._profile.body.half_size)
-        path = odom_from_map.apply(self._route.legs[0].points)
-        path = path[norms(path[:20] - centre).argmin() :]
-        return build_fields(centre, 2 * self._reach_m, points, path, self._profile.body.half_size)
+            self._fields = with_obstacles(self._fields, points, half_size)
+        else:
+            path = briefing.odom_from_map.apply(briefing.route.legs[0].points)
+            path = path[norms(path[:20] - centre).argmin() :]
+            self._fields = build_fields(centre, 2 * self._reach_m, points, path, half_size)
+        return self._fields
+
+    def _proposed(self, now: float) -> Array | None:
+        """The policy's commands for each step from now, if it has lately made any."""
+        if not ((proposal := self._proposal) and 0 <= now - proposal.stamp <= PROPOSAL_AGE_S):
+            return None
+        steps = (now - proposal.stamp + STEP_S * (np.arange(len(self.plan)) + 0.5)) // proposal.step_s
+        return proposal.commands.take(steps.astype(int), axis=0, mode="clip").astype(np.float32)
 
     def _robot(self, manners: Manners) -> Robot:
-        limits, cap = self._profile.limits, min(self._speed_cap, manners.speed_mps)
-        speeds = cap, min(self._reverse_mps, cap), limits.turn_rate_rps
-        margin_m = self._profile.envelope.margin_m + EXTRA_MARGIN_M
-        return Robot(*self._profile.body.half_size, margin_m, *speeds, *self._ramps, manners.headway_s)
-
-
-def _hazard_edges(level: Level) -> shapely.STRtree:
-    """The rims of what the lidar cannot see but the robot must keep out of, the edge of the map included."""
-    hazards = shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2)
-    shapes = np.append(hazards, shapely.box(*level.bounds))
-    return shapely.STRtree(shapely.linestrings(outline_edges(shapes, spacing_m=4.0)))
+        profile, cap = self._profile, min(self._briefing.cap_mps, manners.speed_mps)
+        speeds = cap, min(profile.backing_mps, cap), profile.limits.turn_rate_rps
+        margin_m = profile.envelope.margin_m + EXTRA_MARGIN_M
+        return Robot(*profile.body.half_size, margin_m, *speeds, *self._ramps, manners.headway_s)

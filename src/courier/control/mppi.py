@@ -33,8 +33,11 @@ class Mppi:
         self._noise = _smooth_noise(self._rng, steps, NOISE_POOL * samples)
         self.plan = np.zeros((steps, 2), np.float32)  # the velocities (v, w) that it means to reach, step by step
 
-    def step(self, start: Array, fields: Fields, people: Array, robot: Robot) -> Array:
-        """Improve the plan from the state (x, y, yaw, v, w), and return its first command."""
+    def step(self, start: Array, fields: Fields, people: Array, robot: Robot, proposal: Array | None = None) -> Array:
+        """Improve the plan from the state (x, y, yaw, v, w), and return its first command.
+
+        A `proposal` of commands takes over one of the families, and wins only if it costs least.
+        """
         robot = Robot._make(np.array(robot, np.float32))
         x, y, yaw, v, w = start
         state = np.array((x - fields.corner[0], y - fields.corner[1], math.cos(yaw), math.sin(yaw), v, w), np.float32)
@@ -42,7 +45,7 @@ class Mppi:
 
         warm = np.concatenate((self.plan[1:], self.plan[-1:]))
         fresh = (_follow(state, fields.to_go, robot, share, swerve, len(warm)) for share, swerve in MANOEUVRES)
-        means = np.stack((*[warm] * WARM_FAMILIES, *fresh))
+        means = np.stack((*[warm] * (WARM_FAMILIES - 1), warm if proposal is None else proposal, *fresh))
         offset = self._rng.integers(self._noise.shape[2] - self._commands.shape[2])
         _perturb(means, self._noise, offset, np.array((robot.forward, robot.turn_rate), np.float32), self._commands)
         costs = score(state, self._commands, fields, people, robot, self._weights)

@@ -106,7 +106,9 @@ def _square(rng: Rng, difficulty: float, width_m: float) -> Layout:
     sides = [_wall([(-HALF_M, y), (HALF_M, y)]) for y in (half_m, -half_m)] if half_m < HALF_M else []
     goal = np.array((rng.uniform(3.5, 5.5), rng.uniform(-0.4, 0.4) * min(half_m, 3)))
     clutter = _clutter(rng, rng.integers(7) * (rng.random() < 0.5), min(half_m, 3))
-    return Layout(np.vstack((*sides, clutter)), goal, min(1.0, half_m / 3.4) ** 2, float(half_m < 3), half_width_m=min(half_m, 3))
+    return Layout(
+        np.vstack((*sides, clutter)), goal, min(1.0, half_m / 3.4) ** 2, float(half_m < 3), half_width_m=min(half_m, 3)
+    )
 
 
 def _footpath(rng: Rng, difficulty: float, width_m: float) -> Layout:
@@ -114,7 +116,9 @@ def _footpath(rng: Rng, difficulty: float, width_m: float) -> Layout:
     corners = np.column_stack(((-6, rng.uniform(-3, -1), rng.uniform(0, 2), 4.5), rng.uniform(-3, 3, 4)))
     lawn = ~shapely.contains_xy(shapely.LineString(corners).buffer(rng.uniform(0.5, 1.2)), *_CENTRES.T).T
     behind = Pose.at(corners[-1], rng.uniform(-1.2, 1.2)).apply(np.array(((1.0, -1.0), (1.0, 1.0))) * (1, rng.random()))
-    return Layout(np.vstack((_clutter(rng, rng.integers(12), 3), _wall(behind))), corners[-1], 0.5, lawn=lawn, starts_west_of=-2)
+    return Layout(
+        np.vstack((_clutter(rng, rng.integers(12), 3), _wall(behind))), corners[-1], 0.5, lawn=lawn, starts_west_of=-2
+    )
 
 
 def _doors(rng: Rng, difficulty: float, width_m: float) -> Layout:
@@ -125,14 +129,18 @@ def _doors(rng: Rng, difficulty: float, width_m: float) -> Layout:
         y = rng.uniform(-1, 1) * max(0.0, half_m - half_door - 0.2)
         walls += [_wall([(x, side * half_m), (x, y + side * half_door)]) for side in (1, -1)]
     walls += [_wall([(-HALF_M, y), (HALF_M, y)]) for y in (half_m, -half_m)]
-    return Layout(np.vstack(walls), np.array((4.8, rng.uniform(-0.4, 0.4) * half_m)), starts_west_of=-3, half_width_m=half_m)
+    return Layout(
+        np.vstack(walls), np.array((4.8, rng.uniform(-0.4, 0.4) * half_m)), starts_west_of=-3, half_width_m=half_m
+    )
 
 
 def _corridor(rng: Rng, difficulty: float, width_m: float) -> Layout:
     """Round two right angles."""
     x, y = rng.uniform(-2, 2), rng.uniform(-2.5, 2.5)
     half_m = WALL_RADIUS_M + (width_m + 0.6 + rng.uniform(0, 1.6 - difficulty)) / 2
-    floor = shapely.LineString([(-5.5, -y), (x, -y), (x, y), (5, y)]).buffer(half_m, cap_style="square", join_style="mitre")
+    floor = shapely.LineString([(-5.5, -y), (x, -y), (x, y), (5, y)]).buffer(
+        half_m, cap_style="square", join_style="mitre"
+    )
     return Layout(np.vstack((_wall(floor.exterior.coords), _clutter(rng, rng.integers(5), 2.5))), np.array((4.6, y)))
 
 

@@ -17,7 +17,9 @@ def save_curves(path: Path, rounds: Sequence[Mapping[str, float]]) -> None:
     millions, window = table["steps"] / 1e6, 1 + len(rounds) // 40
 
     def smooth(name: str) -> np.ndarray:
-        totals, episodes = (uniform_filter1d(values, window) for values in (table[name] * table["episodes"], table["episodes"]))
+        totals, episodes = (
+            uniform_filter1d(values, window) for values in (table[name] * table["episodes"], table["episodes"])
+        )
         return totals / np.maximum(episodes, 1e-9)
 
     figure = Figure((13, 6), layout="constrained")

@@ -15,7 +15,11 @@ STRETCH, BATCH, PASSES = 16, 16, 25  # steps that the memory is unrolled over; s
 def imitate(params: Params, shown: Demonstrations, remembers: bool, seed: int) -> Params:
     rng, (steps, robots) = np.random.default_rng(seed), shown.begins.shape
     updates = PASSES * steps * robots // (STRETCH * BATCH)
-    optimizer = optax.adamw(optax.cosine_decay_schedule(2e-3, updates), weight_decay=0.1, mask={name: "critic" not in name and name != "log_spread" for name in params})
+    optimizer = optax.adamw(
+        optax.cosine_decay_schedule(2e-3, updates),
+        weight_decay=0.1,
+        mask={name: "critic" not in name and name != "log_spread" for name in params},
+    )
 
     def loss(params: Params, batch: Demonstrations) -> jax.Array:
         means, _ = act(params, batch.observations, batch.begins, jnp.zeros((BATCH, MEMORY)), remembers)  # type: ignore[arg-type]

@@ -18,7 +18,9 @@ def new_params(seed: int) -> Params:
     rng, params = np.random.default_rng(seed), {"log_spread": jnp.log(jnp.array(FIRST_SPREAD))}
     for name, (rows, columns) in (SHAPES | CRITIC).items():
         gain = 0.05 if columns <= 2 else 1.0
-        params[name] = jnp.asarray(np.vstack((rng.normal(0, gain / np.sqrt(rows), (rows - 1, columns)), np.zeros(columns))), jnp.float32)
+        params[name] = jnp.asarray(
+            np.vstack((rng.normal(0, gain / np.sqrt(rows), (rows - 1, columns)), np.zeros(columns))), jnp.float32
+        )
     return params
 
 
@@ -30,7 +32,9 @@ def actor_of(params: Params, remembers: bool) -> Actor:
     return actor
 
 
-def act(params: Params, observations: jax.Array, begins: jax.Array, memory: jax.Array, remembers: bool) -> tuple[jax.Array, jax.Array]:
+def act(
+    params: Params, observations: jax.Array, begins: jax.Array, memory: jax.Array, remembers: bool
+) -> tuple[jax.Array, jax.Array]:
     """The mean actions for observations by step and robot, and the last memory. It is wiped where an episode begins."""
 
     def remember(memory: jax.Array, step: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
@@ -50,7 +54,9 @@ def act(params: Params, observations: jax.Array, begins: jax.Array, memory: jax.
 
 def value(params: Params, observations: jax.Array, to_go_m: jax.Array) -> jax.Array:
     """The critic alone is told how far the goal is, since the reward that is left depends on it."""
-    hidden = jax.nn.relu(_layer(params["critic_senses"][1:], observations) + to_go_m[..., None] / 5 * params["critic_senses"][0])
+    hidden = jax.nn.relu(
+        _layer(params["critic_senses"][1:], observations) + to_go_m[..., None] / 5 * params["critic_senses"][0]
+    )
     return VALUE_SCALE * _layer(params["critic_value"], jax.nn.relu(_layer(params["critic_head"], hidden)))[..., 0]
 
 

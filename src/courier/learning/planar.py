@@ -105,8 +105,16 @@ def step(actions: Array, states: Array, walkers: Array, world: Any, results: Any
 @inlined
 def _draw(state: Any, draw: Any) -> None:
     state.delay_s, state.most_mps2, state.wheel_scale = draw.delay_s, draw.most_mps2, draw.wheel_scale
-    state.veer_per_m, state.gate_delay_s, state.gate_braking_mps2 = draw.veer_per_m, draw.gate_delay_s, draw.gate_braking_mps2
-    state.lidar_noise_m, state.lidar_dropout, state.path_error_m = draw.lidar_noise_m, draw.lidar_dropout, draw.path_error_m
+    state.veer_per_m, state.gate_delay_s, state.gate_braking_mps2 = (
+        draw.veer_per_m,
+        draw.gate_delay_s,
+        draw.gate_braking_mps2,
+    )
+    state.lidar_noise_m, state.lidar_dropout, state.path_error_m = (
+        draw.lidar_noise_m,
+        draw.lidar_dropout,
+        draw.path_error_m,
+    )
     state.ignoring_share = 1.0 if np.random.random() < 0.6 else draw.ignoring_share  # recorded people never give way
 
 
@@ -158,7 +166,11 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
     cast(fan, bodies, state.walkers, state.x, state.y, state.cos, state.sin, work)
 
     # A real lidar has two beams or more for each of the fan's, and `View` averages those that are close by.
-    at, sigma_m, dropout = np.random.randint(NOISE_POOL - BEAMS), f32(state.lidar_noise_m / 2), f32(state.lidar_dropout**2)
+    at, sigma_m, dropout = (
+        np.random.randint(NOISE_POOL - BEAMS),
+        f32(state.lidar_noise_m / 2),
+        f32(state.lidar_dropout**2),
+    )
     noise, luck = world.noise[at:], world.luck[at:]
     for beam in range(BEAMS):
         lost = luck[beam] < dropout or fan[beam] >= REACH_M

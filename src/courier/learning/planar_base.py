@@ -34,7 +34,9 @@ def drive(state: Any, robot: Any, v: float, w: float) -> None:
 
 
 @inlined
-def _advance(x: float, y: float, cos: float, sin: float, travel: float, turn: float) -> tuple[float, float, float, float]:
+def _advance(
+    x: float, y: float, cos: float, sin: float, travel: float, turn: float
+) -> tuple[float, float, float, float]:
     turn_cos, turn_sin = 1 - turn**2 / 2 + turn**4 / 24, turn - turn**3 / 6
     next_cos, next_sin = cos * turn_cos - sin * turn_sin, sin * turn_cos + cos * turn_sin
     return x + travel * (cos + next_cos) / 2, y + travel * (sin + next_sin) / 2, next_cos, next_sin
@@ -44,7 +46,12 @@ def _advance(x: float, y: float, cos: float, sin: float, travel: float, turn: fl
 def gate_share(state: Any, robot: Any, fan: Array, v: float, w: float) -> float:
     """How much of a command the robot could obey and still stop short, however late the base. As `safety/field.py`."""
     fastest = max(abs(state.v), abs(v))
-    reach_m = robot.half_length + robot.half_width / 2 + 0.1 + fastest * (state.gate_delay_s + PERIOD_S + fastest / (2 * state.gate_braking_mps2))
+    reach_m = (
+        robot.half_length
+        + robot.half_width / 2
+        + 0.1
+        + fastest * (state.gate_delay_s + PERIOD_S + fastest / (2 * state.gate_braking_mps2))
+    )
     count = 0
     for beam in range(BEAMS):
         count += fan[beam] < reach_m
@@ -70,7 +77,11 @@ def _stops_short(state: Any, robot: Any, points: Array, v: float, w: float, marg
     for step in range(40):
         dt, want_v, want_w = PERIOD_S, 0.0, 0.0
         if step < pending:
-            dt, want_v, want_w = state.gate_delay_s / pending, state.sent[pending - 1 - step, 0], state.sent[pending - 1 - step, 1]
+            dt, want_v, want_w = (
+                state.gate_delay_s / pending,
+                state.sent[pending - 1 - step, 0],
+                state.sent[pending - 1 - step, 1],
+            )
         elif step == pending:
             want_v, want_w = v, w
         elif speed == 0 and rate == 0:

@@ -55,7 +55,7 @@ def planar_draw(profile: Profile, conditions: Conditions, veer: float) -> tuple[
     mass_kg = body.mass_kg * conditions.mass_scale + body.max_payload_kg * conditions.payload_share
     pull_mps2 = 2 * body.wheel_torque_nm * conditions.motor_scale / body.wheel_radius_m / mass_kg
     return (
-        conditions.command_delay_s + LATENCY_S,
+        conditions.command_delay_s + SCHEDULE["policy"].latency_s,
         min(pull_mps2, DRIVEN_SHARE * conditions.friction * GRAVITY),
         conditions.wheel_scale,
         veer * conditions.wheel_mismatch / body.wheel_track_m,
@@ -66,9 +66,6 @@ def planar_draw(profile: Profile, conditions: Conditions, veer: float) -> tuple[
         PATH_ERROR_SHARE * conditions.wall_offset_m,
         conditions.ignoring_share,
     )
-
-
-LATENCY_S = 0.05
 
 
 class PlanarVectorEnv(VectorEnv):
@@ -119,12 +116,24 @@ class PlanarVectorEnv(VectorEnv):
         shapes = (count, SIZE), count, (count, len(COSTS))
         results = Results(*(np.empty(shape, np.float32) for shape in shapes), np.empty(count, np.int8))  # type: ignore[call-arg]
         planar.seed_kernels(self.np_random.integers(1 << 31))
-        planar.step(np.nan_to_num(np.reshape(actions, (count, 2)).astype(np.float32)), self.states, self.walkers, self.world, results)
+        planar.step(
+            np.nan_to_num(np.reshape(actions, (count, 2)).astype(np.float32)),
+            self.states,
+            self.walkers,
+            self.world,
+            results,
+        )
         ended, truncated = results.endings != planar.RUNNING, results.endings == planar.TIMED_OUT
         info = {"costs": results.costs, "arrived": results.endings == planar.ARRIVED}
         info |= {"final_obs": results.observations.copy(), "_final_obs": ended}
         self._begin(np.flatnonzero(ended), results.observations)
-        return results.observations, results.rewards, ended & ~truncated, truncated, info | {"to_go_m": self.states["to_go_m"].astype(np.float32)}
+        return (
+            results.observations,
+            results.rewards,
+            ended & ~truncated,
+            truncated,
+            info | {"to_go_m": self.states["to_go_m"].astype(np.float32)},
+        )
 
     def _begin(self, chosen: Array, observations: Array) -> None:
         if len(chosen):

@@ -36,7 +36,9 @@ def cast(fan: Array, discs: Array, count: int, x: float, y: float, cos: float, s
 
 
 @vector_kernel
-def _span(x: Array, y: Array, radius: Array, spare: Array, first: Array, last: Array, count: int, cos: float, sin: float) -> None:
+def _span(
+    x: Array, y: Array, radius: Array, spare: Array, first: Array, last: Array, count: int, cos: float, sin: float
+) -> None:
     """Turn the discs into the base frame, and find their beams, counted from one turn back so that none is negative."""
     for i in range(count):
         x[i], y[i] = cos * x[i] + sin * y[i], cos * y[i] - sin * x[i]

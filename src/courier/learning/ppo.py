@@ -50,7 +50,13 @@ def advantages_of(rewards: Array, values: Array, terminated: Array, truncated: A
 
 
 def improve(
-    params: Params, state: Any, practice: Practice, memory: Array, rates: tuple[float, float], remembers: bool, rng: np.random.Generator
+    params: Params,
+    state: Any,
+    practice: Practice,
+    memory: Array,
+    rates: tuple[float, float],
+    remembers: bool,
+    rng: np.random.Generator,
 ) -> tuple[Params, Any]:
     """`memory` is as it stood before the stretch. `rates` are shares of the actor's and the critic's learning rates."""
     spread = practice.advantages.std() + 1e-6
@@ -64,7 +70,9 @@ def improve(
 
 
 @partial(jax.jit, static_argnames="remembers")
-def _update(params: Params, state: Any, batch: Practice, memory: Any, rates: Any, remembers: bool) -> tuple[Params, Any]:
+def _update(
+    params: Params, state: Any, batch: Practice, memory: Any, rates: Any, remembers: bool
+) -> tuple[Params, Any]:
     def loss(params: Params) -> jax.Array:
         means, _ = act(params, batch.observations, batch.begins, memory, remembers)
         ratios = jnp.exp(log_density(params, means, batch.actions) - batch.log_densities)
@@ -75,4 +83,6 @@ def _update(params: Params, state: Any, batch: Practice, memory: Any, rates: Any
 
     changes, state = OPTIMIZER.update(jax.grad(loss)(params), state)
     actor_rate, critic_rate = ACTOR_RATE * rates[0], CRITIC_RATE * rates[1]
-    return {name: params[name] - (critic_rate if "critic" in name else actor_rate) * changes[name] for name in params}, state
+    return {
+        name: params[name] - (critic_rate if "critic" in name else actor_rate) * changes[name] for name in params
+    }, state

@@ -83,7 +83,9 @@ def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str,
     for number in range(len(progress.rounds), rounds):
         began, left = time.perf_counter(), 1 - number / rounds
         learner, figures = drill.round(learner, (left * (number >= CRITIC_FIRST), max(left, 0.2)))
-        progress.rounds.append({"steps": (number + 1) * ROBOTS * STRETCH, **figures, "seconds": round(time.perf_counter() - began, 3)})
+        progress.rounds.append(
+            {"steps": (number + 1) * ROBOTS * STRETCH, **figures, "seconds": round(time.perf_counter() - began, 3)}
+        )
         report("Practising at level {level:.1f}: {arrived:.0%} arrive, return {return:.1f}".format(**figures), 1 - left)
         if (number + 1) % SAVE_EVERY == 0:
             save("policy")
@@ -95,7 +97,9 @@ def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str,
 
 def _warm_start(params: Params, env: PlanarVectorEnv, plan: Plan, report: Report) -> Params:
     steps, done = math.ceil(plan.demonstrations / TAUGHT_ROBOTS), iter(range(plan.demonstrations))
-    shown = demonstrate(env.resized(TAUGHT_ROBOTS), steps, plan.seed, lambda: report("Watching the MPC", next(done) / steps))
+    shown = demonstrate(
+        env.resized(TAUGHT_ROBOTS), steps, plan.seed, lambda: report("Watching the MPC", next(done) / steps)
+    )
     report("Imitating the MPC", 0.0)
     return imitate(params, shown, plan.memory, plan.seed)
 
@@ -123,7 +127,9 @@ class Drill:
         self._memory: Any = np.zeros((env.num_envs, MEMORY), np.float32)
         self._totals = np.zeros((env.num_envs, 2 + len(COSTS)))  # steps, reward and costs of each running episode
 
-    def round(self, learner: tuple[Params, Any], rates: tuple[float, float]) -> tuple[tuple[Params, Any], dict[str, float]]:
+    def round(
+        self, learner: tuple[Params, Any], rates: tuple[float, float]
+    ) -> tuple[tuple[Params, Any], dict[str, float]]:
         params, first_memory, standing = learner[0], np.asarray(self._memory), self._coach.standing
         rows, arrivals, ended = [], [], [self._totals[:0]]
         for _ in range(STRETCH):
@@ -132,7 +138,9 @@ class Drill:
             *answers, self._memory = ppo.explore(params, *seen, self._memory, noise, self._remembers)
             actions, densities, values = map(np.asarray, answers)
             self._observations, rewards, terminated, truncated, info = self._env.step(actions)
-            rows.append((*seen, actions, densities, rewards - info["costs"] @ standing.prices, values, terminated, truncated))
+            rows.append(
+                (*seen, actions, densities, rewards - info["costs"] @ standing.prices, values, terminated, truncated)
+            )
             self._to_go_m, self._begins = info["to_go_m"], terminated | truncated
             self._totals += np.column_stack((np.ones(len(rewards)), rewards, info["costs"]))
             arrivals += info["arrived"][self._begins].tolist()
@@ -149,6 +157,10 @@ class Drill:
         self._env.level = standing.level
         names = ("length", "return", *COSTS)
         figures = dict(zip(names, episodes.sum(axis=0) / max(1, len(episodes)), strict=True))
-        figures |= {"arrived": sum(arrivals) / max(1, len(episodes)), "episodes": len(episodes), "level": standing.level}
+        figures |= {
+            "arrived": sum(arrivals) / max(1, len(episodes)),
+            "episodes": len(episodes),
+            "level": standing.level,
+        }
         figures |= {f"{name}_price": price for name, price in zip(COSTS, standing.prices, strict=True)}
         return learner, {name: round(float(figure), 4) for name, figure in figures.items()}

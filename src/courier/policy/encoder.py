@@ -37,7 +37,9 @@ _SHARES, _HEADINGS = np.array(_MANOEUVRES + [(-0.5, turn) for turn in (0.0, 0.5,
 _TIMES_S = 0.2 * np.arange(1, 13)
 _LAGS_S = 0.45 + 0.25 * np.abs(_HEADINGS)
 _COASTING_S = (_LAGS_S * -np.expm1(-_TIMES_S[:, None] / _LAGS_S)).astype(f32)  # the present velocity fades out
-_AHEAD_S, _ASIDE_S = (((_TIMES_S[:, None] - _COASTING_S) * _SHARES * f(_HEADINGS)).astype(f32) for f in (np.cos, np.sin))
+_AHEAD_S, _ASIDE_S = (
+    ((_TIMES_S[:, None] - _COASTING_S) * _SHARES * f(_HEADINGS)).astype(f32) for f in (np.cos, np.sin)
+)
 _FORWARD = (_SHARES >= 0).astype(f32)
 
 _PARTS = {
@@ -59,8 +61,7 @@ ROBOT = np.dtype([*((name, float) for name in FIGURES), ("outline", f32, BEAMS)]
 def robot_record(profile: Profile) -> Any:
     """A profile as the kernels take it. `outline` is how far the body reaches along each beam."""
     limits, (half_length, half_width) = profile.limits, profile.body.half_size
-    reverse_mps = limits.reverse_mps * (profile.lidar.field_of_view_deg == 360)  # or the gate would refuse to reverse
-    speeds = limits.speed_mps, reverse_mps, limits.turn_rate_rps
+    speeds = limits.speed_mps, profile.backing_mps, limits.turn_rate_rps
     ramps = limits.acceleration_mps2, limits.deceleration_mps2, limits.turn_acceleration_rps2
     outline = np.minimum(half_length / np.abs(BEAM_X), half_width / np.abs(BEAM_Y))
     return np.array([(half_length, half_width, profile.envelope.margin_m, *speeds, *ramps, outline)], ROBOT)[0]
@@ -115,7 +116,10 @@ def _pool(out: Array, fan: Array, robot: Any) -> tuple[float, float]:
             room_m = min(room_m, fan[beam] - robot.outline[beam])
         out[SECTORS + sector] = f32(2 * HALF_NEAR_M) / (f32(HALF_NEAR_M) + max(room_m, f32(0)))
         aside = BEAM_Y[sector * POOL + POOL // 2]
-        left_m, right_m = min(left_m, room_m) if aside > 0.7 else left_m, min(right_m, room_m) if aside < -0.7 else right_m
+        left_m, right_m = (
+            min(left_m, room_m) if aside > 0.7 else left_m,
+            min(right_m, room_m) if aside < -0.7 else right_m,
+        )
     return left_m, right_m
 
 

@@ -37,7 +37,7 @@ from courier.recipe import Recipe
 from courier.ros.camera_messages import image_from_ros
 from courier.ros.node import CourierNode
 from courier.ros.topics import BEST_EFFORT, DELIVER, DIAGNOSTICS, OPEN, RESET, RESUME
-from courier.schedule import SCHEDULE
+from courier.schedule import running
 
 ANSWER_S = 10.0
 ASK_PERIOD_S = 0.03
@@ -61,7 +61,7 @@ class ConsoleNode(CourierNode):
     def __init__(self, recipe: Recipe, address: Address, folder: Path, wall_time: bool) -> None:
         super().__init__("console", recipe.profile, (Estop, m.ConsoleInput, m.AutonomyRequest, m.GoalRequest, m.Site))
         self._recipe, self._address, self._folder, self._wall_time = recipe, address, folder, wall_time
-        self.news = News(tuple(SCHEDULE))
+        self.news = News(running(recipe.settings))
         self._callers: dict[str, Any] = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
         self._watching: list[Subscription] = []
         self._camera: Subscription | None = None

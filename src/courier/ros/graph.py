@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from courier.errors import InputError, NodeDied
+from courier.recipe import load_recipe
 from courier.ros.domains import Claim, environment
-from courier.schedule import SCHEDULE
+from courier.schedule import SCHEDULE, running
 from courier.threads import ONE_THREAD
 
 MODES = {
@@ -25,9 +26,9 @@ EXIT_S = 5.0
 
 def commands(mode: str, recipe: Path, flags: Sequence[str] = ()) -> dict[str, list[str]]:
     """The command line of each node. `courier` and the launch files both start exactly these."""
-    return {
-        name: [sys.executable, "-m", "courier.ros.main", name, "--recipe", str(recipe), *flags] for name in MODES[mode]
-    }
+    stages = running(load_recipe(recipe).settings)
+    names = [name for name in MODES[mode] if name in stages or name not in SCHEDULE]
+    return {name: [sys.executable, "-m", "courier.ros.main", name, "--recipe", str(recipe), *flags] for name in names}
 
 
 class Graph:
@@ -60,9 +61,10 @@ class Graph:
             )
 
     def check(self) -> None:
-        """Raise if a node has died."""
+        """Raise if a node has died. A policy that only proposes is not missed, unless its input was bad."""
         for name, process in self.processes.items():
-            if (code := process.poll()) is not None:
+            spare = name == "policy" and "controller" in self.processes
+            if (code := process.poll()) is not None and (code == 2 or not spare):
                 last_words = self._log(name).read_text(errors="replace").strip().rpartition("\n")[2]
                 if code == 2:
                     raise InputError(last_words)

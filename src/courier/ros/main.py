@@ -21,7 +21,7 @@ from courier.recipe import Recipe, load_recipe
 from courier.rehearsal import EMPTY_WORLD, rehearse
 from courier.ros.node import CourierNode
 from courier.ros.stage_node import StageNode
-from courier.schedule import SCHEDULE
+from courier.schedule import SCHEDULE, running
 from courier.stages import build_stage
 
 PR_SET_PDEATHSIG = 1
@@ -34,7 +34,8 @@ def build_node(options: argparse.Namespace) -> CourierNode:
             from courier.ros.sim_node import SimNode
             from courier.sim.errand import make_errand
 
-            return SimNode(make_errand(recipe).scenario, options.speed, options.gui, not recipe.mapping)
+            scenario, stages = make_errand(recipe).scenario, running(recipe.settings)
+            return SimNode(scenario, stages, options.speed, options.gui, not recipe.mapping)
         case "recorder":
             from courier.ros.recorder import Recorder
 

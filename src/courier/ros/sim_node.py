@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from campus_courier.msg import Heartbeat
 from rosgraph_msgs.msg import Clock
@@ -28,10 +28,12 @@ BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery
 
 
 class SimNode(CourierNode):
-    def __init__(self, scenario: Scenario, speed: float, gui: bool, tells_start: bool = True) -> None:
+    def __init__(
+        self, scenario: Scenario, stages: Sequence[str], speed: float, gui: bool, tells_start: bool = True
+    ) -> None:
         super().__init__("sim", scenario.profile, BASE_GIVES)
         self._created_at = time.monotonic()
-        self._scenario, self._speed = scenario, speed
+        self._scenario, self._stages, self._speed = scenario, set(stages), speed
         self._simulator = Simulator(scenario, gui)
         self._robot = self._simulator.robots[0]
         self._clock_out = self.create_publisher(Clock, CLOCK, RELIABLE)
@@ -67,7 +69,7 @@ class SimNode(CourierNode):
         self.spin_until(stopping, self._created_at + DISCOVERY_S - time.monotonic())
         if self.count_publishers(self.outlets[r.Odometry][0][1].topic_name) > 1:
             raise InputError("Something else publishes odom in this ROS domain. It may be a real base: use another.")
-        while not self.spin_until(lambda: stopping() or self._finished.keys() >= SCHEDULE.keys(), 0.1):
+        while not self.spin_until(lambda: stopping() or self._finished.keys() >= self._stages, 0.1):
             self._tell_time()
 
     def _wait_for_results(self, begun_by: float) -> None:

@@ -110,6 +110,14 @@ def route_to_path(route: m.Route) -> Path:
     return Path(header=header, poses=poses)
 
 
+def proposal_to_ros(proposal: m.Proposal) -> ours.Proposal:
+    return ours.Proposal(stamp=f.time(proposal.stamp), step=proposal.step_s, commands=f.packed(proposal.commands))
+
+
+def proposal_from_ros(proposal: ours.Proposal) -> m.Proposal:
+    return m.Proposal(f.seconds(proposal.stamp), proposal.step, f.pairs(proposal.commands))
+
+
 def autonomy_to_ros(request: m.AutonomyRequest) -> ours.AutonomyRequest:
     strength = -1.0 if request.help is None else float(request.help)
     return ours.AutonomyRequest(stamp=f.time(request.stamp), level=request.level, help=strength)

@@ -102,6 +102,7 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         m.Route: (Topic("route", ours.Route, stack.route_to_ros, stack.route_from_ros),
                   Topic("plan", nav.Path, stack.route_to_path)),
         m.NavCommand: (command("cmd_vel_nav", m.NavCommand),),
+        m.Proposal: (Topic("proposal", ours.Proposal, stack.proposal_to_ros, stack.proposal_from_ros),),
         m.OperatorInput: (command("cmd_vel_teleop", m.OperatorInput),),
         m.ConsoleInput: (command("cmd_vel_console", m.ConsoleInput),),
         r.Joy: (Topic("joy", sensor.Joy, base.joy_to_ros, base.joy_from_ros, _ANYONE),),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from signal import Signals
 
-from courier.messages import Autonomy
+from courier.messages import Autonomy, NavCommand
 from courier.readings import Message
 from courier.recipe import Recipe
 from courier.safety.gate import Gate
@@ -59,7 +59,7 @@ class ProcessHost(Host):
         return self._now
 
     def begin(self, trial: Trial, with_goal: bool) -> None:
-        names = SCHEDULE if with_goal else NEEDED[trial.mode]
+        names = () if with_goal else NEEDED[trial.mode]
         self._stack = Stack(TRACK, self._roadmap, self._recipe.profile, self._recipe.settings, trial.seed, names)
         self._now, self._skew_s, self._queued = START, 0.0, []
         self.restart_gate()
@@ -86,7 +86,7 @@ class ProcessHost(Host):
         return lambda: granted
 
     def signal(self, node: str, number: Signals) -> None:
-        if node == "controller":
+        if NavCommand in SCHEDULE[node].gives:
             self._stack.stages["safety"] = Bereft(self._gate, SCHEDULE[node].gives)
         self._stack.stages[node] = Dead()
 

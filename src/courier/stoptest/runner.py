@@ -25,8 +25,16 @@ ATTEMPTS = 5  # at a trial that cannot be judged on the graph
 _worker: tuple[Host, Recipe]
 
 
-def rig_recipe(profile: str = "courier", seed: int = 0, settings: Path | None = None) -> Recipe:
-    recipe = make_recipe(seed=seed, profile=profile, settings=settings, pedestrians=0)
+def rig_recipe(
+    profile: str = "courier",
+    seed: int = 0,
+    settings: Path | None = None,
+    controller: str | None = None,
+    weights: Path | None = None,
+) -> Recipe:
+    recipe = make_recipe(
+        seed=seed, profile=profile, settings=settings, pedestrians=0, controller=controller, weights=weights
+    )
     timeout_s = recipe.settings.safety.supervisor_timeout_s or SUPERVISOR_TIMEOUT_S
     return recipe.model_copy(update={"settings": recipe.settings.changed(safety={"supervisor_timeout_s": timeout_s})})
 

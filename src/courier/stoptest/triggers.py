@@ -7,7 +7,7 @@ from signal import SIGKILL, SIGSTOP, SIGTERM, Signals
 
 import numpy as np
 
-from courier.control.controller import STALE_S
+from courier.briefing import STALE_S
 from courier.geometry import Pose, Twist
 from courier.messages import Autonomy, Command, InitialPose, NavCommand, OperatorInput
 from courier.motion.dynamics import Ramps, roll_out
@@ -150,9 +150,11 @@ def _dead_nodes(recipe: Recipe) -> dict[str, Trigger]:
         "controller": (("no_command",), recipe.settings.safety.command_timeout_s),
         "teleop": (("no_command",), recipe.settings.safety.command_timeout_s),
     }
-    del promises["safety"]
+    del promises["safety"], promises["policy"]
 
     def signal(node: str, number: Signals) -> Action:
+        if node == "controller" and recipe.settings.control.controller == "policy":
+            node = "policy"  # which then stands in its place
         return lambda bench: bench.host.signal(node, number)
 
     def restart(bench: Bench) -> None:

@@ -12,7 +12,11 @@ AIMED_RAD = 0.6  # further off than this, it turns before it drives
 
 class Docking:
     def __init__(self, can_reverse: bool) -> None:
-        self._can_reverse, self._placing = can_reverse, True
+        self._can_reverse = can_reverse
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self._placing = True
 
     def command(self, robot: Pose, dock: Pose) -> Twist:
         ahead, aside, turn = robot.to(dock)

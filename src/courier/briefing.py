@@ -1,0 +1,88 @@
+"""What either driver by the map goes by, the MPC or the policy: the newest word from the other stages."""
+
+import math
+
+import numpy as np
+import shapely
+
+from courier.docking import Docking
+from courier.geometry import Array, Pose, Twist, wrap
+from courier.messages import BaseCommand, Estimate, Goal, Obstacles, People, Route, SafetyState, Site
+from courier.motion.history import CommandLog, Trail
+from courier.readings import Message, Odometry
+from courier.robot import Profile
+from courier.world.freespace import HAZARD_MARGIN_M
+from courier.world.model import Level, outline_edges, square
+
+STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
+
+
+class Briefing:
+    odometry: Odometry
+    estimate: Estimate
+    obstacles: Obstacles
+    people: People
+
+    def __init__(self, level: Level, profile: Profile, arrival_m: float) -> None:
+        self._level, self._rims, self._arrival_m = level, _rims(level), arrival_m
+        self._docking = Docking(can_reverse=profile.backing_mps > 0)
+        self._heard: set[type[Message]] = set()
+        self.trail, self.sent = Trail(), CommandLog()
+        self.goal, self.route, self.cap_mps = Goal(0.0), Route(0.0, 0), profile.limits.speed_mps
+
+    def observe(self, message: Message) -> None:
+        self._heard.add(type(message))
+        match message:
+            case Odometry():
+                self.trail.add(message)
+                self.odometry = self.trail.latest or message
+            case BaseCommand():
+                self.sent.add(message.stamp, message.twist)
+            case SafetyState():
+                self.cap_mps = message.speed_cap_mps
+            case Estimate():
+                self.estimate = message
+            case Goal():
+                self.goal = message
+                if not message.dock:
+                    self._docking.start_afresh()
+            case People():
+                self.people = message
+            case Obstacles():
+                self.obstacles = message
+            case Route():
+                self.route = message
+            case Site():
+                self._rims = _rims(self._level.with_keep_out(zone.outline for zone in message.keep_out))
+
+    def is_complete(self, now: float) -> bool:
+        """Whether there is a way to go, and fresh word of all else. Nothing below may be asked until there is."""
+        if not (self.trail.latest and self._heard >= {Estimate, Obstacles, People} and self.route.legs):
+            return False
+        inputs = (self.odometry, self.estimate, self.obstacles, self.goal, self.route)
+        return self.route.goal_id == self.goal.id and all(abs(now - message.stamp) <= STALE_S for message in inputs)
+
+    @property
+    def odom_from_map(self) -> Pose:
+        return self.estimate.map_from_odom.inverse()
+
+    def rims_near(self, xy: Array, reach_m: float, spacing_m: float) -> Array:
+        """Points, on the map, round what the lidar cannot see but the robot must keep out of. `xy` is in odom."""
+        around = shapely.box(*square(self.estimate.map_from_odom.apply(xy), reach_m))
+        return shapely.get_coordinates(shapely.segmentize(self._rims.geometries[self._rims.query(around)], spacing_m))
+
+    def finishing_command(self, robot: Pose) -> Twist | None:
+        """The command once the route has done its work: to dock, or to turn to the goal's heading."""
+        if self.goal.dock:
+            return self._docking.command(robot, self.goal.dock)
+        goal = self.odom_from_map.compose(Pose(self.goal.x, self.goal.y))
+        if math.isfinite(self.goal.yaw) and goal.distance(robot) < self._arrival_m:
+            return Twist(0.0, float(np.clip(2 * wrap(goal.yaw + self.goal.yaw - robot.yaw), -1, 1)))
+        return None
+
+
+def _rims(level: Level) -> shapely.STRtree:
+    """Of the hazards, and of the map itself."""
+    hazards = shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2)
+    shapes = np.append(hazards, shapely.box(*level.bounds))
+    return shapely.STRtree(shapely.linestrings(outline_edges(shapes, spacing_m=4.0)))

@@ -1,0 +1,77 @@
+"""The robot's readings, brought into the form that the encoder takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from courier.briefing import STALE_S, Briefing
+from courier.geometry import Array, Pose, arc_lengths, norms, points_along
+from courier.lidar import View
+from courier.messages import Route, Site
+from courier.policy.encoder import COMMANDS, PATH_POINTS, PATH_STEP_M, PERIOD_S, REACH_M
+from courier.readings import Message, Scan
+from courier.robot import Profile
+from courier.world.model import Level
+
+PEOPLE_REACH_M = 6.5
+AHEAD_M = 4.0  # beyond what the encoder takes, for the route's age and for a rollout
+RIM_SPACING_M = 0.05
+
+
+class Situation(NamedTuple):
+    """In the base frame, as `encoder.encode` describes them."""
+
+    points: Array  # of all that is in the way
+    path: Array
+    people: Array
+    motion: Array
+    cap_mps: float
+
+
+class Lookout:
+    def __init__(self, level: Level, profile: Profile, arrival_m: float) -> None:
+        self.briefing, self._profile = Briefing(level, profile, arrival_m), profile
+        self._scan: Scan | None = None
+        self._on_map: tuple[Array, Array] | None = None  # the path and the rims, until the next route
+
+    def observe(self, message: Message) -> None:
+        self.briefing.observe(message)
+        if isinstance(message, Scan):
+            self._scan = message
+        elif isinstance(message, Route | Site):
+            self._on_map = None
+
+    def situation(self, now: float) -> Situation | None:
+        """None while there is nowhere to go, or something is missing."""
+        briefing = self.briefing
+        if not (self._scan and abs(now - self._scan.stamp) <= STALE_S and briefing.is_complete(now)):
+            return None
+        robot, seen = briefing.odometry.pose, briefing.people
+        path, rims = self._on_map = self._on_map or self._from_the_map(robot)
+        from_odom = robot.inverse()
+        from_map = from_odom.compose(briefing.odom_from_map)
+        positions = from_odom.apply(seen.positions + seen.velocities * (now - seen.stamp))
+        people = np.hstack((positions, from_odom.rotate(seen.velocities)), dtype=np.float32)
+        sent = briefing.sent.sampled(now - COMMANDS * PERIOD_S, now, PERIOD_S)[::-1]
+        return Situation(
+            np.concatenate((self._in_sight(self._scan, robot), from_map.apply(rims))),
+            from_map.apply(path),
+            people[norms(positions) < PEOPLE_REACH_M],
+            np.vstack((briefing.odometry.twist, sent)),
+            float(min(briefing.cap_mps, self._profile.limits.speed_mps)),
+        )
+
+    def _from_the_map(self, robot: Pose) -> tuple[Array, Array]:
+        line = self.briefing.route.legs[0].points
+        along = np.arange(0, min(arc_lengths(line)[-1] + PATH_STEP_M, PATH_POINTS * PATH_STEP_M + AHEAD_M), PATH_STEP_M)
+        return points_along(line, along), self.briefing.rims_near(robot.xy, REACH_M + 1, RIM_SPACING_M)
+
+    def _in_sight(self, scan: Scan, robot: Pose) -> Array:
+        """The returns. Where the lidar tells nothing, what perception remembers stands in for them."""
+        view, then = View(scan, self._profile.lidar), self.briefing.trail.pose_at(scan.stamp)
+        points = view.points
+        if view.widest_gap_rad > 0.1:
+            remembered = then.inverse().apply(self.briefing.obstacles.points)
+            remembered = remembered[norms(remembered) < REACH_M]
+            points = np.concatenate((points, remembered[np.isnan(view.free_beyond(remembered, 0.05))]))
+        return robot.to(then).apply(points)
