@@ -9,8 +9,8 @@ from courier.geometry import Array
 
 FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.8, 500
 # For each of `rules.COSTS`: the most that an episode may gather on average, and the bounds of its price.
-BUDGETS = np.array((0.04, 0.02, 1.0, 1.0))
-LEAST_PRICES, MOST_PRICES = np.array((2.0, 1.0, 0.05, 0.05)), np.array((14.0, 10.0, 0.6, 0.6))
+BUDGETS = np.array((0.03, 0.015, 0.5, 1.0))
+LEAST_PRICES, MOST_PRICES = np.array((2.0, 1.0, 0.3, 0.1)), np.array((6.0, 4.0, 1.0, 0.6))
 PRICE_RATE = 0.02
 
 

@@ -11,7 +11,7 @@ Params = dict[str, jax.Array]
 
 CRITIC = {"critic_senses": (SIZE + 2, 96), "critic_head": (97, 48), "critic_value": (49, 1)}
 VALUE_SCALE = 5.0
-FIRST_SPREAD = (0.2, 0.25)
+FIRST_SPREAD = (0.3, 0.35)
 
 
 def new_params(seed: int) -> Params:

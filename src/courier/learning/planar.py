@@ -36,7 +36,7 @@ PHYSICS = ("delay_s", "most_mps2", "wheel_scale", "veer_per_m", "gate_delay_s", 
 SENSING = ("lidar_noise_m", "lidar_dropout", "path_error_m", "ignoring_share")
 DRAW = np.dtype([(name, float) for name in (*PHYSICS, *SENSING)])
 _MOTION = ("x", "y", "cos", "sin", "v", "w")
-_EPISODE = ("cap_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "wall_gap_m", "person_gap_m")
+_EPISODE = ("cap_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "wall_gap_m", "person_gap_m", "intrusion")
 STATE = np.dtype(
     [
         *((name, float) for name in (*PHYSICS, *SENSING, *_MOTION, *_EPISODE)),
@@ -52,7 +52,7 @@ STATE = np.dtype(
 
 @kernel
 def seed_kernels(seed: int) -> None:
-    np.random.seed(seed)  # noqa: NPY002 (numba's own generator)
+    np.random.seed(seed)
 
 
 @vector_kernel
@@ -93,12 +93,12 @@ def step(actions: Array, states: Array, walkers: Array, world: Any, results: Any
         there = (state.x - course.goal[0]) ** 2 + (state.y - course.goal[1]) ** 2 < ARRIVAL_M**2
         touched = state.wall_gap_m < 0 or state.person_gap_m < BRUSH_M
         arrived = there and abs(state.v) < ARRIVAL_MPS and not touched
-        over = state.steps >= MOST_STEPS or max(abs(state.x), abs(state.y)) > HALF_M
+        over = state.steps >= MOST_STEPS
         results.endings[index] = TOUCHED if touched else ARRIVED if arrived else TIMED_OUT if over else RUNNING
         results.rewards[index] = reward_for(before_m - state.to_go_m, arrived, state.v, change_v, change_w)
         results.costs[index, CONTACT] = touched
         results.costs[index, BUMP] = touched and (abs(state.v) > 0.02 or abs(state.w) > 0.05)
-        results.costs[index, SPACE] = intrusion(state.person_gap_m)
+        results.costs[index, SPACE] = state.intrusion
         results.costs[index, GATE] = 1 - share
 
 
@@ -150,15 +150,17 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
     touching = 0
     for beam in range(BEAMS):
         touching += fan[beam] < robot.outline[beam]
-    state.wall_gap_m = -1.0 if touching else 1.0
+    state.wall_gap_m = -1.0 if touching or max(abs(state.x), abs(state.y)) > HALF_M else 1.0
 
-    bodies, state.tracked, state.person_gap_m = np.empty((3, MOST_WALKERS), f32), 0, 9.0
+    bodies, state.tracked, state.person_gap_m, state.intrusion = np.empty((3, MOST_WALKERS), f32), 0, 9.0, 0.0
     for person in range(state.walkers):
         walker = walkers[person]
         bodies[0, person], bodies[1, person], bodies[2, person] = walker.x, walker.y, PERSON_RADIUS_M
         dx, dy = walker.x - state.x, walker.y - state.y
         gap_m = body_distance(dx, dy, state.cos, state.sin, robot.half_length, robot.half_width) - PERSON_RADIUS_M
         state.person_gap_m = min(state.person_gap_m, gap_m)
+        closing_x, closing_y = walker.vx - state.v * state.cos, walker.vy - state.v * state.sin
+        state.intrusion = max(state.intrusion, intrusion(dx, dy, closing_x, closing_y, robot.half_width))
         if walker.hidden_s <= 0:
             row, state.tracked = state.tracked, state.tracked + 1
             state.people[row, 0], state.people[row, 1] = _to_base(state, dx, dy)

@@ -1,10 +1,13 @@
 """What a learner is rewarded for, and what it must keep within. Both environments judge by these."""
 
-from courier.evaluation.metrics import PERSONAL_SPACE_M
+import math
+
 from courier.kernels import inlined
+from courier.sim.crowd import PERSON_RADIUS_M
 
 ARRIVAL_M, ARRIVAL_MPS, ARRIVAL_REWARD = 0.12, 0.5, 3.0
 BRUSH_M = 0.03  # this near to a person counts as contact, since a step is long
+PERSONAL_SPACE_M, FORESIGHT_S = 0.8, 2.0
 ROUGHNESS, REVERSING = 0.02, 0.05
 
 # Costs are no part of the reward. A learner gets them in `info["costs"]`, in this order.
@@ -20,6 +23,11 @@ def reward_for(progress_m: float, arrived: bool, v: float, change_v: float, chan
 
 
 @inlined
-def intrusion(gap_m: float) -> float:
-    """From 0 at the edge of someone's personal space to 1 at touching."""
-    return max(0.0, 1 - gap_m / PERSONAL_SPACE_M)
+def intrusion(x: float, y: float, vx: float, vy: float, half_width_m: float) -> float:
+    """Into the personal space of someone at (x, y), who moves at (vx, vy) relative to the robot: 0 at its edge.
+
+    Being about to intrude counts too, the more the sooner, so that the blame falls on the step that could avert it.
+    """
+    soon_s = min(max(-(x * vx + y * vy) / (vx * vx + vy * vy + 1e-6), 0.0), FORESIGHT_S)
+    gap_m = math.sqrt((x + vx * soon_s) ** 2 + (y + vy * soon_s) ** 2) - half_width_m - PERSON_RADIUS_M
+    return max(0.0, 1 - gap_m / PERSONAL_SPACE_M) ** 2 * (1 - soon_s / FORESIGHT_S)

@@ -9,7 +9,7 @@ from courier.geometry import Array
 from courier.kernels import inlined
 from courier.policy.encoder import PERIOD_S
 
-MOST_WALKERS = 22
+MOST_WALKERS = 18
 RING_M, NEAREST_ENTRY_M = 6.5, 2.2
 WHIMS_HZ = 0.12  # how often someone turns, stops or sets off
 SETTLING_S, TRACKING_S = 0.5, 0.25  # of a person's velocity on a new wish, and of the tracker's estimate on that
@@ -24,7 +24,7 @@ WALKER = np.dtype(
 def enter(walker: Any, other: Any, state: Any, flow: float, anywhere: bool) -> None:
     """Put a walker down, bound for a spot near the robot's way, or else beside `other` as a companion."""
     distance_m = np.random.uniform(NEAREST_ENTRY_M, RING_M) if anywhere or np.random.random() < 0.1 else RING_M - 0.5
-    spot_x, spot_y = state.x + np.random.uniform(-1, 5), state.y + np.random.normal(0, 1.6)
+    spot_x, spot_y = state.x + np.random.uniform(-1, 5), state.y + np.random.normal(0, 2.0)
     heading = np.random.uniform(-math.pi, math.pi)
     if np.random.random() < max(flow, state.flow):
         heading = state.flow_rad * (1 - flow) + math.pi * np.random.randint(2) + np.random.normal(0, 0.15)

@@ -30,7 +30,7 @@ NEAREST_PEOPLE, PERSON_RADIUS_M = 2, 0.2
 STAGES = ("cruising", "crowd", "narrow passage", "final approach")
 CROWD_M, CROWD_PEOPLE, NARROW_M, FINAL_M = 4.0, 2, 0.4, 1.5
 
-# People are pooled too: each of these manoeuvres, a share of the top speed and a change of heading, gets the worst risk.
+# People are pooled too: each manoeuvre, a share of the top speed and a change of heading, gets its worst risk.
 _TURNS = (0.0, *(side * size for size in (0.25, 0.5, 0.8, 1.15, 1.6, 2.2) for side in (1, -1)))
 _MANOEUVRES = [(0.0, 0.0), *((share, turn) for share in (1.0, 0.5) for turn in _TURNS)]
 _SHARES, _HEADINGS = np.array(_MANOEUVRES + [(-0.5, turn) for turn in (0.0, 0.5, -0.5, 1.0, -1.0)]).T

@@ -1,4 +1,4 @@
-"""The actor: a layer, a gated recurrent memory beside it, and a second layer. `learning/model.py` is its twin in JAX."""
+"""The actor: two layers, with a gated recurrent memory between them. `learning/model.py` is its twin in JAX."""
 
 from typing import NamedTuple
 
