@@ -13,8 +13,9 @@ from courier.world.datum import Datum
 
 FIX_PERIOD_S = 1.0
 MAX_SIGMA_M = 30.0
-MIN_FIXES, MIN_SPREAD_SIGMAS = 8, 2.5  # the track must be this much wider than the error before it gives a heading
-INLIER_SIGMAS, MIN_INLIERS, RETIE_INLIERS = 2.5, 0.6, 0.4
+MIN_FIXES, MIN_SPREAD_SIGMAS = 8, 2.2  # the track must be this much wider than the error before it gives a heading
+INLIER_SIGMAS, MEDIAN_SIGMAS = 3.0, 1.18  # half of all errors in the plane are within 1.18 sigma
+BETTER_TIE = 0.5  # a tie is made anew if another has this share of its error
 TRIALS = 40
 
 
@@ -52,7 +53,7 @@ class EarthTie:
         stamps, latitudes, longitudes, claims = np.array(
             [(f.stamp, f.latitude, f.longitude, f.sigma_m) for f in fixes]
         ).T
-        sigmas = np.fmax(claims, self._settings.gnss_drift_m)
+        claims = np.fmax(claims, self._settings.gnss_drift_m)
 
         def on_map(datum: Datum) -> Array:
             return np.nan_to_num(np.column_stack(datum.to_map(latitudes, longitudes)), posinf=1e7, neginf=-1e7)
@@ -61,30 +62,34 @@ class EarthTie:
             turned = np.exp(1j * graph.poses[keyframes, 2]) * antennas
             return np.column_stack((turned.real, turned.imag))
 
-        track = graph.poses[keyframes, :2] + arms()
-        if not self.datum or np.mean(norms(on_map(self.datum) - track) < INLIER_SIGMAS * sigmas) < RETIE_INLIERS:
-            middle = np.argsort(latitudes)[len(latitudes) // 2]
-            rough = Datum(latitude=latitudes[middle], longitude=longitudes[middle])
-            if found := _consensus(track, on_map(rough), sigmas):
-                latitude, longitude = rough.to_earth(found.x, found.y)
-                self.datum = Datum(latitude=latitude, longitude=longitude)
-                graph.move(Pose(yaw=found.yaw))
+        track, middle = graph.poses[keyframes, :2] + arms(), np.argsort(latitudes)[len(latitudes) // 2]
+        rough = Datum(latitude=latitudes[middle], longitude=longitudes[middle])
+        sigma_m = _sigma_m(track, on_map(self.datum)) if self.datum else math.inf
+        found = _consensus(track, on_map(rough), float(np.median(claims)))
+        if found and found[1] < BETTER_TIE * sigma_m:
+            (x, y, yaw), sigma_m = found
+            latitude, longitude = rough.to_earth(x, y)
+            self.datum = Datum(latitude=latitude, longitude=longitude)
+            graph.move(Pose(yaw=yaw))
         if not self.datum:
             return []
         weights = (np.abs(np.gradient(stamps)) / self._settings.gnss_drift_time_s).clip(1e-3, 0.1)
-        return list(map(Pin, keyframes, on_map(self.datum) - arms(), sigmas, weights))
+        return list(map(Pin, keyframes, on_map(self.datum) - arms(), np.fmax(claims, sigma_m), weights))
 
 
-def _consensus(track: Array, fixes: Array, sigmas: Array) -> Pose | None:
-    """The rigid motion that lays most of the track on its fixes, by RANSAC, if that settles the heading."""
-    best = np.zeros(len(track), bool)
-    for pair in np.random.default_rng(0).integers(len(track), size=(TRIALS, 2)):
-        inliers = norms(rigid_fit(track[pair], fixes[pair]).apply(track) - fixes) < INLIER_SIGMAS * sigmas
-        best = max(best, inliers, key=np.count_nonzero)
-    if best.mean() < MIN_INLIERS:
-        return None
-    spread_m = math.sqrt(min(track[best].var(axis=0).sum(), fixes[best].var(axis=0).sum()))
-    return rigid_fit(track[best], fixes[best]) if spread_m > MIN_SPREAD_SIGMAS * np.median(sigmas[best]) else None
+def _sigma_m(track: Array, fixes: Array) -> float:
+    """The error that the fixes show, whatever the receiver claims. Up to half of them may be wild."""
+    return float(np.median(norms(track - fixes))) / MEDIAN_SIGMAS
+
+
+def _consensus(track: Array, fixes: Array, claimed_m: float) -> tuple[Pose, float] | None:
+    """The motion that lays the track on the fixes by least median, and their error; if that settles the heading."""
+    pairs = np.random.default_rng(0).integers(len(track), size=(TRIALS, 2))
+    laid = min((rigid_fit(track[pair], fixes[pair]).apply(track) for pair in pairs), key=lambda t: _sigma_m(t, fixes))
+    sigma_m = max(claimed_m, _sigma_m(laid, fixes))
+    good = norms(laid - fixes) < INLIER_SIGMAS * sigma_m
+    spread_m = math.sqrt(min(track[good].var(axis=0).sum(), fixes[good].var(axis=0).sum()))
+    return (rigid_fit(track[good], fixes[good]), sigma_m) if spread_m > MIN_SPREAD_SIGMAS * sigma_m else None
 
 
 def rigid_fit(points: Array, targets: Array) -> Pose:

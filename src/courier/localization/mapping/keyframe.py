@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from courier.geometry import Array, Pose, norms
 from courier.lidar import View
@@ -13,7 +12,8 @@ from courier.readings import Scan
 from courier.robot import Mount
 
 MAX_RANGE_M = 30.0
-OPEN_SHARE = 0.5  # of the lidar's range: a beam with no return may just have been too weak to come back from further
+OPEN_SHARE = 0.4  # of the lidar's range: a beam with no return may just have been too weak to come back from further
+OPENING_M = 0.5  # a narrower gap between two returns is taken for a dark or shiny patch
 
 
 @dataclass
@@ -33,12 +33,28 @@ def returns_of(view: View) -> Cloud:
     return Cloud.of_returns(view.points[norms(view.points - view.origin) <= MAX_RANGE_M], view.origin)
 
 
+def without_dropouts(scan: Scan) -> Scan:
+    """The scan with no information, in place of "no return", in each gap that is too narrow to be an opening."""
+    ranges = scan.known_ranges
+    found, lost = np.flatnonzero(np.isfinite(ranges)), np.flatnonzero(ranges == np.inf)
+    if not (len(found) and 0 < abs(scan.angle_step) < math.pi):
+        return scan
+    after = np.searchsorted(found, lost) % len(found)
+    first, last = found[after - 1], found[after]
+    gap_rad = ((last - first - 1) * abs(scan.angle_step)) % math.tau
+    narrow = gap_rad * np.minimum(ranges[first], ranges[last]) < OPENING_M
+    kept = scan.ranges.copy()
+    kept[lost[narrow]] = np.nan
+    return replace(scan, ranges=kept)
+
+
 def free_space(scan: Scan, mount: Mount) -> tuple[Array, Array]:
-    """A keyframe's `outline` and `open_ends`. A beam that is lost between two returns opens no hole in their wall."""
+    """A keyframe's `outline` and `open_ends`. The outline keeps to the nearest of each few beams."""
     if not (len(scan.ranges) and scan.range_max > 0):
         return np.array([mount.pose.xy]), np.empty((0, 2))
-    far_m = min(scan.range_max, MAX_RANGE_M)
-    nearest = np.fmin.reduce(sliding_window_view(np.pad(scan.known_ranges, 2, mode="edge"), 5), axis=1)
+    far_m, beams = min(scan.range_max, MAX_RANGE_M), len(scan.ranges)
+    padded = np.pad(scan.known_ranges, 2, mode="edge")
+    nearest = np.fmin.reduce([padded[shift : shift + beams] for shift in range(5)])
 
     def ends(ranges: Array) -> Array:
         return View(replace(scan, range_min=0.0, range_max=math.inf, ranges=ranges), mount).points

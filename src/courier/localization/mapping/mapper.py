@@ -6,7 +6,6 @@ from courier.geometry import Pose
 from courier.localization.mapping.draft import Draft
 from courier.localization.mapping.slam import Slam
 from courier.localization.mapping.submap import rotation
-from courier.localization.mapping.tracker import MATCH_FLOOR
 from courier.messages import Estimate, Health, MapGrid, SpeedCap
 from courier.readings import Message
 from courier.robot import Profile
@@ -37,7 +36,7 @@ class Mapper:
         grids = self._draw(self._draft, now) if self._draft else []
         odometry, tracker = self.slam.reckoner.odometry, self.slam.tracker
         pose = self._map_from_tracker.compose(tracker.pose).compose(self.slam.reckoner.ahead(odometry.stamp).step)
-        covariance = rotation(pose.yaw) @ (tracker.covariance + MATCH_FLOOR) @ rotation(pose.yaw).T
+        covariance = rotation(pose.yaw) @ tracker.covariance @ rotation(pose.yaw).T
         reason = self.slam.limit and f"the map grows no more: {self.slam.limit}"
         health = Health.DEGRADED if reason else Health.GOOD
         return [

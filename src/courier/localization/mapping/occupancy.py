@@ -8,13 +8,14 @@ import numpy as np
 
 from courier.geometry import Array, Pose
 from courier.kernels import kernel
-from courier.localization.mapping.keyframe import Keyframe
+from courier.localization.mapping.keyframe import OPEN_SHARE, Keyframe
 from courier.world.rosmap import FREE, OCCUPIED, UNKNOWN
 
 FINEST_CELL_M = 0.05
 SOLID_SHARE = 0.3  # of the keyframes that looked at a cell must have found it occupied; a passer-by falls short
 RIDGE_SHARE = 0.4  # and this share of those that found its best neighbour so, which keeps a noisy wall thin
 SKIN_M, MAX_SKIM_M = 0.06, 1.0  # a beam clears nothing so close to the wall that it ends on, for at most so far
+FAR_OPEN_EVERY = 4  # the far part of a beam that met nothing says little, so it counts in only one of so many keyframes
 JOIN_M = 1.0  # neighbouring returns on one line are joined up to this far apart
 
 
@@ -56,22 +57,25 @@ class Canvas:
         lengths = np.hypot(*beams.T).clip(min=1e-6)
         slant = np.where(returns.normals.any(axis=1), np.abs((beams * returns.normals).sum(axis=1)) / lengths, 1.0)
         short = max(SKIN_M / self.cell_m, 1.0) / slant.clip(min=SKIN_M / MAX_SKIM_M)
+        if self.drawn % FAR_OPEN_EVERY:
+            open_ends = lidar + OPEN_SHARE * (open_ends - lidar)
         stops = np.vstack((lidar + beams * (1 - short / lengths).clip(min=0)[:, None], open_ends))
         self._count(self._passes, np.tile(lidar, (len(stops), 1)), stops)
 
     def cells(self) -> tuple[Pose, Array]:
         """The lower-left corner and the cells of an OccupancyGrid, cut down to what has been seen."""
-        left, bottom, width, height = cv2.boundingRect(self._seen | (self._hits > 0))
+        enough = self._hits >= min(2, max(1, self.drawn))
+        left, bottom, width, height = cv2.boundingRect(self._seen | enough)
         left, bottom = max(0, left - 2), max(0, bottom - 2)
         window = np.s_[bottom : bottom + height + 4, left : left + width + 4]
         hits, passes = self._hits[window], self._passes[window]
-        cells = np.where(self._seen[window], np.int8(FREE), np.int8(UNKNOWN))
-        struck = np.nonzero(hits >= min(2, max(1, self.drawn)))
+        struck = np.unravel_index(np.flatnonzero(enough[window]), hits.shape)
         count, best = hits[struck], cv2.dilate(hits, np.ones((3, 3), np.uint8))[struck]
         solid = (count >= SOLID_SHARE * (count + passes[struck])) & (count >= RIDGE_SHARE * best)
         walls = struck[0][solid], struck[1][solid]
         # The outlines stop a little short of a slanting wall. Single beams cover the rest.
-        cells[(passes > 0) & (cv2.dilate(self._seen[window], np.ones((7, 7), np.uint8)) > 0)] = FREE
+        seen, cells = self._seen[window], np.full(hits.shape, UNKNOWN, np.int8)
+        cells[(seen | ((passes > 0) & cv2.dilate(seen, np.ones((7, 7), np.uint8)))).view(bool)] = FREE
         cells[walls] = OCCUPIED
         return Pose.at(self._corner + self.cell_m * np.array((left, bottom))), cells
 

@@ -17,7 +17,7 @@ JUMP_M, TOP_SPEED_MPS = 3.0, 5.0  # a longer step is odometry that has been rese
 SLIP_PER_METRE, SLIP_PER_RADIAN = 0.05, 0.05
 WHEEL_YAW_PER_METRE, WHEEL_YAW_PER_RADIAN = 0.04, 0.08
 GYRO_YAW_PER_SECOND, GYRO_YAW_PER_RADIAN, GYRO_BIAS_PER_SECOND = 0.002, 0.01, 5e-5
-GYRO_BIAS_PRIOR = 0.015
+GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR, WHEEL_SCALE_PER_METRE = 0.015, 0.04, 1e-3
 BIAS_HOLDS_S = 30.0  # an error of the bias adds up over about this long, which a random walk must stand in for
 DISAGREEMENT_SHARE = 0.3  # where the wheels and the gyro disagree, it is most likely the wheels that are wrong
 
@@ -65,6 +65,20 @@ class Series:
         return self._values[before] + share * (self._values[after] - self._values[before])
 
 
+class Calibration:
+    """One slowly changing error of a sensor, as a Kalman filter of a single number."""
+
+    def __init__(self, value: float, sigma: float) -> None:
+        self.value, self.variance = value, sigma**2
+
+    def correct(self, error: float, variance: float, drift_variance: float) -> None:
+        """`error` is a measure, with that `variance`, of how much too low the value is. A wild one is left out."""
+        self.variance += drift_variance
+        if error**2 < 4**2 * (self.variance + variance):
+            gain = self.variance / (self.variance + variance)
+            self.value, self.variance = self.value + gain * error, (1 - gain) * self.variance
+
+
 class Reckoner:
     def __init__(self) -> None:
         self.odometry: Odometry | None = None  # the last to arrive
@@ -74,7 +88,7 @@ class Reckoner:
         )  # of turn, which is not wrapped so that it can be interpolated, |turn| and travel
         self._imu: Imu | None = None
         self._gyro_sums = np.zeros(2)  # of angle and of time
-        self._bias, self._bias_variance = 0.0, GYRO_BIAS_PRIOR**2
+        self._bias, self._scale = Calibration(0.0, GYRO_BIAS_PRIOR), Calibration(1.0, WHEEL_SCALE_PRIOR)
         self._mark: tuple[float, Array, Array] | None = None
 
     def observe(self, reading: Odometry | Imu) -> None:
@@ -105,13 +119,14 @@ class Reckoner:
         (turn, travel), (gyro_turn, gyro_s) = np.abs(wheels - wheels_then)[3:].tolist(), (gyro - gyro_then).tolist()
         if travel > JUMP_M + TOP_SPEED_MPS * abs(dt):
             return Motion(Pose(), 0.3**2, 0.3**2)
+        step = Pose(self._scale.value * step.x, self._scale.value * step.y, step.yaw)
         slip = SLIP_PER_METRE**2 * travel + SLIP_PER_RADIAN**2 * turn
         if not (dt > 0 and math.isclose(gyro_s, dt, rel_tol=0.05)):
             return Motion(step, slip, WHEEL_YAW_PER_METRE**2 * travel + WHEEL_YAW_PER_RADIAN**2 * turn)
-        extra = wrap(gyro_turn - self._bias * dt - step.yaw)
+        extra = wrap(gyro_turn - self._bias.value * dt - step.yaw)
         if travel == turn == 0 and abs(extra) < 3 * GYRO_BIAS_PRIOR * dt:
             return Motion()
-        variance = (GYRO_YAW_PER_SECOND**2 + self._bias_variance * BIAS_HOLDS_S) * dt + GYRO_YAW_PER_RADIAN**2 * turn
+        variance = (GYRO_YAW_PER_SECOND**2 + self._bias.variance * BIAS_HOLDS_S) * dt + GYRO_YAW_PER_RADIAN**2 * turn
         bend = Pose(yaw=extra / 2)
         return Motion(bend.compose(step).compose(bend), slip, variance + (DISAGREEMENT_SHARE * extra) ** 2, dt)
 
@@ -121,19 +136,22 @@ class Reckoner:
         self._mark = self._sample(stamp) if self.odometry else None
         if before and self._mark and motion == Motion():  # at rest, all that the gyro reads is its bias
             gyro_turn, gyro_s = (self._mark[2] - before[2]).tolist()
-            self.calibrate(gyro_turn - self._bias * gyro_s, 0.0, gyro_s)
+            self._learn_bias(gyro_turn - self._bias.value * gyro_s, 0.0, gyro_s)
         return motion
 
-    def calibrate(self, excess_rad: float, variance_rad: float, gyro_s: float) -> None:
-        """Learn the gyro's bias from how much too far it turned in `gyro_s`, by a measure with that variance."""
-        if gyro_s <= 0:
-            return
-        self._bias_variance += GYRO_BIAS_PER_SECOND**2 * gyro_s
-        spread = self._bias_variance + (variance_rad + GYRO_YAW_PER_SECOND**2 * gyro_s) / gyro_s**2
-        if (excess_rad / gyro_s) ** 2 < 4**2 * spread:
-            gain = self._bias_variance / spread
-            self._bias += gain * excess_rad / gyro_s
-            self._bias_variance *= 1 - gain
+    def calibrate(self, reckoned: Motion, step: Pose, covariance: Array) -> None:
+        """Learn the gyro's bias and the wheels' scale from the true `step`, where the lidar knew it far better."""
+        if covariance[2, 2] < reckoned.variance_rad / 2:
+            self._learn_bias(wrap(reckoned.step.yaw - step.yaw), covariance[2, 2], reckoned.gyro_s)
+        travel_m = abs(reckoned.step.x)
+        if travel_m > 0.3 and covariance[0, 0] < reckoned.variance_m / 4:
+            error, variance = step.x / reckoned.step.x - 1, reckoned.variance_m / travel_m**2
+            self._scale.correct(error, variance, WHEEL_SCALE_PER_METRE**2 * travel_m)
+
+    def _learn_bias(self, excess_rad: float, variance_rad: float, gyro_s: float) -> None:
+        if gyro_s > 0:
+            variance = (variance_rad + GYRO_YAW_PER_SECOND**2 * gyro_s) / gyro_s**2
+            self._bias.correct(excess_rad / gyro_s, variance, GYRO_BIAS_PER_SECOND**2 * gyro_s)
 
     def _sample(self, stamp: float) -> tuple[float, Array, Array]:
         gyro = self._gyro.at(stamp) if self._gyro.stamps else self._gyro_sums

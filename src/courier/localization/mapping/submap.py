@@ -75,7 +75,7 @@ class Submap:
     def search(self, cloud: Cloud, centre: Pose, reach_m: float, reach_rad: float) -> Scores:
         """Score every pose within reach of `centre`. The cloud must not be empty."""
         some = cloud.only(np.arange(0, len(cloud.points), math.ceil(len(cloud.points) / SEARCH_POINTS)))
-        step_rad = self._cell_m / float(np.clip(np.quantile(norms(some.points), 0.8), 3.0, 15.0))
+        step_rad = self._cell_m / min(max(np.sort(norms(some.points))[len(some.points) * 4 // 5], 3.0), 15.0)
         shifts, turns = math.ceil(reach_m / self._cell_m), math.ceil(reach_rad / step_rad)
         yaws = centre.yaw + step_rad * np.arange(-turns, turns + 1)
         turned = np.exp(1j * yaws)[:, None, None] * some.points.view(complex)

@@ -8,7 +8,7 @@ import numpy as np
 from courier.geometry import Array, Pose, wrap
 from courier.lidar import View
 from courier.localization.mapping.cloud import Cloud
-from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of
+from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts
 from courier.localization.mapping.reckoning import Motion, Reckoner
 from courier.localization.mapping.submap import SPACING_M, Match, Submap
 from courier.readings import Scan
@@ -20,9 +20,12 @@ RECENT = 16  # keyframes in the submap
 WITNESSES, MOVED_M = 4, 0.3  # a point has moved if one of so many keyframes before or after it saw this far past it
 SEARCH_CELL_M, MAX_SEARCH_M, MAX_SEARCH_RAD = 0.1, 3.0, 1.5
 EDGE_COST, EDGE_POINTS = 0.1, 3.0  # a pose at the edge of the search must fit better by this share, and these points
-WIDER = 2.5
-MIN_POINTS, DOUBTED_OVERLAP, DOUBTED_CONFLICT = 30, 0.35, 0.04
-BACKWARD_M = 0.02
+WIDER = 2.5  # a second search, when the first has failed
+FIRM_POINTS = 18  # fewer that agree may all be people
+MOVER_INFORMATION = 250.0  # as much as one point on a person can seem to tell, in 1/m²
+WHEEL_TRUST, TURN_TRUST = 50.0, 10.0  # where the scan is not firm, the wheels' variance is divided by these
+POOR_OVERLAP, FAIR_OVERLAP, DOUBTED_CONFLICT = 0.35, 0.6, 0.04
+BACKWARD_M = 0.02  # a match must be this much nearer to the opposite of the wheels' step to show that they were wrong
 PRIOR_FLOOR = np.diag((0.02, 0.02, 0.003)) ** 2
 MATCH_FLOOR = np.diag((0.01, 0.01, 0.002)) ** 2  # the points of one scan do not err independently
 
@@ -40,54 +43,67 @@ class Tracker:
 
     def track(self, scan: Scan) -> Keyframe | None:
         """Move `pose` on to this scan, and return it as a keyframe if it is far enough from the last."""
+        scan = without_dropouts(scan)
         view, motion = View(scan, self._mount), self._reckoner.advance(scan.stamp)
         returns = returns_of(view)
         cloud = returns.thinned(SPACING_M)
         if self._submap:
-            match = self._match(self._submap, cloud, motion)
-            self.pose = match.pose
-            reckoned = _covariance(self._reckoned)
-            if (
-                match.overlap < DOUBTED_OVERLAP and match.conflict > DOUBTED_CONFLICT
-            ):  # leave room for a loop to mend it
-                self.covariance = 4 * reckoned
-            else:
-                self.covariance = np.linalg.inv(match.information + np.linalg.inv(reckoned))
+            self._follow(self._submap, cloud, motion)
             if not self._is_due(scan.stamp):
                 return None
-            excess_rad = wrap(self._recent[-1].pose.yaw + self._reckoned.step.yaw - self.pose.yaw)
-            if self.covariance[2, 2] < reckoned[2, 2] / 4:
-                self._reckoner.calibrate(excess_rad, (self.covariance + MATCH_FLOOR)[2, 2], self._reckoned.gyro_s)
+            self._reckoner.calibrate(self._reckoned, self._recent[-1].pose.to(self.pose), self.covariance)
         steady = self._without_movers(cloud, view)
-        keyframe = Keyframe(
-            scan.stamp, self.pose, self.covariance + MATCH_FLOOR, returns, steady, *free_space(scan, self._mount)
-        )
+        keyframe = Keyframe(scan.stamp, self.pose, self.covariance, returns, steady, *free_space(scan, self._mount))
         self._recent.append(keyframe)
         self._views.append(view)
         self._submap, self._reckoned = Submap(list(self._recent), SEARCH_CELL_M), Motion()
         return keyframe
 
-    def _match(self, submap: Submap, cloud: Cloud, motion: Motion) -> Match:
-        """Match near where the wheels say. If that contradicts the map, try behind the robot, and then further off.
+    def _follow(self, submap: Submap, cloud: Cloud, motion: Motion) -> None:
+        """Take the scan's word along each axis on which it is firm, and mostly the wheels' along any other."""
+        axes, firm = np.eye(2), np.zeros(2, bool)
+        if (count := len(cloud.points)) >= FIRM_POINTS:
+            match, reckoned = self._match(submap, cloud, motion)
+            strengths, axes = np.linalg.eigh(match.information[:2, :2])
+            # For each point that has plainly moved, another may have moved and still have found a partner.
+            firm = (strengths >= MOVER_INFORMATION * match.conflict * count) & (match.overlap * count >= FIRM_POINTS)
+        self._reckoned = reckoned if firm.all() else self._reckoned.then(motion)
+        covariance = _covariance(self._reckoned)
+        if not firm.all():
+            prior, trusted = self._recent[-1].pose.compose(self._reckoned.step), covariance.copy()
+            trusted[:2, :2] = covariance[0, 0] * (axes / np.where(firm, 1.0, WHEEL_TRUST)) @ axes.T
+            trusted[2, 2] /= 1.0 if firm.any() else TURN_TRUST
+            start, kept = prior, np.zeros((3, 3))
+            if firm.any():
+                kept[:2, :2], kept[2, 2] = np.outer(axes[:, 1], axes[:, 1]), 1.0
+                start = prior.compose(Pose(*kept @ prior.to(match.pose)))
+            match = submap.align(cloud, start, prior, trusted)
+            match = match._replace(information=kept @ match.information @ kept)
+        if firm.any() and match.overlap < POOR_OVERLAP and match.conflict > DOUBTED_CONFLICT:
+            covariance = 4 * covariance  # which leaves room for a loop to mend it
+        else:
+            covariance = np.linalg.inv(match.information + np.linalg.inv(covariance))
+        self.pose, self.covariance = match.pose, covariance + MATCH_FLOOR
+
+    def _match(self, submap: Submap, cloud: Cloud, motion: Motion) -> tuple[Match, Motion]:
+        """Match near where the wheels say. If that fits badly, try behind the robot, and then further off.
 
         Some bases report reversing as forward motion.
         """
         match, reckoned = self._match_near(submap, cloud, motion, 1.0)
-        moved = self.pose.distance(self.pose.compose(motion.step)) > SEARCH_CELL_M / 2
+        moved = math.hypot(motion.step.x, motion.step.y) > SEARCH_CELL_M  # or else the search has looked behind
         for guess, width in ((motion.backward(), 1.0), (motion, WIDER))[not moved :]:
-            enough = match.conflict < DOUBTED_CONFLICT or (width > 1 and match.overlap > 2 * DOUBTED_OVERLAP)
-            if len(cloud.points) > MIN_POINTS and not enough:
-                other, other_reckoned = self._match_near(submap, cloud, guess, width)
-                # More overlap alone proves nothing: there is always more of it where the robot has already been.
-                if other.conflict < match.conflict / 2 and other.overlap > max(match.overlap + 0.05, DOUBTED_OVERLAP):
-                    match, reckoned = other, other_reckoned
-        self._reckoned = reckoned
-        return match
+            if match.overlap > FAIR_OVERLAP and (width > 1 or match.conflict < DOUBTED_CONFLICT):
+                break
+            other, other_reckoned = self._match_near(submap, cloud, guess, width)
+            if _is_clearly_better(other, match):
+                match, reckoned = other, other_reckoned
+        return match, reckoned
 
     def _match_near(self, submap: Submap, cloud: Cloud, motion: Motion, width: float) -> tuple[Match, Motion]:
         """The match, and the motion since the last keyframe with this step in the direction that the match shows."""
         forward, backward = self.pose.compose(motion.step), self.pose.compose(motion.backward().step)
-        start = _search(submap, cloud, motion, forward, width) if len(cloud.points) else forward
+        start = _search(submap, cloud, motion, forward, width)
         for direction in (motion, motion.backward()):
             reckoned = self._reckoned.then(direction)
             match = submap.align(cloud, start, self._recent[-1].pose.compose(reckoned.step), _covariance(reckoned))
@@ -113,6 +129,13 @@ class Tracker:
             gone = view.free_beyond(step.inverse().apply(keyframe.steady.points)) > MOVED_M
             keyframe.steady = keyframe.steady.only(~gone)
         return cloud
+
+
+def _is_clearly_better(a: Match, b: Match) -> bool:
+    """A little more overlap proves nothing: there is always more of it where the robot has already been."""
+    if b.conflict > max(DOUBTED_CONFLICT, 2 * a.conflict):
+        return a.overlap > max(b.overlap + 0.05, POOR_OVERLAP)
+    return a.overlap > max(b.overlap + POOR_OVERLAP, FAIR_OVERLAP) and a.conflict < b.conflict + DOUBTED_CONFLICT
 
 
 def _covariance(motion: Motion) -> Array:
