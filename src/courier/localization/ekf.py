@@ -8,9 +8,10 @@ import numpy as np
 from courier.geometry import Array, Pose, wrap
 from courier.localization.kalman import Gaussian
 
-X, Y, YAW, DRIFT_X, DRIFT_Y, GYRO_BIAS, WHEEL_SCALE, FIX_LAG, COMPASS_OFFSET, DISTURBANCE = range(10)
-SIZE = 14
+X, Y, YAW, DRIFT_X, DRIFT_Y, GYRO_BIAS, GYRO_SCALE, WHEEL_SCALE, FIX_LAG, COMPASS_OFFSET, DISTURBANCE = range(11)
+SIZE = 15
 POSITION, POSE, DRIFT, PLACE = slice(YAW), slice(DRIFT_X), slice(DRIFT_X, GYRO_BIAS), slice(GYRO_BIAS)
+CALIBRATION = slice(GYRO_BIAS, FIX_LAG)
 DEVIATION = slice(DISTURBANCE + 1, SIZE)  # the robot's own iron bends the compass by the heading's first two harmonics
 
 # Random walks, as the standard deviation gathered over one metre, radian or second.
@@ -19,10 +20,11 @@ GYRO_YAW_PER_SECOND, GYRO_YAW_PER_RADIAN = 0.002, 0.005
 WHEEL_YAW_PER_METRE, WHEEL_YAW_PER_RADIAN = 0.03, 0.05
 GYRO_BIAS_PER_SECOND, WHEEL_SCALE_PER_METRE, COMPASS_OFFSET_PER_SECOND = 5e-5, 3e-4, 1e-3
 
-GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR, FIX_LAG_PRIOR_S, DEVIATION_PRIOR = 0.015, 0.05, 0.5, 0.05
+GYRO_BIAS_PRIOR, GYRO_SCALE_PRIOR, WHEEL_SCALE_PRIOR = 0.015, 0.02, 0.05
+FIX_LAG_PRIOR_S, DEVIATION_PRIOR = 0.5, (0.2, 0.2, 0.05, 0.05)
 DISTURBANCE_RAD, DISTURBANCE_TIME_S = 0.1, 10.0  # of the magnetic field, by what the robot passes
 UNKNOWN_M = 1e4
-GYRO_NOISE, REST_GATE = 0.01, 3.0
+REST_GATE, BLAME_S = 4.0, 20.0
 COMPASS_NOISE, COMPASS_KNEE, COMPASS_GATE_RAD = 0.04, 2.0, 0.8
 
 
@@ -51,7 +53,10 @@ class Drift(NamedTuple):
 def moved(state: Array, motion: Motion, drift: Drift) -> tuple[Array, Array]:
     """The state after a motion, and its Jacobian. The gyro, if any, replaces the wheels' turn."""
     step, dt, values = motion.step, motion.dt, state.tolist()
-    turn, by_bias = (step.yaw, 0.0) if motion.gyro_turn is None else (motion.gyro_turn - values[GYRO_BIAS] * dt, -dt)
+    turn, by_bias, by_scale = step.yaw, 0.0, 0.0
+    if motion.gyro_turn is not None:
+        by_bias, by_scale = -values[GYRO_SCALE] * dt, motion.gyro_turn - values[GYRO_BIAS] * dt
+        turn = values[GYRO_SCALE] * by_scale
     heading = values[YAW] + (turn - step.yaw) / 2  # the step already bends by half the wheels' turn
     cos, sin = math.cos(heading), math.sin(heading)
     east, north, scale = cos * step.x - sin * step.y, sin * step.x + cos * step.y, values[WHEEL_SCALE]
@@ -61,7 +66,8 @@ def moved(state: Array, motion: Motion, drift: Drift) -> tuple[Array, Array]:
     after, jacobian = state * memories, np.diag(memories)
     after[POSE] = values[X] + scale * east, values[Y] + scale * north, wrap(values[YAW] + turn)
     jacobian[POSITION, YAW] = -scale * north, scale * east
-    jacobian[POSE, GYRO_BIAS] = -scale * north * by_bias / 2, scale * east * by_bias / 2, by_bias
+    by_turn = np.array((-scale * north / 2, scale * east / 2, 1.0))
+    jacobian[POSE, GYRO_BIAS], jacobian[POSE, GYRO_SCALE] = by_turn * by_bias, by_turn * by_scale
     jacobian[POSITION, WHEEL_SCALE] = east, north
     return after, jacobian
 
@@ -91,11 +97,11 @@ def expected_heading(state: Array, reading: float) -> tuple[Array, Array]:
 class Ekf(Gaussian):
     def __init__(self, drift: Drift) -> None:
         """It starts at the origin, and is sure of that until it is placed."""
-        state, sigmas = np.zeros(SIZE), np.zeros(SIZE)
-        state[WHEEL_SCALE] = 1.0
+        sigmas = np.zeros(SIZE)
         sigmas[DRIFT], sigmas[DISTURBANCE], sigmas[DEVIATION] = drift.size_m, DISTURBANCE_RAD, DEVIATION_PRIOR
-        sigmas[[GYRO_BIAS, WHEEL_SCALE, FIX_LAG]] = GYRO_BIAS_PRIOR, WHEEL_SCALE_PRIOR, FIX_LAG_PRIOR_S
-        super().__init__(state, np.diag(sigmas**2))
+        sigmas[FIX_LAG] = FIX_LAG_PRIOR_S
+        super().__init__(np.zeros(SIZE), np.diag(sigmas**2))
+        self.recalibrate()
         self.knows_compass = False
 
     @property
@@ -114,6 +120,16 @@ class Ekf(Gaussian):
         self.state[POSITION], self.state[DRIFT] = position, 0.0
         self.forget(POSITION, UNKNOWN_M**2 * np.eye(2))
         self.forget(DRIFT, drift.size_m**2 * np.eye(2))
+
+    def recalibrate(self) -> None:
+        """Forget what it has learned of the gyro and the wheels."""
+        self.state[CALIBRATION] = 0.0, 1.0, 1.0
+        self.forget(CALIBRATION, np.diag((GYRO_BIAS_PRIOR, GYRO_SCALE_PRIOR, WHEEL_SCALE_PRIOR)) ** 2)
+
+    def doubt_heading(self, angle: float) -> None:
+        """The heading has proved to be out by about this much, and the gyro's bias may have taken the blame."""
+        self.covariance[YAW, YAW] += angle**2
+        self.covariance[GYRO_BIAS, GYRO_BIAS] += (angle / BLAME_S) ** 2
 
     def predict(self, motion: Motion, drift: Drift) -> None:
         self.state, jacobian = moved(self.state, motion, drift)
@@ -143,9 +159,9 @@ class Ekf(Gaussian):
 
     def fuse_rest(self, gyro_turn: float, dt: float) -> None:
         """While the wheels stand still, all that the gyro reads is its bias."""
-        error = gyro_turn / dt - self.state[GYRO_BIAS]
-        if error**2 < REST_GATE**2 * (self.covariance[GYRO_BIAS, GYRO_BIAS] + GYRO_NOISE**2):
-            self.correct(np.array((error,)), np.eye(1, SIZE, GYRO_BIAS), GYRO_NOISE**2)
+        error, variance = gyro_turn / dt - self.state[GYRO_BIAS], GYRO_YAW_PER_SECOND**2 / dt
+        if error**2 < REST_GATE**2 * (self.covariance[GYRO_BIAS, GYRO_BIAS] + variance):
+            self.correct(np.array((error,)), np.eye(1, SIZE, GYRO_BIAS), variance)
 
     def fuse_heading(self, reading: float) -> bool:
         """Returns whether the reading was believable. The compass may count from any direction."""

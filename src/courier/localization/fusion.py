@@ -13,9 +13,9 @@ from courier.localization.ekf import POSE, POSITION, UNKNOWN_M, Drift, Ekf, Moti
 from courier.localization.gyro import Gyro
 from courier.localization.intake import MAX_CLAIM_M, Intake
 from courier.localization.kalman import Gaussian
-from courier.localization.referee import Referee
+from courier.localization.referee import Heading, Referee
 from courier.localization.seeker import Seeker
-from courier.localization.slip import Slip
+from courier.localization.slip import Crab, Slip
 from courier.messages import InitialPose
 from courier.motion.history import Trail
 from courier.readings import Fix, Imu, Message, Odometry
@@ -26,6 +26,7 @@ from courier.world.datum import Datum
 from courier.world.model import World, nearest_m
 
 PREDICT_PERIOD_S, COMPASS_PERIOD_S = 0.099, 1.0
+DRIFT_PERIOD_S = 0.99  # while poses are measured, fixes teach little but their own drift, which is slow
 COMPASS_PATIENCE = 10  # readings
 SLIP_RPS = 0.04  # the wheels and the gyro differ by this much without any slip
 MAX_SPEED_MPS, MAX_LEAP_M = 10.0, 2.0
@@ -65,7 +66,7 @@ class Fusion:
         self._ekf = Ekf(self._drift)  # it runs even while it is not placed, and learns the gyro's bias
         self._seeker: Seeker | None = None  # stands in for it while the heading is unknown
         self._placed = self._frameless and not self.datum
-        self._gyro, self._referee, self._slip = Gyro(), Referee(), Slip()
+        self._gyro, self._referee, self._slip, self._crab = Gyro(), Referee(), Slip(), Crab()
         self._predicted: Odometry | None = None
         self._yaw = 0.0  # the EKF's, after its last prediction
         self._compass: Imu | None = None  # its latest reading, until that is fused
@@ -110,11 +111,7 @@ class Fusion:
         unaided_s = self._now - self._fixed_at
         if self._is_measured or self._heard_at == -math.inf or unaided_s < UNAIDED_S:
             return ""
-        if self._now - self._heard_at >= UNAIDED_S:
-            return "it has no GNSS fix"
-        if self._referee.is_stuck:
-            return "the GNSS position stands still while the wheels turn"
-        return "the GNSS fixes disagree with the wheels"
+        return "it has no GNSS fix" if self._now - self._heard_at >= UNAIDED_S else "it has only its wheels to go by"
 
     @property
     def complaint(self) -> str:
@@ -138,6 +135,7 @@ class Fusion:
             self.loosen(np.outer(error, error))
         self._ekf.fuse_pose(pose, information)
         self._slip.settle(self._ekf.pose.to(pose).x)
+        self._referee.vouch()
         self._measured_at = self._now
 
     def loosen(self, covariance: Array) -> None:
@@ -147,6 +145,7 @@ class Fusion:
     def restart(self, pose: Pose, covariance: Array) -> None:
         """Believe this of the pose at the latest odometry, whatever was believed before."""
         self._frameless, self._fixed_at, self._measured_at = False, self._now, -math.inf
+        self._referee.supported_s = math.inf if covariance[0, 0] < MAX_DRIFT_M**2 else 0.0
         self._place(pose, covariance)
         if covariance[2, 2] > UNKNOWN_RAD**2:
             self._seeker = Seeker(pose, covariance[POSITION, POSITION], self._drift)
@@ -172,7 +171,7 @@ class Fusion:
     def _adopt(self, place: Gaussian) -> None:
         self._ekf.place(place)
         self._placed, self._seeker, self._yaw = True, None, self._ekf.pose.yaw
-        self._slip = Slip()
+        self._slip, self._crab = Slip(), Crab()
         self._referee.start_afresh()
 
     def _feel(self, imu: Imu) -> None:
@@ -206,6 +205,7 @@ class Fusion:
         after = self._ekf.pose
         self._referee.reckon(complex(after.x - before.x, after.y - before.y))
         self._slip.roll(motion.step.x)
+        self._crab.roll(motion.step.x)
         if self._seeker:  # it turns with all that the EKF has learned since, from the compass too
             self._seeker.predict(before.to(after)._replace(yaw=wrap(after.yaw - self._yaw)), motion.dt, self._drift)
         self._yaw = after.yaw
@@ -233,37 +233,48 @@ class Fusion:
         self._ekf.knows_compass = self._compass_misses < COMPASS_PATIENCE
 
     def _fuse_fix(self, fix: Fix) -> None:
+        if self._is_measured and 0 <= fix.stamp - self._heard_at < DRIFT_PERIOD_S:
+            return
         if self._frameless and not self.datum:
             self.datum, self._placed = Datum(latitude=fix.latitude, longitude=fix.longitude), False
         if not (self.datum and (odometry := self.trail.latest)):
             return
         position = np.array(self.datum.to_map(fix.latitude, fix.longitude))
-        if not np.isfinite(position).all():  # a quarter of the way round the Earth
+        if not np.isfinite(position).all():
+            self._intake.complain("fix", "GNSS is ignored: its fixes are on another side of the Earth")
             return
         self._predict()
         noise_m = self._grade(fix, position)
         if not self._placed:
-            self.restart(Pose.at(position), np.diag((UNKNOWN_M, UNKNOWN_M, math.pi)) ** 2)
+            self._seek(position)
         antenna = self.then(fix.stamp).compose(self._antenna).xy
         innovation, jacobian = self._compare(position, antenna, odometry.twist.v)
         surprise = (self._seeker or self._ekf).surprise(innovation, jacobian, noise_m**2)
         self._heard_at = self._now
 
         referee = self._referee
-        believable = referee.hear(fix.stamp, complex(*position), noise_m, surprise, heading_known=not self._seeker)
-        offset_m, turn = math.dist(position, (self._seeker or self._ekf).pose[:2]), referee.heading_error
+        heading = Heading.UNKNOWN if self._seeker else Heading.HELD if self._ekf.knows_compass else Heading.RECKONED
+        believable = referee.hear(fix.stamp, complex(*position), noise_m, surprise, heading)
+        offset_m = math.dist(position, (self._seeker or self._ekf).pose[:2])
         referee.note_offset(offset_m / math.hypot(self._drift.size_m, noise_m))
-        if not self._is_measured and (turn is not None or referee.overrules(offset_m)):
-            self._give_in(position, turn)
+        if referee.overrules(offset_m):
+            self._give_in(position, offset_m)
             innovation, jacobian = self._compare(position, antenna, odometry.twist.v)
         elif not believable:
             if self._now - self._fixed_at > UNAIDED_S:
-                self._intake.complain("fix", f"GNSS is ignored: its fixes are {offset_m:.0f} m off")
+                why = "stand still while the wheels turn" if referee.is_stuck else f"are {offset_m:.0f} m off"
+                self._intake.complain("fix", f"GNSS is ignored: its fixes {why}")
             return
-        (self._seeker or self._ekf).correct(innovation, jacobian, referee.variance)
-        self._fixed_at = self._now
-        if self._seeker and (place := self._seeker.found()):
-            self._adopt(place)
+        self._correct(innovation, jacobian, referee.variance)
+
+    def _correct(self, innovation: Array, jacobian: Array, variance: float) -> None:
+        self._fixed_at, before = self._now, self._ekf.pose
+        (self._seeker or self._ekf).correct(innovation, jacobian, variance)
+        if self._seeker:
+            if place := self._seeker.found():
+                self._adopt(place)
+        elif (angle := self._crab.pulled(before.to(self._ekf.pose).y)) and not self._ekf.knows_compass:
+            self._ekf.doubt_heading(angle)
 
     def _grade(self, fix: Fix, position: Array) -> float:
         """Set the size of the drift by what the receiver claims, and return the noise of this one fix."""
@@ -274,11 +285,15 @@ class Fusion:
         if self._seeker:
             self._seeker.covariance[seeker.DRIFT, seeker.DRIFT] += growth
         self._drift = self._drift._replace(size_m=size_m)
-        multipath_m = 0.0
-        if len(self._buildings):
-            where = shapely.points(self._ekf.pose.xy if self._placed and not self._seeker else position)
-            multipath_m = MULTIPATH_M * (1 - nearest_m(self._buildings, where, MULTIPATH_REACH_M) / MULTIPATH_REACH_M)
-        return math.hypot(max(FIX_NOISE_M, claim_m), multipath_m)
+        return math.hypot(max(FIX_NOISE_M, claim_m), self._multipath_m(position) if len(self._buildings) else 0.0)
+
+    def _multipath_m(self, position: Array) -> float:
+        """It may itself have carried a vague belief away from the wall that causes it, so then it reaches further."""
+        where, doubt_m = position, MULTIPATH_M
+        if self._placed and not self._seeker:
+            where, doubt_m = self._ekf.pose.xy, min(3 * math.sqrt(self._ekf.covariance[0, 0]), MULTIPATH_M)
+        reach_m = MULTIPATH_REACH_M + doubt_m
+        return MULTIPATH_M * (1 - nearest_m(self._buildings, shapely.points(where), reach_m) / reach_m)
 
     def _compare(self, position: Array, antenna: Array, speed_mps: float) -> tuple[Array, Array]:
         """The innovation of a fix, and its Jacobian."""
@@ -288,10 +303,18 @@ class Fusion:
             expected, jacobian = ekf.expected_fix(self._ekf.state, antenna, speed_mps)
         return position - expected, jacobian
 
-    def _give_in(self, position: Array, turn: float | None) -> None:
-        """Let go of the position, and of the heading too if it is out by `turn`."""
-        if turn is None and not self._seeker:
-            self._ekf.release(position, self._drift)
+    def _give_in(self, position: Array, offset_m: float) -> None:
+        """Let go of the position, and of the heading as far as it is to blame."""
+        if self._seeker:
+            self._seek(position)
+        elif (turn := self._referee.turn) is not None:
+            self.restart(Pose.at(position, self._ekf.pose.yaw + turn), np.diag((UNKNOWN_M, UNKNOWN_M, TURNED_RAD)) ** 2)
+            self._ekf.recalibrate()
         else:
-            pose = Pose.at(position, (self._seeker or self._ekf).pose.yaw + (turn or 0.0))
-            self.restart(pose, np.diag((UNKNOWN_M, UNKNOWN_M, math.pi if self._seeker else TURNED_RAD)) ** 2)
+            self._ekf.release(position, self._drift)
+            if not self._ekf.knows_compass:
+                self._ekf.doubt_heading(self._referee.veer(offset_m))
+            self._referee.start_afresh()
+
+    def _seek(self, position: Array) -> None:
+        self.restart(Pose.at(position), np.diag((UNKNOWN_M, UNKNOWN_M, math.pi)) ** 2)

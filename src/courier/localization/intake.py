@@ -84,8 +84,8 @@ class Intake:
                 if message.sigma_m <= 0 or message.sigma_m >= MAX_CLAIM_M:
                     self.complain("claim", "GNSS reports a covariance that makes no sense")
                 return math.isfinite(message.stamp)
-            case InitialPose() if not np.isfinite([*message.pose, *message.covariance.flat]).all():
-                self.complain("start", "the initial pose holds impossible numbers")
+            case InitialPose():
+                return bool(np.isfinite([message.stamp, *message.pose, *message.covariance.flat]).all())
             case _:
                 return math.isfinite(message.stamp)
         return False
