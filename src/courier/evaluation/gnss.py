@@ -1,0 +1,78 @@
+"""Scoring estimates against a surveyed track: how far off they are, and whether their covariance admits it."""
+
+import csv
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from courier.errors import InputError
+from courier.geometry import Array
+from courier.world.datum import Datum
+
+REGION_95 = -2 * math.log(0.05)  # the squared Mahalanobis distance that holds 95% of a planar Gaussian
+COLUMNS = ("t", "lat", "lon")
+MAX_GAP_S = 2.0  # the truth is not interpolated across more
+
+
+class Score(NamedTuple):
+    poses: int
+    rmse_m: float
+    worst_m: float
+    coverage: float  # the share of the truth inside the 95% ellipse
+    coverage_by_sigmas: float  # the same, if the ellipse is drawn from sigma_x and sigma_y alone
+
+
+def read_reference(path: Path) -> Array:
+    """Rows of time, latitude and longitude, in order of time. A row with a NaN is a gap in the truth."""
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            delimiter = max(",;\t", key=file.readline().count)
+            file.seek(0)
+            reader = csv.reader(file, delimiter=delimiter)
+            header = [name.strip().lower() for name in next(reader, [])]
+            wanted = [header.index(name) for name in COLUMNS if name in header]
+            rows = np.array([[float(row[at]) for at in wanted] for row in reader if "".join(row).strip()])
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text.") from None
+    except (ValueError, IndexError, csv.Error):
+        raise InputError(f"Line {reader.line_num} of {path} lacks a number for t, lat or lon.") from None
+    if len(wanted) < len(COLUMNS):
+        raise InputError(f"{path} needs the columns t, lat and lon, but has: {', '.join(header)[:80] or 'none'}.")
+    rows = rows.reshape(-1, 3)
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows) < 2 or (np.abs(rows[:, 1:]) > (90, 180)).any():
+        raise InputError(f"{path} needs two or more rows with a latitude and a longitude in degrees.")
+    return rows[rows[:, 0].argsort()]
+
+
+def score(estimates: Array, datum: Datum, reference: Array) -> Score | None:
+    """`estimates` has the fields t, x, y, var_x, var_y and cov_xy. None if the reference covers none of them."""
+    times, stamps = reference[:, 0], estimates["t"]
+    before, after = times.searchsorted(stamps, "right") - 1, times.searchsorted(stamps)
+    rows = estimates[(before >= 0) & (after < len(times)) & (times[after % len(times)] - times[before] <= MAX_GAP_S)]
+    if not len(rows):
+        return None
+    east, north = datum.to_map(reference[:, 1], reference[:, 2])
+    dx, dy = rows["x"] - np.interp(rows["t"], times, east), rows["y"] - np.interp(rows["t"], times, north)
+
+    def coverage(xx: Array, yy: Array, xy: Array | float) -> float:
+        return float(np.mean((yy * dx**2 - 2 * xy * dx * dy + xx * dy**2) / (xx * yy - xy**2) <= REGION_95))
+
+    errors, variances = np.hypot(dx, dy), (rows["var_x"], rows["var_y"])
+    rmse_m = math.sqrt(np.mean(errors**2))
+    return Score(len(rows), rmse_m, float(errors.max()), coverage(*variances, rows["cov_xy"]), coverage(*variances, 0))
+
+
+def summarize(scores: list[Score]) -> dict[str, Any]:
+    """Each recording counts alike in the RMSE, and each pose in the coverage."""
+    poses = [each.poses for each in scores]
+    return {
+        "recordings": len(scores),
+        "mean_rmse_m": float(np.mean([each.rmse_m for each in scores])),
+        "coverage": float(np.average([each.coverage for each in scores], weights=poses)),
+        "coverage_by_sigmas": float(np.average([each.coverage_by_sigmas for each in scores], weights=poses)),
+    }
