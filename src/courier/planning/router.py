@@ -23,7 +23,7 @@ class Router:
 
     def close(self, points: Array, now: float) -> None:
         """Avoid every link that passes within half the robot's width of these points."""
-        kept = self._until > now
+        kept = (self._until > now) & (self._until <= now + CLOSED_S)  # the clock may have jumped back
         self._blockage = shapely.STRtree(np.append(self._blockage.geometries[kept], shapely.points(points)))
         self._until = np.append(self._until[kept], np.full(len(points), now + CLOSED_S))
         roadmap = self._roadmap
