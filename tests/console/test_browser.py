@@ -16,6 +16,7 @@ import shapely
 from websockets.sync.client import connect
 
 from commands import YARD, courier, finish, read_until, start
+from consoles import Page
 from courier.browsertest.browser import (
     PATIENCE_S,
     chromium,
@@ -88,6 +89,10 @@ def page(visit):
     return visit()
 
 
+def live(url):
+    return connect(url.replace("http", "ws") + "api/live", proxy=None, close_timeout=0.1)
+
+
 def see(page, where, words):
     page.locator(where).get_by_text(words).wait_for()
 
@@ -152,7 +157,7 @@ def test_from_no_map_to_a_first_delivery(browser, tmp_path):
         assert page.locator("#site-list li").count() == 0
 
         def position():
-            with connect(url.replace("http", "ws") + "api/live", proxy=None) as link:
+            with live(url) as link:
                 return json.loads(link.recv(PATIENCE_S))["robot"]["pose"][:2]
 
         def name(place):
@@ -290,7 +295,12 @@ def test_a_phone_edits_the_site_and_the_robot_obeys_at_once(graph, visit):
     press(phone, "#save-zone", until="#site-list .zone")
     assert phone.locator("main img, main b").count() == 0
     phone.select_option("#dropoff", label="Kiosk")
-    repeat(phone, lambda: phone.click("text=Order delivery"), until="#headline:has-text('or a hazard')", patience_s=20)
+
+    def order_by_name():
+        with live(graph.url) as link:
+            Page(link).send(type="order", pickup="kiosk", dropoff="post", code="1")
+
+    repeat(phone, order_by_name, until="#headline:has-text('in an obstacle or a hazard')", patience_s=10)
 
     def remove_zone():
         for button in ("#site-list .zone", "#remove", "#really-remove"):
@@ -350,7 +360,7 @@ def test_a_stalled_console_leaves_the_control_rate_unchanged(graph, page):
     def longest_gap_s():
         return np.diff([heard.stamp for heard in commands_for(graph, 0.6)]).max()
 
-    with connect(graph.url.replace("http", "ws") + "api/live", proxy=None, close_timeout=0.1) as deaf:
+    with live(graph.url) as deaf:
         for _ in range(1000):
             deaf.send("[" * 900)
         assert longest_gap_s() < 0.0501

@@ -175,6 +175,8 @@ def test_a_map_that_fits_two_ways_or_none_is_not_guessed_at(tmp_path):
     round_room = {"walls": shapely.Point(0, 0).buffer(6).boundary.buffer(0.1), "seen": shapely.box(-7, -7, 7, 7)}
     with pytest.raises(InputError, match="set its ros_map and align by hand"):
         run_import(scan(tmp_path, Pose(), "other", **round_room), tmp_path / "site.yaml")
+    with pytest.raises(InputError, match="where on Earth"):
+        run_import(export(tmp_path), tmp_path / "site.yaml")
     assert (tmp_path / "site.yaml").read_text() == typed
 
 
@@ -190,6 +192,7 @@ def test_a_map_that_fits_two_ways_or_none_is_not_guessed_at(tmp_path):
         ("ros_map: site.yaml", "is not a ROS map"),
         ("osm: map.yaml", "not a readable OpenStreetMap file"),
         ("align: {at: [0, 0]}", "there is no ros_map"),
+        ("ros_map: map.yaml\nalign: {at: [0, 0], turn_deg: }", "'align.turn_deg' has no value"),
         ("ros_map: map.yaml\nalign: {}", "either at and turn_deg, or pairs"),
         ("ros_map: map.yaml\nalign: {pairs: [{map: [0, 0], world: [0, 0]}, {map: [9, 0], world: [0, 30]}]}", "m off"),
     ],

@@ -82,6 +82,7 @@ STYLES = {
     "indented json": json.dumps(PLAIN, indent=2).encode(),
     "block": yaml.safe_dump(PLAIN, explicit_start=True, explicit_end=True).encode(),
     "notepad": yaml.safe_dump(PLAIN, allow_unicode=True).replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": yaml.safe_dump(PLAIN).replace("\n", "\r").encode(),
     "utf-16": yaml.safe_dump(PLAIN, allow_unicode=True).encode("utf-16"),
     "flow sections": b"bounds: [-20, -20, 20, 20]\nplaces: {A: [0, 0], # first\n  B: [1, 1],}\nfeatures: [ ] # none",
     "empty sections": b"  places: ~\n  features:\n  # none\n  bounds: [-20, -20, 20, 20]\n",

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import PIL.Image
 import shapely
@@ -67,7 +68,8 @@ def grid_picture(grid: MapGrid) -> Picture:
     step = math.ceil(max(grid.cells.shape) / MAX_PICTURE_PX)
     cells = np.pad(grid.cells, [(0, -side % step) for side in grid.cells.shape], constant_values=-1)
     cells = np.maximum.reduce([cells[row::step, column::step] for row in range(step) for column in range(step)])
-    image = PIL.Image.fromarray((cells >= FREE).astype(np.uint8) + (cells == OCCUPIED))
+    walls = cv2.dilate((cells == OCCUPIED).astype(np.uint8), np.ones((3, 3), np.uint8))  # to show from far out
+    image = PIL.Image.fromarray(np.maximum(cells >= FREE, 2 * walls))
     image.putpalette(PALETTE)
     image.save(png := io.BytesIO(), "PNG", transparency=0, compress_level=2)
     return Picture(png.getvalue(), (*grid.origin, *(side * step * grid.cell_m for side in image.size)))

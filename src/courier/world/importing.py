@@ -12,15 +12,8 @@ from courier.world.load import is_map, load_world
 from courier.world.model import Level, World
 from courier.world.overlay import by_datums, moved
 from courier.world.registration import registered
-from courier.world.worldfile import (
-    WorldFile,
-    find_map,
-    parse_world,
-    read_maps,
-    reference,
-    save_overlay,
-    save_world,
-)
+from courier.world.sources import find_map, reference
+from courier.world.worldfile import WorldFile, parse_world, read_maps, save_overlay, save_world
 from courier.world.yamltext import YamlText
 
 DATUMS_AGREE_M = 20.0  # a fit of the walls that is further than this from what GNSS says is a coincidence
@@ -52,6 +45,8 @@ def _swap_map(world: World, source: Path, file: WorldFile, path: Path) -> None:
         before: World | None = parse_world(text.content, path)
     except InputError:  # the old map may be gone
         before = None
+    if key == "osm" and before and not before.datum:
+        raise InputError(f"{path} has no datum, so nothing says where on Earth it is. Start a new world with `align`.")
     if before and before.datum and not file.datum:
         text.put("datum", before.datum.model_dump())
     for place in before.places if before else ():

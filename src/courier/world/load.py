@@ -9,7 +9,8 @@ from courier.world.model import World
 from courier.world.osm import read_osm
 from courier.world.places import spread_places
 from courier.world.rosmap import parse_ros_map
-from courier.world.worldfile import is_ros_map, parse_world
+from courier.world.sources import is_ros_map
+from courier.world.worldfile import parse_world
 
 OSM_SUFFIXES = (".osm", ".pbf", ".xml")
 

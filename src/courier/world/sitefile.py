@@ -15,7 +15,8 @@ from courier.geometry import Array
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.load import is_map, load_world
 from courier.world.model import Feature, Place
-from courier.world.worldfile import WorldFile, entries, find_map, laid_over, read_maps, reference, save_overlay
+from courier.world.sources import find_map, reference
+from courier.world.worldfile import WorldFile, entries, laid_over, read_maps, save_overlay
 from courier.world.yamltext import YamlText
 
 

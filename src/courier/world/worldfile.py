@@ -1,10 +1,9 @@
 """Our own world YAML, read and written. docs/worlds.md describes it."""
 
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -12,14 +11,14 @@ import shapely
 from pydantic import Field, field_validator, model_validator
 
 from courier.errors import InputError, suggestion
-from courier.files import Frozen, Stored, files_beside, is_file, read_yaml, validate, write_text, write_yaml
+from courier.files import Frozen, Stored, validate, write_text, write_yaml
 from courier.geometry import Array, Pose, norms
 from courier.world.datum import Datum
 from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Marker, Place, World, polygons
 from courier.world.osm import read_osm
-from courier.world.overlay import SAME_WALL_M, by_datums, fitted, merged, moved
+from courier.world.overlay import SAME_WALL_M, fitted, merged, moved
 from courier.world.places import spread_places
-from courier.world.rosmap import parse_ros_map
+from courier.world.sources import find_map, pose_by_datum, read_ros_map, reference
 from courier.world.yamltext import one_line
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
@@ -88,13 +87,13 @@ class _Pair(Frozen):
 class _Alignment(Frozen):
     """Where a ROS map's frame lies in the world's."""
 
-    at: _Point | None = None
-    turn_deg: float | None = Field(None, ge=-360, le=360)
+    at: _Point = (0.0, 0.0)
+    turn_deg: float = Field(0.0, ge=-360, le=360)
     pairs: Annotated[list[_Pair], Field(min_length=2)] | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if (self.pairs is None) == (self.at is None and self.turn_deg is None):
+        if bool(self.pairs) == bool(self.model_fields_set - {"pairs"}):
             raise ValueError("give either at and turn_deg, or pairs")
         if self.pairs:
             points, targets = self._paired()
@@ -112,7 +111,7 @@ class _Alignment(Frozen):
 
     @property
     def pose(self) -> Pose:
-        return fitted(*self._paired()) if self.pairs else Pose(*self.at or (0, 0), math.radians(self.turn_deg or 0))
+        return fitted(*self._paired()) if self.pairs else Pose(*self.at, math.radians(self.turn_deg))
 
 
 class WorldFile(Stored):
@@ -163,7 +162,7 @@ def parse_world(content: dict[str, Any], path: Path) -> World:
 def read_maps(file: WorldFile, path: Path) -> World | None:
     """The maps that the file names, as one world in the file's frame."""
     drawn = read_osm(find_map(path, "osm", file.osm)) if file.osm else None
-    scanned = _read_ros_map(find_map(path, "ros_map", file.ros_map)) if file.ros_map else None
+    scanned = read_ros_map(find_map(path, "ros_map", file.ros_map)) if file.ros_map else None
     frame = file.datum or (drawn.datum if drawn else scanned.datum if scanned and not file.align else None)
     if frame and not file.datum and (file.places or file.markers or file.features or file.bounds or file.align):
         raise InputError(
@@ -173,44 +172,14 @@ def read_maps(file: WorldFile, path: Path) -> World | None:
     if scanned and drawn and not (scanned.datum or file.align):
         raise InputError(f"{path}: {file.ros_map} has no datum, so say with `align` where it lies on {file.osm}.")
     if drawn:
-        drawn = moved(drawn, _pose_by_datum(drawn, frame, path))
+        drawn = moved(drawn, pose_by_datum(drawn, frame, path))
     if scanned:
-        scanned = moved(scanned, file.align.pose if file.align else _pose_by_datum(scanned, frame, path))
+        scanned = moved(scanned, file.align.pose if file.align else pose_by_datum(scanned, frame, path))
     if drawn and scanned:
         if not shapely.box(*drawn.levels[0].bounds).intersects(shapely.box(*scanned.levels[0].bounds)):
             raise InputError(f"{path}: {file.ros_map} lies wholly outside {file.osm}. Are they of the same site?")
         drawn = replace(drawn, levels=(merged(drawn.levels[0], scanned.levels[0]),), cells=scanned.cells)
     return replace(maps, datum=frame) if (maps := drawn or scanned) else None
-
-
-def find_map(path: Path, key: str, name: str) -> Path:
-    """A path that was typed on another machine may mean nothing here, so a file of that name beside it will do."""
-    typed = PureWindowsPath(name)
-    for found in (os.path.expanduser(name), typed.as_posix(), typed.name):  # noqa: PTH111 - as in files.py
-        if is_file(path.resolve().parent / found):
-            return path.resolve().parent / found
-    others = [other.name for other in files_beside(path) if other.suffix == typed.suffix and other != path]
-    raise InputError(f"{path} names the {key} '{name}', which is missing.{suggestion(name, others)}")
-
-
-def is_ros_map(content: dict[str, Any]) -> bool:
-    return "image" in content or "resolution" in content
-
-
-def _read_ros_map(path: Path) -> World:
-    if path.suffix.lower() not in (".yaml", ".yml") or not is_ros_map(content := read_yaml(path)):
-        raise InputError(f"{path} is not a ROS map: give the YAML file that has its image and resolution.")
-    return parse_ros_map(content, path)
-
-
-def _pose_by_datum(source: World, frame: Datum | None, path: Path) -> Pose:
-    if not (source.datum and frame):
-        return Pose()
-    if not math.hypot(*frame.to_map(source.datum.latitude, source.datum.longitude)) <= MAX_SIDE_M:
-        raise InputError(
-            f"{path}: the map '{source.name}' is over {MAX_SIDE_M // 1000} km from the datum. Is it of this site?"
-        )
-    return by_datums(source.datum, frame)
 
 
 def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
@@ -229,10 +198,10 @@ def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
         maps = World("", (Level(bounds),))
     level = Level(file.bounds or maps.levels[0].bounds, maps.levels[0].features + features)
     replaced = {name.strip().casefold() for name in (*file.hide, *file.places)}
-    given = [
-        place for place in maps.places or (() if own else spread_places(level)) if place.name.casefold() not in replaced
-    ]
-    places = _with_markers(given + own, file.markers, path)
+    given = maps.places or (() if own else spread_places(level))
+    places = _with_markers(
+        [place for place in given if place.name.casefold() not in replaced] + own, file.markers, path
+    )
     return World(
         file.name or path.stem, (level,), places, file.datum or maps.datum, file.credit or maps.credit, maps.cells
     )
@@ -270,12 +239,6 @@ def save_overlay(
         *(f"  - {one_line([entry])}" for feature in features for entry in entries(feature)),
     ]
     write_text(path, "".join(f"{line}\n" for line in lines))
-
-
-def reference(source: Path, path: Path) -> dict[str, str]:
-    """The key and value with which the world at `path` names a map."""
-    key = "ros_map" if source.suffix.lower() in (".yaml", ".yml") else "osm"
-    return {key: os.path.relpath(source.parent.resolve() / source.name, path.resolve().parent)}
 
 
 def save_world(world: World, path: Path) -> None:

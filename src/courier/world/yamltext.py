@@ -3,7 +3,7 @@
 import codecs
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -19,8 +19,9 @@ class YamlText:
         raw = path.read_bytes()
         marks = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
         self._encoding = next((name for mark, name in marks.items() if raw.startswith(mark)), "utf-8")
-        self._newline = "\r\n" if "\r\n" in raw.decode(self._encoding) else "\n"
-        self._text = raw.decode(self._encoding).replace("\r\n", "\n").removesuffix("\n") + "\n"
+        text = raw.decode(self._encoding)
+        self._newline = next((end for end in ("\r\n", "\r") if end in text), "\n")
+        self._text = text.replace(self._newline, "\n").removesuffix("\n") + "\n"
 
     def put(self, key: str, value: Any) -> None:
         """Set a top-level key. None takes it out."""
@@ -79,7 +80,7 @@ class YamlText:
 
     def _root(self) -> yaml.MappingNode:
         try:
-            return yaml.compose(self._text, yaml.CSafeLoader)
+            return cast(yaml.MappingNode, yaml.compose(self._text, yaml.CSafeLoader))
         except yaml.YAMLError:
             raise InputError("The file is written in a way that this edit would break. Edit it by hand.") from None
 

@@ -98,6 +98,7 @@ function drawLayer(pen, layer, shapes, scale) {
 }
 
 function drawGrowing(pen, { picture, pose, width, height }, scale) {
+  pen.imageSmoothingQuality = "medium"; // or a thin wall falls between the pixels
   pen.imageSmoothingEnabled = width * scale < 2 * picture.width; // close up, the cells are shown as they are
   posed(pen, pose, () => pen.drawImage(picture, 0, 0, width, height));
 }
