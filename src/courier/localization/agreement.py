@@ -31,7 +31,7 @@ class Agreement(NamedTuple):
         return self.explained - self.pierced * self.spots
 
 
-def explained(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> float:
+def _explained(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> float:
     gaps = tile.samples.query(pose.apply(sweep.spots), distance_upper_bound=1 + 3 * map_error_m)[0]
     return float(np.exp(-0.5 * np.square(gaps / (map_error_m + BLUR_PER_METRE * norms(sweep.spots)))).sum())
 
@@ -42,10 +42,8 @@ def agreement(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> Agree
     due = expected + margins < sweep.reach_m
     pierced = minimum_filter1d(due & (sweep.ranges > expected + margins), NEIGHBOURS)
     hidden = due & (sweep.ranges < expected - margins)
-    beams = max(1, len(due))
-    return Agreement(
-        len(sweep.spots),
-        explained(tile, sweep, pose, map_error_m),
-        pierced.sum() / max(due.sum() - hidden.sum(), FEW_BEAMS * beams),
-        hidden.sum() / beams,
-    )
+    beams, spots, on_map = max(1, len(due)), len(sweep.spots), _explained(tile, sweep, pose, map_error_m)
+    # A cheap lidar often gets no echo from a wall. Silence counts only as far as the echoes do not fit either.
+    weights = np.where(np.isinf(sweep.ranges), (1 - on_map / max(1, spots)) ** 2, 1.0)
+    reached = max(due.sum() - hidden.sum(), FEW_BEAMS * beams)
+    return Agreement(spots, on_map, float(weights[pierced].sum() / reached), float(hidden.sum() / beams))

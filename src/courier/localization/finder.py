@@ -17,18 +17,18 @@ from courier.world.model import Level, square
 
 NEW_VIEW_M, NEW_VIEW_RAD = 0.5, 0.4  # a scan from closer to the last one is the same evidence over again
 REFRESH_S = 0.8
-MIN_SPOTS, MANY_SPOTS = 12, 50
+MIN_SPOTS, MANY_SPOTS = 12, 30  # a view with fewer than many counts for less
 MAX_HYPOTHESES, PEAKS_PER_TILE = 8, 8
 SAME_M, SAME_RAD = 0.6, 0.25
 SAME_OUTDOORS_M = 1.5  # buildings that are each misplaced give each a pose of its own
 CHANCE = 0.4  # the share of a scan that a wrong place explains readily
 PEAK_SHARE = 0.75  # of the best marks so far, below which a peak is not worth a closer look
 LEAD = 0.7
-CLEAR_MARGIN, CLEAR_WINS = 0.3, 2  # a robot that stands still has one view, which then has to be decisive
+CLEAR_MARGINS, CLEAR_WINS = (0.15, 0.3), 2  # a robot that stands still has one view, which has to be decisive
 HINT_SIGMAS, HINT_COST = 3.5, 0.1
 UNKNOWN_GROUND_COST = 0.25
 # The work of one step, in poses tried. Preparing a tile, passing over an empty one and checking a peak count as many.
-BUDGET, TILE_WORK, EMPTY_WORK, PEAK_WORK = 2_000_000, 300_000, 4_000, 100_000
+BUDGET, TILE_WORK, EMPTY_WORK, PEAK_WORK = 2_000_000, 300_000, 4_000, 150_000
 KEPT_TILES = 64
 
 
@@ -44,7 +44,11 @@ class Hypothesis:
     pose: Pose  # at the latest view
     fit: float  # the share of that view that speaks for it, beyond `CHANCE`
     lead: float = 0.0  # by how much it has beaten the best of the others, summed over the earlier views
-    clear_wins: int = 0  # in how many scans running it has beaten them all by `CLEAR_MARGIN`
+    clear_wins: int = 0  # in how many scans running it has clearly beaten them all
+
+    def wins_clearly(self, margin: float) -> bool:
+        """The more of the view it leaves unexplained, the more it has to win by."""
+        return bool(margin >= np.clip(2 * (1 - CHANCE - self.fit), *CLEAR_MARGINS))
 
     def is_at(self, pose: Pose, within_m: float) -> bool:
         return self.pose.distance(pose) < within_m and abs(wrap(self.pose.yaw - pose.yaw)) < SAME_RAD
@@ -76,7 +80,7 @@ class Finder:
         for hypothesis, margin in zip(self.hypotheses, self._margins(), strict=True):
             if self._has_searched_all:
                 hypothesis.lead = max(0.0, hypothesis.lead + is_new * margin)
-                hypothesis.clear_wins = hypothesis.clear_wins + 1 if margin >= CLEAR_MARGIN else 0
+                hypothesis.clear_wins = hypothesis.clear_wins + 1 if hypothesis.wins_clearly(margin) else 0
             pose = hypothesis.pose.compose(step)
             match = self._matcher.match(sweep, pose, wheel_doubt(step, pose.yaw))
             hypothesis.pose = match.pose if match else pose
@@ -120,7 +124,7 @@ class Finder:
         if not self.hypotheses:
             return False
         leader, margin = self.hypotheses[0], self._margins()[0]
-        return (leader.lead >= LEAD and margin > 0) or (leader.clear_wins >= CLEAR_WINS and margin >= CLEAR_MARGIN)
+        return (leader.lead >= LEAD and margin > 0) or (leader.clear_wins >= CLEAR_WINS and leader.wins_clearly(margin))
 
     @property
     def covariance(self) -> Array:
@@ -144,12 +148,15 @@ class Finder:
         if (low > high).any() or not self._level.solids.within(square(centre, TILE_M / 2 + radius_m(sweep.spots))):
             return EMPTY_WORK
         middle, reach = Pose.at((low + high) / 2), np.append((high - low) / 2, math.pi)
-        grid = correlate(self._outlines.at(centre), sweep.spots, middle, reach, cell_for(sweep.spots))
+        cell_m = cell_for(sweep.spots)
+        grid = correlate(self._outlines.at(centre), sweep.spots, middle, reach, cell_m)
         self._best_marks = max(self._best_marks, float(grid.marks.max()))
-        peaks = _peaks(grid, max(PEAK_SHARE * self._best_marks, CHANCE * FULL_MARKS * grid.spots))
-        fresh = [peak for peak in peaks if not any(known.is_at(peak, SAME_M) for known in self.hypotheses)]
+        peaks = _peaks(grid, SAME_M + 2 * cell_m, max(PEAK_SHARE * self._best_marks, CHANCE * FULL_MARKS * grid.spots))
+        fresh = [
+            peak for peak in peaks if not any(known.is_at(peak, max(SAME_M, 1.5 * cell_m)) for known in self.hypotheses)
+        ]
         for peak in fresh:
-            if match := self._matcher.refine(sweep.spots, peak):
+            if match := self._matcher.match(sweep, peak, np.diag((cell_m, cell_m, 0.04)) ** 2):
                 self.hypotheses.append(Hypothesis(match.pose, self._fit(sweep, match.pose)))
         self._rank()
         return TILE_WORK + grid.marks.size + PEAK_WORK * len(fresh)
@@ -166,17 +173,18 @@ class Finder:
     def _rank(self) -> None:
         kept: list[Hypothesis] = []
         for each in sorted(self.hypotheses, key=lambda each: each.lead + each.fit, reverse=True):
-            if each.lead + each.fit > -CHANCE / 2 and not any(other.is_at(each.pose, self._same_m) for other in kept):
+            if same := next((other for other in kept if other.is_at(each.pose, self._same_m)), None):
+                same.clear_wins = max(same.clear_wins, each.clear_wins)
+            elif each.lead + each.fit > -CHANCE / 2:
                 kept.append(each)
         self.hypotheses = kept[:MAX_HYPOTHESES]
 
 
-def _peaks(grid: Correlation, least: float) -> list[Pose]:
+def _peaks(grid: Correlation, apart_m: float, least: float) -> list[Pose]:
     """The best poses with at least so many marks, well apart from each other."""
     cells = np.flatnonzero(grid.marks >= math.ceil(least))
     cells = cells[np.argsort(grid.marks.flat[cells], kind="stable")[::-1][:5000]]
     poses, peaks = grid.poses(cells), list[Pose]()
-    apart_m = SAME_M + 2 * float(np.ptp(grid.xs[:2]))
     while len(poses) and len(peaks) < PEAKS_PER_TILE:
         peaks.append(Pose.at(poses[0], wrap(poses[0, 2])))
         offsets = poses - poses[0]

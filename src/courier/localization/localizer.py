@@ -199,7 +199,8 @@ class Localizer:
             return Health.LOST, 0.0, self._why_lost
         if self._is_vague(covariance):
             vague = uncertain if sigma_m >= lost_m else "its heading is unknown"
-            return Health.LOST, 0.0, (self._finder and self._finder.trouble) or vague
+            reasons = (self._finder and self._finder.trouble) or vague, self._fusion.doubt
+            return Health.LOST, 0.0, "; ".join(filter(None, reasons))
         top_mps = self._profile.limits.speed_mps
         speed_mps = float(np.interp(sigma_m, (slow_m, lost_m), (top_mps, min(CRAWL_MPS, top_mps))))
         askew = "its heading is uncertain" if covariance[2, 2] > UNSURE_RAD**2 else ""

@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from blocks import SQUARE, level_of, walls_of
+from courier.geometry import Pose
+from courier.lidar import View
+from courier.localization.correlation import correlate
+from courier.localization.outlines import Outlines
+from courier.localization.scan_matcher import ScanMatcher
+from courier.localization.sweep import Sweep
+from courier.robot import Mount
+from scans import CENTRED, cast, scan_of
+
+OUTLINES, WALLS = Outlines(level_of(SQUARE), kept=4), walls_of(SQUARE)
+poses = st.builds(Pose, st.floats(-8, 8), st.floats(-4.5, 3.5), st.floats(-3, 3))
+
+
+def match(blocks, truth, prior, sigmas, people=(), rng=None):
+    scan = scan_of(walls_of(blocks), people, truth, rng=rng)
+    matcher = ScanMatcher(Outlines(level_of(blocks), kept=1), 0.12)
+    return matcher.match(Sweep.of(scan, CENTRED, Pose()), prior, np.diag(sigmas) ** 2)
+
+
+@pytest.mark.parametrize("offset", [Pose(0.2, -0.15, 0.03), Pose(-1.2, 0.9, -0.15), Pose(2, 2, 0.9)])
+def test_the_matcher_recovers_a_known_offset_among_people(offset):
+    truth, people = Pose(1, -0.5, 0.7), [(3, 1, 0.2), (0, 1.5, 0.2), (1, -2, 0.2)]
+    found = match(SQUARE, truth, truth.compose(offset), np.abs(offset), people, np.random.default_rng(0))
+    assert found.pose.distance(truth) < 0.04
+    assert found.pose.yaw == pytest.approx(truth.yaw, abs=0.005)
+
+
+def test_one_straight_wall_tells_nothing_along_itself():
+    found = match([(-100, 3, 100, 4)], Pose(), Pose(0.1, 0.2), (0.1, 0.1, 0.1))
+    assert found.pose[:2] == pytest.approx((0.1, 0), abs=0.05)
+    assert found.information[0, 0] < 1e-6 * found.information[1, 1]
+
+
+def test_a_colonnade_gives_no_position_along_itself_to_someone_who_may_be_a_column_out():
+    colonnade = [(x, y, x + 1, y + 1) for x in range(-60, 60, 3) for y in (2, -3)]
+    sure, unsure = (match(colonnade, Pose(), Pose(), (sigma, sigma, 0.01)).information for sigma in (0.1, 2.5))
+    assert sure[0, 0] ** -0.5 < 0.1
+    assert unsure[0, 0] ** -0.5 > 1.5
+    assert unsure[1, 1] ** -0.5 < 0.3
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(poses)
+def test_ranges_on_the_map_agree_with_a_plain_ray_cast(pose):
+    bearings = np.radians(np.arange(360)) - pose.yaw
+    ranges, _ = OUTLINES.at(pose.xy).cast(pose, bearings)
+    assert np.isclose(ranges, cast(pose.xy, bearings + pose.yaw, WALLS)).sum() >= 357  # a ray may touch a corner
+
+
+@settings(derandomize=True, deadline=None, max_examples=5)
+@given(poses)
+def test_the_correlation_is_the_sum_of_each_returns_marks(pose):
+    tile, spots = OUTLINES.at(pose.xy), np.random.default_rng(0).uniform(-12, 12, (50, 2))
+    grid, (raster, marks) = correlate(tile, spots, pose, np.array((1.0, 0.6, 0.1)), 0.2), tile.marks(0.2)
+    summed = [marks[raster.cells(grid.pose(index).apply(spots))].sum() for index in range(grid.marks.size)]
+    assert grid.marks.ravel().tolist() == summed
+
+
+@pytest.mark.parametrize("clockwise", [False, True])
+@pytest.mark.parametrize("upside_down", [False, True])
+def test_a_sweep_has_the_points_that_the_other_stages_see(clockwise, upside_down):
+    mount, base = Mount(frame="lidar", x_m=0.3, y_m=-0.1, yaw_deg=100, upside_down=upside_down), Pose(0.2, 0.1, -0.3)
+    scan = scan_of(WALLS, mount=mount, clockwise=clockwise)
+    assert Sweep.of(scan, mount, base).points == pytest.approx(base.apply(View(scan, mount).points), abs=1e-3)
+
+
+def test_the_stage_does_without_numba():
+    code = "import sys, courier.localization.localizer; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
