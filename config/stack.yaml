@@ -4,7 +4,7 @@ format: 1
 
 localization:
   map_error_m: 0.12            # how far a real wall typically is from where the map draws it
-  gnss_drift_m: 2.0            # size of the receiver's slowly wandering error, for each axis
+  gnss_drift_m: 2.0            # the least that the receiver's error is taken to wander, for each axis
   gnss_drift_time_s: 60        # how long that error takes to change
   slow_sigma_m: 0.6            # beyond this position uncertainty the robot slows down
   lost_sigma_m: 5.0            # and at this one it stops

@@ -37,7 +37,7 @@ class Stack:
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
         self._inboxes: dict[str, list[Message]] = {name: [] for name in self.stages}
         self._in_flight: list[tuple[float, int, Message]] = []
-        self._order = itertools.count()
+        self._order, self._now = itertools.count(), 0.0
 
     @property
     def mission(self) -> Mission:
@@ -53,6 +53,9 @@ class Stack:
 
     def step(self, now: float, readings: Iterable[Message]) -> list[Message]:
         """Run the stages that are due, and return what they have published since the last step."""
+        if now < self._now:  # the clock has jumped back, and these would come out when it has caught up
+            self._in_flight.clear()
+        self._now = now
         for reading in readings:
             self._post(reading)
         published = self._publish(now)

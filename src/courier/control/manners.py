@@ -39,7 +39,8 @@ class Company:
         if (distances_m < COMPANY_M).any():
             self._met_at = now
         wariness = min(1.0, max(0.0, (MANY - self._count) / (MANY - FEW)))
-        slowing_mps = max(0.0, self._top_mps - self._settings.speed_among_people_mps) * (now - self._met_at < COMPANY_S)
+        in_company = 0 <= now - self._met_at < COMPANY_S
+        slowing_mps = max(0.0, self._top_mps - self._settings.speed_among_people_mps) * in_company
         return Manners(
             wariness, self._top_mps - wariness * slowing_mps, wariness * self._settings.berth_m, wariness * HEADWAY_S
         )

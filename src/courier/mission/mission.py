@@ -131,6 +131,10 @@ class Mission:
                 self.go_to(message.pose, now)
 
     def step(self, now: float) -> list[Message]:
+        if now < self._stepped_at:  # the clock has jumped back
+            self._since = self._moving_at = now
+            if self._trip:
+                self._trip.start_afresh(now)
         elapsed_s, self._stepped_at = max(0.0, now - self._stepped_at), now
         if self._safety.taken_over:
             self._since, self._arriving = now, False

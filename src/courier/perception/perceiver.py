@@ -9,6 +9,7 @@ import numpy as np
 from courier.geometry import Array, Pose, norms
 from courier.lidar import View
 from courier.messages import Goal, Obstacles
+from courier.motion.history import CLOCK_JUMP_S
 from courier.perception.detection import detect
 from courier.perception.grid import NOBODY, ObstacleGrid
 from courier.perception.gyrodometry import Gyrodometry
@@ -38,7 +39,10 @@ class Perceiver:
         self._camera: CameraInfo | None = None
         self._motion = Gyrodometry()
         self._scan: Scan | None = None
-        self._grid, self._tracker = ObstacleGrid(settings), Tracker(settings.coast_s)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._grid, self._tracker = ObstacleGrid(self._settings), Tracker(self._settings.coast_s)
         self._past: deque[_Sweep] = deque(maxlen=30)
 
     def observe(self, message: Message, now: float) -> None:
@@ -67,6 +71,8 @@ class Perceiver:
         scan, self._scan = self._scan, None
         if scan is None or not (poses := self._motion.poses_at(scan.stamp)):
             return []
+        if self._past and scan.stamp < self._past[0].view.stamp - CLOCK_JUMP_S:
+            self._forget()
         view, (pose, odom_pose) = View(scan, self._profile.lidar), poses
         centres, labels = detect(view.points, view.origin, self._settings.person_radius_m)
         sweep = _Sweep(view, pose, pose.apply(view.points), labels, pose.apply(centres))
