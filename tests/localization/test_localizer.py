@@ -4,11 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from blocks import SQUARE, Walk, walls_of
+from blocks import SETTINGS, SQUARE, Walk, level_of, walls_of
 from courier.geometry import Pose
+from courier.localization.finder import Finder
+from courier.localization.sweep import Sweep
 from courier.messages import Health, Markers, Phase, Sighting
 from courier.world.model import Marker, Place
 from drives import block, start_run
+from scans import CENTRED, scan_of
 
 RVIZ = (0.5, 0.5, 0.2618)
 TWINS = [(x + west, south, x + east, north) for x in (0, 90) for west, south, east, north in SQUARE]
@@ -163,3 +166,16 @@ def test_a_marker_ends_being_lost_and_one_that_was_moved_is_not_believed():
     assert see(marker.pose, number=8) == []
     assert ends_well_and_was_never_sure_but_wrong([step for _ in range(10) for step in see(marker.pose)])
     assert ends_well_and_was_never_sure_but_wrong([step for _ in range(10) for step in see(Pose(2, 2, math.pi))])
+
+
+def test_the_first_twin_that_a_slow_search_comes_to_does_not_win():
+    far_twins = [(x + west, south, x + east, north) for x in (0, 300) for west, south, east, north in SQUARE]
+    finder = Finder(level_of(far_twins, (-16, -16, 330, 16)), SETTINGS.map_error_m)
+    elsewhere, square = (Sweep.of(scan_of(walls), CENTRED, Pose()) for walls in ([((-4, 3), (4, 3))], walls_of(SQUARE)))
+    finder.look(elsewhere, 0.0, Pose(), None)
+    finder.search(shares=1000)  # so it has been over the whole map once, but with another view
+    for second in range(1, 12):
+        finder.look(square, second, Pose(30), None)
+        finder.search(shares=int(second % 4 == 1))
+        assert not finder.is_sure
+    assert any(hypothesis.is_at(Pose(), 0.5) for hypothesis in finder.hypotheses)

@@ -23,7 +23,7 @@ SAME_M, SAME_RAD = 0.6, 0.25
 SAME_OUTDOORS_M = 1.5  # buildings that are each misplaced give each a pose of its own
 CHANCE = 0.4  # the share of a scan that a wrong place explains readily
 PEAK_SHARE = 0.75  # of the best marks so far, below which a peak is not worth a closer look
-LEAD = 0.7
+LEAD = 0.7  # it takes this to win; a robot that is not on the map at all gives wrong places up to about 0.4
 CLEAR_MARGINS, CLEAR_WINS = (0.15, 0.3), 2  # a robot that stands still has one view, which has to be decisive
 HINT_SIGMAS, HINT_COST = 3.5, 0.1
 UNKNOWN_GROUND_COST = 0.25
@@ -43,6 +43,7 @@ class Hint(NamedTuple):
 class Hypothesis:
     pose: Pose  # at the latest view
     fit: float  # the share of that view that speaks for it, beyond `CHANCE`
+    since: int  # how many tiles had been searched before the view that it came from
     lead: float = 0.0  # by how much it has beaten the best of the others, summed over the earlier views
     clear_wins: int = 0  # in how many scans running it has clearly beaten them all
 
@@ -55,6 +56,8 @@ class Hypothesis:
 
 
 class Finder:
+    """Call `look` with each scan and `search` in each step, until it `is_sure`."""
+
     def __init__(self, level: Level, map_error_m: float) -> None:
         self.hypotheses: list[Hypothesis] = []  # likeliest first
         self._level, self._map_error_m = level, map_error_m
@@ -65,7 +68,7 @@ class Finder:
         self._sweep: Sweep | None = None
         self._stamp, self._odom_pose, self._counted_at = -math.inf, Pose(), Pose()
         self._unsearched: deque[Array] = deque()
-        self._has_searched_all = False
+        self._searched = self._searched_before_view = self._tiles_in_pass = 0
         self._best_marks = 0.0
 
     def look(self, sweep: Sweep, stamp: float, odom_pose: Pose, hint: Hint | None) -> None:
@@ -78,7 +81,7 @@ class Finder:
         self._sweep, self._stamp, self._odom_pose = sweep, stamp, odom_pose
         self._hint = hint or Hint(np.zeros(2), math.inf)
         for hypothesis, margin in zip(self.hypotheses, self._margins(), strict=True):
-            if self._has_searched_all:
+            if self._searched - hypothesis.since >= self._tiles_in_pass:  # until then a twin may be yet to turn up
                 hypothesis.lead = max(0.0, hypothesis.lead + is_new * margin)
                 hypothesis.clear_wins = hypothesis.clear_wins + 1 if hypothesis.wins_clearly(margin) else 0
             pose = hypothesis.pose.compose(step)
@@ -86,18 +89,19 @@ class Finder:
             hypothesis.pose = match.pose if match else pose
             hypothesis.fit = self._fit(sweep, hypothesis.pose)
         if is_new:
-            self._counted_at = odom_pose
+            self._counted_at, self._searched_before_view = odom_pose, self._searched
         self._best_marks = 0.0
         self._rank()
         if not self._unsearched and len(sweep.spots) >= MIN_SPOTS:
             self._unsearched.extend(self._outlines.centres_near(self._hint.xy, HINT_SIGMAS * self._hint.sigma_m))
+            self._tiles_in_pass = len(self._unsearched)
 
     def search(self, shares: int = 1) -> None:
         """Go on searching the map with the latest view, for so many times `BUDGET`."""
         work = 0
         while self._sweep and len(self._sweep.spots) >= MIN_SPOTS and self._unsearched and work < shares * BUDGET:
             work += self._search_tile(self._sweep, self._unsearched.popleft())
-            self._has_searched_all |= not self._unsearched
+            self._searched += 1
 
     def likeliest(self, odom_pose: Pose) -> Pose | None:
         return self.hypotheses[0].pose.compose(self._odom_pose.to(odom_pose)) if self.hypotheses else None
@@ -113,7 +117,7 @@ class Finder:
         """Why it has no answer yet, if it has anything to go on."""
         if not self._sweep or len(self._sweep.spots) < MIN_SPOTS:
             return ""
-        if not self._has_searched_all:
+        if self._searched < self._tiles_in_pass:
             return "it is searching the map for its position"
         if any(hypothesis.fit > 0 for hypothesis in self.hypotheses):
             return "it cannot yet tell which place it is in: drive it a few metres, or give its pose"
@@ -152,12 +156,11 @@ class Finder:
         grid = correlate(self._outlines.at(centre), sweep.spots, middle, reach, cell_m)
         self._best_marks = max(self._best_marks, float(grid.marks.max()))
         peaks = _peaks(grid, SAME_M + 2 * cell_m, max(PEAK_SHARE * self._best_marks, CHANCE * FULL_MARKS * grid.spots))
-        fresh = [
-            peak for peak in peaks if not any(known.is_at(peak, max(SAME_M, 1.5 * cell_m)) for known in self.hypotheses)
-        ]
+        blur_m = max(SAME_M, 1.5 * cell_m)
+        fresh = [peak for peak in peaks if not any(known.is_at(peak, blur_m) for known in self.hypotheses)]
         for peak in fresh:
             if match := self._matcher.match(sweep, peak, np.diag((cell_m, cell_m, 0.04)) ** 2):
-                self.hypotheses.append(Hypothesis(match.pose, self._fit(sweep, match.pose)))
+                self.hypotheses.append(Hypothesis(match.pose, self._fit(sweep, match.pose), self._searched_before_view))
         self._rank()
         return TILE_WORK + grid.marks.size + PEAK_WORK * len(fresh)
 
@@ -174,7 +177,7 @@ class Finder:
         kept: list[Hypothesis] = []
         for each in sorted(self.hypotheses, key=lambda each: each.lead + each.fit, reverse=True):
             if same := next((other for other in kept if other.is_at(each.pose, self._same_m)), None):
-                same.clear_wins = max(same.clear_wins, each.clear_wins)
+                same.since, same.clear_wins = min(same.since, each.since), max(same.clear_wins, each.clear_wins)
             elif each.lead + each.fit > -CHANCE / 2:
                 kept.append(each)
         self.hypotheses = kept[:MAX_HYPOTHESES]
