@@ -36,11 +36,12 @@ PHYSICS = ("delay_s", "most_mps2", "wheel_scale", "veer_per_m", "gate_delay_s", 
 SENSING = ("lidar_noise_m", "lidar_dropout", "path_error_m", "ignoring_share")
 DRAW = np.dtype([(name, float) for name in (*PHYSICS, *SENSING)])
 _MOTION = ("x", "y", "cos", "sin", "v", "w")
-_EPISODE = ("cap_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "wall_gap_m", "person_gap_m", "intrusion")
+_EPISODE = ("cap_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "person_gap_m", "intrusion")
 STATE = np.dtype(
     [
         *((name, float) for name in (*PHYSICS, *SENSING, *_MOTION, *_EPISODE)),
         *((name, int) for name in ("course", "steps", "walkers", "path_points", "tracked")),
+        ("at_wall", bool),  # or off the course
         ("sent", float, (REMEMBERED, 2)),  # by the gate, newest first
         ("path", float, (PATH_POINTS, 2)),
         ("fan", f32, BEAMS),
@@ -91,7 +92,7 @@ def step(actions: Array, states: Array, walkers: Array, world: Any, results: Any
 
         before_m, state.to_go_m = state.to_go_m, height(course.to_go, state.x, state.y)
         there = (state.x - course.goal[0]) ** 2 + (state.y - course.goal[1]) ** 2 < ARRIVAL_M**2
-        touched = state.wall_gap_m < 0 or state.person_gap_m < BRUSH_M
+        touched = state.at_wall or state.person_gap_m < BRUSH_M
         arrived = there and abs(state.v) < ARRIVAL_MPS and not touched
         over = state.steps >= MOST_STEPS
         results.endings[index] = TOUCHED if touched else ARRIVED if arrived else TIMED_OUT if over else RUNNING
@@ -150,7 +151,7 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
     touching = 0
     for beam in range(BEAMS):
         touching += fan[beam] < robot.outline[beam]
-    state.wall_gap_m = -1.0 if touching or max(abs(state.x), abs(state.y)) > HALF_M else 1.0
+    state.at_wall = touching > 0 or max(abs(state.x), abs(state.y)) > HALF_M
 
     bodies, state.tracked, state.person_gap_m, state.intrusion = np.empty((3, MOST_WALKERS), f32), 0, 9.0, 0.0
     for person in range(state.walkers):

@@ -8,8 +8,8 @@ import numpy as np
 from courier.geometry import Array
 from courier.kernels import inlined, vector_kernel
 from courier.motion.dynamics import ramp
+from courier.motion.footprint import clearance
 from courier.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S
-from courier.teleop.scene import clearance
 
 SUBSTEPS, REMEMBERED = 4, 5  # of a period; commands
 SHARES = (1.0, 0.6, 0.2)  # of a command, that the gate tries in turn

@@ -8,7 +8,7 @@ from courier.sim.crowd import PERSON_RADIUS_M
 ARRIVAL_M, ARRIVAL_MPS, ARRIVAL_REWARD = 0.12, 0.5, 3.0
 BRUSH_M = 0.03  # this near to a person counts as contact, since a step is long
 PERSONAL_SPACE_M, FORESIGHT_S = 0.8, 2.0
-ROUGHNESS, REVERSING = 0.02, 0.05
+ROUGHNESS, REVERSING = 0.03, 0.05
 
 # Costs are no part of the reward. A learner gets them in `info["costs"]`, in this order.
 COSTS = ("contact", "bump_in_motion", "personal_space", "gate")

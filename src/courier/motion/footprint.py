@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from courier.geometry import Array
-from courier.kernels import inlined, kernel
+from courier.kernels import inlined, kernel, vector_kernel
+
+TICKS_PER_M = 10_000
 
 
 @inlined
@@ -40,3 +42,23 @@ def corners(poses: Array, half_length: float, half_width: float) -> Array:
             placed[i, corner, 0] = pose[0] + front * half_length * cos - left * half_width * sin
             placed[i, corner, 1] = pose[1] + front * half_length * sin + left * half_width * cos
     return placed
+
+
+def packed(points: Array) -> Array:
+    """Points as a row of x and a row of y in single precision, which vector instructions need."""
+    return np.ascontiguousarray(points.T, np.float32)
+
+
+@vector_kernel
+def clearance(
+    points: Array, x: float, y: float, cos: float, sin: float, half_length: float, half_width: float
+) -> float:
+    """From a body to the nearest of the `packed` points: negative with one inside, and at most a metre."""
+    body: Any = np.float32(cos), np.float32(sin), np.float32(half_length), np.float32(half_width)
+    least = np.int32(TICKS_PER_M)  # the least of some integers is found with vector instructions; of floats it is not
+    for i in range(points.shape[1]):
+        distance = body_distance(
+            points[0, i] - np.float32(x), points[1, i] - np.float32(y), body[0], body[1], body[2], body[3]
+        )
+        least = min(least, np.int32(distance * np.float32(TICKS_PER_M)))
+    return least / TICKS_PER_M

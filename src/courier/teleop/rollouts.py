@@ -8,8 +8,8 @@ import numpy as np
 from courier.geometry import Array, Twist
 from courier.kernels import kernel, vector_kernel
 from courier.motion.dynamics import roll_out
-from courier.motion.footprint import body_distance
-from courier.teleop.scene import Robot, Scene, clearance
+from courier.motion.footprint import body_distance, clearance
+from courier.teleop.scene import Robot, Scene
 from courier.teleop.stopping import can_stop
 from courier.teleop.targets import way_to
 

@@ -7,7 +7,8 @@ import numpy as np
 from courier.geometry import Array
 from courier.kernels import kernel
 from courier.motion.dynamics import roll_out
-from courier.teleop.scene import Robot, Scene, clearance
+from courier.motion.footprint import clearance
+from courier.teleop.scene import Robot, Scene
 
 STEP_S, HELD_STEPS = 0.05, 2
 GENTLE_MPS = 0.03  # toward a person

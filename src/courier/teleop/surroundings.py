@@ -10,10 +10,11 @@ from courier.lidar import View
 from courier.messages import BaseCommand, Estimate, Health, People, Site
 from courier.motion.delay import DelayEstimator, state_when_obeyed
 from courier.motion.dynamics import Ramps
+from courier.motion.footprint import packed
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry, Scan
 from courier.robot import Profile
-from courier.teleop.scene import Scene, packed
+from courier.teleop.scene import Scene
 from courier.teleop.targets import Targets
 from courier.world.model import Level, Place, World, outline_edges
 
