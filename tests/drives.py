@@ -19,12 +19,18 @@ def block(kind, west, south, east, north):
     return Feature(kind, shapely.box(west, south, east, north))
 
 
-def start_run(bounds, start, mapped=(), unmapped=(), crowd=None, seed=0, places=(), markers=(), **conditions):
+def start_run(
+    bounds, start, mapped=(), unmapped=(), crowd=None, seed=0, places=(), markers=(), controller="mpc", **conditions
+):
     world, profile = World("test", (Level(bounds, tuple(mapped)),), places), load_profile()
     drawn = draw_conditions(load_ranges("none"), seed).model_copy(update={"lidar_noise_m": 0.02} | conditions)
     solids = (*world.levels[0].solids.features, *unmapped, *map(board, markers))
     scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd, markers)
-    return Lockstep(scenario, Roadmap(world.levels[0], profile.passing_radius_m), load_settings())
+    return Lockstep(
+        scenario,
+        Roadmap(world.levels[0], profile.passing_radius_m),
+        load_settings().changed(control={"controller": controller}),
+    )
 
 
 def drive_to(run, x, y, yaw=math.nan, limit_s=40.0):

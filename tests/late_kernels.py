@@ -18,7 +18,8 @@ def loaded_kernels():
 
 
 def kernels_loaded_late(name, ticks):
-    stages = [build_stage(name, EMPTY_WORLD, load_profile(), load_settings()) for _ in range(2)]
+    settings = load_settings().changed(control={"controller": "hybrid"})
+    stages = [build_stage(name, EMPTY_WORLD, load_profile(), settings) for _ in range(2)]
     rehearse(name, stages[0])
     rehearsed = loaded_kernels()
     for now, messages in ticks:

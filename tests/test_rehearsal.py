@@ -35,7 +35,7 @@ def recording():
 
 
 def test_a_rehearsal_loads_every_kernel_that_its_stage_needs(recording):
-    names = ("perception", "controller", "teleop", "safety")
+    names = ("perception", "policy", "controller", "teleop", "safety")
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         late = dict(zip(names, pool.map(kernels_loaded_late, names, [recording] * len(names)), strict=True))
     assert late == {name: set() for name in names}

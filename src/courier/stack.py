@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import cast
 
@@ -34,9 +35,9 @@ class Stack:
             name: build_stage(name, world, profile, settings, seed, roadmap=roadmap, mapping=mapping)
             for name in names or running(settings)
         }
-        self.busy_s = dict.fromkeys(self.stages, 0.0)  # wall time spent in each stage, for `bench speed`
+        self.busy_s = defaultdict[str, float](float)  # wall time spent in each stage, for `bench speed`
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
-        self._inboxes: dict[str, list[Message]] = {name: [] for name in self.stages}
+        self._inboxes: dict[str, list[Message]] = defaultdict(list)
         self._in_flight: list[tuple[float, int, Message]] = []
         self._order, self._now = itertools.count(), 0.0
 
@@ -81,6 +82,6 @@ class Stack:
         return due
 
     def _post(self, message: Message) -> None:
-        for name, inbox in self._inboxes.items():
+        for name in self.stages:
             if isinstance(message, SCHEDULE[name].takes):
-                inbox.append(message)
+                self._inboxes[name].append(message)

@@ -66,12 +66,14 @@ def test_an_independent_reader_decodes_the_whole_bag(delivered):
     assert last["/estimate"].pose.pose.position.x == pytest.approx(11, abs=0.5)
 
 
-def test_a_node_that_dies_ends_the_run_with_its_name_and_the_robot_stopped(tmp_path):
-    run = start("deliver", "--from", "cafe", "--to", "library", "--pedestrians", 0, "--out", "r", home=tmp_path)
+def test_hybrid_outlives_the_policy_but_any_other_death_ends_the_run_with_the_robot_stopped(tmp_path):
+    errand = ("--from", "cafe", "--to", "library", "--pedestrians", 0, "--controller", "hybrid")
+    run = start("deliver", *errand, "--speed", "max", "--out", "r", home=tmp_path)
     try:
         read_until(run.stderr, "m to go")
-        read_until(run.stderr, "m to go")  # a tenth of the way on
         nodes = nodes_of(run)
+        nodes["policy"].kill()
+        read_until(run.stderr, "m to go")  # a tenth of the way on
         nodes["safety"].kill()
     finally:
         done = finish(run)
@@ -91,7 +93,7 @@ def test_a_running_graph_takes_commands_from_a_second_terminal(tmp_path):
         domain = int(read_until(sim.stdout, "Ready").split()[4].rstrip(","))
         nodes = nodes_of(sim)
         assert domain != 0  # which ROS_DOMAIN_ID asked for
-        assert set(nodes) == set(MODES["sim"])
+        assert set(nodes) == set(MODES["sim"]) - {"policy"}
         assert {socket.laddr.ip for node in nodes.values() for socket in node.net_connections("inet")} == {"127.0.0.1"}
         assert ask("send", "--to", "vault").returncode == 2
 

@@ -55,6 +55,7 @@ SAMPLES = [
     m.Site(1.5, (m.Spot("Café", 1.0, 2.0),), (m.Zone("Stairs", PAIRS),)),
     m.Route(1.5, 3, (m.Leg(1, PAIRS),)),
     m.BaseCommand(1.5, Twist(0.5, -0.25)),
+    m.Proposal(1.5, 0.125, PAIRS),
     m.SpeedCap(1.5, "localization", math.inf, ""),
     m.SafetyState(1.5, m.SafetyMode.SLOWED, "obstacle", "why", 0.75),
     m.SafetyState(1.5, m.SafetyMode.CLEAR, "", "", 0.75, True, 0.25),

@@ -2,9 +2,16 @@ import csv
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import pytest
+
 from courier.files import read_yaml, share, write_yaml
+from courier.messages import Autonomy
+from courier.stoptest.process_host import ProcessHost
+from courier.stoptest.runner import rig_recipe, row_of
+from courier.stoptest.sweep import load_sweep, plan_trials
 
 
 def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_path):
@@ -38,3 +45,12 @@ def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_
     assert "<h1>Simulated stop test" in page
     assert "--only 1" in page
     assert read_yaml(tmp_path / "settings.yaml")["profile"]["envelope"]["min_friction"] == 0.1
+
+
+@pytest.mark.parametrize("controller", ["policy", "hybrid"])
+def test_the_promises_hold_under_the_policy(controller):
+    recipe = rig_recipe(controller=controller)
+    trials = plan_trials(load_sweep(None, recipe), recipe, None, False)
+    chosen = ("estop", "scan_silent", "sigkill_controller", "sigkill_perception")
+    ours = [replace(trial, mode=Autonomy.AUTONOMOUS) for trial in trials if trial.trigger in chosen]
+    assert [row_of(ProcessHost(recipe), recipe, trial)["passed"] for trial in ours] == [1] * len(chosen)

@@ -10,14 +10,13 @@ from courier.geometry import Pose, Twist
 from courier.lidar import View
 from courier.messages import BaseCommand, Estimate, Health, People
 from courier.motion.dynamics import Ramps, roll_out
-from courier.motion.footprint import swept_distances
+from courier.motion.footprint import clearance, packed, swept_distances
 from courier.readings import Odometry
 from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.teleop.assistant import Assistant
 from courier.teleop.belief import Belief
 from courier.teleop.gaps import find_gaps
-from courier.teleop.scene import clearance, packed
 from courier.teleop.targets import Target
 from courier.world.model import Level, Place, World
 from drives import block

@@ -37,7 +37,7 @@ app.command()(markers.markers)
 app.command()(train.train)
 app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
-for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping)):
+for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

@@ -129,9 +129,8 @@ def crowd(
 
     driver: Any = {"controller": controller, "weights": weights}
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, **driver)
-    suite = CrowdSuite(
-        path, recipe, episodes or 100, _flags(randomize=randomize, profile=profile, settings=settings, **driver)
-    )
+    flags = _flags(randomize=randomize, profile=profile, settings=settings, **driver)
+    suite = CrowdSuite(path, recipe, episodes or 100, flags, recipe.settings.control.controller)
     suite.scene(seed)  # a bad file is refused once, here
     folder = o.out_folder(out, "crowd")
     others = {name: _quietly(replace(suite, driver=name), jobs, folder / name)[0] for name in BASELINES if baselines}
@@ -173,7 +172,7 @@ def grid(
     folder = o.out_folder(out, "grid")
     with Bar("Searching"):
         summary = bench_grid(path, folder, episodes)
-    _print(summary, folder)
+    print_summary(summary, folder)
 
 
 @app.command()
@@ -192,7 +191,7 @@ def rrt(
     folder = o.out_folder(out, "rrt")
     with Bar("Planning"):
         summary = bench_rrt(path, folder, episodes, seed, load_profile(profile), peer_episodes)
-    _print(summary, folder)
+    print_summary(summary, folder)
 
 
 @app.command()
@@ -210,7 +209,7 @@ def speed(
     recipe, folder = make_recipe(world, seed, profile=profile, settings=settings), o.out_folder(out, "speed")
     with Bar("Measuring"):
         summary = measure_speed(recipe, folder)
-    _print(summary, folder)
+    print_summary(summary, folder)
 
 
 @app.command()
@@ -233,7 +232,7 @@ def console(
     folder = o.out_folder(out, "console")
     with Bar("Starting the nodes") as bar:
         summary = bench_console(recipe, episodes or 60, folder, lambda doing: bar.show(doing, 0.0))
-    _print(summary, folder)
+    print_summary(summary, folder)
 
 
 @app.command()
@@ -243,7 +242,7 @@ def load(world: o.World = "campus", profile: o.Profile = "courier", out: o.Out =
     from courier.recipe import make_recipe
 
     recipe, folder = make_recipe(world, profile=profile), o.out_folder(out, "load")
-    _print(measure_loading(recipe, folder), folder)
+    print_summary(measure_loading(recipe, folder), folder)
 
 
 def _flags(**given: object) -> tuple[str, ...]:
@@ -261,10 +260,10 @@ def _run(suite: "Suite", jobs: int | None, folder: Path) -> None:
     summary, failures = _quietly(suite, jobs, folder)
     for failure in failures:
         print(f"Episode {failure.episode} failed: {failure.reason}. Replay it with:\n  {failure.replay}")
-    _print(summary, folder)
+    print_summary(summary, folder)
 
 
-def _print(summary: Mapping[str, Any], folder: Path) -> None:
+def print_summary(summary: Mapping[str, Any], folder: Path) -> None:
     import yaml
 
     print(yaml.safe_dump(dict(summary), sort_keys=False, allow_unicode=True), end="")

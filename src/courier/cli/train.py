@@ -25,8 +25,7 @@ def train(
     out: o.Out = None,
 ) -> None:
     """Train a driving policy. Give the same --out again to resume, or with more --steps to go on."""
-    if not all(map(importlib.util.find_spec, ("jax", "optax", "gymnasium"))):
-        raise InputError("Training needs the extra called train: pip install 'campus-courier[train]'.")
+    _require_extra()
     from courier.learning import training
     from courier.learning.imitation import STRETCH
 
@@ -48,3 +47,21 @@ def train(
     print(f"Wrote {folder / 'policy.safetensors'}. Drive by it with --controller policy --weights and that file.")
     if steps:
         print(f"Learning curves: {folder / 'curves.png'}")
+
+
+def bench(weights: o.Weights = None, seed: o.Seed = 0, out: o.Out = None) -> None:
+    """The speed of the planar simulator, and of one decision of the policy."""
+    _require_extra()
+    from courier.cli.bench import print_summary
+    from courier.learning.timing import measure_policy
+    from courier.recipe import make_recipe
+
+    recipe, folder = make_recipe(seed=seed, controller="policy", weights=weights), o.out_folder(out, "policy")
+    with Bar("Measuring"):
+        summary = measure_policy(recipe, folder)
+    print_summary(summary, folder)
+
+
+def _require_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("jax", "optax", "gymnasium"))):
+        raise InputError("This needs the extra called train. In a clone, run: pip install '.[train]'")

@@ -13,7 +13,7 @@ import shapely
 from courier.evaluation.barn_worlds import BarnWorld
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.mapless import mapless_scenario
-from courier.evaluation.metrics import measure
+from courier.evaluation.metrics import HABITS, measure
 from courier.evaluation.suite import Row, mean_of, save_episode, tally
 from courier.geometry import Pose, norms
 from courier.recipe import Recipe
@@ -70,7 +70,7 @@ class Barn:
         return row
 
     def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
-        return tally(rows) | {f"mean_{column}": mean_of(rows, column) for column in ("score", "seconds", "gate_stops")}
+        return tally(rows) | {f"mean_{column}": mean_of(rows, column) for column in ("score", "seconds", *HABITS)}
 
     def replay(self, episode: str) -> str:
         return shlex.join(("courier", "bench", "barn", str(self.source), *self.flags, "--only", episode))

@@ -11,7 +11,7 @@ from typing import Any
 from courier.evaluation import crossings
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.mapless import mapless_scenario
-from courier.evaluation.metrics import measure
+from courier.evaluation.metrics import HABITS, measure
 from courier.evaluation.orca_driver import OrcaDriver
 from courier.evaluation.suite import Row, mean_of, save_episode, tally
 from courier.geometry import Pose
@@ -23,7 +23,7 @@ from courier.world.roadmap import Roadmap
 
 BASELINES = ("orca", "no_prediction")
 ARRIVAL_M, CORRIDOR_M, CIRCLE_LIMIT_S = 0.5, 3.0, 20.0
-MEANS = ("frozen_s", "least_person_gap_m", "personal_space_s", "jerk_rms_mps3", "gate_stops")
+MEANS = ("least_person_gap_m", "personal_space_s", "jerk_rms_mps3", *HABITS)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class CrowdSuite:
     recipe: Recipe
     count: int
     flags: tuple[str, ...]
-    driver: str = "mpc"  # or one of BASELINES
+    driver: str  # the recipe's controller, or one of BASELINES
     baselines: dict[str, dict[str, Any]] = field(default_factory=dict)  # their summaries, to set beside this one's
 
     @property
@@ -67,8 +67,8 @@ class CrowdSuite:
     def run(self, episode: str, folder: Path) -> Row:
         scenario, goal = self.scene(int(episode))
         profile, settings = scenario.profile, self.recipe.settings
-        if self.driver == "no_prediction":
-            settings = settings.changed(control={"predict_people": False})
+        if self.driver in BASELINES:
+            settings = settings.changed(control={"controller": "mpc", "predict_people": self.driver != "no_prediction"})
         with Lockstep(scenario, Roadmap(scenario.world.levels[0], profile.passing_radius_m), settings) as run:
             if self.driver == "orca":
                 run.stack.stages["controller"] = OrcaDriver(profile, scenario.starts[0].to(goal).xy)
@@ -79,7 +79,9 @@ class CrowdSuite:
         failure = "at_fault_contact" if figures["at_fault_contacts"] else "contact" if figures["contacts"] else ending
         row = {"episode": episode, "success": int(not failure), "seconds": run.log.truths[-1].stamp, "failure": failure}
         row |= {"reason": failure.replace("_", " ") or "arrived", **figures}
-        save_episode(folder, f"{self.title}, episode {episode}", scenario, run.log, row, report=self.driver == "mpc")
+        save_episode(
+            folder, f"{self.title}, episode {episode}", scenario, run.log, row, report=self.driver not in BASELINES
+        )
         return row
 
     def _ending(self, run: Lockstep, goal: Pose) -> str | None:

@@ -9,11 +9,12 @@ from typing import Any
 
 from courier.evaluation.delivery import judge, run_in_process
 from courier.evaluation.lockstep import Lockstep
+from courier.evaluation.metrics import HABITS
 from courier.evaluation.suite import Row, mean_of, save_episode, tally
 from courier.recipe import Recipe
 from courier.sim.errand import make_errand
 
-MEANS = ("seconds", "distance_m", "energy_wh", "jerk_rms_mps3", "frozen_s", "gate_stops", "recoveries")
+MEANS = ("seconds", "distance_m", "energy_wh", "jerk_rms_mps3", "recoveries", "lawn_m", *HABITS)
 
 
 @dataclass(frozen=True)

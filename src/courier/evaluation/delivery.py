@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from courier.evaluation.log import EpisodeLog
-from courier.evaluation.metrics import entered_hazard, measure
+from courier.evaluation.metrics import entered_hazard, lawn_m, measure
 from courier.files import write_json
 from courier.geometry import norms
 from courier.messages import Phase, SafetyMode
@@ -75,6 +75,7 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
         "wall_seconds": round(log.wall_seconds, 2),
         "route_m": round(errand.length_m, 2),
         "miss_m": round(miss_m, 3),
+        "lawn_m": lawn_m(log, errand.roadmap.level),
         "recoveries": log.status.recoveries,
         **measure(log, scenario.profile.body),
     }

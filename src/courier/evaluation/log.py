@@ -26,6 +26,7 @@ class EpisodeLog:
         self.status = MissionStatus(0.0)
         self.safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", 0.0)
         self.stops = Counter[str]()  # how often the gate stopped a moving robot, by cause
+        self.overruled_s = 0.0  # for how long the gate's field cut the command short
         self._estimates: list[Pose] = []
         self._map_from_odom = told_start
         self._trail = Trail()
@@ -59,6 +60,7 @@ class EpisodeLog:
                 if stopped and message.mode != self.safety.mode and self.truths and not self.truths[-1].twist.is_still:
                     self.stops[message.cause] += 1
                     self.events.append((message.stamp, f"{message.mode.replace('_', ' ')}: {message.reason}"))
+                self.overruled_s += (message.stamp - self.safety.stamp) * (self.safety.cause in ("obstacle", "unseen"))
                 self.safety = message
 
     @property

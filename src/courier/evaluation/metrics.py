@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from courier.evaluation.log import EpisodeLog
-from courier.geometry import Array
+from courier.geometry import Array, norms
 from courier.motion.footprint import corners, swept_distances
 from courier.robot import Body
 from courier.sim.crowd import PERSON_RADIUS_M
@@ -14,6 +14,7 @@ from courier.world.model import Level
 
 PERSONAL_SPACE_M = 0.45  # Hall's intimate distance, here between the robot's body and the person's
 FROZEN_MPS = 0.1
+HABITS = ("gate_stops", "gate_overruled_s", "frozen_s", "circles")  # bad ones, that a success can hide
 SMOOTHING_ROWS = 5  # a quarter of a second: what a parcel feels, without the chatter of the contact solver
 
 
@@ -28,6 +29,13 @@ def entered_hazard(log: EpisodeLog, body: Body, level: Level) -> str | None:
     outlines = shapely.polygons(corners(np.array([truth.pose for truth in log.truths]), *body.half_size))
     entered = level.hazards.index.query(outlines, predicate="intersects")[1]
     return level.hazards.features[entered[0]].kind if len(entered) else None
+
+
+def lawn_m(log: EpisodeLog, level: Level) -> float:
+    """How far the robot drove on grass."""
+    path = log.path()[::4]
+    on_lawn = [(ground := level.surfaces.covering(xy)) is not None and ground.kind == "lawn" for xy in path[1:]]
+    return round(float(norms(np.diff(path, axis=0)) @ on_lawn), 2)
 
 
 def measure(log: EpisodeLog, body: Body) -> dict[str, float | None]:
@@ -48,6 +56,8 @@ def measure(log: EpisodeLog, body: Body) -> dict[str, float | None]:
         "least_person_gap_m": gaps.min(),
         "personal_space_s": (gaps < PERSONAL_SPACE_M).sum() * dt,
         "gate_stops": log.stops.total(),
+        "gate_overruled_s": log.overruled_s,
+        "circles": np.ptp(np.unwrap(table["yaw"])) // math.tau,
     }
     return {name: np.round(value, 4).item() if math.isfinite(value) else None for name, value in figures.items()}
 

@@ -8,19 +8,19 @@ from pydantic import BaseModel
 from courier.geometry import Array
 
 FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.8, 500
-# For each of `rules.COSTS`: the most that an episode may gather on average, and the bounds of its price.
-BUDGETS = np.array((0.03, 0.015, 0.5, 1.0))
-LEAST_PRICES, MOST_PRICES = np.array((2.0, 1.0, 0.3, 0.1)), np.array((6.0, 4.0, 1.0, 0.6))
-PRICE_RATE = 0.02
+# For each of `rules.COSTS`: the most that an episode may gather on average, and its price to begin with.
+# The budgets allow for the noise of exploring, and for crowds in which some contact cannot be avoided.
+BUDGETS, FIRST_PRICES = np.array((0.085, 0.075, 2.0, 1.0)), (4.0, 2.5, 0.8, 0.3)
+PRICE_RATE = 0.004
 
 
 class Standing(BaseModel):
     level: float
-    prices: list[float] = LEAST_PRICES.tolist()
+    prices: list[float] = list(FIRST_PRICES)
 
 
 class Coach:
-    """The prices are Lagrange multipliers (Tessler and others, 2019): each rises while its budget is overspent."""
+    """Prices are Lagrange multipliers (Tessler and others, 2019): each rises while its budget is overspent, or falls."""
 
     def __init__(self, standing: Standing) -> None:
         self.standing = standing
@@ -31,8 +31,7 @@ class Coach:
         if not arrivals:
             return
         overspent = (costs.mean(axis=0) / BUDGETS - 1).clip(-1, 1)
-        prices = self.standing.prices * np.exp(PRICE_RATE * overspent)
-        self.standing.prices = prices.clip(LEAST_PRICES, MOST_PRICES).tolist()
+        self.standing.prices = (self.standing.prices * np.exp(PRICE_RATE * overspent)).tolist()
         self._arrivals.extend(arrivals)
         if len(self._arrivals) == PASS_EPISODES and np.mean(self._arrivals) >= PASS_RATE:
             self.standing.level = min(1.0, round(self.standing.level + LEVEL_STEP, 2))

@@ -13,7 +13,7 @@ from courier.learning.model import Params, act, log_density, value
 
 DISCOUNT, TRACE = 0.985, 0.9
 CLIP, PASSES, BATCHES = 0.2, 2, 4
-ACTOR_RATE, CRITIC_RATE, SPREAD_BONUS = 1e-3, 2e-3, 0.002
+ACTOR_RATE, CRITIC_RATE, SPREAD_BONUS = 6e-4, 2e-3, 0.002
 
 OPTIMIZER = optax.scale_by_adam()
 

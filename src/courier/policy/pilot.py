@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from courier.geometry import Array, Twist
+from courier.geometry import Twist
 from courier.messages import NavCommand, Proposal
 from courier.policy.encoder import PERIOD_S, RISKS, command_of, robot_record
 from courier.policy.foresight import foresee, observation_of
@@ -24,16 +24,16 @@ class Pilot:
     def __init__(self, actor: Actor, level: Level, profile: Profile, settings: Settings) -> None:
         self._actor, self._robot = actor, robot_record(profile)
         self._proposes = settings.control.controller == "hybrid"
-        self.lookout = Lookout(level, profile, settings.mission.arrival_m)
+        self._lookout = Lookout(level, profile, settings.mission.arrival_m)
         self._decisions, self._memory = Metronome(PERIOD_S), np.zeros(MEMORY, np.float32)
         self._command = Twist()
 
     def observe(self, message: Message, now: float) -> None:
-        self.lookout.observe(message)
+        self._lookout.observe(message)
 
     def step(self, now: float) -> list[Message]:
         # Half a period after a scan, perception has found the people in it.
-        situation = self.decide(now) if self._decisions.due(now - PERIOD_S / 2) else None
+        situation = self._decide(now) if self._decisions.due(now - PERIOD_S / 2) else None
         if not self._proposes:
             return [NavCommand(now, self._command)]
         if situation is None:
@@ -41,17 +41,15 @@ class Pilot:
         first, steps = np.array(self._command), math.ceil(HORIZON_S / PERIOD_S)
         return [Proposal(now, PERIOD_S, foresee(self._actor, self._memory, situation, first, self._robot, steps))]
 
-    def decide(self, now: float) -> Situation | None:
+    def _decide(self, now: float) -> Situation | None:
         """Choose the next command, and return the situation that it answers."""
-        if (situation := self.lookout.situation(now)) is None:
+        if (situation := self._lookout.situation(now)) is None:
             self._command, self._memory[:] = Twist(), 0
             return None
-        observation, briefing = observation_of(situation, self._robot), self.lookout.briefing
+        observation, briefing = observation_of(situation, self._robot), self._lookout.briefing
         if (finishing := briefing.finishing_command(briefing.trail.pose_at(now + PERIOD_S))) is not None:
             self._command = finishing if observation[RISKS] < DOCKING_RISK else Twist()
         else:
-            self._command = Twist(*command_of(self._act(observation), situation.cap_mps, self._robot))
+            action = decide(self._actor, observation, self._memory)
+            self._command = Twist(*command_of(action, situation.cap_mps, self._robot))
         return situation
-
-    def _act(self, observation: Array) -> Array:
-        return decide(self._actor, observation, self._memory)

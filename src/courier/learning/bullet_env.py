@@ -1,0 +1,117 @@
+"""The whole stack in PyBullet as a Gymnasium environment. The learner takes the network's place, behind the gate."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+import shapely
+
+from courier.evaluation.lockstep import Lockstep
+from courier.geometry import Array, Pose, Twist, norms
+from courier.learning import rules
+from courier.learning.planar_env import action_space, observation_space
+from courier.messages import NavCommand
+from courier.policy.encoder import PERIOD_S, command_of, robot_record
+from courier.policy.foresight import observation_of
+from courier.policy.situation import Lookout
+from courier.readings import Message
+from courier.recipe import make_recipe
+from courier.schedule import TICK_S
+from courier.sim.errand import Errand, make_errand
+from courier.sim.truth import Truth
+
+SECONDS_PER_M, GRACE_S = 2.0, 60.0
+READY_S = 5.0  # for the first route
+
+
+class _Seat:
+    """The stage that passes the learner's command on."""
+
+    def __init__(self, lookout: Lookout) -> None:
+        self.lookout, self.command = lookout, Twist()
+
+    def observe(self, message: Message, now: float) -> None:
+        self.lookout.observe(message)
+
+    def step(self, now: float) -> list[Message]:
+        return [NavCommand(now, self.command)]
+
+
+class BulletEnv(gymnasium.Env):
+    """Each episode is a drive between two places. `errands` may make them in another way, from a seed."""
+
+    def __init__(
+        self,
+        world: str = "campus",
+        profile: str = "courier",
+        randomize: str = "default",
+        errands: Callable[[int], Errand] | None = None,
+    ) -> None:
+        self._recipe = recipe = make_recipe(world, profile=profile, randomize=randomize, controller="mpc")
+        self._errands = errands or (lambda seed: make_errand(recipe.model_copy(update={"seed": seed})))
+        self._robot = robot_record(recipe.profile)
+        self.observation_space, self.action_space = observation_space(), action_space()
+        self.run: Lockstep | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.close()
+        self._errand = errand = self._errands(int(self.np_random.integers(1 << 31)))
+        settings = self._recipe.settings
+        self._seat = _Seat(Lookout(errand.roadmap.level, self._recipe.profile, settings.mission.arrival_m))
+        self.run = run = Lockstep(errand.scenario, errand.roadmap, settings)
+        del run.stack.stages["controller"]
+        run.stack.stages["policy"] = self._seat
+        run.stack.mission.go_to(Pose.at(errand.end.xy, math.nan), run.now)
+        self._observation = np.zeros(self.observation_space.shape or (), np.float32)
+        while run.now < READY_S and not self._drive(run):
+            pass
+        return self._observation, {}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not (run := self.run):
+            raise gymnasium.error.ResetNeeded("Call reset before step.")
+        briefing, before, previous = self._seat.lookout.briefing, run.log.truths[-1], self._seat.command
+        command = Twist(*command_of(np.nan_to_num(action).astype(np.float32), briefing.cap_mps, self._robot))
+        self._seat.command = command
+        self._drive(run)
+        truth, (sent,) = run.log.truths[-1], briefing.sent.since(run.now)
+        touched = truth.contacts > before.contacts
+        there = norms(truth.pose.xy - self._errand.end.xy) < rules.ARRIVAL_M or run.log.status.phase == "done"
+        arrived = bool(there and abs(truth.twist.v) < rules.ARRIVAL_MPS and not touched)
+        progress_m = self._to_go_m(before) - self._to_go_m(truth)
+        reward = rules.reward_for(progress_m, arrived, truth.twist.v, command.v - previous.v, command.w - previous.w)
+        refused = 1 - min(1.0, math.hypot(*sent) / math.hypot(*command)) if command != Twist() else 0.0
+        costs = touched, touched and not truth.twist.is_still, self._intrusion(before, truth), refused
+        terminated = touched or arrived
+        over = run.log.status.finished or run.now > GRACE_S + SECONDS_PER_M * self._errand.length_m
+        info = {"costs": np.array(costs, np.float32), "arrived": arrived}
+        return self._observation, float(reward), terminated, over and not terminated, info
+
+    def close(self) -> None:
+        if self.run:
+            self.run.__exit__()
+        self.run = None
+
+    def _drive(self, run: Lockstep) -> bool:
+        """One period. Returns whether there is a new observation: without a route, the last one stands."""
+        for _ in range(round(PERIOD_S / TICK_S)):
+            run.tick()
+        if situation := self._seat.lookout.situation(run.now):
+            self._observation = observation_of(situation, self._robot)
+        return situation is not None
+
+    def _to_go_m(self, truth: Truth) -> float:
+        """Along the first route, from its nearest point."""
+        line = shapely.LineString(self._errand.route)
+        return line.length - line.project(shapely.Point(truth.pose.xy))
+
+    def _intrusion(self, before: Truth, truth: Truth) -> float:
+        _, then, now = np.intersect1d(before.people_ids, truth.people_ids, return_indices=True)
+        offsets = truth.people_positions[now] - truth.pose.xy
+        closing = (offsets - (before.people_positions[then] - before.pose.xy)) / PERIOD_S
+        return max(
+            (rules.intrusion(*row, self._robot["half_width"]) for row in np.hstack((offsets, closing))), default=0.0
+        )

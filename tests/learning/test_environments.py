@@ -1,0 +1,125 @@
+"""Both environments against Gymnasium's checker, and the planar one against PyBullet and plain NumPy."""
+
+import math
+
+import numpy as np
+import pytest
+import shapely
+from gymnasium.utils.env_checker import check_env
+
+from commands import YARD
+from courier.geometry import Pose, Twist, wrap
+from courier.learning.bullet_env import BulletEnv
+from courier.learning.planar_env import PlanarEnv, PlanarVectorEnv, planar_draw
+from courier.learning.planar_senses import WORK_SHAPE, cast
+from courier.learning.rules import COSTS, GATE, intrusion
+from courier.lidar import View
+from courier.messages import BaseCommand
+from courier.policy.encoder import BEARINGS, MOTION, PERIOD_S, REACH_M, RISKS, fan_of
+from courier.readings import Scan
+from courier.recipe import make_recipe
+from courier.robot import load_profile
+from courier.sim.errand import make_errand
+from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.scenario import Scenario
+from courier.sim.simulator import Simulator
+from courier.world.model import Feature, Level, World
+
+PROFILE = load_profile()
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: PlanarEnv(courses=12), lambda: BulletEnv(str(YARD))], ids=["planar", "bullet"]
+)
+def test_gymnasiums_checker_passes(make):
+    env = make()
+    check_env(env, skip_render_check=True)
+    env.close()
+
+
+def follow(observations):
+    """A driver who steers for the path, and heeds nothing else."""
+    off_rad, nearly_there = 1.5 * observations[..., MOTION - 2], observations[..., MOTION - 1]
+    return np.stack(((1 - np.abs(off_rad)).clip(0, 1) * np.minimum(0.7, 1.05 - nearly_there), off_rad), axis=-1)
+
+
+def test_in_pybullet_the_return_is_the_way_driven():
+    recipe = make_recipe(str(YARD), start="post", end="hall", pedestrians=0)
+    env, total, over = BulletEnv(errands=lambda _: make_errand(recipe)), 0.0, False
+    observation, _ = env.reset(seed=1)
+    while not over:
+        observation, reward, terminated, truncated, info = env.step(follow(observation))
+        total, over = total + reward, terminated or truncated
+    assert info["arrived"]
+    assert total - 3 == pytest.approx(env.run.log.distance_m(), rel=0.15)
+    env.close()
+
+
+def test_one_seed_gives_one_run_whatever_other_environments_do():
+    first, second = (PlanarVectorEnv(16, courses=12) for _ in range(2))
+    observations = [env.reset(seed=5)[0] for env in (first, second)]
+    for _ in range(120):
+        observations = [env.step(follow(seen))[0] for env, seen in zip((first, second), observations, strict=True)]
+    assert np.array_equal(*observations)
+
+
+def test_circling_earns_nothing_and_heedless_driving_runs_into_people_and_the_gate():
+    env = PlanarVectorEnv(128, courses=40)
+    observations, costs = env.reset(seed=0)[0], np.zeros(len(COSTS))
+    assert np.mean([env.step(np.tile((0.3, 1.0), (128, 1)))[1] for _ in range(140)]) < 0.002
+    for _ in range(150):
+        observations, *_, info = env.step(follow(observations))
+        costs += info["costs"].sum(axis=0)
+    assert costs.all()
+
+
+def test_the_lidar_meets_discs_where_geometry_says():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        discs, pose = np.vstack((rng.uniform(-5, 5, (2, 40)), rng.uniform(0.05, 0.5, 40))), Pose(*rng.uniform(-2, 2, 3))
+        discs = discs[:, np.hypot(*(discs[:2].T - pose.xy).T) > discs[2] + 0.25].astype(np.float32, order="C")
+        fan = np.full(len(BEARINGS), REACH_M, np.float32)
+        cast(fan, discs, discs.shape[1], *pose.xy, math.cos(pose.yaw), math.sin(pose.yaw), np.empty(WORK_SHAPE, "f4"))
+        local = (pose.inverse().apply(discs[:2].T) @ (1, 1j)) * np.exp(-1j * BEARINGS)[:, None]
+        with np.errstate(invalid="ignore"):
+            ranges = np.where(local.real > 0, local.real - np.sqrt(discs[2] ** 2 - local.imag**2), np.nan)
+        assert fan == pytest.approx(np.nanmin(ranges, axis=1, initial=REACH_M), abs=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_same_commands_give_nearly_the_same_drive_and_view_in_both_simulators(seed):
+    conditions, rng = draw_conditions(load_ranges("hard"), seed), np.random.default_rng(seed)
+    conditions = conditions.model_copy(update={"wheel_mismatch": 0.0, "lidar_dropout": 0.0})
+    discs = np.array([(x, y, 0.4) for x in range(-6, 7, 2) for y in (-3.6, 3.6)])
+    env = PlanarVectorEnv(1, courses=10)
+    env.world.courses["count"], env.world.courses["crowding"] = len(discs), 0
+    env.world.courses["discs"][:, :, : len(discs)] = discs.T
+    env.world.draws[:] = planar_draw(PROFILE, conditions, 1)
+    env.world.draws["delay_s"] = conditions.command_delay_s  # here no stage comes between
+    env.reset(seed=0)
+    state = env.states[0]
+    state["x"], state["y"], state["cos"], state["sin"], state["cap_mps"] = -3, 0, 1, 0, 1.5
+    posts = tuple(Feature("bollard", shapely.Point(x, y), 2 * radius) for x, y, radius in discs)
+    scenario = Scenario(World("", (Level((-9, -9, 9, 9)),)), PROFILE, conditions, seed, (Pose(-3),), posts)
+    actions = np.repeat(np.column_stack((rng.uniform(0.2, 1, 8), np.tile((0.3, -0.3), 4) * rng.random(8))), 5, axis=0)
+    with Simulator(scenario) as simulator:
+        robot = simulator.robots[0]
+        robot.base.carry(True)
+        for action in actions:
+            assert env.step(action)[-1]["costs"][0, GATE] == 0
+            robot.receive(BaseCommand(simulator.now, Twist(*state["sent"][0])), simulator.now)
+            for _ in range(round(PERIOD_S / 0.025)):
+                simulator.advance()
+            assert robot.state.pose.distance(Pose(state["x"], state["y"])) < 0.15
+            assert abs(wrap(robot.state.pose.yaw - math.atan2(state["sin"], state["cos"]))) < math.radians(4)
+        (scan,) = (reading for reading in simulator.sense()[0] if isinstance(reading, Scan))
+    nearest = [
+        fan.reshape(RISKS // 3, -1).min(axis=1) for fan in (fan_of(View(scan, PROFILE.lidar).points), state["fan"])
+    ]
+    assert state["x"] > -1
+    assert np.median(np.abs(np.subtract(*nearest))[np.minimum(*nearest) < REACH_M]) < 0.15
+
+
+def test_walking_at_someone_intrudes_before_it_touches_and_walking_away_does_not():
+    toward, beside, away = (intrusion(2.0, y, vx, 0.0, 0.3) for y, vx in ((0.0, -2.0), (0.9, -2.0), (0.0, 2.0)))
+    assert toward > beside > away == 0
