@@ -20,7 +20,7 @@ class Standing(BaseModel):
 
 
 class Coach:
-    """Prices are Lagrange multipliers (Tessler and others, 2019): each rises while its budget is overspent, or falls."""
+    """Prices are Lagrange multipliers (Tessler and others, 2019): one rises just while its budget is overspent."""
 
     def __init__(self, standing: Standing) -> None:
         self.standing = standing
