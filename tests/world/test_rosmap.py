@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from courier.errors import InputError
+from courier.geometry import Pose
+from courier.messages import MapGrid
 from courier.world import rosmap
 from courier.world.load import load_world
 from courier.world.rosmap import MapFile, read_occupancy
@@ -128,3 +130,15 @@ def test_speckle_is_refused(tmp_path, monkeypatch):
     pixels[::4, ::4] = 0
     with pytest.raises(InputError, match="limit of 50 separate patches"):
         load_world(write(tmp_path, pixels))
+
+
+@pytest.mark.parametrize("datum", [None, (48.0123456789, -7.5)])
+def test_a_saved_map_follows_the_conventions_and_reads_back(tmp_path, datum):
+    cells = np.array(((100, 0, -1), (0, 50, 0)), np.int8)
+    rosmap.save_ros_map(MapGrid(0.0, Pose(-1.5, 2e-5, 0.0), 0.05, cells, datum), path := tmp_path / "hall: 2.yaml")
+    saved = yaml.safe_load(path.read_text())
+    assert (tmp_path / saved["image"]).read_bytes() == b"P5\n3 2\n255\n" + bytes((254, 205, 254, 0, 254, 205))
+    assert (saved["origin"], saved["resolution"], saved["free_thresh"]) == ([-1.5, 2e-5, 0.0], 0.05, 0.196)
+    world = load_world(str(path))
+    assert world.cells == {"occupied": 1, "free": 3, "unknown": 2}
+    assert (world.datum and (world.datum.latitude, world.datum.longitude)) == datum

@@ -109,7 +109,7 @@ def _map(bag: Path, choices: "Choices", settings: "Settings", seed: int, out: Pa
             if mapper.slam.limit:
                 raise InputError(f"{recording.path} is too much for one map: {mapper.slam.limit}.")
         grid = mapper.finish()
-        if grid is None or (grid.cells < 0).all():
+        if grid is None:
             raise RunError(f"There is nothing to map: no beam on {recording.topics['scan'].name} tells anything.")
         b.save_settings(folder, recording, settings, seed)
     trajectory = mapper.slam.trajectory()
@@ -129,14 +129,14 @@ def _save_picture(grid: "MapGrid", path_xy: "Array", file: Path) -> None:
 
     corner, size_m = grid.origin.xy, np.array(grid.cells.shape[::-1]) * grid.cell_m
     half_m = np.maximum(size_m, size_m.max() / 2) / 2 + 0.04 * size_m.max()
-    west, south, east, north = *(corner + size_m / 2 - half_m), *(corner + size_m / 2 + half_m)
+    (west, south), (east, north) = corner + size_m / 2 - half_m, corner + size_m / 2 + half_m
     axes = map_figure(World("map", (Level((west, south, east, north)),)))
     axes.figure.set_facecolor("0.8")
     greys = np.select((grid.cells < 0, grid.cells == 0), (np.uint8(204), np.uint8(255)), np.uint8(0))
     stride = -(-max(greys.shape) // PICTURE_PIXELS)
-    greys = cv2.erode(greys, np.ones((stride, stride), np.uint8))[::stride, ::stride]  # so that no thin wall is lost
+    shown = cv2.erode(greys, np.ones((stride, stride), np.uint8))[::stride, ::stride]  # so that no thin wall is lost
     extent = corner[0], corner[0] + size_m[0], corner[1], corner[1] + size_m[1]
-    axes.imshow(greys, "gray", vmin=0, vmax=255, origin="lower", extent=extent, aspect="auto")
+    axes.imshow(shown, "gray", vmin=0, vmax=255, origin="lower", extent=extent, aspect="auto")
     axes.plot(*path_xy.T, color=ACCENT, linewidth=0.8, alpha=0.8, label="trajectory")
     mark_ends(axes, path_xy)
     save_picture(axes, file)

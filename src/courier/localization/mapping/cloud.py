@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.geometry import Array, Pose
+from courier.geometry import Array, Pose, norms
 from courier.kernels import kernel
 
 LINE_REACH_M = 0.22  # a line is fitted this far to each side of a return, which is wider than a person
 LINE_NOISE_M = 0.035
 LONE_WEIGHT = 0.25  # a return that is on no line may well be a person
+APART_M, GROUP_M = 0.5, 1.8  # what stands this free and is this small may be people
 
 
 class Cloud(NamedTuple):
@@ -47,6 +48,15 @@ class Cloud(NamedTuple):
         _, group, counts = np.unique((row << 32) + 8 * column + facing, return_inverse=True, return_counts=True)
         x, y, nx, ny = (np.bincount(group, values) / counts for values in (*self.points.T, *self.normals.T))
         return Cloud(np.column_stack((x, y)), np.column_stack((nx, ny)) / np.hypot(nx, ny).clip(min=1e-9)[:, None])
+
+
+def is_structure(points: Array) -> Array:
+    """Which returns, in the order of their beams, belong to something that is too large to be a few people."""
+    if not len(points):
+        return np.zeros(0, bool)
+    starts = np.append(0, np.flatnonzero(norms(np.diff(points, axis=0)) > APART_M) + 1)
+    sizes_m = norms(np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts))
+    return np.repeat(sizes_m > GROUP_M, np.append(starts[1:], len(points)) - starts)
 
 
 @kernel

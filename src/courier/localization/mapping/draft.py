@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from courier.geometry import Array, Pose, norms, wrap
+from courier.geometry import Array, Pose, norms
 from courier.localization.mapping.occupancy import Canvas, extent
 from courier.localization.mapping.slam import Slam
 from courier.messages import MapGrid
@@ -53,4 +53,4 @@ class Draft:
 
     def _moved_m(self, poses: Array) -> float:
         change = poses - self.poses
-        return float((norms(change) + LEVER_M * np.abs(wrap(change[:, 2]))).max())
+        return float((norms(change) + LEVER_M * np.arccos(np.cos(change[:, 2]))).max())

@@ -64,7 +64,7 @@ class PoseGraph:
         for pin in pins:
             root = np.sqrt(pin.weight)
             noise = _robust(gtsam.noiseModel.Isotropic.Sigma(2, pin.sigma_m / root), 2 * root)
-            factors.add(gtsam.PoseTranslationPrior2D(pin.keyframe, gtsam.Pose2(*pin.xy, 0.0), noise))
+            factors.add(gtsam.PoseTranslationPrior2D(pin.keyframe, gtsam.Pose2(0.0, pin.xy), noise))
         for keyframe, pose in enumerate(self.poses.tolist()):
             values.insert(keyframe, gtsam.Pose2(*pose))
         parameters = gtsam.LevenbergMarquardtParams()

@@ -48,6 +48,11 @@ def without_dropouts(scan: Scan) -> Scan:
     return replace(scan, ranges=kept)
 
 
+def witness(scan: Scan, mount: Mount) -> View:
+    """The scan for asking what it saw through, in which a beam with no return ends where it stops being believed."""
+    return View(replace(scan, ranges=np.where(scan.ranges == np.inf, OPEN_SHARE * scan.range_max, scan.ranges)), mount)
+
+
 def free_space(scan: Scan, mount: Mount) -> tuple[Array, Array]:
     """A keyframe's `outline` and `open_ends`. The outline keeps to the nearest of each few beams."""
     if not (len(scan.ranges) and scan.range_max > 0):

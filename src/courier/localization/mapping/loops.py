@@ -19,6 +19,7 @@ SEARCH_CELL_M, MAX_SEARCH_M, MAX_SEARCH_RAD = 0.2, 10.0, 0.6
 NEIGHBOURS = 8  # on each side of the old keyframe, in its submap
 QUERY = 5  # the last so many keyframes are looked for together: one scan looks like too many places
 MIN_POINTS, MIN_OVERLAP, MAX_CONFLICT = 30, 0.4, 0.15
+POINTS_PER_METRE = 20  # must fit for each metre that a loop would move the robot: one corner looks like any other
 RIVAL_M, RIVAL_RAD, RIVAL_MARGIN = 1.0, 0.2, 0.06
 AGREEMENT_M, AGREEMENT_RAD = 0.25, 0.04
 VOTES, VOTE_KEYFRAMES = 3, 20
@@ -91,7 +92,8 @@ class LoopFinder:
         if scores.fit.max(where=rivals, initial=0.0) > scores.fit.max(where=~rivals, initial=0.0) - RIVAL_MARGIN:
             return None
         rough = submap.align(query, start, start, LOOSE)
-        if rough.overlap < MIN_OVERLAP or rough.conflict > MAX_CONFLICT:
+        needed = max(MIN_OVERLAP, POINTS_PER_METRE * rough.pose.distance(expected) / len(query.points))
+        if rough.overlap < needed or rough.conflict > MAX_CONFLICT:
             return None
         match = submap.align(new.steady, rough.pose, rough.pose, LOOSE)
         if match.overlap < MIN_OVERLAP or not self._agree(match.pose, rough.pose):

@@ -46,9 +46,9 @@ class Mapper:
         ]
 
     def finish(self) -> MapGrid | None:
-        """The best map of all that has been observed, however long it takes. None if there has been no scan."""
+        """The best map of all that has been observed, however long it takes. None if no beam has told anything."""
         self.slam.finish()
-        if not self.slam.keyframes:
+        if not any(len(keyframe.returns.points) + len(keyframe.open_ends) for keyframe in self.slam.keyframes):
             return None
         draft = Draft(self.slam, FINAL_CELLS)
         draft.update()

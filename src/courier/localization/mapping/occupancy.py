@@ -8,12 +8,14 @@ import numpy as np
 
 from courier.geometry import Array, Pose
 from courier.kernels import kernel
+from courier.localization.mapping.cloud import is_structure
 from courier.localization.mapping.keyframe import OPEN_SHARE, Keyframe
 from courier.world.rosmap import FREE, OCCUPIED, UNKNOWN
 
 FINEST_CELL_M = 0.05
 SOLID_SHARE = 0.3  # of the keyframes that looked at a cell must have found it occupied; a passer-by falls short
 RIDGE_SHARE = 0.4  # and this share of those that found its best neighbour so, which keeps a noisy wall thin
+SMALL_LIVES, WALL_LIVES = 6, 60_000  # a small thing has gone once so many keyframes running have seen through it
 SKIN_M, MAX_SKIM_M = 0.06, 1.0  # a beam clears nothing so close to the wall that it ends on, for at most so far
 FAR_OPEN_EVERY = 4  # the far part of a beam that met nothing says little, so it counts in only one of so many keyframes
 JOIN_M = 1.0  # neighbouring returns on one line are joined up to this far apart
@@ -29,7 +31,7 @@ class Canvas:
             self.cell_m *= 2
         self._corner = (np.floor(bounds[0] / self.cell_m) - 3) * self.cell_m
         shape = np.ceil((bounds[1] - self._corner) / self.cell_m).astype(int)[::-1] + 3
-        self._hits, self._passes, self._last = (np.zeros(shape, np.uint16) for _ in range(3))
+        self._hits, self._passes, self._lives, self._last = (np.zeros(shape, np.uint16) for _ in range(4))
         self._seen = np.zeros(shape, np.uint8)
         self._bounds, self.drawn = bounds, 0
 
@@ -51,8 +53,10 @@ class Canvas:
         off_m = np.maximum(*(np.abs((gaps * n).sum(axis=1)) for n in (returns.normals[1:], returns.normals[:-1])))
         parallel = (returns.normals[1:] * returns.normals[:-1]).sum(axis=1) > 0.98
         joined = np.flatnonzero(parallel & (off_m < SKIN_M / 2) & (np.hypot(*gaps.T) < JOIN_M))
-        self._count(self._hits, ends, ends)
-        self._count(self._hits, ends[joined], ends[joined + 1])
+        walls = ends[is_structure(returns.points)]
+        self._count(self._hits, WALL_LIVES, walls, walls)
+        self._count(self._hits, WALL_LIVES, ends[joined], ends[joined + 1])
+        self._count(self._hits, SMALL_LIVES, ends, ends)
 
         lengths = np.hypot(*beams.T).clip(min=1e-6)
         slant = np.where(returns.normals.any(axis=1), np.abs((beams * returns.normals).sum(axis=1)) / lengths, 1.0)
@@ -60,12 +64,12 @@ class Canvas:
         if self.drawn % FAR_OPEN_EVERY:
             open_ends = lidar + OPEN_SHARE * (open_ends - lidar)
         stops = np.vstack((lidar + beams * (1 - short / lengths).clip(min=0)[:, None], open_ends))
-        self._count(self._passes, np.tile(lidar, (len(stops), 1)), stops)
+        self._count(self._passes, 0, np.tile(lidar, (len(stops), 1)), stops)
 
     def cells(self) -> tuple[Pose, Array]:
         """The lower-left corner and the cells of an OccupancyGrid, cut down to what has been seen."""
-        enough = self._hits >= min(2, max(1, self.drawn))
-        left, bottom, width, height = cv2.boundingRect(self._seen | enough)
+        enough = (self._hits >= min(2, self.drawn)) & (self._lives > 0)
+        left, bottom, width, height = cv2.boundingRect(self._seen | enough.view(np.uint8))
         left, bottom = max(0, left - 2), max(0, bottom - 2)
         window = np.s_[bottom : bottom + height + 4, left : left + width + 4]
         hits, passes = self._hits[window], self._passes[window]
@@ -75,12 +79,12 @@ class Canvas:
         walls = struck[0][solid], struck[1][solid]
         # The outlines stop a little short of a slanting wall. Single beams cover the rest.
         seen, cells = self._seen[window], np.full(hits.shape, UNKNOWN, np.int8)
-        cells[(seen | ((passes > 0) & cv2.dilate(seen, np.ones((7, 7), np.uint8)))).view(bool)] = FREE
+        cells[(seen > 0) | ((passes > 0) & (cv2.dilate(seen, np.ones((7, 7), np.uint8)) > 0))] = FREE
         cells[walls] = OCCUPIED
         return Pose.at(self._corner + self.cell_m * np.array((left, bottom))), cells
 
-    def _count(self, counts: Array, starts: Array, ends: Array) -> None:
-        _count_once(counts, self._last, self.drawn, starts, ends)
+    def _count(self, counts: Array, lives: int, starts: Array, ends: Array) -> None:
+        _count_once(counts, self._last, self.drawn, self._lives, lives, starts, ends)
 
 
 def extent(keyframes: Sequence[Keyframe], poses: Array) -> Array:
@@ -93,8 +97,13 @@ def extent(keyframes: Sequence[Keyframe], poses: Array) -> Array:
 
 
 @kernel
-def _count_once(counts: Array, last: Array, keyframe: int, starts: Array, ends: Array) -> None:
-    """Count the cells along each segment, but none that this keyframe has already counted in any way."""
+def _count_once(
+    counts: Array, last: Array, keyframe: int, lives: Array, given: int, starts: Array, ends: Array
+) -> None:
+    """Count the cells along each segment, but none that this keyframe has already counted in any way.
+
+    Each gets at least the `given` lives, or loses one if none are given.
+    """
     for i in range(len(starts)):
         x, y = starts[i, 0], starts[i, 1]
         dx, dy = ends[i, 0] - x, ends[i, 1] - y
@@ -107,3 +116,4 @@ def _count_once(counts: Array, last: Array, keyframe: int, starts: Array, ends: 
             if last[row, column] != keyframe:
                 last[row, column] = keyframe
                 counts[row, column] += 1
+                lives[row, column] = max(given, int(lives[row, column]) - (given == 0))

@@ -10,8 +10,10 @@ from courier.geometry import Array, Pose, wrap
 from courier.readings import Imu, Odometry
 
 MEMORY_S = 10.0
+CLOCK_JUMP_S = 1.0  # a reading that is older than this is not late: the clock has been set back
 CARRY_S = 0.2  # how far past the last reading a motion is carried on, and the longest gap in a gyro's readings
-JUMP_M, TOP_SPEED_MPS = 3.0, 5.0  # a longer step is odometry that has been reset
+JUMP_M, TOP_SPEED_MPS, MAX_STEP_M = 3.0, 5.0, 50.0  # a longer step is odometry that has been reset
+MAX_COORDINATE, MAX_RATE_RPS = 1e8, 35.0  # beyond these a reading is garbage
 
 # Random walks, as the standard deviation gathered over one metre, radian or second.
 SLIP_PER_METRE, SLIP_PER_RADIAN = 0.05, 0.05
@@ -44,7 +46,7 @@ class Series:
         self._values: list[Array] = []
 
     def add(self, stamp: float, values: Array) -> None:
-        if self.stamps and stamp < self.stamps[-1] - MEMORY_S:  # the clock has jumped back
+        if self.stamps and stamp < self.stamps[-1] - CLOCK_JUMP_S:
             self.stamps, self._values = [], []
         index = bisect_left(self.stamps, stamp)
         same = slice(index, index + (stamp in self.stamps[index : index + 1]))
@@ -93,19 +95,23 @@ class Reckoner:
 
     def observe(self, reading: Odometry | Imu) -> None:
         if isinstance(reading, Odometry):
-            if math.isfinite(sum(reading.pose)):
+            if all(abs(value) < MAX_COORDINATE for value in reading.pose):
                 before, self.odometry = self.odometry.pose if self.odometry else Pose(), reading
                 turn = wrap(reading.pose.yaw - before.yaw)
                 self._wheel_sums += turn, abs(turn), before.distance(reading.pose)
                 self._wheels.add(reading.stamp, np.array((reading.pose.x, reading.pose.y, *self._wheel_sums)))
-        elif math.isfinite(reading.rate[2]):
+        elif abs(reading.rate[2]) < MAX_RATE_RPS:
             dt = reading.stamp - self._imu.stamp if self._imu else math.inf
-            if -MEMORY_S < dt <= 0:
+            if -CLOCK_JUMP_S < dt <= 0:
                 return
             if 0 < dt < CARRY_S:
                 self._gyro_sums = self._gyro_sums + np.array((reading.rate[2] * dt, dt))
             self._imu = reading
             self._gyro.add(reading.stamp, self._gyro_sums)
+
+    @property
+    def has_gyro(self) -> bool:
+        return bool(self._imu and self.odometry and abs(self._imu.stamp - self.odometry.stamp) < CLOCK_JUMP_S)
 
     def covers(self, stamp: float) -> bool:
         return bool(self._wheels.stamps) and stamp <= self._wheels.stamps[-1]
@@ -117,7 +123,7 @@ class Reckoner:
         (then, wheels_then, gyro_then), (_, wheels, gyro) = self._mark, self._sample(stamp)
         step, dt = Pose(*wheels_then[:3].tolist()).to(Pose(*wheels[:3].tolist())), stamp - then
         (turn, travel), (gyro_turn, gyro_s) = np.abs(wheels - wheels_then)[3:].tolist(), (gyro - gyro_then).tolist()
-        if travel > JUMP_M + TOP_SPEED_MPS * abs(dt):
+        if travel > min(JUMP_M + TOP_SPEED_MPS * abs(dt), MAX_STEP_M):
             return Motion(Pose(), 0.3**2, 0.3**2)
         step = Pose(self._scale.value * step.x, self._scale.value * step.y, step.yaw)
         slip = SLIP_PER_METRE**2 * travel + SLIP_PER_RADIAN**2 * turn

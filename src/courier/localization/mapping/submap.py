@@ -91,9 +91,7 @@ class Submap:
         belief = axes @ np.linalg.inv(covariance) @ axes.T
         for tolerance_m in TOLERANCES_M:
             for _ in range(ITERATIONS):
-                x, y, yaw = pose - (*self._corner, 0.0)
-                sums, paired = _normal_equations(*cloud, x, y, yaw, *self._cloud, self._starts, tolerance_m)
-                information, gradient = _without_slide(sums[:3, :3], sums[:3, 3])
+                information, gradient, paired = self._linearize(cloud, Pose(*pose.tolist()), tolerance_m)
                 off = pose - prior
                 off[2] = wrap(off[2])
                 pull = belief / (1 + off @ belief @ off / PRIOR_SIGMAS**2)
@@ -105,6 +103,15 @@ class Submap:
         axes = rotation(found.yaw)
         count = max(1, len(cloud.points))
         return Match(found, axes.T @ information @ axes, paired / count, self._in_free_space(cloud, found) / count)
+
+    def information(self, cloud: Cloud, pose: Pose) -> Array:
+        """What the cloud would tell in a `Match` at this pose."""
+        return rotation(-pose.yaw) @ self._linearize(cloud, pose, TOLERANCES_M[-1])[0] @ rotation(pose.yaw)
+
+    def _linearize(self, cloud: Cloud, pose: Pose, tolerance_m: float) -> tuple[Array, Array, int]:
+        x, y = pose.x - self._corner[0], pose.y - self._corner[1]
+        sums, paired = _normal_equations(*cloud, x, y, pose.yaw, *self._cloud, self._starts, tolerance_m)
+        return *_without_slide(sums[:3, :3], sums[:3, 3]), paired
 
     def _in_free_space(self, cloud: Cloud, pose: Pose) -> int:
         cells = self._cells(pose.apply(cloud.points))

@@ -7,8 +7,8 @@ import numpy as np
 
 from courier.geometry import Array, Pose, wrap
 from courier.lidar import View
-from courier.localization.mapping.cloud import Cloud
-from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts
+from courier.localization.mapping.cloud import Cloud, is_structure
+from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts, witness
 from courier.localization.mapping.reckoning import Motion, Reckoner
 from courier.localization.mapping.submap import SPACING_M, Match, Submap
 from courier.readings import Scan
@@ -44,14 +44,16 @@ class Tracker:
     def track(self, scan: Scan) -> Keyframe | None:
         """Move `pose` on to this scan, and return it as a keyframe if it is far enough from the last."""
         scan = without_dropouts(scan)
-        view, motion = View(scan, self._mount), self._reckoner.advance(scan.stamp)
-        returns = returns_of(view)
+        returns, motion = returns_of(View(scan, self._mount)), self._reckoner.advance(scan.stamp)
         cloud = returns.thinned(SPACING_M)
         if self._submap:
-            self._follow(self._submap, cloud, motion)
+            # With a gyro, dead reckoning is a better guide than small things that may be a crowd walking along.
+            sure = returns.only(is_structure(returns.points)).thinned(SPACING_M) if self._reckoner.has_gyro else cloud
+            self._follow(self._submap, cloud, sure, motion)
             if not self._is_due(scan.stamp):
                 return None
             self._reckoner.calibrate(self._reckoned, self._recent[-1].pose.to(self.pose), self.covariance)
+        view = witness(scan, self._mount)
         steady = self._without_movers(cloud, view)
         keyframe = Keyframe(scan.stamp, self.pose, self.covariance, returns, steady, *free_space(scan, self._mount))
         self._recent.append(keyframe)
@@ -59,14 +61,15 @@ class Tracker:
         self._submap, self._reckoned = Submap(list(self._recent), SEARCH_CELL_M), Motion()
         return keyframe
 
-    def _follow(self, submap: Submap, cloud: Cloud, motion: Motion) -> None:
-        """Take the scan's word along each axis on which it is firm, and mostly the wheels' along any other."""
+    def _follow(self, submap: Submap, cloud: Cloud, sure: Cloud, motion: Motion) -> None:
+        """Take the scan's word along each axis that its `sure` part makes firm, and mostly the wheels' otherwise."""
         axes, firm = np.eye(2), np.zeros(2, bool)
-        if (count := len(cloud.points)) >= FIRM_POINTS:
+        if count := len(cloud.points):
             match, reckoned = self._match(submap, cloud, motion)
-            strengths, axes = np.linalg.eigh(match.information[:2, :2])
+            strengths, axes = np.linalg.eigh(submap.information(sure, match.pose)[:2, :2])
             # For each point that has plainly moved, another may have moved and still have found a partner.
-            firm = (strengths >= MOVER_INFORMATION * match.conflict * count) & (match.overlap * count >= FIRM_POINTS)
+            movers = 0.5 + match.conflict * count
+            firm = (strengths > MOVER_INFORMATION * movers) & (match.overlap * count >= FIRM_POINTS)
         self._reckoned = reckoned if firm.all() else self._reckoned.then(motion)
         covariance = _covariance(self._reckoned)
         if not firm.all():
