@@ -27,7 +27,8 @@ def read_table(path: Path, columns: tuple[str, ...]) -> Array:
         raise InputError(f"{path} cannot be read as CSV in UTF-8: {getattr(error, 'strerror', error)}.") from None
     header = [name.strip().lower() for name in lines[0][1]] if lines else []
     if any(header.count(name) != 1 for name in columns) or len(lines) < 2:
-        raise InputError(f"{path} needs the columns {','.join(columns)}, each once, and at least one row.")
+        form = "on its first line, each once and with commas between them"
+        raise InputError(f"{path} needs the columns {','.join(columns)} {form}, and at least one row.")
     table = np.full((len(lines) - 1, len(columns)), np.nan)
     for values, (number, row) in zip(table, lines[1:], strict=True):
         with suppress(ValueError, IndexError):

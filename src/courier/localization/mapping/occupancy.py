@@ -69,7 +69,7 @@ class Canvas:
     def cells(self) -> tuple[Pose, Array]:
         """The lower-left corner and the cells of an OccupancyGrid, cut down to what has been seen."""
         enough = (self._hits >= min(2, self.drawn)) & (self._lives > 0)
-        left, bottom, width, height = cv2.boundingRect(self._seen | enough.view(np.uint8))
+        left, bottom, width, height = cv2.boundingRect(np.bitwise_or(self._seen, enough, dtype=np.uint8))
         left, bottom = max(0, left - 2), max(0, bottom - 2)
         window = np.s_[bottom : bottom + height + 4, left : left + width + 4]
         hits, passes = self._hits[window], self._passes[window]

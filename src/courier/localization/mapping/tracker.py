@@ -21,6 +21,7 @@ WITNESSES, MOVED_M = 4, 0.3  # a point has moved if one of so many keyframes bef
 SEARCH_CELL_M, MAX_SEARCH_M, MAX_SEARCH_RAD = 0.1, 3.0, 1.5
 EDGE_COST, EDGE_POINTS = 0.1, 3.0  # a pose at the edge of the search must fit better by this share, and these points
 WIDER = 2.5  # a second search, when the first has failed
+OPEN_BEAMS = 0.02  # with more than this share that meet nothing, the robot is not in a room
 FIRM_POINTS = 18  # fewer that agree may all be people
 MOVER_INFORMATION = 250.0  # as much as one point on a person can seem to tell, in 1/m²
 WHEEL_TRUST, TURN_TRUST = 50.0, 10.0  # where the scan is not firm, the wheels' variance is divided by these
@@ -47,9 +48,8 @@ class Tracker:
         returns, motion = returns_of(View(scan, self._mount)), self._reckoner.advance(scan.stamp)
         cloud = returns.thinned(SPACING_M)
         if self._submap:
-            # With a gyro, dead reckoning is a better guide than small things that may be a crowd walking along.
-            sure = returns.only(is_structure(returns.points)).thinned(SPACING_M) if self._reckoner.has_gyro else cloud
-            self._follow(self._submap, cloud, sure, motion)
+            is_open = np.count_nonzero(scan.ranges == np.inf) > OPEN_BEAMS * len(scan.ranges)
+            self._follow(self._submap, returns, cloud, motion, bool(is_open))
             if not self._is_due(scan.stamp):
                 return None
             self._reckoner.calibrate(self._reckoned, self._recent[-1].pose.to(self.pose), self.covariance)
@@ -61,12 +61,17 @@ class Tracker:
         self._submap, self._reckoned = Submap(list(self._recent), SEARCH_CELL_M), Motion()
         return keyframe
 
-    def _follow(self, submap: Submap, cloud: Cloud, sure: Cloud, motion: Motion) -> None:
-        """Take the scan's word along each axis that its `sure` part makes firm, and mostly the wheels' otherwise."""
+    def _follow(self, submap: Submap, returns: Cloud, cloud: Cloud, motion: Motion, is_open: bool) -> None:
+        """Take the scan's word along each axis on which it is firm, and mostly the wheels' otherwise."""
         axes, firm = np.eye(2), np.zeros(2, bool)
         if count := len(cloud.points):
             match, reckoned = self._match(submap, cloud, motion)
-            strengths, axes = np.linalg.eigh(submap.information(sure, match.pose)[:2, :2])
+            information = match.information
+            if is_open and self._reckoner.has_gyro:
+                # Out here, dead reckoning is a better guide than small things that may be a crowd walking along.
+                structure = returns.only(is_structure(returns.points)).thinned(SPACING_M)
+                information = submap.information(structure, match.pose)
+            strengths, axes = np.linalg.eigh(information[:2, :2])
             # For each point that has plainly moved, another may have moved and still have found a partner.
             movers = 0.5 + match.conflict * count
             firm = (strengths > MOVER_INFORMATION * movers) & (match.overlap * count >= FIRM_POINTS)
