@@ -7,8 +7,8 @@ import numpy as np
 
 from courier.geometry import Array, Pose, wrap
 from courier.lidar import View
-from courier.localization.mapping.cloud import Cloud
-from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts
+from courier.localization.mapping.cloud import Cloud, is_structure
+from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts, witness
 from courier.localization.mapping.reckoning import Motion, Reckoner
 from courier.localization.mapping.submap import SPACING_M, Match, Submap
 from courier.readings import Scan
@@ -21,6 +21,7 @@ WITNESSES, MOVED_M = 4, 0.3  # a point has moved if one of so many keyframes bef
 SEARCH_CELL_M, MAX_SEARCH_M, MAX_SEARCH_RAD = 0.1, 3.0, 1.5
 EDGE_COST, EDGE_POINTS = 0.1, 3.0  # a pose at the edge of the search must fit better by this share, and these points
 WIDER = 2.5  # a second search, when the first has failed
+OPEN_BEAMS = 0.02  # with more than this share that meet nothing, the robot is not in a room
 FIRM_POINTS = 18  # fewer that agree may all be people
 MOVER_INFORMATION = 250.0  # as much as one point on a person can seem to tell, in 1/m²
 WHEEL_TRUST, TURN_TRUST = 50.0, 10.0  # where the scan is not firm, the wheels' variance is divided by these
@@ -44,14 +45,15 @@ class Tracker:
     def track(self, scan: Scan) -> Keyframe | None:
         """Move `pose` on to this scan, and return it as a keyframe if it is far enough from the last."""
         scan = without_dropouts(scan)
-        view, motion = View(scan, self._mount), self._reckoner.advance(scan.stamp)
-        returns = returns_of(view)
+        returns, motion = returns_of(View(scan, self._mount)), self._reckoner.advance(scan.stamp)
         cloud = returns.thinned(SPACING_M)
         if self._submap:
-            self._follow(self._submap, cloud, motion)
+            is_open = np.count_nonzero(scan.ranges == np.inf) > OPEN_BEAMS * len(scan.ranges)
+            self._follow(self._submap, returns, cloud, motion, bool(is_open))
             if not self._is_due(scan.stamp):
                 return None
             self._reckoner.calibrate(self._reckoned, self._recent[-1].pose.to(self.pose), self.covariance)
+        view = witness(scan, self._mount)
         steady = self._without_movers(cloud, view)
         keyframe = Keyframe(scan.stamp, self.pose, self.covariance, returns, steady, *free_space(scan, self._mount))
         self._recent.append(keyframe)
@@ -59,14 +61,20 @@ class Tracker:
         self._submap, self._reckoned = Submap(list(self._recent), SEARCH_CELL_M), Motion()
         return keyframe
 
-    def _follow(self, submap: Submap, cloud: Cloud, motion: Motion) -> None:
-        """Take the scan's word along each axis on which it is firm, and mostly the wheels' along any other."""
+    def _follow(self, submap: Submap, returns: Cloud, cloud: Cloud, motion: Motion, is_open: bool) -> None:
+        """Take the scan's word along each axis on which it is firm, and mostly the wheels' otherwise."""
         axes, firm = np.eye(2), np.zeros(2, bool)
-        if (count := len(cloud.points)) >= FIRM_POINTS:
+        if count := len(cloud.points):
             match, reckoned = self._match(submap, cloud, motion)
-            strengths, axes = np.linalg.eigh(match.information[:2, :2])
+            information = match.information
+            if is_open and self._reckoner.has_gyro:
+                # Out here, dead reckoning is a better guide than small things that may be a crowd walking along.
+                structure = returns.only(is_structure(returns.points)).thinned(SPACING_M)
+                information = submap.information(structure, match.pose)
+            strengths, axes = np.linalg.eigh(information[:2, :2])
             # For each point that has plainly moved, another may have moved and still have found a partner.
-            firm = (strengths >= MOVER_INFORMATION * match.conflict * count) & (match.overlap * count >= FIRM_POINTS)
+            movers = 0.5 + match.conflict * count
+            firm = (strengths > MOVER_INFORMATION * movers) & (match.overlap * count >= FIRM_POINTS)
         self._reckoned = reckoned if firm.all() else self._reckoned.then(motion)
         covariance = _covariance(self._reckoned)
         if not firm.all():
