@@ -113,5 +113,9 @@ class BulletEnv(gymnasium.Env):
         offsets = truth.people_positions[now] - truth.pose.xy
         closing = (offsets - (before.people_positions[then] - before.pose.xy)) / PERIOD_S
         return max(
-            (rules.intrusion(*row, self._robot["half_width"]) for row in np.hstack((offsets, closing))), default=0.0
+            (
+                rules.intrusion(x, y, vx, vy, self._robot["half_width"])
+                for x, y, vx, vy in np.hstack((offsets, closing))
+            ),
+            default=0.0,
         )

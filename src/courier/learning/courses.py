@@ -168,7 +168,7 @@ def _wall(corners: Any) -> Array:
     return np.column_stack((centres, np.full(len(centres), WALL_RADIUS_M)))
 
 
-def _clutter(rng: Rng, count: int, half_width_m: float) -> Array:
+def _clutter(rng: Rng, count: int | np.integer, half_width_m: float) -> Array:
     """Posts and bins, and now and then something long."""
     things = [np.empty((0, 3))]
     for _ in range(count):

@@ -115,7 +115,7 @@ class PlanarVectorEnv(VectorEnv):
         count = self.num_envs
         shapes = (count, SIZE), count, (count, len(COSTS))
         results = Results(*(np.empty(shape, np.float32) for shape in shapes), np.empty(count, np.int8))  # type: ignore[call-arg]
-        planar.seed_kernels(self.np_random.integers(1 << 31))
+        planar.seed_kernels(int(self.np_random.integers(1 << 31)))
         planar.step(
             np.nan_to_num(np.reshape(actions, (count, 2)).astype(np.float32)),
             self.states,
@@ -137,7 +137,9 @@ class PlanarVectorEnv(VectorEnv):
 
     def _begin(self, chosen: Array, observations: Array) -> None:
         if len(chosen):
-            planar.seed_kernels(self.np_random.integers(1 << 31))  # they share one generator with other environments
+            planar.seed_kernels(
+                int(self.np_random.integers(1 << 31))
+            )  # they share one generator with other environments
             planar.reset(chosen, self.states, self.walkers, self.world, self.level, observations)
 
 

@@ -25,7 +25,7 @@ def cast(fan: Array, discs: Array, count: int, x: float, y: float, cos: float, s
         dx, dy = discs[X, i] - x, discs[Y, i] - y
         work[X, near], work[Y, near], work[RADIUS, near] = dx, dy, discs[RADIUS, i]
         near += np.uint64(dx * dx + dy * dy < (f32(REACH_M) + discs[RADIUS, i]) ** 2)
-    _span(work[X], work[Y], work[RADIUS], work[SPARE], work[FIRST], work[LAST], np.int64(near), cos, sin)
+    _span(work[X], work[Y], work[RADIUS], work[SPARE], work[FIRST], work[LAST], int(near), cos, sin)
     for i in range(near):
         ahead, aside, spare = work[X, i], work[Y, i], work[SPARE, i]
         for turned in range(np.int32(work[FIRST, i]), np.int32(work[LAST, i]) + 1):

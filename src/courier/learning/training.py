@@ -149,7 +149,7 @@ class Drill:
         *driven, rewards, values, terminated, truncated = map(np.array, zip(*rows, strict=True))
         last = jax.jit(value)(params, self._observations, self._to_go_m)
         advantages = ppo.advantages_of(rewards, np.vstack((values, last)), terminated, truncated)
-        practice = ppo.Practice(*driven, advantages, advantages + values)
+        practice = ppo.Practice._make((*driven, advantages, advantages + values))
         learner = ppo.improve(*learner, practice, first_memory, rates, self._remembers, self._rng)
 
         episodes: Array = np.concatenate(ended)
