@@ -8,7 +8,7 @@ demo: env  ## one delivery across the built-in campus, on real ROS 2 nodes
 	$(BIN)/courier deliver --from "Mail Room" --to Library --out runs/demo
 
 test: env  ## without Chromium it skips the console's browser tests, and says so
-	$(BIN)/pytest -rfEs
+	$(BIN)/pytest -rfEs --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: env
 	$(BIN)/ruff check .

@@ -1,5 +1,18 @@
 import os
 
+import pytest
+
 from courier.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pools
+
+# These start ROS nodes. They run one after another, since two graphs could pick the same domain.
+ON_A_GRAPH = {"test_browser.py", "test_gate_process.py", "test_graph.py", "test_nodes.py", "test_on_the_graph.py"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes the graphs, first, while the other goes through the rest file by file."""
+    items.sort(key=lambda item: item.path.name not in ON_A_GRAPH)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("graph" if item.path.name in ON_A_GRAPH else item.path.stem))
