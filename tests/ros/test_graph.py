@@ -69,11 +69,15 @@ def test_an_independent_reader_decodes_the_whole_bag(delivered):
 def test_hybrid_outlives_the_policy_but_any_other_death_ends_the_run_with_the_robot_stopped(tmp_path):
     errand = ("--from", "cafe", "--to", "library", "--pedestrians", 0, "--controller", "hybrid")
     run = start("deliver", *errand, "--speed", "max", "--out", "r", home=tmp_path)
+
+    def metres_to_go():
+        return int(read_until(run.stderr, "m to go").split()[-4])
+
     try:
-        read_until(run.stderr, "m to go")
-        nodes = nodes_of(run)
+        first_m, nodes = metres_to_go(), nodes_of(run)
         nodes["policy"].kill()
-        read_until(run.stderr, "m to go")  # a tenth of the way on
+        while metres_to_go() > first_m - 3:
+            pass
         nodes["safety"].kill()
     finally:
         done = finish(run)

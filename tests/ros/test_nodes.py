@@ -125,16 +125,20 @@ class Bench:
         return False
 
 
-@pytest.mark.parametrize("qos", [RELIABLE, BEST_EFFORT], ids=["reliable", "best effort"])
-def test_sensors_of_either_reliability_are_heard(context, qos):
-    bench = Bench(context, qos)
+@pytest.fixture
+def bench(context, request):
+    yield (made := Bench(context, getattr(request, "param", RELIABLE)))
+    made.feeder.destroy_node()  # or it would go on as a base in this domain, which a later test may pick
+    made.stage.destroy_node()
+
+
+@pytest.mark.parametrize("bench", [RELIABLE, BEST_EFFORT], ids=["reliable", "best effort"], indirect=True)
+def test_sensors_of_either_reliability_are_heard(bench):
     assert bench.play_until(lambda: bench.obstacles, 1.0, scan=True)
     assert np.abs(bench.obstacles[0].points).max(axis=1) == pytest.approx(2, abs=0.05)
 
 
-def test_a_silent_topic_is_named_within_3_s(context):
-    bench = Bench(context, RELIABLE)
-
+def test_a_silent_topic_is_named_within_3_s(bench):
     def last_report():
         return bench.health[-1].status[0].message if bench.health else ""
 

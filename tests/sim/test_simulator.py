@@ -257,7 +257,7 @@ def test_one_seed_gives_one_result(episode):
 def test_the_site_differs_from_the_map(episode):
     route, drawn = episode[0], episode[1](3)
     mapped = drawn.world.levels[0].solids
-    moved, clutter = drawn.solids[: len(mapped.features)], drawn.solids[len(mapped.features) :]
+    moved, clutter = drawn.solids[: len(mapped.features)], drawn.solids[len(mapped.features) + len(drawn.markers) :]
     offsets = shapely.hausdorff_distance(mapped.shapes, [solid.shape for solid in moved])
     assert 0.1 < offsets.max() <= 0.15
     assert len(clutter) >= 4
