@@ -184,7 +184,7 @@ def test_it_steers_round_a_post_on_the_side_away_from_mapped_steps(side):
     assert drive.pose.y * side < -0.3
 
 
-@pytest.mark.parametrize("bearing_deg", [-120, -90, 90, 150, 180])
+@pytest.mark.parametrize("bearing_deg", [-120, -105, -90, 90, 120, 150, 180])
 def test_it_gets_past_someone_who_walks_across_its_way_or_stands_when_they_touch_it(bearing_deg):
     velocity = 1.2 * np.array((math.cos(math.radians(bearing_deg)), math.sin(math.radians(bearing_deg))))
     drive = Drive(walker=lambda now: ((3, 0) + velocity * (now - 3.6), velocity))

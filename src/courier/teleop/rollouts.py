@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     wall_s: float = 0.1
     person: float = 0.3  # for touching at 1 m/s, and nothing from `person_m`
     person_m: float = 0.6
-    bump: float = 10.0  # for moving at all within `bump_m` of someone: a bump in motion is an emergency stop
+    bump: float = 20.0  # for moving at all within `bump_m` of someone: a bump in motion is an emergency stop
     bump_m: float = 0.1
     off_gap: float = 2.0  # for each rad² away from the way through a gap
     off_place: float = 0.6  # and from the way to a place, which is known only as well as the robot's own position
