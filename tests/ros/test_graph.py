@@ -71,7 +71,7 @@ def test_hybrid_outlives_the_policy_but_any_other_death_ends_the_run_with_the_ro
     run = start("deliver", *errand, "--speed", "max", "--out", "r", home=tmp_path)
 
     def metres_to_go():
-        return int(read_until(run.stderr, "m to go").split()[-4])
+        return int(read_until(run.stderr, "to the drop-off, ").split()[-4])
 
     try:
         first_m, nodes = metres_to_go(), nodes_of(run)

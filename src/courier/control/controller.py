@@ -69,13 +69,13 @@ class Controller:
         briefing, delay_s, sent_at = self._briefing, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
         start = state_when_obeyed(briefing.odometry, briefing.sent, sent_at, delay_s, self._ramps)
         manners = self._company.manners(norms(briefing.people.positions - start[:2]), now)
-        crowd = self._foresee(manners, sent_at + delay_s)
+        crowd, wariness = self._foresee(manners, sent_at + delay_s), manners.wariness
         if (command := briefing.finishing_command(Pose(*start[:3].tolist()))) is not None:
-            self.plan[:] = command
+            self.plan[:], wariness = command, 1.0  # it cannot dodge here, so it waits even in a crowd
         else:
             problem = start, self._survey(start[:2]), crowd, self._robot(manners)
             command = Twist(*self._mppi.step(*problem, self._proposed(now)).tolist())
-        if is_cornered(start, self.plan, crowd, self._profile.body, self._ramps, manners.wariness):
+        if is_cornered(start, self.plan, crowd, self._profile.body, self._ramps, wariness):
             self._cornered_at = now
         if 0 <= now - self._cornered_at <= HOLD_S:
             return Twist()
