@@ -34,8 +34,7 @@ class View:
     @cached_property
     def widest_gap_rad(self) -> float:
         """The largest angle between neighbouring beams that tell anything, all the way round."""
-        bearings = abs(self._bearing_step) * np.flatnonzero(~np.isnan(self.ranges))
-        return float(np.diff(bearings, append=bearings[0] + math.tau).max()) if len(bearings) else math.tau
+        return _widest_gap_rad(self.ranges, abs(self._bearing_step))
 
     @property
     def informative_share(self) -> float:
@@ -51,6 +50,16 @@ class View:
         return _free_beyond(
             points - self.origin, self.ranges, self.range_max, self._first_bearing, self._bearing_step, spare_beams
         )
+
+
+@kernel
+def _widest_gap_rad(ranges: Array, step: float) -> float:
+    first, last, widest = -1, -1, 0
+    for beam in range(len(ranges)):
+        if not np.isnan(ranges[beam]):
+            first, widest = (beam, 0) if first < 0 else (first, max(widest, beam - last))
+            last = beam
+    return max(widest * step, math.tau - (last - first) * step)
 
 
 @kernel

@@ -10,7 +10,7 @@ from courier.kernels import kernel
 from courier.motion.dynamics import Ramps, roll_out
 from courier.policy.encoder import PATH_POINTS, PERIOD_S, PERSON_RADIUS_M, SIZE, command_of, encode, fan_of
 from courier.policy.network import Actor, decide
-from courier.policy.situation import Situation
+from courier.policy.situation import Situation, seen_from
 
 PERSONS_RETURNS_M = 0.15  # beyond their radius
 _RING = PERSON_RADIUS_M * np.column_stack([f(np.arange(8) * math.tau / 8) for f in (np.cos, np.sin)])
@@ -36,9 +36,9 @@ def foresee(actor: Actor, memory: Array, situation: Situation, first: Array, rob
         x, y, yaw, v, w = roll_out(np.array((0, 0, 0, motion[0, 0], motion[0, 1])), motion[1:2], PERIOD_S, ramps)[-1]
         motion[2:] = motion[1:-1].copy()
         motion[0, 0], motion[0, 1], motion[1] = v, w, commands[step - 1]
-        fixed, path = _seen_from(fixed, x, y, yaw), _seen_from(path, x, y, yaw)
-        people[:, :2] = _seen_from(people[:, :2] + people[:, 2:] * PERIOD_S, x, y, yaw)
-        people[:, 2:] = _seen_from(people[:, 2:], 0.0, 0.0, yaw)
+        fixed, path = seen_from(fixed, x, y, yaw), seen_from(path, x, y, yaw)
+        people[:, :2] = seen_from(people[:, :2] + people[:, 2:] * PERIOD_S, x, y, yaw)
+        people[:, 2:] = seen_from(people[:, 2:], 0.0, 0.0, yaw)
         bodies = (people[:, None, :2] + _RING).reshape(-1, 2)
         observation = observation_of(Situation(np.concatenate((fixed, bodies)), path, people, motion, cap_mps), robot)
         commands[step] = command_of(decide(actor, observation, memory), cap_mps, robot)
@@ -52,12 +52,3 @@ def _is_fixed(points: Array, people: Array) -> Array:
         for i in range(len(points)):
             fixed[i] &= (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 > (PERSON_RADIUS_M + PERSONS_RETURNS_M) ** 2
     return fixed
-
-
-@kernel
-def _seen_from(points: Array, x: float, y: float, yaw: float) -> Array:
-    moved, cos, sin = np.empty((len(points), 2)), math.cos(yaw), math.sin(yaw)
-    for i in range(len(points)):
-        dx, dy = points[i, 0] - x, points[i, 1] - y
-        moved[i, 0], moved[i, 1] = cos * dx + sin * dy, cos * dy - sin * dx
-    return moved

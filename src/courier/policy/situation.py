@@ -1,11 +1,13 @@
 """The robot's readings, brought into the form that the encoder takes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from courier.briefing import STALE_S, Briefing
 from courier.geometry import Array, Pose, arc_lengths, norms, points_along
+from courier.kernels import kernel
 from courier.lidar import View
 from courier.messages import Route, Site
 from courier.policy.encoder import COMMANDS, PATH_POINTS, PATH_STEP_M, PERIOD_S, REACH_M
@@ -46,18 +48,16 @@ class Lookout:
         briefing = self.briefing
         if not (self._scan and abs(now - self._scan.stamp) <= STALE_S and briefing.is_complete(now)):
             return None
-        robot, seen = briefing.odometry.pose, briefing.people
+        robot, seen = Pose._make(map(float, briefing.odometry.pose)), briefing.people
         path, rims = self._on_map = self._on_map or self._from_the_map(robot)
-        from_odom = robot.inverse()
-        from_map = from_odom.compose(briefing.odom_from_map)
-        positions = from_odom.apply(seen.positions + seen.velocities * (now - seen.stamp))
-        people = np.hstack((positions, from_odom.rotate(seen.velocities)), dtype=np.float32)
-        sent = briefing.sent.sampled(now - COMMANDS * PERIOD_S, now, PERIOD_S)[::-1]
+        on_map = briefing.estimate.map_from_odom.compose(robot)
+        points = self._in_sight(self._scan, robot)
+        sent = briefing.sent.sampled(now - COMMANDS * PERIOD_S, now, PERIOD_S)
         return Situation(
-            np.concatenate((self._in_sight(self._scan, robot), from_map.apply(rims))),
-            from_map.apply(path),
-            people[norms(positions) < PEOPLE_REACH_M],
-            np.vstack((briefing.odometry.twist, sent)),
+            np.concatenate((points, seen_from(rims, *on_map))) if len(rims) else points,
+            seen_from(path, *on_map),
+            _people_near(seen.positions, seen.velocities, now - seen.stamp, *robot),
+            np.concatenate(((briefing.odometry.twist,), sent[::-1])),
             float(min(briefing.cap_mps, self._profile.limits.speed_mps)),
         )
 
@@ -74,4 +74,21 @@ class Lookout:
             remembered = then.inverse().apply(self.briefing.obstacles.points)
             remembered = remembered[norms(remembered) < REACH_M]
             points = np.concatenate((points, remembered[np.isnan(view.free_beyond(remembered, 0.05))]))
-        return robot.to(then).apply(points)
+        return seen_from(points, *then.to(robot))
+
+
+@kernel
+def _people_near(positions: Array, velocities: Array, age_s: float, x: float, y: float, yaw: float) -> Array:
+    offsets = seen_from(positions + velocities * age_s, x, y, yaw)
+    people = np.hstack((offsets, seen_from(velocities, 0.0, 0.0, yaw))).astype(np.float32)
+    return people[np.hypot(offsets[:, 0], offsets[:, 1]) < PEOPLE_REACH_M]
+
+
+@kernel
+def seen_from(points: Array, x: float, y: float, yaw: float) -> Array:
+    """The points in the frame of a pose. At these sizes a kernel is several times quicker than `Pose.apply`."""
+    moved, cos, sin = np.empty((len(points), 2)), math.cos(yaw), math.sin(yaw)
+    for i in range(len(points)):
+        dx, dy = points[i, 0] - x, points[i, 1] - y
+        moved[i, 0], moved[i, 1] = cos * dx + sin * dy, cos * dy - sin * dx
+    return moved

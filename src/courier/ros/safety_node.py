@@ -1,5 +1,6 @@
 """The safety gate's node."""
 
+import time
 from collections.abc import Callable
 
 from std_srvs.srv import Trigger
@@ -11,6 +12,8 @@ from courier.robot import Profile
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import RESET
 from courier.safety.gate import Gate
+
+PARTING_S = 0.2  # a subscriber may drop what it has not yet read from a publisher that has left
 
 
 class SafetyNode(StageNode):
@@ -48,3 +51,4 @@ class SafetyNode(StageNode):
             super().run(stopping)
         finally:  # however it ends, short of SIGKILL, the last word is zero
             self.publish(BaseCommand(self.now, Twist()))
+            time.sleep(PARTING_S)
