@@ -6,9 +6,10 @@ import pytest
 from courier.errors import InputError
 from courier.learning import ppo
 from courier.learning.coach import BUDGETS, FIRST_PRICES, PASS_EPISODES, Coach, Standing
+from courier.learning.drill import STRETCH
 from courier.learning.model import act, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
-from courier.learning.training import ROBOTS, STRETCH, Plan, train
+from courier.learning.training import ROBOTS, Plan, train
 from courier.policy.encoder import SIZE
 from courier.policy.network import MEMORY, decide
 from courier.robot import load_profile
