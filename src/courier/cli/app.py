@@ -39,5 +39,6 @@ app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
+bench.app.command("planar")(train.bench_planar)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

@@ -50,15 +50,34 @@ def train(
 
 
 def bench(weights: o.Weights = None, seed: o.Seed = 0, out: o.Out = None) -> None:
-    """The speed of the planar simulator, and of one decision of the policy."""
-    _require_extra()
+    """How long the policy takes to decide, from the raw scan to the command."""
     from courier.cli.bench import print_summary
-    from courier.learning.timing import measure_policy
+    from courier.learning.timing import time_decisions
     from courier.recipe import make_recipe
 
     recipe, folder = make_recipe(seed=seed, controller="policy", weights=weights), o.out_folder(out, "policy")
     with Bar("Measuring"):
-        summary = measure_policy(recipe, folder)
+        summary = time_decisions(recipe, folder)
+    print_summary(summary, folder)
+
+
+def bench_planar(
+    weights: o.Weights = None,
+    randomize: o.Randomize = "default",
+    profile: o.Profile = "courier",
+    seed: o.Seed = 0,
+    out: o.Out = None,
+) -> None:
+    """The policy on 2,000 unseen episodes in the planar simulator, and that simulator's speed on one core."""
+    _require_extra()
+    from courier.cli.bench import print_summary
+    from courier.learning.exam import examine
+    from courier.recipe import make_recipe
+
+    recipe = make_recipe(seed=seed, profile=profile, randomize=randomize, controller="policy", weights=weights)
+    folder = o.out_folder(out, "planar")
+    with Bar("Measuring"):
+        summary = examine(recipe, profile, randomize, folder)
     print_summary(summary, folder)
 
 
