@@ -192,10 +192,13 @@ class Mission:
             return
         if trip.approach and trip.approach.dock and self._trail.latest:
             trip.hold(now)
-            there = trip.approach.is_docked(self._trail.latest.pose)
+            docked = trip.approach.is_docked(self._trail.latest.pose)
+            if docked and not self._arriving and now - self._moving_at > SETTLE_S:
+                self._arriving, self._moving_at = True, now  # settle once more: a last nudge may be on its way
+            self._arriving &= docked
         else:  # it stops as soon as it is there, and has arrived if it comes to rest not much further off
-            there = self._arriving = trip.is_at_target(estimate.pose, slack=2.0 if self._arriving else 1.0)
-        if there and now - self._moving_at > SETTLE_S:
+            self._arriving = trip.is_at_target(estimate.pose, slack=2.0 if self._arriving else 1.0)
+        if self._arriving and now - self._moving_at > SETTLE_S:
             after = {Phase.TO_PICKUP: Phase.LOADING, Phase.TO_DROPOFF: Phase.AWAITING_CODE, Phase.TO_GOAL: Phase.DONE}
             self._enter(after[self._phase], now)
         elif failure := trip.watch(estimate.pose, now):
