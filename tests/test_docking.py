@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from commands import YARD, courier
+from courier.evaluation.docking import Dockings
 from courier.geometry import Pose
 from courier.messages import Phase
 from courier.mission.mission import Order
+from courier.recipe import make_recipe
 from courier.world.model import Marker, Place
 from drives import block, start_run
 
@@ -40,6 +42,12 @@ def test_it_ends_square_to_the_real_marker_and_not_the_mapped_one(start):
 @pytest.mark.parametrize("hung", [(), (Marker(9, MOVED.pose),)], ids=["no marker", "another marker"])
 def test_without_its_marker_the_delivery_ends_by_the_map(hung):
     assert deliver(Pose(1, 0.5, 0), *hung).pose == pytest.approx((3, 0, 0), abs=0.08)
+
+
+def test_the_benchmark_is_passed_with_the_camera_and_failed_without(tmp_path):
+    recipe = make_recipe(YARD, pedestrians=0)
+    blind = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
+    assert [Dockings(each, 1, ()).run("1", tmp_path)["failure"] for each in (recipe, blind)] == ["", "off_dock"]
 
 
 def test_markers_print_on_a3(tmp_path):
