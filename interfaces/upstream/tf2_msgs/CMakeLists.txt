@@ -1,5 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
 project(tf2_msgs)
-find_package(ament_cmake REQUIRED)
-find_package(rosidl_default_generators REQUIRED)
-rosidl_generate_interfaces(${PROJECT_NAME} msg/TFMessage.msg DEPENDENCIES geometry_msgs)
+include(../../../cmake/interfaces.cmake)
+generate_interfaces(${PROJECT_SOURCE_DIR})
 ament_package()
