@@ -41,7 +41,7 @@
   <joint name="{{ side }}_axle" type="continuous">
     <parent link="base_link"/>
     <child link="{{ side }}_wheel"/>
-    <origin xyz="0 {{ y * body.wheel_track_m / 2 }} {{ true_radius }}"/>
+    <origin xyz="0 {{ y * track_m / 2 }} {{ true_radius }}"/>
     <axis xyz="0 1 0"/>
   </joint>
   {% endfor %}

@@ -8,6 +8,8 @@ wheel_scale: [0.97, 1.03]        # true radius over the one that the encoders as
 wheel_mismatch: [0.0, 0.004]     # between left and right
 motor_scale: [0.8, 1.2]
 command_delay_s: [0.05, 0.15]
+motor_lag_s: 0                   # the time constant with which the wheels follow the firmware's ramp
+turn_scale: 1                    # true turn over the one that the wheels' travel implies; less for a skid steer
 
 lidar_noise_m: [0.01, 0.03]
 lidar_dropout: [0.0, 0.01]       # share of beams that come back as NaN

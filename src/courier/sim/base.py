@@ -51,7 +51,9 @@ class Base:
         self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale,) * 2
         self._payload_kg = profile.body.max_payload_kg * conditions.payload_share
         self._in_transit: deque[tuple[float, Twist]] = deque()
-        self._command, self._setpoint = Twist(), Twist()
+        self._command = self._setpoint = self._reached = Twist()
+        lag_s = conditions.motor_lag_s
+        self._lag_kept = math.exp(-1 / (PHYSICS_HZ * lag_s)) if lag_s else 0.0  # of the motors' shortfall, each step
         self._heard_at = -math.inf
         self.id = self._spawn(conditions, start, veer)
         self.centre_of_mass = np.array(physics.getDynamicsInfo(self.id, -1)[3])  # PyBullet's frame for the body
@@ -61,6 +63,7 @@ class Base:
         radius_m = body.wheel_radius_m * conditions.wheel_scale
         urdf = _urdf_template().render(
             body=body,
+            track_m=body.wheel_track_m / conditions.turn_scale,  # skidding wheels turn it as wider ones would
             mass_kg=body.mass_kg * conditions.mass_scale * 0.96,  # the wheels are the rest
             left_radius_m=radius_m * (1 - veer * conditions.wheel_mismatch / 2),
             right_radius_m=radius_m * (1 + veer * conditions.wheel_mismatch / 2),
@@ -90,13 +93,17 @@ class Base:
         while self._in_transit and self._in_transit[0][0] + self._delay_s <= now + 1e-9:
             self._heard_at, self._command = now, self._in_transit.popleft()[1]
         target = self._command if now - self._heard_at <= self._profile.envelope.watchdog_s else Twist()
-        if target == self._setpoint and self._heard_at > -math.inf:
+        if target == self._setpoint == self._reached and self._heard_at > -math.inf:
             return
         limits, body = self._profile.limits, self._profile.body
         gain, loss = limits.acceleration_mps2 / PHYSICS_HZ, limits.deceleration_mps2 / PHYSICS_HZ
         turn = limits.turn_acceleration_rps2 / PHYSICS_HZ
         v, w = ramp(self._setpoint.v, target.v, gain, loss), ramp(self._setpoint.w, target.w, turn, turn)
         self._setpoint = Twist(v, w)
+        short_v, short_w = (self._reached.v - v) * self._lag_kept, (self._reached.w - w) * self._lag_kept
+        if abs(short_v) + abs(short_w) > 1e-6:
+            v, w = v + short_v, w + short_w
+        self._reached = Twist(v, w)
         spread = w * body.wheel_track_m / 2
         speeds = ((v - spread) / body.wheel_radius_m, (v + spread) / body.wheel_radius_m)
         self._physics.setJointMotorControlArray(

@@ -2,10 +2,10 @@
 
 import zlib
 from pathlib import Path
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, TypeVar, cast
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, field_validator
 
 from courier.files import Stored, read_yaml, shipped_or_path, validate
 
@@ -35,6 +35,8 @@ class Quantities(Stored, Generic[T]):
     wheel_mismatch: T
     motor_scale: T
     command_delay_s: T
+    motor_lag_s: T = Field(default=cast(T, 0.0), validate_default=True)
+    turn_scale: T = Field(default=cast(T, 1.0), validate_default=True)
     lidar_noise_m: T
     lidar_dropout: T
     lidar_range_m: T
@@ -51,6 +53,13 @@ class Quantities(Stored, Generic[T]):
     ignoring_share: T
     texture_contrast: T
     brightness: T
+
+    @field_validator("turn_scale")
+    @classmethod
+    def _turns_at_all(cls, scale: T) -> T:
+        if np.any(np.less(cast(float, scale), 0.1)):
+            raise ValueError("the least is 0.1")
+        return scale
 
 
 Ranges = Quantities[Range]
