@@ -7,7 +7,6 @@ from campus_courier import msg as ours
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Path
 from sensor_msgs.msg import PointCloud2, PointField
-from tf2_msgs.msg import TFMessage
 
 from courier import messages as m
 from courier.errors import InputError
@@ -28,10 +27,6 @@ def estimate_to_ros(e: m.Estimate) -> ours.Estimate:
 def estimate_from_ros(e: ours.Estimate) -> m.Estimate:
     poses = f.planar_pose(e.pose.pose), f.planar_covariance(e.pose), f.planar_pose(e.odom_pose)
     return m.Estimate(f.stamp_of(e), e.level, *poses, m.Health(e.health), e.reason)
-
-
-def estimate_to_tf(e: m.Estimate) -> TFMessage:
-    return TFMessage(transforms=[f.transform(e.stamp, f.MAP, f.ODOM, e.map_from_odom)])
 
 
 def uncertain_pose_to_ros(e: m.Estimate | m.InitialPose) -> PoseWithCovarianceStamped:
@@ -154,13 +149,13 @@ def speed_cap_from_ros(cap: ours.SpeedCap) -> m.SpeedCap:
 
 
 def safety_to_ros(s: m.SafetyState) -> ours.SafetyState:
-    same = {name: getattr(s, name) for name in ("mode", "cause", "reason", "taken_over")}
+    same = {name: getattr(s, name) for name in ("mode", "cause", "reason", "taken_over", "armed", "shadow")}
     friction = math.nan if s.friction is None else float(s.friction)
     return ours.SafetyState(stamp=f.time(s.stamp), speed_cap=float(s.speed_cap_mps), friction=friction, **same)
 
 
 def safety_from_ros(s: ours.SafetyState) -> m.SafetyState:
-    standing = s.speed_cap, s.taken_over, None if math.isnan(s.friction) else s.friction
+    standing = s.speed_cap, s.taken_over, None if math.isnan(s.friction) else s.friction, s.armed, s.shadow
     return m.SafetyState(f.seconds(s.stamp), m.SafetyMode(s.mode), s.cause, s.reason, *standing)
 
 
