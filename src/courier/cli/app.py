@@ -8,6 +8,7 @@ from courier.cli import (
     bench_fusion,
     deliver,
     estop,
+    identify,
     localize,
     mapping,
     markers,
@@ -35,10 +36,12 @@ app.command()(estop.estop_test)
 app.command()(world.plan)
 app.command()(markers.markers)
 app.command()(train.train)
+app.command()(identify.identify)
 app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
+bench.app.command("identify")(identify.bench)
 bench.app.command("planar")(train.bench_planar)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

@@ -22,6 +22,10 @@ OdomTopic = Annotated[str | None, Option(metavar="TOPIC", help="The wheel odomet
 ImuTopic = Annotated[str | None, Option(metavar="TOPIC", help="The IMU, or none. By default found by its type.")]
 FixTopic = Annotated[str | None, Option(metavar="TOPIC", help="The GNSS, or none. By default found by its type.")]
 ScanTopic = Annotated[str | None, Option(metavar="TOPIC", help="The lidar, or none. By default found by its type.")]
+CommandTopic = Annotated[
+    str | None, Option(metavar="TOPIC", help="The commands that the base obeyed, or none. By default cmd_vel.")
+]
+Skip = Annotated[float, Option(metavar="SECONDS", help="Leave out the start of the bag. At most 15 minutes are read.")]
 ImuMount = Annotated[
     str | None,
     Option(

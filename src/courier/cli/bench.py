@@ -51,7 +51,7 @@ def deliveries(
         settings=settings,
         **driver,
     )
-    _run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
+    run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
 
 
 @app.command()
@@ -77,7 +77,7 @@ def docking(
     if not camera:
         recipe = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
         flags += ("--no-camera",)
-    _run(Dockings(recipe, episodes or 40, flags), jobs, o.out_folder(out, "docking"))
+    run(Dockings(recipe, episodes or 40, flags), jobs, o.out_folder(out, "docking"))
 
 
 @app.command()
@@ -106,7 +106,7 @@ def barn(
         raise InputError(f"{path} has no world {only}.")
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner, **driver)
     flags = _flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings, **driver)
-    _run(Barn(path, worlds, recipe, flags), jobs, o.out_folder(out, "barn"))
+    run(Barn(path, worlds, recipe, flags), jobs, o.out_folder(out, "barn"))
 
 
 @app.command()
@@ -134,7 +134,7 @@ def crowd(
     suite.scene(seed)  # a bad file is refused once, here
     folder = o.out_folder(out, "crowd")
     others = {name: _quietly(replace(suite, driver=name), jobs, folder / name)[0] for name in BASELINES if baselines}
-    _run(replace(suite, baselines=others), jobs, folder)
+    run(replace(suite, baselines=others), jobs, folder)
 
 
 @app.command()
@@ -157,7 +157,7 @@ def teleop(
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
     flags = _flags(randomize=randomize, profile=profile, settings=settings)
     suite = TeleopSuite(recipe, episodes or 311, flags, (assistance,) if assistance else ASSISTANCE)
-    _run(suite, jobs, o.out_folder(out, "teleop"))
+    run(suite, jobs, o.out_folder(out, "teleop"))
 
 
 @app.command()
@@ -256,7 +256,7 @@ def _quietly(suite: "Suite", jobs: int | None, folder: Path) -> tuple[dict[str, 
         return run_suite(suite, folder, jobs or len(os.sched_getaffinity(0)), lambda _: bar.count("Episode"))
 
 
-def _run(suite: "Suite", jobs: int | None, folder: Path) -> None:
+def run(suite: "Suite", jobs: int | None, folder: Path) -> None:
     summary, failures = _quietly(suite, jobs, folder)
     for failure in failures:
         print(f"Episode {failure.episode} failed: {failure.reason}. Replay it with:\n  {failure.replay}")

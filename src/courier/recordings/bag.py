@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import median
 from typing import Any, Self
@@ -13,11 +13,14 @@ from typing import Any, Self
 import numpy as np
 
 from courier.errors import InputError
+from courier.messages import BaseCommand
 from courier.readings import Message
 from courier.recordings import decoding
+from courier.recordings.commands import command_topic, timed_commands
+from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import frame_name, placed, read_frames
 from courier.recordings.sensors import find_topics
-from courier.recordings.storage import Record, Storage, Topic
+from courier.recordings.storage import Record, Span, Storage, Topic
 from courier.robot import Gnss, Profile, TiltedMount, load_profile
 
 OPENING = 25  # so many of a topic's first messages show its frame, its clock and which way is up
@@ -42,47 +45,59 @@ class Bag:
     """
 
     def __init__(self, path: Path | str, choices: Choices | None = None, needs: tuple[str, ...] = ()) -> None:
-        self._storage = Storage(Path(path))
-        self.path = self._storage.path
+        self.storage = Storage(Path(path))
+        self.path = self.storage.path
         self._read = 0
         try:
             self._survey(choices or Choices(), ("odom", *needs))
         except BaseException:
-            self._storage.close()
+            self.storage.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._storage.close()
+        self.storage.close()
 
     @property
     def counts(self) -> dict[str, int]:
         """How many messages each sensor has."""
-        return {key: self._storage.topics[topic] for key, topic in self.topics.items()}
+        return {key: self.storage.topics[topic] for key, topic in self.topics.items()}
 
     @property
     def share_read(self) -> float:
         """How far `readings` has come, from 0 to 1."""
         return min(1.0, self._read / self._total)
 
-    def readings(self) -> Iterator[Message]:
+    def readings(self, span_s: Span | None = None) -> Iterator[Message]:
         """`Odometry`, `Imu`, `Fix` and `Scan` in recorded order. Their stamps need not increase."""
         self._read = 0
-        for reading in self._decoded({topic: key for key, topic in self.topics.items()}):
+        for reading in self._decoded({topic: key for key, topic in self.topics.items()}, span_s):
             self._read += 1
             yield reading
-        if self._read < self._total:
+        if self._read < self._total and not span_s:
             logging.warning(f"The bag's index lists {self._total} readings, but it holds only {self._read}.")
+
+    def drive(self, skip_s: float = 0.0, cmd_vel: str | None = None) -> tuple[Drive, dict[str, Topic]]:
+        """The readings and the commands as arrays, and the topics that they came from."""
+        span_s, topic = span_of(self.storage, skip_s), command_topic(self.storage, self.profile.ros.topics, cmd_vel)
+        if not topic:
+            return Drive(self.readings(span_s)), self.topics
+        return Drive(chain(self._commands(topic, span_s), self.readings(span_s))), self.topics | {"cmd_vel": topic}
+
+    def _commands(self, topic: Topic, span_s: Span) -> list[BaseCommand]:
+        odometry = self.storage.records([self.topics["odom"]], span_s)
+        clocks = [(r.recorded_s, decoding.stamp_of(r.message) or r.recorded_s + self._ahead_s) for r in odometry]
+        return timed_commands(list(self.storage.records([topic], span_s)), np.array(clocks)) if clocks else []
 
     def first(self, sensor: str, fits: Callable[[Any], bool] = bool) -> Any:
         """The first reading of one of `SENSORS` that fits, or None. Ask before `readings`, not during it."""
         keys = {self.topics[sensor]: sensor} if sensor in self.topics else {}
         return next(filter(fits, self._decoded(keys)), None)
 
-    def _decoded(self, keys: Mapping[Topic, str]) -> Iterator[Message]:
-        for record in self._storage.records(keys):
+    def _decoded(self, keys: Mapping[Topic, str], span_s: Span | None = None) -> Iterator[Message]:
+        for record in self.storage.records(keys, span_s):
             key = keys[record.topic]
             reading = self._decoders[key](record.message)
             if not reading.stamp:
@@ -92,8 +107,8 @@ class Bag:
             yield reading
 
     def _survey(self, choices: Choices, needs: tuple[str, ...]) -> None:
-        self.topics = find_topics(self._storage, choices.topics, needs)
-        openings = {key: list(islice(self._storage.records([topic]), OPENING)) for key, topic in self.topics.items()}
+        self.topics = find_topics(self.storage, choices.profile.ros.topics, choices.topics, needs)
+        openings = {key: list(islice(self.storage.records([topic]), OPENING)) for key, topic in self.topics.items()}
         for key, opening in openings.items():
             if not opening:
                 topic = self.topics[key].name
@@ -107,7 +122,7 @@ class Bag:
             "odom": decoding.odometry_from_ros,
             "imu": partial(decoding.imu_from_ros, mount=mounts["imu"]),
             "fix": decoding.fix_from_ros,
-            "scan": decoding.scan_from_ros,
+            "scan": partial(decoding.scan_for, mounts["lidar"]),
         }
         self._ahead_s = _ahead_s(openings["odom"]) or 0.0
         self._shifts_s = {key: self._shift_s(openings[key]) for key in self.topics}
@@ -116,7 +131,7 @@ class Bag:
     def _mounts(self, openings: Mapping[str, list[Record]], choices: Choices) -> dict[str, Any]:
         """For each field of the profile, the mount from the bag's transforms, or else the profile's own."""
         topic, _, odometry = openings["odom"][0]
-        frames = read_frames(self._storage, topic.name, odometry.header.frame_id)
+        frames = read_frames(self.storage, topic.name, odometry.header.frame_id)
         base, profile = frame_name(odometry.child_frame_id), choices.profile
         mounts: dict[str, Any] = {"lidar": profile.lidar, "imu": None, "gnss": None}
         for key, name, mount in (

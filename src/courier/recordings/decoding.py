@@ -7,7 +7,7 @@ import numpy as np
 
 from courier.geometry import Pose, Twist, quaternion_yaw
 from courier.readings import Fix, Imu, Odometry, Scan
-from courier.robot import TiltedMount
+from courier.robot import Lidar, TiltedMount
 
 ABSENT = (math.nan,) * 3
 
@@ -70,3 +70,9 @@ def fix_from_ros(fix: Any) -> Fix:
 def scan_from_ros(scan: Any) -> Scan:
     limits = scan.range_min, scan.range_max
     return Scan(stamp_of(scan), scan.angle_min, scan.angle_increment, *limits, np.array(scan.ranges))
+
+
+def scan_for(lidar: Lidar, message: Any) -> Scan:
+    """The scan as this lidar means it."""
+    scan = scan_from_ros(message)
+    return scan.with_zeros_as_no_return(lidar.range_max_m) if lidar.zero_is_no_return else scan

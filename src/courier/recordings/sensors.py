@@ -8,6 +8,7 @@ from typing import NamedTuple
 from courier.errors import InputError
 from courier.recordings.frames import frame_name
 from courier.recordings.storage import Storage, Topic
+from courier.robot import Topics
 
 LEAVE_OUT = "none"
 
@@ -15,19 +16,20 @@ LEAVE_OUT = "none"
 class Sensor(NamedTuple):
     words: str
     type: str
-    usual_topic: str  # the one that the live nodes listen to
 
 
-# Each key is also the name of the flag that chooses the topic.
+# Each key is also the name of the flag that chooses the topic, and the profile's key in `ros.topics`.
 SENSORS = {
-    "odom": Sensor("wheel odometry", "nav_msgs/msg/Odometry", "odom"),
-    "imu": Sensor("IMU readings", "sensor_msgs/msg/Imu", "imu/data"),
-    "fix": Sensor("GNSS fixes", "sensor_msgs/msg/NavSatFix", "fix"),
-    "scan": Sensor("laser scans", "sensor_msgs/msg/LaserScan", "scan"),
+    "odom": Sensor("wheel odometry", "nav_msgs/msg/Odometry"),
+    "imu": Sensor("IMU readings", "sensor_msgs/msg/Imu"),
+    "fix": Sensor("GNSS fixes", "sensor_msgs/msg/NavSatFix"),
+    "scan": Sensor("laser scans", "sensor_msgs/msg/LaserScan"),
 }
 
 
-def find_topics(storage: Storage, wanted: Mapping[str, str | None], needs: tuple[str, ...]) -> dict[str, Topic]:
+def find_topics(
+    storage: Storage, names: Topics, wanted: Mapping[str, str | None], needs: tuple[str, ...]
+) -> dict[str, Topic]:
     """The topic of each sensor that the bag has. Those in `needs` must be there."""
     found = {}
     for key, sensor in SENSORS.items():
@@ -39,9 +41,9 @@ def find_topics(storage: Storage, wanted: Mapping[str, str | None], needs: tuple
         elif name:
             found[key] = _named(storage, key, name, fitting)
         elif fitting:
-            found[key] = fitting[0] if len(fitting) == 1 else _usual(storage, key, fitting)
+            found[key] = fitting[0] if len(fitting) == 1 else _usual(storage, key, getattr(names, key), fitting)
         elif key in needs:
-            held = f"Its topics are {_listed(sorted(storage.topics))}" if storage.topics else "It holds no messages"
+            held = f"Its topics are {listed(sorted(storage.topics))}" if storage.topics else "It holds no messages"
             raise InputError(f"The bag {storage.path} has no {sensor.words} ({sensor.type}). {held}.")
     return found
 
@@ -50,25 +52,29 @@ def _named(storage: Storage, key: str, name: str, fitting: list[Topic]) -> Topic
     for topic in fitting:
         if topic.name.strip("/") == name.strip("/"):
             return topic
-    others = f"It has some on {_listed(fitting)}" if fitting else "It has none on any topic"
+    others = f"It has some on {listed(fitting)}" if fitting else "It has none on any topic"
     raise InputError(f"--{key}: the bag {storage.path} has no {SENSORS[key].words} on '{name}'. {others}.")
 
 
-def _usual(storage: Storage, key: str, fitting: list[Topic]) -> Topic:
+def _usual(storage: Storage, key: str, name: str, fitting: list[Topic]) -> Topic:
     """Of several versions of one sensor's data, the one that a live node would hear. Anything else is a guess."""
-    sensor = SENSORS[key]
-    usual = [topic for topic in fitting if f"/{topic.name}".endswith(f"/{sensor.usual_topic}")]
+    sensor, usual = SENSORS[key], called(fitting, name)
     firsts = [record.message for topic in fitting for record in islice(storage.records([topic]), 1)]
     if len(usual) != 1 or len({frame_name(message.header.frame_id) for message in firsts}) > 1:
         raise InputError(
-            f"The bag {storage.path} has {sensor.words} on {len(fitting)} topics: {_listed(fitting)}. "
+            f"The bag {storage.path} has {sensor.words} on {len(fitting)} topics: {listed(fitting)}. "
             f"Choose one, as in --{key} {(usual or fitting)[0].name}"
         )
-    others = _listed([topic for topic in fitting if topic not in usual])
+    others = listed([topic for topic in fitting if topic not in usual])
     logging.warning(f"Taking {sensor.words} from {usual[0].name}, not from {others}. --{key} TOPIC chooses.")
     return usual[0]
 
 
-def _listed(topics: list[Topic], at_most: int = 12) -> str:
+def called(topics: list[Topic], name: str) -> list[Topic]:
+    """Those with this name, in any namespace."""
+    return [topic for topic in topics if f"/{topic.name}".endswith(f"/{name.lstrip('/')}")]
+
+
+def listed(topics: list[Topic], at_most: int = 12) -> str:
     more = f" and {len(topics) - at_most} more" if len(topics) > at_most else ""
     return ", ".join(topic.name for topic in topics[:at_most]) + more

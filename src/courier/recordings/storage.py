@@ -21,6 +21,8 @@ MAGIC = {".bag": b"#ROSBAG V", ".mcap": b"\x89MCAP", ".db3": b"SQLite format 3"}
 REPAIRS = {".bag": "rosbag reindex", ".mcap": "mcap recover", ".db3": "sqlite3 FILE .recover"}
 TRANSFORMS = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
+Span = tuple[float, float]  # from and until, in seconds after the start of the recording
+
 
 class Topic(NamedTuple):
     name: str
@@ -52,17 +54,29 @@ class Storage:
     def close(self) -> None:
         self._opened.close()
 
-    def records(self, topics: Collection[Topic]) -> Iterator[Record]:
+    @property
+    def duration_s(self) -> float:
+        return self._reader.duration / 1e9
+
+    def records(self, topics: Collection[Topic], span_s: Span | None = None) -> Iterator[Record]:
         """The messages of these topics, in recorded order."""
+        start, stop = (self._reader.start_time + round(at * 1e9) for at in span_s) if span_s else (None, None)
         connections = [c for c in self._reader.connections if (c.topic, c.msgtype) in topics]
         if not connections:
             return  # to rosbags, none means all
         types = _standard_types(self._is_ros1)
         decode = types.deserialize_ros1 if self._is_ros1 else types.deserialize_cdr
         with self._blaming_the_bag():
-            for connection, recorded_ns, raw in self._reader.messages(connections):
+            for connection, recorded_ns, raw in self._reader.messages(connections, start, stop):
                 topic = Topic(connection.topic, connection.msgtype)
                 yield Record(topic, recorded_ns / 1e9, decode(raw, topic.type))
+
+    def publishers(self, topic: Topic) -> int:
+        """How many the recorder met, or 0 if the bag does not say. ROS 2 notes the QoS of each, and ROS 1 its name."""
+        notes = [c.ext for c in self._reader.connections if (c.topic, c.msgtype) == topic]
+        if self._is_ros1:
+            return len({getattr(note, "callerid", None) for note in notes} - {None})
+        return max(len(getattr(note, "offered_qos_profiles", ())) for note in notes)
 
     @contextmanager
     def _blaming_the_bag(self) -> Iterator[None]:

@@ -1,0 +1,101 @@
+"""`courier identify`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from courier.cli import bags as b
+from courier.cli import options as o
+from courier.errors import InputError
+
+if TYPE_CHECKING:
+    from courier.recordings.identify.identification import Identification
+    from courier.robot import Profile
+    from courier.sim.randomization import Ranges
+
+
+def identify(
+    path: b.BagPath,
+    profile: o.Profile = "courier",
+    randomize: o.Randomize = "default",
+    cmd_vel: b.CommandTopic = None,
+    odom: b.OdomTopic = None,
+    imu: b.ImuTopic = None,
+    fix: b.FixTopic = None,
+    scan: b.ScanTopic = None,
+    imu_mount: b.ImuMount = None,
+    skip: b.Skip = 0.0,
+    out: o.Out = None,
+) -> None:
+    """Measure a base from a short recorded drive, and write a profile and randomization ranges centred on it."""
+    from courier.recordings.bag import Bag
+    from courier.recordings.identify import identification, outputs
+    from courier.sim.randomization import load_ranges
+
+    choices, ranges = b.choices(profile, odom, imu, fix, scan, imu_mount), load_ranges(randomize)
+    with Bag(path, choices) as bag:
+        drive, topics = bag.drive(skip, cmd_vel)
+    print(f"Read {', '.join(topic.name for topic in topics.values())}.", flush=True)
+    if len(drive.stamps) < 2:
+        raise InputError(f"The bag {bag.path} has too little odometry: it needs stamps that advance, and finite poses.")
+    folder = o.out_folder(out, "identify")
+    found = identification.identify(drive, bag.profile, ranges)
+    source = {"bag": str(bag.path.resolve()), "skip_s": skip, "topics": {key: t.name for key, t in topics.items()}}
+    outputs.save(found, choices.profile, ranges, source, folder)
+    _tell_values(found, choices.profile, ranges)
+    _tell_envelope(found, choices.profile)
+    if found.prediction:
+        print("\nRMS errors on the last third of the motion, of a model fitted without it:")
+        for model in found.prediction.twists:
+            told = (
+                "speed {speed_mps:.3f} m/s, turn rate {turn_rate_rps:.3f} rad/s, position 2 s ahead {position_m:.3f} m"
+            )
+            print(f"  {model:11} {told.format(**found.prediction.errors(model))}")
+        print(f"Picture: {folder / 'prediction.png'}")
+    print(f"\nTry it: courier deliver --profile {folder / 'profile.yaml'} --randomize {folder / 'randomization.yaml'}")
+
+
+def _tell_values(found: "Identification", profile: "Profile", ranges: "Ranges") -> None:
+    from courier.recordings.identify.identification import QUANTITIES, given_value
+
+    for remark in found.remarks:
+        print(remark)
+    print(f"\n{'':18} {'given':>7}  identified")
+    for name, (words, unit, hint) in QUANTITIES.items():
+        told = f"not revealed, so it stays. To reveal it, {hint}"
+        if seen := found.revealed.get(name):
+            slip = f"(turning slip {1 - seen.value:.1%})" * (name == "turn_scale")
+            told = f"{seen.value:.4f} ± {seen.sigma:.4f} {unit}{slip}"
+        print(f"{words:18} {given_value(name, profile, ranges):7.4f}  {told}".rstrip())
+
+
+def _tell_envelope(found: "Identification", given: "Profile") -> None:
+    from courier.recordings.identify.outputs import LONGEST_DELAY_S, fitted_profile, worst_delay_s
+
+    before, after = given.envelope.model_dump(), fitted_profile(found, given).envelope.model_dump()
+    changes = [f"envelope.{key} from {before[key]:g} to {after[key]:g}" for key in after if after[key] != before[key]]
+    print(f"\nThe safety envelope {'is tightened: ' + ', '.join(changes) if changes else 'stays as it is'}.")
+    if (delay_s := worst_delay_s(found)) > LONGEST_DELAY_S:
+        print(
+            f"The base may answer {delay_s:.1f} s late, which is more than the gate can allow for. Do not drive it so."
+        )
+
+
+def bench(
+    bags: Annotated[list[Path] | None, Argument(metavar="[BAG]...", help="Real drives, to predict a part of.")] = None,
+    episodes: o.Episodes = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Identify simulated bases whose values are hidden, 20 by default."""
+    from courier.basetest.identify import Identifications
+    from courier.cli.bench import run
+    from courier.recordings.bag import Bag
+
+    for path in bags or ():
+        with Bag(path):  # a bad one is refused once, here
+            pass
+    named = {f"bag{number}-{path.resolve().name}": path for number, path in enumerate(bags or (), 1)}
+    run(Identifications(range(seed, seed + (episodes or 20)), named), jobs, o.out_folder(out, "identify-bench"))

@@ -1,0 +1,1 @@
+"""System identification: the delays, ramps, scales and noise of a base, from a recorded drive."""

@@ -1,0 +1,152 @@
+"""What the scans say of the wheels' account of a drive, and of how the lidar is mounted.
+
+Pairs of scans are matched in the lidar's own frame, so that a wrong mount or wrong wheels cannot bend the matches.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial import KDTree
+
+from courier.geometry import Array, Pose, wrap
+from courier.localization.mapping.cloud import Cloud
+from courier.localization.sweep import Sweep
+from courier.readings import Scan
+from courier.recordings.drive import Drive, Measured
+from courier.recordings.witnesses import Turning
+from courier.robot import Mount
+
+APART, MAX_APART_S = 0.25, 4.0  # the scans of a pair, in metres or radians by the wheels, and in time
+MIN_PAIRS, MAX_PAIRS, MIN_POINTS = 3, 100, 15
+REACHES_M = (0.8, 0.8, 0.5, 0.5, 0.3, 0.2, 0.1, 0.1, 0.05, 0.05)  # of each round of ICP
+FAIR_SHARE, GOOD_SHARE = 0.4, 0.75  # of a scan's points, that lie on the other's lines
+POINT_NOISE_M, NORMAL_NOISE_RAD = 0.03, 0.12
+WHEEL_NOISE = np.array((0.004, 0.004, 0.004))  # in x, y and yaw, over one pair
+
+# The unknowns are the scale, the lidar's extra yaw, the turn ratio, the veer and the scans' lateness.
+USUAL, DOUBT = np.array((1.0, 0.0, 1.0, 0.0, 0.0)), np.array((2.0, 10.0, 3.0, 0.05, 0.5))
+
+
+class Pair(NamedTuple):
+    stamps: tuple[float, float]
+    step: Pose  # of the lidar, in its frame at the first stamp
+    whitening: Array  # 3×3: turns an error of the step into standard deviations
+
+
+class ScanAccount(NamedTuple):
+    scale: Measured = Measured()  # true metres for each metre by the wheels
+    yaw_error: Measured = Measured()  # what to add to the mount's yaw, in radians
+    turning: Turning = Turning()
+    lateness_s: Measured = Measured()  # by how much the scans' stamps are later than the odometry's for one instant
+    backward_share: float = 0.0  # of the pairs, that went the opposite way from the one that all this predicts
+
+
+def match_scans(drive: Drive, mount: Mount) -> list[Pair]:
+    """Pairs from all over the drive. The mount only suggests where to begin looking."""
+    stamps = np.array([scan.stamp for scan in drive.scans])
+    stirred = drive.stirred(stamps)
+    firsts = np.flatnonzero(np.diff(stirred // (APART / 3)))
+    seconds = np.searchsorted(stirred, stirred[firsts] + APART)
+    chosen = [
+        [first, second]
+        for first, second in zip(firsts, seconds, strict=True)
+        if second < len(stamps) and drive.covers(stamps[[first, second]]).all()
+        if stamps[second] - stamps[first] < MAX_APART_S or second == first + 1
+    ]
+    pairs = []
+    for first, second in chosen[:: 1 + len(chosen) // MAX_PAIRS]:
+        before, after = (Pose(*row[:3]).compose(mount.pose) for row in drive.wheels(stamps[[first, second]]))
+        guess = _mirrored(before.to(after), mount.upside_down)
+        starts = guess, Pose(), _mirrored(guess, True), Pose(-guess.x, -guess.y, guess.yaw)
+        if found := _match(_lines(drive.scans[first]), _lines(drive.scans[second]), starts):
+            pairs.append(Pair((stamps[first], stamps[second]), *found))
+    return pairs
+
+
+def scan_account(pairs: Sequence[Pair], drive: Drive, mount: Mount) -> ScanAccount:
+    if len(pairs) < MIN_PAIRS:
+        return ScanAccount()
+    stamps, steps, whitening = map(np.array, zip(*pairs, strict=True))
+    handed = np.array(_mirrored(Pose(1, 1, 1), mount.upside_down))
+    lever = complex(mount.x_m, mount.y_m) * (np.exp(1j * steps[:, 2] * handed[2]) - 1)
+
+    def misses(unknowns: Array) -> Array:
+        scale, yaw_error, ratio, veer, lateness_s = unknowns
+        before, after = (drive.wheels(at - lateness_s) for at in stamps.T)
+        turn, travel = (after - before)[:, 2:].T
+        bent = (steps[:, 2] * handed[2] - turn) / 2
+        chord = ((after - before)[:, :2] @ (1, 1j)) * np.exp(1j * (bent - before[:, 2]))
+        shift = (scale * chord + lever) * np.exp(-1j * (mount.pose.yaw + yaw_error))
+        expected = np.column_stack((shift.real, shift.imag, ratio * turn + veer * travel)) * handed
+        return np.einsum("nij,nj->ni", whitening, steps - expected)
+
+    def residuals(unknowns: Array) -> Array:
+        return np.append(misses(unknowns), (unknowns - USUAL) / DOUBT)
+
+    starts = np.array(list(product([1], (0, math.pi / 2, -math.pi / 2, math.pi), (1, -1), [0], (0, -0.3, 0.3))))
+    start = min(starts, key=lambda start: np.abs(residuals(start)).sum())
+    start = least_squares(residuals, start, loss="soft_l1", ftol=1e-4).x
+    noise = max(1.0, 1.5 * float(np.median(np.linalg.norm(misses(start), axis=1))) / 2)
+    fit = least_squares(lambda unknowns: residuals(unknowns) / noise, start, loss="cauchy", f_scale=3)
+    overlap = 3  # so many pairs may share a stretch of the way
+    sigmas = np.sqrt(overlap * np.linalg.inv(fit.jac.T @ fit.jac + np.diag(DOUBT**-2.0)).diagonal())
+    scale, yaw_error, ratio, veer, lateness_s = map(Measured, fit.x.tolist(), sigmas.tolist())
+    ahead, behind = (np.linalg.norm(misses(fit.x * (sign, 1, 1, 1, 1)), axis=1) for sign in (1, -1))
+    return ScanAccount(
+        scale._replace(value=abs(scale.value)),
+        yaw_error._replace(value=wrap(yaw_error.value + math.pi * (scale.value < 0))),
+        Turning(ratio, veer),
+        lateness_s,
+        float(np.mean(3 * behind + 5 * noise < ahead)),
+    )
+
+
+def _mirrored(step: Pose, mirror: bool) -> Pose:
+    return Pose(step.x, -step.y, -step.yaw) if mirror else step
+
+
+def _lines(scan: Scan) -> Cloud:
+    """The returns that lie on straight surfaces. People do not."""
+    cloud = Cloud.of_returns(Sweep.of(scan, Mount(frame=""), Pose()).points, np.zeros(2))
+    return cloud.only(cloud.normals.any(axis=1))
+
+
+def _match(first: Cloud, second: Cloud, starts: Sequence[Pose]) -> tuple[Pose, Array] | None:
+    if min(len(first.points), len(second.points)) < MIN_POINTS:
+        return None
+    tree, best, best_share = KDTree(first.points), None, FAIR_SHARE
+    for start in starts:
+        step, jacobian = _align(first, tree, second, start)
+        if (share := len(jacobian) / len(second.points)) > best_share + 0.05 and len(jacobian) >= MIN_POINTS:
+            best, best_share = (step, _whitening(jacobian)), share
+        if best_share > GOOD_SHARE:
+            break
+    return best
+
+
+def _align(first: Cloud, tree: KDTree, second: Cloud, step: Pose) -> tuple[Pose, Array]:
+    """Point-to-line ICP. Returns the step, and a row of the Jacobian for each point that it puts on a line."""
+    for reach_m in REACHES_M:
+        moved = second.placed(step)
+        gaps, nearest = tree.query(moved.points)
+        normals, arms = first.normals[nearest], moved.points - step.xy
+        errors = np.einsum("ij,ij->i", moved.points - first.points[nearest], normals)
+        alike = np.einsum("ij,ij->i", moved.normals, normals) > 0.7
+        near = alike & (np.abs(errors) < reach_m) & (gaps < reach_m + 0.3)
+        jacobian = np.column_stack((normals, arms[:, 0] * normals[:, 1] - arms[:, 1] * normals[:, 0]))[near]
+        weighted = jacobian.T / (1 + (2 * errors[near] / reach_m) ** 2)
+        step = Pose(*(step - np.linalg.solve(weighted @ jacobian + 0.3 * np.eye(3), weighted @ errors[near])))
+    return step, jacobian
+
+
+def _whitening(jacobian: Array) -> Array:
+    """Noisy normals seem to hold a scan in place along a corridor, so what they alone would give is taken off."""
+    seeming = len(jacobian) * np.diag((NORMAL_NOISE_RAD**2, NORMAL_NOISE_RAD**2, 0))
+    scaled = (jacobian.T @ jacobian - seeming) * np.outer(WHEEL_NOISE, WHEEL_NOISE) / POINT_NOISE_M**2
+    sharpness, axes = np.linalg.eigh(scaled)
+    sharpness = sharpness.clip(min=0)
+    return np.sqrt(sharpness / (1 + sharpness))[:, None] * axes.T / WHEEL_NOISE
