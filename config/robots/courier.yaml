@@ -33,4 +33,5 @@ imu: {frame: imu, z_m: 0.20}
 gnss: {frame: gnss, x_m: -0.20, z_m: 0.60, rate_hz: 5}
 camera: {frame: camera, x_m: 0.36, z_m: 0.45, width_px: 320, height_px: 240, field_of_view_deg: 80, rate_hz: 5}
 
-command_type: TwistStamped   # or Twist
+ros:                         # generic.yaml lists all that this section can say
+  command_type: TwistStamped # or Twist

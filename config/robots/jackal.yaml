@@ -1,4 +1,7 @@
-# A Clearpath Jackal as the BARN challenge equips it. The simulator drives it as a differential drive, not a skid steer.
+# A Clearpath Jackal on ROS 2 Jazzy, with a lidar as the BARN challenge equips it. It has not run on the real robot.
+# The simulator drives it as a differential drive, not a skid steer.
+# Sources: the Platform, MCU and Sensors API pages at docs.clearpathrobotics.com, and in clearpathrobotics/clearpath_common
+# the J100's control.yaml, localization.yaml and URDF, and twist_mux.yaml.
 format: 1
 name: jackal
 
@@ -28,5 +31,24 @@ envelope:                    # for dry floors and a wired base
   margin_m: 0.03
   watchdog_s: 0.5
 
-lidar: {frame: lidar, z_m: 0.30, beams: 720, field_of_view_deg: 270, rate_hz: 10, range_min_m: 0.1, range_max_m: 30}
-imu: {frame: imu, z_m: 0.10}
+lidar:                       # an accessory, so tf_static says where yours is. A faster one needs no change here
+  {frame: lidar2d_0_laser, z_m: 0.30, beams: 720, field_of_view_deg: 270, rate_hz: 10, range_min_m: 0.1, range_max_m: 30,
+   latency_s: 0.1}
+imu: {frame: imu_0_link, z_m: 0.10}
+gnss: {frame: gps_0_link, x_m: -0.18, y_m: 0.126, z_m: 0.18, rate_hz: 1}
+odometry: {rate_hz: 50, latency_s: 0.05}
+
+ros:
+  namespace: ""              # yours is probably its serial number: give --namespace j100_0001
+  command_type: TwistStamped # Twist on Humble
+  topics:
+    cmd_vel: cmd_vel         # the lowest input of its multiplexer, so its own gamepad outranks the stack
+    muxed_cmd_vel: platform/cmd_vel
+    odom: platform/odom
+    scan: sensors/lidar2d_0/scan
+    imu: sensors/imu_0/data
+    fix: sensors/gps_0/fix
+    battery: platform/bms/state
+    base_stop: platform/emergency_stop
+    tf: tf                   # Clearpath moves tf into the namespace, and leaves the frames' names alone
+    tf_static: tf_static

@@ -243,6 +243,8 @@ class SafetyState(Message):
     speed_cap_mps: float
     taken_over: bool = False  # an operator has the robot, so the controller's commands do not count
     friction: float | None = None  # of the ground, if anyone has declared it
+    armed: bool = True  # until it is, a real robot is held to a crawl
+    shadow: bool = False  # someone else drives, and the gate only says what it would command
 
 
 class Phase(StrEnum):

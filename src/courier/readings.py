@@ -1,7 +1,7 @@
 """What the base and its sensors report. Stamps are in seconds; conventions follow the matching ROS messages."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -65,6 +65,13 @@ class Scan(Message):
         known = np.where(measured | (ranges == np.inf), ranges, np.nan)
         known[ranges == -np.inf] = self.range_min
         return known
+
+    def with_zeros_as_no_return(self, reach_m: float) -> "Scan":
+        """For a lidar that reports open space as 0. A scan with no return at all is left alone: it may be covered."""
+        if not np.isfinite(self.known_ranges).any():
+            return self
+        ranges = np.where(self.ranges == 0, np.inf, self.ranges)
+        return replace(self, ranges=ranges, range_max=min(self.range_max, reach_m))
 
 
 @dataclass(frozen=True)

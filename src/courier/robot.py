@@ -1,17 +1,19 @@
 """The robot profile: one YAML file that describes a base and its sensors."""
 
 import math
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from courier.files import Frozen, Stored, read_yaml, shipped_or_path, validate
+from courier.files import Frozen, Stored, overlay, read_yaml, shipped_or_path, validate
 from courier.geometry import Pose
 
 Vector = tuple[float, float, float]
+SHADOW = "shadow"  # the namespace, inside the robot's, of a stack that only watches
 
 
 class Body(Frozen):
@@ -121,6 +123,15 @@ class Lidar(Mount):
     rate_hz: float = Field(ge=2, le=40)
     range_min_m: NonNegativeFloat
     range_max_m: PositiveFloat
+    latency_s: float = Field(default=0.0, ge=0, le=1)  # how old a scan's stamp may be when it arrives
+    zero_is_no_return: bool = False  # as some cheap lidars report open space. Otherwise 0 tells nothing
+
+
+class Wheels(Frozen):
+    """How the base's odometry arrives. The IMU is taken to be no slower and no later."""
+
+    rate_hz: float = Field(default=40.0, ge=2, le=1000)
+    latency_s: float = Field(default=0.0, ge=0, le=1)
 
 
 class Gnss(Mount):
@@ -134,6 +145,72 @@ class Camera(TiltedMount):
     rate_hz: float = Field(gt=0, le=40)
 
 
+def _ros_name(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII) or len(name) > 100:
+        raise ValueError("a ROS name has up to 100 letters, digits, _ and /, and no part of it starts with a digit")
+    return name
+
+
+def _namespace(name: str) -> str:
+    return name.strip("/") and _ros_name(name.strip("/"))
+
+
+Name = Annotated[str, AfterValidator(_ros_name)]
+
+
+class Topics(Frozen):
+    """The base's topics. A name is inside the namespace unless it starts with a slash."""
+
+    cmd_vel: Name = "cmd_vel"
+    muxed_cmd_vel: Name | None = None  # what a multiplexer in the base passes on, whoever drives
+    odom: Name = "odom"
+    scan: Name = "scan"
+    imu: Name = "imu/data"
+    fix: Name = "fix"
+    image: Name = "camera/image_raw"
+    camera_info: Name = "camera/camera_info"
+    battery: Name = "battery_state"
+    bumper: Name = "bumper"
+    base_stop: Name = "base_stop"
+    tf: Name = "tf"
+    tf_static: Name = "tf_static"
+
+
+class FrameNames(Frozen):
+    odom: str = Field(default="odom", min_length=1)
+    base: str = Field(default="base_link", min_length=1)
+
+
+class StopFlag(Frozen):
+    """Where a message on `topics.base_stop` says that the base's own stop is engaged."""
+
+    type: str = Field(default="std_msgs/msg/Bool", pattern=r"^[a-z]\w*/msg/[A-Z]\w*$")
+    field: str = "data"
+    stopped_when: bool = True
+
+
+class Ros(Frozen):
+    """How the base speaks ROS."""
+
+    namespace: Annotated[str, AfterValidator(_namespace)] = ""
+    command_type: Literal["TwistStamped", "Twist"] = "TwistStamped"
+    topics: Topics = Topics()
+    frames: FrameNames = FrameNames()
+    base_stop: StopFlag = StopFlag()
+    battery_full: PositiveFloat = 1.0  # what `BatteryState.percentage` reads at full charge
+    mounts_from_tf: bool = True  # on a robot, `tf_static` outranks the mounts in the profile
+    shadow: bool = False  # someone else drives, so all that the stack says stays in a namespace of its own
+
+    @property
+    def stack_namespace(self) -> str:
+        """Of our nodes, without a leading slash."""
+        return "/".join(filter(None, (self.namespace, SHADOW * self.shadow)))
+
+    def absolute(self, topic: str) -> str:
+        """The full name of one of the base's topics."""
+        return topic if topic.startswith("/") else "/".join(("", *filter(None, (self.namespace, topic))))
+
+
 class Profile(Stored):
     name: str
     body: Body
@@ -143,7 +220,21 @@ class Profile(Stored):
     imu: TiltedMount | None = None
     gnss: Gnss | None = None
     camera: Camera | None = None
-    command_type: Literal["TwistStamped", "Twist"] = "TwistStamped"
+    odometry: Wheels = Wheels()
+    ros: Ros = Ros()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_command_type_at_the_top(cls, given: Any) -> Any:
+        """Files of this format may have it there."""
+        if not (isinstance(given, dict) and "command_type" in given):
+            return given
+        rest = {key: value for key, value in given.items() if key != "command_type"}
+        return overlay(rest, {"ros": {"command_type": given["command_type"]}})
+
+    def changed(self, **sections: object) -> "Profile":
+        """A copy with some values replaced, as in `changed(ros={"namespace": "j100_0001"})`."""
+        return validate(Profile, overlay(self.model_dump(), sections), "profile")
 
     @property
     def backing_mps(self) -> float:

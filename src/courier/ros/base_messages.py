@@ -13,26 +13,27 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings
 from courier.messages import Command
-from courier.robot import Profile, TiltedMount
+from courier.recordings import decoding
+from courier.robot import FrameNames, Lidar, Profile, TiltedMount
 from courier.ros import fields as f
 
 _WHEEL_COVARIANCE = np.diag((1e-3, 1e-3, 1e-3))
 _HEADING_COVARIANCE = np.diag((1e-2, 1e-2, 1e-2))
 
 
-def odometry_to_ros(odometry: readings.Odometry) -> Odometry:
+def odometry_to_ros(odometry: readings.Odometry, frames: FrameNames) -> Odometry:
     pose = f.uncertain_pose(odometry.pose, _WHEEL_COVARIANCE)
     twist = TwistWithCovariance(twist=f.twist(odometry.twist), covariance=pose.covariance)
-    return Odometry(header=f.header(odometry.stamp, f.ODOM), child_frame_id=f.BASE, pose=pose, twist=twist)
+    return Odometry(header=f.header(odometry.stamp, frames.odom), child_frame_id=frames.base, pose=pose, twist=twist)
 
 
-def odometry_to_tf(odometry: readings.Odometry) -> TFMessage:
-    return TFMessage(transforms=[f.transform(odometry.stamp, f.ODOM, f.BASE, odometry.pose)])
+def odometry_to_tf(odometry: readings.Odometry, frames: FrameNames) -> TFMessage:
+    return TFMessage(transforms=[f.transform(odometry.stamp, frames.odom, frames.base, odometry.pose)])
 
 
 def mounts_to_tf(profile: Profile) -> TFMessage:
     mounts = filter(None, (profile.lidar, profile.imu, profile.gnss, profile.camera))
-    return TFMessage(transforms=[f.mounting(mount) for mount in mounts])
+    return TFMessage(transforms=[f.mounting(mount, profile.ros.frames.base) for mount in mounts])
 
 
 def imu_to_ros(imu: readings.Imu, mount: TiltedMount) -> sensor.Imu:
@@ -70,21 +71,26 @@ def scan_to_ros(scan: readings.Scan, frame: str) -> sensor.LaserScan:
     )
 
 
-def battery_to_ros(battery: readings.Battery) -> sensor.BatteryState:
+def scan_from_ros(message: sensor.LaserScan, lidar: Lidar) -> readings.Scan:
+    scan = decoding.scan_from_ros(message)
+    return scan.with_zeros_as_no_return(lidar.range_max_m) if lidar.zero_is_no_return else scan
+
+
+def battery_to_ros(battery: readings.Battery, full: float) -> sensor.BatteryState:
     return sensor.BatteryState(
         header=f.header(battery.stamp, f.BASE),
         voltage=battery.voltage,
         current=-battery.power_w / battery.voltage,
-        percentage=battery.charge,
+        percentage=battery.charge * full,
         power_supply_status=sensor.BatteryState.POWER_SUPPLY_STATUS_DISCHARGING,
         present=True,
         **dict.fromkeys(("temperature", "charge", "capacity", "design_capacity"), math.nan),
     )
 
 
-def battery_from_ros(battery: sensor.BatteryState) -> readings.Battery:
+def battery_from_ros(battery: sensor.BatteryState, full: float) -> readings.Battery:
     return readings.Battery(
-        f.stamp_of(battery), battery.percentage, battery.voltage, -battery.current * battery.voltage
+        f.stamp_of(battery), battery.percentage / full, battery.voltage, -battery.current * battery.voltage
     )
 
 

@@ -73,9 +73,9 @@ def transform(stamp: float, parent: str, child: str, planar: Pose) -> geometry.T
     return geometry.TransformStamped(header=header(stamp, parent), child_frame_id=child, transform=motion)
 
 
-def mounting(mount: Mount) -> geometry.TransformStamped:
+def mounting(mount: Mount, base: str = BASE) -> geometry.TransformStamped:
     roll, pitch, yaw = mount.angles
     place = geometry.Transform(
         translation=vector(mount.x_m, mount.y_m, mount.z_m), rotation=quaternion(yaw, pitch, roll)
     )
-    return geometry.TransformStamped(header=header(0.0, BASE), child_frame_id=mount.frame, transform=place)
+    return geometry.TransformStamped(header=header(0.0, base), child_frame_id=mount.frame, transform=place)

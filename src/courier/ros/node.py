@@ -41,6 +41,7 @@ def waiting(subscription: Subscription) -> Iterator[Any]:
 class CourierNode(Node):
     def __init__(self, name: str, profile: Profile, gives: Iterable[type[Message]] = (), **options: Any) -> None:
         # Each service and publisher is one more thing for the executor to poll at every message.
+        options = {"namespace": profile.ros.stack_namespace, **options}
         super().__init__(name, start_parameter_services=False, **options)
         self.topics = topics(profile)
         self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {}

@@ -14,7 +14,7 @@ from courier.messages import BaseCommand, Compartment, Estimate, Health, Initial
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
-from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE, STATIC_TF
+from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE
 from courier.schedule import SCHEDULE, TICK_S, Metronome
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
@@ -37,7 +37,9 @@ class SimNode(CourierNode):
         self._simulator = Simulator(scenario, gui)
         self._robot = self._simulator.robots[0]
         self._clock_out = self.create_publisher(Clock, CLOCK, RELIABLE)
-        self.create_publisher(TFMessage, STATIC_TF, LATCHED).publish(mounts_to_tf(scenario.profile))
+        self.create_publisher(TFMessage, scenario.profile.ros.topics.tf_static, LATCHED).publish(
+            mounts_to_tf(scenario.profile)
+        )
         for kind in (BaseCommand, Compartment):
             self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
         self._telling_start = tells_start

@@ -1,7 +1,11 @@
-"""The one table of topics. Every name is relative, so a namespace gives a second robot; only /clock is global."""
+"""The one table of topics.
+
+Our own names are relative, so a namespace gives a second robot; only /clock is global. The profile names the base's.
+"""
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from campus_courier import msg as ours
@@ -14,10 +18,12 @@ from tf2_msgs.msg import TFMessage
 
 from courier import messages as m
 from courier import readings as r
+from courier.errors import InputError, suggestion
 from courier.recordings import decoding
-from courier.robot import Profile, TiltedMount
+from courier.robot import Profile, Ros, StopFlag, TiltedMount
 from courier.ros import base_messages as base
 from courier.ros import camera_messages as lens
+from courier.ros import fields as f
 from courier.ros import map_messages as maps
 from courier.ros import stack_messages as stack
 from courier.sim.truth import Truth
@@ -35,6 +41,7 @@ _NEVER_MISSED = (RELIABLE, BEST_EFFORT)  # both: a single message must arrive, w
 
 CLOCK, HEARTBEAT, DIAGNOSTICS, STATIC_TF = "/clock", "heartbeat", "diagnostics", "tf_static"
 DELIVER, OPEN, RESUME, RESET = "deliver", "compartment/open", "resume", "estop/reset"
+ARM, DISARM = "arm", "disarm"
 
 
 class Topic(NamedTuple):
@@ -46,10 +53,53 @@ class Topic(NamedTuple):
     sent_with: QoSProfile = RELIABLE
 
 
+def stop_flag_type(flag: StopFlag) -> type | None:
+    """None if its package is not installed: DDS passes a message only to a reader that knows the type."""
+    package, _, name = flag.type.split("/")
+    try:
+        ros_type = getattr(import_module(f"{package}.msg"), name)
+    except ImportError:
+        return None
+    except AttributeError:
+        raise InputError(f"ros.base_stop.type: {package} has no message called '{name}'.") from None
+    flags = [field for field, kind in ros_type.get_fields_and_field_types().items() if kind == "boolean"]
+    if flag.field not in flags:
+        raise InputError(f"ros.base_stop.field: {flag.type} has no bool '{flag.field}'.{suggestion(flag.field, flags)}")
+    return ros_type
+
+
+def _base_stop(ros: Ros, name: str) -> Topic:
+    flag, ros_type = ros.base_stop, stop_flag_type(ros.base_stop)
+    if ros_type is None:  # a relay can still pass it on as a Bool
+        flag, ros_type, name = StopFlag(), std.Bool, Ros().topics.base_stop
+    return Topic(
+        name,
+        ros_type,
+        lambda stop: ros_type(**{flag.field: stop.engaged == flag.stopped_when}),
+        lambda message: r.BaseStop(0.0, getattr(message, flag.field) == flag.stopped_when),
+        _NEVER_MISSED,
+    )
+
+
+def _labelled(encode: Callable[[Any], Any], frame: str) -> Callable[[Any], Any]:
+    """The same encoder, with the base's own name for the frame."""
+
+    def labelled(message: Any) -> Any:
+        encoded = encode(message)
+        if hasattr(encoded, "header"):
+            encoded.header.frame_id = frame
+        return encoded
+
+    return labelled
+
+
 def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     """For each kind of message, the topic that carries it, and then any other views of it."""
     lidar, gnss, camera = (mount.frame if mount else "" for mount in (profile.lidar, profile.gnss, profile.camera))
-    imu = profile.imu or TiltedMount(frame="")
+    imu, ros, frames = profile.imu or TiltedMount(frame=""), profile.ros, profile.ros.frames
+    # A shadow lives in a namespace of its own. It reaches out of it to listen, and never to speak.
+    heard = {key: ros.absolute(name) if ros.shadow else name for key, name in ros.topics if name}
+    cmd_vel, tf = ("cmd_vel", "tf") if ros.shadow else (ros.topics.cmd_vel, ros.topics.tf)
 
     def plain(name: str, ros_type: type, kind: Any, field: str, heard_with: tuple[QoSProfile, ...]) -> Topic:
         return Topic(
@@ -61,28 +111,35 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         )
 
     def command(name: str, kind: type[m.Command], stamped: bool = True) -> Topic:
-        codec = partial(base.command_to_ros, stamped=stamped), partial(base.command_from_ros, kind)
+        encode = _labelled(partial(base.command_to_ros, stamped=stamped), frames.base)
+        codec = encode, partial(base.command_from_ros, kind)
         return Topic(name, geometry.TwistStamped if stamped else geometry.Twist, *codec, _ANYONE)
 
-    stamped = profile.command_type == "TwistStamped"
+    def odom_on_map(estimate: m.Estimate) -> TFMessage:
+        return TFMessage(transforms=[f.transform(estimate.stamp, f.MAP, frames.odom, estimate.map_from_odom)])
+
+    in_odom = partial(_labelled, frame=frames.odom)
+    stamped = ros.shadow or ros.command_type == "TwistStamped"
     # fmt: off
     return {
-        r.Odometry: (Topic("odom", nav.Odometry, base.odometry_to_ros, decoding.odometry_from_ros, _ANYONE),
-                     Topic("tf", TFMessage, base.odometry_to_tf)),
-        r.Imu: (Topic("imu/data", sensor.Imu,
+        r.Odometry: (Topic(heard["odom"], nav.Odometry,
+                           partial(base.odometry_to_ros, frames=frames), decoding.odometry_from_ros, _ANYONE),
+                     Topic(tf, TFMessage, partial(base.odometry_to_tf, frames=frames))),
+        r.Imu: (Topic(heard["imu"], sensor.Imu,
                       partial(base.imu_to_ros, mount=imu), partial(decoding.imu_from_ros, mount=imu), _ANYONE),),
-        r.Fix: (Topic("fix", sensor.NavSatFix,
+        r.Fix: (Topic(heard["fix"], sensor.NavSatFix,
                       partial(base.fix_to_ros, frame=gnss), decoding.fix_from_ros, _ANYONE),),
-        r.Scan: (Topic("scan", sensor.LaserScan,
-                       partial(base.scan_to_ros, frame=lidar), decoding.scan_from_ros, _ANYONE),),
-        r.Image: (Topic("camera/image_raw", sensor.Image,
+        r.Scan: (Topic(heard["scan"], sensor.LaserScan, partial(base.scan_to_ros, frame=lidar),
+                       partial(base.scan_from_ros, lidar=profile.lidar), _ANYONE),),
+        r.Image: (Topic(heard["image"], sensor.Image,
                         partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
-        r.CameraInfo: (Topic("camera/camera_info", sensor.CameraInfo,
+        r.CameraInfo: (Topic(heard["camera_info"], sensor.CameraInfo,
                              partial(lens.camera_info_to_ros, frame=camera), lens.camera_info_from_ros, _NEWEST),),
-        r.Battery: (Topic("battery_state", sensor.BatteryState, base.battery_to_ros, base.battery_from_ros, _ANYONE),),
-        r.Bumper: (plain("bumper", std.Bool, r.Bumper, "pressed", _ANYONE),),
+        r.Battery: (Topic(heard["battery"], sensor.BatteryState, partial(base.battery_to_ros, full=ros.battery_full),
+                          partial(base.battery_from_ros, full=ros.battery_full), _ANYONE),),
+        r.Bumper: (plain(heard["bumper"], std.Bool, r.Bumper, "pressed", _ANYONE),),
         r.Estop: (plain("estop", std.Bool, r.Estop, "pressed", _NEVER_MISSED),),
-        r.BaseStop: (plain("base_stop", std.Bool, r.BaseStop, "engaged", _NEVER_MISSED),),
+        r.BaseStop: (_base_stop(ros, heard["base_stop"]),),
         r.Ground: (plain("ground_friction", std.Float64, r.Ground, "friction", _NEVER_MISSED),),
         r.Supervisor: (Topic("supervisor", std.Empty, lambda _: std.Empty(), lambda _: r.Supervisor(0.0), _ANYONE),),
         m.InitialPose: (Topic("initialpose", geometry.PoseWithCovarianceStamped,
@@ -91,10 +148,12 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                               stack.goal_request_to_ros, stack.goal_request_from_ros, _NEVER_MISSED),),
         m.Estimate: (Topic("estimate", ours.Estimate, stack.estimate_to_ros, stack.estimate_from_ros),
                      Topic("pose", geometry.PoseWithCovarianceStamped, stack.uncertain_pose_to_ros),
-                     Topic("tf", TFMessage, stack.estimate_to_tf)),
-        m.Obstacles: (Topic("obstacles", sensor.PointCloud2, stack.obstacles_to_ros, stack.obstacles_from_ros),),
-        m.People: (Topic("people", ours.People, stack.people_to_ros, stack.people_from_ros),),
-        m.Markers: (Topic("markers", ours.Markers, lens.markers_to_ros, lens.markers_from_ros),),
+                     Topic(tf, TFMessage, odom_on_map)),
+        m.Obstacles: (Topic("obstacles", sensor.PointCloud2,
+                            in_odom(stack.obstacles_to_ros), stack.obstacles_from_ros),),
+        m.People: (Topic("people", ours.People, in_odom(stack.people_to_ros), stack.people_from_ros),),
+        m.Markers: (Topic("markers", ours.Markers,
+                          _labelled(lens.markers_to_ros, frames.base), lens.markers_from_ros),),
         m.MapGrid: (Topic("map_grid", ours.MapGrid, maps.grid_to_ros, maps.grid_from_ros, _KEPT, LATCHED),
                     Topic("map", nav.OccupancyGrid, maps.grid_to_occupancy, sent_with=LATCHED)),
         m.Site: (Topic("site", ours.Site, maps.site_to_ros, maps.site_from_ros, _KEPT, LATCHED),),
@@ -108,9 +167,9 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         r.Joy: (Topic("joy", sensor.Joy, base.joy_to_ros, base.joy_from_ros, _ANYONE),),
         m.AutonomyRequest: (Topic("autonomy", ours.AutonomyRequest,
                                   stack.autonomy_to_ros, stack.autonomy_from_ros, _NEVER_MISSED),),
-        m.TeleopState: (Topic("teleop_state", ours.TeleopState, stack.teleop_to_ros, stack.teleop_from_ros),),
+        m.TeleopState: (Topic("teleop_state", ours.TeleopState, in_odom(stack.teleop_to_ros), stack.teleop_from_ros),),
         m.TeleopCommand: (command("cmd_vel_assisted", m.TeleopCommand),),
-        m.BaseCommand: (command("cmd_vel", m.BaseCommand, stamped),),
+        m.BaseCommand: (command(cmd_vel, m.BaseCommand, stamped),),
         m.SpeedCap: (Topic("speed_cap", ours.SpeedCap, stack.speed_cap_to_ros, stack.speed_cap_from_ros),),
         m.SafetyState: (Topic("safety_state", ours.SafetyState, stack.safety_to_ros, stack.safety_from_ros),),
         m.MissionStatus: (Topic("mission_status", ours.MissionStatus, stack.status_to_ros, stack.status_from_ros),),
