@@ -51,16 +51,16 @@ class Encoders:
         self._counts = np.zeros(2)
         self._pose = Pose()
 
-    def read(self, now: float, angles: Array) -> readings.Odometry:
+    def read(self, now: float, angles: Array, elapsed_s: float = TICK_S) -> readings.Odometry:
         previous, self._counts = self._counts, np.round(angles / self.RAD_PER_COUNT)
         left, right = ((self._counts - previous) * self.RAD_PER_COUNT * self._body.wheel_radius_m).tolist()
         travel, turn = (left + right) / 2, (right - left) / self._body.wheel_track_m
         self._pose = self._pose.compose(Pose(travel * math.cos(turn / 2), travel * math.sin(turn / 2), turn))
-        return readings.Odometry(now, self._pose, Twist(travel / TICK_S, turn / TICK_S))
+        return readings.Odometry(now, self._pose, Twist(travel / elapsed_s, turn / elapsed_s))
 
 
 class Imu:
-    """Reports the mean over each tick, as a real one's filter would."""
+    """Reports the mean since its last reading, as a real one's filter would."""
 
     ACCELERATION_NOISE = 0.05
 
@@ -69,10 +69,10 @@ class Imu:
         self._bias = np.concatenate((conditions.gyro_bias_rps * rng.choice((-1, 1), 3), rng.normal(0, 0.05, 3)))
         self._noise = np.repeat((conditions.gyro_noise_rps, self.ACCELERATION_NOISE), 3)
 
-    def read(self, now: float, state: BodyState) -> readings.Imu:
+    def read(self, now: float, state: BodyState, elapsed_s: float = TICK_S) -> readings.Imu:
         previous, self._previous = self._previous, state
-        rate = (*state.spin[:2] @ state.rotation[:2, :2], wrap(state.pose.yaw - previous.pose.yaw) / TICK_S)
-        force = ((state.velocity - previous.velocity) / TICK_S + np.array((0, 0, GRAVITY))) @ state.rotation
+        rate = (*state.spin[:2] @ state.rotation[:2, :2], wrap(state.pose.yaw - previous.pose.yaw) / elapsed_s)
+        force = ((state.velocity - previous.velocity) / elapsed_s + np.array((0, 0, GRAVITY))) @ state.rotation
         values = (np.concatenate((rate, force)) + self._bias + self._noise * self._rng.standard_normal(6)).tolist()
         return readings.Imu(now, tuple(values[:3]), tuple(values[3:]))
 
@@ -158,10 +158,10 @@ class Battery:
         self._power_w = self.IDLE_W
         self.used_wh = 0.0
 
-    def drain(self, speeds: Array, torques: Array) -> None:
+    def drain(self, speeds: Array, torques: Array, elapsed_s: float = TICK_S) -> None:
         work_w = sum(max(0.0, s * t + abs(s) * self._rolling_nm) for s, t in zip(speeds, torques, strict=True))
         self._power_w = self.IDLE_W + float(work_w) / self.EFFICIENCY
-        self.used_wh += self._power_w * TICK_S / 3600
+        self.used_wh += self._power_w * elapsed_s / 3600
 
     def read(self, now: float) -> readings.Battery:
         charge = max(0.0, 1 - self.used_wh / self._capacity_wh)

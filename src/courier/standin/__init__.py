@@ -1,0 +1,1 @@
+"""Stand-ins for real bases: PyBullet on wall time, behind the interface that each robot's maker publishes."""
