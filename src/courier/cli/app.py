@@ -13,6 +13,7 @@ from courier.cli import (
     mapping,
     markers,
     operate,
+    robot,
     teleop,
     train,
     world,
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (deliver.deliver, deliver.sim):
+for command in (deliver.deliver, deliver.sim, robot.robot, robot.record, operate.arm, operate.disarm):
     app.command()(command)
 for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
     app.command()(request)
