@@ -44,10 +44,11 @@ teleop:
 
 safety:
   scan_timeout_s: 0.25         # a sensor that is silent for longer stops the robot
-  odometry_timeout_s: 0.2
+  odometry_timeout_s: 0.2      # both grow for a robot whose profile has slower or later sensors
   command_timeout_s: 0.25
   supervisor_timeout_s: null   # give a time to require a heartbeat on the `supervisor` topic
   max_tilt_deg: 25
+  unarmed_speed_mps: 0.3       # of a real robot until `courier arm`, and never more than half its top speed
 
 mission:
   arrival_m: 0.12

@@ -42,6 +42,7 @@ lidar:
   range_min_m: 0.1
   range_max_m: 12
   zero_is_no_return: false   # true if it reports open space as 0 and not as inf
+  far_is_no_return: false    # true if it reports open space as a range beyond its maximum
 odometry: {rate_hz: 50, latency_s: 0.1}  # the controller's publish_rate. The same rule stops the robot
 
 # Add what you have. A silent IMU stops the robot; a silent receiver or camera does not.

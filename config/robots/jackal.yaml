@@ -33,7 +33,7 @@ envelope:                    # for dry floors and a wired base
 
 lidar:                       # an accessory, so tf_static says where yours is. A faster one needs no change here
   {frame: lidar2d_0_laser, z_m: 0.30, beams: 720, field_of_view_deg: 270, rate_hz: 10, range_min_m: 0.1, range_max_m: 30,
-   latency_s: 0.1}
+   latency_s: 0.1, far_is_no_return: true}  # as a Hokuyo under urg_node reports open space
 imu: {frame: imu_0_link, z_m: 0.10}
 gnss: {frame: gps_0_link, x_m: -0.18, y_m: 0.126, z_m: 0.18, rate_hz: 1}
 odometry: {rate_hz: 50, latency_s: 0.05}

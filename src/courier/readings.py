@@ -66,6 +66,10 @@ class Scan(Message):
         known[ranges == -np.inf] = self.range_min
         return known
 
+    def with_far_as_no_return(self) -> "Scan":
+        """For a lidar that reports open space as some range beyond its maximum."""
+        return replace(self, ranges=np.where(self.ranges > self.range_max, np.inf, self.ranges))
+
     def with_zeros_as_no_return(self, reach_m: float) -> "Scan":
         """For a lidar that reports open space as 0. A scan with no return at all is left alone: it may be covered."""
         if not np.isfinite(self.known_ranges).any():

@@ -1,12 +1,15 @@
 """What a run is made from. It is saved with the results, and every process of a graph builds its part from it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
 
 from courier.errors import InputError, suggestion
 from courier.files import Stored, read_yaml, shipped_or_path, validate, write_yaml
+from courier.parameters import overridden
 from courier.robot import Profile, load_profile
+from courier.schedule import SCHEDULE
 from courier.settings import Settings, load_settings
 from courier.sim.randomization import Ranges, load_ranges
 
@@ -14,6 +17,7 @@ FILE_NAME = "settings.yaml"
 MAX_PEOPLE = 500
 CONTROLLERS = ("mpc", "policy", "hybrid")
 BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a run on the saved site."
+ONLY_A_SHADOW = "Only the shadow has stopped: it cannot stop the robot. Use the robot's own stop button."
 
 
 class Recipe(Stored):
@@ -25,6 +29,8 @@ class Recipe(Stored):
     settings: Settings
     randomization: Ranges
     mapping: bool = False  # the stack knows no world and makes a map. Only the simulator reads `world`
+    on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
+    network: bool = False  # the graph may leave loopback
 
     def save(self, folder: Path) -> Path:
         write_yaml(folder / FILE_NAME, self.model_dump(mode="json"))
@@ -48,15 +54,18 @@ def make_recipe(
     mapping: bool = False,
     controller: str | None = None,
     weights: Path | None = None,
+    ros: dict[str, object] | None = None,
+    params_files: Sequence[Path] | None = None,
+    params: Sequence[str] | None = None,
 ) -> Recipe:
-    """A recipe from names and paths as the command line and the launch files take them."""
-    ranges, stack = load_ranges(randomize), load_settings(settings)
+    """A recipe from names and paths as the command line and the launch files take them. `ros` changes the profile."""
+    ranges, robot = load_ranges(randomize), load_profile(profile).changed(ros=ros or {})
+    stack = overridden(load_settings(settings), map(robot.ros.node, SCHEDULE), params_files or (), params or ())
     if pedestrians is not None:
         ranges = ranges.model_copy(update={"people": (float(pedestrians),) * 2})
     if not 0 <= ranges.people[0] <= ranges.people[1] <= MAX_PEOPLE:
         raise InputError(f"The number of pedestrians must be between 0 and {MAX_PEOPLE}.")
     stack = _with_driver(stack.changed(planning={"planner": planner}) if planner else stack, controller, weights)
-    robot = load_profile(profile)
     if stack.control.controller != "mpc":
         from courier.weights import load_weights  # it brings numba, which most nodes do without
 

@@ -125,6 +125,7 @@ class Lidar(Mount):
     range_max_m: PositiveFloat
     latency_s: float = Field(default=0.0, ge=0, le=1)  # how old a scan's stamp may be when it arrives
     zero_is_no_return: bool = False  # as some cheap lidars report open space. Otherwise 0 tells nothing
+    far_is_no_return: bool = False  # likewise for a finite range beyond the scan's own maximum
 
 
 class Wheels(Frozen):
@@ -205,6 +206,10 @@ class Ros(Frozen):
     def stack_namespace(self) -> str:
         """Of our nodes, without a leading slash."""
         return "/".join(filter(None, (self.namespace, SHADOW * self.shadow)))
+
+    def node(self, name: str) -> str:
+        """The full name of one of our nodes."""
+        return "/".join(("", *filter(None, (self.stack_namespace, name))))
 
     def absolute(self, topic: str) -> str:
         """The full name of one of the base's topics."""

@@ -63,6 +63,7 @@ class SafetySettings(Frozen):
     command_timeout_s: PositiveFloat
     supervisor_timeout_s: PositiveFloat | None
     max_tilt_deg: float = Field(gt=0, lt=90)
+    unarmed_speed_mps: PositiveFloat
 
 
 class MissionSettings(Frozen):

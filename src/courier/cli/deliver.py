@@ -42,6 +42,9 @@ def deliver(
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
+    params: o.Params = None,
+    params_files: o.ParamsFiles = None,
+    _ros_args: o.RosArgs = False,
     domain: o.Domain = None,
     console: o.Console = None,
     out: o.Out = None,
@@ -50,7 +53,7 @@ def deliver(
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights}
+    driver: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
     pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
     if in_process and console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
@@ -118,7 +121,7 @@ def _over_ros(
     from courier.sim.truth import Truth
 
     with (
-        _console_notes(recipe.parent),
+        console_notes(recipe.parent),
         Graph("deliver", recipe, domain, flags) as graph,
         joined(graph.domain) as context,
         Bar(STARTING) as bar,
@@ -157,12 +160,16 @@ def _is_past(log: "EpisodeLog", stamp: float) -> bool:
 
 
 def _flags(pace: float, gui: bool, console: str | None) -> list[str]:
+    return ["--speed", str(pace), *["--gui"] * gui, *console_flags(console)]
+
+
+def console_flags(console: str | None) -> list[str]:
     parse_address(console)  # a bad one is refused before any node starts
-    return ["--speed", str(pace), *["--gui"] * gui, *[f"--console={console}"] * bool(console)]
+    return [f"--console={console}"] * bool(console)
 
 
 @contextmanager
-def _console_notes(folder: Path) -> Iterator[None]:
+def console_notes(folder: Path, command: str = "deliver") -> Iterator[None]:
     """Clear what an earlier run's console left, and at the end say what this one saved."""
     for name in (URL_FILE, SITE_FILE):
         (folder / name).unlink(missing_ok=True)
@@ -170,7 +177,7 @@ def _console_notes(folder: Path) -> Iterator[None]:
         yield
     finally:
         if site := saved_site(folder):
-            print(f"\nThe site is saved. To use it: courier deliver --world {shlex.quote(str(site))}")
+            print(f"\nThe site is saved. To use it: courier {command} --world {shlex.quote(str(site))}")
 
 
 def _console_url(client: "Client", recipe: Path) -> str:
@@ -196,6 +203,9 @@ def sim(
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
+    params: o.Params = None,
+    params_files: o.ParamsFiles = None,
+    _ros_args: o.RosArgs = False,
     domain: o.Domain = None,
     console: o.Console = None,
     out: o.Out = None,
@@ -206,14 +216,14 @@ def sim(
     from courier.ros.graph import Graph
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights}
+    driver: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
     flags = _flags(o.parse_speed(speed or "1"), gui, console)
     recipe = make_recipe(
         world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **driver
     )
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))
-    with suppress(KeyboardInterrupt), _console_notes(path.parent), Graph("sim", path, domain, flags) as graph:
+    with suppress(KeyboardInterrupt), console_notes(path.parent), Graph("sim", path, domain, flags) as graph:
         with joined(graph.domain) as context, Bar(STARTING):
             client = Client(context, recipe.profile, graph.check)
             client.wait_until_ready()

@@ -13,29 +13,32 @@ from courier.cli.progress import Bar, describe, describe_driver, describe_safety
 from courier.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from courier.messages import Estimate
     from courier.recipe import Recipe
     from courier.ros.client import Client
 
+LISTEN_S = 3.0
+
 
 @contextmanager
-def connected(domain: int | None) -> Iterator[tuple["Client", "Recipe"]]:
+def connected(domain: int | None, namespace: str | None = None) -> Iterator[tuple["Client", "Recipe"]]:
     from courier.console.address import saved_site
     from courier.recipe import load_recipe
     from courier.ros.client import Client, joined
     from courier.ros.domains import find_graph
 
-    found, path = find_graph(domain)
+    found, path = find_graph(domain, namespace)
     recipe = load_recipe(path)
     if site := saved_site(path.parent):  # with the places and zones that the console has added
         recipe = recipe.model_copy(update={"world": str(site)})
 
     def still_running() -> None:
         try:
-            find_graph(found)
+            find_graph(found, recipe.profile.ros.stack_namespace)
         except RunError:
             raise RunError("The graph has stopped.") from None
 
-    with joined(found) as context:
+    with joined(found, recipe.network) as context:
         yield Client(context, recipe.profile, still_running), recipe
 
 
@@ -51,6 +54,7 @@ def send(
         str | None, typer.Option(help="Wait for `courier unlock CODE`, instead of opening on arrival.")
     ] = None,
     domain: o.Domain = None,
+    namespace: o.Namespace = None,
 ) -> None:
     """Order a delivery from the running robot and follow it. Ctrl-C cancels it."""
     from courier.messages import Estimate, MissionStatus, Phase
@@ -60,12 +64,14 @@ def send(
     from courier.world.places import find_place
     from courier.world.roadmap import Roadmap, checked_route
 
-    with connected(domain) as (client, recipe):
+    with connected(domain, namespace) as (client, recipe):
         if recipe.mapping:
             raise InputError(BY_HAND)
         world = load_world(recipe.world)
         roadmap = Roadmap(world.levels[0], recipe.profile.passing_radius_m)
         dropoff = find_place(world, end)
+        if recipe.on_robot and not client.spin_until(lambda: client.has_heard(Estimate), LISTEN_S * 3):
+            raise RunError("The robot does not know where it is yet. `courier status` says what it waits for.")
         client.wait_until_ready()
         here = Place("the robot", *client.latest(Estimate).pose[:2])
         origin = find_place(world, start) if start else dropoff if roadmap.problem_at(here.xy) else here
@@ -91,58 +97,92 @@ def send(
     )
 
 
-def status(domain: o.Domain = None) -> None:
+def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Say what the running robot is doing, and why."""
     from courier.messages import Estimate, MissionStatus, SafetyState, TeleopState
     from courier.readings import Battery, Odometry
     from courier.schedule import running
 
-    with connected(domain) as (client, recipe):
+    with connected(domain, namespace) as (client, recipe):
         stages = running(recipe.settings)
         client.follow((Battery, Odometry, TeleopState))
-        safety, mission, estimate = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
-        battery, twist = client.latest(Battery), client.latest(Odometry).twist
-        client.spin_until(lambda: client.health.keys() >= set(stages), 3.0)
+        safety, mission = client.latest(SafetyState), client.latest(MissionStatus)
+        optional = Estimate, Odometry, Battery, TeleopState  # a real base may be silent, or have no battery topic
+        client.spin_until(
+            lambda: client.health.keys() >= set(stages) and all(map(client.has_heard, optional)), LISTEN_S
+        )
+        estimate, odometry, battery, teleop = map(client.heard, optional)
         health = dict.fromkeys(stages, "silent") | client.health
-        if client.spin_until(lambda: client.has_heard(TeleopState), 1.0):
-            driver = describe_driver(client.latest(TeleopState))
-        else:  # the teleop node is silent, and the gate remembers
-            driver = "an operator" if safety.taken_over else "the robot itself"
-    x, y, yaw = estimate.pose
+    remembered = "an operator" if safety.taken_over else "the robot itself"  # by the gate, if the teleop node is silent
     problems = [f"{node}: {problem}" for node, problem in health.items() if problem != "ok"]
     lines = {
         "Mission": describe(mission) + (f", {mission.remaining_m:.0f} m to go" if mission.remaining_m else ""),
-        "Driver": driver,
+        "Driver": "someone else (shadow mode)" if safety.shadow else describe_driver(teleop) if teleop else remembered,
         "Safety": describe_safety(safety),
-        "Position": f"{x:.2f},{y:.2f} heading {math.degrees(yaw):.0f}° ({estimate.reason or estimate.health})",
-        "Speed": f"{twist.v:.2f} m/s",
-        "Battery": f"{battery.charge:.0%}",
+        **({"Armed": _describe_arming(safety.armed, recipe)} if recipe.on_robot or not safety.armed else {}),
+        "Position": _describe_position(estimate) if estimate else "unknown",
+        "Speed": f"{odometry.twist.v:.2f} m/s" if odometry else "unknown",
+        "Battery": f"{battery.charge:.0%}" if battery and math.isfinite(battery.charge) else "not reported",
         "Nodes": "; ".join(problems) or f"all {len(health)} are well",
     }
     for label, text in lines.items():
         print(f"{label:9}{text}")
 
 
-def stop(domain: o.Domain = None) -> None:
+def _describe_arming(armed: bool, recipe: "Recipe") -> str:
+    from courier.safety.allowances import unarmed_speed_mps
+
+    if recipe.profile.ros.shadow:
+        return "it commands nothing"
+    crawl_mps = unarmed_speed_mps(recipe.profile, recipe.settings.safety)
+    return "yes" if armed else f"no: held to {crawl_mps:.2f} m/s until `courier arm`"
+
+
+def _describe_position(estimate: "Estimate") -> str:
+    x, y, yaw = estimate.pose
+    return f"{x:.2f},{y:.2f} heading {math.degrees(yaw):.0f}° ({estimate.reason or estimate.health})"
+
+
+def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Emergency stop. It latches until `courier reset`."""
-    with connected(domain) as (client, _):
+    from courier.recipe import ONLY_A_SHADOW
+
+    with connected(domain, namespace) as (client, recipe):
         client.stop()
+    if recipe.profile.ros.shadow:
+        raise RunError(ONLY_A_SHADOW)
     print("Emergency stop latched. Release it with `courier reset`.")
 
 
-def reset(domain: o.Domain = None) -> None:
+def reset(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Release the emergency stop, once the robot stands still and the cause is gone. This starts nothing."""
     from courier.ros.topics import RESET
 
-    with connected(domain) as (client, _):
+    with connected(domain, namespace) as (client, _):
         _report(*client.trigger(RESET))
 
 
-def resume(domain: o.Domain = None) -> None:
+def arm(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
+    """Allow a real robot its full speed, and lift the stop that it starts with. This starts nothing."""
+    from courier.ros.topics import ARM
+
+    with connected(domain, namespace) as (client, _):
+        _report(*client.trigger(ARM))
+
+
+def disarm(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
+    """Hold the robot to a crawl again, whoever drives."""
+    from courier.ros.topics import DISARM
+
+    with connected(domain, namespace) as (client, _):
+        _report(*client.trigger(DISARM))
+
+
+def resume(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Go on with the job that an emergency stop paused."""
     from courier.ros.topics import RESUME
 
-    with connected(domain) as (client, _):
+    with connected(domain, namespace) as (client, _):
         _report(*client.trigger(RESUME))
 
 
@@ -150,6 +190,7 @@ def autonomy(
     level: Annotated[str, typer.Argument(help="manual, assisted, or autonomous to hand the robot back.")],
     strength: Annotated[float | None, typer.Option(help="Of the help in assisted driving, from 0 to 1.")] = None,
     domain: o.Domain = None,
+    namespace: o.Namespace = None,
 ) -> None:
     """Take the running robot over, or hand it back so that its job goes on."""
     from courier.messages import Autonomy, AutonomyRequest, TeleopState
@@ -158,7 +199,7 @@ def autonomy(
         raise InputError(f"There is no level '{level}'. The levels are {', '.join(Autonomy)}.")
     if strength is not None and not 0 <= strength <= 1:
         raise InputError(f"The strength must be between 0 and 1, not {strength}.")
-    with connected(domain) as (client, _):
+    with connected(domain, namespace) as (client, _):
         client.follow((TeleopState,))
         client.speak((AutonomyRequest,))
         if not client.request(AutonomyRequest(0.0, Autonomy(level), strength), timeout_s=5.0):
@@ -169,6 +210,7 @@ def autonomy(
 def ground(
     friction: Annotated[float, typer.Argument(help="Of the tyres on it: about 0.8 dry, 0.4 wet and 0.1 on ice.")],
     domain: o.Domain = None,
+    namespace: o.Namespace = None,
 ) -> None:
     """Declare the ground, whose grip the robot cannot sense. Worse than its profile allows for lowers its speed."""
     from courier.messages import SafetyState
@@ -177,7 +219,7 @@ def ground(
 
     if not 0 <= friction <= 2:
         raise InputError(f"The friction must be between 0 and 2, not {friction}.")
-    with connected(domain) as (client, recipe):
+    with connected(domain, namespace) as (client, recipe):
         speed_mps = safe_speed_mps(recipe.profile, friction)
         client.latest(SafetyState)
         client.declare(Ground(0.0, friction))
@@ -185,7 +227,7 @@ def ground(
     print(f"Declared a friction of {friction:g}, which allows {speed_mps:.2f} m/s.")
 
 
-def unlock(code: str, domain: o.Domain = None) -> None:
+def unlock(code: str, domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Open the compartment with the recipient's code."""
-    with connected(domain) as (client, _):
+    with connected(domain, namespace) as (client, _):
         _report(*client.open_compartment(code))

@@ -24,6 +24,18 @@ Weights = Annotated[Path | None, Option(help="A file from `courier train`, in pl
 Speed = Annotated[str | None, Option(help="Simulated seconds for each real one, or max.")]
 Gui = Annotated[bool, Option("--gui", help="Show the PyBullet window.")]
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
+Namespace = Annotated[str | None, Option(help="The robot's ROS namespace. Needed only to choose among several.")]
+BaseDomain = Annotated[
+    int | None, Option(min=0, max=232, help="The base's ROS domain. By default ROS_DOMAIN_ID, or 0.")
+]
+BaseNamespace = Annotated[str | None, Option(help="The base's ROS namespace. By default as the profile says.")]
+Network = Annotated[
+    bool,
+    Option("--network", help="Leave loopback, and use the shell's ROS setup. Whoever is on the network can drive."),
+]
+Params = Annotated[list[str] | None, Option("-p", "--param", help="A setting as in ROS: control.samples:=500.")]
+ParamsFiles = Annotated[list[Path] | None, Option("--params-file", help="Settings in a ROS parameter file.")]
+RosArgs = Annotated[bool, Option("--ros-args", hidden=True)]  # ROS users put it before -p and --params-file
 Console = Annotated[
     str | None,
     Option(help="PORT, IP or IP:PORT of the web console. Any IP but loopback needs a token in COURIER_CONSOLE_TOKEN."),
@@ -42,7 +54,11 @@ def parse_speed(text: str) -> float:
     return speed
 
 
+def new_folder(kind: str) -> Path:
+    return Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+
+
 def out_folder(out: Path | None, kind: str) -> Path:
-    folder = out or Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder = out or new_folder(kind)
     folder.mkdir(parents=True, exist_ok=True)
     return folder

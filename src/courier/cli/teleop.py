@@ -37,11 +37,11 @@ SPACE  emergency stop      r    reset it      Ctrl-C  leave
 _KEY = re.compile(r"\x1b[\[O][0-?]*[ -/]*[@-~]?|.", re.DOTALL)  # an escape sequence is one key, whatever its letters
 
 
-def teleop(domain: o.Domain = None) -> None:
+def teleop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Drive the running robot from the keyboard. The first driving key takes it over."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("`courier teleop` needs a terminal. From a program, publish on cmd_vel_teleop.")
-    with connected(domain) as (client, recipe):
+    with connected(domain, namespace) as (client, recipe):
         seat = Seat(client, recipe.profile.limits)
         # Raised inside the middleware, KeyboardInterrupt comes out as some other error.
         leaving = threading.Event()

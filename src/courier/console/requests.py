@@ -78,7 +78,7 @@ class Unlock(Timed):
 
 
 class Press(Timed):
-    type: Literal["reset", "resume", "cancel"]
+    type: Literal["reset", "resume", "arm", "cancel"]
 
 
 class Edit(Timed):

@@ -81,7 +81,7 @@ class Robot(Protocol):
     async def stop(self) -> Answer: ...
 
     async def press(self, button: str) -> Answer:
-        """Reset, resume or cancel."""
+        """Reset, resume, arm or cancel."""
 
     async def order(self, pickup: str, dropoff: str, code: str) -> Answer: ...
 

@@ -55,8 +55,8 @@ class Scene:
         if estimate:
             state["position"] = {"health": estimate.health, "reason": estimate.reason, **_ellipse(estimate.covariance)}
         if safety := news.get(m.SafetyState):
-            state["safety"] = {"mode": safety.mode, "cause": safety.cause}
-        if battery := news.get(Battery):
+            state["safety"] = {"mode": safety.mode, "cause": safety.cause, "armed": safety.armed}
+        if (battery := news.get(Battery)) and math.isfinite(battery.charge):
             state["battery"] = battery.charge
         if teleop := news.get(m.TeleopState):
             state["teleop"] = _teleop(teleop, to_map)

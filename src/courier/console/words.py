@@ -26,12 +26,16 @@ class Headline(NamedTuple):
 def headline(news: News) -> Headline:
     safety, mission, teleop = news.get(SafetyState), news.get(MissionStatus), news.get(TeleopState)
     if news.problems.get("safety") == "silent":
-        return Headline("danger", "No word from the safety gate", "Without it the base brakes by itself.")
+        return Headline("danger", "No word from the safety gate", "Only the base's own watchdog or button stops it.")
+    if safety and safety.cause == "startup":
+        return Headline("warning", "Stopped since it started", "Reset lets it crawl. Arm allows full speed.")
     if safety and safety.mode is SafetyMode.EMERGENCY_STOP:
         cause = "somebody pressed the stop" if safety.cause == "estop" else safety.reason
         return Headline("danger", "Emergency stop", f"{_sentence(cause)} Reset it when all is safe.")
     if not (safety and mission):
         return Headline("calm", "Waiting for the robot")
+    if safety.shadow:
+        return Headline("operator", "Shadow mode", "Someone else drives. Nothing here moves or stops the robot.")
     if teleop and teleop.level is not Autonomy.AUTONOMOUS:
         return _under_an_operator(teleop, safety)
     if news.get(MapGrid):
@@ -40,6 +44,8 @@ def headline(news: News) -> Headline:
         return Headline("warning", "Paused", _sentence(mission.reason))
     if mission.phase in DOING:
         return _under_way(mission, safety, news)
+    if mission.phase is Phase.IDLE and not safety.armed:
+        return Headline("calm", "Not armed", "It only crawls, whoever drives.")
     return {
         Phase.LOADING: Headline("good", "Loading", "The compartment locks in a moment."),
         Phase.AWAITING_CODE: Headline("good", "Arrived", "Waiting for the recipient's code."),

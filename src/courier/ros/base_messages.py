@@ -13,8 +13,7 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings
 from courier.messages import Command
-from courier.recordings import decoding
-from courier.robot import FrameNames, Lidar, Profile, TiltedMount
+from courier.robot import FrameNames, Profile, TiltedMount
 from courier.ros import fields as f
 
 _WHEEL_COVARIANCE = np.diag((1e-3, 1e-3, 1e-3))
@@ -69,11 +68,6 @@ def scan_to_ros(scan: readings.Scan, frame: str) -> sensor.LaserScan:
         range_max=scan.range_max,
         ranges=f.packed(scan.ranges, "f"),
     )
-
-
-def scan_from_ros(message: sensor.LaserScan, lidar: Lidar) -> readings.Scan:
-    scan = decoding.scan_from_ros(message)
-    return scan.with_zeros_as_no_return(lidar.range_max_m) if lidar.zero_is_no_return else scan
 
 
 def battery_to_ros(battery: readings.Battery, full: float) -> sensor.BatteryState:

@@ -21,7 +21,7 @@ from courier.messages import AutonomyRequest, Estimate, MissionStatus, SafetyMod
 from courier.readings import Estop, Ground, Message
 from courier.robot import Profile
 from courier.ros.domains import environment
-from courier.ros.node import CourierNode
+from courier.ros.node import CourierNode, problems_in
 from courier.ros.topics import DELIVER, DIAGNOSTICS, OPEN, RELIABLE
 
 ANSWER_S = 15.0
@@ -32,9 +32,9 @@ Kind = TypeVar("Kind", bound=Message)
 
 
 @contextmanager
-def joined(domain: int) -> Iterator[rclpy.Context]:
-    """This process's place in a domain, on loopback only."""
-    os.environ.update(environment(domain))
+def joined(domain: int, network: bool = False) -> Iterator[rclpy.Context]:
+    """This process's place in a domain, on loopback only unless `network` says otherwise."""
+    os.environ.update(environment(domain, network))
     context = rclpy.Context()
     quiet = ["--ros-args", "--disable-external-lib-logs"]
     rclpy.init(args=quiet, context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
@@ -46,7 +46,7 @@ def joined(domain: int) -> Iterator[rclpy.Context]:
 
 class Client(CourierNode):
     def __init__(self, context: rclpy.Context, profile: Profile, check: Callable[[], None] = lambda: None) -> None:
-        """`check` is called while it waits, and may raise if waiting has become pointless."""
+        """It joins the profile's namespace. `check` is called while it waits, and may raise if waiting has become pointless."""
         super().__init__(f"client_{os.getpid()}", profile, (Estop, Ground), context=context)
         self.check = check
         self.health: dict[str, str] = {}
@@ -77,10 +77,20 @@ class Client(CourierNode):
         return super().spin_until(holds, timeout_s)
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
-        self.health |= {status.name: status.message for status in report.status}
+        self.health |= {node: problem or "ok" for node, problem in problems_in(report).items()}
+
+    def forget(self) -> None:
+        """All that it has heard, for when the nodes that said it are gone."""
+        self.spin_until(bool, LOOK_PERIOD_S)
+        self._latest.clear()
+        self.health.clear()
 
     def has_heard(self, kind: type[Message]) -> bool:
         return kind in self._latest
+
+    def heard(self, kind: type[Message]) -> Any:
+        """The latest message of this kind, or None."""
+        return self._latest.get(kind)
 
     def latest(self, kind: type[Kind], timeout_s: float = ANSWER_S) -> Kind:
         self.wait(lambda: self.has_heard(kind), f"a message on {self.topics[kind][0].name}", timeout_s)

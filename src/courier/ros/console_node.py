@@ -16,9 +16,8 @@ from typing import Any
 from action_msgs.srv import CancelGoal
 from campus_courier.action import Deliver
 from campus_courier.srv import OpenCompartment
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import TimeoutException
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import Image as RosImage
 from std_srvs.srv import Trigger
@@ -33,22 +32,21 @@ from courier.console.server import serve
 from courier.errors import InputError
 from courier.files import write_text
 from courier.readings import Estop, Image, Message
-from courier.recipe import Recipe
+from courier.recipe import ONLY_A_SHADOW, Recipe
 from courier.ros.camera_messages import image_from_ros
-from courier.ros.node import CourierNode
-from courier.ros.topics import BEST_EFFORT, DELIVER, DIAGNOSTICS, OPEN, RESET, RESUME
+from courier.ros.node import CourierNode, problems_in
+from courier.ros.topics import ARM, BEST_EFFORT, DELIVER, DIAGNOSTICS, NEWEST, OPEN, RESET, RESUME
 from courier.schedule import running
 
 ANSWER_S = 10.0
 ASK_PERIOD_S = 0.03
 MAX_PASSES = 20  # over the subscriptions in one look, however fast they fill
 
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # The action's own services. An ActionClient could cancel only its own goals, and would hear all their feedback.
 SEND, RESULT, CANCEL = (f"{DELIVER}/_action/{name}" for name in ("send_goal", "get_result", "cancel_goal"))
+BUTTONS = {"reset": RESET, "resume": RESUME, "arm": ARM}
 SERVICES = {
-    RESET: Trigger,
-    RESUME: Trigger,
+    **dict.fromkeys(BUTTONS.values(), Trigger),
     OPEN: OpenCompartment,
     SEND: Deliver.Impl.SendGoalService,
     RESULT: Deliver.Impl.GetResultService,
@@ -105,8 +103,8 @@ class ConsoleNode(CourierNode):
         return self.create_subscription(ros_type, name, lambda message: self.news.add(decode(message)), qos)
 
     def _on_report(self, report: DiagnosticArray) -> None:
-        for status in report.status:
-            self.news.add_report(status.name, "" if status.level == DiagnosticStatus.OK else status.message)
+        for node, problem in problems_in(report).items():
+            self.news.add_report(node, problem)
 
     def _on_image(self, image: RosImage) -> None:
         try:
@@ -146,7 +144,7 @@ class ConsoleNode(CourierNode):
 
         try:
             if await self._until(press_unless_latched):
-                return Answer(True)
+                return Answer(False, ONLY_A_SHADOW) if self._recipe.profile.ros.shadow else Answer(True)
             return Answer(False, "The safety gate did not confirm the stop. Use the robot's own stop button.")
         finally:
             self.publish(Estop(0.0, False))
@@ -157,7 +155,7 @@ class ConsoleNode(CourierNode):
             if response and not response.goals_canceling:
                 return Answer(False, "There is no delivery to cancel.")
             return Answer(True, "Cancelled.") if response else NO_ANSWER
-        return _answer(await self._call({"reset": RESET, "resume": RESUME}[button]))
+        return _answer(await self._call(BUTTONS[button]))
 
     async def unlock(self, code: str) -> Answer:
         return _answer(await self._call(OPEN, code=code))

@@ -10,10 +10,24 @@ from courier.errors import InputError, RunError
 from courier.files import share
 
 SPARE_DOMAINS = range(43, 100)  # above the ids that people choose by hand, and below the ephemeral ports
+MAX_DOMAIN = 232
 
 
-def environment(domain: int) -> dict[str, str]:
-    """The variables that keep a process on this machine and in `domain`, whatever the shell had set."""
+def robot_domain(given: int | None) -> int:
+    """Where a real base is: as given, or else where any other ROS tool would look."""
+    text = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if given is None and not (text.isdecimal() and int(text) <= MAX_DOMAIN):
+        raise InputError(f"ROS_DOMAIN_ID must be a number from 0 to {MAX_DOMAIN}, not '{text}'.")
+    return int(text) if given is None else given
+
+
+def environment(domain: int, network: bool = False) -> dict[str, str]:
+    """The variables that keep a process on this machine and in `domain`, whatever the shell had set.
+
+    With `network`, the middleware and its reach are left as the shell has them, as for any other ROS node.
+    """
+    if network:
+        return {"ROS_DOMAIN_ID": str(domain)}
     profile = str(share() / "config" / "loopback.xml")
     older = bool(os.environ.get("ROS_DISTRO"))  # an installed ROS may be Jazzy, which knows the profile by another name
     return {
@@ -34,11 +48,15 @@ def _registry() -> Path:
 
 
 class Claim:
-    """A domain, held by a file lock that ends with this process however it dies. The file names the run's recipe."""
+    """A namespace in a domain, held by a file lock that ends with this process however it dies.
 
-    def __init__(self, domain: int | None, recipe: Path) -> None:
-        for self.domain in random.sample(SPARE_DOMAINS, len(SPARE_DOMAINS)) if domain is None else [domain]:
-            self._file = (_registry() / str(self.domain)).open("a")
+    The file names the run's recipe. With no domain given, it takes one that is in no use at all.
+    """
+
+    def __init__(self, domain: int | None, recipe: Path, namespace: str = "") -> None:
+        spare = list(set(SPARE_DOMAINS) - {used for used, _ in running_graphs()})
+        for self.domain in random.sample(spare, len(spare)) if domain is None else [domain]:
+            self._file = (_registry() / f"{self.domain}/{namespace}".rstrip("/").replace("/", ".")).open("a")
             try:
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -47,26 +65,42 @@ class Claim:
             self._file.truncate(0)
             print(recipe.resolve(), end="", file=self._file, flush=True)
             return
-        raise InputError(f"A graph is already running in ROS domain {self.domain}. Stop it, or give another --domain.")
+        raise InputError(f"A graph is already running{_where(domain, namespace)}. Stop it, or give another --domain.")
 
     def release(self) -> None:
         self._file.close()
 
 
-def find_graph(domain: int | None) -> tuple[int, Path]:
-    """The domain and recipe of the one graph that is running, or of the one in `domain`."""
+def running_graphs() -> dict[tuple[int, str], Path]:
+    """The recipe of each graph on this machine, by its domain and namespace."""
     running = {}
     for path in _registry().iterdir():
         with path.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                running[int(path.name)] = Path(file.read())
-    if domain is None and len(running) > 1:
-        raise InputError(f"Graphs are running in domains {sorted(running)}. Choose one with --domain.")
-    domain = next(iter(running), None) if domain is None else domain
-    if domain is None or domain not in running:
+                domain, *parts = path.name.split(".")
+                running[int(domain), "/".join(parts)] = Path(file.read())
+    return running
+
+
+def find_graph(domain: int | None, namespace: str | None = None) -> tuple[int, Path]:
+    """The domain and recipe of the one graph that is running, or of the one that fits what is given."""
+    namespace = namespace and namespace.strip("/")
+    found = {
+        key: path for key, path in running_graphs().items() if domain in (None, key[0]) and namespace in (None, key[1])
+    }
+    if not found:
         raise RunError(
-            f"No graph is running{'' if domain is None else f' in domain {domain}'}. Start one with `courier sim`."
+            f"No graph is running{_where(domain, namespace)}. Start one with `courier sim` or `courier robot`."
         )
-    return domain, running[domain]
+    if len(domains := sorted({used for used, _ in found})) > 1:
+        raise InputError(f"Graphs are running in domains {domains}. Choose one with --domain.")
+    if len(found) > 1:
+        namespaces = ", ".join(sorted(f"/{name}" for _, name in found))
+        raise InputError(f"Robots are running in the namespaces {namespaces}. Choose one with --namespace.")
+    return domains[0], next(iter(found.values()))
+
+
+def _where(domain: int | None, namespace: str | None) -> str:
+    return f" in ROS domain {domain}" * (domain is not None) + f" under /{namespace}" * bool(namespace)

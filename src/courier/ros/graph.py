@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from courier.errors import InputError, NodeDied
+from courier.files import is_file
 from courier.recipe import load_recipe
-from courier.ros.domains import Claim, environment
+from courier.ros.domains import Claim, environment, running_graphs
 from courier.schedule import SCHEDULE, running
 from courier.threads import ONE_THREAD
 
@@ -20,6 +21,7 @@ MODES = {
     "sim": ("sim", *SCHEDULE, "console"),
     "deliver": ("sim", *SCHEDULE, "console", "recorder"),
     "stoptest": (*SCHEDULE,),  # the rig plays the base
+    "robot": (*SCHEDULE, "console", "recorder"),
 }
 EXIT_S = 5.0
 
@@ -31,11 +33,19 @@ def commands(mode: str, recipe: Path, flags: Sequence[str] = ()) -> dict[str, li
     return {name: [sys.executable, "-m", "courier.ros.main", name, "--recipe", str(recipe), *flags] for name in names}
 
 
+def _neighbours(domain: int | None) -> list[Path]:
+    return [recipe for (used, _), recipe in running_graphs().items() if used == domain and is_file(recipe)]
+
+
 class Graph:
     """Use it in a `with` block: no process outlives that. Each node logs to `logs/NAME.log` beside the recipe."""
 
     def __init__(self, mode: str, recipe: Path, domain: int | None = None, flags: Sequence[str] = ()) -> None:
-        self._claim = Claim(domain, recipe)
+        """The recipe's profile gives the namespace. Graphs in different namespaces may share a domain."""
+        run = load_recipe(recipe)
+        if any(load_recipe(path).on_robot != run.on_robot for path in _neighbours(domain)):
+            raise InputError(f"A simulation and a real robot cannot share ROS domain {domain}. Give another --domain.")
+        self._claim, self._network = Claim(domain, recipe, run.profile.ros.stack_namespace), run.network
         self.domain = self._claim.domain
         self._commands, self._logs = commands(mode, recipe, flags), recipe.parent / "logs"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -48,7 +58,7 @@ class Graph:
         return self
 
     def start(self, name: str) -> None:
-        variables = os.environ | environment(self.domain) | ONE_THREAD
+        variables = os.environ | environment(self.domain, self._network) | ONE_THREAD
         with self._log(name).open("ab") as log:
             # In a session of its own Ctrl-C does not reach it, so the launcher can stop the robot first.
             self.processes[name] = subprocess.Popen(
@@ -77,18 +87,30 @@ class Graph:
         statuses = (Path(f"/proc/{pid}/status").read_text() for pid in (os.getpid(), *living))
         return sum(int(kb) for status in statuses for kb in re.findall(r"VmHWM:\s*(\d+)", status)) // 1024
 
+    def restart(self, names: Sequence[str]) -> None:
+        """Start these nodes afresh, from the recipe as it now stands."""
+        _end([self.processes[name] for name in names])
+        for name in names:
+            self.start(name)
+
     def __exit__(self, *_: object) -> None:
         try:
-            for process in reversed(self.processes.values()):
-                process.terminate()
-            for process in self.processes.values():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(EXIT_S)
+            _end(list(self.processes.values()))
         finally:
-            for process in self.processes.values():
-                process.kill()
-                process.wait()
             self._claim.release()
 
     def _log(self, name: str) -> Path:
         return self._logs / f"{name}.log"
+
+
+def _end(processes: Sequence["subprocess.Popen[bytes]"]) -> None:
+    try:
+        for process in reversed(processes):
+            process.terminate()
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(EXIT_S)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()

@@ -17,6 +17,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from courier.errors import InputError
+from courier.parameters import overridden, parameters_of
 from courier.recipe import Recipe, load_recipe
 from courier.rehearsal import EMPTY_WORLD, rehearse
 from courier.ros.node import CourierNode
@@ -29,6 +30,8 @@ PR_SET_PDEATHSIG = 1
 
 def build_node(options: argparse.Namespace) -> CourierNode:
     recipe, name, wall_time = load_recipe(options.recipe), options.name, options.wall_time
+    settings = overridden(recipe.settings, [recipe.profile.ros.node(name)], options.params_file, options.param)
+    recipe, wall_time = recipe.model_copy(update={"settings": settings}), wall_time or recipe.on_robot
     match name:
         case "sim":
             from courier.ros.sim_node import SimNode
@@ -36,17 +39,27 @@ def build_node(options: argparse.Namespace) -> CourierNode:
 
             scenario, stages = make_errand(recipe).scenario, running(recipe.settings)
             return SimNode(scenario, stages, options.speed, options.gui, not recipe.mapping)
+        case "recorder" if recipe.profile.ros.shadow:
+            from courier.ros.shadow_recorder import ShadowRecorder
+
+            return ShadowRecorder(recipe.profile, options.recipe.parent)
+        case "recorder" if recipe.on_robot:
+            from courier.ros.stop_recorder import StopRecorder
+
+            return StopRecorder(recipe.profile, options.recipe.parent / "stops")
         case "recorder":
             from courier.ros.recorder import Recorder
 
-            return Recorder(recipe.profile, options.recipe.parent / "bag")
+            return Recorder(recipe.profile, options.recipe.parent / "bag", wall_time)
         case "console":
             from courier.console.address import parse_address
             from courier.ros.console_node import ConsoleNode
 
             return ConsoleNode(recipe, parse_address(options.console), options.recipe.parent, wall_time)
         case _:
-            return build_stage_node(name, recipe, wall_time)
+            node = build_stage_node(name, recipe, wall_time)
+            node.show_parameters(parameters_of(settings, name))
+            return node
 
 
 def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
@@ -56,7 +69,8 @@ def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
     unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
     rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=recipe.mapping))
     world = EMPTY_WORLD if recipe.mapping or name in ("perception", "safety") else load_world(recipe.world)
-    stage = build_stage(name, world, profile, settings, recipe.seed, start_stopped=wall_time, mapping=recipe.mapping)
+    stopped = wall_time and not profile.ros.shadow
+    stage = build_stage(name, world, profile, settings, recipe.seed, start_stopped=stopped, mapping=recipe.mapping)
     match name:
         case "perception":
             from courier.ros.perception_node import PerceptionNode
@@ -73,6 +87,8 @@ def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
         case "safety":
             from courier.ros.safety_node import SafetyNode
 
+            if recipe.on_robot and stopped:
+                stage.disarm(0.0)
             return SafetyNode(stage, profile, wall_time)
         case _:
             return StageNode(name, stage, profile, wall_time)
@@ -86,6 +102,8 @@ def main() -> int:
     parser.add_argument("--gui", action="store_true")
     parser.add_argument("--console")
     parser.add_argument("--wall-time", action="store_true")
+    parser.add_argument("-p", "--param", action="append", default=[])
+    parser.add_argument("--params-file", action="append", default=[], type=Path)
     options, ros_arguments = parser.parse_known_args()
     faulthandler.enable()  # so that a crash in compiled code leaves a trace in the log
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)  # a node must not outlive whatever launched it

@@ -1,22 +1,27 @@
 """What every node of ours has: the topic table, and a report on `diagnostics`."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter_service import ParameterService
 from rclpy.subscription import Subscription
 
 from courier.errors import InputError
 from courier.readings import Message
 from courier.robot import Profile
 from courier.ros import fields
-from courier.ros.topics import DIAGNOSTICS, LATCHED, RELIABLE, Topic, topics
+from courier.ros.topics import DIAGNOSTICS, LATCHED, RELIABLE, Topic, topics, type_name
+
+HARDWARE_ID = "campus_courier"
+PARAMETER_PERIOD_S = 0.5
 
 
 class Only(MutuallyExclusiveCallbackGroup):
@@ -30,12 +35,23 @@ class Only(MutuallyExclusiveCallbackGroup):
         return self._condition() and super().can_execute(entity)
 
 
-def waiting(subscription: Subscription) -> Iterator[Any]:
-    """Take the messages that have arrived. Waking the executor for each would cost more than most stages' work."""
+def arrivals(subscription: Subscription) -> Iterator[tuple[Any, float]]:
+    """Take the messages that have arrived, each with the wall time at which it did."""
     for _ in range(subscription.qos_profile.depth):
         if not (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)):
             return
-        yield taken[0]
+        yield taken[0], taken[1]["received_timestamp"] / 1e9
+
+
+def waiting(subscription: Subscription) -> Iterator[Any]:
+    """Take the messages that have arrived. Waking the executor for each would cost more than most stages' work."""
+    return (message for message, _ in arrivals(subscription))
+
+
+def problems_in(report: DiagnosticArray) -> dict[str, str]:
+    """For each node of ours in a report, what is wrong with it, or nothing. A base may report on the same topic."""
+    ours = (status for status in report.status if status.hardware_id == HARDWARE_ID)
+    return {status.name: "" if status.level == DiagnosticStatus.OK else status.message for status in ours}
 
 
 class CourierNode(Node):
@@ -52,7 +68,7 @@ class CourierNode(Node):
         self._spinner.add_node(self)
 
     # By default each endpoint also brings two watchers of mismatches, which make every wait several times dearer.
-    # Our QoS cannot mismatch: we publish reliably, and hear others best-effort.
+    # Our QoS cannot mismatch: we publish reliably, and hear others best-effort. Types can: see `type_mismatch`.
 
     def create_publisher(self, *args: Any, **options: Any) -> Any:
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
@@ -118,6 +134,41 @@ class CourierNode(Node):
         except InputError as error:
             self.get_logger().warning(f"Ignored a message on {topic}. {error}")
 
+    def type_mismatch(self, topic: Topic) -> str:
+        """Names a node that knows this topic by another type, and so exchanges nothing with us on it."""
+        name, ours = self.resolve_topic_name(topic.name), type_name(topic.ros_type)
+        for end in (*self.get_publishers_info_by_topic(name), *self.get_subscriptions_info_by_topic(name)):
+            if end.topic_type != ours:
+                return f"{end.node_name} has {topic.name} as {end.topic_type}, and the profile as {ours}"
+        return ""
+
+    def silence(self, kinds: Iterable[type[Message]]) -> str:
+        """The complaint that these kinds of message do not arrive."""
+        silent = [self.topics[kind][0] for kind in kinds]
+        complaint = f"nothing is arriving on {', '.join(topic.name for topic in silent)}"
+        return "; ".join((complaint, *filter(None, map(self.type_mismatch, silent)))) if silent else ""
+
+    def show_parameters(self, values: Mapping[str, Any]) -> None:
+        """Declare them read-only, since a stage's settings are frozen, and answer `ros2 param` now and then."""
+        fixed = [
+            (name, value, ParameterDescriptor(read_only=True, dynamic_typing=value is None))
+            for name, value in values.items()
+        ]
+        self.declare_parameters("", fixed, ignore_override=True)  # type: ignore[arg-type]
+        before = set(self.services)
+        ParameterService(self)
+        services = [service for service in self.services if service not in before]
+        for service in services:  # or the executor would poll all six at every message
+            service.callback_group = self.unwatched
+            self.unwatched.add_entity(service)
+
+        def answer() -> None:
+            for service in services:
+                while (taken := service.handle.service_take_request(service.srv_type.Request))[1]:
+                    service.send_response(service.callback(taken[0], service.srv_type.Response()), taken[1])
+
+        self.create_timer(PARAMETER_PERIOD_S, answer)
+
     def spin_until(self, condition: Callable[[], object], timeout_s: float = float("inf")) -> bool:
         """Handle messages until `condition` holds, and return whether it did in time."""
         deadline = time.monotonic() + timeout_s
@@ -140,7 +191,7 @@ class CourierNode(Node):
                 self.get_logger().warning(found)
             logged = found
             level = DiagnosticStatus.ERROR if found else DiagnosticStatus.OK
-            status = DiagnosticStatus(level=level, name=self.get_name(), message=found or "ok")
+            status = DiagnosticStatus(level=level, name=self.get_name(), message=found or "ok", hardware_id=HARDWARE_ID)
             publisher.publish(DiagnosticArray(header=fields.header(now(), ""), status=[status]))
 
         self.create_timer(0.5, report)

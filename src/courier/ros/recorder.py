@@ -1,11 +1,16 @@
 """Recording the graph as a rosbag2 in MCAP, with the definition of every message inside."""
 
 import shutil
-from collections.abc import Callable
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import campus_courier
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -15,65 +20,119 @@ from tf2_msgs.msg import TFMessage
 from courier.readings import Image
 from courier.robot import Profile
 from courier.ros import fields
-from courier.ros.node import CourierNode, waiting
-from courier.ros.topics import BEST_EFFORT, CLOCK, DIAGNOSTICS, LATCHED, STATIC_TF
+from courier.ros.node import CourierNode, arrivals
+from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, CLOCK, DIAGNOSTICS, LATCHED, base_command, type_name
+
+LOOK_PERIOD_S = 0.1
+PATIENT = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)  # it holds what comes while a bag is written
 
 
-class Recorder(CourierNode):
-    """It leaves out the camera, which would otherwise have to render all the time. Codes are on no topic."""
+class Entry(NamedTuple):
+    time_s: float
+    channel: Subscription
+    serialized: bytes
 
-    def __init__(self, profile: Profile, folder: Path) -> None:
-        super().__init__("recorder", profile)
-        self._folder, self._scratch = folder, folder.with_name(f".{folder.name}.partial")
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._writer = Writer(self._scratch / folder.name, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        self._writer.open()
-        self._typestore, self._now = _typestore(), 0.0
-        self._connections: dict[str, object] = {}
 
+class Listener(CourierNode):
+    """Hears all that is worth recording. Codes are on no topic.
+
+    It leaves out the camera, which a simulator would have to render all the time, and which would fill a robot's disk.
+    """
+
+    def __init__(self, profile: Profile, wall_time: bool, name: str = "recorder", **options: Any) -> None:
+        super().__init__(name, profile, **options)
+        self._wall_time, self._now, ros = wall_time, 0.0, profile.ros
         recorded = [topic for kind, views in self.topics.items() if kind is not Image for topic in views]
-        types = {topic.name: topic.ros_type for topic in recorded}
-        latched = {STATIC_TF, *(topic.name for topic in recorded if topic.sent_with is LATCHED)}
-        self._channels = {}
-        for name, ros_type in (types | {DIAGNOSTICS: DiagnosticArray, STATIC_TF: TFMessage}).items():
-            qos = LATCHED if name in latched else BEST_EFFORT
-            self._channels[name] = self.create_subscription(
-                ros_type, name, lambda _: None, qos, callback_group=self.unwatched, raw=True
-            )
-        self.create_subscription(Clock, CLOCK, self._on_clock, BEST_EFFORT)
-        self.report_health(lambda: self._now)
+        driven = base_command(profile).ros_type
+        self.driving = [ros.absolute(name) for name in (ros.topics.cmd_vel, ros.topics.muxed_cmd_vel) if name]
+        wanted = [
+            *((t.name, t.ros_type, LATCHED if t.sent_with is LATCHED else PATIENT) for t in recorded),
+            *((name, driven, PATIENT) for name in self.driving),
+            (DIAGNOSTICS, DiagnosticArray, PATIENT),
+            (ros.absolute(ros.topics.tf), TFMessage, PATIENT),
+            (ros.absolute(ros.topics.tf_static), TFMessage, ALL_LATCHED),
+        ]
+        self._channels = [
+            self.create_subscription(ros_type, name, lambda _: None, qos, callback_group=self.unwatched, raw=True)
+            for name, (ros_type, qos) in {self.resolve_topic_name(name): rest for name, *rest in wanted}.items()
+        ]
+        if wall_time:
+            self.create_timer(LOOK_PERIOD_S, self.look)
+        else:
+            self.create_subscription(Clock, CLOCK, self._on_clock, BEST_EFFORT)
+        self.problem = ""
+        if name == "recorder":  # one that a user starts for a while is no part of the graph's health
+            self.report_health(lambda: time.time() if wall_time else self._now, lambda: self.problem)
 
     def _on_clock(self, clock: Clock) -> None:
         self._now = fields.seconds(clock.clock)
-        self._record()
+        self.look()
 
-    def _record(self) -> None:
-        for name, channel in self._channels.items():
-            for serialized in waiting(channel):
-                self._write(name, channel.msg_type, serialized)
+    def look(self) -> None:
+        entries = (
+            Entry(arrived_at if self._wall_time else self._now, channel, serialized)
+            for channel in self._channels
+            for serialized, arrived_at in arrivals(channel)
+        )
+        for entry in sorted(entries, key=lambda entry: entry.time_s):
+            self.keep(entry)
 
-    def _write(self, name: str, ros_type: type, serialized: bytes) -> None:
-        if name not in self._connections:
-            type_name = f"{ros_type.__module__.partition('.')[0]}/msg/{ros_type.__name__}"
-            topic = self.resolve_topic_name(name)
-            self._connections[name] = self._writer.add_connection(topic, type_name, typestore=self._typestore)
-        self._writer.write(self._connections[name], round(self._now * 1e9), serialized)  # type: ignore[arg-type]
+    def keep(self, entry: Entry) -> None:
+        raise NotImplementedError
+
+    def carries(self, entry: Entry, kind: type) -> bool:
+        return entry.channel.topic_name == self.resolve_topic_name(self.topics[kind][0].name)
+
+
+class Recorder(Listener):
+    """Records everything from start to end."""
+
+    def __init__(self, profile: Profile, folder: Path, wall_time: bool, **options: Any) -> None:
+        super().__init__(profile, wall_time, **options)
+        self._folder = folder
+        self.counts: dict[str, int] = {}  # by topic
+
+    def keep(self, entry: Entry) -> None:
+        self._write(entry)
+        self.counts[entry.channel.topic_name] = self.counts.get(entry.channel.topic_name, 0) + 1
 
     def run(self, stopping: Callable[[], bool]) -> None:
-        try:
+        with bag_writer(self._folder) as self._write:
             super().run(stopping)
-            self._record()
-        finally:
-            self._writer.close()
-            shutil.rmtree(self._folder, ignore_errors=True)
-            (self._scratch / self._folder.name).rename(self._folder)
-            self._scratch.rmdir()
+            self.look()
 
 
-def _typestore() -> Typestore:
-    store = get_typestore(Stores.ROS2_JAZZY)
-    shares = (prefix / "share" / "campus_courier" / "msg" for prefix in Path(campus_courier.__file__).parents)
-    for path in next(filter(Path.is_dir, shares)).glob("*.msg"):
-        store.register(get_types_from_msg(path.read_text(), f"campus_courier/msg/{path.stem}"))
-    return store
+@contextmanager
+def bag_writer(folder: Path) -> Iterator[Callable[[Entry], None]]:
+    """Yields a function that writes an entry. The bag takes its name once it is closed."""
+    scratch = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(scratch, ignore_errors=True)
+    writer = Writer(scratch / folder.name, version=8, storage_plugin=StoragePlugin.MCAP)
+    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+    writer.open()
+    store, connections = get_typestore(Stores.ROS2_JAZZY), dict[Subscription, Any]()
+
+    def write(entry: Entry) -> None:
+        if (channel := entry.channel) not in connections:
+            name = _defined(store, channel.msg_type)
+            connections[channel] = writer.add_connection(channel.topic_name, name, typestore=store)
+        writer.write(connections[channel], round(entry.time_s * 1e9), entry.serialized)
+
+    try:
+        yield write
+    finally:
+        writer.close()
+        shutil.rmtree(folder, ignore_errors=True)
+        (scratch / folder.name).rename(folder)
+        scratch.rmdir()
+
+
+def _defined(store: Typestore, ros_type: type) -> str:
+    """The type's name, once the store knows it. Ours and a maker's are read from where their package is installed."""
+    name = type_name(ros_type)
+    if name not in store.types:
+        package = name.partition("/")[0]
+        shares = (prefix / "share" / package / "msg" for prefix in Path(str(sys.modules[package].__file__)).parents)
+        for path in next(filter(Path.is_dir, shares)).glob("*.msg"):
+            store.register(get_types_from_msg(path.read_text(), f"{package}/msg/{path.stem}"))
+    return name

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from std_srvs.srv import Trigger
 
@@ -10,7 +11,7 @@ from courier.messages import BaseCommand, SafetyMode, SafetyState
 from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.ros.stage_node import StageNode
-from courier.ros.topics import RESET
+from courier.ros.topics import ARM, DISARM, RESET
 from courier.safety.gate import Gate
 
 PARTING_S = 0.2  # a subscriber may drop what it has not yet read from a publisher that has left
@@ -19,8 +20,9 @@ PARTING_S = 0.2  # a subscriber may drop what it has not yet read from a publish
 class SafetyNode(StageNode):
     def __init__(self, gate: Gate, profile: Profile, wall_time: bool) -> None:
         super().__init__("safety", gate, profile, wall_time)
-        self._gate, self._logged = gate, ""
-        self.create_service(Trigger, RESET, self._reset)
+        self._logged = ""
+        for name, request in ((RESET, gate.reset), (ARM, gate.arm), (DISARM, gate.disarm)):
+            self.create_service(Trigger, name, partial(self._answer, request))
 
     def _is_urgent(self, kind: type[Message]) -> bool:
         return self._wall_time or super()._is_urgent(kind)
@@ -31,8 +33,14 @@ class SafetyNode(StageNode):
         if self._wall_time and isinstance(message, Odometry | Imu | Scan):
             self.step()
 
-    def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success, response.message = self._gate.reset(self.now)
+    def _problem(self) -> str:
+        command = self.topics[BaseCommand][0]
+        return "; ".join(filter(None, (super()._problem(), self._wall_time and self.type_mismatch(command))))
+
+    def _answer(
+        self, request: Callable[[float], tuple[bool, str]], _: Trigger.Request, response: Trigger.Response
+    ) -> Trigger.Response:
+        response.success, response.message = request(self.now)
         self.get_logger().info(response.message)
         self.step()
         return response

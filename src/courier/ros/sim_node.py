@@ -14,7 +14,7 @@ from courier.messages import BaseCommand, Compartment, Estimate, Health, Initial
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
-from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE
+from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE, type_name
 from courier.schedule import SCHEDULE, TICK_S, Metronome
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
@@ -69,10 +69,21 @@ class SimNode(CourierNode):
     def _wait_for_the_graph(self, stopping: Callable[[], bool]) -> None:
         """Hold time at zero until every stage answers. Refuse to share the graph with another base."""
         self.spin_until(stopping, self._created_at + DISCOVERY_S - time.monotonic())
-        if self.count_publishers(self.outlets[r.Odometry][0][1].topic_name) > 1:
-            raise InputError("Something else publishes odom in this ROS domain. It may be a real base: use another.")
+        if topic := self._foreign_odometry():
+            raise InputError(
+                f"Something else publishes {topic} in this ROS domain. It may be a real base: use another."
+            )
         while not self.spin_until(lambda: stopping() or self._finished.keys() >= self._stages, 0.1):
             self._tell_time()
+
+    def _foreign_odometry(self) -> str:
+        """Under any name: a Jackal's is not `odom`, but it obeys `cmd_vel` all the same."""
+        odometry, ours = type_name(self.topics[r.Odometry][0].ros_type), self.outlets[r.Odometry][0][1].topic_name
+        for name, types in self.get_topic_names_and_types():
+            nodes = [end.node_name for end in self.get_publishers_info_by_topic(name)] if odometry in types else []
+            if set(nodes) - {self.get_name()} or (name == ours and len(nodes) > 1):
+                return name.lstrip("/")
+        return ""
 
     def _wait_for_results(self, begun_by: float) -> None:
         """Wait for the work that began by an instant and, by the schedule, must be out by now."""

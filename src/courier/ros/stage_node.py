@@ -1,5 +1,6 @@
 """A stage as a node: convert, call, publish. `courier.schedule` says what it takes and when it runs."""
 
+import math
 import time
 from typing import Any
 
@@ -15,13 +16,15 @@ from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE
 from courier.schedule import SCHEDULE, Metronome, Stage
 
 SILENT_S = 2.0
+SCAN_GAP_S = 0.07  # a real lidar may turn at 40 Hz, and only the gate gains by hearing every scan
 
 
 class StageNode(CourierNode):
     def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._stage, self._slot, self._wall_time = stage, SCHEDULE[name], wall_time
         super().__init__(name, profile, self._slot.gives, **options)
-        self._simulated_now = 0.0
+        self._simulated_now, self._scan_stamp = 0.0, -math.inf
+        self._scan_gap_s = SCAN_GAP_S if wall_time and name != "safety" else 0.0
         steady = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
         self._heard_at = {kind: self.now for kind in self._slot.takes if kind in steady}
         for kind in self._slot.takes:
@@ -48,14 +51,24 @@ class StageNode(CourierNode):
         """Show the stage what has arrived since it last ran."""
         for message in self.collected():
             with self.ignoring_bad_input(self.topics[type(message)][0].name):
-                self._observe(message)
+                if not self._is_surplus(message):
+                    self._observe(message)
 
     def step(self) -> None:
         self.catch_up()
         for result in self._stage.step(self.now):
             self.publish(result)
 
+    def _is_surplus(self, message: Message) -> bool:
+        if not isinstance(message, Scan):
+            return False
+        surplus = 0 < message.stamp - self._scan_stamp < self._scan_gap_s
+        self._scan_stamp = self._scan_stamp if surplus else message.stamp
+        return surplus
+
     def _on_message(self, message: Message) -> None:
+        if self._is_surplus(message):
+            return
         self.catch_up()
         self._observe(message)
         if isinstance(message, self._slot.on_arrival):
@@ -80,5 +93,4 @@ class StageNode(CourierNode):
         self._heartbeats.publish(Heartbeat(stamp=fields.time(until), node=self.get_name()))
 
     def _problem(self) -> str:
-        silent = [self.topics[kind][0].name for kind, heard in self._heard_at.items() if self.now - heard > SILENT_S]
-        return f"nothing is arriving on {', '.join(silent)}" if silent else ""
+        return self.silence([kind for kind, heard in self._heard_at.items() if self.now - heard > SILENT_S])

@@ -31,11 +31,13 @@ from courier.sim.truth import Truth
 # Everything is published reliably, which any subscriber accepts. A best-effort subscriber accepts any publisher.
 RELIABLE = QoSProfile(depth=20)
 BEST_EFFORT = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # from each of several publishers
 
 _OWN = (RELIABLE,)
 _ANYONE = (BEST_EFFORT,)
-_NEWEST = (QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),)
+_NEWEST = (NEWEST,)
 _KEPT = (LATCHED,)
 _NEVER_MISSED = (RELIABLE, BEST_EFFORT)  # both: a single message must arrive, whoever sends it
 
@@ -51,6 +53,10 @@ class Topic(NamedTuple):
     decode: Callable[[Any], r.Message] | None = None  # None: a view for other tools, which no node of ours reads
     heard_with: tuple[QoSProfile, ...] = _OWN
     sent_with: QoSProfile = RELIABLE
+
+
+def type_name(ros_type: type) -> str:
+    return f"{ros_type.__module__.partition('.')[0]}/msg/{ros_type.__name__}"
 
 
 def stop_flag_type(flag: StopFlag) -> type | None:
@@ -130,7 +136,7 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         r.Fix: (Topic(heard["fix"], sensor.NavSatFix,
                       partial(base.fix_to_ros, frame=gnss), decoding.fix_from_ros, _ANYONE),),
         r.Scan: (Topic(heard["scan"], sensor.LaserScan, partial(base.scan_to_ros, frame=lidar),
-                       partial(base.scan_from_ros, lidar=profile.lidar), _ANYONE),),
+                       partial(decoding.scan_for, profile.lidar), _ANYONE),),
         r.Image: (Topic(heard["image"], sensor.Image,
                         partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
         r.CameraInfo: (Topic(heard["camera_info"], sensor.CameraInfo,
@@ -177,3 +183,9 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         Truth: (Topic("truth", ours.Truth, stack.truth_to_ros, stack.truth_from_ros),),
     }
     # fmt: on
+
+
+def base_command(profile: Profile) -> Topic:
+    """The topic that the base obeys, by its full name. A shadow's own commands go elsewhere."""
+    topic = topics(profile.changed(ros={"shadow": False}))[m.BaseCommand][0]
+    return topic._replace(name=profile.ros.absolute(topic.name))

@@ -5,12 +5,13 @@ import math
 from courier.motion.history import CommandLog
 from courier.readings import BaseStop, Bumper, Estop, Message, Supervisor
 from courier.robot import Profile
+from courier.safety.allowances import sensor_timeouts_s
 from courier.safety.field import stopping_time_s
 from courier.safety.inputs import Senses
 from courier.settings import SafetySettings
 
-OVERSPEED = 1.15
-STRAY_MPS, STRAY_RPS = 0.25, 0.6  # beyond anything commanded lately
+OVERSPEED, ODOMETRY_NOISE_MPS = 1.15, 0.07  # on a slow robot the share alone would be within the noise
+STRAY_MPS, STRAY_RPS = 0.25, 0.6  # beyond anything commanded lately. A slow robot may stray by half its top speed
 BUMPER_LAG_S = 0.06  # a blow can halt the wheels before the bumper reports it
 
 REASONS = {
@@ -31,6 +32,8 @@ class Emergencies:
         self._switches = {"estop": False, "base_stop": False, "bumper": False}
         self._supervised_at = -math.inf
         self._obeying_s = stopping_time_s(profile, profile.envelope.min_friction) + 0.2
+        self._odometry_timeout_s = sensor_timeouts_s(profile, settings)["odometry"]
+        self._stray_mps = min(STRAY_MPS, profile.limits.speed_mps / 2)
         self.bumped = False
 
     def observe(self, message: Message, now: float, senses: Senses) -> str | None:
@@ -55,10 +58,12 @@ class Emergencies:
     def present(self, now: float, senses: Senses, sent: CommandLog | None) -> str | None:
         """The cause of an emergency that holds right now, if any. `sent` is None while that record has a gap."""
         limits, twist, heartbeat_s = self._profile.limits, senses.twist, self._settings.supervisor_timeout_s
+        too_fast_mps = max(OVERSPEED * limits.speed_mps, limits.speed_mps + ODOMETRY_NOISE_MPS)
+        drives = not self._profile.ros.shadow  # a shadow does not answer for how someone else drives
         conditions = self._switches | {
             "tipping": senses.tilt_deg > self._settings.max_tilt_deg,
-            "overspeed": abs(twist.v) > OVERSPEED * limits.speed_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps,
-            "uncommanded": sent is not None and self._is_straying(now, senses, sent),
+            "overspeed": drives and (abs(twist.v) > too_fast_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps),
+            "uncommanded": drives and sent is not None and self._is_straying(now, senses, sent),
             "supervisor": heartbeat_s is not None and now - self._supervised_at > heartbeat_s,
         }
         return next((cause for cause, holds in conditions.items() if holds), None)
@@ -66,11 +71,11 @@ class Emergencies:
     def _is_straying(self, now: float, senses: Senses, sent: CommandLog) -> bool:
         """Whether the motion lies outside all that was commanded in the time that the base may take to obey."""
         odometry = senses.trail.latest
-        if not odometry or now - odometry.stamp > self._settings.odometry_timeout_s:
+        if not odometry or now - odometry.stamp > self._odometry_timeout_s:
             return False  # an old reading may answer commands that are no longer on record
         speeds, turns = zip((0.0, 0.0), *sent.since(odometry.stamp - self._obeying_s), strict=True)
         v, w = odometry.twist
         return not (
-            min(speeds) - STRAY_MPS <= v <= max(speeds) + STRAY_MPS
+            min(speeds) - self._stray_mps <= v <= max(speeds) + self._stray_mps
             and min(turns) - STRAY_RPS <= w <= max(turns) + STRAY_RPS
         )

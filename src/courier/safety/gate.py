@@ -1,6 +1,7 @@
 """The safety gate. Other stages propose commands; this decides what the base is told. It has no I/O and no clock.
 
 An emergency stop latches until a deliberate reset. A protective stop clears when its cause does.
+A gate that is not armed lets the robot crawl and no more, whoever drives.
 """
 
 import math
@@ -21,6 +22,7 @@ from courier.messages import (
 from courier.motion.history import CommandLog
 from courier.readings import Ground, Imu, Message, Odometry, Scan
 from courier.robot import Profile
+from courier.safety.allowances import UNARMED_TURN_RPS, unarmed_speed_mps
 from courier.safety.emergencies import REASONS, Emergencies
 from courier.safety.field import ProtectiveField, safe_speed_mps, stopping_time_s
 from courier.safety.inputs import Senses
@@ -52,11 +54,12 @@ class Gate:
         self._profile, self._settings = profile, settings
         self._field, self._emergencies = ProtectiveField(profile), Emergencies(profile, settings)
         self._latched: str | None = "startup" if start_stopped else None
+        self._armed = True
         self._declared_friction: float | None = None
         self._taken_over = False  # it stays so if the teleop stage falls silent
         self._commands, self._states = Metronome(COMMAND_PERIOD_S), Metronome(STATE_PERIOD_S)
         self._decision = Decision(Twist(), SafetyMode.CLEAR)
-        self._told = SafetyMode.CLEAR, "", False
+        self._told = SafetyMode.CLEAR, "", False, True
         self._judged: tuple[object, Decision] = None, self._decision
         self._senses, self._sent = Senses(profile, settings), CommandLog()
         self._operator, self._controller = (Driver(settings.command_timeout_s) for _ in range(2))
@@ -97,7 +100,8 @@ class Gate:
                 self._declared_friction = message.friction if message.friction >= LEAST_FRICTION else 0.0
             case _:
                 pressed = self._emergencies.observe(message, now, self._senses)
-                self._latched = self._latched or pressed
+                if pressed and self._latched in (None, "startup"):  # arming may lift only the stop at start-up
+                    self._latched = pressed
 
     def step(self, now: float) -> list[Message]:
         self._keep_time(now)
@@ -109,10 +113,11 @@ class Gate:
         if self._commands.due(now) | (decision != previous):
             self._sent.add(now, decision.twist)
             out.append(BaseCommand(now, decision.twist))
-        told, self._told = self._told, (decision.mode, decision.cause, self._taken_over)
+        told, self._told = self._told, (decision.mode, decision.cause, self._taken_over, self._armed)
         if self._states.due(now) | (self._told != told):
             standing = self._map_cap(now).speed_mps, self._taken_over, self._declared_friction
-            out.append(SafetyState(now, decision.mode, decision.cause, decision.reason, *standing))
+            allowed = self._armed, self._profile.ros.shadow
+            out.append(SafetyState(now, decision.mode, decision.cause, decision.reason, *standing, *allowed))
         return out
 
     def reset(self, now: float) -> tuple[bool, str]:
@@ -120,18 +125,49 @@ class Gate:
         self._keep_time(now)
         if not self._latched:
             return True, "There is no emergency stop to reset."
+        if hindrance := self._hindrance(now):
+            return False, f"Not reset: {hindrance}."
+        self._start_from_rest(now)
+        return True, "Reset. The robot stays still until it gets a fresh command." + self._crawl_notice
+
+    def arm(self, now: float) -> tuple[bool, str]:
+        """Allow full speed, and lift the stop at start-up but no other. Like a reset, this starts nothing."""
+        self._keep_time(now)
+        if self._latched not in (None, "startup"):
+            return False, f"Not armed: the emergency stop is latched ({REASONS[self._latched]}). Reset it first."
+        if self._armed and not self._latched:
+            return True, "The robot is already armed."
+        if hindrance := self._hindrance(now):
+            return False, f"Not armed: {hindrance}."
+        self._armed = True
+        self._start_from_rest(now)
+        return True, f"Armed. The robot may now drive at up to {self._profile.limits.speed_mps:g} m/s."
+
+    def disarm(self, now: float) -> tuple[bool, str]:
+        self._armed = False
+        return True, "Disarmed." + self._crawl_notice
+
+    @property
+    def _crawl_notice(self) -> str:
+        speed_mps = unarmed_speed_mps(self._profile, self._settings)
+        return "" if self._armed else f" It is held to {speed_mps:.2f} m/s until it is armed."
+
+    def _hindrance(self, now: float) -> str:
+        """Why the robot may not be allowed more than it is, if anything."""
         if cause := self._emergency(now):
-            return False, f"Not reset: {REASONS[cause]}."
+            return REASONS[cause]
         if failure := self._senses.failure(now):
-            return False, "Not reset: the {} is {}.".format(*failure)
+            return "the {} is {}".format(*failure)
         slippery = self._friction < self._profile.envelope.min_friction  # the body slides on after the wheels stop
         rest_s = self._stopping_time_s if slippery else STANDSTILL_S
         if not self._senses.twist.is_still or now - self._senses.moving_at < rest_s:
-            return False, "Not reset: the robot has not come to rest."
+            return "the robot has not come to rest"
+        return ""
+
+    def _start_from_rest(self, now: float) -> None:
         self._latched = self._set_off_at = None
         self._operator.note_reset(now)
         self._controller.note_reset(now)
-        return True, "Reset. The robot stays still until it gets a fresh command."
 
     def _emergency(self, now: float) -> str | None:
         return self._emergencies.present(now, self._senses, self._sent if now >= self._clock_trusted_at else None)
@@ -153,7 +189,7 @@ class Gate:
             return _protective_stop("held_command", "a command from before the reset is still held")
         if not math.isfinite(driver.twist.v + driver.twist.w):
             return _protective_stop("bad_command", "the command is not a number")
-        cap = self._map_cap(now) if driver is self._controller else self._ground_cap(now)
+        cap = self._map_cap(now) if driver is self._controller else self._own_cap(now)
         if cap.speed_mps == 0:
             return _protective_stop(cap.source, cap.reason)
         return self._through_field(self._ramped(self._limited(driver.twist, cap.speed_mps), now), cap, now)
@@ -183,7 +219,8 @@ class Gate:
         top_mps = cap_mps if twist.v >= 0 else min(cap_mps, limits.reverse_mps)
         if top_mps == 0:
             twist = Twist(0.0, twist.w)
-        return twist.scaled(1 / max(1.0, abs(twist.v) / (top_mps or 1.0), abs(twist.w) / limits.turn_rate_rps))
+        top_rps = limits.turn_rate_rps if self._armed else min(limits.turn_rate_rps, UNARMED_TURN_RPS)
+        return twist.scaled(1 / max(1.0, abs(twist.v) / (top_mps or 1.0), abs(twist.w) / top_rps))
 
     def _ramped(self, twist: Twist, now: float) -> Twist:
         """After a reset the command grows from zero, even for a base that has no ramps of its own."""
@@ -194,8 +231,12 @@ class Gate:
         elapsed_s = math.inf if self._set_off_at is None else now - self._set_off_at + COMMAND_PERIOD_S
         return twist if elapsed_s >= needed_s else twist.scaled(elapsed_s / needed_s)
 
-    def _ground_cap(self, now: float) -> SpeedCap:
-        return SpeedCap(now, "ground", safe_speed_mps(self._profile, self._friction), "the ground is slippery")
+    def _own_cap(self, now: float) -> SpeedCap:
+        """The cap on all driving, by hand too."""
+        grip_mps = safe_speed_mps(self._profile, self._friction)
+        if not self._armed and (crawl_mps := unarmed_speed_mps(self._profile, self._settings)) < grip_mps:
+            return SpeedCap(now, "unarmed", crawl_mps, "the robot is not armed")
+        return SpeedCap(now, "ground", grip_mps, "the ground is slippery")
 
     def _map_cap(self, now: float) -> SpeedCap:
         """The lowest cap on driving by the map. A stage that has set one and then falls silent allows nothing."""
@@ -205,4 +246,4 @@ class Gate:
             else SpeedCap(now, source, 0.0, f"{source} has fallen silent")
             for source, cap in self._caps.items()
         ]
-        return min([self._ground_cap(now), *caps], key=lambda cap: cap.speed_mps)
+        return min([self._own_cap(now), *caps], key=lambda cap: cap.speed_mps)

@@ -10,10 +10,12 @@ from courier.lidar import View
 from courier.motion.history import Trail
 from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
+from courier.safety.allowances import sensor_timeouts_s
 from courier.settings import SafetySettings
 
 MIN_INFORMATIVE_SHARE = 0.5  # of a scan's beams
 TILT_FILTER_S = 0.1
+LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or left the field empty, and shows no tilt
 
 
 class Senses:
@@ -21,12 +23,10 @@ class Senses:
 
     def __init__(self, profile: Profile, settings: SafetySettings) -> None:
         self._lidar = profile.lidar
-        self._timeouts_s = {"scan": settings.scan_timeout_s, "odometry": settings.odometry_timeout_s}
-        if profile.imu:
-            self._timeouts_s["imu"] = settings.odometry_timeout_s
+        self._timeouts_s = sensor_timeouts_s(profile, settings)
         self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
         self._faults: dict[str, str] = {}
-        self._gravity = np.array((0.0, 0.0, 9.81))
+        self._gravity, self._has_accelerometer = np.array((0.0, 0.0, 9.81)), False
         self._previous_ranges, self._scan_frozen = np.empty(0), False
         self.moving_at = -math.inf  # when the wheels last turned
         self.trail = Trail()
@@ -44,9 +44,8 @@ class Senses:
                     self.moving_at = self.moving_at if reading.twist.is_still else now
             case Imu():
                 elapsed_s = reading.stamp - self._stamps["imu"]
-                if self._accept(
-                    "imu", reading.stamp, now, "" if math.isfinite(sum(reading.acceleration)) else "garbage"
-                ):
+                accepted = self._accept("imu", reading.stamp, now, self._imu_fault(reading))
+                if accepted and math.hypot(*reading.acceleration) > LEAST_GRAVITY_MPS2:
                     self._gravity += (reading.acceleration - self._gravity) * min(0.5, elapsed_s / TILT_FILTER_S)
 
     def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
@@ -75,6 +74,12 @@ class Senses:
             return "garbage"
         latest = self.trail.latest
         return "frozen" if latest and latest.pose == odometry.pose and abs(odometry.twist.v) > 0.1 else ""
+
+    def _imu_fault(self, imu: Imu) -> str:
+        """A gyro alone will do, but an accelerometer that has once worked must go on working."""
+        has_force = math.isfinite(sum(imu.acceleration))
+        self._has_accelerometer |= has_force
+        return "" if has_force or (math.isfinite(imu.rate[2]) and not self._has_accelerometer) else "garbage"
 
     def failure(self, now: float) -> tuple[str, str] | None:
         """The first sensor that has given nothing good within its timeout, and what is wrong with it."""

@@ -1,24 +1,29 @@
-// The link, the battery, the headline with its Reset and Resume, and passing notices.
+// The link, the battery, the headline with its Reset, Resume and Arm, and passing notices.
 
 import { $, deliberately, make, percent, show, write } from "../dom.js";
 
 const NOTICE_MS = 4000;
 const LOW_CHARGE = 0.2;
+const BUTTONS = ["reset", "resume", "arm"];
 
 export function showStatus(link) {
   link.on("live", () => showLink("live", "Live"));
   link.on("lost", (reason) => {
     showLink("lost", "No link");
     const detail = reason || "Driving from here has ended, and a stop may not get through. Reconnecting…";
-    showHeadline({ tone: "danger", title: "Link lost", detail }, false, false);
+    showHeadline({ tone: "danger", title: "Link lost", detail }, {});
   });
   link.on("state", ({ headline, safety, mission, battery, teleop }) => {
     const isLatched = safety?.mode === "emergency_stop";
-    showHeadline(headline, isLatched, !isLatched && mission?.paused && teleop?.level === "autonomous");
+    showHeadline(headline, {
+      reset: isLatched,
+      resume: !isLatched && mission?.paused && teleop?.level === "autonomous",
+      arm: safety?.armed === false && (!isLatched || safety.cause === "startup"),
+    });
     showBattery(battery);
   });
   link.on("notice", showNotice);
-  for (const type of ["reset", "resume"]) $(type).onclick = deliberately(() => link.send({ type }));
+  for (const type of BUTTONS) $(type).onclick = deliberately(() => link.send({ type }));
 }
 
 function showLink(name, text) {
@@ -26,12 +31,11 @@ function showLink(name, text) {
   write($("link-text"), text);
 }
 
-function showHeadline({ tone, title, detail }, canReset, canResume) {
+function showHeadline({ tone, title, detail }, offered) {
   $("headline").dataset.tone = tone;
   write($("headline-title"), title);
   write($("headline-detail"), detail);
-  show($("reset"), canReset);
-  show($("resume"), canResume);
+  for (const type of BUTTONS) show($(type), offered[type]);
 }
 
 function showBattery(charge) {

@@ -1,0 +1,167 @@
+"""`courier robot` and `courier record`: the commands for a real base."""
+
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from courier.cli import options as o
+from courier.cli.deliver import STARTING, console_flags, console_notes
+from courier.console.address import URL_FILE
+from courier.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from courier.geometry import Pose
+    from courier.recipe import Recipe
+
+NO_MAP = "open"
+PATIENCE_S = 1e6  # in shadow mode the robot's standing still is no stall: it is someone else's doing
+
+say = partial(print, flush=True)
+
+
+def robot(
+    profile: Annotated[str, Option(help="jackal, turtlebot3, turtlebot4, generic, or a file like theirs.")],
+    world: Annotated[str | None, Option(help="The site, as for `sim`. Without one it goes by its odometry.")] = None,
+    mapping: Annotated[bool, Option("--map", help="Make a map while you drive by hand, and name places.")] = False,
+    start: Annotated[
+        str | None, Option("--from", help="The place, or x,y, where it stands. By default it searches the map.")
+    ] = None,
+    heading: Annotated[float, Option(help="With --from: degrees anticlockwise from the map's x axis.")] = 0.0,
+    shadow: Annotated[
+        bool, Option("--shadow", help="Someone else drives: command nothing, and record what it would.")
+    ] = False,
+    namespace: o.BaseNamespace = None,
+    domain: o.BaseDomain = None,
+    network: o.Network = False,
+    controller: o.Controller = None,
+    weights: o.Weights = None,
+    planner: o.Planner = None,
+    settings: o.Settings = None,
+    params: o.Params = None,
+    params_files: o.ParamsFiles = None,
+    _ros_args: o.RosArgs = False,
+    console: o.Console = None,
+    seed: Annotated[int, Option(min=0, help="Of the planner's and the controller's samples.")] = 0,
+    out: o.Out = None,
+) -> None:
+    """Run the stack on a real base until Ctrl-C. It starts stopped, and only crawls until `courier arm`."""
+    from courier.recipe import make_recipe
+    from courier.ros.client import joined
+    from courier.ros.deployment import Deployment
+    from courier.ros.domains import robot_domain
+    from courier.ros.graph import Graph
+
+    if mapping and (world or start):
+        raise InputError("--map makes a new map from where the robot stands, so it takes no --world or --from.")
+    flags, domain, stopping = console_flags(console), robot_domain(domain), _until_interrupted()
+    ros = {"namespace": namespace} if namespace is not None else {}
+    choices: dict[str, Any] = {"controller": controller, "weights": weights, "planner": planner, "mapping": mapping}
+    choices |= {"ros": ros | ({"shadow": True} if shadow else {}), "params": params, "params_files": params_files}
+    recipe = make_recipe(world or NO_MAP, seed, start, None, profile, settings, "none", **choices)
+    stack = recipe.settings.changed(mission={"stall_s": PATIENCE_S}) if shadow else recipe.settings
+    recipe = recipe.model_copy(update={"on_robot": True, "network": network, "settings": stack})
+    pose = None if mapping else _start_pose(recipe, start or (None if world else "0,0"), heading)
+    folder = o.out_folder(out, "shadow" if shadow else "robot")
+
+    graph = Graph("robot", _unless_running(recipe, folder), domain, flags)
+    with console_notes(folder, "robot --profile " + profile), joined(domain, network) as context:
+        reach = "open to the network" if network else "on loopback"
+        say(
+            f"Looking for {recipe.profile.name} under {recipe.profile.ros.absolute('')} in ROS domain {domain}, {reach}."
+        )
+        deployment = Deployment(context, recipe, folder, pose, say)
+        deployment.first_look()
+        say(STARTING)
+        with graph:
+            deployment.run(graph, stopping, partial(_welcome, recipe, folder, domain))
+
+
+def _unless_running(recipe: "Recipe", folder: Path) -> Path:
+    """Save the recipe, but not over that of a robot that is running."""
+    from courier.recipe import FILE_NAME
+    from courier.ros.domains import running_graphs
+
+    if (folder / FILE_NAME).resolve() in running_graphs().values():
+        raise InputError(f"A graph is already running from {folder}. Stop it, or give another --out.")
+    return recipe.save(folder)
+
+
+def _start_pose(recipe: "Recipe", start: str | None, heading_deg: float) -> "Pose | None":
+    from courier.geometry import Pose
+    from courier.world.load import load_world
+    from courier.world.places import find_place
+
+    if not math.isfinite(heading_deg) or (heading_deg and not start):
+        raise InputError("--heading takes a number of degrees, and goes with --from.")
+    world = load_world(recipe.world)  # so that a bad one is refused before any node starts
+    return Pose(*find_place(world, start).xy, math.radians(heading_deg)) if start else None
+
+
+def _welcome(recipe: "Recipe", folder: Path, domain: int) -> None:
+    from courier.safety.allowances import unarmed_speed_mps
+
+    say(f"Ready in ROS domain {domain}.\nConsole: {(folder / URL_FILE).read_text()}")
+    if recipe.profile.ros.shadow:
+        say("Shadow mode: nothing here moves or stops the robot. Give it a goal with `courier send`, and drive there.")
+        say(f"What it would command goes to {folder / 'shadow.csv'}.")
+        return
+    crawl_mps = unarmed_speed_mps(recipe.profile, recipe.settings.safety)
+    say(f"The robot is stopped. `courier reset` lets it move at {crawl_mps:.2f} m/s, and `courier arm` at full speed.")
+    if recipe.mapping:
+        say(f"Drive from the console to make a map. It is saved in {folder} as it grows.")
+    elif recipe.world == NO_MAP:
+        say("It has no map. Drive it with `courier teleop` or the console, or try `courier send --to 1,0` for a metre")
+        say("ahead of where it started. For deliveries, make a map with --map, and then give it with --world.")
+
+
+def _until_interrupted() -> Callable[[], bool]:
+    """Raised inside the middleware, KeyboardInterrupt would come out as some other error."""
+    interrupted = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: interrupted.set())
+    return interrupted.is_set
+
+
+def record(
+    seconds: Annotated[float | None, Option(min=0.1, help="How long. By default until Ctrl-C.")] = None,
+    profile: Annotated[str | None, Option(help="Record a base by itself, with no `courier robot` running.")] = None,
+    namespace: o.Namespace = None,
+    domain: o.Domain = None,
+    network: o.Network = False,
+    out: Annotated[Path | None, Option(help="The bag, a folder that is new. By default one under runs/.")] = None,
+) -> None:
+    """Record a drive as a bag, for `identify`, `doctor` and `map`. It only listens."""
+    from courier.readings import Odometry
+    from courier.recipe import load_recipe
+    from courier.robot import load_profile
+    from courier.ros.client import joined
+    from courier.ros.domains import find_graph, robot_domain
+    from courier.ros.recorder import Recorder
+
+    bag, wall_time = out or o.new_folder("drive"), True
+    if bag.exists() and not (bag.is_dir() and not any(bag.iterdir())):
+        raise InputError(f"{bag} exists already. Give --out a new folder.")
+    if profile:
+        base, domain = load_profile(profile), robot_domain(domain)
+        base = base if namespace is None else base.changed(ros={"namespace": namespace})
+    else:
+        domain, path = find_graph(domain, namespace)
+        recipe = load_recipe(path)
+        base, network, wall_time = recipe.profile, recipe.network, recipe.on_robot
+    interrupted = _until_interrupted()
+    with joined(domain, network) as context:
+        recorder = Recorder(base, bag, wall_time, name=f"recorder_{os.getpid()}", context=context)
+        say("Recording. Ctrl-C ends it.")
+        deadline = time.monotonic() + (seconds or math.inf)
+        recorder.run(lambda: interrupted() or time.monotonic() > deadline)
+        if recorder.resolve_topic_name(recorder.topics[Odometry][0].name) not in recorder.counts:
+            raise RunError(f"{bag} holds no drive: {recorder.silence([Odometry])}.")
+    say(f"Saved {sum(recorder.counts.values())} messages on {len(recorder.counts)} topics in {bag}.")

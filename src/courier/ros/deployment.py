@@ -1,0 +1,129 @@
+"""The stack on a real base: start the nodes, fit them to what the base says of itself, and tell the user what is up."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import rclpy
+
+from courier.console.address import URL_FILE
+from courier.errors import NodeDied
+from courier.geometry import Pose
+from courier.messages import STILL, BaseCommand, Estimate, Health, InitialPose, SafetyMode, SafetyState
+from courier.recipe import Recipe
+from courier.ros.graph import Graph
+from courier.ros.lookout import Lookout, differences
+from courier.ros.topics import stop_flag_type
+
+FIRST_LOOK_S = 1.5  # a base that is already up is heard within this, which saves starting the nodes twice
+MOUNTS_S = 3.0  # after the sensors, for tf_static
+LOOK_PERIOD_S = 0.25
+LAST_WORD_S = 1.0
+START_COVARIANCE = np.diag((0.2, 0.2, 0.15)) ** 2
+
+
+class Deployment:
+    def __init__(
+        self, context: rclpy.Context, recipe: Recipe, folder: Path, start: Pose | None, say: Callable[[str], None]
+    ) -> None:
+        """`start` is where the robot stands on the map, if the user knows."""
+        self._recipe, self._folder, self._start, self._say = recipe, folder, start, say
+        self._lookout = Lookout(context, recipe.profile)
+        self._lookout.speak((InitialPose,))
+        self._said: dict[str, str] = {}
+        self._heard_at: float | None = None
+
+    def first_look(self) -> None:
+        """Before any node starts: refuse a simulator's domain, and take the mounts of a base that is up."""
+        ros, deadline = self._recipe.profile.ros, time.monotonic() + FIRST_LOOK_S
+        while not self._knows_the_base() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self._adopt()
+        self._tell_of_the_base()
+        if stop_flag_type(ros.base_stop) is None:
+            self._say(
+                f"Warning: {ros.base_stop.type} is not installed, so the base's own stop on {ros.topics.base_stop} "
+                "is not read. Install its package, or pass the stop on as a Bool on base_stop."
+            )
+
+    def run(self, graph: Graph, stopping: Callable[[], bool], on_ready: Callable[[], None]) -> None:
+        lookout, ready = self._lookout, False
+        try:
+            while not lookout.spin_until(stopping, LOOK_PERIOD_S):
+                graph.check()
+                known = self._knows_the_base()
+                if known and self._adopt():
+                    self._say("Starting the nodes again, to fit.")
+                    (self._folder / URL_FILE).unlink(missing_ok=True)
+                    graph.restart([name for name in graph.processes if name != "recorder"])
+                    lookout.forget()
+                    ready = False
+                self._tell_of_the_base()
+                self._tell_start()
+                if ready:
+                    self._tell_of_the_nodes()
+                elif ready := known and self._is_up(graph):
+                    on_ready()
+        except NodeDied:
+            if graph.processes["safety"].poll() is not None:
+                self._say_the_last_word()
+            raise
+
+    def _knows_the_base(self) -> bool:
+        self._lookout.look()
+        if self._lookout.unheard:
+            return False
+        self._heard_at = self._heard_at or time.monotonic()
+        return not self._lookout.unplaced or time.monotonic() > self._heard_at + MOUNTS_S
+
+    def _adopt(self) -> bool:
+        """Save the profile as the base has corrected it, if that makes a difference."""
+        if notes := differences(self._recipe.profile, self._lookout.found):
+            self._say(f"The base says that {'; '.join(notes)}.")
+            self._recipe = self._recipe.model_copy(update={"profile": self._lookout.found})
+            self._recipe.save(self._folder)
+        return bool(notes)
+
+    def _is_up(self, graph: Graph) -> bool:
+        lookout = self._lookout
+        answering = lookout.health.keys() >= graph.processes.keys() and lookout.has_heard(SafetyState)
+        return answering and (self._folder / URL_FILE).exists() and self._start is None
+
+    def _tell_start(self) -> None:
+        """Until localization has taken it. A robot's first position is no later position, so never again after that."""
+        lookout = self._lookout
+        if self._start and lookout.has_heard(Estimate) and lookout.latest(Estimate).health is not Health.LOST:
+            self._start = None
+        if self._start:
+            lookout.publish(InitialPose(time.time(), self._start, START_COVARIANCE))
+
+    def _tell_of_the_base(self) -> None:
+        lookout = self._lookout
+        if lookout.unheard:
+            self._news("base", f"Waiting for the base: {lookout.awaited()}.")
+        elif lookout.unplaced and self._knows_the_base():
+            frames = ", ".join(lookout.unplaced)
+            self._news("base", f"Warning: tf_static does not say where {frames} is, so the profile's mount is used.")
+        mismatch = lookout.type_mismatch(lookout.base_command)
+        self._news("command", mismatch and f"Warning: {mismatch}. Change ros.command_type in the profile.")
+
+    def _tell_of_the_nodes(self) -> None:
+        for node, health in self._lookout.health.items():
+            self._news(node, "" if health == "ok" else f"The {node} node: {health}.")
+        state = self._lookout.latest(SafetyState)
+        latched = state.mode is SafetyMode.EMERGENCY_STOP and state.cause != "startup"
+        self._news("stop", f"Emergency stop: {state.reason}." * latched)
+
+    def _news(self, subject: str, text: str) -> None:
+        if text and text != self._said.get(subject):
+            self._say(text)
+        self._said[subject] = text
+
+    def _say_the_last_word(self) -> None:
+        """A gate that was killed could not send its zero, and some bases keep their last command for ever."""
+        self._lookout.speak((BaseCommand,))
+        deadline = time.monotonic() + LAST_WORD_S
+        while time.monotonic() < deadline:
+            self._lookout.publish(BaseCommand(time.time(), STILL))
+            time.sleep(0.05)
