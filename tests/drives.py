@@ -20,9 +20,19 @@ def block(kind, west, south, east, north):
 
 
 def start_run(
-    bounds, start, mapped=(), unmapped=(), crowd=None, seed=0, places=(), markers=(), controller="mpc", **conditions
+    bounds,
+    start,
+    mapped=(),
+    unmapped=(),
+    crowd=None,
+    seed=0,
+    places=(),
+    markers=(),
+    controller="mpc",
+    robot="courier",
+    **conditions,
 ):
-    world, profile = World("test", (Level(bounds, tuple(mapped)),), places), load_profile()
+    world, profile = World("test", (Level(bounds, tuple(mapped)),), places), load_profile(robot)
     drawn = draw_conditions(load_ranges("none"), seed).model_copy(update={"lidar_noise_m": 0.02} | conditions)
     solids = (*world.levels[0].solids.features, *unmapped, *map(board, markers))
     scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd, markers)
