@@ -57,7 +57,7 @@ def send(
     namespace: o.Namespace = None,
 ) -> None:
     """Order a delivery from the running robot and follow it. Ctrl-C cancels it."""
-    from courier.messages import Estimate, MissionStatus, Phase
+    from courier.messages import Estimate, MissionStatus, Phase, SafetyMode, SafetyState
     from courier.recipe import BY_HAND
     from courier.world.load import load_world
     from courier.world.model import Place
@@ -77,6 +77,8 @@ def send(
         origin = find_place(world, start) if start else dropoff if roadmap.problem_at(here.xy) else here
         checked_route(world, roadmap, origin, dropoff)
 
+        if client.latest(SafetyState).mode is SafetyMode.EMERGENCY_STOP:
+            print("The robot is stopped. The job waits for `courier reset` and then `courier resume`.", flush=True)
         secret = code or secrets.token_hex(4)
         delivery = client.order(start or "", end, secret)
         outcome = delivery.get_result_async()
@@ -121,7 +123,7 @@ def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
         "Safety": describe_safety(safety),
         **({"Armed": _describe_arming(safety.armed, recipe)} if recipe.on_robot or not safety.armed else {}),
         "Position": _describe_position(estimate) if estimate else "unknown",
-        "Speed": f"{odometry.twist.v:.2f} m/s" if odometry else "unknown",
+        "Speed": f"{odometry.twist.v:z.2f} m/s" if odometry else "unknown",
         "Battery": f"{battery.charge:.0%}" if battery and math.isfinite(battery.charge) else "not reported",
         "Nodes": "; ".join(problems) or f"all {len(health)} are well",
     }
@@ -140,7 +142,7 @@ def _describe_arming(armed: bool, recipe: "Recipe") -> str:
 
 def _describe_position(estimate: "Estimate") -> str:
     x, y, yaw = estimate.pose
-    return f"{x:.2f},{y:.2f} heading {math.degrees(yaw):.0f}° ({estimate.reason or estimate.health})"
+    return f"{x:z.2f},{y:z.2f} heading {math.degrees(yaw):z.0f}° ({estimate.reason or estimate.health})"
 
 
 def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:

@@ -74,9 +74,7 @@ def robot(
     graph = Graph("robot", _unless_running(recipe, folder), domain, flags)
     with console_notes(folder, "robot --profile " + profile), joined(domain, network) as context:
         reach = "open to the network" if network else "on loopback"
-        say(
-            f"Looking for {recipe.profile.name} under {recipe.profile.ros.absolute('')} in ROS domain {domain}, {reach}."
-        )
+        say(f"Looking for the base under /{recipe.profile.ros.namespace} in ROS domain {domain}, {reach}.")
         deployment = Deployment(context, recipe, folder, pose, say)
         deployment.first_look()
         say(STARTING)

@@ -64,8 +64,8 @@ def scan_to_ros(scan: readings.Scan, frame: str) -> sensor.LaserScan:
         angle_min=scan.angle_min,
         angle_max=scan.angle_min + scan.angle_step * (len(scan.ranges) - 1),
         angle_increment=scan.angle_step,
-        range_min=scan.range_min,
-        range_max=scan.range_max,
+        range_min=float(scan.range_min),
+        range_max=float(scan.range_max),
         ranges=f.packed(scan.ranges, "f"),
     )
 

@@ -46,7 +46,7 @@ def joined(domain: int, network: bool = False) -> Iterator[rclpy.Context]:
 
 class Client(CourierNode):
     def __init__(self, context: rclpy.Context, profile: Profile, check: Callable[[], None] = lambda: None) -> None:
-        """It joins the profile's namespace. `check` is called while it waits, and may raise if waiting has become pointless."""
+        """`check` is called while it waits, and may raise if waiting has become pointless."""
         super().__init__(f"client_{os.getpid()}", profile, (Estop, Ground), context=context)
         self.check = check
         self.health: dict[str, str] = {}
