@@ -22,12 +22,13 @@ WARM_FAMILIES = 4  # those that go on from the last answer
 FAMILIES = WARM_FAMILIES + len(MANOEUVRES)
 TEMPERATURE = 0.1
 NOISE_KNOT_S = 0.45
+TUNED_MPS = 1.0  # the weights suit any speed limit from here up
 NOISE_POOL = 8  # times the number of samples. Drawing afresh would cost more than all the rest
 
 
 class Mppi:
     def __init__(self, samples: int, steps: int, weights: Weights, seed: int) -> None:
-        self._weights = Weights._make(np.array(weights, np.float32))
+        self._weights = weights
         self._rng = np.random.default_rng(seed)
         self._commands = np.empty((steps, 2, samples // FAMILIES * FAMILIES), np.float32)
         self._noise = _smooth_noise(self._rng, steps, NOISE_POOL * samples)
@@ -39,6 +40,10 @@ class Mppi:
         A `proposal` of commands takes over one of the families, and wins only if it costs least.
         """
         robot = Robot._make(np.array(robot, np.float32))
+        # A slow robot gains less within the horizon. Unless it minds nearness less too, it stays out of any doorway.
+        pace, given = min(1.0, robot.forward / TUNED_MPS), self._weights
+        eased = given._replace(wall=given.wall * pace**2, personal_space=given.personal_space * pace)
+        weights = Weights._make(np.array(eased, np.float32))
         x, y, yaw, v, w = start
         state = np.array((x - fields.corner[0], y - fields.corner[1], math.cos(yaw), math.sin(yaw), v, w), np.float32)
         people = np.ascontiguousarray(people - (*fields.corner, 0, 0, 0), np.float32)
@@ -48,10 +53,10 @@ class Mppi:
         means = np.stack((*[warm] * (WARM_FAMILIES - 1), warm if proposal is None else proposal, *fresh))
         offset = self._rng.integers(self._noise.shape[2] - self._commands.shape[2])
         _perturb(means, self._noise, offset, np.array((robot.forward, robot.turn_rate), np.float32), self._commands)
-        costs = score(state, self._commands, fields, people, robot, self._weights)
+        costs = score(state, self._commands, fields, people, robot, weights)
 
         finalists = _finalists(self._commands, costs)
-        self.plan = finalists[..., score(state, finalists, fields, people, robot, self._weights).argmin()].copy()
+        self.plan = finalists[..., score(state, finalists, fields, people, robot, weights).argmin()].copy()
         return self.plan[0]
 
 
