@@ -8,6 +8,7 @@ import pytest
 
 from courier.control.rollouts import STEP_S, Robot, Weights, score
 from courier.evaluation import speed
+from courier.evaluation.crowded import crowded_scene
 from courier.geometry import norms
 from courier.recipe import load_recipe, make_recipe
 from courier.robot import load_profile
@@ -17,7 +18,7 @@ from courier.settings import load_settings
 
 def test_everyone_in_a_crowded_scene_comes_within_the_robots_reach():
     for seed in range(speed.SCENES):
-        scene, _ = speed.crowded_scene(load_profile(), load_settings().control, np.random.default_rng(seed))
+        scene, _ = crowded_scene(load_profile(), load_settings(), speed.STEPS, np.random.default_rng(seed))
         reach_m = scene.robot.forward * STEP_S * speed.STEPS
         assert scene.people.shape[:2] == (56, 20)
         assert (norms(scene.people[..., :2] - scene.start[:2]).min(axis=0) < reach_m).all()
@@ -29,7 +30,7 @@ def test_the_peer_solves_the_same_problem(seed):
     from courier.evaluation.mppi_peer import PeerMppi
 
     rng = np.random.default_rng(seed)
-    scene, _ = speed.crowded_scene(load_profile(), load_settings().control, rng)
+    scene, _ = crowded_scene(load_profile(), load_settings(), speed.STEPS, rng)
     commands = rng.normal((0.7, 0.0), 0.8, (4, 400, 2)).transpose(0, 2, 1).repeat(speed.STEPS // 4, axis=0)
     commands = np.ascontiguousarray(commands, np.float32)
     theirs = PeerMppi(400, speed.STEPS, Weights(), *scene).score(commands)

@@ -7,6 +7,7 @@ from courier.cli import (
     bench_finding,
     bench_fusion,
     deliver,
+    doctor,
     estop,
     identify,
     localize,
@@ -37,11 +38,13 @@ app.command()(estop.estop_test)
 app.command()(world.plan)
 app.command()(markers.markers)
 app.command()(train.train)
+app.command()(doctor.doctor)
 app.command()(identify.identify)
 app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
+bench.app.command("doctor")(doctor.bench)
 bench.app.command("identify")(identify.bench)
 bench.app.command("planar")(train.bench_planar)
 app.add_typer(world.app, name="world")

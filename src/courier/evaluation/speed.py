@@ -14,52 +14,36 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 import shapely
 
-from courier.control.controller import EXTRA_MARGIN_M
-from courier.control.fields import Fields, build_fields
-from courier.control.manners import HEADWAY_S
 from courier.control.mppi import Mppi
-from courier.control.prediction import forecast
-from courier.control.rollouts import STEP_S, Robot, Weights
+from courier.control.rollouts import Weights
 from courier.errors import InputError
+from courier.evaluation.crowded import PEOPLE, crowded_scene
 from courier.evaluation.delivery import judge, run_in_process
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.suite import Row, write_results
-from courier.geometry import Array, Pose, resample
-from courier.messages import Goal, People
+from courier.geometry import Pose
+from courier.messages import Goal
 from courier.mission.mission import Order
-from courier.motion.dynamics import Ramps
 from courier.planning.planner import Planner
 from courier.recipe import Recipe
-from courier.robot import Profile
-from courier.settings import ControlSettings
-from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.errand import make_errand
 from courier.sim.randomization import stream
-from courier.world.model import Feature, Level, outline_edges
+from courier.world.model import Feature, Level
 from courier.world.roadmap import Roadmap
 
 T = TypeVar("T")
 
-SAMPLES, STEPS, PEOPLE = 2000, 56, 20
+SAMPLES, STEPS = 2000, 56
 SCENES, STEPS_PER_SCENE, PEER_STEPS_PER_SCENE, FIELDS_PER_SCENE = 10, 100, 4, 10
 BLOCKS, BLOCK_M, ROUTES = 12, 80.0, 10
 WARM_UP_S = 5.0  # simulated: long enough for the robot to set off, so that every stage has loaded its kernels
 PEER_HINT = "Not installed. To compare, run `pip install --target DIR pytorch-mppi` and set PYTHONPATH=DIR."
-
-
-class Scene(NamedTuple):
-    """The arguments of one `Mppi.step`."""
-
-    start: Array
-    fields: Fields
-    people: Array
-    robot: Robot
 
 
 class Stopwatch:
@@ -147,7 +131,7 @@ def _time_mpc(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:
     has_peer = find_spec("pytorch_mppi") is not None
     weights, rng = Weights(), stream(recipe.seed, "crowded scenes")
     for _ in range(SCENES):  # the two take turns, so that they meet the same machine
-        scene, survey = crowded_scene(recipe.profile, recipe.settings.control, rng)
+        scene, survey = crowded_scene(recipe.profile, recipe.settings, STEPS, rng)
         watch.repeat("build_fields", survey, FIELDS_PER_SCENE)
         watch.repeat("mpc_step", partial(Mppi(SAMPLES, STEPS, weights, recipe.seed).step, *scene), STEPS_PER_SCENE)
         if has_peer:
@@ -167,33 +151,6 @@ def _time_mpc(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:
         "peer_step_ms": watch.ms("peer_step"),
         "times_faster_than_peer": round(watch.ms("peer_step") / watch.ms("mpc_step"), 1),
     }
-
-
-def crowded_scene(
-    profile: Profile, control: ControlSettings, rng: np.random.Generator
-) -> tuple[Scene, Callable[[], Fields]]:
-    """A robot under way beside a wall, with posts and people ahead, and the call that builds its fields."""
-    limits, times = profile.limits, STEP_S * np.arange(1, STEPS + 1)
-    travel_m = limits.speed_mps * times[-1]
-    reach_m = travel_m + profile.body.turning_radius_m + 0.5
-    wall = shapely.box(-reach_m, -2.2, reach_m, -2.0)
-    posts = shapely.buffer(shapely.points(rng.uniform((1.5, -1.5), (reach_m, 1.5), (4, 2))), 0.15)
-    obstacles = outline_edges(np.append(posts, wall), spacing_m=0.05)[:, 0]
-    path = resample(np.array(((0.0, 0.0), (3 * reach_m, 1.0))), 0.1)
-    survey = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body.half_size)
-
-    # Halfway through the horizon each person is on ground that the robot can reach, so none can be left out.
-    velocities = rng.normal(0.0, (0.9, 0.4), (PEOPLE, 2))
-    halfway = rng.uniform((0.2, -0.35), (0.9, 0.35), (PEOPLE, 2)) * travel_m
-    sigmas = np.full(PEOPLE, 0.05), np.full(PEOPLE, 0.2)
-    tracks = People(0.0, np.arange(PEOPLE), halfway - velocities * times[-1] / 2, velocities, *sigmas)
-
-    speeds = limits.speed_mps, limits.reverse_mps, limits.turn_rate_rps
-    margin_m = profile.envelope.margin_m + EXTRA_MARGIN_M
-    robot = Robot(*profile.body.half_size, margin_m, *speeds, *Ramps.of(limits), HEADWAY_S)
-    start = np.array((0.0, 0.0, 0.0, 0.7 * limits.speed_mps, 0.0))
-    crowd = forecast(tracks, times, PERSON_RADIUS_M, control.personal_space_m, control.berth_m)
-    return Scene(start, survey(), crowd, robot), survey
 
 
 def _time_routes(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:

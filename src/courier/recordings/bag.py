@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median
@@ -81,7 +80,7 @@ class Bag:
 
     def drive(self, skip_s: float = 0.0, cmd_vel: str | None = None) -> tuple[Drive, dict[str, Topic]]:
         """The readings and the commands as arrays, and the topics that they came from."""
-        span_s, topic = span_of(self.storage, skip_s), command_topic(self.storage, self.profile.ros.topics, cmd_vel)
+        span_s, topic = span_of(self.storage, skip_s), command_topic(self.storage, self.profile.ros, cmd_vel)
         if not topic:
             return Drive(self.readings(span_s)), self.topics
         return Drive(chain(self._commands(topic, span_s), self.readings(span_s))), self.topics | {"cmd_vel": topic}
@@ -118,12 +117,7 @@ class Bag:
             mounts["imu"] = None
             del self.topics["imu"]
         self.profile = choices.profile.model_copy(update=mounts)
-        self._decoders: dict[str, Callable[[Any], Message]] = {
-            "odom": decoding.odometry_from_ros,
-            "imu": partial(decoding.imu_from_ros, mount=mounts["imu"]),
-            "fix": decoding.fix_from_ros,
-            "scan": partial(decoding.scan_for, mounts["lidar"]),
-        }
+        self._decoders = decoding.decoders(mounts["lidar"], mounts["imu"])
         self._ahead_s = _ahead_s(openings["odom"]) or 0.0
         self._shifts_s = {key: self._shift_s(openings[key]) for key in self.topics}
         self._total = sum(self.counts.values())

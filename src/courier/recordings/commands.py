@@ -10,14 +10,14 @@ from courier.messages import BaseCommand
 from courier.recordings import decoding
 from courier.recordings.sensors import LEAVE_OUT, called, listed
 from courier.recordings.storage import Record, Storage, Topic
-from courier.robot import Topics
+from courier.robot import SHADOW, Ros
 
 COMMAND_TYPES = ("geometry_msgs/msg/TwistStamped", "geometry_msgs/msg/Twist")
 IN_TRANSIT_S = 0.1  # stamps that are no older than this when recorded are by the recorder's clock
 OWN_CLOCK_S = 0.25  # a command stamped further than this from its recording comes from a computer with another clock
 
 
-def command_topic(storage: Storage, names: Topics, wanted: str | None = None) -> Topic | None:
+def command_topic(storage: Storage, ros: Ros, wanted: str | None = None) -> Topic | None:
     """What the base was given: behind its multiplexer if the bag shows that, and else on `cmd_vel`."""
     fitting = sorted(topic for topic in storage.topics if topic.type in COMMAND_TYPES)
     if wanted and wanted.lower() == LEAVE_OUT:
@@ -27,8 +27,9 @@ def command_topic(storage: Storage, names: Topics, wanted: str | None = None) ->
             return found[0]
         others = f"It has some on {listed(fitting)}" if fitting else "It has none on any topic"
         raise InputError(f"--cmd-vel: the bag {storage.path} has no commands on '{wanted}'. {others}.")
-    for name in filter(None, (names.muxed_cmd_vel, names.cmd_vel, "cmd_vel")):
-        if len(found := called(fitting, name)) == 1:
+    fitting = [topic for topic in fitting if f"/{SHADOW}/" not in topic.name]  # which nothing obeyed
+    for name in filter(None, (ros.topics.muxed_cmd_vel, ros.topics.cmd_vel, "cmd_vel")):
+        if len(found := [t for t in fitting if t.name == ros.absolute(name)] or called(fitting, name)) == 1:
             return found[0]
     if len(fitting) > 1:
         raise InputError(
@@ -46,8 +47,7 @@ def timed_commands(records: Sequence[Record], clocks: Array) -> list[BaseCommand
         recorded += np.interp(recorded, clocks[:, 0], ahead)
     commands = []
     for record, at in zip(records, recorded.tolist(), strict=True):
-        stamped = hasattr(record.message, "header")
-        stamp = decoding.stamp_of(record.message) if stamped else 0.0
-        twist = decoding.planar_twist(record.message.twist if stamped else record.message)
+        stamp = decoding.stamp_of(record.message) if hasattr(record.message, "header") else 0.0
+        twist = decoding.commanded_twist(record.message)
         commands.append(BaseCommand(stamp if stamp and abs(stamp - at) < OWN_CLOCK_S else at, twist))
     return commands

@@ -1,12 +1,14 @@
 """Standard ROS messages as readings, for bags and live nodes alike: rosbags and rclpy name their fields the same."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from courier.geometry import Pose, Twist, quaternion_yaw
-from courier.readings import Fix, Imu, Odometry, Scan
+from courier.readings import Fix, Imu, Message, Odometry, Scan
 from courier.robot import Lidar, TiltedMount
 
 ABSENT = (math.nan,) * 3
@@ -27,6 +29,17 @@ def planar_pose(full: Any) -> Pose:
 
 def planar_twist(full: Any) -> Twist:
     return Twist(full.linear.x, full.angular.z)
+
+
+def commanded_twist(command: Any) -> Twist:
+    """Of a `Twist` or a `TwistStamped`."""
+    return planar_twist(getattr(command, "twist", command))
+
+
+def decoders(lidar: Lidar, imu: TiltedMount) -> dict[str, Callable[[Any], Message]]:
+    """By the keys of `SENSORS`."""
+    imus, scans = partial(imu_from_ros, mount=imu), partial(scan_for, lidar)
+    return {"odom": odometry_from_ros, "imu": imus, "fix": fix_from_ros, "scan": scans}
 
 
 def odometry_from_ros(odometry: Any) -> Odometry:
@@ -75,4 +88,5 @@ def scan_from_ros(scan: Any) -> Scan:
 def scan_for(lidar: Lidar, message: Any) -> Scan:
     """The scan as this lidar means it."""
     scan = scan_from_ros(message)
+    scan = scan.with_far_as_no_return() if lidar.far_is_no_return else scan
     return scan.with_zeros_as_no_return(lidar.range_max_m) if lidar.zero_is_no_return else scan

@@ -75,10 +75,10 @@ class Drive:
     def at_rest(self, stamps: Array) -> Array:
         return self.covers(stamps) & (self.stirred(stamps + SETTLING_S) - self.stirred(stamps - SETTLING_S) < STILL)
 
-    def marks(self, other: Array, apart_s: float) -> Array:
-        """Stamps of the odometry, about `apart_s` apart or more, from the time that the table `other` covers too."""
+    def marks(self, other: Array, apart_s: float, readings: int = 1) -> Array:
+        """Stamps of the odometry, about `apart_s` and at least `readings` apart, while the table `other` lasts too."""
         shared = self.stamps[(other[0, 0] <= self.stamps) & (self.stamps <= other[-1, 0])]
-        return shared[:: max(1, round(apart_s / self.period_s))]
+        return shared[:: max(readings, round(apart_s / self.period_s))]
 
 
 def span_of(storage: Storage, skip_s: float) -> Span:

@@ -60,16 +60,18 @@ def _matrix(link: Any) -> Array:
 
 
 def read_frames(storage: Storage, odometry_topic: str, odometry_frame: str) -> Frames:
-    """From `tf_static`, and then from `tf`, where older robots repeat their mounts.
-
-    What hangs from `map` or `odom` is no mount, although some drivers name such a frame as their own.
-    """
+    """From `tf_static`, and then from `tf`, where older robots repeat their mounts."""
     topics = [topic for topic in storage.topics if topic.type in TRANSFORMS]
     # Among several robots, this one's are those in a namespace that also holds its odometry.
     own = [topic for topic in topics if odometry_topic.startswith(topic.name.rpartition("/")[0] + "/")]
     ordered = sorted(own or topics, key=lambda topic: (not topic.name.endswith("tf_static"), -len(topic.name)))
     records = (record for topic in ordered for record in islice(storage.records([topic]), MAX_MESSAGES))
     links = (link for record in records for link in record.message.transforms)
+    return mounts_among(links, odometry_frame)
+
+
+def mounts_among(links: Iterable[Any], odometry_frame: str) -> Frames:
+    """What hangs from `map` or `odom` is no mount, although some drivers name such a frame as their own."""
     moving = {frame_name(odometry_frame), "odom", "map"} - set(BASES)
     return Frames(link for link in links if frame_name(link.header.frame_id) not in moving)
 

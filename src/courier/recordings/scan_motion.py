@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import approx_fprime, least_squares
 from scipy.spatial import KDTree
 
 from courier.geometry import Array, Pose, wrap
@@ -26,6 +26,7 @@ REACHES_M = (0.8, 0.8, 0.5, 0.5, 0.3, 0.2, 0.1, 0.1, 0.05, 0.05)  # of each roun
 FAIR_SHARE, GOOD_SHARE = 0.4, 0.75  # of a scan's points, that lie on the other's lines
 POINT_NOISE_M, NORMAL_NOISE_RAD = 0.03, 0.12
 WHEEL_NOISE = np.array((0.004, 0.004, 0.004))  # in x, y and yaw, over one pair
+MAX_JITTER_S = 0.07
 
 # The unknowns are the scale, the lidar's extra yaw, the turn ratio, the veer and the scans' lateness.
 USUAL, DOUBT = np.array((1.0, 0.0, 1.0, 0.0, 0.0)), np.array((2.0, 10.0, 3.0, 0.05, 0.5))
@@ -71,6 +72,7 @@ def scan_account(pairs: Sequence[Pair], drive: Drive, mount: Mount) -> ScanAccou
     if len(pairs) < MIN_PAIRS:
         return ScanAccount()
     stamps, steps, whitening = map(np.array, zip(*pairs, strict=True))
+    whitening = _loosened(whitening, steps / np.diff(stamps) * _jitter_s(drive))
     handed = np.array(_mirrored(Pose(1, 1, 1), mount.upside_down))
     lever = complex(mount.x_m, mount.y_m) * (np.exp(1j * steps[:, 2] * handed[2]) - 1)
 
@@ -84,14 +86,17 @@ def scan_account(pairs: Sequence[Pair], drive: Drive, mount: Mount) -> ScanAccou
         expected = np.column_stack((shift.real, shift.imag, ratio * turn + veer * travel)) * handed
         return np.einsum("nij,nj->ni", whitening, steps - expected)
 
-    def residuals(unknowns: Array) -> Array:
-        return np.append(misses(unknowns), (unknowns - USUAL) / DOUBT)
+    def residuals(unknowns: Array, noise: float = 1.0) -> Array:
+        return np.append(misses(unknowns) / noise, (unknowns - USUAL) / DOUBT)
+
+    def slopes(unknowns: Array, noise: float = 1.0) -> Array:
+        return approx_fprime(unknowns, residuals, 1e-3, noise)  # a finer step would be lost in stamps as large as 1e9
 
     starts = np.array(list(product([1], (0, math.pi / 2, -math.pi / 2, math.pi), (1, -1), [0], (0, -0.3, 0.3))))
     start = min(starts, key=lambda start: np.abs(residuals(start)).sum())
-    start = least_squares(residuals, start, loss="soft_l1", ftol=1e-4).x
-    noise = max(1.0, 1.5 * float(np.median(np.linalg.norm(misses(start), axis=1))) / 2)
-    fit = least_squares(lambda unknowns: residuals(unknowns) / noise, start, loss="cauchy", f_scale=3)
+    start = least_squares(residuals, start, slopes, loss="soft_l1", ftol=1e-4).x
+    noise = max(1.0, float(np.median(np.linalg.norm(misses(start), axis=1))) / 1.3)
+    fit = least_squares(residuals, start, slopes, loss="cauchy", f_scale=3, ftol=1e-4, args=(noise,))
     overlap = 3  # so many pairs may share a stretch of the way
     sigmas = np.sqrt(overlap * np.linalg.inv(fit.jac.T @ fit.jac + np.diag(DOUBT**-2.0)).diagonal())
     scale, yaw_error, ratio, veer, lateness_s = map(Measured, fit.x.tolist(), sigmas.tolist())
@@ -103,6 +108,19 @@ def scan_account(pairs: Sequence[Pair], drive: Drive, mount: Mount) -> ScanAccou
         lateness_s,
         float(np.mean(3 * behind + 5 * noise < ahead)),
     )
+
+
+def _jitter_s(drive: Drive) -> float:
+    """How uneven the stamps are. Drivers that stamp on arrival are wrong by about as much."""
+    periods = np.diff([scan.stamp for scan in drive.scans]), np.diff(drive.stamps)
+    return min(MAX_JITTER_S, sum(float(np.percentile(np.abs(each - np.median(each)), 75)) for each in periods))
+
+
+def _loosened(whitening: Array, doubts: Array) -> Array:
+    """With one more source of error for each pair, of this size and direction."""
+    seen = np.einsum("nij,nj->ni", whitening, doubts)
+    root = np.sqrt(1 + np.sum(seen**2, axis=1))
+    return whitening - np.einsum("n,ni,nj,njk->nik", 1 / (root * (root + 1)), seen, seen, whitening)
 
 
 def _mirrored(step: Pose, mirror: bool) -> Pose:

@@ -9,7 +9,7 @@ from courier.geometry import Array, norms
 from courier.recordings.drive import Drive, Measured, integral, sampled
 from courier.world.datum import Datum
 
-WINDOW_S = 1.0
+WINDOW_S, WINDOW_READINGS = 1.0, 5
 MIN_WINDOWS = 5
 STRETCH_M, STRAIGHT = 15.0, 0.9  # fixes are compared over stretches whose chord is at least this share of them
 
@@ -41,7 +41,7 @@ def gyro_turning(drive: Drive, axis: Array) -> Turning:
     """The turning about an axis of the IMU. The gyro's bias is fitted too."""
     if len(drive.rates) < MIN_WINDOWS:
         return Turning()
-    marks = drive.marks(drive.rates, WINDOW_S)
+    marks = drive.marks(drive.rates, WINDOW_S, WINDOW_READINGS)
     turned = np.diff(sampled(integral(drive.rates), marks) @ axis)
     causes = np.diff(np.column_stack((drive.wheels(marks)[:, 2:], marks)), axis=0)
     heard = np.diff(np.searchsorted(drive.rates[:, 0], marks)) / np.diff(marks)

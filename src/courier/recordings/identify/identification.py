@@ -29,7 +29,7 @@ QUANTITIES = {
     "acceleration_mps2": ("acceleration", "m/s²", "ask at once for a speed that takes half a second to reach"),
     "deceleration_mps2": ("braking", "m/s²", "ask at once for zero, from a speed that takes half a second to lose"),
     "turn_acceleration_rps2": ("turn acceleration", "rad/s²", "ask at once for a fast turn, and then the opposite one"),
-    "wheel_scale": ("wheel scale", "", "drive a few metres toward a wall with the lidar on, or 100 m with GNSS"),
+    "wheel_scale": ("wheel scale", "", "drive a few metres toward a wall with the lidar on, or 500 m with GNSS"),
     "wheel_mismatch": ("wheel mismatch", "", "drive 20 m straight, with the gyro or the lidar on"),
     "turn_scale": ("turn scale", "", "turn once round each way, with the gyro or the lidar on"),
     "lidar_noise_m": ("lidar noise", "m", "stand for 5 s near a wall, with the lidar on"),
@@ -89,10 +89,12 @@ def _find_response(found: Identification, drive: Drive, given: Response) -> None
         return
     found.revealed |= {RESPONSE[name]: seen for name, seen in fit.reveal(drive.period_s).items()}
     found.response = fit.response
-    for name in ("lag_s", *RAMPS):
-        if RESPONSE[name] not in found.revealed and (value := getattr(fit.response, name)) != getattr(given, name):
-            words, side = QUANTITIES[RESPONSE[name]][0], "above" if value > getattr(given, name) else "below"
-            found.remarks.append(f"The {words} is {side} the given one, but the drive does not show by how much.")
+    for name in RAMPS:
+        if name not in found.revealed and getattr(fit.response, name) < getattr(given, name):
+            words = QUANTITIES[name][0]
+            found.remarks.append(
+                f"The {words} seems weaker than the given one, but the drive does not show by how much."
+            )
     if (count := round(FITTED_SHARE * len(lively))) >= MIN_WINDOWS:
         (early := Fit(windows, lively[:count], given)).reveal(drive.period_s)
         twists = {"nominal": windows.predicted(given), "identified": windows.predicted(early.response)}

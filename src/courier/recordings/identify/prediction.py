@@ -59,7 +59,7 @@ class Prediction:
         for model, colour in {"recorded": RECORDED, **COLOURS}.items():
             path, _ = self._course(self.twists.get(model, windows.twists))
             panels["p"].plot(path.real, path.imag, color=colour, marker="o", markevery=[-1])
-        panels["p"].set(title="The withheld part, from the commands alone", xlabel="x (m)", ylabel="y (m)")
+        panels["p"].set(title="the withheld part", xlabel="x (m)", ylabel="y (m)")
         panels["p"].set_aspect("equal", "datalim")
         return panels["p"]
 

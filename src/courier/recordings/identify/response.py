@@ -45,7 +45,7 @@ class Response(NamedTuple):
 
 def stepwise(commands: Array, until: float) -> Array:
     """Four rows: the time of each step of the model, and the speed, turn rate and age of the command in force."""
-    times = np.arange(commands[0, 0], until + 2 * STEP_S, STEP_S)
+    times = commands[0, 0] + np.arange(0, until - commands[0, 0] + 2 * STEP_S, STEP_S)
     stamps, v, w = commands[np.searchsorted(commands[:, 0], times + STEP_S / 2) - 1].T
     return np.array((times, v, w, times - stamps))
 

@@ -1,0 +1,125 @@
+"""`courier bench doctor`: each episode passes if the doctor finds exactly the fault that was planted."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+
+from courier.basetest.faults import LIVE, RECORDED, Live, Recorded
+from courier.basetest.recording import Script, Timed, drive_through, write_bag
+from courier.evaluation.suite import Row
+from courier.recordings.doctor.checks import examine, faults, save
+from courier.recordings.doctor.evidence import Evidence, Patient, from_bag
+from courier.recordings.doctor.findings import Finding
+from courier.robot import load_profile
+from courier.ros.client import joined
+from courier.ros.doctor_node import Doctor
+from courier.ros.topics import RELIABLE
+from courier.settings import load_settings
+from courier.sim.randomization import draw_conditions, load_ranges
+from courier.standin.process import standing_in
+
+DRIVE: Script = (
+    (2, 0, 0),
+    (2.5, 0.6, 0),
+    (1, 0, 0),
+    (2.5, 0, 0.8),
+    (3, 0.4, -0.5),
+    (1, 0, 0),
+    (1.5, -0.4, 0),
+    (1.5, 0, 0),
+)
+HEALTHY = [f"healthy_{level}_{number}" for level in ("default", "hard") for number in range(5)]
+LISTEN_S = 3.0
+
+
+def episode_names(live: bool) -> list[str]:
+    return [*HEALTHY, *RECORDED, *(LIVE if live else ())]
+
+
+@cache
+def healthy_drive(level: str, seed: int) -> list[Timed]:
+    return drive_through(DRIVE, load_profile(), draw_conditions(load_ranges(level), seed), seed)
+
+
+def recorded(fault: Recorded, drive: list[Timed], folder: Path) -> Evidence:
+    patient = Patient(load_profile().changed(gnss=None), load_settings(), has_profile=True)
+    return from_bag(write_bag(folder / "bag", fault.spoil(drive), patient.profile, fault.with_mounts), patient)
+
+
+def heard(fault: Live, folder: Path) -> tuple[Evidence, str]:
+    """Also why the test drive did not finish."""
+    patient = Patient(load_profile(fault.base.name), load_settings(), has_profile=True)
+    with standing_in(fault.base, folder) as base, joined(base.domain) as context:
+        meddler = Node("meddler", context=context)
+        if fault.meddler == "commands":
+            meddler.create_publisher(TwistStamped, "cmd_vel", RELIABLE)
+        elif fault.meddler == "listens":
+            meddler.create_subscription(Odometry, "odom", lambda _: None, RELIABLE)
+        doctor = Doctor(context, patient, stopping=lambda: False)
+        try:
+            doctor.listen_for(LISTEN_S)
+            stopped = doctor.move() if fault.move else ""
+            return doctor.evidence(), stopped
+        finally:
+            doctor.destroy_node()
+            meddler.destroy_node()
+
+
+def complaint(fault: Recorded | Live, findings: list[Finding]) -> str:
+    """What is wrong with a diagnosis, if anything."""
+    found, planted = faults(findings), set(fault.finding.split())
+    if (names := {finding.name for finding in found}) != planted:
+        return f"it found {', '.join(sorted(names)) or 'nothing'} and not {', '.join(sorted(planted)) or 'nothing'}"
+    return "" if all(fault.words in f"{each.text} {each.fix}" for each in found) else f"it did not say '{fault.words}'"
+
+
+@dataclass(frozen=True)
+class Checkups:
+    names: Sequence[str]
+    seed: int
+    title = "The doctor on planted faults"
+
+    def settings(self) -> dict[str, Any]:
+        return {"suite": "doctor", "seed": self.seed}
+
+    def episodes(self) -> Sequence[str]:
+        return self.names
+
+    def run(self, episode: str, folder: Path) -> Row:
+        began, stopped = time.monotonic(), ""
+        folder.mkdir(parents=True, exist_ok=True)
+        fault = LIVE.get(episode) or RECORDED.get(episode) or Recorded("", "")
+        if isinstance(fault, Live):
+            evidence, stopped = heard(fault, folder)
+        else:
+            level, number = episode.split("_")[1:] if episode in HEALTHY else ("default", "0")
+            evidence = recorded(fault, healthy_drive(level, self.seed + int(number)), folder)
+        save(findings := examine(evidence), evidence.patient, folder / "findings")
+        reason = stopped or complaint(fault, findings)
+        row = {"episode": episode, "success": int(not reason), "seconds": round(time.monotonic() - began, 1)}
+        said = " ".join(f"{finding.text} {finding.fix}." for finding in faults(findings))
+        return row | {"contacts": 0, "at_fault_contacts": 0, "planted": fault.finding, "reason": reason, "said": said}
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+        summary = {}
+        for source, chosen in (("bags", False), ("live", True)):
+            if part := [row for row in rows if (row["episode"] in LIVE) == chosen]:
+                planted = [row["success"] for row in part if row["planted"]]
+                healthy = [row["success"] for row in part if not row["planted"]]
+                summary[source] = {
+                    "planted": len(planted),
+                    "named": sum(planted),
+                    "healthy": len(healthy),
+                    "passed": sum(healthy),
+                }
+        return summary
+
+    def replay(self, episode: str) -> str:
+        return f"courier bench doctor --only {episode} --seed {self.seed}"

@@ -1,0 +1,167 @@
+"""`courier doctor`."""
+
+import sys
+import textwrap
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from courier.cli import bags as b
+from courier.cli import options as o
+from courier.errors import InputError, RunError, suggestion
+
+if TYPE_CHECKING:
+    from courier.recordings.doctor.evidence import Evidence, Patient
+    from courier.recordings.doctor.findings import Finding
+
+WIDTH = 120
+
+
+def doctor(
+    path: Annotated[
+        Path | None, Argument(metavar="[BAG]", help="A recording. Without one it checks a live graph.", readable=False)
+    ] = None,
+    profile: Annotated[
+        str | None, Option(help="The robot's profile. By default that of the running graph, or else none.")
+    ] = None,
+    namespace: o.BaseNamespace = None,
+    domain: o.BaseDomain = None,
+    network: o.Network = False,
+    settings: o.Settings = None,
+    seconds: Annotated[float, Option(min=1, max=900, help="How long to listen to a live graph.")] = 5.0,
+    move: Annotated[bool, Option("--move", help="Also drive half a metre, turn, and test the watchdog.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Confirm --move without being asked.")] = False,
+    mpc: Annotated[bool, Option(help="Time the MPC on this computer.")] = True,
+    cmd_vel: b.CommandTopic = None,
+    skip: b.Skip = 0.0,
+    out: Annotated[Path | None, Option(help="A folder for the findings as JSON.")] = None,
+) -> None:
+    """Check a live base or a bag, and say what to change. Exit 1 if there is a fault."""
+    from courier.recordings.doctor.checks import examine, faults, save
+    from courier.recordings.doctor.evidence import Patient, from_bag
+    from courier.robot import load_profile
+    from courier.settings import load_settings
+
+    if path and (move or network or domain is not None):
+        raise InputError("--move, --domain and --network are for a live graph, so they take no BAG.")
+    if not path and (cmd_vel or skip):
+        raise InputError("--cmd-vel and --skip are for a bag. On a live graph, the profile names the topics.")
+    if move and not profile:
+        raise InputError("--move needs --profile, for the robot's size, and a base with no `courier robot` running.")
+    if not seconds > 0:
+        raise InputError("--seconds takes a number.")
+    base = load_profile(profile or "courier").changed(ros={} if namespace is None else {"namespace": namespace})
+    patient, stopped = Patient(base, load_settings(settings), has_profile=bool(profile)), ""
+    if path:
+        evidence = from_bag(path, patient, skip, cmd_vel)
+    else:
+        if move and not yes:
+            _confirm(patient)
+        evidence, stopped = _from_graph(patient, domain, namespace, network, bool(settings), seconds, move)
+    findings = examine(evidence)
+    if mpc:
+        from courier.recordings.doctor.computer import check_computer
+
+        print("Timing the MPC. The very first time, it has to be compiled.", file=sys.stderr, flush=True)
+        findings.append(check_computer(evidence.patient))
+    _tell(findings, evidence.patient.has_profile)
+    if out:
+        save(findings, evidence.patient, out)
+    if stopped:
+        raise RunError(f"The test drive {stopped}.")
+    if faults(findings):
+        raise Exit(1)
+
+
+def _confirm(patient: "Patient") -> None:
+    from courier.recordings.doctor.exercise import SPEED_MPS, TRAVEL_M, room_m
+
+    print(
+        f"The robot will drive {TRAVEL_M} m at up to {SPEED_MPS} m/s and turn on the spot, without the safety gate.\n"
+        f"Clear {room_m(patient):.1f} m all round it, of steps and low things too, and hold its stop button."
+    )
+    try:
+        answer = input("Type yes to go on: ")
+    except EOFError:
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise InputError("--move was not confirmed, so nothing has moved. A script confirms with --yes.")
+
+
+def _from_graph(
+    patient: "Patient",
+    domain: int | None,
+    namespace: str | None,
+    network: bool,
+    own_settings: bool,
+    seconds: float,
+    move: bool,
+) -> tuple["Evidence", str]:
+    """Also why a test drive did not finish."""
+    from courier.cli.interruption import until_interrupted
+    from courier.recipe import load_recipe
+    from courier.recordings.doctor.evidence import Patient
+    from courier.ros.client import joined
+    from courier.ros.doctor_node import Doctor
+    from courier.ros.domains import find_graph, robot_domain
+
+    if not patient.has_profile:
+        with suppress(RunError):  # only the base is running
+            domain, recipe_path = find_graph(domain, namespace)
+            recipe = load_recipe(recipe_path)
+            patient = Patient(recipe.profile, patient.settings if own_settings else recipe.settings, has_profile=True)
+            network = network or recipe.network
+    domain, stopping, stopped = robot_domain(domain), until_interrupted(), ""
+    where = f"under {patient.profile.ros.absolute('')} in ROS domain {domain}"
+    print(f"Listening {where}, {'on the network' if network else 'on loopback'}.", file=sys.stderr, flush=True)
+    with joined(domain, network) as context:
+        node = Doctor(context, patient, stopping)
+        node.listen_for(seconds)
+        if stopping():
+            raise KeyboardInterrupt
+        if move:
+            stopped = node.move()
+        return node.evidence(), stopped
+
+
+def _tell(findings: list["Finding"], has_profile: bool) -> None:
+    """The worst comes last, where the eye is."""
+    from courier.recordings.doctor.findings import Verdict
+
+    for verdict in Verdict:
+        for finding in (finding for finding in findings if finding.verdict is verdict):
+            label = f"{verdict.upper() if finding.fix else verdict:10}{finding.subject:10}"
+            indent = " " * len(label)
+            print(
+                textwrap.fill(
+                    finding.text, WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False
+                )
+            )
+            if finding.fix:
+                print(f"{indent}-> {finding.fix}.")
+    counts = Counter(finding.verdict for finding in findings)
+    told = f"{counts[Verdict.OK]} passed, {counts[Verdict.UNDECIDED]} undecided, {counts[Verdict.WARNING]} to watch"
+    print(
+        f"\n{'Faults: ' + str(counts[Verdict.FAULT]) if counts[Verdict.FAULT] else 'No faults found'}. Checks: {told}."
+    )
+    if not has_profile:
+        print("With no --profile, topics were found by their types, and rates judged as for the default robot.")
+
+
+def bench(
+    live: Annotated[bool, Option(help="Also plant the faults that need a graph, in stand-in bases.")] = True,
+    only: Annotated[str | None, Option(metavar="EPISODE", help="Run just this one.")] = None,
+    seed: o.Seed = 0,
+    out: o.Out = None,
+) -> None:
+    """Plant faults in a simulated base, and see that the doctor names each, and passes healthy ones."""
+    from courier.basetest.doctor import Checkups, episode_names
+    from courier.cli.bench import run
+
+    names = episode_names(live or bool(only))
+    if only and only not in names:
+        raise InputError(f"There is no episode '{only}'.{suggestion(only, names)}")
+    run(Checkups([only] if only else names, seed), 1, o.out_folder(out, "doctor-bench"))

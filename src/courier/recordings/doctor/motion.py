@@ -1,0 +1,139 @@
+"""Checks that the wheels, the gyro, the scans and the commands tell of one motion. Where two agree, the third errs."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from courier.geometry import wrap
+from courier.recordings.doctor.evidence import Evidence
+from courier.recordings.doctor.findings import TOLERANCE, Finding, fault, is_known, is_off, ok, undecided, warning
+from courier.recordings.doctor.imu import up_axis
+from courier.recordings.doctor.obedience import followed
+from courier.recordings.drive import Drive, Measured
+from courier.recordings.scan_motion import ScanAccount, match_scans, scan_account
+from courier.recordings.witnesses import gnss_scale, gyro_turning
+from courier.robot import Mount
+
+MAX_YAW_ERROR_DEG, MAX_LATENESS_S, MAX_BACKWARD_SHARE = 8.0, 0.15, 0.1
+DEGREES = 35.0, 90.0  # a gyro that reads so many times the turn gives degrees
+MOVE = "Drive a little while it listens, or give --move"
+
+
+def check_motion(evidence: Evidence) -> Iterator[Finding]:
+    if not (drive := evidence.drive):
+        return
+    gyro = gyro_turning(drive, up_axis(evidence)).ratio if "imu" in evidence.streams else Measured()
+    speed_gain, turn_gain = followed(drive)
+    scans, advice = ScanAccount(), MOVE if evidence.ends is not None else "Record a drive near walls"
+    if "scan" in evidence.streams:
+        mount = evidence.mount("scan")
+        scans = scan_account(pairs := match_scans(drive, mount), drive, mount)
+        mirrored = _is_negative(scans.turning.ratio) and not (_is_negative(gyro) or _is_negative(turn_gain))
+        if mirrored:
+            mount = mount.model_copy(update={"upside_down": not mount.upside_down})
+            scans = scan_account(pairs, drive, mount)
+        if _is_negative(speed_gain):  # it is the wheels that are backward, as the check of the commands says
+            scans = scans._replace(yaw_error=scans.yaw_error._replace(value=wrap(scans.yaw_error.value + math.pi)))
+        yield from _lidar(scans, mount, mirrored, is_known(gyro), advice)
+    witness, scale = ("scans", scans.scale) if is_known(scans.scale) else ("GNSS fixes", gnss_scale(drive))
+    yield _travel(witness, scale, scans, advice)
+    if "imu" in evidence.streams and (wrong := _gyro_fault(drive, gyro, scans.turning.ratio, turn_gain)):
+        yield wrong
+        gyro = Measured()
+    yield _turning({"gyro": gyro, "scans": scans.turning.ratio}, scale, advice)
+
+
+def _is_negative(ratio: Measured) -> bool:
+    return ratio.value < -max(0.3, 4 * ratio.sigma)
+
+
+def _lidar(scans: ScanAccount, mount: Mount, mirrored: bool, by_gyro: bool, advice: str) -> Iterator[Finding]:
+    error_deg, sigma_deg = map(math.degrees, scans.yaw_error)
+    known, turned = sigma_deg < MAX_YAW_ERROR_DEG, abs(error_deg) > MAX_YAW_ERROR_DEG + 2 * sigma_deg
+    yaw_deg = round(math.remainder(mount.yaw_deg + error_deg * (known and turned), 360)) if known else mount.yaw_deg
+    values = f"upside_down: {str(mount.upside_down).lower()}, " * mirrored + f"yaw_deg: {yaw_deg:g}"
+    fix = f"Correct its transform, or set lidar: {{{values}}} and ros.mounts_from_tf: false"
+    if mirrored:
+        doubt = "" if by_gyro else " With no gyro to tell, swapped left and right wheels would look the same."
+        text = f"The lidar is mirrored: it is upside down, or its angles run in reverse, so it turns against the wheels.{doubt}"
+        yield fault("scan", "mirrored", text, fix)
+    elif known and turned:
+        how = "reversed" if abs(error_deg) > 135 else "turned"
+        text = (
+            f"The lidar is {how}: as the robot drives, the scans move {abs(error_deg):.0f}° off the way its mount says."
+        )
+        yield fault("scan", "reversed", text, fix)
+    elif known:
+        yield ok("scan", "reversed", f"It faces as its mount says, to {abs(error_deg):.1f}°.")
+    else:
+        yield undecided(
+            "scan", "reversed", f"Too little travel in sight of walls to show which way it faces. {advice}."
+        )
+    if not mirrored and not is_known(scans.turning.ratio):
+        yield undecided(
+            "scan", "mirrored", f"Too little turning in sight of walls to show if it is upside down. {advice}."
+        )
+    late_s, sigma_s = scans.lateness_s
+    if abs(late_s) > MAX_LATENESS_S + 2 * sigma_s:
+        text = f"By the motion, its stamps are {abs(late_s):.2f} s {'later' if late_s > 0 else 'earlier'} than the odometry's."
+        yield fault("scan", "clock_offset", text, "Let both drivers stamp the time of measurement, by one clock")
+
+
+def _travel(witness: str, scale: Measured, scans: ScanAccount, advice: str) -> Finding:
+    if not is_known(scale):
+        return undecided("odom", "scale", f"Too little travel to compare the wheels with scans or GNSS. {advice}.")
+    text = f"for each metre by the wheels, the {witness} show {scale.value:.2f} m"
+    if is_off(scale):
+        fix = f"Multiply the wheel radius in the base's driver by {scale.value:.2f}"
+        return fault("odom", "scale", f"The odometry disagrees with the {witness}: {text}.", fix)
+    if scans.backward_share > MAX_BACKWARD_SHARE:
+        text = f"For {scans.backward_share:.0%} of the way, the scans move the opposite way from the odometry."
+        return fault("odom", "direction", text, "Let the base's driver count reversing as negative")
+    return ok("odom", "scale", f"It travels true: {text}.")
+
+
+def _gyro_fault(drive: Drive, gyro: Measured, scans: Measured, turn_gain: Measured) -> Finding | None:
+    if not is_known(gyro):
+        return None
+    text = f"for each radian by the wheels, it shows {gyro.value:.2f}"
+    if DEGREES[0] < abs(gyro.value) < DEGREES[1]:
+        fix = f"Let the driver multiply the rates by {'-' * (gyro.value < 0)}π/180, to give rad/s"
+        return fault("imu", "rate_units", f"The gyro gives degrees a second: {text}.", fix)
+    if abs(gyro.value) < 0.2:
+        for name, axis in zip("xyz", np.eye(3), strict=True):
+            if is_known(other := gyro_turning(drive, axis).ratio) and abs(other.value) > 0.5:
+                text = f"The gyro's axes are not the accelerometer's: the robot's turning shows on its {name} axis."
+                return fault("imu", "rate_axes", text, "Let the driver give both in the same axes")
+        return fault("imu", "rate_dead", f"The gyro does not feel the robot turn: {text}.", "See the IMU's driver")
+    if _is_negative(gyro) and not (_is_negative(scans) or _is_negative(turn_gain)):
+        doubt = "" if is_known(scans) else ", unless it is the odometry that turns the wrong way"
+        text = f"The gyro disagrees with the odometry: its sign is reversed{doubt}."
+        return fault("imu", "rate_sign", text, "Let the driver count a left turn as positive about the upward axis")
+    if is_off(gyro) and is_known(scans) and abs(scans.value - 1) < TOLERANCE / 2:
+        text = f"The gyro disagrees with both the odometry and the scans: {text}."
+        return fault(
+            "imu", "rate_scale", text, f"Check its range setting, or multiply its rates by {1 / gyro.value:.2f}"
+        )
+    return None
+
+
+def _turning(witnesses: dict[str, Measured], scale: Measured, advice: str) -> Finding:
+    known = {name: ratio for name, ratio in witnesses.items() if is_known(ratio)}
+    if not known:
+        return undecided("odom", "turn", f"Too little turning to compare the wheels with a gyro or scans. {advice}.")
+    shown = " and ".join(f"{ratio.value:.2f} by the {name}" for name, ratio in known.items())
+    text, names = f"each radian by the wheels is {shown}", " and the ".join(known)
+    ratio = min(known.values(), key=lambda each: each.sigma)
+    if not is_off(ratio):
+        return ok("odom", "turn", f"It turns true: {text}.")
+    if ratio.value < 0:
+        text = f"The odometry disagrees with the {names}: it turns the wrong way."
+        return fault("odom", "turn_sign", text, "Swap the left and right wheels in the base's driver")
+    radius = scale.value if is_known(scale) and is_off(scale) else 1.0
+    if not is_off(Measured(ratio.value / radius, ratio.sigma)):
+        return warning(
+            "odom", "turn", f"Turns are off by as much as travel: {text}.", "The right wheel radius mends both"
+        )
+    fix = f"Multiply the wheel separation in the base's driver by {radius / ratio.value:.2f}"
+    return fault("odom", "turn", f"The odometry disagrees with the {names}: {text}.", fix)
