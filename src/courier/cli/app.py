@@ -6,6 +6,7 @@ from courier.cli import (
     bench,
     bench_finding,
     bench_fusion,
+    bench_robots,
     deliver,
     doctor,
     estop,
@@ -35,6 +36,7 @@ for driving in (teleop.teleop, operate.autonomy):
     app.command()(driving)
 app.command()(operate.ground)
 app.command()(estop.estop_test)
+app.command()(bench_robots.standin)
 app.command()(world.plan)
 app.command()(markers.markers)
 app.command()(train.train)
@@ -46,6 +48,7 @@ for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("ma
     bench.app.command(name)(suite.bench)
 bench.app.command("doctor")(doctor.bench)
 bench.app.command("identify")(identify.bench)
+bench.app.command("robots")(bench_robots.bench)
 bench.app.command("planar")(train.bench_planar)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

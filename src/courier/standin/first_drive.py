@@ -1,0 +1,129 @@
+"""A first drive against a stand-in, made with the commands that a user would type, and judged by its truth."""
+
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from courier.errors import RunError
+from courier.evaluation.suite import Row
+from courier.geometry import Twist
+from courier.ros.graph import EXIT_S
+from courier.standin.description import Description
+from courier.standin.process import StandIn, standing_in
+from courier.world.load import load_world
+from courier.world.places import find_place
+
+WORLD, START, GOAL = "room", "Door", "Desk"
+ARRIVAL_M = 0.5
+START_S, REQUEST_S, STOP_TEST_S, GOAL_S = 120.0, 45.0, 240.0, 90.0  # at most
+COURIER = sys.executable, "-m", "courier"
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A profile, by its name or its file, and the base that it is tried on."""
+
+    profile: str
+    base: Description
+    namespace: str = ""
+
+
+def first_drive(pairing: Pairing, folder: Path) -> Row:
+    folder.mkdir(parents=True, exist_ok=True)
+    began, row = time.monotonic(), dict[str, Any](failure="", reason="")
+    with standing_in(pairing.base, folder, WORLD, namespace=pairing.namespace, start=START) as base:
+        stage = "start"
+        try:
+            with _robot(pairing, base, folder):
+                _courier(base, folder, REQUEST_S, "arm")
+                stage = "stop_test"
+                try:
+                    _courier(base, folder, STOP_TEST_S, "estop-test", "--live", "--yes", f"--out={folder / 'stops'}")
+                finally:
+                    row |= _stops(folder / "stops")
+                stage = "goal"
+                _courier(base, folder, REQUEST_S, "reset")
+                sent_at = time.time()
+                _courier(base, folder, GOAL_S, "send", "--to", GOAL)
+                row |= _arrival(base, sent_at)
+        except RunError as error:
+            row |= {"failure": stage, "reason": str(error)}
+        contacts = int(base.truth()[-1, -1])
+    if contacts and not row["failure"]:
+        row |= {"failure": "contact", "reason": "The robot touched something."}
+    totals = {"seconds": round(time.monotonic() - began, 1), "contacts": contacts, "at_fault_contacts": contacts}
+    return {"success": int(not row["failure"]), **totals, **row}
+
+
+@contextmanager
+def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[None]:
+    given = {"profile": pairing.profile, "world": WORLD, "from": START, "domain": base.domain, "out": folder / "robot"}
+    flags = [f"--{name}={value}" for name, value in given.items()] + [f"--namespace={pairing.namespace}"]
+    with (log := folder / "robot.log").open("wb") as file:
+        process = subprocess.Popen([*COURIER, "robot", *flags], stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+    try:
+        began = time.monotonic()
+        while "Ready in ROS domain" not in (said := log.read_text()):
+            if process.poll() is not None or time.monotonic() > began + START_S:
+                complaints = [line for line in said.splitlines() if line.startswith(("Waiting", "Error"))]
+                raise RunError(complaints[-1] if complaints else f"The robot did not get ready. See {log}.")
+            time.sleep(0.2)
+        yield
+    finally:
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(4 * EXIT_S)
+        process.kill()
+        process.wait()
+
+
+def _courier(base: StandIn, folder: Path, timeout_s: float, *words: str) -> None:
+    command = [*COURIER, *words, f"--domain={base.domain}"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout_s)
+    except subprocess.TimeoutExpired:
+        raise RunError(f"`courier {words[0]}` had not ended after {timeout_s:.0f} s.") from None
+    (folder / f"{words[0]}.log").write_text(said := done.stderr + done.stdout)
+    if done.returncode:
+        lines = said.strip().splitlines()
+        complaints = [line for line in lines if line.startswith(("Trial", "Ended")) and ": passed" not in line]
+        raise RunError(" ".join(complaints or lines[-1:]))
+
+
+def _stops(folder: Path) -> dict[str, Any]:
+    if not (folder / "summary.json").exists():
+        return {}
+    summary = json.loads((folder / "summary.json").read_text())
+    rows = [row for row in csv.DictReader((folder / "trials.csv").read_text().splitlines()) if row["stop_m"]]
+
+    def column(name: str) -> np.ndarray:
+        return np.array([float(row[name]) for row in rows])
+
+    figures = {"stop_test_passed": int(summary["passed"]), "repeats": summary["repeats"]}
+    if not rows:
+        return figures
+    return figures | {
+        "speed_mps": round(column("speed_mps").mean(), 2),
+        "estop_latency_ms": next((float(row["latency_ms"]) for row in rows if row["trigger"] == "estop"), None),
+        "worst_share_of_limit": round((column("stop_m") / column("limit_m")).max(), 2),
+        "measures_apart_m": round(np.abs(column("odometry_stop_m") - column("scan_stop_m")).max(), 3),
+        "least_braking_mps2": round(column("braking_mps2").min(), 2),
+    }
+
+
+def _arrival(base: StandIn, sent_at: float) -> dict[str, Any]:
+    t, x, y, _, v, w, _ = base.truth()[-1]
+    error_m = float(np.hypot(*find_place(load_world(WORLD), GOAL).xy - (x, y)))
+    if error_m > ARRIVAL_M or not Twist(v, w).is_still:
+        raise RunError(f"It claims to have arrived, but is {error_m:.2f} m from the goal, at {v:.2f} m/s.")
+    return {"goal_s": round(t - sent_at, 1), "goal_error_m": round(error_m, 3)}
