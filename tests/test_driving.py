@@ -64,6 +64,12 @@ def test_it_passes_a_door_only_20_cm_wider_than_itself(seed):
         assert arrived(run, drive_to(run, 6, 1, limit_s=25))
 
 
+def test_a_slow_robot_passes_a_narrow_door_too():
+    walls = [block("wall", 0.7, 0.3, 0.85, 4), block("wall", 0.7, -4, 0.85, -0.3)]
+    with start_run(ROOM, Pose(0, 0.3, 0), walls, robot="turtlebot4", lidar_noise_m=0.01) as run:
+        assert arrived(run, drive_to(run, 1.4, 0, limit_s=15))
+
+
 def test_every_stall_has_a_stated_reason_and_ends_in_a_typed_failure():
     with start_run(ROOM, Pose(), unmapped=[block("wall", 3, -4, 3.2, 4)]) as run:
         run.stack.mission.go_to(Pose(8, 0, math.nan), run.now)

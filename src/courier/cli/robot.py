@@ -2,10 +2,7 @@
 
 import math
 import os
-import signal
-import threading
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +11,7 @@ from typer import Option
 
 from courier.cli import options as o
 from courier.cli.deliver import STARTING, console_flags, console_notes
+from courier.cli.interruption import until_interrupted
 from courier.console.address import URL_FILE
 from courier.errors import InputError, RunError
 
@@ -61,7 +59,7 @@ def robot(
 
     if mapping and (world or start):
         raise InputError("--map makes a new map from where the robot stands, so it takes no --world or --from.")
-    flags, domain, stopping = console_flags(console), robot_domain(domain), _until_interrupted()
+    flags, domain, stopping = console_flags(console), robot_domain(domain), until_interrupted()
     ros = {"namespace": namespace} if namespace is not None else {}
     choices: dict[str, Any] = {"controller": controller, "weights": weights, "planner": planner, "mapping": mapping}
     choices |= {"ros": ros | ({"shadow": True} if shadow else {}), "params": params, "params_files": params_files}
@@ -120,14 +118,6 @@ def _welcome(recipe: "Recipe", folder: Path, domain: int) -> None:
         say("ahead of where it started. For deliveries, make a map with --map, and then give it with --world.")
 
 
-def _until_interrupted() -> Callable[[], bool]:
-    """Raised inside the middleware, KeyboardInterrupt would come out as some other error."""
-    interrupted = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: interrupted.set())
-    return interrupted.is_set
-
-
 def record(
     seconds: Annotated[float | None, Option(min=0.1, help="How long. By default until Ctrl-C.")] = None,
     profile: Annotated[str | None, Option(help="Record a base by itself, with no `courier robot` running.")] = None,
@@ -154,7 +144,7 @@ def record(
         domain, path = find_graph(domain, namespace)
         recipe = load_recipe(path)
         base, network, wall_time = recipe.profile, recipe.network, recipe.on_robot
-    interrupted = _until_interrupted()
+    interrupted = until_interrupted()
     with joined(domain, network) as context:
         recorder = Recorder(base, bag, wall_time, name=f"recorder_{os.getpid()}", context=context)
         say("Recording. Ctrl-C ends it.")

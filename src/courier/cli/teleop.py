@@ -3,10 +3,8 @@
 import os
 import re
 import select
-import signal
 import sys
 import termios
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +14,7 @@ from rich.live import Live
 from rich.text import Text
 
 from courier.cli import options as o
+from courier.cli.interruption import until_interrupted
 from courier.cli.operate import connected
 from courier.cli.progress import describe, describe_driver, describe_safety
 from courier.errors import InputError
@@ -43,13 +42,10 @@ def teleop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
         raise InputError("`courier teleop` needs a terminal. From a program, publish on cmd_vel_teleop.")
     with connected(domain, namespace) as (client, recipe):
         seat = Seat(client, recipe.profile.limits)
-        # Raised inside the middleware, KeyboardInterrupt comes out as some other error.
-        leaving = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: leaving.set())
+        leaving = until_interrupted()
         with _single_keys(), Live(auto_refresh=False) as screen:
             try:
-                seat.drive(leaving.is_set, lambda text: screen.update(Text(text), refresh=True))
+                seat.drive(leaving, lambda text: screen.update(Text(text), refresh=True))
             finally:
                 seat.leave()
         if seat.has_robot:

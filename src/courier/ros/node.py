@@ -91,7 +91,8 @@ class CourierNode(Node):
             if view.sent_with is LATCHED or publisher.get_subscription_count():
                 publisher.publish(view.encode(message))
 
-    def listen(self, kind: type[Message], callback: Callable[[Any], None]) -> None:
+    def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
+        """With `or_collect`, any backlog goes to `collected` in one go, if that asks before the executor does."""
         topic = self.topics[kind][0]
 
         def on_message(ros_message: Any) -> None:
@@ -100,7 +101,8 @@ class CourierNode(Node):
                 callback(topic.decode(ros_message))
 
         for qos in topic.heard_with:
-            self.create_subscription(topic.ros_type, topic.name, on_message, qos)
+            subscription = self.create_subscription(topic.ros_type, topic.name, on_message, qos)
+            self._inboxes += [(topic, subscription)] * or_collect
 
     def collect(self, kind: type[Message]) -> None:
         """Let this kind of message wait for `collected`, rather than wake the node."""

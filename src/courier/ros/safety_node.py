@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from std_srvs.srv import Trigger
 
@@ -27,11 +28,15 @@ class SafetyNode(StageNode):
     def _is_urgent(self, kind: type[Message]) -> bool:
         return self._wall_time or super()._is_urgent(kind)
 
-    def _on_message(self, message: Message) -> None:
-        super()._on_message(message)
-        # Any reading may show an emergency. In simulated time the clock that follows it does this.
-        if self._wall_time and isinstance(message, Odometry | Imu | Scan):
-            self.step()
+    def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
+        """After a hiccup of the computer it must judge by the newest readings, not by the head of a queue."""
+        is_sensor = kind in (Odometry, Imu, Scan)
+        super().listen(kind, self._on_reading if is_sensor else callback, is_sensor)
+
+    def _on_reading(self, reading: Message) -> None:
+        """Any reading may show an emergency. In simulated time they wait for the clock that follows them."""
+        self._observe(reading)
+        self.step()
 
     def _problem(self) -> str:
         command = self.topics[BaseCommand][0]

@@ -39,9 +39,9 @@ class TeleopNode(StageNode):
     def _is_urgent(self, kind: type[Message]) -> bool:
         return True
 
-    def listen(self, kind: type[Message], callback: Callable[[Any], None]) -> None:
+    def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
         if kind not in SURROUNDINGS:
-            return super().listen(kind, callback)
+            return super().listen(kind, callback, or_collect)
         name, ros_type, _, decode, (qos,), _ = self.topics[kind][0]
         assert decode
         newest = QoSProfile(depth=2, reliability=qos.reliability)

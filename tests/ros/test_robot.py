@@ -1,0 +1,252 @@
+"""What a real base needs of the nodes, against real rclpy. The base here is written out by hand."""
+
+import csv
+import math
+import time
+
+import numpy as np
+import pytest
+import yaml
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from rosbags.highlevel import AnyReader
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import BatteryState, LaserScan
+from tf2_msgs.msg import TFMessage
+
+from commands import courier, finish, read_until, start
+from courier import messages as m
+from courier import readings as r
+from courier.errors import InputError
+from courier.files import share
+from courier.geometry import Pose
+from courier.geometry import Twist as Planar
+from courier.parameters import parameters_of
+from courier.recordings.bag import Bag
+from courier.robot import Mount, Profile, load_profile
+from courier.ros import fields, stop_recorder
+from courier.ros.client import joined
+from courier.ros.domains import Claim, environment, find_graph, robot_domain
+from courier.ros.lookout import Lookout, differences
+from courier.ros.node import CourierNode
+from courier.ros.recorder import Entry
+from courier.ros.shadow_recorder import ShadowRecorder
+from courier.ros.stop_recorder import StopRecorder
+from courier.ros.topics import LATCHED, topics
+from courier.schedule import SCHEDULE
+from courier.settings import load_settings
+
+BURGER = load_profile("turtlebot3").changed(ros={"namespace": "tb"}, imu=None)
+PATIENCE_S = 60
+
+
+@pytest.fixture
+def context(tmp_path):
+    claim = Claim(None, tmp_path)
+    with joined(claim.domain) as context:
+        yield context
+    claim.release()
+
+
+@pytest.fixture
+def keep(context):
+    """Ends each node that is passed through it, or it would stay in a domain that a later test may pick."""
+    nodes = []
+    yield lambda node: nodes.append(node) or node
+    for node in nodes:
+        node.destroy_node()
+
+
+class Base(Node):
+    """A namespaced TurtleBot 3, whose lidar has been put on backward and 10 cm ahead."""
+
+    def __init__(self, context):
+        super().__init__("base", namespace="tb", context=context)
+        self.odometry = self.create_publisher(Odometry, "odom", 10)
+        self.scans = self.create_publisher(LaserScan, "scan", qos_profile_sensor_data)
+        for parent, mount in (
+            ("tb/base_footprint", Mount(frame="tb/base_link", z_m=0.01)),
+            ("tb/base_link", Mount(frame="tb/base_scan", x_m=0.1, yaw_deg=180)),
+        ):
+            link = fields.mounting(mount, parent)
+            self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[link]))
+
+    def speak(self):
+        now, shape = time.time(), {"angle_increment": math.tau / 90, "range_min": 0.1, "range_max": 8.0}
+        self.odometry.publish(Odometry(header=fields.header(now, "tb/odom"), child_frame_id="tb/base_footprint"))
+        self.scans.publish(LaserScan(header=fields.header(now, "tb/base_scan"), ranges=[2.0] * 90, **shape))
+
+
+def until(condition, *steps):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        for step in steps:
+            step()
+        time.sleep(0.02)
+
+
+def test_mounts_and_frames_are_taken_from_the_base(context, keep):
+    base, lookout = keep(Base(context)), keep(Lookout(context, BURGER))
+    until(lambda: not (lookout.unheard or lookout.unplaced), base.speak, lookout.look)
+    found = lookout.found
+    assert (found.lidar.x_m, abs(found.lidar.yaw_deg)) == pytest.approx((0.1, 180))
+    assert len(differences(BURGER, found)) == 2
+    estimate = m.Estimate(1.0, 0, Pose(), np.eye(3), Pose(), m.Health.GOOD)
+    (link,) = next(t for t in topics(found)[m.Estimate] if t.name == "/tf").encode(estimate).transforms
+    assert (link.header.frame_id, link.child_frame_id) == ("map", "tb/odom")
+
+
+def test_a_base_in_another_namespace_and_one_that_takes_another_type_are_named(context, keep):
+    keep(Base(context)).create_subscription(Twist, "/cmd_vel", print, 1)
+    lookout = keep(Lookout(context, BURGER.changed(ros={"namespace": ""})))
+    until(lambda: "Odometry on /tb/odom" in lookout.awaited() and lookout.type_mismatch(lookout.base_command))
+    assert lookout.awaited().startswith("nothing is arriving on odom, scan")
+    assert "base has /cmd_vel as geometry_msgs/msg/Twist," in lookout.type_mismatch(lookout.base_command)
+
+
+def test_a_robot_refuses_a_domain_with_a_simulator_in_it(context, keep, tmp_path):
+    keep(Node("gazebo", context=context)).create_publisher(Clock, "/clock", 1)
+    done = courier("robot", "--profile", "generic", "--domain", context.get_domain_id(), home=tmp_path)
+    assert (done.returncode, "A simulator publishes /clock" in done.stderr) == (2, True)
+
+
+def test_a_stop_status_is_read_from_any_installed_type():
+    flag = {"type": "sensor_msgs/msg/BatteryState", "field": "present", "stopped_when": False}
+    (topic,) = topics(BURGER.changed(ros={"base_stop": flag}))[r.BaseStop]
+    assert [topic.decode(BatteryState(present=on)).engaged for on in (True, False)] == [False, True]
+    with pytest.raises(InputError, match="Did you mean 'present'"):
+        topics(BURGER.changed(ros={"base_stop": flag | {"field": "presnt"}}))
+
+
+def test_settings_can_be_read_as_parameters_but_not_set(context, keep):
+    node = keep(CourierNode("safety", BURGER, context=context))
+    node.show_parameters(parameters_of(load_settings().changed(safety={"max_tilt_deg": 12}), "safety"))
+
+    def call(kind, name, **request):
+        caller = node.create_client(kind, f"/tb/safety/{name}")
+        until(caller.service_is_ready)
+        future = caller.call_async(kind.Request(**request))
+        assert node.spin_until(future.done, PATIENCE_S)
+        return future.result()
+
+    change = Parameter("safety.max_tilt_deg", value=80.0).to_parameter_msg()
+    assert not call(SetParameters, "set_parameters", parameters=[change]).results[0].successful
+    assert call(GetParameters, "get_parameters", names=[change.name]).values[0].double_value == 12
+
+
+def test_the_minute_before_a_stop_is_saved_with_the_mounts_and_old_bags_go(context, keep, tmp_path, monkeypatch):
+    monkeypatch.setattr(stop_recorder, "MAX_BAGS", 2)
+    for old in ("20200101-000000-estop", "20200102-000000-bumper"):
+        (tmp_path / old).mkdir()
+    base, recorder = keep(Base(context)), keep(StopRecorder(BURGER, tmp_path, context=context))
+    gate, heard = keep(CourierNode("safety", BURGER, [m.SafetyState], context=context)), []
+    monkeypatch.setattr(recorder, "keep", heard.append)
+
+    def latest(topic):
+        return [entry for entry in heard if entry.channel.topic_name == topic]
+
+    def say(cause):
+        gate.publish(m.SafetyState(1.0, m.SafetyMode.EMERGENCY_STOP, cause, "", 0.0))
+
+    until(lambda: latest("/tb/safety_state"), lambda: say("startup"), recorder.look)
+    until(
+        lambda: latest("/tb/odom") and latest("/tb/scan") and len(latest("/tf_static")) == 2, base.speak, recorder.look
+    )
+    until(lambda: b"tipping" in latest("/tb/safety_state")[-1].serialized, lambda: say("tipping"), recorder.look)
+    monkeypatch.delattr(recorder, "keep")
+    # The same messages, as if they had come over 100 s that ended just now.
+    began, states = time.time() - 100, latest("/tb/safety_state")
+    steady = (latest("/tb/odom")[0], latest("/tb/scan")[0], states[0])
+    script = [(0, entry) for entry in latest("/tf_static")] + [(t, entry) for t in range(100) for entry in steady]
+    for t, entry in [*script, (99.5, states[-1])]:
+        recorder.keep(Entry(began + t, entry.channel, entry.serialized))
+    recorder.run(lambda: True)
+
+    kept, saved = sorted(tmp_path.glob("2*"))
+    assert (kept.name, saved.name[-8:]) == ("20200102-000000-bumper", "-tipping")
+    with Bag(saved) as bag:
+        assert 60 <= bag.counts["scan"] <= 62
+        assert bag.profile.lidar.x_m == pytest.approx(0.1)
+
+
+def test_a_shadow_says_nothing_outside_its_own_namespace():
+    for name in ("jackal", "turtlebot3", "generic"):
+        table = topics(load_profile(name).changed(ros={"shadow": True}))
+        given = {kind for slot in SCHEDULE.values() for kind in slot.gives} | {r.Estop, m.GoalRequest, m.InitialPose}
+        assert [topic.name for kind in given for topic in table[kind] if topic.name.startswith("/")] == []
+
+
+def test_a_shadow_records_its_commands_beside_the_real_ones_and_hears_the_real_goal(context, keep, tmp_path):
+    profile, base, goals = BURGER.changed(ros={"shadow": True}), keep(Base(context)), []
+    recorder = keep(ShadowRecorder(profile, tmp_path, context=context))
+    gate = keep(CourierNode("safety", profile, [m.BaseCommand], context=context))
+    gate.listen(m.GoalRequest, goals.append)
+    driver, rviz = base.create_publisher(TwistStamped, "cmd_vel", 1), base.create_publisher(PoseStamped, "goal_pose", 1)
+
+    def rows():
+        with (tmp_path / "shadow.csv").open() as file:
+            return [row for row in csv.DictReader(file) if row["commanded_v"] and row["v"]]
+
+    def is_done():
+        base.speak()
+        driver.publish(TwistStamped(twist=fields.twist(Planar(0.2, -0.5))))
+        rviz.publish(PoseStamped(header=fields.header(0.0, "map"), pose=fields.pose(Pose(3.0, 4.0))))
+        gate.publish(m.BaseCommand(1.0, Planar(0.1, 0.25)))
+        gate.spin_until(bool, 0.02)
+        assert time.monotonic() < deadline
+        return bool(goals and rows())
+
+    deadline = time.monotonic() + PATIENCE_S
+    recorder.run(is_done)
+    row = rows()[0]
+    assert [row[key] for key in ("would_v", "would_w", "commanded_v", "commanded_w")] == ["0.1", "0.25", "0.2", "-0.5"]
+    assert goals[0].pose[:2] == (3, 4)
+    assert [end.node_name for end in base.get_publishers_info_by_topic("/tb/cmd_vel")] == ["base"]
+    with AnyReader([tmp_path / "bag"]) as bag:
+        assert {"/tb/cmd_vel", "/tb/shadow/cmd_vel"} <= bag.topics.keys()
+
+
+def test_two_robots_share_a_domain_by_their_namespaces(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    claims = [Claim(7, tmp_path / name, f"site/{name}") for name in ("a", "b")]
+    assert find_graph(None, "/site/b") == (7, tmp_path / "b")
+    with pytest.raises(InputError, match="/site/a, /site/b"):
+        find_graph(7)
+    with pytest.raises(InputError, match="already running"):
+        Claim(7, tmp_path, "site/a")
+    for claim in claims:
+        claim.release()
+
+
+def test_a_robot_follows_ros_domain_id_and_only_the_network_option_leaves_the_middleware_alone(monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "12")
+    assert (robot_domain(None), robot_domain(0)) == (12, 0)
+    assert environment(12, network=True) == {"ROS_DOMAIN_ID": "12"}
+    assert environment(12)["FASTDDS_DEFAULT_PROFILES_FILE"].endswith("loopback.xml")
+
+
+def test_a_profile_may_have_its_command_type_at_the_top():
+    assert Profile(**BURGER.model_dump() | {"command_type": "Twist"}).ros.command_type == "Twist"
+
+
+def test_rviz_shows_only_topics_that_exist_with_a_qos_that_matches():
+    view = yaml.safe_load((share() / "config" / "courier.rviz").read_text())["Visualization Manager"]
+    known = {topic.name: topic for views in topics(load_profile()).values() for topic in views}
+    shown = [part["Topic"] for part in view["Displays"] + view["Tools"] if "Topic" in part]
+    assert len(shown) > 5
+    for topic in shown:
+        assert (topic["Durability Policy"] == "Transient Local") == (known[topic["Value"]].sent_with is LATCHED)
+
+
+def test_with_no_base_it_names_what_it_waits_for_and_ends_cleanly(context, tmp_path):
+    options = "--profile", "jackal", "--namespace", "j1", "--domain", context.get_domain_id(), "--out", tmp_path
+    robot = start("robot", *options, "--ros-args", "-p", "control.samples:=300", home=tmp_path)
+    waiting = read_until(robot.stdout, "Waiting for the base")
+    robot.terminate()
+    assert (finish(robot).returncode, "platform/odom, sensors/lidar2d_0/scan" in waiting) == (0, True)
+    assert yaml.safe_load((tmp_path / "settings.yaml").read_text())["settings"]["control"]["samples"] == 300
