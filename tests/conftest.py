@@ -7,7 +7,14 @@ from courier.threads import ONE_THREAD
 os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pools
 
 # These start ROS nodes. They run one after another, since two graphs could pick the same domain.
-ON_A_GRAPH = {"test_browser.py", "test_gate_process.py", "test_graph.py", "test_nodes.py", "test_on_the_graph.py"}
+ON_A_GRAPH = {
+    "test_browser.py",
+    "test_gate_process.py",
+    "test_graph.py",
+    "test_nodes.py",
+    "test_on_the_graph.py",
+    "test_robot.py",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
