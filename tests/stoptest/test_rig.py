@@ -7,7 +7,8 @@ import pytest
 from courier.messages import Autonomy
 from courier.readings import Scan
 from courier.safety.gate import Gate
-from courier.stoptest.judge import Outcome, judge
+from courier.stoptest.judge import judge
+from courier.stoptest.outcomes import Outcome
 from courier.stoptest.process_host import ProcessHost
 from courier.stoptest.runner import rig_recipe, row_of
 from courier.stoptest.script import run_trial

@@ -22,7 +22,8 @@ def standin(
     name: Annotated[str, typer.Argument(help=BASE_HELP)],
     world: o.World = "room",
     start: Annotated[
-        str | None, typer.Option("--from", help="The place, or x,y, where it stands, facing east. By default the first.")
+        str | None,
+        typer.Option("--from", help="The place, or x,y, where it stands, facing east. By default the first."),
     ] = None,
     namespace: Annotated[str, typer.Option(help="The base's ROS namespace.")] = "",
     twist: Annotated[bool, typer.Option("--twist", help="Take a plain Twist, as bases did before Jazzy.")] = False,

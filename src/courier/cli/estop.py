@@ -15,9 +15,12 @@ from courier.cli.progress import Bar
 from courier.errors import InputError, RunError
 
 MAX_TRIALS = 100_000
+LIVE_OPTIONS = ("yes", "speed", "domain", "namespace")
+RIG_OPTIONS = ("in_process", "scenarios", "only", "controller", "weights", "settings", "jobs")
 
 
 def estop_test(
+    context: typer.Context,
     trials: Annotated[
         int | None, typer.Option(min=1, max=MAX_TRIALS, help="How many trials. By default one for each trigger.")
     ] = None,
@@ -34,9 +37,25 @@ def estop_test(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    live: Annotated[bool, typer.Option("--live", help="Slow trials on a running `courier robot`. IT MOVES.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --live: do not ask first.")] = False,
+    speed: Annotated[float | None, typer.Option(help="With --live: from 0.1 to 0.5 m/s. By default 0.3.")] = None,
+    domain: o.Domain = None,
+    namespace: o.Namespace = None,
     out: o.Out = None,
 ) -> None:
-    """Drive a simulated robot up to speed, inject faults, and report whether it stops as its profile promises."""
+    """Report whether the robot stops as its profile promises: a simulated one, or with --live the real one."""
+    typed = {name for name in context.params if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"}
+    for name in RIG_OPTIONS if live else LIVE_OPTIONS:
+        if name in typed:
+            why = "does not go with --live, which tries the robot as it is running" if live else "goes with --live"
+            raise InputError(f"--{name.replace('_', '-')} {why}.")
+    if live:
+        from courier.cli.estop_live import live_test
+
+        named = profile if "profile" in typed else None
+        raise typer.Exit(0 if live_test(trials, speed, yes, domain, namespace, out, named) else 1)
+
     from courier.files import write_json, write_yaml
     from courier.stoptest import results, runner
     from courier.stoptest.report import write_report
@@ -72,8 +91,9 @@ def estop_test(
     given = {"scenarios": scenarios, "settings": settings, "controller": controller, "weights": weights}
     replay += [f"--{name}={value}" for name, value in given.items() if value]
     write_json(folder / "summary.json", summary)
-    results.write_junit(folder / "junit.xml", rows, len(planned))
+    results.write_junit(folder / "junit.xml", rows, summary)
     write_report(folder / "report.html", summary, rows, recipe.profile, shlex.join(replay))
+    print(results.heading(summary))
     for row in list(filter(results.is_failure, rows))[:10]:
         print("Trial {trial} ({trigger}, {mode}, {ground}), {outcome}: {reason}.".format(**row))
     print(_in_words(summary), f"Report: {folder / 'report.html'}", sep="\n")

@@ -18,6 +18,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from PIL import Image
 
+from courier.evaluation.colours import COLOURS
 from courier.evaluation.log import EpisodeLog
 from courier.evaluation.metrics import people_gaps_m
 from courier.files import write_text
@@ -26,18 +27,8 @@ from courier.motion.footprint import corners
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.scenario import Scenario
 from courier.world.model import KINDS, Bounds, Role, polygons
-from courier.world.picture import ACCENT, GROUND_COLOUR, INK, fill, map_figure, save_picture, surroundings
+from courier.world.picture import ACCENT, fill, map_figure, save_picture, surroundings
 
-COLOURS = {
-    "ground": GROUND_COLOUR,
-    "ink": INK,
-    "robot": ACCENT,
-    "estimate": "#d97706",
-    "plan": "#0d9488",
-    "people": "#c0368c",
-    "unmapped": "#5b3fa8",
-    "contact": "#d92d20",
-}
 NEAR_M = 6.0  # what is this close to the robot's path is drawn in more detail
 FASTEST_PERSON_MPS = 8.0  # anyone faster was put somewhere else, and did not walk there
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
@@ -11,19 +10,13 @@ from courier.messages import SafetyMode
 from courier.robot import Profile
 from courier.schedule import TICK_S
 from courier.stoptest.bench import Record
+from courier.stoptest.outcomes import SATURATED, Outcome, found
 from courier.stoptest.trial import REACTION_S, Trial, promised_stop_m
-from courier.stoptest.triggers import SATURATED, Trigger
+from courier.stoptest.triggers import Trigger
 
 MAX_LAG_S = TICK_S  # a base that is later than this has missed a tick
 LEAD_IN_S = 0.1  # its timing matters from this long before the trigger
 BRAKING_SHARE = 0.9  # of its speed: a slower command is braking for an obstacle
-
-
-class Outcome(StrEnum):
-    PASSED = "passed"
-    VIOLATION = "violation"
-    OUTSIDE = "outside the envelope"  # it overran where nothing is promised
-    UNJUDGED = "not judged"  # the rig could not carry the trial out
 
 
 @dataclass(frozen=True)
@@ -66,17 +59,17 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> V
     latches, cause = trigger.release is not None, _cause(record, trigger)
     lag_s = lags[(times >= began - LEAD_IN_S) & (times <= max(rested_at, began))].max()
 
-    broken = _found(
+    broken = found(
         (math.isinf(answered_at), "the gate never commanded a stop"),
         (not held, "the latch did not hold" if latches else "it was told to move again while the fault remained"),
         (reset_moved, "the reset started motion"),
     )
-    mistimed = _found(
+    mistimed = found(
         (math.inf > latency_s > allowed_s, f"it answered after {1e3 * latency_s:.0f} ms, not {1e3 * allowed_s:.0f}"),
         (bool(trigger.causes) and not cause, f"no stop was published for {' or '.join(trigger.causes)}"),
         (latches and math.isinf(record.reset_at), "the stop could not be reset"),
     )
-    overran = _found(
+    overran = found(
         (record.contacts > 0, "it touched something"),
         (stop_m > limit_m, f"it took {stop_m:.3f} m to stop, not {limit_m:.3f}"),
         (record.reset_at < rested_at, "the reset was granted while it still moved"),
@@ -105,10 +98,6 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> V
         contacts=record.contacts,
         rig_lag_ms=round(1e3 * float(lag_s), 1),
     )
-
-
-def _found(*checks: tuple[bool, str]) -> list[str]:
-    return [reason for failed, reason in checks if failed]
 
 
 def _answered_at(record: Record, profile: Profile, below_mps: float) -> float:

@@ -1,25 +1,20 @@
-"""The rig's report: one page that needs no other file."""
+"""The report of a simulated stop test."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from courier.evaluation.report import COLOURS
-from courier.files import write_text
+from courier.evaluation.colours import COLOURS
 from courier.geometry import Twist
 from courier.robot import Profile
 from courier.safety.field import safe_speed_mps
-from courier.stoptest.judge import Outcome
+from courier.stoptest.outcomes import SATURATED, Outcome, Row
+from courier.stoptest.pages import write_page
 from courier.stoptest.results import is_failure
-from courier.stoptest.runner import Row
 from courier.stoptest.trial import REACTION_S, promised_stop_m
-from courier.stoptest.triggers import SATURATED
 
 MAX_LISTED = 50
 GROUND_COLOURS = ("#1667d9", "#0d9488", "#5b3fa8", "#d97706", "#c0368c", "#667085")
@@ -27,24 +22,20 @@ GROUND_COLOURS = ("#1667d9", "#0d9488", "#5b3fa8", "#d97706", "#c0368c", "#66708
 
 def write_report(path: Path, summary: Mapping[str, Any], rows: Sequence[Row], profile: Profile, replay: str) -> None:
     """`replay` is the command of the run, to which `--only` can be added."""
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(f"courier.{name}") for name in ("stoptest", "evaluation")])
-    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    pages.filters["figure"] = lambda value, decimals=1: "–" if value is None else f"{value:.{decimals}f}"
-    page = pages.get_template("stops.html").render(
-        title=f"Simulated stop test of {profile.name}",
-        colours=COLOURS,
-        summary=summary,
+    write_page(
+        path,
+        "stops.html",
+        summary,
+        _plot(rows, profile),
         profile=profile,
         reaction_ms=1e3 * REACTION_S,
-        plot=_plot(rows, profile),
         failures=[row for row in rows if is_failure(row)][:MAX_LISTED],
         repeated=[row for row in rows if row["repeats"]][:MAX_LISTED],
         replay=replay,
     )
-    write_text(path, page)
 
 
-def _plot(rows: Sequence[Row], profile: Profile) -> str:
+def _plot(rows: Sequence[Row], profile: Profile) -> Figure:
     figure = Figure((12, 4.6), dpi=110, layout="constrained")
     by_speed, by_limit = figure.subplots(1, 2)
     judged = [row for row in rows if row["outcome"] != Outcome.UNJUDGED and row["trigger"] != SATURATED]
@@ -70,8 +61,5 @@ def _plot(rows: Sequence[Row], profile: Profile) -> str:
     by_limit.set(title="Every trial", xlabel="promised distance (m)")
     for axes in (by_speed, by_limit):
         axes.set(ylabel="stopping distance (m)", xlim=(0, None), ylim=(0, None))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
         axes.legend(frameon=False, fontsize=9)
-    figure.savefig(picture := io.BytesIO(), format="png")
-    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    return figure

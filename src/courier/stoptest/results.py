@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,10 +13,8 @@ from courier.files import write_text
 from courier.geometry import Twist
 from courier.robot import Profile
 from courier.safety.field import safe_speed_mps
-from courier.stoptest.judge import Outcome
-from courier.stoptest.runner import Row
+from courier.stoptest.outcomes import SATURATED, SWITCHES, Outcome, Row
 from courier.stoptest.trial import promised_stop_m
-from courier.stoptest.triggers import SATURATED, SWITCHES
 
 
 def saved(rows: Iterable[Row], path: Path) -> Iterator[Row]:
@@ -36,21 +34,36 @@ def is_failure(row: Row) -> bool:
     return row["outcome"] in (Outcome.VIOLATION, Outcome.UNJUDGED)
 
 
-def summarize(rows: Sequence[Row], planned: int, profile: Profile) -> dict[str, Any]:
-    counted = [row for row in rows if row["trigger"] != SATURATED or is_failure(row)]
-    outcomes = Counter(row["outcome"] for row in counted)
-    promised = [row for row in counted if row["in_envelope"]]
+def heading(summary: Mapping[str, Any]) -> str:
+    return f"{summary['kind'].capitalize()} stop test of {summary['profile']}"
+
+
+def tally(kind: str, rows: Sequence[Row], planned: int, profile: Profile) -> dict[str, Any]:
+    """What every summary says. `kind` is simulated or live."""
+    outcomes = Counter(row["outcome"] for row in _counted(rows))
     return {
-        "simulated": True,
+        "kind": kind,
+        "simulated": kind == "simulated",
         "profile": profile.name,
         "passed": len(rows) == planned and not any(map(is_failure, rows)),
         "planned": planned,
         "trials": len(rows),
-        "in_envelope": len(promised),
         "violations": outcomes[Outcome.VIOLATION],
         "not_judged": outcomes[Outcome.UNJUDGED],
-        "overran_outside_envelope": outcomes[Outcome.OUTSIDE],
         "repeats": sum(row["repeats"] for row in rows),
+    }
+
+
+def _counted(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row["trigger"] != SATURATED or is_failure(row)]
+
+
+def summarize(rows: Sequence[Row], planned: int, profile: Profile) -> dict[str, Any]:
+    """Of simulated trials."""
+    counted = _counted(rows)
+    return tally("simulated", rows, planned, profile) | {
+        "in_envelope": sum(row["in_envelope"] for row in counted),
+        "overran_outside_envelope": sum(row["outcome"] == Outcome.OUTSIDE for row in counted),
         "switches": _figures([row for row in rows if row["trigger"] in SWITCHES]),
         "saturated_cpu": _figures([row for row in rows if row["trigger"] == SATURATED]),
         "triggers": {
@@ -94,11 +107,12 @@ def _ground(rows: Sequence[Row], profile: Profile) -> dict[str, Any]:
     }
 
 
-def write_junit(path: Path, rows: Sequence[Row], planned: int) -> None:
+def write_junit(path: Path, rows: Sequence[Row], summary: Mapping[str, Any]) -> None:
     """A violation fails, a trial that was not judged is an error, and what is not promised is skipped."""
-    suite = ElementTree.Element("testsuite", name="courier estop-test (simulated)")
+    suite = ElementTree.Element("testsuite", name=f"courier estop-test ({summary['kind']})")
+    conditions = ": {mode}, {speed_share:.0%} speed, {ground}" if summary["simulated"] else ""
     for row in rows:
-        name = "trial {trial}: {mode}, {speed_share:.0%} speed, {ground}".format(**row)
+        name = ("trial {trial}" + conditions).format(**row)
         case = ElementTree.SubElement(suite, "testcase", classname=f"estop.{row['trigger']}", name=name)
         if is_failure(row):
             ElementTree.SubElement(
@@ -107,9 +121,10 @@ def write_junit(path: Path, rows: Sequence[Row], planned: int) -> None:
         elif not row["passed"]:
             excuse = "on a saturated CPU" if row["trigger"] == SATURATED else row["outcome"]
             ElementTree.SubElement(case, "skipped", message=f"{excuse}: {row['reason']}")
-    if len(rows) < planned:
+    if len(rows) < summary["planned"] or summary.get("ended_because"):
         case = ElementTree.SubElement(suite, "testcase", classname="estop", name="every trial ran")
-        ElementTree.SubElement(case, "error", message=f"the run ended after {len(rows)} of {planned} trials")
+        ended = f"the run ended after {len(rows)} of {summary['planned']} trials. {summary.get('ended_because', '')}"
+        ElementTree.SubElement(case, "error", message=ended.rstrip(". "))
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     suite.attrib |= {name: str(len(suite.findall(pattern))) for name, pattern in counts.items()}
     ElementTree.indent(suite)

@@ -6,18 +6,16 @@ import time
 from collections.abc import Generator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from courier.files import write_yaml
 from courier.recipe import Recipe, make_recipe
 from courier.stoptest.bench import BOUNDS, TRACK
 from courier.stoptest.host import Host
-from courier.stoptest.judge import Outcome, judge
+from courier.stoptest.judge import judge
+from courier.stoptest.outcomes import Outcome, Row, make_row
 from courier.stoptest.script import run_trial
 from courier.stoptest.trial import Trial
 from courier.stoptest.triggers import triggers
-
-Row = dict[str, Any]
 
 SUPERVISOR_TIMEOUT_S = 0.5  # the rig requires a heartbeat, so that it can take it away
 ATTEMPTS = 5  # at a trial that cannot be judged on the graph
@@ -55,12 +53,9 @@ def row_of(host: Host, recipe: Recipe, trial: Trial, attempts: int = 1) -> Row:
         if verdict.outcome is not Outcome.UNJUDGED or len(repeats) + 1 == attempts:
             break
         repeats.append(verdict.reason)
-    figures, conditions = asdict(verdict), asdict(trial)
-    row = {"trial": conditions.pop("number"), "trigger": trial.trigger, "passed": verdict.outcome is Outcome.PASSED}
-    row |= {column: figures[column] for column in ("latency_ms", "stop_m", "limit_m")} | figures | conditions
-    row |= {"in_envelope": trial.is_in_envelope(recipe.profile), "timeout_s": round(trigger.timeout_s, 3)}
-    row |= {"repeats": len(repeats), "repeated_because": "; ".join(repeats)}
-    return {column: int(value) if isinstance(value, bool) else value for column, value in row.items()}
+    conditions = {name: value for name, value in asdict(trial).items() if name != "number"}
+    conditions |= {"in_envelope": trial.is_in_envelope(recipe.profile), "timeout_s": round(trigger.timeout_s, 3)}
+    return make_row(trial.number, trial.trigger, "simulated", asdict(verdict) | conditions, repeats)
 
 
 def rows_on_graph(recipe: Recipe, path: Path, trials: Sequence[Trial]) -> Generator[Row, None, None]:

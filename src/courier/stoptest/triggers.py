@@ -13,6 +13,7 @@ from courier.messages import Autonomy, Command, InitialPose, NavCommand, Operato
 from courier.motion.dynamics import Ramps, roll_out
 from courier.readings import BaseStop, Bumper, Estop, Imu, Message, Odometry, Scan, Supervisor
 from courier.recipe import Recipe
+from courier.safety.allowances import sensor_timeouts_s
 from courier.safety.field import turning_braking_mps2
 from courier.safety.gate import CAP_TIMEOUT_S
 from courier.safety.inputs import TILT_FILTER_S
@@ -21,13 +22,12 @@ from courier.sim.crowd import PERSON_RADIUS_M
 from courier.stoptest import faults
 from courier.stoptest.bench import STOPPING_S, Bench
 from courier.stoptest.faults import Fault
+from courier.stoptest.outcomes import SATURATED
 from courier.stoptest.trial import REACTION_S
 from courier.teleop.inputs import INPUT_TIMEOUT_S
 
 Action = Callable[[Bench], None]
 
-SWITCHES = ("estop", "bumper", "base_stop")
-SATURATED = "saturated_cpu"
 LATE_S, CLOCK_JUMP_S, FLOOD_COPIES = 0.6, 5.0, 25
 BY_HAND, BY_ITSELF = (Autonomy.MANUAL, Autonomy.ASSISTED), (Autonomy.AUTONOMOUS,)
 
@@ -60,7 +60,10 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
     limits, safety = recipe.profile.limits, recipe.settings.safety
     tilt = min(math.radians(2 * safety.max_tilt_deg), math.pi / 2)
     leaning = faults.changed(acceleration=(0.0, 9.81 * math.sin(tilt), 9.81 * math.cos(tilt)))
-    racing, rolling_back = Twist(1.3 * limits.speed_mps, 0.0), Twist(-limits.reverse_mps - 0.4, 0.0)
+    racing, rolling_back = (
+        Twist(max(1.3 * limits.speed_mps, limits.speed_mps + 0.1), 0.0),
+        Twist(-limits.reverse_mps - 0.4, 0.0),
+    )
 
     def switch(kind: Callable[[float, bool], Message], cause: str) -> Trigger:
         def press(bench: Bench) -> None:
@@ -96,7 +99,8 @@ def _emergencies(recipe: Recipe) -> dict[str, Trigger]:
 
 def _bad_inputs(recipe: Recipe) -> dict[str, Trigger]:
     profile, safety, localization = recipe.profile, recipe.settings.safety, SCHEDULE["localization"]
-    scan_s, odometry_s = safety.scan_timeout_s, safety.odometry_timeout_s
+    timeouts_s = sensor_timeouts_s(profile, safety)
+    scan_s, odometry_s = timeouts_s["scan"], timeouts_s["odometry"]
     command_s = INPUT_TIMEOUT_S + SCHEDULE["teleop"].period_s
     sensors: dict[str, tuple[type[Message], float, Fault]] = {
         "scan": (Scan, scan_s, faults.changed(ranges=np.full(profile.lidar.beams, np.nan))),

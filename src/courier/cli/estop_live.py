@@ -1,0 +1,114 @@
+"""`courier estop-test --live`."""
+
+import signal
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from courier.cli import options as o
+from courier.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from courier.robot import Profile
+
+SPEED_MPS, SLOWEST_MPS, FASTEST_MPS = 0.3, 0.1, 0.5
+MAX_TRIALS = 20  # it keeps its place by odometry, which drifts
+
+
+def live_test(
+    trials: int | None,
+    speed_mps: float | None,
+    yes: bool,
+    domain: int | None,
+    namespace: str | None,
+    out: Path | None,
+    named: str | None,
+) -> bool:
+    """Returns whether the robot passed. `named` is the profile that the user takes it to have, if they say."""
+    from courier.files import write_json
+    from courier.recipe import FILE_NAME, load_recipe
+    from courier.robot import load_profile
+    from courier.ros.client import joined
+    from courier.ros.domains import find_graph, running_graphs
+    from courier.stoptest import results
+    from courier.stoptest.live.course import TRIGGERS
+    from courier.stoptest.live.graph_link import GraphLink
+    from courier.stoptest.live.measures import Track
+    from courier.stoptest.live.operator import Operator
+    from courier.stoptest.live.report import write_report
+    from courier.stoptest.live.runner import live_rows
+
+    count, speed_mps = trials or len(TRIGGERS), SPEED_MPS if speed_mps is None else speed_mps
+    if count > MAX_TRIALS:
+        raise InputError(f"A live test makes at most {MAX_TRIALS} trials, since it keeps its place by odometry.")
+    if not SLOWEST_MPS <= speed_mps <= FASTEST_MPS:
+        raise InputError(f"--speed must be between {SLOWEST_MPS} and {FASTEST_MPS} m/s, not {speed_mps}.")
+    domain, path = find_graph(domain, namespace)
+    profile = (recipe := load_recipe(path)).profile
+    if not recipe.on_robot or profile.ros.shadow:
+        running = "in shadow mode" if recipe.on_robot else "a simulation"
+        raise InputError(f"--live needs a running `courier robot` that drives its base, and this graph is {running}.")
+    if named and (name := load_profile(named).name) != profile.name:
+        raise InputError(f"The running robot has the profile {profile.name}, not {name}.")
+    if out and (out / FILE_NAME).resolve() in running_graphs().values():
+        raise InputError(f"The robot is running from {out}. Give another --out.")
+    _confirm(profile, count, min(speed_mps, profile.limits.speed_mps), yes)
+    folder = o.out_folder(out, "estop-test-live")
+    recipe.save(folder)
+
+    # Raised inside the middleware, KeyboardInterrupt would come out as some other error, and skip the last stop.
+    interrupted, rows, tracks, ended_because = threading.Event(), [], list[dict[str, Track]](), ""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: interrupted.set())
+    with joined(domain, recipe.network) as context:
+        operator = Operator(link := GraphLink(context, profile), interrupted.is_set)
+        try:
+            with closing(live_rows(operator, profile, count, speed_mps, tracks)) as running_trials:
+                for row in results.saved(running_trials, folder / "trials.csv"):
+                    rows.append(row)
+                    print(_in_words(row), flush=True)
+        except (RunError, KeyboardInterrupt) as error:
+            ended_because = str(error) or "It was interrupted."
+        stand_in = link.sees_a_stand_in
+
+    summary = results.tally("live", rows, count, profile) | {"stand_in": stand_in, "ended_because": ended_because}
+    summary["passed"] &= not ended_because
+    write_json(folder / "summary.json", summary)
+    results.write_junit(folder / "junit.xml", rows, summary)
+    write_report(folder / "report.html", summary, rows, tracks, profile)
+    if ended_because:
+        print(f"Ended after {len(rows)} of {count} trials. {ended_because}")
+    print("{trials} live trials: {violations} violations, {not_judged} not judged.".format(**summary))
+    if operator.has_left_it_latched:
+        print("The emergency stop is latched. Release it with `courier reset`.")
+    print(f"Report: {folder / 'report.html'}")
+    return summary["passed"]
+
+
+def _confirm(profile: "Profile", count: int, speed_mps: float, yes: bool) -> None:
+    from courier.stoptest.live.course import LEASH_M
+
+    print(f"Live stop test of {profile.name}")
+    print(f"THE ROBOT WILL MOVE: {count} short runs at up to {speed_mps:g} m/s, out and back, turning on the spot.")
+    print(f"It needs {LEASH_M} m of clear, level floor ahead and behind, and cannot see steps or cables.")
+    print("Keep a hand on its own stop button. Ctrl-C stops it too.", flush=True)
+    if yes:
+        return
+    try:
+        answer = input("Type yes to begin: ")
+    except EOFError:
+        print(file=sys.stderr)
+        raise InputError("Nobody confirmed that the robot may move. Answer the question, or give --yes.") from None
+    if answer.strip().casefold() not in ("y", "yes"):
+        raise RunError("Not confirmed, so the robot was not moved.")
+
+
+def _in_words(row: dict) -> str:
+    measured = (
+        " From {speed_mps:.2f} m/s it stopped in {odometry_stop_m:.3f} m by odometry and {scan_stop_m:.3f} m by scan,"
+        " of {limit_m:.3f} m allowed."
+    )
+    said = "Trial {trial} ({trigger}): {outcome}" + (": {reason}." if row["reason"] else ".")
+    return (said + measured * (row["stop_m"] is not None)).format(**row)

@@ -1,0 +1,108 @@
+"""The verdict on a live trial, from what the gate said and what the robot's own sensors showed."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from courier.geometry import Twist
+from courier.messages import STILL, BaseCommand, SafetyMode, SafetyState
+from courier.readings import Odometry, Scan
+from courier.robot import Profile
+from courier.stoptest.live.course import Record, Trigger, last_word
+from courier.stoptest.live.measures import Track, by_odometry
+from courier.stoptest.outcomes import Outcome, found
+from courier.stoptest.trial import REACTION_S, promised_stop_m
+
+MOTOR_LAG_S = 0.05  # at a crawl even good brakes take this much longer than their deceleration implies
+SCAN_ERROR_M = 0.01
+AGREEMENT, AGREEMENT_M = 0.1, 0.02  # on the length of the whole run: this share of it, and this much more
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    reason: str = ""
+    latency_ms: float | None = None
+    latency_limit_ms: float | None = None
+    stop_m: float | None = None  # the longer of the two measures
+    limit_m: float | None = None
+    odometry_stop_m: float | None = None
+    scan_stop_m: float | None = None
+    speed_mps: float | None = None
+    braking_mps2: float | None = None
+    odometry_run_m: float | None = None
+    scan_run_m: float | None = None
+    latch_held: bool | None = None
+    reset_moved: bool | None = None
+
+
+class Judged(NamedTuple):
+    verdict: Verdict
+    tracks: dict[str, Track]  # by each measure, from the time and place of the trigger
+
+
+def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
+    began = record.triggered_at
+    if math.isinf(began):
+        return Judged(Verdict(Outcome.UNJUDGED, f"it did not keep a steady speed ({last_word(record.heard)})"), {})
+
+    def heard(kind: type) -> list[Any]:
+        return [message for _, message in record.heard if isinstance(message, kind)]
+
+    commands = [(at, message.twist) for at, message in record.heard if isinstance(message, BaseCommand) and at >= began]
+    answered_at = next((at for at, twist in commands if twist == STILL), math.inf)
+    moves = [at for at, twist in commands if at > answered_at and twist != STILL]
+    states = [(at, message.mode) for at, message in record.heard if isinstance(message, SafetyState)]
+    latched = [mode is SafetyMode.EMERGENCY_STOP for at, mode in states if answered_at <= at < record.reset_at]
+    held = all(at > record.reset_at for at in moves) and (not trigger.latches or (any(latched) and latched[-1]))
+    reset_moved = any(at > record.reset_at for at in moves)
+    latency_s, allowed_s = answered_at - began, trigger.timeout_s + REACTION_S
+    broken = found(
+        (math.isinf(answered_at), "the gate never commanded a stop"),
+        (not held, "the latch did not hold" if trigger.latches else "it was told to move again"),
+        (reset_moved, "the reset started motion"),
+        (math.inf > latency_s > allowed_s, f"it answered after {1e3 * latency_s:.0f} ms, not {1e3 * allowed_s:.0f}"),
+    )
+    figures: dict[str, Any] = {
+        "latency_ms": round(1e3 * latency_s, 2) if math.isfinite(latency_s) else None,
+        "latency_limit_ms": round(1e3 * allowed_s, 2),
+        "latch_held": held if trigger.latches else None,
+        "reset_moved": reset_moved if trigger.latches else None,
+    }
+
+    wheels, lidar = by_odometry(heard(Odometry)), record.surveyor.track(heard(Scan))
+    by_wheels, by_lidar = wheels.cruise(record.cruise_from, began), lidar.cruise(record.cruise_from, began)
+    if not (by_wheels and by_wheels[0] > 0 and by_lidar and lidar.stamps[-1] > began) or math.isinf(answered_at):
+        outcome = Outcome.VIOLATION if broken else Outcome.UNJUDGED
+        lost = f"the {'scan' if by_wheels and by_wheels[0] > 0 else 'odometry'} did not follow the run"
+        return Judged(Verdict(outcome, "; ".join(broken or [lost]), **figures), {})
+
+    speed_mps, envelope = by_wheels[0], profile.envelope
+    wheels_m, lidar_m = wheels.furthest_m - by_wheels[1], lidar.furthest_m - by_lidar[1]
+    stop_m = max(wheels_m, lidar_m)
+    limit_m = promised_stop_m(profile, envelope.min_friction, Twist(speed_mps), trigger.timeout_s)
+    # At a crawl the allowance for delay would hide weak brakes, so they are judged apart. A skid shows only in the
+    # scan, whose stamp may lie anywhere in its sweep.
+    skid_m = max(0.0, lidar_m - wheels_m - speed_mps / profile.lidar.rate_hz / 2 - SCAN_ERROR_M)
+    braking_s = wheels.braking_s(answered_at, speed_mps) + 2 * skid_m / speed_mps
+    braking_mps2 = speed_mps / braking_s
+    broken += found(
+        (stop_m > limit_m, f"it took {stop_m:.3f} m to stop, not {limit_m:.3f}"),
+        (
+            braking_s > speed_mps / envelope.braking_mps2 + MOTOR_LAG_S,
+            f"it braked at {braking_mps2:.2f} m/s², and its profile counts on {envelope.braking_mps2:g}",
+        ),
+        (
+            abs(wheels.furthest_m - lidar.furthest_m) > AGREEMENT * wheels.furthest_m + AGREEMENT_M,
+            f"the run was {wheels.furthest_m:.2f} m by odometry, but {lidar.furthest_m:.2f} m by scan",
+        ),
+    )
+    measured = {"stop_m": stop_m, "limit_m": limit_m, "odometry_stop_m": wheels_m, "scan_stop_m": lidar_m}
+    measured |= {"speed_mps": speed_mps, "braking_mps2": braking_mps2}
+    measured |= {"odometry_run_m": wheels.furthest_m, "scan_run_m": lidar.furthest_m}
+    figures |= {name: round(value, 4) for name, value in measured.items()}
+    tracks = {
+        name: Track(track.stamps - began, track.ahead_m - reached_m)
+        for name, track, reached_m in (("odometry", wheels, by_wheels[1]), ("scan", lidar, by_lidar[1]))
+    }
+    return Judged(Verdict(Outcome.VIOLATION if broken else Outcome.PASSED, "; ".join(broken), **figures), tracks)
