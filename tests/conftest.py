@@ -11,6 +11,7 @@ ON_A_GRAPH = {
     "test_browser.py",
     "test_gate_process.py",
     "test_graph.py",
+    "test_nav2.py",
     "test_nodes.py",
     "test_on_the_graph.py",
     "test_robot.py",

@@ -1,4 +1,6 @@
-"""The mission's node: the `deliver` action, the compartment, and `resume`."""
+"""The mission's node: the `deliver` action, the compartment, `resume`, and what Nav2's clients expect."""
+
+from typing import Any
 
 from campus_courier.action import Deliver
 from campus_courier.srv import OpenCompartment
@@ -8,11 +10,13 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from courier.errors import InputError
-from courier.messages import GoalRequest, MissionStatus, Phase, Site
+from courier.messages import MissionStatus, Phase, Site
 from courier.mission.mission import Mission, Order
 from courier.readings import Message
 from courier.recipe import BY_HAND
 from courier.robot import Profile
+from courier.ros.nav2 import Nav2
+from courier.ros.nav2_map import MapServer
 from courier.ros.stack_messages import status_to_ros
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import DELIVER, OPEN, RESUME
@@ -21,9 +25,11 @@ from courier.world.places import find_place
 
 
 class MissionNode(StageNode):
-    def __init__(self, mission: Mission, world: World | None, profile: Profile, wall_time: bool) -> None:
+    def __init__(
+        self, mission: Mission, world: World | None, profile: Profile, wall_time: bool, **options: Any
+    ) -> None:
         """With no `world` the robot is making a map, and takes no jobs."""
-        super().__init__("mission", mission, profile, wall_time)
+        super().__init__("mission", mission, profile, wall_time, **options)
         self._mission, self._world = mission, world
         self.collect(Site)
         self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
@@ -32,11 +38,13 @@ class MissionNode(StageNode):
         )
         self.create_service(OpenCompartment, OPEN, self._open)
         self.create_service(Trigger, RESUME, self._resume)
+        self._nav2 = Nav2(self, mission, profile.ros.frames, mapping=not world)
+        self._map = MapServer(self, world.levels[0]) if world else None
 
     def _observe(self, message: Message) -> None:
-        if isinstance(message, GoalRequest) and not self._world:
-            raise InputError(BY_HAND)
-        if isinstance(message, Site) and self._world:
+        self._nav2.observe(message)
+        if isinstance(message, Site) and self._world and self._map:
+            self._map.show(message)
             self._world = self._world.with_places(Place(p.name, p.x, p.y, p.level) for p in message.places)
         super()._observe(message)
 
@@ -64,6 +72,8 @@ class MissionNode(StageNode):
 
     def publish(self, message: Message) -> None:
         super().publish(message)
+        if isinstance(message, MissionStatus):
+            self._nav2.follow(message)
         if isinstance(message, MissionStatus) and message.job in self._running:
             handle, outcome = self._running[message.job]
             handle.publish_feedback(Deliver.Feedback(status=status_to_ros(message)))

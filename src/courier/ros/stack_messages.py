@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 from campus_courier import msg as ours
+from geometry_msgs.msg import Pose as FullPose
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Path
 from sensor_msgs.msg import PointCloud2, PointField
 
 from courier import messages as m
 from courier.errors import InputError
-from courier.geometry import Pose, Twist, resample
+from courier.geometry import Pose, Twist, quaternion_yaw, resample
 from courier.ros import fields as f
 from courier.sim.truth import Truth
 
@@ -35,7 +36,7 @@ def uncertain_pose_to_ros(e: m.Estimate | m.InitialPose) -> PoseWithCovarianceSt
 
 def initial_pose_from_ros(given: PoseWithCovarianceStamped) -> m.InitialPose:
     _require_map_frame(given.header.frame_id)
-    return m.InitialPose(f.stamp_of(given), f.planar_pose(given.pose.pose), f.planar_covariance(given.pose))
+    return m.InitialPose(f.stamp_of(given), given_pose(given.pose.pose), f.planar_covariance(given.pose))
 
 
 def goal_request_to_ros(request: m.GoalRequest) -> PoseStamped:
@@ -44,12 +45,20 @@ def goal_request_to_ros(request: m.GoalRequest) -> PoseStamped:
 
 def goal_request_from_ros(request: PoseStamped) -> m.GoalRequest:
     _require_map_frame(request.header.frame_id)
-    return m.GoalRequest(f.stamp_of(request), f.planar_pose(request.pose))
+    return m.GoalRequest(f.stamp_of(request), given_pose(request.pose))
+
+
+def given_pose(given: FullPose) -> Pose:
+    """A pose that a person may have typed, so its quaternion need not be of unit length."""
+    turn = given.orientation
+    size = math.hypot(turn.x, turn.y, turn.z, turn.w) or 1.0
+    yaw = quaternion_yaw(turn.x / size, turn.y / size, turn.z / size, turn.w / size)
+    return Pose(given.position.x, given.position.y, yaw)
 
 
 def _require_map_frame(frame: str) -> None:
-    if frame not in (f.MAP, ""):
-        raise InputError(f"The pose is in the frame '{frame}', and must be in '{f.MAP}'.")
+    if frame.lstrip("/") not in (f.MAP, ""):
+        raise InputError(f"The pose is in the frame '{frame[:60]}', and must be in '{f.MAP}'.")
 
 
 def obstacles_to_ros(obstacles: m.Obstacles) -> PointCloud2:
