@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint env
+.PHONY: demo test lint env pins
 
 demo: env  ## one delivery across the built-in campus, on real ROS 2 nodes
 	$(BIN)/courier deliver --from "Mail Room" --to Library --out runs/demo
@@ -20,6 +20,14 @@ lint: env
 env: $(UV)  ## the locked environment, in .venv/
 	$(UV) sync --locked --inexact
 	@rm -rf .venv/lib/python*/site-packages/*.egg-info
+
+# robot.txt is resolved for Arm, which has the fewer wheels. CI installs it on x86-64.
+PIN := $(UV) pip compile --quiet --python-version 3.12 --no-annotate --custom-compile-command "make pins"
+pins: $(UV)  ## the lock file, and what a robot installs, from pyproject.toml
+	$(UV) lock
+	$(PIN) pyproject.toml --excludes requirements/not-on-a-robot.txt --constraints requirements/ubuntu.txt \
+	  --python-platform aarch64-manylinux_2_39 --only-binary :all: --output-file requirements/robot.txt
+	$(PIN) requirements/jazzy.in --constraints requirements/robot.txt --generate-hashes --output-file requirements/jazzy.txt
 
 .tools/bin/uv:
 	python3 -m venv .tools

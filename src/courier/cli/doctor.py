@@ -115,7 +115,7 @@ def _from_graph(
             patient = Patient(recipe.profile, patient.settings if own_settings else recipe.settings, has_profile=True)
             network = network or recipe.network
     domain, stopping, stopped = robot_domain(domain), until_interrupted(), ""
-    where = f"under {patient.profile.ros.absolute('')} in ROS domain {domain}"
+    where = f"under /{patient.profile.ros.namespace} in ROS domain {domain}"
     print(f"Listening {where}, {'on the network' if network else 'on loopback'}.", file=sys.stderr, flush=True)
     with joined(domain, network) as context:
         node = Doctor(context, patient, stopping)

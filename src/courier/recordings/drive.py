@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Drive:
 
     def __init__(self, readings: Iterable[Message]) -> None:
         rows: dict[str, list[tuple[float, ...]]] = {key: [] for key in ("odom", "rate", "force", "fix", "command")}
-        self.scans: list[Scan] = []
+        scans = []
         for reading in readings:
             match reading:
                 case Odometry():
@@ -46,8 +47,13 @@ class Drive:
                     rows["fix"].append((reading.stamp, reading.latitude, reading.longitude))
                 case BaseCommand():
                     rows["command"].append((reading.stamp, *reading.twist))
-                case Scan() if not self.scans or reading.stamp > self.scans[-1].stamp:
-                    self.scans.append(reading)
+                case Scan():
+                    scans.append(reading)
+        # A clock that is set during a recording jumps by years. The side of the jump with more odometry counts.
+        middle = median_low(row[0] for row in rows["odom"]) if rows["odom"] else 0.0
+        rows = {key: [row for row in table if abs(row[0] - middle) < MAX_S] for key, table in rows.items()}
+        by_stamp = {scan.stamp: scan for scan in scans if abs(scan.stamp - middle) < MAX_S}
+        self.scans = [by_stamp[stamp] for stamp in sorted(by_stamp)]
         odometry = _table(rows["odom"], 6)
         self.path, self.twists = _path(odometry), odometry[:, (0, 4, 5)]
         self.rates, self.forces = _table(rows["rate"], 4), _table(rows["force"], 4)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.duration import Infinite
+from rclpy.qos import LivelinessPolicy, QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
@@ -24,12 +25,14 @@ from courier.recordings.doctor.evidence import End, Evidence, Mismatch, Patient,
 from courier.recordings.frames import mounts_among
 from courier.recordings.storage import Record, Topic
 from courier.ros.node import CourierNode, arrivals
-from courier.ros.topics import ALL_LATCHED, CLOCK, RELIABLE, STATIC_TF, base_command, topics, type_name
+from courier.ros.topics import ALL_LATCHED, CLOCK, STATIC_TF, base_command, topics, type_name
 from courier.schedule import SCHEDULE
 from courier.teleop.inputs import DISCOVERY_S
 
 KINDS = {"odom": Odometry, "imu": Imu, "fix": Fix, "scan": Scan}
 EAR = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)  # as the stack listens, and deep enough to wait
+# The gate's publisher as discovery would show it, with the defaults filled in.
+GATE = QoSProfile(depth=1, deadline=Infinite, liveliness=LivelinessPolicy.AUTOMATIC, liveliness_lease_duration=Infinite)
 OURS = re.compile(rf"({'|'.join(SCHEDULE)}|console|recorder|client|doctor)(_\d+)?")
 THE_STACK = "the stack"
 POLL_S, MATCH_S, LAST_WORD_S = 0.05, 3.0, 0.5
@@ -52,7 +55,7 @@ class Doctor(CourierNode):
         table, chosen = topics(self._patient.profile), self._patient.choose(self._published())
         for key, topic in chosen.items():
             self._open(key, topic.name, table[KINDS[key]][0].ros_type, EAR)
-        for name in self._static_names():
+        for name in self._static_names(chosen.get("odom")):
             self._open("tf_static", name, TFMessage, ALL_LATCHED)
         if (
             Topic(self._command_name, type_name((command := base_command(self._patient.profile)).ros_type))
@@ -119,10 +122,13 @@ class Doctor(CourierNode):
     def _command_name(self) -> str:
         return self._patient.name_of("cmd_vel")
 
-    def _static_names(self) -> set[str]:
+    def _static_names(self, odometry: Topic | None) -> set[str]:
+        """Those that the stack would hear. For a base that is not where the profile says, those above it too."""
         names = {self._patient.name_of("tf_static"), self._patient.profile.ros.absolute(STATIC_TF)}
-        found = {topic.name for topic in self._published() if topic.name.endswith(f"/{STATIC_TF}")}
-        return names if self._patient.has_profile else names | found
+        if odometry and odometry.name != self._patient.name_of("odom"):
+            found = (topic.name for topic in self._published() if topic.name.endswith(f"/{STATIC_TF}"))
+            names |= {name for name in found if odometry.name.startswith(name.removesuffix(STATIC_TF))}
+        return names
 
     def _open(self, key: str, name: str, ros_type: type, qos: QoSProfile) -> None:
         ear = self.create_subscription(ros_type, name, lambda _: None, qos, callback_group=self.unwatched)
@@ -154,7 +160,7 @@ class Doctor(CourierNode):
     def _ends(self) -> list[tuple[End, QoSProfile]]:
         """Its own stand for the stack's, which may not be running."""
         command = base_command(self._patient.profile)
-        ends = [(End(Topic(command.name, type_name(command.ros_type)), THE_STACK, True, True, True), RELIABLE)]
+        ends = [(End(Topic(command.name, type_name(command.ros_type)), THE_STACK, True, True, True), GATE)]
         for name, _ in self.get_topic_names_and_types():
             for publishes, ask in (
                 (True, self.get_publishers_info_by_topic),
@@ -180,4 +186,8 @@ class Doctor(CourierNode):
             if one.topic == other.topic and one.publishes and not other.publishes:
                 fit, reason = qos_check_compatible(offered, wanted)
                 reasons[one.topic.name, one.node, other.node].append(reason * (fit == QoSCompatibility.ERROR))
-        return [Mismatch(*pair, why[0].replace("ERROR: ", "").strip("; ")) for pair, why in reasons.items() if all(why)]
+        return [
+            Mismatch(*pair, why[0].replace("ERROR: ", "").strip("; ").replace(";", ". "))
+            for pair, why in reasons.items()
+            if all(why)
+        ]

@@ -47,7 +47,7 @@ class Patient:
         for key, sensor in SENSORS.items():
             fitting = sorted((t for t in topics if t.type == sensor.type), key=lambda t: (len(t.name), t.name))
             named = [topic for topic in fitting if f"/{topic.name.lstrip('/')}" == self.name_of(key)]
-            inside = [topic for topic in fitting if topic.name.startswith(self.profile.ros.absolute(""))] or fitting
+            inside = [topic for topic in fitting if topic.name.startswith(f"/{self.profile.ros.namespace}/")] or fitting
             if fitting and self.wants(key):
                 chosen[key] = (named or called(inside, getattr(self.profile.ros.topics, key)) or inside)[0]
         return chosen

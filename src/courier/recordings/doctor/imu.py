@@ -116,8 +116,8 @@ def _at_rest(drive: Drive) -> Finding:
     rates = drive.rates[drive.at_rest(drive.rates[:, 0]), 1:]
     if len(rates) < 10:
         return undecided("imu", "bias", "There is no reading of the gyro at rest, to show its bias.")
-    usual = np.median(rates, axis=0)
-    bias, noise = float(np.abs(usual).max()), 1.48 * float(np.median(np.abs(rates - usual), axis=0).max())
+    usual = np.median(rates, axis=0)  # an engine or a fan may shake some axes, so the noise is the quietest one's
+    bias, noise = float(np.abs(usual).max()), 1.48 * float(np.median(np.abs(rates - usual), axis=0).min())
     text = f"At rest the gyro reads {bias:.3f} rad/s, with noise of {noise:.3f}"
     if noise > MAX_NOISE_RPS:
         return fault("imu", "rate_units", f"{text}, which looks like degrees a second.", "Let the driver give rad/s")

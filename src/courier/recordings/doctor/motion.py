@@ -70,7 +70,9 @@ def _lidar(scans: ScanAccount, mount: Mount, mirrored: bool, by_gyro: bool, advi
         yield undecided(
             "scan", "reversed", f"Too little travel in sight of walls to show which way it faces. {advice}."
         )
-    if not mirrored and not is_known(scans.turning.ratio):
+    if not mirrored and is_known(scans.turning.ratio):
+        yield ok("scan", "mirrored", "It is the way up that its mount says.")
+    elif not mirrored:
         yield undecided(
             "scan", "mirrored", f"Too little turning in sight of walls to show if it is upside down. {advice}."
         )

@@ -33,7 +33,7 @@ def check_topics(evidence: Evidence) -> Iterator[Finding]:
         elif not stream:
             yield _missing(evidence, key)
         elif patient.has_profile and not _is_on(stream.topic.name, name):
-            text = f"Nothing is on {name}, but there are {sensor.words} on {stream.topic.name}."
+            text = f"Nothing is on {name}, but {stream.topic.name} has {sensor.words}."
             yield fault(key, "name", text, _renaming(evidence, key, stream.topic.name))
         elif len(nodes := _publishers(evidence, stream.topic.name)) > 1:
             text = f"{stream.topic.name} has {len(nodes)} publishers: {', '.join(nodes)}."
@@ -186,6 +186,9 @@ def check_mounts(evidence: Evidence) -> Iterator[Finding]:
         else:
             text = f"The mount is missing: no transform in tf_static joins the frame '{frame}' to the base."
             fix = f"Publish one, or measure it into the profile's {section}: and set ros.mounts_from_tf: false"
+            statics = {topic.name for topic in evidence.topics if topic.name.endswith("/tf_static")}
+            if evidence.ends is not None and statics and evidence.patient.name_of("tf_static") not in statics:
+                fix += f". If it is on {min(statics)}, set ros.topics.tf_static to that"
             yield fault(key, "mount", text, fix)
 
 

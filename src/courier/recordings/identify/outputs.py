@@ -14,7 +14,7 @@ from courier.world.picture import save_picture
 
 # One drive sees one floor, one load and one charge. So a range reaches at least this share to each side.
 SPREAD, SPREADS = 0.2, {"wheel_scale": 0.01, "turn_scale": 0.03}
-BRAKING_SHARE = 0.85  # of the measured braking, that the gate may count on
+BRAKING_SHARE = 0.9  # of the measured braking, that the gate may count on
 LONGEST_DELAY_S = 1.0  # that a profile can hold
 
 
@@ -39,9 +39,11 @@ def centred_ranges(found: Identification, given: Ranges) -> Ranges:
 def fitted_profile(found: Identification, given: Profile) -> Profile:
     """The envelope only ever tightens. One drive on one floor is no worst case, and wheels that skid hide the skid."""
     limits = {name: round(seen.value, 3) for name, seen in found.revealed.items() if name in RAMPS}
-    braking_mps2 = min(given.envelope.braking_mps2, BRAKING_SHARE * limits.get("deceleration_mps2", math.inf))
+    on_the_ground = min(1.0, found.revealed.get("wheel_scale", Measured(1.0)).value)
+    braking_mps2 = BRAKING_SHARE * on_the_ground * limits.get("deceleration_mps2", math.inf)
+    braking_mps2 = min(given.envelope.braking_mps2, round(braking_mps2, 3))
     max_delay_s = max(given.envelope.max_delay_s, min(worst_delay_s(found), LONGEST_DELAY_S))
-    return given.changed(limits=limits, envelope={"braking_mps2": round(braking_mps2, 3), "max_delay_s": max_delay_s})
+    return given.changed(limits=limits, envelope={"braking_mps2": braking_mps2, "max_delay_s": max_delay_s})
 
 
 def worst_delay_s(found: Identification) -> float:

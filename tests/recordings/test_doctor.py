@@ -1,0 +1,149 @@
+"""The doctor's checks, on a simulated drive with planted faults and on real bags."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import bagfiles
+from courier.basetest.doctor import complaint, healthy_drive, recorded
+from courier.basetest.faults import RECORDED, Recorded
+from courier.cli.app import app
+from courier.errors import InputError
+from courier.geometry import Twist
+from courier.messages import BaseCommand
+from courier.readings import Imu, Odometry, Scan
+from courier.recordings.doctor import exercise
+from courier.recordings.doctor.checks import examine, faults
+from courier.recordings.doctor.computer import judge
+from courier.recordings.doctor.evidence import Patient, from_bag
+from courier.recordings.doctor.findings import Verdict
+from courier.recordings.frames import Frames
+from courier.robot import load_profile
+from courier.settings import load_settings
+
+RECORDINGS = Path(__file__).parents[3] / "shared/data/recordings"
+UNKNOWN = Patient(load_profile(), load_settings(), has_profile=False)
+KINDS = {"odom": Odometry, "imu": Imu, "scan": Scan}
+
+
+@pytest.fixture(scope="module")
+def healthy(tmp_path_factory):
+    return recorded(Recorded("", ""), healthy_drive("default", 0), tmp_path_factory.mktemp("healthy"))
+
+
+def having_heard(healthy, told):
+    """The evidence with other messages, which is quicker than writing and reading another bag."""
+    streams = {}
+    for key, kind in KINDS.items():
+        if heard := [(at, one) for at, one in told if isinstance(one, kind)]:
+            arrivals, readings = map(list, zip(*heard, strict=True))
+            streams[key] = replace(healthy.streams[key], readings=readings, arrivals=arrivals)
+    return replace(healthy, streams=streams, commands=[one for _, one in told if isinstance(one, BaseCommand)])
+
+
+def by_name(evidence):
+    return {finding.name: finding for finding in examine(evidence)}
+
+
+def test_a_healthy_drive_passes_all_that_a_bag_can_show(healthy):
+    unpassed = {name: finding.verdict for name, finding in by_name(healthy).items() if finding.verdict != Verdict.OK}
+    assert unpassed == dict.fromkeys(("graph.qos", "cmd_vel.second_publisher", "cmd_vel.watchdog"), Verdict.UNDECIDED)
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_each_planted_fault_is_named_and_nothing_else(healthy, name):
+    fault = RECORDED[name]
+    evidence = having_heard(healthy, fault.spoil(healthy_drive("default", 0)))
+    assert not complaint(fault, examine(evidence if fault.with_mounts else replace(evidence, frames=Frames(()))))
+
+
+def test_a_robot_that_stands_is_not_passed_on_what_only_motion_shows(healthy):
+    told = RECORDED["lidar_reversed"].spoil(healthy_drive("default", 0))
+    found = by_name(having_heard(healthy, [timed for timed in told if timed[0] < told[0][0] + 1.9]))
+    for name in ("scan.reversed", "scan.mirrored", "odom.scale", "odom.turn", "imu.heading", "cmd_vel.obeyed"):
+        assert found[name].verdict is Verdict.UNDECIDED
+
+
+def test_the_rate_that_it_suggests_mends_the_fault(healthy):
+    slow = having_heard(healthy, RECORDED["slow_scan"].spoil(healthy_drive("default", 0)))
+    assert "lidar.rate_hz: 2.5" in by_name(slow)["scan.slow"].fix
+    patient = replace(slow.patient, profile=slow.patient.profile.changed(lidar={"rate_hz": 2.5}))
+    assert not faults(examine(replace(slow, patient=patient)))
+
+
+def test_a_base_that_drives_on_without_commands_has_no_watchdog(healthy):
+    start = healthy.commands[0].stamp
+    gappy = [command for command in healthy.commands if not 2.8 < command.stamp - start < 4.5]
+    assert "no watchdog" in by_name(replace(healthy, commands=gappy))["cmd_vel.watchdog"].text
+
+
+def test_it_moves_only_with_room_and_stops_for_danger(healthy):
+    evidence = having_heard(healthy, healthy_drive("default", 0)[:180])
+    scans, odometry = evidence.streams["scan"], evidence.streams["odom"]
+    now, clear = odometry.arrivals[-1], scans.readings[-1]
+
+    def with_behind(range_m):
+        scans.readings[-1] = replace(clear, ranges=np.where(np.arange(360) < 5, range_m, clear.ranges))
+        return exercise.objection(replace(evidence)), exercise.danger(evidence, now, 0)
+
+    assert with_behind(2.0) == ("", "")
+    assert with_behind(1.0) == ("something is 1.00 m from the robot's centre, and it needs 1.25 m", "")
+    assert "0.50 m" in with_behind(0.5)[1]
+    scans.readings[-1] = replace(clear, ranges=np.where(np.abs(np.arange(360) - 180) < 40, math.nan, clear.ranges))
+    assert "way ahead" in exercise.objection(replace(evidence))
+    assert "silent" in exercise.danger(evidence, now + 1, 0)
+    odometry.readings[-3:] = [replace(reading, twist=Twist(1.0, 0.0)) for reading in odometry.readings[-3:]]
+    assert "faster" in exercise.danger(evidence, now, 0)
+
+
+def test_the_suggested_samples_fit_half_of_the_controllers_time():
+    slow, fast = judge(2000, step_s=0.04, survey_s=0.002), judge(500, step_s=0.0005, survey_s=0.002)
+    assert (slow.verdict, slow.fix) == (Verdict.FAULT, "Set control.samples: 500")
+    assert fast.verdict is Verdict.OK
+    assert "control.samples: 2000" in fast.text
+
+
+@pytest.mark.parametrize("count", [1, 4, 40])
+@pytest.mark.parametrize("value", [0.0, math.nan, math.inf])
+def test_garbage_gets_findings_and_no_traceback(tmp_path, count, value):
+    records = []
+    for stamp in bagfiles.EPOCH + 0.1 * np.arange(count):
+        messages = {"/odom": bagfiles.odom(stamp, value, v=value), "/scan": bagfiles.scan(stamp, [value] * 8)}
+        messages |= {"/imu": bagfiles.imu(stamp, (value,) * 3, (value,) * 3), "/fix": bagfiles.fix(stamp, value)}
+        records += bagfiles.at_once(messages, stamp)
+    assert by_name(from_bag(bagfiles.write_bag(tmp_path, records), UNKNOWN))["scan.blind"].fix
+
+
+def test_the_command_exits_with_1_for_faults_and_writes_them_down(tmp_path):
+    bag = bagfiles.write_bag(tmp_path, bagfiles.at_once({"/scan": bagfiles.imu(bagfiles.EPOCH)}))
+    done = CliRunner().invoke(app, ["doctor", str(bag), "--out", str(tmp_path / "out")], catch_exceptions=False)
+    found = {each["name"]: each for each in json.loads((tmp_path / "out/result.json").read_text())["findings"]}
+    assert done.exit_code == 1
+    assert (found["odom.missing"]["verdict"], found["scan.type"]["verdict"]) == ("fault", "fault")
+    assert "control.samples" in done.output
+
+
+@pytest.mark.parametrize("answer", ["", "\n", "no\n"])
+def test_without_a_yes_it_does_not_even_join_the_graph(answer):
+    with pytest.raises(InputError, match="not confirmed"):
+        CliRunner().invoke(app, ["doctor", "--move", "--profile", "generic"], input=answer, catch_exceptions=False)
+
+
+@pytest.mark.skipif(not RECORDINGS.exists(), reason="needs the recordings")
+@pytest.mark.parametrize(
+    ("bag", "expected", "words"),
+    [
+        ("neato_drive_square", {"odom.slow", "scan.slow", "scan.clock_offset"}, "It faces as its mount says"),
+        ("turtlebot4_stationary", set(), "turned by 90°"),
+        ("husky", {"scan.missing", "imu.mount", "fix.mount", "imu.axes"}, "its +y axis points up"),
+    ],
+)
+def test_real_bags(bag, expected, words):
+    findings = examine(from_bag(RECORDINGS / bag, UNKNOWN))
+    assert {finding.name for finding in faults(findings)} == expected
+    assert any(words in finding.text for finding in findings)
