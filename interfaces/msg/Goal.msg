@@ -8,3 +8,5 @@ float64 yaw     # NaN: any heading
 uint32 attempt  # counts the recoveries since the robot last made progress
 bool looking    # for markers
 geometry_msgs/Pose[<=1] dock  # in the odom frame: the last stretch leaves the route, and ends exactly here
+string[] through  # the passages that it may enter. The route stops short of any other
+string[] shunned  # those that it has given up on

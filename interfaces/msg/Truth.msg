@@ -8,3 +8,5 @@ uint32 contacts             # so far
 uint32 at_fault_contacts
 int32[] people_ids
 float64[] people_positions  # x, y pairs (m)
+int32 level
+float64[] vehicles          # rows of x, y (m), yaw (rad), length and width (m)

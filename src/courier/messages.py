@@ -101,6 +101,8 @@ class Zone:
     name: str
     outline: Array
     level: int = 0
+    kind: str = "keep_out"  # or slow, or closed
+    speed_mps: float = 0.0  # in a slow zone
 
 
 @dataclass(frozen=True)
@@ -123,15 +125,18 @@ class Goal(Message):
     attempt: int = 0  # recoveries since the robot last made progress
     looking: bool = False  # for markers
     dock: Pose | None = None  # in the odom frame: the last stretch leaves the route, and ends exactly here
+    through: tuple[str, ...] = ()  # the passages that it may enter. The route stops short of any other
+    shunned: tuple[str, ...] = ()  # those that it has given up on
 
 
 @dataclass(frozen=True)
 class Leg:
-    """One stretch of a route, as a polyline in the map frame."""
+    """One stretch of a route, as a polyline in the map frame: a drive, or the way through the passage `name`."""
 
     level: int
     points: Array
     kind: str = "drive"
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -145,6 +150,31 @@ class Route(Message):
     @property
     def length_m(self) -> float:
         return sum(length(leg.points) for leg in self.legs)
+
+
+@dataclass(frozen=True)
+class PassageRequest(Message):
+    """To a building: open this door, or bring this lift to `level`, and hold it open. It lapses unless repeated."""
+
+    name: str
+    level: int
+
+
+@dataclass(frozen=True)
+class PassageState(Message):
+    """A building's answer. A lift between floors is at level −1."""
+
+    name: str
+    level: int
+    open: bool
+    in_service: bool = True
+
+
+@dataclass(frozen=True)
+class Floor(Message):
+    """Word that the robot is on this level."""
+
+    level: int
 
 
 @dataclass(frozen=True)
@@ -251,6 +281,10 @@ class Phase(StrEnum):
     LOADING = "loading"
     TO_DROPOFF = "to_dropoff"
     AWAITING_CODE = "awaiting_code"
+    RETURNING = "returning"
+    UNLOADING = "unloading"
+    TO_CHARGER = "to_charger"
+    CHARGING = "charging"
     TO_GOAL = "to_goal"
     DONE = "done"
     FAILED = "failed"
@@ -268,6 +302,7 @@ class MissionStatus(Message):
     remaining_m: float = 0.0
     recoveries: int = 0
     taken_over_s: float = 0.0  # for how much of this job an operator has had the robot
+    returned: bool = False  # the job failed, and its parcel is back with the sender
 
     @property
     def finished(self) -> bool:
@@ -279,6 +314,20 @@ class Compartment(Message):
     """The lock of the parcel compartment."""
 
     locked: bool
+
+
+@dataclass(frozen=True)
+class Lights(Message):
+    """The pattern that the robot's lights show."""
+
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Announcement(Message):
+    """A few words for the robot's loudspeaker, to be said once."""
+
+    text: str
 
 
 @dataclass(frozen=True)

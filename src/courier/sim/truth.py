@@ -1,6 +1,8 @@
 """What really happened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from courier.geometry import Array, Pose, Twist
 from courier.readings import Message
@@ -18,3 +20,5 @@ class Truth(Message):
     at_fault_contacts: int
     people_ids: Array
     people_positions: Array
+    level: int = 0
+    vehicles: Array = field(default_factory=lambda: np.empty((0, 5)))  # rows of x, y, yaw, length and width

@@ -1,4 +1,4 @@
-"""One world model, whatever the source. Coordinates are metres east and north of the datum."""
+"""One world model, whatever the source. Coordinates are metres east and north of the datum, on every floor."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -13,6 +13,7 @@ from pydantic import Field
 from courier.errors import InputError
 from courier.geometry import Array, Pose
 from courier.world.datum import Datum
+from courier.world.passages import Passage
 
 MAX_SIDE_M = 10_000
 
@@ -24,6 +25,8 @@ class Role(Enum):
     SURFACE = auto()  # can be driven on, at a cost
     HAZARD = auto()  # must not be entered, and a lidar cannot see it
     SOLID = auto()  # stands in the way, and shows in a scan
+    PASSAGE = auto()  # may be entered only with leave
+    RULE = auto()  # says how to drive there
 
 
 class Kind(NamedTuple):
@@ -45,6 +48,12 @@ KINDS = {
     "water": Kind(Role.HAZARD, "#9ccbe8", 2.0),
     "steps": Kind(Role.HAZARD, "#e59a6b", 2.5),
     "keep_out": Kind(Role.HAZARD, "#e58b8b", 2.0),
+    "street": Kind(Role.HAZARD, "#9a9ea6", 6.0),  # a road with traffic
+    "slow": Kind(Role.RULE, "#f2c94c", 2.5),
+    "crossing": Kind(Role.PASSAGE, "#ffffff", 3.0),
+    "narrow": Kind(Role.PASSAGE, "#d9c7f0", 1.8),
+    "door": Kind(Role.PASSAGE, "#6fb7e8", 1.4),
+    "lift": Kind(Role.PASSAGE, "#8fd0c4", 1.8),
     "building": Kind(Role.SOLID, "#b9a89a", 4.0, height_m=9.0),
     "wall": Kind(Role.SOLID, "#6d6862", 0.3, height_m=1.8),
     "hedge": Kind(Role.SOLID, "#5d8f4e", 0.7, height_m=1.2),
@@ -52,6 +61,7 @@ KINDS = {
     "bollard": Kind(Role.SOLID, "#44474d", 0.2, height_m=0.9),
     "tree": Kind(Role.SOLID, "#4c7a3f", 0.5, height_m=3.0),
 }
+KERB_M = 0.2  # a crossing that is drawn this much short of the kerb still reaches it
 GROUND_COST = 2.5  # of ground that the map says nothing about, where it has footpaths to prefer
 
 
@@ -63,6 +73,7 @@ class Feature:
     drawn: shapely.Geometry
     width_m: float = 0.0
     name: str = ""
+    speed_mps: float = 0.0  # in a slow zone
 
     @cached_property
     def shape(self) -> shapely.Geometry:
@@ -98,6 +109,7 @@ class Level:
 
     bounds: Bounds
     features: tuple[Feature, ...] = ()
+    name: str = ""
 
     def __post_init__(self) -> None:
         west, south, east, north = self.bounds
@@ -106,21 +118,35 @@ class Level:
         if (side := max(east - west, north - south)) > MAX_SIDE_M:
             raise InputError(f"The world is {side / 1000:.1f} km across; the limit is {MAX_SIDE_M // 1000} km.")
 
-    def _layer(self, role: Role) -> Layer:
+    def having(self, role: Role) -> list[Feature]:
+        """The features of a role, bottom one first."""
         order = {name: rank for rank, (name, kind) in enumerate(KINDS.items()) if kind.role is role}
-        return Layer(sorted((f for f in self.features if f.kind in order), key=lambda f: order[f.kind]))
+        return sorted((f for f in self.features if f.kind in order), key=lambda f: order[f.kind])
 
     @cached_property
     def surfaces(self) -> Layer:
-        return self._layer(Role.SURFACE)
+        return Layer(self.having(Role.SURFACE))
 
     @cached_property
     def hazards(self) -> Layer:
-        return self._layer(Role.HAZARD)
+        """A street is none where a crossing lies over it."""
+        crossings = [p.area.buffer(KERB_M, join_style="mitre") for p in self.passages.values() if p.kind == "crossing"]
+        safe = shapely.union_all(crossings)
+        hazards = self.having(Role.HAZARD)
+        streets = (replace(f, drawn=part) for f in hazards if f.kind == "street" for part in polygons(f.shape - safe))
+        return Layer([*streets, *(f for f in hazards if f.kind != "street")])
+
+    @cached_property
+    def passages(self) -> dict[str, Passage]:
+        """By name."""
+        return {
+            f.name: Passage(f.kind, f.name, f.drawn, f.width_m or KINDS[f.kind].size_m)
+            for f in self.having(Role.PASSAGE)
+        }
 
     @cached_property
     def solids(self) -> Layer:
-        return self._layer(Role.SOLID)
+        return Layer(self.having(Role.SOLID))
 
     @cached_property
     def ground_cost(self) -> float:
@@ -142,7 +168,7 @@ class Level:
         if before.symmetric_difference(shapely.union_all(shapes)).area < 1e-6:
             return self
         others = (feature for feature in self.features if feature.kind != "keep_out")
-        return Level(self.bounds, (*others, *(Feature("keep_out", shape) for shape in shapes)))
+        return replace(self, features=(*others, *(Feature("keep_out", shape) for shape in shapes)))
 
     def contains(self, xy: Array) -> bool:
         return bool(self.bounds[0] <= xy[0] <= self.bounds[2] and self.bounds[1] <= xy[1] <= self.bounds[3])
@@ -183,6 +209,10 @@ class World:
     @property
     def markers(self) -> tuple[Marker, ...]:
         return tuple(place.marker for place in self.places if place.marker)
+
+    @property
+    def chargers(self) -> tuple[Place, ...]:
+        return tuple(place for place in self.places if place.name.casefold().startswith("charger"))
 
     def with_places(self, places: Iterable[Place]) -> "World":
         """The world with these places instead of its own. One that has not moved keeps its marker, by any name."""

@@ -43,7 +43,7 @@ def map_figure(world: World, bounds: Bounds | None = None, level: int = 0, inche
     axes.set_axis_off()
     _draw_level(axes, world.levels[level], bounds)
     _draw_places(axes, [p for p in world.places if p.level == level and west < p.x < east and south < p.y < north])
-    for x, y, yaw in (marker.pose for marker in world.markers):
+    for x, y, yaw in (p.marker.pose for p in world.places if p.marker and p.level == level):
         axes.plot(x, y, marker=(3, 0, np.degrees(yaw) - 90), color=ACCENT, markeredgewidth=0, markersize=5, zorder=4)
     bar_m = 10 ** np.floor(np.log10(size[0] / 4))
     left, bottom = np.array((west, south)) + 0.025 * size.max()
@@ -65,13 +65,15 @@ def fill(axes: Axes, shapes: Iterable[shapely.Geometry], **style: object) -> Non
 
 def _draw_level(axes: Axes, level: Level, bounds: Bounds) -> None:
     features = [f for layer in (level.surfaces, level.hazards, level.solids) for f in layer.within(bounds)]
+    features += level.having(Role.RULE) + level.having(Role.PASSAGE)
     for name, kind in KINDS.items():
         shapes = [feature.shape for feature in features if feature.kind == name]
         if name == "tree":
             fill(axes, (trunk.buffer(1.6) for trunk in shapes), facecolor=kind.colour, alpha=0.25, linewidth=0)
-        edge = {Role.SURFACE: kind.colour, Role.HAZARD: "#00000055", Role.SOLID: "#00000066"}[kind.role]
-        hatch = {"steps": "-----", "keep_out": "////"}.get(name)
-        fill(axes, shapes, facecolor=kind.colour, edgecolor=edge, linewidth=0.5, hatch=hatch)
+        edge = {Role.SURFACE: kind.colour, Role.SOLID: "#00000066"}.get(kind.role, "#00000055")
+        hatch = {"steps": "-----", "keep_out": "////", "crossing": "---"}.get(name)
+        face = kind.colour + "55" * (kind.role is Role.RULE)
+        fill(axes, shapes, facecolor=face, edgecolor=edge, linewidth=0.5, hatch=hatch)
 
 
 def _draw_places(axes: Axes, places: list[Place]) -> None:

@@ -14,7 +14,8 @@ from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, validate, write_text, write_yaml
 from courier.geometry import Array, Pose, norms
 from courier.world.datum import Datum
-from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Marker, Place, World, polygons
+from courier.world.floors import MAX_FLOORS, stacked
+from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Marker, Place, Role, World, polygons
 from courier.world.osm import read_osm
 from courier.world.overlay import SAME_WALL_M, fitted, merged, moved
 from courier.world.places import spread_places
@@ -24,7 +25,7 @@ from courier.world.yamltext import one_line
 BORDER_M = 5.0  # round the features, where the file gives no bounds
 LEAST_SPREAD_M = 1.0  # of the points that align a map
 
-_SECTIONS = ("hide", "places", "markers", "features")  # which may be left empty
+_SECTIONS = ("hide", "places", "markers", "features", "floors")  # which may be left empty
 
 _Point = tuple[Coordinate, Coordinate]
 _Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
@@ -40,6 +41,7 @@ class _FeatureEntry(Frozen):
     line: Annotated[list[_Point], Field(min_length=2)] | None = None
     at: list[_Point] | None = None
     width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
+    speed: float | None = Field(None, gt=0, le=3)
 
     @field_validator("kind")
     @classmethod
@@ -58,6 +60,10 @@ class _FeatureEntry(Frozen):
     def _one_shape(self) -> Self:
         if sum(shape is not None for shape in (self.box, self.outline, self.line, self.at)) != 1:
             raise ValueError("give exactly one of box, outline, line and at")
+        if KINDS[self.kind].role is Role.PASSAGE and not (self.line and self.name.strip()):
+            raise ValueError(f"a {self.kind} needs a name, and a line along the way through it")
+        if (self.kind == "slow") != (self.speed is not None):
+            raise ValueError("a slow zone needs a speed in m/s, and nothing else takes one")
         if self.holes and not self.outline:
             raise ValueError("holes need an outline")
         for drawn in self.geometries():
@@ -126,6 +132,7 @@ class WorldFile(Stored):
     places: dict[str, _Point] = Field(default_factory=dict)
     markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
     features: list[_FeatureEntry] = Field(default_factory=list)
+    floors: list["WorldFile"] = Field(default_factory=list, max_length=MAX_FLOORS)  # above the ground, lowest first
 
     @model_validator(mode="before")
     @classmethod
@@ -152,6 +159,13 @@ class WorldFile(Stored):
         if self.align and not self.ros_map:
             raise ValueError("align says where a ROS map lies, but there is no ros_map")
         return self
+
+    @field_validator("floors")
+    @classmethod
+    def _plain_floors(cls, floors: list["WorldFile"]) -> list["WorldFile"]:
+        if any(floor.floors or floor.datum or floor.osm for floor in floors):
+            raise ValueError("a floor has no floors, datum or osm of its own")
+        return floors
 
 
 def parse_world(content: dict[str, Any], path: Path) -> World:
@@ -183,9 +197,17 @@ def read_maps(file: WorldFile, path: Path) -> World | None:
 
 
 def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
-    """The file's own places and features on top of its maps."""
+    """The file's own places and features on top of its maps, and its floors above that."""
+    ground = _one_level(maps, file, path)
+    floors = (floor.model_copy(update={"datum": ground.datum}) for floor in file.floors)
+    upper = [(floor.name, _one_level(read_maps(floor, path), floor, path, spread=False)) for floor in floors]
+    return stacked(ground, upper, path)
+
+
+def _one_level(maps: World | None, file: WorldFile, path: Path, spread: bool = True) -> World:
+    """With `spread`, a level that names no places is given some."""
     features = tuple(
-        Feature(entry.kind, drawn, entry.width or 0.0, entry.name)
+        Feature(entry.kind, drawn, entry.width or 0.0, entry.name.strip(), entry.speed or 0.0)
         for entry in file.features
         for drawn in entry.geometries()
     )
@@ -198,7 +220,7 @@ def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
         maps = World("", (Level(bounds),))
     level = Level(file.bounds or maps.levels[0].bounds, maps.levels[0].features + features)
     replaced = {name.strip().casefold() for name in (*file.hide, *file.places)}
-    given = maps.places or (() if own else spread_places(level))
+    given = maps.places or (spread_places(level) if spread and not own else ())
     places = _with_markers(
         [place for place in given if place.name.casefold() not in replaced] + own, file.markers, path
     )
@@ -243,17 +265,25 @@ def save_overlay(
 
 def save_world(world: World, path: Path) -> None:
     """Write a world in our YAML, with every feature spelt out to the millimetre."""
-    (level,) = world.levels
+    ground, *floors = (_level_entry(world, number) for number in range(len(world.levels)))
+    head = {"name": world.name, "credit": world.credit, "datum": world.datum and world.datum.model_dump()}
+    write_yaml(path, _filled(head | ground | {"floors": floors}))
+
+
+def _level_entry(world: World, number: int) -> dict[str, Any]:
+    level, places = world.levels[number], [place for place in world.places if place.level == number]
     content = {
-        "name": world.name,
-        "credit": world.credit,
-        "datum": world.datum.model_dump() if world.datum else None,
+        "name": level.name,
         "bounds": _rounded(level.bounds),
-        "places": {place.name: _rounded(place.xy) for place in world.places},
-        "markers": {place.name: _marker_entry(place.marker) for place in world.places if place.marker},
+        "places": {place.name: _rounded(place.xy) for place in places},
+        "markers": {place.name: _marker_entry(place.marker) for place in places if place.marker},
         "features": [entry for feature in level.features for entry in entries(feature)],
     }
-    write_yaml(path, {key: value for key, value in content.items() if value})
+    return _filled(content)
+
+
+def _filled(content: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in content.items() if value}
 
 
 def _marker_entry(marker: Marker) -> dict[str, Any]:
@@ -272,8 +302,8 @@ def entries(feature: Feature) -> list[dict[str, Any]]:
         shapes = [{"at": _rounded(drawn.coords[0])}]
     else:
         shapes = [{"line": _rounded(part.coords)} for part in shapely.get_parts(drawn) if not part.is_empty]
-    common = {"kind": feature.kind, "name": feature.name, "width": feature.width_m}
-    return [{key: value for key, value in (common | shape).items() if value} for shape in shapes]
+    common = {"kind": feature.kind, "name": feature.name, "width": feature.width_m, "speed": feature.speed_mps}
+    return [_filled(common | shape) for shape in shapes]
 
 
 def _rounded(values: Any) -> Any:

@@ -1,0 +1,1 @@
+"""A delivery service: orders, and the robots that share them."""

@@ -1,0 +1,57 @@
+"""Doors, lifts, crossings and narrow ways: the stretches that a robot may enter only with leave."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from courier.geometry import Array, Pose
+
+# Where a robot waits, in metres before the entrance and to the right of it: out of the way of one that comes out.
+_WAITING = {"door": (1.8, 1.1), "lift": (1.8, 1.1), "narrow": (1.8, 1.3), "crossing": (0.8, 0.6)}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`line` runs along the way through. That of a lift runs from its door to the back of its car."""
+
+    kind: str
+    name: str
+    line: shapely.LineString
+    width_m: float
+
+    @cached_property
+    def area(self) -> shapely.Polygon:
+        return self.line.buffer(self.width_m / 2, cap_style="flat")
+
+    @cached_property
+    def middle(self) -> Pose:
+        return self._pose_at(self.line.length / 2)
+
+    @cached_property
+    def sill(self) -> Pose:
+        """Where a door's leaf stands, facing along the line. Whoever passes here is using the passage."""
+        return self._pose_at(0.0) if self.kind == "lift" else self.middle
+
+    @cached_property
+    def threshold(self) -> shapely.LineString:
+        return shapely.LineString(self.sill.apply(np.array(((0, -0.5), (0, 0.5))) * self.width_m))
+
+    def entrance(self, forward: bool) -> Pose:
+        """One end of the line, facing in."""
+        end = self._pose_at(0.0 if forward else self.line.length)
+        return end if forward else end.compose(Pose(yaw=np.pi))
+
+    def waiting_spots(self, forward: bool) -> Array:
+        """The best first."""
+        back_m, aside_m = _WAITING[self.kind]
+        return self.entrance(forward).apply(np.array((-back_m, -aside_m)) * ((1, 1), (1, -1), (1, 0), (0.5, 0)))
+
+    def distance_m(self, xy: Array) -> float:
+        return float(self.area.distance(shapely.Point(xy)))
+
+    def _pose_at(self, along_m: float) -> Pose:
+        around = np.clip((along_m - 0.01, along_m, along_m + 0.01), 0, self.line.length)
+        behind, here, ahead = shapely.get_coordinates(shapely.line_interpolate_point(self.line, around))
+        return Pose.at(here, float(np.arctan2(*(ahead - behind)[::-1])))
