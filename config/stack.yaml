@@ -15,6 +15,7 @@ perception:
   memory_s: 40                 # how long an obstacle that is out of sight is remembered
   person_radius_m: 0.2
   coast_s: 1.5                 # how long a hidden person is still predicted
+  other_robots: false          # track things of the robot's own size too, and slow down near them. A fleet turns it on
   marker_size_m: 0.25          # the side of the black square of each docking marker
 
 planning:

@@ -48,7 +48,11 @@ SCHEDULE = {
         0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose), (m.Estimate, m.SpeedCap, m.MapGrid)
     ),
     "perception": Slot(
-        0.1, 0.025, (r.Odometry, r.Imu, r.Scan, m.Goal, *FRAMES), (m.Obstacles, m.People, m.Markers), (r.Scan,)
+        0.1,
+        0.025,
+        (r.Odometry, r.Imu, r.Scan, m.Goal, *FRAMES),
+        (m.Obstacles, m.People, m.Markers, m.SpeedCap),
+        (r.Scan,),
     ),
     "mission": Slot(
         0.1,

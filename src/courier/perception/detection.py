@@ -18,11 +18,25 @@ def detect(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]
 
     Poles are among them too: only motion tells a person from a pole.
     """
+    labels, centres, found = np.full(len(points), -1), np.empty((len(points), 2)), 0
+    order, runs = pieces(points, origin, radius_m)
+    for first, end in runs:
+        run = points[order[first:end]]
+        if _width_m(run) < 2.8 * radius_m and len(run) > 1:
+            centres[found] = _centre(run, origin, radius_m)
+            labels[order[first:end]] = found
+            found += 1
+    return centres[:found], labels
+
+
+@kernel
+def pieces(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]:
+    """Cut returns at gaps, and between people of this radius. Gives an order for them, and rows that slice it."""
     count = len(points)
-    labels, centres, found = np.full(count, -1), np.empty((count, 2)), 0
+    cut, found = np.empty((count, 2), np.int64), 0
     gaps = [i for i in range(count) if _is_gap(points[i - 1], points[i], origin)]
     if count == 0:
-        return centres, labels
+        return np.arange(count), cut
     if not gaps:  # one lone thing, or a wall all round: its two ends are neighbours
         gaps.append(0)
     order = (np.arange(count) + gaps[0]) % count  # start at a gap, so that nothing straddles the seam of the scan
@@ -31,15 +45,18 @@ def detect(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]
     runs = [(ends[i], ends[i + 1]) for i in range(len(gaps))]
     while runs:
         first, end = runs.pop()
-        width_m = max(_distance(ring[first], ring[end - 1]), _distance(ring[first], ring[(first + end) // 2]))
-        notch = _notch(ring[first:end], origin) if 2.1 * radius_m < width_m < LONGEST_GROUP_M else 0
+        notch = _notch(ring[first:end], origin) if 2.1 * radius_m < _width_m(ring[first:end]) < LONGEST_GROUP_M else 0
         if notch:
             runs.extend([(first, first + notch), (first + notch, end)])
-        elif width_m < 2.8 * radius_m and end - first > 1:
-            centres[found] = _centre(ring[first:end], origin, radius_m)
-            labels[order[first:end]] = found
+        else:
+            cut[found, 0], cut[found, 1] = first, end
             found += 1
-    return centres[:found], labels
+    return order, cut[:found]
+
+
+@kernel
+def _width_m(run: Array) -> float:
+    return max(_distance(run[0], run[-1]), _distance(run[0], run[len(run) // 2]))
 
 
 @kernel

@@ -1,34 +1,22 @@
 """The perception stage: each scan becomes fixed obstacles and tracked people, and each camera frame markers."""
 
-from collections import deque
+import itertools
+import math
 from dataclasses import replace
-from typing import NamedTuple
 
-import numpy as np
-
-from courier.geometry import Array, Pose, norms
 from courier.lidar import View
 from courier.messages import Goal, Obstacles
 from courier.motion.history import CLOCK_JUMP_S
 from courier.perception.detection import detect
-from courier.perception.grid import NOBODY, ObstacleGrid
+from courier.perception.grid import ObstacleGrid
 from courier.perception.gyrodometry import Gyrodometry
+from courier.perception.lookout import Lookout
 from courier.perception.markers import find_markers
+from courier.perception.robots import Robots
 from courier.perception.tracker import Tracker
 from courier.readings import CameraInfo, Image, Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.settings import PerceptionSettings
-
-LOOK_BACK_S = (0.2, 0.5)  # long enough for a brisk and a slow walker to leave the spot where they stood
-MOVED_M = 0.15
-
-
-class _Sweep(NamedTuple):
-    view: View
-    pose: Pose
-    points: Array  # in the steady frame
-    labels: Array  # which detection each belongs to
-    centres: Array
 
 
 class Perceiver:
@@ -39,15 +27,20 @@ class Perceiver:
         self._camera: CameraInfo | None = None
         self._motion = Gyrodometry()
         self._scan: Scan | None = None
+        self._surveyed_at, self._is_backing = -math.inf, False
         self._forget()
 
     def _forget(self) -> None:
-        self._grid, self._tracker = ObstacleGrid(self._settings), Tracker(self._settings.coast_s)
-        self._past: deque[_Sweep] = deque(maxlen=30)
+        settings, ids = self._settings, itertools.count()
+        self._grid, self._lookout = ObstacleGrid(settings), Lookout(Tracker(settings.coast_s, ids))
+        self._robots = Robots(self._profile, settings, ids) if settings.other_robots else None
 
     def observe(self, message: Message, now: float) -> None:
         match message:
-            case Odometry() | Imu():
+            case Odometry():
+                self._motion.observe(message)
+                self._is_backing = message.twist.v < 0 and not message.twist.is_still
+            case Imu():
                 self._motion.observe(message)
             case Scan():
                 self._scan = message
@@ -71,36 +64,18 @@ class Perceiver:
         scan, self._scan = self._scan, None
         if scan is None or not (poses := self._motion.poses_at(scan.stamp)):
             return []
-        if self._past and scan.stamp < self._past[0].view.stamp - CLOCK_JUMP_S:
+        if scan.stamp < self._surveyed_at - CLOCK_JUMP_S:
             self._forget()
+        self._surveyed_at = scan.stamp
         view, (pose, odom_pose) = View(scan, self._profile.lidar), poses
-        centres, labels = detect(view.points, view.origin, self._settings.person_radius_m)
-        sweep = _Sweep(view, pose, pose.apply(view.points), labels, pose.apply(centres))
-        ids = self._tracker.update(scan.stamp, sweep.centres, self._have_moved(sweep))
-        self._past.appendleft(sweep)
-        people = self._tracker.people()
-        self._grid.update(view, pose, np.append(ids, NOBODY)[labels], people)
+        owners = self._lookout.update(view, pose, *detect(view.points, view.origin, self._settings.person_radius_m))
+        people, caps = self._lookout.tracker.people(), []
+        if self._robots:
+            owners, people = self._robots.join(view, pose, owners, people)
+            caps.append(self._robots.speed_cap(pose, self._is_backing))
+        self._grid.update(view, pose, owners, people)
         to_odom = odom_pose.compose(pose.inverse())
         people = replace(
             people, positions=to_odom.apply(people.positions), velocities=to_odom.rotate(people.velocities)
         )
-        return [Obstacles(scan.stamp, to_odom.apply(self._grid.points)), people]
-
-    def _have_moved(self, present: _Sweep) -> Array:
-        """Which detections stand where an earlier scan saw nothing, or next to a spot that has since been left."""
-        moved = np.zeros(len(present.centres), bool)
-        for age_s in LOOK_BACK_S:
-            earlier = next((s for s in self._past if 0 <= present.view.stamp - age_s + 0.01 - s.view.stamp < 1), None)
-            if earlier:
-                moved |= _seen_through(present, earlier)
-                vacated = earlier.centres[_seen_through(earlier, present)]
-                moved |= (norms(present.centres[:, None] - vacated[None]) < 0.1 + 1.7 * age_s).any(axis=1)
-        return moved
-
-
-def _seen_through(sweep: _Sweep, other: _Sweep) -> Array:
-    """For each detection in `sweep`, whether the `other` scan saw free space where much of it is."""
-    part = sweep.labels >= 0
-    free = other.view.free_beyond(other.pose.inverse().apply(sweep.points[part])) > MOVED_M
-    labels, count = sweep.labels[part], len(sweep.centres)
-    return np.bincount(labels, free, count) > 0.4 * np.bincount(labels, minlength=count)
+        return [Obstacles(scan.stamp, to_odom.apply(self._grid.points)), people, *caps]

@@ -1,5 +1,8 @@
 """Following person-sized things from scan to scan, each with a constant-velocity Kalman filter."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -34,10 +37,17 @@ _TRACK = np.dtype(
 
 
 class Tracker:
-    def __init__(self, coast_s: float) -> None:
-        self._coast_s = coast_s
+    def __init__(
+        self,
+        coast_s: float,
+        ids: Iterator[int] | None = None,
+        noise_m: float = DETECTION_NOISE_M,
+        standing_s: float = STANDING_S,
+    ) -> None:
+        """Trackers whose tracks must be told apart share their `ids`."""
+        self._coast_s, self._noise_m, self._standing_s = coast_s, noise_m, standing_s
         self._tracks = np.zeros(0, _TRACK)
-        self._next_id = 0
+        self._ids = ids or itertools.count()
         self._stamp = -np.inf
 
     def update(self, stamp: float, centres: Array, intruding: Array) -> Array:
@@ -70,7 +80,7 @@ class Tracker:
         return People(self._stamp, walkers["id"], walkers["position"], walkers["velocity"], *sigmas)
 
     def _is_person(self, tracks: Array) -> Array:
-        return (tracks["steps"] >= 2) & (tracks["moved_at"] > self._stamp - STANDING_S)
+        return (tracks["steps"] >= 2) & (tracks["moved_at"] > self._stamp - self._standing_s)
 
     def _predict(self, stamp: float) -> None:
         dt, self._stamp = stamp - self._stamp, stamp
@@ -87,7 +97,7 @@ class Tracker:
 
     def _associate(self, centres: Array) -> tuple[Array, Array]:
         """The likeliest pairing of tracks and detections."""
-        spread = (self._tracks["position_var"] + 2 * DETECTION_NOISE_M**2)[:, None]
+        spread = (self._tracks["position_var"] + 2 * self._noise_m**2)[:, None]
         distances = norms(self._tracks["position"][:, None] - centres[None])
         surprise = distances**2 / spread
         allowed = (surprise < GATE**2) & (distances < 1.0)
@@ -97,7 +107,7 @@ class Tracker:
     def _correct(self, rows: Array, centres: Array) -> None:
         tracks = self._tracks[rows]
         innovation = centres - tracks["position"]
-        spread = tracks["position_var"] + DETECTION_NOISE_M**2
+        spread = tracks["position_var"] + self._noise_m**2
         position_gain, velocity_gain = tracks["position_var"] / spread, tracks["cross_var"] / spread
         tracks["position"] += position_gain[:, None] * innovation
         tracks["velocity"] += velocity_gain[:, None] * innovation
@@ -110,9 +120,8 @@ class Tracker:
 
     def _born(self, centres: Array, intruding: Array) -> Array:
         born = np.zeros(len(centres), _TRACK)
-        born["id"] = self._next_id + np.arange(len(born))
-        self._next_id += len(born)
+        born["id"] = np.fromiter(self._ids, int, len(born))
         born["position"], born["steps"] = centres, intruding
-        born["position_var"], born["velocity_var"] = DETECTION_NOISE_M**2, FIRST_SPEED_SIGMA**2
+        born["position_var"], born["velocity_var"] = self._noise_m**2, FIRST_SPEED_SIGMA**2
         born["seen_at"], born["moved_at"] = self._stamp, -np.inf
         return born
