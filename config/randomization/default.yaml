@@ -24,6 +24,11 @@ wall_offset_m: 0.15              # each mapped thing really stands up to this fa
 clutter_per_100m: [4, 10]        # bins, crates and bicycles along the route that the map lacks
 people: 20
 ignoring_share: 0.2              # of people, who do not give way to the robot
+vehicles_per_minute: 6           # on each street, both ways together
 
 texture_contrast: [0.05, 0.5]
 brightness: [0.5, 1.1]
+
+weather: clear                   # these two make the ground, the lidar and the camera worse: see docs/weather.md
+time: day
+visibility_m: 1000               # the lidar gets no return from further off, and the scan does not say so

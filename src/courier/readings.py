@@ -130,3 +130,17 @@ class Ground(Message):
     """The friction coefficient that an operator or a weather service declares. The robot cannot sense it."""
 
     friction: float
+
+
+@dataclass(frozen=True)
+class Visibility(Message):
+    """How far a lidar can be trusted to see in this weather, as declared. A scan does not show it."""
+
+    range_m: float
+
+
+@dataclass(frozen=True)
+class Illuminance(Message):
+    """How light it is outdoors, from a sensor or a weather service."""
+
+    lux: float

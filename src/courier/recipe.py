@@ -9,6 +9,7 @@ from courier.files import Stored, read_yaml, shipped_or_path, validate, write_ya
 from courier.robot import Profile, load_profile
 from courier.settings import Settings, load_settings
 from courier.sim.randomization import Ranges, load_ranges
+from courier.sim.weather import parse_time, parse_weather
 
 FILE_NAME = "settings.yaml"
 MAX_PEOPLE = 500
@@ -48,9 +49,13 @@ def make_recipe(
     mapping: bool = False,
     controller: str | None = None,
     weights: Path | None = None,
+    weather: str | None = None,
+    time: str | None = None,
 ) -> Recipe:
     """A recipe from names and paths as the command line and the launch files take them."""
     ranges, stack = load_ranges(randomize), load_settings(settings)
+    sky = {"weather": parse_weather(weather or ranges.weather), "time": parse_time(time or ranges.time)}
+    ranges = ranges.model_copy(update=sky)
     if pedestrians is not None:
         ranges = ranges.model_copy(update={"people": (float(pedestrians),) * 2})
     if not 0 <= ranges.people[0] <= ranges.people[1] <= MAX_PEOPLE:

@@ -2,12 +2,13 @@
 
 import zlib
 from pathlib import Path
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat
 
 from courier.files import Stored, read_yaml, shipped_or_path, validate
+from courier.sim.weather import TIMES, WEATHERS, parse_time, parse_weather
 
 T = TypeVar("T")
 
@@ -51,6 +52,10 @@ class Quantities(Stored, Generic[T]):
     ignoring_share: T
     texture_contrast: T
     brightness: T
+    vehicles_per_minute: T = Field(default=6.0, validate_default=True)  # type: ignore[assignment]
+    visibility_m: T = Field(default=1000.0, validate_default=True)  # type: ignore[assignment]
+    weather: Annotated[str, AfterValidator(parse_weather)] = "clear"
+    time: Annotated[str, AfterValidator(parse_time)] = "day"
 
 
 Ranges = Quantities[Range]
@@ -68,7 +73,17 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 
 
 def draw_conditions(ranges: Ranges, seed: int) -> Conditions:
-    return Conditions(**{name: stream(seed, name).uniform(*bounds) for name, bounds in ranges if name != "format"})
+    drawn: dict[str, Any] = {
+        name: stream(seed, name).uniform(*given) if isinstance(given, tuple) else given for name, given in ranges
+    }
+    weather, light = WEATHERS[ranges.weather], TIMES[ranges.time]
+    for name, bounds in (("friction", weather.friction), ("visibility_m", weather.visibility_m)):
+        if bounds:
+            drawn[name] = min(drawn[name], stream(seed, f"weather {name}").uniform(*bounds))
+    drawn["lidar_dropout"] += weather.lidar_dropout + light.lidar_dropout
+    drawn["lidar_noise_m"] += weather.lidar_noise_m
+    drawn["brightness"] *= weather.brightness * light.brightness
+    return Conditions(**drawn)
 
 
 def in_disc(rng: np.random.Generator, radius: float) -> np.ndarray:

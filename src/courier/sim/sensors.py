@@ -9,8 +9,9 @@ from courier import readings, robot
 from courier.geometry import Array, Pose, Twist, wrap
 from courier.schedule import TICK_S
 from courier.sim.base import Base, BodyState
-from courier.sim.physics import FIXED, GRAVITY, GROUND, PEOPLE, Physics
+from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, PEOPLE, Physics
 from courier.sim.randomization import Conditions
+from courier.sim.weather import TIMES, WEATHERS
 from courier.world.datum import Datum
 from courier.world.model import nearest_m
 
@@ -29,12 +30,13 @@ class Lidar:
         self._starts, self._ends = [origin.tolist()] * spec.beams, (origin + self._range_m * directions).tolist()
 
     def read(self, now: float) -> readings.Scan:
+        seen = GROUND | FIXED | PEOPLE | CHASSIS
         hits = self._physics.rayTestBatch(
-            self._starts, self._ends, parentObjectUniqueId=self._base.id, collisionFilterMask=GROUND | FIXED | PEOPLE
+            self._starts, self._ends, parentObjectUniqueId=self._base.id, collisionFilterMask=seen
         )
         shares = np.array([hit[2] for hit in hits])
         ranges = shares * self._range_m + self._rng.normal(0, self._conditions.lidar_noise_m, len(shares))
-        ranges[(shares >= 1) | (ranges > self._range_m)] = np.inf
+        ranges[(shares >= 1) | (ranges > min(self._range_m, self._conditions.visibility_m))] = np.inf
         ranges[ranges < self._spec.range_min_m] = -np.inf
         ranges[self._rng.random(len(ranges)) < self._conditions.lidar_dropout] = np.nan
         limits = self._spec.range_min_m, self._range_m
@@ -109,14 +111,19 @@ class Gnss:
 
 
 class Camera:
-    NOISE_LEVELS = 2.0  # of 255
+    NOISE_LEVELS, HAZE_LEVEL = 2.0, 205.0  # of 255
+    NEAR_M, FAR_M = 0.05, 120.0
 
     def __init__(self, physics: Physics, spec: robot.Camera, conditions: Conditions, rng: Rng) -> None:
         self._physics, self._spec, self._brightness, self._rng = physics, spec, conditions.brightness, rng
         focal_px = spec.width_px / 2 / math.tan(math.radians(spec.field_of_view_deg) / 2)
         self._matrix = np.array(((focal_px, 0, spec.width_px / 2), (0, focal_px, spec.height_px / 2 - 1), (0, 0, 1)))
         upright_deg = 2 * math.degrees(math.atan(spec.height_px / 2 / focal_px))
-        self._projection = physics.computeProjectionMatrixFOV(upright_deg, spec.width_px / spec.height_px, 0.05, 120)
+        self._projection = physics.computeProjectionMatrixFOV(
+            upright_deg, spec.width_px / spec.height_px, self.NEAR_M, self.FAR_M
+        )
+        self._haze_m = WEATHERS[conditions.weather].haze_m
+        self._noise = self.NOISE_LEVELS * TIMES[conditions.time].camera_noise
         self._sun = (*rng.uniform(-1, 1, 2), rng.uniform(0.3, 1.5))
         self._daylight = 1 - rng.uniform(0, 0.4 * conditions.texture_contrast, 3)
 
@@ -142,7 +149,10 @@ class Camera:
         )
         shape = spec.height_px, spec.width_px, -1
         pixels = np.where(np.reshape(depth, shape) < 0.99999, np.reshape(rgba, shape)[..., :3], (178, 210, 240))
-        noise = self.NOISE_LEVELS * self._rng.standard_normal((*shape[:2], 1), np.float32)
+        if math.isfinite(self._haze_m):
+            depth_m = self.FAR_M * self.NEAR_M / (self.FAR_M - (self.FAR_M - self.NEAR_M) * np.reshape(depth, shape))
+            pixels = self.HAZE_LEVEL + (pixels - self.HAZE_LEVEL) * np.exp(-depth_m / self._haze_m)
+        noise = self._noise * self._rng.standard_normal((*shape[:2], 1), np.float32)
         return readings.Image(now, (pixels * self._brightness + noise).clip(0, 255).astype(np.uint8))
 
 
