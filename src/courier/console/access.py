@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from collections.abc import Callable
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -25,8 +26,9 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::([0-9]{1,5}))?")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str, refuse: Callable[..., Response] = PlainTextResponse) -> None:
+        """`refuse` makes the answer from some words, a status and any headers."""
+        self._app, self._token, self._refuse = app, token, refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -45,10 +47,10 @@ class Guard:
         parts = _HOST.fullmatch(host)
         # Another site can point its own name at this machine. It cannot know the token, so with one any name will do.
         if not parts or not (self._token or is_loopback(parts[1] or parts[2])):
-            return PlainTextResponse("This console answers only to localhost and 127.0.0.1.", 403)
+            return self._refuse("This console answers only to localhost and 127.0.0.1.", 403)
         origin = request.headers.get("origin")  # browsers send it with every POST and WebSocket; scripts need not
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            return PlainTextResponse("Pages from other sites may not use this console.", 403)
+            return self._refuse("Pages from other sites may not use this console.", 403)
         return self._check_token(request, cookie=f"courier_{parts[3] or 0}") if self._token else None
 
     def _check_token(self, request: HTTPConnection, cookie: str) -> Response | None:
@@ -60,7 +62,7 @@ class Guard:
         if self._is_token(bearer) or self._is_token(request.cookies.get(cookie, "")):
             return None
         words = "This console needs its token. Add ?token=… to the address."
-        return PlainTextResponse(words, 401, {"WWW-Authenticate": "Bearer"})
+        return self._refuse(words, 401, {"WWW-Authenticate": "Bearer"})
 
     def _is_token(self, given: str) -> bool:
         return hmac.compare_digest(given.encode(errors="replace"), self._token.encode())

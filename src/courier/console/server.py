@@ -51,9 +51,9 @@ def make_app(desk: Desk, token: str) -> ASGIApp:
     return Guard(Starlette(routes=routes), token)
 
 
-async def serve(desk: Desk, listener: socket.socket, token: str, stopping: Callable[[], bool]) -> None:
+def web_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
-        make_app(desk, token),
+        app,
         http="h11",
         ws="websockets-sansio",
         ws_max_size=MAX_FRAME_BYTES,
@@ -66,7 +66,11 @@ async def serve(desk: Desk, listener: socket.socket, token: str, stopping: Calla
         log_level="error",  # lower levels would log addresses, and one of those holds the token
         timeout_graceful_shutdown=1,
     )
-    server = uvicorn.Server(config)
+    return uvicorn.Server(config)
+
+
+async def serve(desk: Desk, listener: socket.socket, token: str, stopping: Callable[[], bool]) -> None:
+    server = web_server(make_app(desk, token))
     serving = asyncio.create_task(server.serve([listener]))
     try:
         await desk.run(lambda: stopping() or serving.done())

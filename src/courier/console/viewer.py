@@ -21,12 +21,18 @@ MAX_NOTICES = 4
 class Budget:
     """A token bucket."""
 
-    def __init__(self, per_s: float) -> None:
-        self._per_s, self._left, self._counted_at = per_s, per_s * BURST_S, time.monotonic()
+    def __init__(self, per_s: float, at_once: float | None = None) -> None:
+        self._per_s, self._at_once = per_s, at_once or per_s * BURST_S
+        self._left, self._counted_at = self._at_once, time.monotonic()
+
+    @property
+    def wait_s(self) -> float:
+        """After a refusal: until there is enough again."""
+        return round((1 - self._left) / self._per_s + 0.005, 2)
 
     def spend(self) -> bool:
         now = time.monotonic()
-        self._left = min(self._left + (now - self._counted_at) * self._per_s, self._per_s * BURST_S)
+        self._left = min(self._left + (now - self._counted_at) * self._per_s, self._at_once)
         self._counted_at = now
         allowed = self._left >= 1
         self._left -= allowed

@@ -13,14 +13,20 @@ export class Ground {
   #canvas;
   #world;
   #view;
-  #layers;
+  #traced = new WeakMap();
   #drawn = null;
   #settling;
   #scale;
 
   constructor(canvas, world, view) {
     [this.#canvas, this.#world, this.#view] = [canvas, world, view];
-    this.#layers = world.layers.map((layer) => ({ ...layer, shapes: layer.shapes.map(toShape) }));
+  }
+
+  // Those of the floor that is shown.
+  get #layers() {
+    const { layers } = this.#world;
+    if (!this.#traced.has(layers)) this.#traced.set(layers, layers.map((layer) => ({ ...layer, shapes: layer.shapes.map(toShape) })));
+    return this.#traced.get(layers);
   }
 
   forget() {

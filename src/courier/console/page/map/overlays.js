@@ -64,11 +64,11 @@ function drawScan(pen, points, pixel) {
   for (const [x, y] of points) pen.fillRect(x - side / 2, y - side / 2, side, side);
 }
 
-function drawRobot(pen, pose, body, pixel) {
+export function drawRobot(pen, pose, body, pixel, tone = "robot") {
   const grown = Math.max(1, (LEAST_ROBOT_PX * pixel) / body.length);
   const [length, width] = [body.length * grown, body.width * grown];
   posed(pen, pose, () => {
-    paint(pen, { fill: colour("robot"), stroke: "white", width: 1.5 * pixel }, () =>
+    paint(pen, { fill: colour(tone), stroke: "white", width: 1.5 * pixel }, () =>
       pen.roundRect(-length / 2, -width / 2, length, width, width / 7),
     );
     paint(pen, { stroke: "white", width: width / 12 }, () =>

@@ -21,12 +21,12 @@ export function showStatus(link) {
   for (const type of ["reset", "resume"]) $(type).onclick = deliberately(() => link.send({ type }));
 }
 
-function showLink(name, text) {
+export function showLink(name, text) {
   document.body.dataset.link = name;
   write($("link-text"), text);
 }
 
-function showHeadline({ tone, title, detail }, canReset, canResume) {
+export function showHeadline({ tone, title, detail }, canReset, canResume) {
   $("headline").dataset.tone = tone;
   write($("headline-title"), title);
   write($("headline-detail"), detail);
@@ -41,7 +41,7 @@ function showBattery(charge) {
   $("charge").dataset.tone = charge < LOW_CHARGE ? "danger" : "good";
 }
 
-function showNotice({ ok, text }) {
+export function showNotice({ ok, text }) {
   if ([...$("notices").children].some((shown) => shown.textContent === text)) return;
   const notice = make("p", text, ok ? "good" : "warning");
   $("notices").append(notice);
