@@ -26,10 +26,31 @@ markers:
   North Residence: {id: 6, at: [-38, 31.4], facing_deg: -90}
   Charger: {id: 0, at: [-38, -27.4], facing_deg: 90}
 
+floors:
+  - name: Science Hall, upstairs
+    bounds: [41, -6, 57, 24]
+    places:
+      Physics Lab: [45, 20]
+      Staff Room: [44, -3]
+    features:
+      - kind: building  # a landing, a corridor and the lab
+        outline: [[41, -6], [57, -6], [57, 24], [41, 24]]
+        holes:
+          - [[41.4, -5.6], [51, -5.6], [51, 1.4], [51.2, 1.4], [51.2, 1.1], [53.2, 1.1], [53.2, 2.9], [51.2, 2.9],
+             [51.2, 2.6], [51, 2.6], [51, 6], [47.5, 6], [47.5, 16], [52, 16], [52, 23.6], [41.4, 23.6], [41.4, 16],
+             [44.5, 16], [44.5, 6], [41.4, 6]]
+      - {kind: floor, box: [41, -6, 57, 24]}
+      - {kind: lift, name: Science Hall lift, line: [[51.1, 2], [53.2, 2]], width: 1.8}
+      - {kind: steps, box: [48.5, -5.6, 51, -3]}
+
 features:
   # Buildings
   - {kind: building, name: Library, outline: [[-18, 32], [-7, 32], [-7, 29], [7, 29], [7, 32], [18, 32], [18, 45], [-18, 45]]}
-  - {kind: building, name: Science Hall, outline: [[41, -6], [57, -6], [57, 24], [41, 24], [41, 17], [40.2, 17], [40.2, 15], [41, 15]]}
+  - kind: building  # its outline runs in through the door, round the lobby and round the lift's car
+    name: Science Hall
+    outline: [[41, -6], [57, -6], [57, 24], [41, 24], [41, 17], [40.2, 17], [40.2, 15], [41, 15],
+              [41, 4.7], [41.4, 4.7], [41.4, 8], [51, 8], [51, 2.6], [51.2, 2.6], [51.2, 2.9], [53.2, 2.9],
+              [53.2, 1.1], [51.2, 1.1], [51.2, 1.4], [51, 1.4], [51, -2], [41.4, -2], [41.4, 3.3], [41, 3.3]]
   - {kind: building, name: Engineering, outline: [[20, -45], [56, -45], [56, -20], [44, -20], [44, -29], [20, -29]]}
   - {kind: building, name: Cafe, outline: [[-17, -42], [1, -42], [1, -34], [-2, -31], [-14, -31], [-17, -34]]}
   - {kind: building, name: Mail Room, box: [-54, -41, -34, -29]}
@@ -62,12 +83,19 @@ features:
   - {kind: footpath, line: [[-38, -24], [-38, -27.5]], width: 2.5}
   - {kind: footpath, line: [[31, -24], [31, -28]], width: 3}
   - {kind: footpath, line: [[35, 12], [40, 12]], width: 3}
+  - {kind: footpath, line: [[35, 4], [41, 4]], width: 3}
+  - {kind: floor, box: [41, -2, 53.2, 8]}
   - {kind: footpath, line: [[-34, 6], [-39, 6]], width: 3}
   - {kind: footpath, line: [[-34, 24], [-38, 27], [-38, 32]], width: 3}
   - {kind: footpath, line: [[35, 24], [35, 37.5]], width: 1.8}
   - {kind: footpath, line: [[21, 24], [21, 37.5], [54, 37.5]], width: 2.5}
   - {kind: footpath, line: [[10, -24], [10, -47]], width: 2.5}
   - {kind: footpath, line: [[-26, -24], [-26, -47]], width: 2.5}
+
+  # Passages, each drawn along the way through it
+  - {kind: door, name: Science Hall door, line: [[40.9, 4], [41.5, 4]], width: 1.4}
+  - {kind: lift, name: Science Hall lift, line: [[51.1, 2], [53.2, 2]], width: 1.8}
+  - {kind: narrow, name: Workshop passage, line: [[35, 28], [35, 35]], width: 1.8}
 
   # Steps: the straight way from the fountain to the library is not for wheels
   - {kind: steps, box: [-4, 13, 4, 16]}

@@ -12,7 +12,7 @@ from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry
 from courier.robot import Profile
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import Level, outline_edges, square
+from courier.world.model import Level, World, outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 
@@ -23,8 +23,8 @@ class Briefing:
     obstacles: Obstacles
     people: People
 
-    def __init__(self, level: Level, profile: Profile, arrival_m: float) -> None:
-        self._level, self._rims, self._arrival_m = level, _rims(level), arrival_m
+    def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
+        self._world, self._rims, self._arrival_m = world, [_rims(level) for level in world.levels], arrival_m
         self._docking = Docking(can_reverse=profile.backing_mps > 0)
         self._heard: set[type[Message]] = set()
         self.trail, self.sent = Trail(), CommandLog()
@@ -53,11 +53,13 @@ class Briefing:
             case Route():
                 self.route = message
             case Site():
-                self._rims = _rims(self._level.with_keep_out(zone.outline for zone in message.keep_out))
+                self._rims = [_rims(level) for level in self._world.with_zones(message.keep_out).levels]
 
     def is_complete(self, now: float) -> bool:
         """Whether there is a way to go, and fresh word of all else. Nothing below may be asked until there is."""
         if not (self.trail.latest and self._heard >= {Estimate, Obstacles, People} and self.route.legs):
+            return False
+        if self.route.legs[0].level != self.estimate.level:
             return False
         inputs = (self.odometry, self.estimate, self.obstacles, self.goal, self.route)
         return self.route.goal_id == self.goal.id and all(abs(now - message.stamp) <= STALE_S for message in inputs)
@@ -69,7 +71,8 @@ class Briefing:
     def rims_near(self, xy: Array, reach_m: float, spacing_m: float) -> Array:
         """Points, on the map, round what the lidar cannot see but the robot must keep out of. `xy` is in odom."""
         around = shapely.box(*square(self.estimate.map_from_odom.apply(xy), reach_m))
-        return shapely.get_coordinates(shapely.segmentize(self._rims.geometries[self._rims.query(around)], spacing_m))
+        rims = self._rims[self.estimate.level]
+        return shapely.get_coordinates(shapely.segmentize(rims.geometries[rims.query(around)], spacing_m))
 
     def finishing_command(self, robot: Pose) -> Twist | None:
         """The command once the route has done its work: to dock, or to turn to the goal's heading."""

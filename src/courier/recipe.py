@@ -26,6 +26,8 @@ class Recipe(Stored):
     settings: Settings
     randomization: Ranges
     mapping: bool = False  # the stack knows no world and makes a map. Only the simulator reads `world`
+    broken: tuple[str, ...] = ()  # simulated doors and lifts that do not work, by name or by kind
+    charge: float = Field(1.0, ge=0, le=1)  # of the simulated battery at the start
 
     def save(self, folder: Path) -> Path:
         write_yaml(folder / FILE_NAME, self.model_dump(mode="json"))

@@ -37,6 +37,7 @@ class Slot:
 
 
 _STOPS = (r.Estop, r.BaseStop, r.Bumper)
+_SENSED = (r.Odometry, r.Scan, r.Battery)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
 _BRIEFING = (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand, m.Site)
@@ -45,20 +46,23 @@ FRAMES = (r.CameraInfo, r.Image)  # perception needs them only while it looks fo
 
 SCHEDULE = {
     "localization": Slot(
-        0.1, 0.025, (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose), (m.Estimate, m.SpeedCap, m.MapGrid)
+        0.1,
+        0.025,
+        (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose, m.Floor),
+        (m.Estimate, m.SpeedCap, m.MapGrid),
     ),
     "perception": Slot(
         0.1,
         0.025,
-        (r.Odometry, r.Imu, r.Scan, m.Goal, *FRAMES),
+        (r.Odometry, r.Imu, r.Scan, m.Goal, m.Floor, *FRAMES),
         (m.Obstacles, m.People, m.Markers, m.SpeedCap),
         (r.Scan,),
     ),
     "mission": Slot(
         0.1,
         0.025,
-        (r.Odometry, m.Estimate, m.Route, m.SafetyState, m.People, m.Markers, m.GoalRequest),
-        (m.Goal, m.MissionStatus, m.Compartment, r.Ground),
+        (*_SENSED, m.Estimate, m.Route, m.SafetyState, m.People, m.Markers, m.GoalRequest, m.Site, m.PassageState),
+        (m.Goal, m.MissionStatus, m.Compartment, r.Ground, m.PassageRequest, m.Floor, m.Lights, m.Announcement),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
     "policy": Slot(0.05, 0.025, (*_BRIEFING, r.Scan), (m.NavCommand, m.Proposal)),

@@ -26,7 +26,7 @@ def build_stage(
     """The stage of that name in `SCHEDULE`.
 
     Give `start_stopped` where the base may be real: a stage that has just started knows nothing of what went before.
-    Give `roadmap` to save the planner from making its own. With `mapping`, localization makes a map as it goes.
+    Give `roadmap` if the ground floor's is already made. With `mapping`, localization makes a map as it goes.
     """
     match name:
         case "localization" if mapping:
@@ -44,23 +44,22 @@ def build_stage(
         case "mission":
             from courier.mission.mission import Mission
 
-            return Mission(settings.mission)
+            return Mission(world, profile, settings.mission)
         case "planner":
             from courier.planning.planner import Planner
-            from courier.world.roadmap import Roadmap
+            from courier.world.ways import Ways
 
-            roadmap = roadmap or Roadmap(world.levels[0], profile.passing_radius_m)
-            return Planner(roadmap, profile, settings.planning, seed)
+            return Planner(Ways(world, profile.passing_radius_m, roadmap), profile, settings.planning, seed)
         case "policy":
             from courier.policy.pilot import Pilot
             from courier.weights import load_weights
 
             actor = load_weights(settings.control.weights, profile)
-            return Pilot(actor, roadmap.level if roadmap else world.levels[0], profile, settings)
+            return Pilot(actor, world, profile, settings)
         case "controller":
             from courier.control.controller import Controller
 
-            return Controller(roadmap.level if roadmap else world.levels[0], profile, settings, seed)
+            return Controller(world, profile, settings, seed)
         case "teleop":
             from courier.teleop.teleoperator import Teleoperator
 

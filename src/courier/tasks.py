@@ -1,4 +1,4 @@
-"""What a dispatcher and a robot of its fleet tell each other. Each message holds the whole state, so any may be lost."""
+"""What a dispatcher and its robots tell each other. Each message holds the whole state, so any may be lost."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -37,6 +37,7 @@ class Brief:
 
     task: Task | None = None
     leases: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()  # what it would wait for in vain
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from courier.errors import InputError
 from courier.geometry import Pose
 from courier.messages import Estimate, GoalRequest, Health, Leg, Phase, Route
 from courier.mission.mission import Mission, Order
+from courier.rehearsal import EMPTY_WORLD
+from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.world.model import Place
 
@@ -18,14 +20,14 @@ class Robot:
     """A mission, and a robot that is simply wherever the test puts it."""
 
     def __init__(self):
-        self.mission, self.now = Mission(SETTINGS), 0.0
+        self.mission, self.now = Mission(EMPTY_WORLD, load_profile(), SETTINGS), 0.0
         self.stand(0, 0.1)
 
     def stand(self, x, seconds, health=Health.GOOD, route_failure=None):
         for _ in range(round(seconds * 10)):
             self.now += 0.1
             self.mission.observe(Estimate(self.now, 0, Pose(x), np.eye(3), Pose(x), health), self.now)
-            self.goal, self.status, self.compartment = self.mission.step(self.now)
+            self.goal, self.status, self.compartment, *self.others = self.mission.step(self.now)
             legs = () if route_failure else (Leg(0, np.array(((x, 0), (self.goal.x, 0)))),)
             self.mission.observe(Route(self.now, self.goal.id, legs, route_failure or ""), self.now)
         return self.status.phase
@@ -91,9 +93,12 @@ def test_failures_are_typed(loaded, situation, failure):
     assert loaded.status.failure == failure
 
 
-def test_an_absent_recipient_ends_the_wait(loaded):
-    loaded.stand(20, SETTINGS.recipient_wait_s + 2)
-    assert (loaded.status.failure, loaded.compartment.locked) == ("no_recipient", True)
+def test_an_absent_recipient_means_a_return_trip(loaded):
+    assert loaded.stand(20, SETTINGS.recipient_wait_s + 2) is Phase.RETURNING
+    assert (loaded.status.failure, loaded.compartment.locked, loaded.goal.x) == ("no_recipient", True, 5)
+    assert not loaded.mission.open("2468", loaded.now)[0]
+    assert loaded.stand(5, 2) is Phase.FAILED
+    assert (loaded.status.failure, loaded.status.returned, loaded.compartment.locked) == ("no_recipient", True, False)
 
 
 def test_a_goal_replaces_a_goal_but_not_a_delivery(loaded):

@@ -11,8 +11,8 @@ from courier.messages import Estimate, Goal, Health, Site, Zone
 from courier.planning.planner import Planner
 from courier.robot import load_profile
 from courier.settings import load_settings
-from courier.world.model import Feature, Level
-from courier.world.roadmap import Roadmap
+from courier.world.model import Feature, Level, World
+from courier.world.ways import Ways
 
 ROBOT, SETTINGS = load_profile(), load_settings().planning
 HALF_WIDTH_M = ROBOT.body.width_m / 2
@@ -23,7 +23,7 @@ both = pytest.mark.parametrize("kind", ["astar", "rrt"])
 
 def planner_on(level, kind="astar", **changes):
     settings = SETTINGS.model_copy(update={"planner": kind, "rrt_iterations": 1500, **changes})
-    return Planner(Roadmap(level, ROBOT.passing_radius_m), ROBOT, settings)
+    return Planner(Ways(World("", (level,)), ROBOT.passing_radius_m), ROBOT, settings)
 
 
 def plan(planner, start, end, seen=NOTHING, now=0.0, attempt=0):

@@ -18,7 +18,7 @@ from courier.readings import Odometry
 from courier.robot import load_profile
 from courier.sim.scripted import Replay, Tracks
 from courier.stoptest.process_host import Dead
-from courier.world.model import Level
+from courier.world.model import Level, World
 from drives import block, drive_to, start_run
 from scans import box_walls, scan_of
 
@@ -28,7 +28,7 @@ ROOM = (-4, -4, 12, 4)
 
 def observed(scan, lidar=PROFILE.lidar, people=(), goal_m=9.0):
     lookout, people = (
-        Lookout(Level((-50, -50, 50, 50)), PROFILE.model_copy(update={"lidar": lidar}), 0.1),
+        Lookout(World("", (Level((-50, -50, 50, 50)),)), PROFILE.model_copy(update={"lidar": lidar}), 0.1),
         np.reshape(people, (-1, 4)),
     )
     for message in (
@@ -78,7 +78,10 @@ def test_it_passes_a_door_and_steps_that_its_lidar_cannot_see():
     mapped = [block("wall", 2, 1.05, 2.2, 4), block("wall", 2, -4, 2.2, 0.15), block("steps", 5, -1.5, 6, 1.5)]
     with start_run(ROOM, Pose(0, -1, 0), mapped, controller="policy") as run:
         assert drive_to(run, 9, 0, limit_s=25).phase is m.Phase.DONE
-    assert (run.log.truths[-1].contacts, entered_hazard(run.log, PROFILE.body, Level(ROOM, tuple(mapped)))) == (0, None)
+    assert (
+        run.log.truths[-1].contacts,
+        entered_hazard(run.log, PROFILE.body, World("", (Level(ROOM, tuple(mapped)),))),
+    ) == (0, None)
 
 
 @pytest.mark.parametrize("controller", ["policy", "hybrid"])

@@ -14,14 +14,15 @@ from courier.schedule import TICK_S
 from courier.sim.crowd import Mover
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import draw_conditions, load_ranges
-from courier.sim.scenario import Scenario, along_route
+from courier.sim.scenario import Scenario, along_route, polyline
 from courier.sim.sensors import Gnss
 from courier.sim.simulator import Simulator
 from courier.sim.truth import Truth
 from courier.world.datum import Datum
 from courier.world.load import load_world
 from courier.world.model import Feature, Level, World
-from courier.world.roadmap import Roadmap, checked_route
+from courier.world.roadmap import Roadmap
+from courier.world.ways import Ways
 from scans import ORIGIN, box_walls, cast
 
 G = 9.81
@@ -238,9 +239,9 @@ def test_people_walk_round_the_robot_unless_they_ignore_it(ignoring_share):
 @pytest.fixture(scope="module")
 def episode():
     world = load_world("campus")
-    roadmap = Roadmap(world.levels[0], PROFILE.passing_radius_m)
-    route = checked_route(world, roadmap, world.places[0], world.places[2])
-    return route, lambda seed: along_route(world, roadmap, route, PROFILE, draw_conditions(load_ranges(), seed), seed)
+    ways = Ways(world, PROFILE.passing_radius_m)
+    legs = ways.checked_legs(world.places[0], world.places[2])
+    return polyline(legs), lambda seed: along_route(ways, legs, PROFILE, draw_conditions(load_ranges(), seed), seed)
 
 
 def test_one_seed_gives_one_result(episode):

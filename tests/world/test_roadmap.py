@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from courier.errors import InputError
+from courier.sim.scenario import polyline
 from courier.world.load import load_world
 from courier.world.model import Feature, Level, Place, World
-from courier.world.roadmap import Roadmap, checked_route
+from courier.world.ways import Ways
 
 RADIUS_M = 0.3
 WEST, EAST = Place("West", -15, 0), Place("East", 15, 0)
@@ -17,7 +18,7 @@ WEST, EAST = Place("West", -15, 0), Place("East", 15, 0)
 
 def route(*features, end=EAST, bounds=(-20, -20, 20, 20)):
     world = World("test", (Level(bounds, features),), (WEST, EAST))
-    return shapely.LineString(checked_route(world, Roadmap(world.levels[0], RADIUS_M), WEST, end))
+    return shapely.LineString(polyline(Ways(world, RADIUS_M).checked_legs(WEST, end)))
 
 
 def footpath(*points):
@@ -71,10 +72,10 @@ def test_a_world_with_no_room_is_refused(half_width_m):
 
 def test_the_shipped_campus_is_connected_by_its_paths():
     world = load_world("campus")
-    (level,) = world.levels
-    roadmap = Roadmap(level, RADIUS_M)
-    paving = shapely.union_all([f.shape for f in level.features if f.kind in ("footpath", "plaza")])
-    for start, end in itertools.combinations(world.places, 2):
-        way = shapely.LineString(checked_route(world, roadmap, start, end))
+    level = world.levels[0]
+    ways = Ways(world, RADIUS_M)
+    paving = shapely.union_all([f.shape for f in level.features if f.kind in ("footpath", "plaza", "crossing")])
+    for start, end in itertools.combinations((place for place in world.places if place.level == 0), 2):
+        way = shapely.LineString(polyline(ways.checked_legs(start, end)))
         assert not way.intersects(level.hazards.shapes).any()
         assert way.difference(paving).length < 0.1 * way.length

@@ -34,6 +34,10 @@ def deliver(
     controller: o.Controller = None,
     weights: o.Weights = None,
     planner: o.Planner = None,
+    broken: Annotated[
+        list[str] | None, typer.Option(help="A door or lift that does not work, by name, or `door` or `lift` for all.")
+    ] = None,
+    charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
     speed: o.Speed = None,
     in_process: Annotated[
         bool, typer.Option("--in-process", help="No ROS: one process, quick and repeatable.")
@@ -56,6 +60,7 @@ def deliver(
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
     flags = [] if in_process else _flags(pace, gui, console)
     recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **driver)
+    recipe = recipe.model_copy(update={"broken": tuple(broken or ()), "charge": charge})
     errand = make_errand(recipe)
     folder = o.out_folder(out, "deliver")
     recipe_path = recipe.save(folder)
@@ -129,7 +134,7 @@ def _over_ros(
             print(f"Console: {_console_url(client, recipe)}", flush=True)
             client.wait_until_ready()
             code = secrets.token_hex(4)
-            client.order(f"{errand.start.x},{errand.start.y}", f"{errand.end.x},{errand.end.y}", code)
+            client.order(errand.start.name, errand.end.name, code)
             while not is_over(errand, log, can_resume=True):
                 client.spin_until(lambda: False, 0.1)
                 graph.check()

@@ -58,18 +58,18 @@ def send(
     from courier.world.load import load_world
     from courier.world.model import Place
     from courier.world.places import find_place
-    from courier.world.roadmap import Roadmap, checked_route
+    from courier.world.ways import Ways
 
     with connected(domain) as (client, recipe):
         if recipe.mapping:
             raise InputError(BY_HAND)
         world = load_world(recipe.world)
-        roadmap = Roadmap(world.levels[0], recipe.profile.passing_radius_m)
+        ways = Ways(world, recipe.profile.passing_radius_m)
         dropoff = find_place(world, end)
         client.wait_until_ready()
-        here = Place("the robot", *client.latest(Estimate).pose[:2])
-        origin = find_place(world, start) if start else dropoff if roadmap.problem_at(here.xy) else here
-        checked_route(world, roadmap, origin, dropoff)
+        here = Place("the robot", *client.latest(Estimate).pose[:2], client.latest(Estimate).level)
+        origin = find_place(world, start) if start else dropoff if ways.problem(here, here) else here
+        ways.checked_legs(origin, dropoff)
 
         secret = code or secrets.token_hex(4)
         delivery = client.order(start or "", end, secret)

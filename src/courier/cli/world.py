@@ -33,13 +33,14 @@ def info(
 
     from courier.robot import load_profile
     from courier.world.load import load_world
-    from courier.world.roadmap import Roadmap
+    from courier.world.ways import Ways
 
     world = load_world(source)
     level = world.levels[0]
-    reachable = Roadmap(level, load_profile(profile).passing_radius_m).reachable(world.places)
+    reachable = Ways(world, load_profile(profile).passing_radius_m).reachable(world.places)
     places = [
-        {"name": p.name, "x": p.x, "y": p.y, "reachable": ok} for p, ok in zip(world.places, reachable, strict=True)
+        {"name": p.name, "x": p.x, "y": p.y, "level": p.level, "reachable": ok}
+        for p, ok in zip(world.places, reachable, strict=True)
     ]
     kinds = Counter(feature.kind for feature in level.features)
     if as_json:
@@ -60,7 +61,8 @@ def info(
             print(f"{label}: {', '.join(f'{count} {kind}' for kind, count in counts.items())}")
     width = max((len(place.name) for place in world.places), default=0)
     for place, ok in zip(world.places, reachable, strict=True):
-        print(f"  {place.name:{width}}  {place.x:.1f},{place.y:.1f}{'' if ok else '  unreachable'}")
+        notes = filter(None, (world.levels[place.level].name, "" if ok else "unreachable"))
+        print(f"  {place.name:{width}}  {place.x:.1f},{place.y:.1f}", *notes, sep="  ")
 
 
 @app.command("import")

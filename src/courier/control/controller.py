@@ -19,7 +19,7 @@ from courier.readings import Message, Odometry
 from courier.robot import Profile
 from courier.schedule import SCHEDULE
 from courier.settings import Settings
-from courier.world.model import Level
+from courier.world.model import World
 
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 HOLD_S = 0.2  # once cornered it stays stopped this long, rather than start and stop by turns
@@ -29,10 +29,10 @@ RIM_SPACING_M = 0.1
 
 
 class Controller:
-    def __init__(self, level: Level, profile: Profile, settings: Settings, seed: int = 0) -> None:
+    def __init__(self, world: World, profile: Profile, settings: Settings, seed: int = 0) -> None:
         self._profile, self._settings = profile, settings
         control = settings.control
-        self._briefing = Briefing(level, profile, settings.mission.arrival_m)
+        self._briefing = Briefing(world, profile, settings.mission.arrival_m)
         self._mppi = Mppi(control.samples, control.steps, Weights(), seed)
         self._reach_m = profile.limits.speed_mps * (control.steps * STEP_S + ROUTE_AGE_S)
         self._reach_m += profile.body.turning_radius_m

@@ -11,12 +11,15 @@ from courier.geometry import norms
 from courier.messages import Phase, SafetyMode
 from courier.mission.mission import Order
 from courier.sim.errand import Errand
+from courier.sim.truth import Truth
+from courier.world.model import Place
 
 if TYPE_CHECKING:
     from courier.evaluation.lockstep import Lockstep
 
 ARRIVAL_M = 0.5
 GRACE_S, SLOWEST_MPS = 60.0, 0.5
+_ENDS_BY_ITSELF = (Phase.RETURNING, Phase.UNLOADING)  # a parcel on its way back is seen home
 
 
 def time_limit_s(errand: Errand) -> float:
@@ -34,7 +37,8 @@ def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
         return False
     truth = log.truths[-1]
     latched = log.safety.mode is SafetyMode.EMERGENCY_STOP and not (can_resume and log.safety.cause == "estop")
-    return log.status.finished or is_late(errand, log) or (latched and log.status.paused and truth.twist.is_still)
+    overdue = is_late(errand, log) and log.status.phase not in _ENDS_BY_ITSELF
+    return log.status.finished or overdue or (latched and log.status.paused and truth.twist.is_still)
 
 
 def run_in_process(run: "Lockstep", errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
@@ -48,18 +52,23 @@ def run_in_process(run: "Lockstep", errand: Errand, watch: Callable[[EpisodeLog]
         watch(run.log)
 
 
+def _is_at(place: Place, truth: Truth) -> bool:
+    return truth.level == place.level and bool(norms(truth.pose.xy - place.xy) <= ARRIVAL_M)
+
+
 def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
     """The verdict on a delivery, by the truth, with its figures."""
     scenario, last = errand.scenario, log.truths[-1]
     miss_m = float(norms(last.pose.xy - errand.end.xy))
-    hazard = entered_hazard(log, scenario.profile.body, errand.roadmap.level)
+    hazard = entered_hazard(log, scenario.profile.body, scenario.world)
     faults = (
         (last.at_fault_contacts > 0, "at_fault_contact", "the robot ran into something"),
         (hazard is not None, "entered_hazard", f"the robot entered ground that is mapped as {hazard}"),
-        (log.status.phase is Phase.FAILED, log.status.failure, log.status.reason),
+        (bool(log.status.failure), log.status.failure, log.status.reason),
         (log.status.paused, "emergency_stop", log.status.reason),
         (is_late(errand, log), "timeout", f"it took longer than the {time_limit_s(errand):.0f} s allowed"),
         (log.status.phase is not Phase.DONE, "interrupted", "the run was interrupted"),
+        (last.level != errand.end.level, "wrong_place", "the robot stopped on another floor"),
         (miss_m > ARRIVAL_M, "wrong_place", f"the robot stopped {miss_m:.2f} m from the drop-off"),
         (not last.twist.is_still, "moving", "the robot was still moving"),
     )
@@ -68,6 +77,7 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
         "delivered": not failure,
         "reason": reason,
         "failure": failure,
+        "returned": log.status.returned and _is_at(errand.start, last),
         "from": errand.start.name,
         "to": errand.end.name,
         "seed": scenario.seed,

@@ -4,6 +4,7 @@ import time
 from typing import Self
 
 from courier.evaluation.log import EpisodeLog
+from courier.messages import Floor
 from courier.readings import Message
 from courier.settings import Settings
 from courier.sim.scenario import Scenario
@@ -21,7 +22,7 @@ class Lockstep:
         self.robot = self.simulator.robots[0]
         self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}
-        self._queued: list[Message] = [scenario.told_start()]
+        self._queued: list[Message] = [Floor(0.0, scenario.start_level), scenario.told_start()]
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """Figures for any driven episode, from the truth alone."""
 
 import math
+from itertools import groupby
 
 import numpy as np
 import shapely
@@ -10,7 +11,7 @@ from courier.geometry import Array, norms
 from courier.motion.footprint import corners, swept_distances
 from courier.robot import Body
 from courier.sim.crowd import PERSON_RADIUS_M
-from courier.world.model import Level
+from courier.world.model import Level, World
 
 PERSONAL_SPACE_M = 0.45  # Hall's intimate distance, here between the robot's body and the person's
 FROZEN_MPS = 0.1
@@ -20,15 +21,21 @@ SMOOTHING_ROWS = 5  # a quarter of a second: what a parcel feels, without the ch
 
 def people_gaps_m(log: EpisodeLog, body: Body) -> Array:
     """At each row, the gap between the body and the nearest person; infinite with nobody about."""
-    gaps = (swept_distances(np.array([t.pose]), t.people_positions, *body.half_size) for t in log.truths)
+    gaps = (
+        swept_distances(np.array([t.pose]), t.people_positions[: 0 if t.level else None], *body.half_size)
+        for t in log.truths
+    )
     return np.array([gap.min(initial=np.inf) for gap in gaps]) - PERSON_RADIUS_M
 
 
-def entered_hazard(log: EpisodeLog, body: Body, level: Level) -> str | None:
+def entered_hazard(log: EpisodeLog, body: Body, world: World) -> str | None:
     """The kind of the first hazard that any part of the body was over."""
-    outlines = shapely.polygons(corners(np.array([truth.pose for truth in log.truths]), *body.half_size))
-    entered = level.hazards.index.query(outlines, predicate="intersects")[1]
-    return level.hazards.features[entered[0]].kind if len(entered) else None
+    for number, truths in groupby(log.truths, lambda truth: truth.level):
+        outlines = shapely.polygons(corners(np.array([truth.pose for truth in truths]), *body.half_size))
+        hazards = world.levels[number].hazards
+        if len(entered := hazards.index.query(outlines, predicate="intersects")[1]):
+            return hazards.features[entered[0]].kind
+    return None
 
 
 def lawn_m(log: EpisodeLog, level: Level) -> float:

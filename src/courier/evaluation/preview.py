@@ -14,7 +14,7 @@ SPACING_M = 0.1
 def planned_path(errand: Errand, settings: Settings) -> Array | None:
     """The planner refines only the stretch ahead, so follow each plan for a part of its window and ask again."""
     scenario = errand.scenario
-    planner = Planner(errand.roadmap, scenario.profile, settings.planning, scenario.seed)
+    planner = Planner(errand.ways, scenario.profile, settings.planning, scenario.seed)
     pose, goal = scenario.starts[0], Goal(0.0, 1, errand.end.level, errand.end.x, errand.end.y)
     stride = int(settings.planning.window_m / 5 / SPACING_M)
     stretches: list[Array] = []

@@ -41,8 +41,8 @@ from courier.settings import ControlSettings
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.errand import make_errand
 from courier.sim.randomization import stream
-from courier.world.model import Feature, Level, outline_edges
-from courier.world.roadmap import Roadmap
+from courier.world.model import Feature, Level, World, outline_edges
+from courier.world.ways import Ways
 
 T = TypeVar("T")
 
@@ -198,13 +198,13 @@ def crowded_scene(
 
 def _time_routes(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:
     level = _town(stream(recipe.seed, "town"))
-    roadmap = watch.once("roadmap", partial(Roadmap, level, recipe.profile.passing_radius_m))
+    ways = watch.once("roadmap", partial(Ways, World("town", (level,)), recipe.profile.passing_radius_m))
     side_m, lengths_m = BLOCKS * BLOCK_M, list[float]()
 
     def cross_town() -> None:
         """From the west side to the east, a street further north each time, with nothing remembered."""
         north_m = BLOCK_M * (len(lengths_m) % (BLOCKS - 1))
-        planner = Planner(roadmap, recipe.profile, recipe.settings.planning, recipe.seed)
+        planner = Planner(ways, recipe.profile, recipe.settings.planning, recipe.seed)
         goal = Goal(0.0, id=1, x=side_m, y=north_m + BLOCK_M)
         route = planner.plan(Pose(0.0, north_m), goal, np.empty((0, 2)), 0.0)
         if route.failure:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from courier.recipe import Recipe
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import draw_conditions, stream
 from courier.sim.scenario import Scenario
-from courier.sim.site import displaced_solids
+from courier.sim.site import displaced_levels
 from courier.world.model import Bounds, Feature, Level, Place, World
 from courier.world.roadmap import Roadmap
 
@@ -54,7 +54,7 @@ def make_task(name: str, recipe: Recipe, seed: int) -> Task:
     conditions = draw_conditions(recipe.randomization, seed).model_copy(update={"people": float(layout.people)})
     solids = (*layout.solids, *_walls(shapely.box(*layout.bounds).exterior.coords))
     true_level = Level(shapely.box(*layout.bounds).buffer(1.0).bounds, solids)
-    level = replace(true_level, features=tuple(displaced_solids(true_level, conditions, seed)))
+    level = displaced_levels(World("", (true_level,)), conditions, seed)[0]
     places = tuple(Place(f"Place {number}", *xy) for number, xy in enumerate(layout.places, 1))
     roadmap = Roadmap(level, profile.passing_radius_m)
     way, first_way = np.array(layout.way), np.array(layout.first_way).reshape(-1, 2)

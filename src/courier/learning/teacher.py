@@ -18,12 +18,12 @@ from courier.learning.planar_env import PlanarVectorEnv
 from courier.policy.encoder import BEAM_X, BEAM_Y, PERIOD_S, PERSON_RADIUS_M, REACH_M
 from courier.readings import Message, Odometry
 from courier.settings import load_settings
-from courier.world.model import Level
+from courier.world.model import Level, World
 
 SAMPLES = 200  # a tenth of the usual, since each answer costs as much as a hundred steps of practice
 AIM_STEP = 5  # its command is only the first 50 ms of a ramp, so the answer is where its plan is 0.3 s on
 NOISE, NOISE_MEMORY = (0.15, 0.25), 0.8
-_OPEN_GROUND = Level((-50.0, -50.0, 50.0, 50.0))
+_OPEN_GROUND = World("", (Level((-50.0, -50.0, 50.0, 50.0)),))
 _BEAMS = np.column_stack((BEAM_X, BEAM_Y))
 
 

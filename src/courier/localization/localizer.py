@@ -12,7 +12,7 @@ from courier.localization.outlines import Outlines
 from courier.localization.review import Review
 from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
 from courier.localization.sweep import Sweep
-from courier.messages import Estimate, Health, InitialPose, Markers, SpeedCap
+from courier.messages import Estimate, Floor, Health, InitialPose, Markers, SpeedCap
 from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.schedule import SCHEDULE, Metronome
@@ -30,6 +30,7 @@ UNSURE_RAD, NO_HEADING_RAD = 0.2, 0.8
 LEAST_HINT_M = 8.0  # a belief that GNSS alone has narrowed is searched as if it were this wide
 CLICK_M = 0.3  # an initial pose that claims no better than this was set by eye
 CLICKED = np.diag((1.0, 1.0, 0.4)) ** 2
+BETWEEN_FLOORS = np.diag((0.2, 0.2, 0.02)) ** 2  # how far the maps of two floors may disagree
 HALT_S = 2.0  # after a kidnap it comes to rest, however soon it is found
 CRAWL_MPS, DOUBTFUL_SHARE = 0.3, 2 / 3
 KEPT_TILES = 4
@@ -38,23 +39,28 @@ PERIOD_S, MAX_SHARES = SCHEDULE["localization"].period_s, 10
 
 class Localizer:
     def __init__(self, world: World, profile: Profile, settings: LocalizationSettings, level: int = 0) -> None:
-        self._profile, self._settings, self._level, self._map = profile, settings, level, world.levels[level]
+        self._world, self._profile, self._settings = world, profile, settings
         self._fusion = Fusion(world, profile, settings, level)
-        self._mapless = not (self._map.features or world.datum)
-        outlines = Outlines(self._map, KEPT_TILES)
-        self._matcher = ScanMatcher(outlines, settings.map_error_m)
-        self._review = Review(outlines, settings.map_error_m)
+        self._mapless = not (world.levels[level].features or world.datum)
+        self._use_level(level)
         self._matches, self._reviews = Metronome(MATCH_PERIOD_S), Metronome(REVIEW_PERIOD_S)
-        self._anywhere = np.diag((*[math.dist(self._map.bounds[:2], self._map.bounds[2:])] * 2, math.pi)) ** 2
         self._scan: Scan | None = None
         self._told: InitialPose | None = None
         self._markers: Markers | None = None
-        self._mapped_markers = {marker.id: marker.pose for marker in world.markers}
         self._scan_stamp = self._gyro_stamp = -math.inf
         self._odometry_stamps = 0.0, 0.0  # of the last two
         self._resets = self._fusion.resets
         self._halt_until, self._why_lost = -math.inf, ""
         self._start_afresh()
+
+    def _use_level(self, level: int) -> None:
+        self._level, self._map = level, self._world.levels[level]
+        outlines = Outlines(self._map, KEPT_TILES)
+        self._matcher = ScanMatcher(outlines, self._settings.map_error_m)
+        self._review = Review(outlines, self._settings.map_error_m)
+        self._anywhere = np.diag((*[math.dist(self._map.bounds[:2], self._map.bounds[2:])] * 2, math.pi)) ** 2
+        markers = (place.marker for place in self._world.places if place.level == level)
+        self._mapped_markers = {marker.id: marker.pose for marker in markers if marker}
 
     def _start_afresh(self) -> None:
         self._is_placed = False  # on the map, by more than GNSS, which near buildings errs more than it admits
@@ -84,6 +90,10 @@ class Localizer:
                     self._told = message
             case Markers():
                 self._markers = message
+            case Floor() if message.level != self._level and message.level in range(len(self._world.levels)):
+                self._use_level(message.level)
+                self._finder = None
+                self._fusion.loosen(BETWEEN_FLOORS)
             case Imu() if math.isfinite(message.rate[2]):
                 self._gyro_stamp = message.stamp
             case Odometry():

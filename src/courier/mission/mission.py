@@ -1,6 +1,5 @@
-"""The mission stage: collect, lock, drive, and open for the recipient's code."""
+"""The mission stage: it takes a job stop by stop, and says how that is going."""
 
-import hmac
 import itertools
 import math
 from dataclasses import dataclass, field
@@ -9,27 +8,30 @@ from courier.errors import InputError
 from courier.geometry import Pose, norms
 from courier.messages import (
     Compartment,
-    Estimate,
     Goal,
     GoalRequest,
     Health,
-    Markers,
     MissionStatus,
     People,
     Phase,
-    Route,
     SafetyMode,
     SafetyState,
+    Site,
 )
-from courier.mission.approach import Approach
-from courier.mission.trip import FAILURES, Trip
-from courier.motion.history import Trail
-from courier.readings import Ground, Message, Odometry
+from courier.mission.failures import FAILURES, NEED_HELP, SEND_BACK
+from courier.mission.locker import Locker, Parcel
+from courier.mission.signals import Signals
+from courier.mission.stops import PHASES, Stop, with_charging
+from courier.mission.travel import Travel
+from courier.readings import Battery, Ground, Message
+from courier.robot import Profile
 from courier.settings import MissionSettings
-from courier.world.model import Place
+from courier.tasks import Action, Brief, Report, Task
+from courier.world.model import Place, World
 
 EXPLAIN_AFTER_S = 2.0
-SETTLE_S = 0.4
+CHARGER_PATIENCE_S = 120.0  # for the charge to rise at all
+WAITING_FOR_PEOPLE = "waiting for people to pass"
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,19 @@ class Order:
 
 
 class Mission:
-    def __init__(self, settings: MissionSettings) -> None:
-        self._settings = settings
-        self._job, self._phase, self._since, self._failure = 0, Phase.IDLE, 0.0, ""
-        self._order: Order | None = None
-        self._trip: Trip | None = None
-        self._goal_ids = itertools.count(1)
-        self._paused = self._locked = self._arriving = False
-        self._recoveries = self._wrong_codes = 0
-        self._moving_at = self._taken_over_at = -math.inf
+    def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
+        self.world, self._profile, self._settings = world, profile, settings
+        self._travel, self._locker = Travel(world, profile, settings), Locker(settings.max_wrong_codes)
+        self._signals, self._jobs = Signals(), itertools.count(1)
+        self._job = self._task = 0
+        self._stops: list[Stop] = []  # the present one first
+        self._phase, self._since = Phase.IDLE, 0.0
+        self._failures: list[str] = []  # the job's, and then that of the return trip
+        self._paused = self._returned = self._is_own_delivery = self._battery_unchecked = False
+        self._taken_over_at = self._opened_at = -math.inf
         self._stepped_at = self._taken_over_s = 0.0
-        self._trail = Trail()
+        self._charge = math.nan
         self._friction: float | None = None
-        self._estimate: Estimate | None = None
         self._people: People | None = None
         self._safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", math.inf)
 
@@ -62,28 +64,35 @@ class Mission:
         """Start a delivery, and return its job number. A parcel left aboard by a failed one travels on with it."""
         if not order.code:
             raise InputError("A delivery needs a code for the recipient.")
-        self._start_job(now)
-        self._order, self._wrong_codes = order, 0
-        if order.pickup:
-            self._set_off(Phase.TO_PICKUP, order.pickup, now)
-        else:
-            self._enter(Phase.LOADING, now)
+        self._require_free()
+        self._start_job([Stop(Action.PICKUP, order.pickup, code=order.code), Stop(Action.DROPOFF, order.dropoff)], now)
+        self._is_own_delivery = self._battery_unchecked = True
         return self._job
 
     def go_to(self, target: Pose, now: float) -> int:
-        """Drive to a pose, with a NaN yaw for any heading. This replaces an earlier such drive, but not a delivery."""
+        """Drive to a pose on this floor, with a NaN yaw for any heading. It replaces such a drive, but no delivery."""
         if not math.isfinite(target.x + target.y):
             raise InputError("The goal is not a number.")
-        self._start_job(now)
-        self._set_off(Phase.TO_GOAL, Place("goal", target.x, target.y), now, target.yaw)
+        self._require_free()
+        self._start_job([Stop(Action.PARK, Place("", target.x, target.y, self._here.level), yaw=target.yaw)], now)
         return self._job
 
+    def brief(self, brief: Brief, now: float) -> Report:
+        """Hear the dispatcher of a fleet, and answer."""
+        travel, estimate = self._travel, self._travel.estimate
+        if brief.task and brief.task.id != self._task:
+            self._take_on(brief.task, now)
+        travel.tenancy.renew(brief, travel.wants, now)
+        pose = estimate.pose if estimate and estimate.health is not Health.LOST else Pose(*[math.nan] * 3)
+        standing = self._here.level, pose, self._charge, self._task, self._status(now), tuple(self._locker.parcels)
+        return Report(*standing, travel.wants, travel.holds, self._is_latched)
+
     def cancel(self, now: float) -> None:
-        if self._is_busy:
+        if self._stops:
             self._fail("cancelled", now)
 
     def resume(self, now: float) -> tuple[bool, str]:
-        if self._safety.mode is SafetyMode.EMERGENCY_STOP:
+        if self._is_latched:
             return False, f"Not resumed: the emergency stop is latched ({self._safety.reason}). Reset it first."
         if self._safety.taken_over:
             return False, "Not resumed: an operator has the robot. Handing it back resumes the job."
@@ -94,74 +103,105 @@ class Mission:
 
     def open(self, code: str, now: float) -> tuple[bool, str]:
         """Open the compartment: at the drop-off, or wherever the robot stopped after a delivery failed."""
-        if not (self._order and self._locked):
+        if not self._locker.parcels:
             return False, "The compartment is not locked."
-        if self._is_busy and self._phase is not Phase.AWAITING_CODE:
-            return False, "The robot has not arrived yet."
-        if self._wrong_codes >= self._settings.max_wrong_codes:
-            return False, "Too many wrong codes: the compartment stays locked."
-        if not hmac.compare_digest(code.strip().encode(), self._order.code.strip().encode()):
-            self._wrong_codes += 1
-            if self._wrong_codes >= self._settings.max_wrong_codes and self._is_busy:
-                self._fail("wrong_code", now)
-            return False, "Wrong code."
-        self._locked = False
-        if self._is_busy:
-            self._enter(Phase.DONE, now)
-        return True, "The compartment is open."
+        if self._stops and self._phase is not Phase.AWAITING_CODE:
+            return False, "The parcel is going back." if self._failures else "The robot has not arrived yet."
+        opened, message = self._locker.open(code, [stop.order for stop in self._stops[:1]] or [*self._locker.parcels])
+        self._opened_at = now if opened else self._opened_at
+        if self._stops and opened:
+            self._finish_stop(now)
+        elif self._stops and self._locker.is_barred(self._stops[0].order):
+            self._fail("wrong_code", now)
+        return opened, message
 
     # The stage.
 
     def observe(self, message: Message, now: float) -> None:
+        self._travel.observe(message, now)
         match message:
-            case Odometry():
-                self._trail.add(message)
-                self._moving_at = self._moving_at if message.twist.is_still else now
-            case Markers() if self._trip and self._trip.approach:
-                self._trip.approach.see(message, self._trail)
-            case Estimate():
-                self._estimate = message
             case People():
                 self._people = message
-            case Route() if self._trip and message.goal_id == self._trip.id:
-                self._trip.route = message
+            case Battery():
+                if self._phase is Phase.CHARGING and message.charge > self._charge:
+                    self._since = now
+                self._charge = message.charge
+            case Site():
+                self.world = self.world.with_places(Place(p.name, p.x, p.y, p.level) for p in message.places)
             case SafetyState():
                 self._note_safety(message, now)
             case GoalRequest():
                 self.go_to(message.pose, now)
 
     def step(self, now: float) -> list[Message]:
+        travel = self._travel
         if now < self._stepped_at:  # the clock has jumped back
-            self._since = self._moving_at = now
-            if self._trip:
-                self._trip.start_afresh(now)
+            self._since = travel.moving_at = now
+            travel.start_afresh(now)
         elapsed_s, self._stepped_at = max(0.0, now - self._stepped_at), now
+        requests = travel.ask_the_way(self._paused and not self._safety.taken_over, now)
         if self._safety.taken_over:
-            self._since, self._arriving = now, False
-            self._taken_over_s += elapsed_s * self._is_busy
-            if self._trip:
-                self._trip.start_afresh(now)
+            self._since = now
+            self._taken_over_s += elapsed_s * bool(self._stops)
+            travel.start_afresh(now)
         elif self._paused:
             self._since = now
-            if self._trip:
-                self._trip.hold(now)
-        elif self._trip:
-            self._travel(self._trip, now)
-        elif self._phase is Phase.LOADING and self._order:
-            self._locked = now - self._since >= self._settings.loading_s
-            if self._locked:
-                self._set_off(Phase.TO_DROPOFF, self._order.dropoff, now)
-        elif self._phase is Phase.AWAITING_CODE and now - self._since > self._settings.recipient_wait_s:
-            self._fail("no_recipient", now)
+            travel.hold(now)
+        elif self._stops:
+            self._work(now)
 
-        trip = self._trip
-        goal = trip.goal(now) if trip and not (self._paused or self._arriving) else Goal(now)
-        progress = (trip.route.length_m if trip else 0.0), self._recoveries, self._taken_over_s
-        status = MissionStatus(now, self._job, self._phase, self._paused, self._failure, self._reason(now), *progress)
-        results = [goal, status, Compartment(now, self._locked)]
+        status, goal = self._status(now), Goal(now) if self._paused else travel.goal(now)
+        results = [goal, status, Compartment(now, self._is_locked(now)), *requests, *self._signal(status, now)]
         if self._friction is not None and self._safety.friction is None:  # a restarted gate has forgotten the ground
             results.append(Ground(now, self._friction))
         return results
+
+    def _work(self, now: float) -> None:
+        if self._battery_unchecked and self._travel.estimate and math.isfinite(self._charge):
+            self._check_battery(now)
+        elif not self._travel.trip:
+            self._serve(self._stops[0], now - self._since, now)
+        elif failure := self._travel.watch(now):
+            self._fail(failure, now)
+        elif self._travel.has_arrived(now):
+            self._arrive(now)
+
+    def _serve(self, stop: Stop, waited_s: float, now: float) -> None:
+        """Do what the robot has stopped for."""
+        match stop.action:
+            case Action.PICKUP if waited_s >= self._settings.loading_s:
+                self._locker.parcels[stop.order], self._battery_unchecked = (
+                    Parcel(stop.code, stop.place or self._here),
+                    False,
+                )
+                self._finish_stop(now)
+            case Action.RETURN if waited_s >= self._settings.loading_s:
+                self._locker.parcels.pop(stop.order, None)
+                self._returned = True
+                self._finish_stop(now)
+            case Action.DROPOFF if waited_s > self._settings.recipient_wait_s:
+                self._fail("no_recipient", now)
+            case Action.CHARGE if self._charge >= stop.charge - 1e-6:
+                self._finish_stop(now)
+            case Action.CHARGE if waited_s > CHARGER_PATIENCE_S:
+                self._fail("not_charging", now)
+
+    def _check_battery(self, now: float) -> None:
+        self._battery_unchecked, wait_s = False, self._settings.recipient_wait_s
+        stops = with_charging(self._stops, self._here, self._charge, self.world.chargers, self._profile.body, wait_s)
+        if stops is None:
+            self._fail("low_battery", now)
+        elif stops != self._stops:
+            self._stops = stops
+            self._set_off(now)
+
+    def _take_on(self, task: Task, now: float) -> None:
+        spot, self._task = task.place, task.id
+        named = (p for p in self.world.places if (p.x, p.y, p.level) == (spot.x, spot.y, spot.level))
+        place = next(named, Place(spot.name, spot.x, spot.y, spot.level))
+        self._start_job([Stop(task.action, place, task.order, task.code, task.charge, task.via)], now)
+        if task.action is Action.DROPOFF and task.order not in self._locker.parcels:
+            self._fail("no_parcel", now)
 
     def _note_safety(self, state: SafetyState, now: float) -> None:
         before, self._safety = self._safety, state
@@ -169,83 +209,112 @@ class Mission:
         if state.taken_over and not before.taken_over:
             self._taken_over_at = now
         if before.taken_over and not state.taken_over:
-            self._take_back(now)
-        self._paused |= self._is_busy and state.mode is SafetyMode.EMERGENCY_STOP
+            self._paused = False  # handing back is as deliberate as `resume`
+            if self._stops and not self._travel.trip and self._travel.moving_at > self._taken_over_at:
+                self._set_off(now)  # it was driven from where it waited
+        self._paused |= bool(self._stops) and self._is_latched
 
-    def _take_back(self, now: float) -> None:
-        """Handing back is as deliberate as `resume`. If the robot was driven from where it waited, it returns."""
-        self._paused = False
-        if self._order and self._moving_at > self._taken_over_at:
-            if self._phase is Phase.LOADING and self._order.pickup:
-                self._set_off(Phase.TO_PICKUP, self._order.pickup, now)
-            elif self._phase is Phase.AWAITING_CODE:
-                self._set_off(Phase.TO_DROPOFF, self._order.dropoff, now)
+    # From one stop to the next.
 
-    def _travel(self, trip: Trip, now: float) -> None:
-        estimate, attempt = self._estimate, trip.attempt
-        if trip.approach and estimate:
-            trip.approach.update(estimate, now)
-        if not estimate or estimate.health is Health.LOST:  # its pose is a guess, which shows neither gain nor stall
-            self._arriving = False
-            if failure := trip.wait_to_be_found(now):
-                self._fail(failure, now)
-            return
-        if trip.approach and trip.approach.dock and self._trail.latest:
-            trip.hold(now)
-            docked = trip.approach.is_docked(self._trail.latest.pose)
-            if docked and not self._arriving and now - self._moving_at > SETTLE_S:
-                self._arriving, self._moving_at = True, now  # settle once more: a last nudge may be on its way
-            self._arriving &= docked
-        else:  # it stops as soon as it is there, and has arrived if it comes to rest not much further off
-            self._arriving = trip.is_at_target(estimate.pose, slack=2.0 if self._arriving else 1.0)
-        if self._arriving and now - self._moving_at > SETTLE_S:
-            after = {Phase.TO_PICKUP: Phase.LOADING, Phase.TO_DROPOFF: Phase.AWAITING_CODE, Phase.TO_GOAL: Phase.DONE}
-            self._enter(after[self._phase], now)
-        elif failure := trip.watch(estimate.pose, now):
-            self._fail(failure, now)
-        self._recoveries += trip.attempt > attempt
+    def _require_free(self) -> None:
+        if self._stops and self._phase is not Phase.TO_GOAL:
+            raise InputError("The robot is busy with a delivery. Cancel that first.")
+
+    def _start_job(self, stops: list[Stop], now: float) -> None:
+        self._job, self._stops, self._failures = next(self._jobs), stops, []
+        self._returned = self._is_own_delivery = self._battery_unchecked = False
+        self._paused, self._taken_over_s, self._travel.recoveries = self._is_latched, 0.0, 0
+        self._set_off(now)
+
+    def _set_off(self, now: float) -> None:
+        stop = self._stops[0]
+        if stop.place:
+            self._phase, self._since = PHASES[stop.action][0], now
+            self._travel.set_off(stop, now)
+        else:
+            self._arrive(now)
+
+    def _arrive(self, now: float) -> None:
+        self._phase, self._since = PHASES[self._stops[0].action][1], now
+        self._travel.halt()
+        if self._phase is Phase.DONE:
+            self._finish_stop(now)
+
+    def _finish_stop(self, now: float) -> None:
+        self._stops = self._stops[1:]
+        if self._stops:
+            self._set_off(now)
+        else:
+            self._phase, self._paused = Phase.FAILED if self._failures else Phase.DONE, False
+            self._travel.halt()
+
+    def _fail(self, failure: str, now: float) -> None:
+        """End the job, by way of the sender if the parcel can go back. In a fleet the dispatcher decides that."""
+        stop, self._stops = self._stops[0], self._stops[:1]
+        self._failures.append(failure)
+        if self._is_own_delivery and stop.action is Action.DROPOFF and failure in SEND_BACK:
+            self._stops.append(Stop(Action.RETURN, self._locker.parcels[stop.order].sender, stop.order))
+        self._finish_stop(now)
+
+    # How it is going.
+
+    @property
+    def _here(self) -> Place:
+        estimate = self._travel.estimate
+        return Place("", *estimate.pose[:2], estimate.level) if estimate else Place("", math.nan, math.nan)
+
+    @property
+    def _is_latched(self) -> bool:
+        return self._safety.mode is SafetyMode.EMERGENCY_STOP
+
+    def _is_locked(self, now: float) -> bool:
+        in_use = (
+            self._phase in (Phase.LOADING, Phase.UNLOADING) or 0 <= now - self._opened_at < self._settings.loading_s
+        )
+        return bool(self._locker.parcels) and not in_use
+
+    def _status(self, now: float) -> MissionStatus:
+        job = self._job, self._phase, self._paused, next(iter(self._failures), ""), self._reason(now)
+        progress = self._travel.remaining_m, self._travel.recoveries, self._taken_over_s
+        return MissionStatus(now, *job, *progress, self._returned)
 
     def _reason(self, now: float) -> str:
         """Why the job failed, or why the robot is not getting on with it."""
-        if self._failure:
-            return FAILURES[self._failure]
-        latched = self._safety.mode is SafetyMode.EMERGENCY_STOP
-        if self._safety.taken_over and self._is_busy and not latched:
+        failed = ", and on the way back ".join(FAILURES[failure] for failure in self._failures)
+        if self._returned and failed:
+            return f"{failed}, so the parcel was returned"
+        return "; ".join(filter(None, (failed, self._hindrance(now) if self._stops else "")))
+
+    def _hindrance(self, now: float) -> str:
+        trip, estimate = self._travel.trip, self._travel.estimate
+        if self._safety.taken_over and not self._is_latched:
             return "an operator is driving"
         if self._paused:
-            return f"emergency stop: {self._safety.reason}" if latched else "waiting to be resumed"
-        if self._trip and self._estimate and self._estimate.health is Health.LOST:
-            return self._estimate.reason or FAILURES["lost"]
-        if not self._trip or self._trip.stalled_s(now) < EXPLAIN_AFTER_S:
+            return f"emergency stop: {self._safety.reason}" if self._is_latched else "waiting to be resumed"
+        if trip and estimate and estimate.health is Health.LOST:
+            return estimate.reason or FAILURES["lost"]
+        if self._travel.waiting:
+            return self._travel.waiting.reason
+        if not trip or trip.stalled_s(now) < EXPLAIN_AFTER_S:
             return ""
-        if self._trip.route.failure:
-            return FAILURES[self._trip.route.failure]
+        if trip.route.failure:
+            return FAILURES[trip.route.failure]
         if self._safety.mode is SafetyMode.PROTECTIVE_STOP:
             return self._safety.reason
-        if self._estimate and self._people and (norms(self._people.positions - self._estimate.odom_pose.xy) < 2).any():
-            return "waiting for people to pass"
-        return "looking for a way past an obstacle" if self._trip.route.legs else "waiting for a route"
+        if estimate and self._people and (norms(self._people.positions - estimate.odom_pose.xy) < 2).any():
+            return WAITING_FOR_PEOPLE
+        return "looking for a way past an obstacle" if trip.route.legs else "waiting for a route"
 
-    @property
-    def _is_busy(self) -> bool:
-        return self._phase not in (Phase.IDLE, Phase.DONE, Phase.FAILED)
-
-    def _start_job(self, now: float) -> None:
-        if self._is_busy and self._phase is not Phase.TO_GOAL:
-            raise InputError("The robot is busy with a delivery. Cancel that first.")
-        self._job, self._failure, self._recoveries, self._taken_over_s = self._job + 1, "", 0, 0.0
-        self._paused = self._safety.mode is SafetyMode.EMERGENCY_STOP
-
-    def _enter(self, phase: Phase, now: float) -> None:
-        self._phase, self._since, self._trip, self._arriving = phase, now, None, False
-        self._paused &= self._is_busy
-
-    def _set_off(self, phase: Phase, place: Place, now: float, yaw: float = math.nan) -> None:
-        self._enter(phase, now)
-        self._trip = Trip(next(self._goal_ids), place.level, Pose(place.x, place.y, yaw), self._settings, now)
-        if place.marker and phase is Phase.TO_DROPOFF:
-            self._trip.approach = Approach(place, place.marker)
-
-    def _fail(self, failure: str, now: float) -> None:
-        self._failure = failure
-        self._enter(Phase.FAILED, now)
+    def _signal(self, status: MissionStatus, now: float) -> list[Message]:
+        waiting, passing = self._travel.waiting, self._travel.passing
+        stranded = status.finished and not NEED_HELP.isdisjoint(self._failures[-1:])
+        return self._signals.show(
+            self._phase,
+            now,
+            stopped=self._is_latched,
+            help=stranded or bool(waiting and waiting.help),
+            crossing=passing.is_crossing,
+            riding=passing.riding,
+            blocked=status.reason.endswith(WAITING_FOR_PEOPLE),
+            waiting=bool(waiting) or self._paused,
+        )

@@ -1,10 +1,14 @@
 """One drive to one pose: watching its progress, and deciding when to try again and when to give up."""
 
 import math
+from collections.abc import Sequence
 
-from courier.geometry import Pose, wrap
-from courier.messages import Goal, Route
+import numpy as np
+
+from courier.geometry import Pose, length, wrap
+from courier.messages import Estimate, Goal, Route
 from courier.mission.approach import Approach
+from courier.mission.failures import HOPELESS
 from courier.settings import MissionSettings
 
 PROGRESS_M = 0.3
@@ -12,32 +16,43 @@ FRESH_START_M = 2.0  # after gaining this much, earlier recoveries are forgiven
 ARRIVAL_RAD = 0.1
 WANDERING_S = 120.0  # moving about this long without getting nearer is a stall too
 LOST_S = 45.0
-
-FAILURES = {
-    "goal_outside_map": "the goal is outside the map",
-    "goal_occupied": "the goal is in an obstacle or a hazard",
-    "start_outside_map": "the robot is outside the map",
-    "in_hazard": "the robot is inside a hazard zone, and needs help",
-    "no_path": "there is no way through",
-    "no_progress": "the robot is stuck",
-    "lost": "the robot does not know where it is",
-    "no_recipient": "nobody came to open the compartment",
-    "wrong_code": "too many wrong codes were tried",
-    "cancelled": "it was cancelled",
-}
-_HOPELESS = ("goal_outside_map", "goal_occupied", "start_outside_map", "in_hazard")
+VIA_M = 4.0  # this near to a point on the way, it makes for the next
 
 
 class Trip:
-    def __init__(self, goal_id: int, level: int, target: Pose, settings: MissionSettings, now: float) -> None:
+    def __init__(
+        self,
+        goal_id: int,
+        level: int,
+        target: Pose,
+        settings: MissionSettings,
+        now: float,
+        via: Sequence[tuple[float, float]] = (),
+    ) -> None:
+        """`via` has points on the ground floor to pass. They are advice: it drops them at the first trouble."""
+        self._via, self._shunned = list(via), dict[str, str]()  # the passages given up on, and why
         self.id, self._level, self._target, self._settings = goal_id, level, target, settings
         self.approach: Approach | None = None
         self.route = Route(now, goal_id)
         self.start_afresh(now)
 
     def goal(self, now: float) -> Goal:
-        docking = (self.approach.looking, self.approach.dock) if self.approach else ()
-        return Goal(now, self.id, self._level, *self._target, self.attempt, *docking)
+        if self._via:
+            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt)
+        docking = (self.approach.looking, self.approach.dock) if self.approach else (False, None)
+        return Goal(now, self.id, self._level, *self._target, self.attempt, *docking, shunned=tuple(self._shunned))
+
+    @property
+    def remaining_m(self) -> float:
+        return self.route.length_m + (length(np.array([*self._via, self._target[:2]])) if self._via else 0.0)
+
+    def shun(self, passage: str, failure: str) -> None:
+        """Look for a way without this passage. If there is none, `failure` ends the trip."""
+        self._shunned[passage], self._via = failure, []
+        self._forget_route()
+
+    def _forget_route(self) -> None:
+        self.route, self._least_remaining_m = Route(self.route.stamp, self.id), math.inf
 
     def start_afresh(self, now: float) -> None:
         """Forget all progress and all attempts."""
@@ -55,25 +70,33 @@ class Trip:
     def wait_to_be_found(self, now: float) -> str | None:
         """Returns a failure once the robot has been lost for too long. Any route from its guesses is dropped."""
         self._moved_at = self._gained_at = self._tried_at = now
-        self.route, self._least_remaining_m = Route(now, self.id), math.inf
+        self._forget_route()
         return "lost" if now - self._placed_at > LOST_S else None
 
     def stalled_s(self, now: float) -> float:
         return now - self._moved_at
 
-    def is_at_target(self, pose: Pose, slack: float = 1.0) -> bool:
+    def is_at_target(self, estimate: Estimate, slack: float = 1.0) -> bool:
+        pose = estimate.pose
         facing = math.isnan(self._target.yaw) or abs(wrap(pose.yaw - self._target.yaw)) < slack * ARRIVAL_RAD
-        return facing and pose.distance(self._target) < slack * self._settings.arrival_m
+        return (
+            facing and estimate.level == self._level and pose.distance(self._target) < slack * self._settings.arrival_m
+        )
 
-    def watch(self, pose: Pose, now: float) -> str | None:
+    def watch(self, estimate: Estimate, now: float) -> str | None:
         """Note the progress, and start another attempt after a stall. Returns a failure once there is no hope."""
-        self._placed_at = now
-        if self.route.failure in _HOPELESS:
+        self._placed_at, pose = now, estimate.pose
+        if self._via and (self.route.failure or self.attempt or math.dist(pose[:2], self._via[0]) < VIA_M):
+            self._via = [] if self.route.failure or self.attempt else self._via[1:]
+            self._forget_route()
+        if self.route.failure in HOPELESS:
             return self.route.failure
+        if self.route.failure and self._shunned:
+            return [*self._shunned.values()][-1]
         if pose.distance(self._anchor) > PROGRESS_M:
             self._anchor, self._moved_at = pose, now
-        if self.route.legs and self.route.length_m < self._least_remaining_m - FRESH_START_M:
-            self._least_remaining_m, self._gained_at, self.attempt = self.route.length_m, now, 0
+        if self.route.legs and self.remaining_m < self._least_remaining_m - FRESH_START_M:
+            self._least_remaining_m, self._gained_at, self.attempt = self.remaining_m, now, 0
         stalled = now - max(self._moved_at, self._tried_at) > self._settings.stall_s
         if stalled or now - max(self._gained_at, self._tried_at) > WANDERING_S:
             if self.attempt >= self._settings.max_recoveries:

@@ -13,7 +13,8 @@ from courier.planning.smoothing import smoothed, subdivided
 from courier.readings import Message
 from courier.robot import Profile
 from courier.settings import PlanningSettings
-from courier.world.roadmap import Roadmap
+from courier.world.model import Place
+from courier.world.ways import Ride, Ways
 
 REPLAN_S = 0.5
 WINDOW_BORDER_M = 1.5
@@ -28,8 +29,9 @@ _NO_POINTS = np.empty((0, 2))
 
 
 class Planner:
-    def __init__(self, roadmap: Roadmap, profile: Profile, settings: PlanningSettings, seed: int = 0) -> None:
-        self._roadmap, self._profile, self._settings = roadmap, profile, settings
+    def __init__(self, ways: Ways, profile: Profile, settings: PlanningSettings, seed: int = 0) -> None:
+        self._ways, self._profile, self._settings = ways, profile, settings
+        self._level, self._roadmap = 0, ways.roadmap(0)
         self._random = np.random.default_rng(seed)
         self._goal, self._obstacles = Goal(0.0), Obstacles(0.0, _NO_POINTS)
         self._estimate: Estimate | None = None
@@ -40,6 +42,8 @@ class Planner:
     def _start_afresh(self, goal: Goal) -> None:
         self._planned_for = goal
         self._router: Router | None = None
+        self._ride: Ride | None = None  # the lift by which it leaves this level
+        self._onward: tuple[Leg, ...] = ()  # and the legs after that
         self._previous: Array | None = None
         self._corners = _NO_POINTS  # of the last path that RRT* found
         self._barriers: list[tuple[float, Array]] = []  # when the robot stalled, and the points put in its way
@@ -47,7 +51,7 @@ class Planner:
     def observe(self, message: Message, now: float) -> None:
         match message:
             case Goal():
-                if (message.id, message.attempt) != (self._goal.id, self._goal.attempt):
+                if _question(message) != _question(self._goal):
                     self._planned_at = -np.inf
                 self._goal = message
             case Estimate():
@@ -61,10 +65,13 @@ class Planner:
                 self._crowd = self._estimate.map_from_odom.apply(ahead)
 
     def _keep_out(self, site: Site) -> None:
-        level = self._roadmap.level.with_keep_out(zone.outline for zone in site.keep_out)
-        if level is not self._roadmap.level:
-            self._roadmap, self._planned_at = Roadmap(level, self._profile.passing_radius_m), -np.inf
-            self._start_afresh(self._planned_for)
+        if (ways := self._ways.with_site(site)) is not self._ways:
+            self._ways = ways
+            self._move_to(self._level)
+
+    def _move_to(self, level: int) -> None:
+        self._level, self._roadmap, self._planned_at = level, self._ways.roadmap(level), -np.inf
+        self._start_afresh(self._planned_for)
 
     def step(self, now: float) -> list[Message]:
         if not (self._goal.id and self._estimate) or 0 <= now - self._planned_at < REPLAN_S - 1e-6:
@@ -72,32 +79,51 @@ class Planner:
         if self._estimate.health is Health.LOST:  # the pose is a guess, and so is all that was pinned to it
             self._start_afresh(self._goal)
             return []
+        if self._estimate.level != self._level:
+            self._move_to(self._estimate.level)
         self._planned_at = now
         seen = self._estimate.map_from_odom.apply(self._obstacles.points)
         return [self.plan(self._estimate.pose, self._goal, seen, now)]
 
     def plan(self, pose: Pose, goal: Goal, seen: Array, now: float) -> Route:
         """A route from `pose` that avoids the map's obstacles and the points `seen`."""
-        level, target, last = self._roadmap.level, np.array((goal.x, goal.y)), self._planned_for
+        level, last = self._roadmap.level, self._planned_for
         if not level.contains(pose.xy):
             return Route(now, goal.id, failure="start_outside_map")
         if level.hazards.covering(pose.xy):
             return Route(now, goal.id, failure="in_hazard")
-        if (goal.id, goal.x, goal.y) != (last.id, last.x, last.y):
+        if (goal.id, goal.x, goal.y, goal.shunned) != (last.id, last.x, last.y, last.shunned):
             self._start_afresh(goal)
         elif goal.attempt > last.attempt:
             self._recover(pose, goal.attempt, now)
         self._planned_for = goal
-        if self._router is None and self._roadmap.problem_at(target):
-            return Route(now, goal.id, failure="goal_occupied" if level.contains(target) else "goal_outside_map")
-        self._router = self._router or Router(self._roadmap, target, self._profile.body.width_m / 2)
+        if failure := "" if self._router else self._set_course(pose, goal):
+            return Route(now, goal.id, failure=failure)
+        assert self._router
 
         self._barriers = [(since, points) for since, points in self._barriers if 0 <= now - since < BARRIER_S]
-        path = self._find(pose, self._router, np.vstack((seen, *(points for _, points in self._barriers))), now)
-        if path is None and self._barriers:  # there is no other way, so try the old one again
+        legs = self._find(pose, self._router, np.vstack((seen, *(points for _, points in self._barriers))), now)
+        if legs is None and self._barriers:  # there is no other way, so try the old one again
             self._barriers = []
-            path = self._find(pose, self._router, seen, now)
-        return Route(now, goal.id, failure="no_path") if path is None else Route(now, goal.id, (Leg(goal.level, path),))
+            legs = self._find(pose, self._router, seen, now)
+        return Route(now, goal.id, failure="no_path") if legs is None else Route(now, goal.id, (*legs, *self._onward))
+
+    def _set_course(self, pose: Pose, goal: Goal) -> str:
+        """Choose where to make for on this level: the goal, or a lift. Returns a failure if there is nowhere."""
+        ways, end = self._ways, Place("", goal.x, goal.y, goal.level)
+        if goal.level not in range(len(ways.world.levels)) or not ways.world.levels[goal.level].contains(end.xy):
+            return "goal_outside_map"
+        if ways.roadmap(goal.level).problem_at(end.xy):
+            return "goal_occupied"
+        passages, target = self._roadmap.level.passages, end.xy
+        if rides := ways.rides(Place("", pose.x, pose.y, self._level), end, goal.shunned):
+            self._ride, target = rides[0], rides[0].lift.middle.xy
+            self._onward = ways.legs(ways.car(rides[0].lift.name, rides[0].to_level), end, goal.shunned) or ()
+        elif goal.level != self._level:
+            return "no_path"
+        shut = [p.threshold for name in goal.shunned if (p := passages.get(name)) and p.distance_m(pose.xy) > 0]
+        self._router = Router(self._roadmap, target, self._profile.body.width_m / 2, shut)
+        return ""
 
     def _recover(self, pose: Pose, attempt: int, now: float) -> None:
         """Give up the plan that the robot stalled on. From the second time, bar the spot ahead on it."""
@@ -110,7 +136,7 @@ class Planner:
             across = np.array(((0.0, -body.width_m), (0.0, body.width_m)))
             self._barriers.append((now, Pose(spot[0], spot[1], bearing).apply(resample(across, CELL_M))))
 
-    def _find(self, pose: Pose, router: Router, obstacles: Array, now: float) -> Array | None:
+    def _find(self, pose: Pose, router: Router, obstacles: Array, now: float) -> list[Leg] | None:
         profile = self._profile
         # A robot that cannot back out of a gap looks first for a way along which it could always turn round.
         radius_m = profile.passing_radius_m if profile.limits.reverse_mps else profile.body.turning_radius_m
@@ -124,10 +150,12 @@ class Planner:
             costmap = Costmap(self._roadmap.level, obstacles, pose.xy, *sizes)
             costmap.shun_hazards(self._roadmap.level, sigma_m)
             costmap.shun_crowd(self._crowd)
-            near, far = _split(resample(route, 0.5), costmap)
+            drive, *later = self._ways.split(route, self._level, self._ride, self._planned_for.through)
+            near, far = _split(resample(drive.points, 0.5), costmap)
             if (refined := self._refine(pose, near, costmap)) is not None:
                 self._previous = refined
-                return np.concatenate((refined, _simplified(np.vstack((near[-1], far))))) if len(far) else refined
+                path = np.concatenate((refined, _simplified(np.vstack((near[-1], far))))) if len(far) else refined
+                return [Leg(self._level, path), *later]
             router.close(obstacles, now)
         router.reopen()  # every way seems shut, but the blockage may be gone by the next attempt
         return None
@@ -156,6 +184,11 @@ class Planner:
             return None
         self._corners = subdivided(poses[:, :2], 1.0)[1:]
         return subdivided(poses[:, :2])
+
+
+def _question(goal: Goal) -> tuple[object, ...]:
+    """What of a goal calls for a new plan at once."""
+    return goal.id, goal.x, goal.y, goal.attempt, goal.through, goal.shunned
 
 
 def _by_grid(pose: Pose, end: Array, costmap: Costmap) -> Array | None:

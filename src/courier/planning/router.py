@@ -1,5 +1,7 @@
 """Routes over the roadmap to one goal, round the places that were found blocked."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from scipy.sparse import csr_array
@@ -12,14 +14,19 @@ CLOSED_S = 90.0  # how long a blockage counts when the route is changed again
 
 
 class Router:
-    def __init__(self, roadmap: Roadmap, goal: Array, half_width_m: float) -> None:
-        self._roadmap, self._goal, self._half_width_m = roadmap, goal, half_width_m
+    def __init__(
+        self, roadmap: Roadmap, goal: Array, half_width_m: float, shut: Sequence[shapely.Geometry] = ()
+    ) -> None:
+        """`shut` has lines that no route may ever cross."""
+        self._roadmap, self._goal, self._half_width_m, self._shut = roadmap, goal, half_width_m, shapely.STRtree(shut)
         self._open = roadmap.towards(goal)
         self.reopen()
 
     def reopen(self) -> None:
         self._blockage, self._until = shapely.STRtree([]), np.empty(0)
         self._detour: tuple[Array, Array] | None = None  # for each node, the cost to the goal and the next node
+        if len(self._shut):
+            self.close(np.empty((0, 2)), 0.0)
 
     def close(self, points: Array, now: float) -> None:
         """Avoid every link that passes within half the robot's width of these points."""
@@ -49,9 +56,10 @@ class Router:
         """The roadmap's gateways, less those beyond a blockage, unless the point is itself hemmed in."""
         gateways = self._roadmap.gateways(xy)
         passable = self._passable(np.stack(np.broadcast_arrays(xy, self._roadmap.nodes[gateways]), axis=1))
-        return gateways[passable] if passable.any() else gateways
+        return gateways[passable] if passable.any() or len(self._shut) else gateways
 
     def _passable(self, segments: Array) -> Array:
-        passable = np.ones(len(segments), bool)
-        passable[self._blockage.query(shapely.linestrings(segments), "dwithin", self._half_width_m)[0]] = False
+        passable, lines = np.ones(len(segments), bool), shapely.linestrings(segments)
+        for barrier in (self._blockage, self._shut):
+            passable[barrier.query(lines, "dwithin", self._half_width_m)[0]] = False
         return passable

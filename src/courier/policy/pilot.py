@@ -14,17 +14,17 @@ from courier.readings import Message
 from courier.robot import Profile
 from courier.schedule import Metronome
 from courier.settings import Settings
-from courier.world.model import Level
+from courier.world.model import World
 
 HORIZON_S = 2.8
 DOCKING_RISK = 1.0  # of standing still. Above it someone is about to brush past, and docking waits
 
 
 class Pilot:
-    def __init__(self, actor: Actor, level: Level, profile: Profile, settings: Settings) -> None:
+    def __init__(self, actor: Actor, world: World, profile: Profile, settings: Settings) -> None:
         self._actor, self._robot = actor, robot_record(profile)
         self._proposes = settings.control.controller == "hybrid"
-        self._lookout = Lookout(level, profile, settings.mission.arrival_m)
+        self._lookout = Lookout(world, profile, settings.mission.arrival_m)
         self._decisions, self._memory = Metronome(PERIOD_S), np.zeros(MEMORY, np.float32)
         self._command = Twist()
 

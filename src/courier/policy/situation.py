@@ -13,7 +13,7 @@ from courier.messages import Route, Site
 from courier.policy.encoder import COMMANDS, PATH_POINTS, PATH_STEP_M, PERIOD_S, REACH_M
 from courier.readings import Message, Scan
 from courier.robot import Profile
-from courier.world.model import Level
+from courier.world.model import World
 
 PEOPLE_REACH_M = 6.5
 AHEAD_M = 4.0  # beyond what the encoder takes, for the route's age and for a rollout
@@ -31,8 +31,8 @@ class Situation(NamedTuple):
 
 
 class Lookout:
-    def __init__(self, level: Level, profile: Profile, arrival_m: float) -> None:
-        self.briefing, self._profile = Briefing(level, profile, arrival_m), profile
+    def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
+        self.briefing, self._profile = Briefing(world, profile, arrival_m), profile
         self._scan: Scan | None = None
         self._on_map: tuple[Array, Array] | None = None  # the path and the rims, until the next route
 

@@ -1,22 +1,23 @@
 """The mission's node: the `deliver` action, the compartment, and `resume`."""
 
 from campus_courier.action import Deliver
-from campus_courier.srv import OpenCompartment
+from campus_courier.srv import Brief, OpenCompartment
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from courier.errors import InputError
-from courier.messages import GoalRequest, MissionStatus, Phase, Site
+from courier.messages import GoalRequest, MissionStatus, Phase
 from courier.mission.mission import Mission, Order
 from courier.readings import Message
 from courier.recipe import BY_HAND
 from courier.robot import Profile
+from courier.ros.campus_messages import brief_from_ros, report_to_ros
 from courier.ros.stack_messages import status_to_ros
 from courier.ros.stage_node import StageNode
-from courier.ros.topics import DELIVER, OPEN, RESUME
-from courier.world.model import Place, World
+from courier.ros.topics import BRIEF, DELIVER, OPEN, RESUME
+from courier.world.model import World
 from courier.world.places import find_place
 
 
@@ -25,19 +26,17 @@ class MissionNode(StageNode):
         """With no `world` the robot is making a map, and takes no jobs."""
         super().__init__("mission", mission, profile, wall_time)
         self._mission, self._world = mission, world
-        self.collect(Site)
         self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
         self._action = ActionServer(
             self, Deliver, DELIVER, self._deliver, cancel_callback=lambda _: CancelResponse.ACCEPT
         )
         self.create_service(OpenCompartment, OPEN, self._open)
         self.create_service(Trigger, RESUME, self._resume)
+        self.create_service(Brief, BRIEF, self._brief)
 
     def _observe(self, message: Message) -> None:
         if isinstance(message, GoalRequest) and not self._world:
             raise InputError(BY_HAND)
-        if isinstance(message, Site) and self._world:
-            self._world = self._world.with_places(Place(p.name, p.x, p.y, p.level) for p in message.places)
         super()._observe(message)
 
     async def _deliver(self, handle: ServerGoalHandle) -> Deliver.Result:
@@ -46,8 +45,10 @@ class MissionNode(StageNode):
         try:  # a rejected goal could not say why, so every goal is accepted and a bad one aborted
             if not self._world:
                 raise InputError(BY_HAND)
-            pickup = find_place(self._world, request.pickup) if request.pickup else None
-            job = self._mission.deliver(Order(pickup, find_place(self._world, request.dropoff), request.code), self.now)
+            pickup = find_place(self._mission.world, request.pickup) if request.pickup else None
+            job = self._mission.deliver(
+                Order(pickup, find_place(self._mission.world, request.dropoff), request.code), self.now
+            )
         except InputError as error:
             handle.abort()
             return Deliver.Result(failure="refused", reason=str(error))
@@ -77,6 +78,12 @@ class MissionNode(StageNode):
     def _open(self, request: OpenCompartment.Request, response: OpenCompartment.Response) -> OpenCompartment.Response:
         response.success, response.message = self._mission.open(request.code, self.now)
         self.step()  # report the end of this job before the next can begin
+        return response
+
+    def _brief(self, request: Brief.Request, response: Brief.Response) -> Brief.Response:
+        self.catch_up()
+        with self.ignoring_bad_input(BRIEF):
+            return report_to_ros(self._mission.brief(brief_from_ros(request), self.now))
         return response
 
     def _resume(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

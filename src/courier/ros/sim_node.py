@@ -10,7 +10,16 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings as r
 from courier.errors import InputError
-from courier.messages import BaseCommand, Compartment, Estimate, Health, InitialPose
+from courier.messages import (
+    BaseCommand,
+    Compartment,
+    Estimate,
+    Floor,
+    Health,
+    InitialPose,
+    PassageRequest,
+    PassageState,
+)
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
@@ -31,14 +40,14 @@ class SimNode(CourierNode):
     def __init__(
         self, scenario: Scenario, stages: Sequence[str], speed: float, gui: bool, tells_start: bool = True
     ) -> None:
-        super().__init__("sim", scenario.profile, BASE_GIVES)
+        super().__init__("sim", scenario.profile, (*BASE_GIVES, PassageState, Floor))
         self._created_at = time.monotonic()
         self._scenario, self._stages, self._speed = scenario, set(stages), speed
         self._simulator = Simulator(scenario, gui)
         self._robot = self._simulator.robots[0]
         self._clock_out = self.create_publisher(Clock, CLOCK, RELIABLE)
         self.create_publisher(TFMessage, STATIC_TF, LATCHED).publish(mounts_to_tf(scenario.profile))
-        for kind in (BaseCommand, Compartment):
+        for kind in (BaseCommand, Compartment, PassageRequest):
             self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
         self._telling_start = tells_start
         self.listen(Estimate, self._on_estimate)
@@ -57,6 +66,7 @@ class SimNode(CourierNode):
                 self.spin_until(stopping, next_tick_at - time.monotonic())
                 next_tick_at = max(next_tick_at, time.monotonic() - CATCH_UP_S) + TICK_S / self._speed
                 if self._telling_start and reminders.due(simulator.now):
+                    self.publish(Floor(0.0, self._scenario.start_level))
                     self.publish(self._scenario.told_start())
                 for reading in readings:
                     self.publish(reading)

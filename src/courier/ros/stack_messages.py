@@ -83,21 +83,23 @@ def people_from_ros(p: ours.People) -> m.People:
 def goal_to_ros(g: m.Goal) -> ours.Goal:
     pose = {"x": float(g.x), "y": float(g.y), "yaw": float(g.yaw)}
     docking = {"looking": g.looking, "dock": [f.pose(g.dock)] if g.dock else []}
-    return ours.Goal(header=f.header(g.stamp, f.MAP), id=g.id, level=g.level, attempt=g.attempt, **pose, **docking)
+    ways = {"attempt": g.attempt, "through": list(g.through), "shunned": list(g.shunned)}
+    return ours.Goal(header=f.header(g.stamp, f.MAP), id=g.id, level=g.level, **pose, **docking, **ways)
 
 
 def goal_from_ros(g: ours.Goal) -> m.Goal:
     dock = f.planar_pose(g.dock[0]) if g.dock else None
-    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt, g.looking, dock)
+    passages = tuple(g.through), tuple(g.shunned)
+    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt, g.looking, dock, *passages)
 
 
 def route_to_ros(route: m.Route) -> ours.Route:
-    legs = [ours.Leg(kind=leg.kind, level=leg.level, points=f.packed(leg.points)) for leg in route.legs]
+    legs = [ours.Leg(kind=leg.kind, name=leg.name, level=leg.level, points=f.packed(leg.points)) for leg in route.legs]
     return ours.Route(header=f.header(route.stamp, f.MAP), goal_id=route.goal_id, legs=legs, failure=route.failure)
 
 
 def route_from_ros(route: ours.Route) -> m.Route:
-    legs = tuple(m.Leg(leg.level, f.pairs(leg.points), leg.kind) for leg in route.legs)
+    legs = tuple(m.Leg(leg.level, f.pairs(leg.points), leg.kind, leg.name) for leg in route.legs)
     return m.Route(f.stamp_of(route), route.goal_id, legs, route.failure)
 
 
@@ -165,12 +167,14 @@ def safety_from_ros(s: ours.SafetyState) -> m.SafetyState:
 
 
 def status_to_ros(s: m.MissionStatus) -> ours.MissionStatus:
-    same = {name: getattr(s, name) for name in ("job", "phase", "paused", "failure", "reason", "recoveries")}
+    same = {
+        name: getattr(s, name) for name in ("job", "phase", "paused", "failure", "reason", "recoveries", "returned")
+    }
     return ours.MissionStatus(stamp=f.time(s.stamp), remaining=float(s.remaining_m), taken_over=s.taken_over_s, **same)
 
 
 def status_from_ros(s: ours.MissionStatus) -> m.MissionStatus:
-    progress = s.remaining, s.recoveries, s.taken_over
+    progress = s.remaining, s.recoveries, s.taken_over, s.returned
     return m.MissionStatus(f.seconds(s.stamp), s.job, m.Phase(s.phase), s.paused, s.failure, s.reason, *progress)
 
 
@@ -185,9 +189,12 @@ def truth_to_ros(t: Truth) -> ours.Truth:
         at_fault_contacts=t.at_fault_contacts,
         people_ids=f.packed(t.people_ids, "i"),
         people_positions=f.packed(t.people_positions),
+        level=t.level,
+        vehicles=f.packed(t.vehicles),
     )
 
 
 def truth_from_ros(t: ours.Truth) -> Truth:
     state = Pose(*t.pose.tolist()), Twist(*t.twist.tolist()), t.clearance, t.energy, t.contacts, t.at_fault_contacts
-    return Truth(f.stamp_of(t), *state, np.array(t.people_ids), f.pairs(t.people_positions))
+    people = np.array(t.people_ids), f.pairs(t.people_positions)
+    return Truth(f.stamp_of(t), *state, *people, t.level, np.reshape(t.vehicles, (-1, 5)))

@@ -18,6 +18,7 @@ from courier.recordings import decoding
 from courier.robot import Profile, TiltedMount
 from courier.ros import base_messages as base
 from courier.ros import camera_messages as lens
+from courier.ros import campus_messages as campus
 from courier.ros import map_messages as maps
 from courier.ros import stack_messages as stack
 from courier.sim.truth import Truth
@@ -35,6 +36,7 @@ _NEVER_MISSED = (RELIABLE, BEST_EFFORT)  # both: a single message must arrive, w
 
 CLOCK, HEARTBEAT, DIAGNOSTICS, STATIC_TF = "/clock", "heartbeat", "diagnostics", "tf_static"
 DELIVER, OPEN, RESUME, RESET = "deliver", "compartment/open", "resume", "estop/reset"
+BRIEF = "fleet/brief"
 
 
 class Topic(NamedTuple):
@@ -115,6 +117,13 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         m.SafetyState: (Topic("safety_state", ours.SafetyState, stack.safety_to_ros, stack.safety_from_ros),),
         m.MissionStatus: (Topic("mission_status", ours.MissionStatus, stack.status_to_ros, stack.status_from_ros),),
         m.Compartment: (plain("compartment/locked", std.Bool, m.Compartment, "locked", _OWN),),
+        m.PassageRequest: (Topic("building/request", ours.PassageRequest,
+                                 campus.request_to_ros, campus.request_from_ros),),
+        m.PassageState: (Topic("building/state", ours.PassageState,
+                               campus.state_to_ros, campus.state_from_ros, _ANYONE),),
+        m.Floor: (plain("floor", std.Int32, m.Floor, "level", _NEVER_MISSED),),
+        m.Lights: (plain("lights", std.String, m.Lights, "pattern", _OWN),),
+        m.Announcement: (plain("announcement", std.String, m.Announcement, "text", _OWN),),
         Truth: (Topic("truth", ours.Truth, stack.truth_to_ros, stack.truth_from_ros),),
     }
     # fmt: on

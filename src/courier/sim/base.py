@@ -14,7 +14,7 @@ from courier.files import share
 from courier.geometry import Array, Pose, Twist, quaternion_yaw
 from courier.motion.dynamics import ramp
 from courier.robot import Profile
-from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, WHEELS, Physics
+from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, STOREY_M, WHEELS, Physics
 from courier.sim.randomization import Conditions
 
 LEFT_WHEEL, RIGHT_WHEEL, CASTERS, PAYLOAD = range(4)  # links, in the order of config/robot.urdf
@@ -29,6 +29,10 @@ class BodyState(NamedTuple):
     velocity: Array
     spin: Array
     pose: Pose
+
+    @property
+    def level(self) -> int:
+        return round(self.position[2] / STOREY_M)
 
     @property
     def twist(self) -> Twist:
@@ -53,6 +57,7 @@ class Base:
         self._in_transit: deque[tuple[float, Twist]] = deque()
         self._command, self._setpoint = Twist(), Twist()
         self._heard_at = -math.inf
+        self.powered = True
         self.id = self._spawn(conditions, start, veer)
         self.centre_of_mass = np.array(physics.getDynamicsInfo(self.id, -1)[3])  # PyBullet's frame for the body
 
@@ -85,11 +90,18 @@ class Base:
     def carry(self, loaded: bool) -> None:
         self._physics.changeDynamics(self.id, PAYLOAD, mass=max(0.01, self._payload_kg * loaded))
 
+    def lift_by(self, height_m: float) -> None:
+        """A ride in a lift is a jump, which no sensor feels."""
+        (x, y, z), orientation = self._physics.getBasePositionAndOrientation(self.id)
+        self._physics.resetBasePositionAndOrientation(self.id, (x, y, z + height_m), orientation)
+
     def drive(self, now: float) -> None:
         """Run the firmware for one step of the physics."""
         while self._in_transit and self._in_transit[0][0] + self._delay_s <= now + 1e-9:
             self._heard_at, self._command = now, self._in_transit.popleft()[1]
-        target = self._command if now - self._heard_at <= self._profile.envelope.watchdog_s else Twist()
+        target = (
+            self._command if self.powered and now - self._heard_at <= self._profile.envelope.watchdog_s else Twist()
+        )
         if target == self._setpoint and self._heard_at > -math.inf:
             return
         limits, body = self._profile.limits, self._profile.body

@@ -1,5 +1,7 @@
 """Counting contacts as the physics reports them, and judging whose fault each was."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from courier.sim.base import BodyState
@@ -12,8 +14,8 @@ NEAR_M = 1.7
 
 
 class Contacts:
-    def __init__(self, physics: Physics, robot: int, ground: int) -> None:
-        self._physics, self._robot, self._ground = physics, robot, ground
+    def __init__(self, physics: Physics, robot: int, floors: Collection[int]) -> None:
+        self._physics, self._robot, self._floors = physics, robot, floors
         self._last_touch: dict[int, float] = {}
         self.count = 0
         self.at_fault = 0
@@ -25,7 +27,7 @@ class Contacts:
     def check_fixed(self, now: float) -> None:
         """Any contact with something fixed is the robot's fault."""
         for _, _, other, _, _, _, _, _, distance, force, *_ in self._physics.getContactPoints(self._robot, -1, -1):
-            if other != self._ground and (distance <= 0 or force > 0):
+            if other not in self._floors and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)
 
     def check_people(self, now: float, state: BodyState, figures: Figures) -> None:

@@ -1,19 +1,21 @@
 """A scenario between two places, made from a recipe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import shapely
 
-from courier.errors import InputError
+from courier.errors import InputError, suggestion
 from courier.geometry import Array
+from courier.messages import Leg
 from courier.recipe import Recipe
 from courier.sim.randomization import draw_conditions, stream
-from courier.sim.scenario import Scenario, along_route
+from courier.sim.scenario import Scenario, along_route, polyline
 from courier.world.load import load_world
 from courier.world.model import Place, World
 from courier.world.places import find_place
-from courier.world.roadmap import Roadmap, checked_route
+from courier.world.roadmap import Roadmap
+from courier.world.ways import Ways
 
 SHORTEST_ROUTE_M = 50.0  # of those that the seed chooses, where the world allows
 CANDIDATES = 30
@@ -22,41 +24,61 @@ CANDIDATES = 30
 @dataclass(frozen=True)
 class Errand:
     scenario: Scenario
-    roadmap: Roadmap
+    ways: Ways
     start: Place
     end: Place
-    route: Array
+    legs: tuple[Leg, ...]
+
+    @property
+    def roadmap(self) -> Roadmap:
+        """Of the ground floor."""
+        return self.ways.roadmap(0)
+
+    @property
+    def route(self) -> Array:
+        return polyline(self.legs)
 
     @cached_property
     def length_m(self) -> float:
-        return _length_m(self.route)
+        return _length_m(self.legs)
 
 
-def _length_m(route: Array) -> float:
+def _length_m(legs: tuple[Leg, ...]) -> float:
     """Without the zigzag that the roadmap's nodes add."""
-    return shapely.LineString(route).simplify(1.0).length
+    return shapely.LineString(polyline(legs)).simplify(1.0).length
 
 
 @lru_cache(maxsize=1)
-def _site(source: str, radius_m: float) -> tuple[World, Roadmap]:
-    world = load_world(source)
-    return world, Roadmap(world.levels[0], radius_m)
+def _site(source: str, radius_m: float) -> Ways:
+    return Ways(load_world(source), radius_m)
 
 
 def make_errand(recipe: Recipe) -> Errand:
-    world, roadmap = _site(recipe.world, recipe.profile.passing_radius_m)
-    start, end, route = _choose_route(world, roadmap, recipe)
-    conditions = draw_conditions(recipe.randomization, recipe.seed)
-    return Errand(
-        along_route(world, roadmap, route, recipe.profile, conditions, recipe.seed), roadmap, start, end, route
-    )
+    ways = _site(recipe.world, recipe.profile.passing_radius_m)
+    start, end, legs = _choose_route(ways, recipe)
+    scenario = along_route(ways, legs, recipe.profile, draw_conditions(recipe.randomization, recipe.seed), recipe.seed)
+    broken = tuple(name for typed in recipe.broken for name in _doors_and_lifts(ways.world, typed))
+    return Errand(replace(scenario, broken=broken, charges=(recipe.charge,)), ways, start, end, legs)
 
 
-def _choose_route(world: World, roadmap: Roadmap, recipe: Recipe) -> tuple[Place, Place, Array]:
-    """The places that the recipe names, and seeded ones for any that it does not."""
-    reachable = [place for place, ok in zip(world.places, roadmap.reachable(world.places), strict=True) if ok]
+def _doors_and_lifts(world: World, typed: str) -> set[str]:
+    """The one with this name, or all of this kind."""
+    known = [p for level in world.levels for p in level.passages.values() if p.kind in ("door", "lift")]
+    if not (names := {p.name for p in known if typed.strip().casefold() in (p.kind, p.name.casefold())}):
+        raise InputError(
+            f"There is no door or lift '{typed}' in {world.name}.{suggestion(typed, {p.name for p in known})}"
+        )
+    return names
+
+
+def _choose_route(ways: Ways, recipe: Recipe) -> tuple[Place, Place, tuple[Leg, ...]]:
+    """The places that the recipe names, and seeded ones on the ground floor for any that it does not."""
+    world, ground = ways.world, tuple(place for place in ways.world.places if place.level == 0)
+    reachable = [place for place, ok in zip(ground, ways.reachable(ground), strict=True) if ok]
     starts, ends = (reachable if name is None else [find_place(world, name)] for name in (recipe.start, recipe.end))
-    pairs = [(start, end) for start in starts for end in ends if (start.x, start.y) != (end.x, end.y)]
+    pairs = [
+        (start, end) for start in starts for end in ends if (start.x, start.y, start.level) != (end.x, end.y, end.level)
+    ]
     if not pairs and recipe.start and recipe.end:
         raise InputError(f"The pickup and the drop-off are the same place, '{starts[0].name}'.")
     if not pairs:
@@ -64,7 +86,7 @@ def _choose_route(world: World, roadmap: Roadmap, recipe: Recipe) -> tuple[Place
     tried = []
     for choice in stream(recipe.seed, "places").permutation(len(pairs))[:CANDIDATES]:
         start, end = pairs[choice]
-        tried.append((start, end, checked_route(world, roadmap, start, end)))
+        tried.append((start, end, ways.checked_legs(start, end)))
         if _length_m(tried[-1][2]) >= SHORTEST_ROUTE_M:
             return tried[-1]
     return max(tried, key=lambda candidate: _length_m(candidate[2]))

@@ -13,6 +13,7 @@ from courier.errors import InputError
 PHYSICS_HZ = 240
 SOLVER_ITERATIONS = 20  # a robot has only a handful of contacts
 GRAVITY = 9.81
+STOREY_M = 10.0  # from floor to floor, so that each clears all that stands on the one below
 
 # Bullet lets two things meet if either's mask holds the other's group. Rays are of group 1.
 RAYS, GROUND, FIXED, PEOPLE, CHASSIS, WHEELS = (1 << bit for bit in range(6))

@@ -1,41 +1,51 @@
 """One simulated robot: its base, its sensors, and the record of what it touched."""
 
+import math
+
 import numpy as np
 import shapely
 
-from courier.messages import BaseCommand, Compartment
+from courier.messages import BaseCommand, Compartment, PassageRequest
 from courier.motion.footprint import corners
-from courier.readings import Bumper, Message
+from courier.readings import Bumper, Fix, Message
 from courier.schedule import Metronome
 from courier.sim import sensors
 from courier.sim.base import Base
+from courier.sim.battery import Battery
+from courier.sim.building import Building
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
 from courier.sim.figures import Figures
-from courier.sim.physics import Physics
+from courier.sim.physics import STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
 from courier.sim.truth import Truth
 from courier.world.model import nearest_m
 
-MAX_CLEARANCE_M = 5.0
+MAX_CLEARANCE_M, CHARGER_M = 5.0, 0.5
 
 
 class SimulatedRobot:
-    def __init__(self, physics: Physics, scene: Scene, figures: Figures, scenario: Scenario, number: int) -> None:
+    def __init__(
+        self, physics: Physics, scene: Scene, figures: Figures, building: Building, scenario: Scenario, number: int
+    ) -> None:
         profile, conditions, datum = scenario.profile, scenario.conditions, scenario.world.datum
         self._scene, self._figures, self._scenario = scene, figures, scenario
+        self._building, self._number, self._chargers = building, number, scenario.world.chargers
 
         def rng(part: str) -> np.random.Generator:
             return stream(scenario.seed, f"{part} {number}")
 
         self.base = Base(physics, profile, conditions, scenario.starts[number], veer=rng("wheels").choice((-1, 1)))
+        if scenario.start_level:
+            self.base.lift_by(scenario.start_level * STOREY_M)
         self.state = self.base.state()
-        self.contacts = Contacts(physics, self.base.id, scene.ground)
+        self.contacts = Contacts(physics, self.base.id, scene.floors)
         self.camera_wanted = False  # a frame costs as much as a second of physics
 
-        self._encoders, self._battery = sensors.Encoders(profile.body), sensors.Battery(profile.body)
+        self._encoders = sensors.Encoders(profile.body)
+        self.battery = Battery(profile.body, scenario.charges[number] if scenario.charges else 1.0)
         self._lidar = sensors.Lidar(physics, self.base, profile.lidar, conditions, rng("lidar"))
         self._imu = sensors.Imu(self.state, conditions, rng("imu")) if profile.imu else None
         self._camera = sensors.Camera(physics, profile.camera, conditions, rng("sun")) if profile.camera else None
@@ -54,6 +64,8 @@ class SimulatedRobot:
                 self.base.command(message.twist, now)
             case Compartment():
                 self.base.carry(message.locked)
+            case PassageRequest():
+                self._building.hear(self._number, message, now)
 
     @property
     def mover(self) -> Mover:
@@ -63,12 +75,14 @@ class SimulatedRobot:
         """What the sensors report at this tick."""
         self.contacts.check_people(now, self.state, self._figures)
         angles, speeds, torques = self.base.wheels()
-        self._battery.drain(speeds, torques)
+        self.battery.run(speeds, torques, self._is_on_charger())
+        self.base.powered = self.battery.charge > 0
         readings: list[Message] = [self._encoders.read(now, angles)]
         if self._imu:
             readings.append(self._imu.read(now, self.state))
         if self._gnss and self._fixes.due(now):
-            readings.append(self._gnss.read(now, self.state.pose))
+            fix, no_sky = self._gnss.read(now, self.state.pose), self._scene.is_roofed(self.state.position[:2])
+            readings.append(Fix(now, math.nan, math.nan, math.nan, valid=False) if no_sky else fix)
         if self._scans.due(now):
             self._figures.place_all()
             readings.append(self._lidar.read(now))
@@ -78,14 +92,28 @@ class SimulatedRobot:
             readings += self._camera.info(now), self._camera.read(now, self.state)
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
         if status_due := self._status.due(now):
-            readings.append(self._battery.read(now))
+            readings += self.battery.read(now), *self._building.states(self._number, now)
         if status_due or self._pressed != was_pressed:
             readings.append(Bumper(now, self._pressed))
         return readings
 
+    def _is_on_charger(self) -> bool:
+        state = self.state
+        near = (c for c in self._chargers if math.dist(state.pose[:2], (c.x, c.y)) < CHARGER_M)
+        return any(charger.level == state.level and state.twist.is_still for charger in near)
+
     def truth(self, now: float) -> Truth:
         pose = self.state.pose
         outline = shapely.polygons(corners(np.array([pose]), *self._scenario.profile.body.half_size)[0])
-        totals = self._battery.used_wh, self.contacts.count, self.contacts.at_fault
-        clearance_m = nearest_m(self._scene.index, outline, MAX_CLEARANCE_M)
-        return Truth(now, pose, self.state.twist, clearance_m, *totals, self._figures.ids, self._figures.positions)
+        totals = self.battery.used_wh, self.contacts.count, self.contacts.at_fault
+        clearance_m = nearest_m(self._scene.indexes[self.state.level], outline, MAX_CLEARANCE_M)
+        return Truth(
+            now,
+            pose,
+            self.state.twist,
+            clearance_m,
+            *totals,
+            self._figures.ids,
+            self._figures.positions,
+            self.state.level,
+        )

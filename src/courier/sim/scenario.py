@@ -1,22 +1,24 @@
 """Everything that fixes one simulated episode."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import shapely
 
-from courier.geometry import Array, Pose, points_along
-from courier.messages import InitialPose
+from courier.geometry import Array, Pose, length, points_along
+from courier.messages import InitialPose, Leg
 from courier.robot import Profile
 from courier.sim.crowd import Crowd
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import Conditions, in_disc, stream
 from courier.sim.signs import board, hung_markers
-from courier.sim.site import displaced_solids, scatter_clutter
+from courier.sim.site import displaced_levels, scatter_clutter
 from courier.world.model import Feature, Marker, World
-from courier.world.roadmap import Roadmap
+from courier.world.passages import Passage
+from courier.world.ways import Ways
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class Scenario:
     solids: tuple[Feature, ...]
     crowd: Callable[[], Crowd] | None = None
     markers: tuple[Marker, ...] = ()  # as they really hang
+    upstairs: tuple[tuple[Feature, ...], ...] = ()  # the solids of each upper floor
+    passages: tuple[tuple[Passage, ...], ...] = ()  # the doors and lifts of each level, as they really stand
+    broken: tuple[str, ...] = ()  # those that do not work
+    start_level: int = 0
+    charges: tuple[float, ...] = ()  # of each robot at the start. By default they are full
+
+    @property
+    def solids_by_level(self) -> tuple[tuple[Feature, ...], ...]:
+        return self.solids, *self.upstairs
 
     def told_start(self, robot: int = 0) -> InitialPose:
         """The starting pose as the robot is given it: roughly."""
@@ -41,25 +52,44 @@ class Scenario:
         return InitialPose(0.0, self.starts[robot].compose(error), covariance)
 
 
-def along_route(
-    world: World, roadmap: Roadmap, route: Array, profile: Profile, conditions: Conditions, seed: int
-) -> Scenario:
+def along_route(ways: Ways, legs: Sequence[Leg], profile: Profile, conditions: Conditions, seed: int) -> Scenario:
     """A robot at the start of a route, facing roughly along it, with clutter and people on its way."""
-    level = roadmap.level
-    places = [place.xy for place, ok in zip(world.places, roadmap.reachable(world.places), strict=True) if ok]
-    stops = np.array([route[0], route[-1], *places])
+    world, route = ways.world, polyline(legs)
+    reachable = [place for place, ok in zip(world.places, ways.reachable(world.places), strict=True) if ok]
     dx, dy = points_along(route, np.array((2.0,)))[0] - route[0]
     start = Pose.at(route[0], math.atan2(dy, dx) + stream(seed, "heading").uniform(-1.0, 1.0))
     # A robot that is put down close to a wall is not put down inside it.
     room = shapely.Point(route[0]).buffer(profile.body.turning_radius_m + profile.envelope.margin_m)
-    pairs = zip(level.solids.features, displaced_solids(level, conditions, seed), strict=True)
-    solids = [mapped if moved.shape.intersects(room) else moved for mapped, moved in pairs]
-    markers = hung_markers(world, conditions, seed)
-    solids += map(board, markers)
-    solids += scatter_clutter(level, route, stops, conditions, seed)
+    built, markers = displaced_levels(world, conditions, seed, room), hung_markers(world, conditions, seed)
+
+    def stops(level: int) -> Array:
+        ends = [xy for xy, leg in ((route[0], legs[0]), (route[-1], legs[-1])) if leg.level == level]
+        return np.array([*ends, *(place.xy for place in reachable if place.level == level)]).reshape(-1, 2)
+
+    def solids_on(level: int) -> tuple[Feature, ...]:
+        boards = (board(marker) for marker in markers if world.level_of(marker) == level)
+        way = [leg for leg in legs if leg.level == level]
+        clutter = scatter_clutter(world.levels[level], polyline(way), stops(level), conditions, seed) if way else []
+        return (*built[level].solids.features, *boards, *clutter)
+
+    solids, *upstairs = map(solids_on, range(len(built)))
+    outdoors = _outdoors(legs)
 
     def crowd() -> Crowd:
-        walls = shapely.STRtree([feature.shape for feature in (*solids, *level.hazards.features)])
-        return Pedestrians(roadmap, walls, stops, route, conditions, seed)
+        doors = [passage.area for passage in built[0].passages.values()]
+        walls = shapely.STRtree([*(f.shape for f in (*solids, *world.levels[0].hazards.features)), *doors])
+        return Pedestrians(ways.roadmap(0), walls, stops(0), polyline(outdoors), conditions, seed)
 
-    return Scenario(world, profile, conditions, seed, (start,), tuple(solids), crowd, markers)
+    passages = tuple(tuple(level.passages.values()) for level in built)
+    standing = solids, crowd if outdoors else None, markers, tuple(upstairs), passages
+    return Scenario(world, profile, conditions, seed, (start,), *standing, start_level=legs[0].level)
+
+
+def polyline(legs: Iterable[Leg]) -> Array:
+    return np.concatenate([leg.points for leg in legs])
+
+
+def _outdoors(legs: Sequence[Leg]) -> list[Leg]:
+    """The longest stretch on the ground floor with no door in it. People keep to that, since they open none."""
+    stretches = groupby(legs, lambda leg: leg.level == 0 and leg.kind not in ("door", "lift"))
+    return max((list(part) for is_open, part in stretches if is_open), key=lambda p: length(polyline(p)), default=[])

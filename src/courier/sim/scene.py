@@ -10,29 +10,48 @@ import PIL.ImageColor
 import shapely
 
 from courier.geometry import Array
-from courier.sim.physics import FIXED, GROUND, RAYS, Physics
+from courier.sim.physics import FIXED, GROUND, RAYS, STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.signs import ink, paper
-from courier.world.model import KINDS, Role, outline_edges, polygons
+from courier.world.model import KINDS, Bounds, Role, outline_edges, polygons
 
 TRIANGLES_PER_MESH = 40_000  # PyBullet takes at most 131,072 vertices at once
-TEXTURE_M = 4.0
+TEXTURE_M, SLAB_M = 4.0, 0.5
 
 
 class Scene:
     def __init__(self, physics: Physics, scenario: Scenario) -> None:
         self._physics, self._scenario, solids = physics, scenario, scenario.solids
-        self.index = shapely.STRtree([solid.shape for solid in solids])
+        self.indexes = [shapely.STRtree([solid.shape for solid in floor]) for floor in scenario.solids_by_level]
         self.buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
         self._dressed = False
-        self.ground = self._add_fixed(physics.createCollisionShape(physics.GEOM_PLANE), GROUND)
-        physics.changeDynamics(self.ground, -1, lateralFriction=scenario.conditions.friction)
+        self._roofed = shapely.union_all([shapely.box(*level.bounds) for level in scenario.world.levels[1:]])
+        self.floors = [self._add_fixed(physics.createCollisionShape(physics.GEOM_PLANE), GROUND)]
+        self.floors += (self._add_slab(level.bounds, n) for n, level in enumerate(scenario.world.levels) if n)
+        for floor in self.floors:
+            physics.changeDynamics(floor, -1, lateralFriction=scenario.conditions.friction)
         sides = [
-            _sides([s.shape for s in solids if s.kind == name], 0.0, kind.height_m) for name, kind in KINDS.items()
+            _raised(_sides([s.shape for s in floor if s.kind == name], 0.0, kind.height_m), n)
+            for n, floor in enumerate(scenario.solids_by_level)
+            for name, kind in KINDS.items()
         ]
         for mesh in _meshes(np.concatenate(sides)):
             self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
+
+    def is_roofed(self, xy: Array) -> bool:
+        """Whether a point is on or under an upper floor."""
+        return bool(shapely.intersects_xy(self._roofed, *xy))
+
+    def _add_slab(self, bounds: Bounds, level: int) -> int:
+        west, south, east, north = bounds
+        half_size = (east - west) / 2 + 1, (north - south) / 2 + 1, SLAB_M / 2
+        slab = self._add_fixed(
+            self._physics.createCollisionShape(self._physics.GEOM_BOX, halfExtents=half_size), GROUND
+        )
+        centre = (east + west) / 2, (north + south) / 2, level * STOREY_M - SLAB_M / 2
+        self._physics.resetBasePositionAndOrientation(slab, centre, (0, 0, 0, 1))
+        return slab
 
     def _add_fixed(self, shape: int, group: int) -> int:
         # Without a visual of its own a body is drawn from its collision shape, so give it one that is out of sight.
@@ -48,7 +67,8 @@ class Scene:
         self._dressed = True
         rng, contrast = stream(self._scenario.seed, "looks"), self._scenario.conditions.texture_contrast
         texture = self._texture(rng, contrast)
-        for colour, triangles in self._looks():
+        levels = range(len(self._scenario.world.levels))
+        for colour, triangles in ((colour, _raised(faces, n)) for n in levels for colour, faces in self._looks(n)):
             tint = np.array(PIL.ImageColor.getrgb(colour)) / 255 + contrast * rng.normal(0, 0.1, 3)
             for mesh in _meshes(triangles):
                 vertices = np.array(mesh["vertices"])
@@ -65,17 +85,18 @@ class Scene:
                     body, -1, rgbaColor=(*tint.clip(0, 1), 1), specularColor=(0, 0, 0), textureUniqueId=texture
                 )
 
-    def _looks(self) -> Iterator[tuple[str, Array]]:
-        level, solids, markers = self._scenario.world.levels[0], self._scenario.solids, self._scenario.markers
+    def _looks(self, number: int) -> Iterator[tuple[str, Array]]:
+        world, solids = self._scenario.world, self._scenario.solids_by_level[number]
+        level, markers = world.levels[number], [m for m in self._scenario.markers if world.level_of(m) == number]
         yield "#c9d3b4", _tops([shapely.box(*level.bounds)], -0.03)
         if markers:
             yield "#f4f4f4", np.concatenate([paper(marker) for marker in markers])
             yield "#141414", np.concatenate([ink(marker) for marker in markers])
-        flat = [*level.surfaces.features, *level.hazards.features]
+        flat = [*level.surfaces.features, *level.hazards.features, *level.having(Role.PASSAGE)]
         for rank, (name, kind) in enumerate(KINDS.items()):
             shapes = [f.shape for f in (solids if kind.role is Role.SOLID else flat) if f.kind == name]
             if kind.role is not Role.SOLID:
-                yield kind.colour, _tops(shapes, -0.027 + 0.003 * rank)
+                yield kind.colour, _tops(shapes, -0.028 + 0.002 * rank)
                 continue
             yield kind.colour, np.concatenate((_sides(shapes, 0.0, kind.height_m), _tops(shapes, kind.height_m)))
             if name == "tree":
@@ -97,6 +118,10 @@ def _sides(shapes: list[shapely.Geometry], bottom_m: float, top_m: float) -> Arr
     ends = walls[:, (0, 1, 1, 0, 1, 0)]
     heights = np.broadcast_to((bottom_m, bottom_m, top_m, bottom_m, top_m, top_m), ends.shape[:2])
     return np.dstack((ends, heights)).reshape(-1, 3, 3)
+
+
+def _raised(triangles: Array, level: int) -> Array:
+    return triangles + np.array((0, 0, level * STOREY_M))
 
 
 def _tops(shapes: list[shapely.Geometry], height_m: float) -> Array:

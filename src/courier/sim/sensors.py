@@ -154,25 +154,3 @@ class Camera:
             pixels = self.HAZE_LEVEL + (pixels - self.HAZE_LEVEL) * np.exp(-depth_m / self._haze_m)
         noise = self._noise * self._rng.standard_normal((*shape[:2], 1), np.float32)
         return readings.Image(now, (pixels * self._brightness + noise).clip(0, 255).astype(np.uint8))
-
-
-class Battery:
-    """A pack that feeds the electronics, the motors' work and their rolling losses. Braking gives nothing back."""
-
-    IDLE_W, EFFICIENCY, ROLLING_RESISTANCE = 30.0, 0.7, 0.02
-    EMPTY_V, FULL_V = 21.0, 29.0
-
-    def __init__(self, body: robot.Body) -> None:
-        self._capacity_wh = body.battery_wh
-        self._rolling_nm = self.ROLLING_RESISTANCE * body.mass_kg * GRAVITY / 2 * body.wheel_radius_m
-        self._power_w = self.IDLE_W
-        self.used_wh = 0.0
-
-    def drain(self, speeds: Array, torques: Array) -> None:
-        work_w = sum(max(0.0, s * t + abs(s) * self._rolling_nm) for s, t in zip(speeds, torques, strict=True))
-        self._power_w = self.IDLE_W + float(work_w) / self.EFFICIENCY
-        self.used_wh += self._power_w * TICK_S / 3600
-
-    def read(self, now: float) -> readings.Battery:
-        charge = max(0.0, 1 - self.used_wh / self._capacity_wh)
-        return readings.Battery(now, charge, self.EMPTY_V + charge * (self.FULL_V - self.EMPTY_V), self._power_w)

@@ -6,6 +6,7 @@ import numpy as np
 
 from courier.readings import Message
 from courier.schedule import TICK_S, Metronome
+from courier.sim.building import Building
 from courier.sim.figures import Figures
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import stream
@@ -27,7 +28,9 @@ class Simulator:
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
         self.scene = Scene(physics, scenario)
         self._figures = figures = Figures(physics, stream(scenario.seed, "clothes"))
-        self.robots = [SimulatedRobot(physics, self.scene, figures, scenario, n) for n in range(len(scenario.starts))]
+        self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
+        surroundings = self.scene, figures, self.building
+        self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
         self.crowd = scenario.crowd() if scenario.crowd else None
         self._ticks = 0
         self._truths = Metronome(TRUTH_PERIOD_S)
@@ -50,7 +53,9 @@ class Simulator:
         """For each robot, its readings at this tick, and its `Truth` when one is due."""
         now, figures = self.now, self._figures
         if self.crowd:
-            figures.ids, figures.positions = self.crowd.at(now, [robot.mover for robot in self.robots])
+            figures.ids, figures.positions = self.crowd.at(
+                now, [robot.mover for robot in self.robots if robot.state.level == 0]
+            )
         truth_due = self._truths.due(now)
         return [robot.read(now) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
 
@@ -65,6 +70,7 @@ class Simulator:
             for robot in self.robots:
                 robot.contacts.check_fixed(now)
         self._ticks += 1
+        self.building.run([robot.base for robot in self.robots], self.now)
         for robot in self.robots:
             robot.state = robot.base.state()
         if self._gui:

@@ -8,7 +8,7 @@ from shapely import affinity
 
 from courier.geometry import Array, length, points_along
 from courier.sim.randomization import Conditions, in_disc, stream
-from courier.world.model import Feature, Level
+from courier.world.model import Feature, Level, World
 
 # Unmapped things borrow the height and colour of a mapped kind.
 CLUTTER = (
@@ -18,15 +18,35 @@ CLUTTER = (
     Feature("bollard", shapely.box(-0.9, -0.12, 0.9, 0.12), name="bicycle"),
 )
 CLUTTER_SPREAD_M = 2.5  # from the route
+PASSAGE_ROOM_M = 1.5  # nobody leaves things right in front of a door
 CLUTTER_GAP_M = 1.2  # from everything else, so that clutter narrows a way but never seals it
 
 
-def displaced_solids(level: Level, conditions: Conditions, seed: int) -> list[Feature]:
-    rng = stream(seed, "walls")
-    return [
-        replace(solid, drawn=affinity.translate(solid.drawn, *in_disc(rng, conditions.wall_offset_m)))
-        for solid in level.solids.features
-    ]
+def displaced_levels(
+    world: World, conditions: Conditions, seed: int, spared: shapely.Geometry | None = None
+) -> list[Level]:
+    """Each solid on the ground is off by its own error, but for any that would then stand on `spared`.
+
+    Doors and lifts move with the solid nearest to them, and upper floors with their lift.
+    """
+    rng, (ground, *upper) = stream(seed, "walls"), world.levels
+    solids = ground.solids.features
+    errors = [in_disc(rng, conditions.wall_offset_m) for _ in solids]
+    errors = [e * (not _shifted(solid, e).shape.intersects(spared)) for solid, e in zip(solids, errors, strict=True)]
+
+    def error_at(shape: shapely.Geometry) -> Array:
+        return errors[ground.solids.index.nearest(shape)] if solids else np.zeros(2)
+
+    fittings = [_shifted(f, error_at(f.shape)) for f in ground.features if f.kind in ("door", "lift")]
+    levels = [replace(ground, features=(*map(_shifted, solids, errors), *fittings))]
+    for level in upper:
+        error = error_at(level.lifts[0].area if level.lifts else shapely.box(*level.bounds).centroid)
+        levels.append(replace(level, features=tuple(_shifted(feature, error) for feature in level.features)))
+    return levels
+
+
+def _shifted(feature: Feature, by: Array) -> Feature:
+    return replace(feature, drawn=affinity.translate(feature.drawn, *by))
 
 
 def scatter_clutter(level: Level, route: Array, keep_clear: Array, conditions: Conditions, seed: int) -> list[Feature]:
@@ -34,6 +54,7 @@ def scatter_clutter(level: Level, route: Array, keep_clear: Array, conditions: C
     rng = stream(seed, "clutter")
     wanted = round(conditions.clutter_per_100m * length(route) / 100)
     taken = [shapely.multipoints(keep_clear).buffer(0.5), shapely.box(*level.bounds).exterior]
+    taken += (passage.area.buffer(PASSAGE_ROOM_M) for passage in level.passages.values() if passage.kind != "narrow")
     clutter: list[Feature] = []
     for _ in range(30 * wanted):
         thing = CLUTTER[rng.integers(len(CLUTTER))]

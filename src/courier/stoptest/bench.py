@@ -110,7 +110,7 @@ class Bench:
         return self.record.samples[-1].is_still
 
     def lay_ground(self) -> None:
-        self._simulator.physics.changeDynamics(self._simulator.scene.ground, -1, lateralFriction=self.trial.friction)
+        self._simulator.physics.changeDynamics(self._simulator.scene.floors[0], -1, lateralFriction=self.trial.friction)
 
     def send(self, message: Message) -> None:
         kind = type(message)

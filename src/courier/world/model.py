@@ -1,6 +1,6 @@
 """One world model, whatever the source. Coordinates are metres east and north of the datum, on every floor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from courier.errors import InputError
 from courier.geometry import Array, Pose
+from courier.messages import Zone
 from courier.world.datum import Datum
 from courier.world.passages import Passage
 
@@ -145,6 +146,27 @@ class Level:
         }
 
     @cached_property
+    def lifts(self) -> list[Passage]:
+        return [passage for passage in self.passages.values() if passage.kind == "lift"]
+
+    def passages_near(self, xy: Array, within_m: float) -> list[Passage]:
+        passages = list(self.passages.values())
+        return [passages[i] for i in self._passage_index.query(shapely.Point(xy), "dwithin", within_m)]
+
+    def passages_on(self, path: shapely.LineString) -> list[tuple[float, Passage]]:
+        """The passages that a path goes through, in order, each with the distance along it to their threshold."""
+        passages = list(self.passages.values())
+        met = ((p, p.threshold & path) for p in (passages[i] for i in self._passage_index.query(path, "intersects")))
+        hits = [
+            (path.project(shapely.points(shapely.get_coordinates(at))).min(), p) for p, at in met if not at.is_empty
+        ]
+        return sorted(hits, key=lambda hit: hit[0])
+
+    @cached_property
+    def _passage_index(self) -> shapely.STRtree:
+        return shapely.STRtree([passage.area for passage in self.passages.values()])
+
+    @cached_property
     def solids(self) -> Layer:
         return Layer(self.having(Role.SOLID))
 
@@ -210,9 +232,20 @@ class World:
     def markers(self) -> tuple[Marker, ...]:
         return tuple(place.marker for place in self.places if place.marker)
 
+    def level_of(self, marker: Marker) -> int:
+        return next((place.level for place in self.places if place.marker and place.marker.id == marker.id), 0)
+
     @property
     def chargers(self) -> tuple[Place, ...]:
         return tuple(place for place in self.places if place.name.casefold().startswith("charger"))
+
+    def with_zones(self, zones: Sequence[Zone]) -> "World":
+        """The world with these keep-out zones instead of its own. A level that they leave as it was is not copied."""
+        keep_out = [zone for zone in zones if zone.kind == "keep_out"]
+        levels = (
+            level.with_keep_out(z.outline for z in keep_out if z.level == n) for n, level in enumerate(self.levels)
+        )
+        return replace(self, levels=tuple(levels))
 
     def with_places(self, places: Iterable[Place]) -> "World":
         """The world with these places instead of its own. One that has not moved keeps its marker, by any name."""

@@ -21,12 +21,10 @@ _POSITION = re.compile(rf"\(?{_NUMBER},{_NUMBER}\)?", re.IGNORECASE)
 
 
 def find_place(world: World, text: str) -> Place:
-    """The place that `text` means: `x,y`, a whole name, or a part of just one name, in any case."""
+    """The place that `text` means: `x,y` on the ground floor, a whole name, or a part of just one name, in any case."""
     if coordinates := _POSITION.fullmatch(text.strip()):
         x, y = float(coordinates[1]), float(coordinates[2])
-        # Orders travel as coordinates, and must still find their place's marker.
-        marker = next((place.marker for place in world.places if (place.x, place.y) == (x, y)), None)
-        return Place(f"{x:g},{y:g}", x, y, marker=marker)
+        return Place(f"{x:.10g},{y:.10g}", x, y)
     if exact := [place for place in world.places if place.name == text.strip()]:
         return exact[0]  # so that names which differ only in case or accents can be told apart
     wanted = _plain(text)

@@ -10,10 +10,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import Delaunay, KDTree
 
-from courier.errors import InputError
 from courier.geometry import Array, norms
 from courier.world.freespace import FreeSpace
-from courier.world.model import KINDS, Level, Place, World, edges, outline_edges
+from courier.world.model import KINDS, Level, Place, edges, outline_edges
 
 NODE_SPACING_M = 4.0
 MAX_LATTICE_NODES = 10_000
@@ -133,21 +132,3 @@ class Signposts:
         while self._following[chain[-1]] >= 0:
             chain.append(self._following[chain[-1]])
         return np.vstack((start, nodes[chain], self._goal))
-
-
-def checked_route(world: World, roadmap: Roadmap, start: Place, end: Place) -> Array:
-    """The route between two places that a user named, or an error that offers the nearest place that would do."""
-    for place, other in ((start, end), (end, start)):
-        problem = roadmap.problem_at(place.xy)
-        if not problem and place is end and not roadmap.connected(start.xy, end.xy):
-            problem = f"cut off from '{start.name}'"
-        if problem:
-            usable = [
-                p for p, ok in zip(world.places, roadmap.reachable(world.places), strict=True) if ok and p != other
-            ]
-            nearest = min(usable, key=lambda p: float(norms(p.xy - place.xy)), default=None)
-            hint = f" The nearest reachable place is '{nearest.name}'." if nearest else ""
-            raise InputError(f"'{place.name}' is unreachable: it is {problem}.{hint}")
-    route = roadmap.towards(end.xy).route_from(start.xy)
-    assert route is not None  # the two are connected
-    return route

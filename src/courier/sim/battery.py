@@ -1,0 +1,30 @@
+"""A pack that feeds the electronics, the motors' work and their rolling losses. Braking gives nothing back."""
+
+from courier import readings, robot
+from courier.energy import CHARGE_PER_S
+from courier.geometry import Array
+from courier.schedule import TICK_S
+from courier.sim.physics import GRAVITY
+
+IDLE_W, EFFICIENCY, ROLLING_RESISTANCE = 30.0, 0.7, 0.02
+EMPTY_V, FULL_V = 21.0, 29.0
+
+
+class Battery:
+    def __init__(self, body: robot.Body, charge: float) -> None:
+        self._capacity_wh = body.battery_wh
+        self._rolling_nm = ROLLING_RESISTANCE * body.mass_kg * GRAVITY / 2 * body.wheel_radius_m
+        self._power_w = IDLE_W
+        self.charge, self.used_wh = charge, 0.0
+
+    def run(self, speeds: Array, torques: Array, on_charger: bool) -> None:
+        """One tick, with the wheels' speeds and torques."""
+        work_w = sum(max(0.0, s * t + abs(s) * self._rolling_nm) for s, t in zip(speeds, torques, strict=True))
+        self._power_w = IDLE_W + float(work_w) / EFFICIENCY
+        drawn_wh = self._power_w * TICK_S / 3600
+        self.used_wh += drawn_wh
+        change = CHARGE_PER_S * TICK_S if on_charger else -drawn_wh / self._capacity_wh
+        self.charge = min(1.0, max(0.0, self.charge + change))
+
+    def read(self, now: float) -> readings.Battery:
+        return readings.Battery(now, self.charge, EMPTY_V + self.charge * (FULL_V - EMPTY_V), self._power_w)
