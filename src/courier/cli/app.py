@@ -8,10 +8,12 @@ from courier.cli import (
     bench_fusion,
     deliver,
     estop,
+    identify,
     localize,
     mapping,
     markers,
     operate,
+    robot,
     teleop,
     train,
     world,
@@ -24,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (deliver.deliver, deliver.sim):
+for command in (deliver.deliver, deliver.sim, robot.robot, robot.record, operate.arm, operate.disarm):
     app.command()(command)
 for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
     app.command()(request)
@@ -35,10 +37,12 @@ app.command()(estop.estop_test)
 app.command()(world.plan)
 app.command()(markers.markers)
 app.command()(train.train)
+app.command()(identify.identify)
 app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
+bench.app.command("identify")(identify.bench)
 bench.app.command("planar")(train.bench_planar)
 app.add_typer(world.app, name="world")
 app.add_typer(bench.app, name="bench")

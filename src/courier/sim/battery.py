@@ -11,19 +11,19 @@ EMPTY_V, FULL_V = 21.0, 29.0
 
 
 class Battery:
-    def __init__(self, body: robot.Body, charge: float) -> None:
+    def __init__(self, body: robot.Body, charge: float = 1.0) -> None:
         self._capacity_wh = body.battery_wh
         self._rolling_nm = ROLLING_RESISTANCE * body.mass_kg * GRAVITY / 2 * body.wheel_radius_m
         self._power_w = IDLE_W
         self.charge, self.used_wh = charge, 0.0
 
-    def run(self, speeds: Array, torques: Array, on_charger: bool) -> None:
-        """One tick, with the wheels' speeds and torques."""
+    def run(self, speeds: Array, torques: Array, on_charger: bool = False, elapsed_s: float = TICK_S) -> None:
+        """A while, with the wheels' speeds and torques."""
         work_w = sum(max(0.0, s * t + abs(s) * self._rolling_nm) for s, t in zip(speeds, torques, strict=True))
         self._power_w = IDLE_W + float(work_w) / EFFICIENCY
-        drawn_wh = self._power_w * TICK_S / 3600
+        drawn_wh = self._power_w * elapsed_s / 3600
         self.used_wh += drawn_wh
-        change = CHARGE_PER_S * TICK_S if on_charger else -drawn_wh / self._capacity_wh
+        change = CHARGE_PER_S * elapsed_s if on_charger else -drawn_wh / self._capacity_wh
         self.charge = min(1.0, max(0.0, self.charge + change))
 
     def read(self, now: float) -> readings.Battery:

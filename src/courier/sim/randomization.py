@@ -2,10 +2,10 @@
 
 import zlib
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, field_validator
 
 from courier.files import Stored, read_yaml, shipped_or_path, validate
 from courier.sim.weather import TIMES, WEATHERS, parse_time, parse_weather
@@ -36,6 +36,8 @@ class Quantities(Stored, Generic[T]):
     wheel_mismatch: T
     motor_scale: T
     command_delay_s: T
+    motor_lag_s: T = Field(default=cast(T, 0.0), validate_default=True)
+    turn_scale: T = Field(default=cast(T, 1.0), validate_default=True)
     lidar_noise_m: T
     lidar_dropout: T
     lidar_range_m: T
@@ -56,6 +58,13 @@ class Quantities(Stored, Generic[T]):
     visibility_m: T = Field(default=1000.0, validate_default=True)  # type: ignore[assignment]
     weather: Annotated[str, AfterValidator(parse_weather)] = "clear"
     time: Annotated[str, AfterValidator(parse_time)] = "day"
+
+    @field_validator("turn_scale")
+    @classmethod
+    def _turns_at_all(cls, scale: T) -> T:
+        if np.any(np.less(cast(float, scale), 0.1)):
+            raise ValueError("the least is 0.1")
+        return scale
 
 
 Ranges = Quantities[Range]
