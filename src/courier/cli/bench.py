@@ -22,6 +22,9 @@ app = typer.Typer(help="Measure the stack. Give the same --out again to resume a
 @app.command()
 def deliveries(
     world: o.World = "campus",
+    start: o.From = None,
+    end: o.To = None,
+    broken: o.Broken = None,
     episodes: o.Episodes = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
@@ -40,7 +43,8 @@ def deliveries(
     from courier.sim.errand import make_errand
 
     driver: Any = {"controller": controller, "weights": weights}
-    recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians, planner, **driver)
+    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **driver)
+    recipe = recipe.model_copy(update={"broken": tuple(broken or ())})
     make_errand(recipe)  # a bad world is refused once, here
     flags = _flags(
         world=world,
@@ -51,6 +55,7 @@ def deliveries(
         settings=settings,
         **driver,
     )
+    flags += (*_flags(**{"from": start, "to": end}), *(f"--broken={name}" for name in recipe.broken))
     run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
 
 

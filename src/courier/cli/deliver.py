@@ -34,9 +34,7 @@ def deliver(
     controller: o.Controller = None,
     weights: o.Weights = None,
     planner: o.Planner = None,
-    broken: Annotated[
-        list[str] | None, typer.Option(help="A door or lift that does not work, by name, or `door` or `lift` for all.")
-    ] = None,
+    broken: o.Broken = None,
     charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
     speed: o.Speed = None,
     in_process: Annotated[

@@ -88,13 +88,16 @@ def import_world(
 
 @app.command()
 def show(source: Source = "campus", out: OutFile = None) -> None:
-    """Draw a world."""
+    """Draw a world, with a further picture for each upper floor."""
     from courier.world.load import load_world
     from courier.world.picture import map_figure, save_picture
 
     world = load_world(source)
-    save_picture(map_figure(world), path := _out_file(out, f"{world.name}.png"))
-    print(f"Wrote {path}")
+    ground = _out_file(out, f"{world.name}.png")
+    for level in range(len(world.levels)):
+        path = ground.with_stem(f"{ground.stem}-{level}") if level else ground
+        save_picture(map_figure(world, level=level), path)
+        print(f"Wrote {path}")
 
 
 def plan(
@@ -123,7 +126,7 @@ def plan(
     folder = o.out_folder(out, "plan")
     recipe.save(folder)
     write_csv(folder / "path.csv", ("x", "y"), path.round(3).tolist())
-    axes = map_figure(errand.scenario.world, surroundings(path, max(3.0, length(path) / 6)))
+    axes = map_figure(errand.scenario.world, surroundings(path, max(3.0, length(path) / 6)), errand.end.level)
     axes.plot(*path.T, color=ACCENT, linewidth=2.2)
     save_picture(axes, folder / "plan.png")
     print(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 ARRIVAL_M = 0.5
 GRACE_S, SLOWEST_MPS = 60.0, 0.5
-_ENDS_BY_ITSELF = (Phase.RETURNING, Phase.UNLOADING)  # a parcel on its way back is seen home
+_ENDS_BY_ITSELF = (Phase.RETURNING, Phase.UNLOADING, Phase.TO_CHARGER)  # these are no part of the timed drive
 
 
 def time_limit_s(errand: Errand) -> float:
@@ -27,8 +27,8 @@ def time_limit_s(errand: Errand) -> float:
 
 
 def is_late(errand: Errand, log: EpisodeLog) -> bool:
-    """The clock stands still while an operator has the robot."""
-    return log.truths[-1].stamp - log.status.taken_over_s > time_limit_s(errand)
+    """The clock stands still while an operator has the robot. One that must charge first starts from the charger."""
+    return log.truths[-1].stamp - log.charged_at - log.status.taken_over_s > time_limit_s(errand)
 
 
 def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:

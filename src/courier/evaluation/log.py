@@ -8,12 +8,12 @@ import numpy as np
 
 from courier.files import write_csv
 from courier.geometry import Array, Pose, length, norms
-from courier.messages import Estimate, MissionStatus, Route, SafetyMode, SafetyState
+from courier.messages import Estimate, MissionStatus, Phase, Route, SafetyMode, SafetyState
 from courier.motion.history import Trail
 from courier.readings import Message, Odometry
 from courier.sim.truth import Truth
 
-COLUMNS = ("t", "x", "y", "yaw", "v", "w", "est_x", "est_y", "est_yaw", "clearance")
+COLUMNS = ("t", "x", "y", "yaw", "v", "w", "est_x", "est_y", "est_yaw", "clearance", "level")
 
 
 class EpisodeLog:
@@ -27,6 +27,7 @@ class EpisodeLog:
         self.safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", 0.0)
         self.stops = Counter[str]()  # how often the gate stopped a moving robot, by cause
         self.overruled_s = 0.0  # for how long the gate's field cut the command short
+        self.charged_at = 0.0  # when it last left a charger
         self._estimates: list[Pose] = []
         self._map_from_odom = told_start
         self._trail = Trail()
@@ -55,6 +56,8 @@ class EpisodeLog:
                         (message.stamp, ": ".join(filter(None, (message.phase.replace("_", " "), message.reason))))
                     )
                 self.status = message
+                if message.phase is Phase.CHARGING:
+                    self.charged_at = message.stamp
             case SafetyState():
                 stopped = message.mode in (SafetyMode.PROTECTIVE_STOP, SafetyMode.EMERGENCY_STOP)
                 if stopped and message.mode != self.safety.mode and self.truths and not self.truths[-1].twist.is_still:
@@ -71,7 +74,7 @@ class EpisodeLog:
     def table(self) -> dict[str, Array]:
         """The trajectory by `COLUMNS`."""
         pairs = zip(self.truths, self._estimates, strict=True)
-        rows = np.array([(t.stamp, *t.pose, *t.twist, *estimate, t.clearance_m) for t, estimate in pairs])
+        rows = np.array([(t.stamp, *t.pose, *t.twist, *estimate, t.clearance_m, t.level) for t, estimate in pairs])
         return dict(zip(COLUMNS, rows.reshape(-1, len(COLUMNS)).T, strict=True))
 
     def path(self) -> Array:

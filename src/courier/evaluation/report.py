@@ -75,12 +75,12 @@ def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
     """Draw a run on its map."""
     driven, body, last = log.path(), scenario.profile.body, log.truths[-1]
     west, _, east, _ = bounds = _page_shaped(_ground_round(driven))
-    axes = map_figure(scenario.world, bounds)
+    axes = map_figure(scenario.world, bounds, last.level)
     points_per_m = 72 * axes.bbox.width / axes.figure.dpi / (east - west)
     least_m = 1.0 / points_per_m  # in a long run, true sizes are too small to see
     legend: list[Line2D | Patch] = []
 
-    if len(unmapped := _true_solids(scenario)[0]):
+    if len(unmapped := _true_solids(scenario, last.level)[0]):
         grown = np.maximum(0.0, 1.5 * least_m - shapely.minimum_bounding_radius(unmapped))
         fill(axes, shapely.buffer(unmapped, grown), facecolor=COLOURS["unmapped"], linewidth=0, zorder=3.5)
         legend.append(Patch(color=COLOURS["unmapped"], label="not on the map"))
@@ -96,8 +96,11 @@ def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
         axes.plot(*last.people_positions.T, "o", color=COLOURS["people"], mec="white", mew=0.6, ms=size, zorder=4)
         legend.append(Line2D([], [], color=COLOURS["people"], label="people, darker near the robot"))
 
-    axes.plot(*driven.T, color="white", linewidth=4.6, solid_capstyle="round", zorder=3)
-    legend[:0] = axes.plot(*driven.T, color=ACCENT, linewidth=2.4, solid_capstyle="round", zorder=3, label="driven")
+    here = np.where([[truth.level == last.level] for truth in log.truths], driven, np.nan)
+    if np.isnan(here).any():
+        legend[:0] = axes.plot(*driven.T, ":", color=ACCENT, linewidth=2.0, zorder=3, label="on another floor")
+    axes.plot(*here.T, color="white", linewidth=4.6, solid_capstyle="round", zorder=3)
+    legend[:0] = axes.plot(*here.T, color=ACCENT, linewidth=2.4, solid_capstyle="round", zorder=3, label="driven")
     axes.plot(*driven[0], "o", color="white", mec=ACCENT, mew=2.2, ms=9, zorder=5.5)
     half_size = np.array(body.half_size) * max(1.0, 4.5 * least_m / body.half_size[0])
     outline = corners(np.array([last.pose]), *half_size)[0]
@@ -169,10 +172,10 @@ def _page_shaped(bounds: Bounds) -> Bounds:
     return x - half_width, y - half_height, x + half_width, y + half_height
 
 
-def _true_solids(scenario: Scenario) -> tuple[Array, Array]:
+def _true_solids(scenario: Scenario, level: int) -> tuple[Array, Array]:
     """The shapes that really stood there: those that the map lacks, and those that it holds, perhaps out of place."""
-    mapped = scenario.world.levels[0].solids
-    shapes = np.array([solid.shape for solid in scenario.solids], dtype=object)
+    mapped = scenario.world.levels[level].solids
+    shapes = np.array([solid.shape for solid in scenario.solids_by_level[level]], dtype=object)
     real, drawn = mapped.index.query(shapes, "dwithin", scenario.conditions.wall_offset_m + 1e-6)
     twins = real[np.isclose(shapely.area(shapes[real]), shapely.area(mapped.shapes[drawn]), rtol=1e-3)]
     known = np.isin(np.arange(len(shapes)), twins)
@@ -201,7 +204,7 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
     table, driven, body = log.table(), log.path(), scenario.profile.body
     origin = driven[0].round()
     rows = _thinned(len(driven), math.ceil(len(driven) / MAX_FRAMES))
-    track = {name: table[name][rows] for name in ("t", "yaw", "v", "est_yaw")}
+    track = {name: table[name][rows] for name in ("t", "yaw", "v", "est_yaw", "level")}
     for axis, offset in zip("xy", origin, strict=True):
         track |= {name: table[name][rows] - offset for name in (axis, f"est_{axis}")}
     # Thinning must not hide the worst moment.
@@ -223,7 +226,7 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
         "people": {"t": _numbers(table["t"][people_rows], 3), "radius": PERSON_RADIUS_M, "walks": walks},
         "plans": _plans(log, origin),
         "contacts": _numbers(table["t"][_contact_rows(log)], 3),
-        **_scenery(scenario, driven, origin),
+        "floors": {level: _scenery(scenario, level, driven, origin) for level in {0, *(t.level for t in log.truths)}},
     }
 
 
@@ -236,9 +239,9 @@ def _plans(log: EpisodeLog, origin: Array) -> list[dict[str, Any]]:
     return [{"t": round(route.stamp, 3), "xy": _numbers(line - origin, 2)} for route, line in kept]
 
 
-def _scenery(scenario: Scenario, driven: Array, origin: Array) -> dict[str, Any]:
+def _scenery(scenario: Scenario, number: int, driven: Array, origin: Array) -> dict[str, Any]:
     """The map round a run as SVG paths, bottom layer first: exact beside the path, and coarser further off."""
-    level, extent_m = scenario.world.levels[0], np.ptp(driven, axis=0).max()
+    level, extent_m = scenario.world.levels[number], np.ptp(driven, axis=0).max()
     west, south, east, north = bounds = surroundings(driven, 30.0 + extent_m)  # fills a view of any shape
     path = _simplified(driven, 0.5)
     shapely.prepare(path)
@@ -250,16 +253,17 @@ def _scenery(scenario: Scenario, driven: Array, origin: Array) -> dict[str, Any]
         return {"path": "".join(_svg_ring(ring, origin) for ring in shapely.get_rings(parts)), **style}
 
     features = [f for group in (level.surfaces, level.hazards, level.solids) for f in group.within(bounds)]
+    features += level.having(Role.PASSAGE)
     layers = []
     for name, kind in KINDS.items():
         shapes = [feature.shape for feature in features if feature.kind == name]
         if name == "tree":
             layers.append(layer((trunk.centroid.buffer(1.8, 6) for trunk in shapes), fill=f"{kind.colour}40"))
         layers.append(layer(shapes, fill=kind.colour, edge=None if kind.role is Role.SURFACE else "#00000055"))
-    unmapped, known = _true_solids(scenario)
+    unmapped, known = _true_solids(scenario, number)
     layers.append(layer(known[shapely.dwithin(path, known, NEAR_M)], closeEdge=COLOURS["unmapped"]))
     layers.append(layer(unmapped, fill=COLOURS["unmapped"], edge=COLOURS["unmapped"]))
-    places = [p for p in scenario.world.places if p.level == 0 and west < p.x < east and south < p.y < north]
+    places = [p for p in scenario.world.places if p.level == number and west < p.x < east and south < p.y < north]
     places.sort(key=lambda place: norms(driven[[0, -1]] - place.xy).min())  # the run's own get their labels first
     return {
         "layers": [layer for layer in layers if layer["path"]],

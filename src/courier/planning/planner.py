@@ -79,14 +79,14 @@ class Planner:
         if self._estimate.health is Health.LOST:  # the pose is a guess, and so is all that was pinned to it
             self._start_afresh(self._goal)
             return []
-        if self._estimate.level != self._level:
-            self._move_to(self._estimate.level)
-        self._planned_at = now
         seen = self._estimate.map_from_odom.apply(self._obstacles.points)
-        return [self.plan(self._estimate.pose, self._goal, seen, now)]
+        return [self.plan(self._estimate.pose, self._goal, seen, now, self._estimate.level)]
 
-    def plan(self, pose: Pose, goal: Goal, seen: Array, now: float) -> Route:
-        """A route from `pose` that avoids the map's obstacles and the points `seen`."""
+    def plan(self, pose: Pose, goal: Goal, seen: Array, now: float, floor: int = 0) -> Route:
+        """A route from `pose` on that floor, which avoids the map's obstacles and the points `seen`."""
+        if floor != self._level:
+            self._move_to(floor)
+        self._planned_at = now
         level, last = self._roadmap.level, self._planned_for
         if not level.contains(pose.xy):
             return Route(now, goal.id, failure="start_outside_map")

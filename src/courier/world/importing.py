@@ -79,10 +79,14 @@ def _alignment(new: World, old: World | None, file: WorldFile, path: Path) -> di
 def _with_site_of(old: World, new: World) -> World:
     """The new world in the old one's frame, with its places, markers and zones."""
     new = moved(new, by_datums(new.datum, old.datum) if new.datum and old.datum else Pose())
-    (level,), zones = new.levels, old.levels[0].keep_out
+    if len(old.levels) > len(new.levels):
+        raise InputError(
+            f"'{old.name}' has upper floors that '{new.name}' lacks, and would lose them. Give another --out."
+        )
+    (level, *upper), zones = new.levels, old.levels[0].keep_out
     features = [f for f in level.features if not any(f.kind == z.kind and f.drawn.equals(z.drawn) for z in zones)]
     ids = {marker.id for marker in old.markers}
     places = {p.name: replace(p, marker=None) if p.marker and p.marker.id in ids else p for p in new.places}
     places |= {place.name: place for place in old.places}
-    levels = (Level(level.bounds, (*features, *zones)),)
+    levels = (Level(level.bounds, (*features, *zones)), *upper)
     return replace(new, levels=levels, places=tuple(places.values()), datum=old.datum or new.datum)

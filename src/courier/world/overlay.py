@@ -31,10 +31,13 @@ def moved(world: World, pose: Pose) -> World:
     """The world in a frame in which its own has that pose."""
     if pose == Pose():
         return world
-    (level,) = world.levels
+    levels = tuple(_moved_level(level, pose) for level in world.levels)
+    return replace(world, levels=levels, places=tuple(_moved(place, pose) for place in world.places))
+
+
+def _moved_level(level: Level, pose: Pose) -> Level:
     features = tuple(replace(f, drawn=shapely.transform(f.drawn, pose.apply)) for f in level.features)
-    bounds = shapely.transform(shapely.box(*level.bounds), pose.apply).bounds
-    return replace(world, levels=(Level(bounds, features),), places=tuple(_moved(p, pose) for p in world.places))
+    return Level(shapely.transform(shapely.box(*level.bounds), pose.apply).bounds, features, level.name)
 
 
 def _moved(place: Place, pose: Pose) -> Place:

@@ -33,7 +33,10 @@ def surroundings(points: Array, margin_m: float) -> Bounds:
 
 
 def map_figure(world: World, bounds: Bounds | None = None, level: int = 0, inches: float = 10.0) -> Axes:
-    """A figure that is filled, edge to edge, by the part of the world inside `bounds`."""
+    """A figure that is filled, edge to edge, by the part of the world inside `bounds`.
+
+    An upper floor is drawn over the ground floor.
+    """
     west, south, east, north = bounds = bounds or world.levels[level].bounds
     size = np.array((east - west, north - south))
     axes = Figure(figsize=tuple((inches * size / size.max()).clip(min=0.1)), facecolor=GROUND_COLOUR).add_axes(
@@ -41,8 +44,9 @@ def map_figure(world: World, bounds: Bounds | None = None, level: int = 0, inche
     )
     axes.set(xlim=(west, east), ylim=(south, north))
     axes.set_axis_off()
-    _draw_level(axes, world.levels[level], bounds)
-    _draw_places(axes, [p for p in world.places if p.level == level and west < p.x < east and south < p.y < north])
+    for shown in sorted({0, level}):
+        _draw_level(axes, world.levels[shown], bounds)
+    _draw_places(axes, [p for p in world.places if p.level in (0, level) and west < p.x < east and south < p.y < north])
     for x, y, yaw in (p.marker.pose for p in world.places if p.marker and p.level == level):
         axes.plot(x, y, marker=(3, 0, np.degrees(yaw) - 90), color=ACCENT, markeredgewidth=0, markersize=5, zorder=4)
     bar_m = 10 ** np.floor(np.log10(size[0] / 4))

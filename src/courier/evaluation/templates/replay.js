@@ -1,5 +1,5 @@
 const element = (id) => document.getElementById(id);
-const { track, people, plans, contacts, layers, places, bounds, halfSize } = JSON.parse(element("replay").textContent);
+const { track, people, plans, contacts, floors, bounds, halfSize } = JSON.parse(element("replay").textContent);
 const style = getComputedStyle(document.body);
 const colour = (name) => style.getPropertyValue(`--${name}`);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -82,11 +82,13 @@ const interleave = (xs, ys) => xs.flatMap((x, i) => [x, ys[i]]);
 const truePath = interleave(track.x, track.y), estimatedPath = interleave(track.est_x, track.est_y);
 const wholePath = line(truePath);
 const planTimes = plans.map((plan) => plan.t);
-const scenery = layers.map((layer) => {
-  const shape = new Path2D();
-  shape.addPath(new Path2D(layer.path), new DOMMatrix().scale(0.001));
-  return { ...layer, shape };
-});
+for (const layer of Object.values(floors).flatMap((floor) => floor.layers)) {
+  layer.shape = new Path2D();
+  layer.shape.addPath(new Path2D(layer.path), new DOMMatrix().scale(0.001));
+}
+
+/** The ground floor, and over it the one that the robot is on. */
+const floorsNow = () => [...new Set([0, track.level[between(track.t)[0]]])].map((level) => floors[level]);
 
 function drawMap() {
   const [pen, width, height] = surface(element("map"));
@@ -106,7 +108,7 @@ function drawMap() {
     pen.restore();
   };
   inMetres(() => {
-    for (const { shape, fill, edge, closeEdge } of scenery) {
+    for (const { shape, fill, edge, closeEdge } of floorsNow().flatMap((floor) => floor.layers)) {
       paint(pen, shape, { fill, edge: edge ?? (following && closeEdge), width: px });
     }
     drawPaths(pen, px, pose, estimate);
@@ -166,7 +168,7 @@ function drawPlaces(pen, toScreen) {
   const taken = [];
   pen.save();
   Object.assign(pen, { textAlign: "center", fillStyle: colour("ink"), strokeStyle: "white", lineWidth: 3 });
-  for (const { name, xy } of places) {
+  for (const { name, xy } of floorsNow().flatMap((floor) => floor.places)) {
     const [x, y] = toScreen(xy), half = pen.measureText(name).width / 2;
     paint(pen, disc(x, y, 3), { fill: colour("ink"), edge: "white" });
     if (taken.some((other) => Math.abs(other.x - x) < other.half + half + 6 && Math.abs(other.y - y) < 16)) continue;
