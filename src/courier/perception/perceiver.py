@@ -4,8 +4,10 @@ import itertools
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from courier.lidar import View
-from courier.messages import Goal, Obstacles
+from courier.messages import Floor, Goal, Obstacles
 from courier.motion.history import CLOCK_JUMP_S
 from courier.perception.detection import detect
 from courier.perception.grid import ObstacleGrid
@@ -46,6 +48,8 @@ class Perceiver:
                 self._scan = message
             case Goal():
                 self.is_looking = message.looking and self._profile.camera is not None
+            case Floor():
+                self._forget()
             case CameraInfo():
                 self._camera = message
             case Image():
@@ -69,13 +73,14 @@ class Perceiver:
         self._surveyed_at = scan.stamp
         view, (pose, odom_pose) = View(scan, self._profile.lidar), poses
         owners = self._lookout.update(view, pose, *detect(view.points, view.origin, self._settings.person_radius_m))
-        people, caps = self._lookout.tracker.people(), []
+        people, caps, circles = self._lookout.tracker.people(), [], np.empty((0, 2))
         if self._robots:
             owners, people = self._robots.join(view, pose, owners, people)
-            caps.append(self._robots.speed_cap(pose, self._is_backing))
+            caps.append(self._robots.speed_cap(pose, self._is_backing, scan.stamp))
+            circles = self._robots.turning_circles()
         self._grid.update(view, pose, owners, people)
         to_odom = odom_pose.compose(pose.inverse())
         people = replace(
             people, positions=to_odom.apply(people.positions), velocities=to_odom.rotate(people.velocities)
         )
-        return [Obstacles(scan.stamp, to_odom.apply(self._grid.points)), people, *caps]
+        return [Obstacles(scan.stamp, to_odom.apply(np.concatenate((self._grid.points, circles)))), people, *caps]

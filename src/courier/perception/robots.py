@@ -24,12 +24,14 @@ from courier.settings import PerceptionSettings
 DETECTION_NOISE_M = 0.06  # a box shows another outline from every side
 SIZE_SLACK_M = 0.12
 NOTICING_S = 0.2  # from a scan to the gate's use of the cap that follows from it
-CREEPING_MPS = 0.2  # always allowed, or two robots that are close could never part
+CREEPING_MPS = 0.12  # always allowed, or two robots that are close could never part
+SLOW_MPS = 0.4
 ABEAM_SHARE = 0.5  # of its speed, at which a robot is taken to close on one beside it: either may swerve
+_CIRCLE = np.exp(2j * np.pi * np.arange(32) / 32).view(float).reshape(-1, 2)
 
 
 class Robots:
-    """Whatever is the size of this robot, and has once been seen to move."""
+    """Whatever is the size of this robot slows it down. What has once been seen to move is given room too."""
 
     def __init__(self, profile: Profile, settings: PerceptionSettings, ids: Iterator[int]) -> None:
         self._profile, self._person_radius_m = profile, settings.person_radius_m
@@ -48,10 +50,15 @@ class Robots:
         everyone = People(people.stamp, *(np.concatenate((one[~doubles], other[driving])) for one, other in rows))
         return np.where(np.isin(ours, robots.ids[driving]), ours, owners), everyone
 
-    def speed_cap(self, pose: Pose, is_backing: bool) -> SpeedCap:
+    def speed_cap(self, pose: Pose, is_backing: bool, stamp: float) -> SpeedCap:
+        others = pose.inverse().apply(self._lookout.tracker.positions)
+        return SpeedCap(stamp, "robots", passing_speed_mps(self._profile, others, is_backing), "a robot may be near")
+
+    def turning_circles(self) -> Array:
+        """Points round each robot that stands or creeps. No cap on its speed keeps it from turning on the spot."""
         robots = self._lookout.tracker.people()
-        speed_mps = passing_speed_mps(self._profile, pose.inverse().apply(robots.positions), is_backing)
-        return SpeedCap(robots.stamp, "robots", speed_mps, "another robot is near")
+        slow = robots.positions[norms(robots.velocities) < SLOW_MPS]
+        return (slow[:, None] + self._profile.body.turning_radius_m * _CIRCLE).reshape(-1, 2)
 
 
 @kernel

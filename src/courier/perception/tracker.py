@@ -72,6 +72,11 @@ class Tracker:
         self._tracks = np.concatenate((tracks, born))
         return ids
 
+    @property
+    def positions(self) -> Array:
+        """Of all that is followed, whether or not it has ever moved."""
+        return self._tracks["position"]
+
     def people(self) -> People:
         walkers = self._tracks[self._is_person(self._tracks)]
         # Someone who has begun to stop or turn has not finished, and the filter trails them.
