@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from courier.errors import InputError, suggestion
-from courier.files import Stored, read_yaml, shipped_or_path, validate, write_yaml
+from courier.files import Frozen, Stored, read_yaml, shipped_or_path, validate, write_yaml
 from courier.parameters import overridden
 from courier.robot import Profile, load_profile
 from courier.schedule import SCHEDULE
@@ -19,6 +19,23 @@ MAX_PEOPLE = 500
 CONTROLLERS = ("mpc", "policy", "hybrid")
 BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a run on the saved site."
 ONLY_A_SHADOW = "Only the shadow has stopped: it cannot stop the robot. Use the robot's own stop button."
+
+
+class Crew(Frozen):
+    """The robots of a simulated fleet, and where they work."""
+
+    bays: tuple[tuple[float, float], ...]  # where each starts, on the ground floor
+    charges: tuple[float, ...]
+    served: tuple[tuple[float, float, int], ...]  # x, y and level. People and clutter are on the ways between these
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Each is also its robot's ROS namespace."""
+        return robot_names(len(self.bays))
+
+
+def robot_names(count: int) -> tuple[str, ...]:
+    return tuple(f"robot{number}" for number in range(1, count + 1))
 
 
 class Recipe(Stored):
@@ -34,6 +51,13 @@ class Recipe(Stored):
     charge: float = Field(1.0, ge=0, le=1)  # of the simulated battery at the start
     on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
     network: bool = False  # the graph may leave loopback
+    crew: Crew | None = None  # of a fleet
+
+    def of_robot(self, number: int) -> "Recipe":
+        """What one robot of the fleet is built from."""
+        assert self.crew
+        profile = self.profile.changed(ros={"namespace": self.crew.names[number]})
+        return self.model_copy(update={"profile": profile, "seed": self.seed + number})
 
     def save(self, folder: Path) -> Path:
         write_yaml(folder / FILE_NAME, self.model_dump(mode="json"))

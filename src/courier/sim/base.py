@@ -14,7 +14,7 @@ from courier.files import share
 from courier.geometry import Array, Pose, Twist, quaternion_yaw
 from courier.motion.dynamics import ramp
 from courier.robot import Profile
-from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, STOREY_M, WHEELS, Physics
+from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, STOREY_M, WHEELS, Physics
 from courier.sim.randomization import Conditions
 
 LEFT_WHEEL, RIGHT_WHEEL, CASTERS, PAYLOAD = range(4)  # links, in the order of config/robot.urdf
@@ -85,6 +85,10 @@ class Base:
             physics.changeDynamics(robot, link, lateralFriction=friction)
             physics.setCollisionFilterGroupMask(robot, link, WHEELS, GROUND)
         return robot
+
+    def show_to_lidars(self) -> None:
+        """Its own lidar still sees past it, because a ray misses the shape that it starts in."""
+        self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, GROUND | FIXED | CHASSIS | RAYS)
 
     def command(self, twist: Twist, now: float) -> None:
         if math.isfinite(twist.v + twist.w):

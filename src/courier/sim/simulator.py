@@ -31,6 +31,9 @@ class Simulator:
         self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
         surroundings = self.scene, figures, self.building
         self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
+        if len(self.robots) > 1:
+            for robot in self.robots:
+                robot.base.show_to_lidars()
         self.crowd = scenario.crowd() if scenario.crowd else None
         self._ticks = 0
         self._truths = Metronome(TRUTH_PERIOD_S)
