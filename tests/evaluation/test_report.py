@@ -94,7 +94,7 @@ def test_names_stay_text(tmp_path):
     log = drive()
     log.events.append((1.0, HOSTILE))
     page, replay = run_page(tmp_path, scenario(HOSTILE), log, HOSTILE, reason=HOSTILE)
-    assert replay["places"][0]["name"] == HOSTILE
+    assert replay["floors"]["0"]["places"][0]["name"] == HOSTILE
     summary = {HOSTILE: HOSTILE, "group": {HOSTILE: [HOSTILE]}, "drivers": {HOSTILE: {HOSTILE: HOSTILE}}}
     write_suite_report(tmp_path / "suite.html", HOSTILE, summary, [summary], [Failure(*[HOSTILE] * 3, None)])
     for text in (page, (tmp_path / "suite.html").read_text()):

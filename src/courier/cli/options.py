@@ -18,11 +18,11 @@ Profile = Annotated[str, Option(help="A shipped robot profile, or a file.")]
 Settings = Annotated[Path | None, Option(help="A YAML file with settings to change; see config/stack.yaml.")]
 Randomize = Annotated[str, Option(help="none, default, hard, or a file of ranges.")]
 Broken = Annotated[
-    list[str] | None, typer.Option(help="A door or lift that does not work, by name, or `door` or `lift` for all.")
+    list[str] | None, Option(help="A door or lift that does not work, by name, or `door` or `lift` for all.")
 ]
 Pedestrians = Annotated[int | None, Option(help="How many people walk about. By default as --randomize says.")]
 Weather = Annotated[str | None, Option(help="clear, rain, fog or snow. By default clear.")]
-Time = Annotated[str | None, Option(help="day, dawn, dusk, night, or a time such as 21:30. By default day.")]
+Time = Annotated[str | None, Option("--time", help="day, dawn, dusk, night, or a time such as 21:30. By default day.")]
 Planner = Annotated[str | None, Option(help="astar or rrt.")]
 Controller = Annotated[str | None, Option(help="mpc, policy, or hybrid: the policy proposes and the MPC decides.")]
 Weights = Annotated[Path | None, Option(help="A file from `courier train`, in place of the shipped policy.")]
