@@ -1,0 +1,84 @@
+"""What the dispatcher knows of one robot."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from courier.fleet.rounds import Stop
+from courier.messages import Spot
+from courier.tasks import Action, Report, Task
+
+SILENT_S = 20.0
+FIRST_REST_S, LONGEST_REST_S = 10.0, 300.0
+HOPELESS_FAILURES = 5
+
+
+class RobotState(NamedTuple):
+    """A snapshot, with no code in it."""
+
+    name: str
+    report: Report | None
+    heard_at: float | None
+    task: Task | None  # until it is finished
+    leases: tuple[str, ...]
+    trouble: str  # why it is out of service
+    planned: tuple[tuple[Action, str], ...]  # its next stops, each with its order
+
+
+@dataclass
+class Robot:
+    name: str
+    task: Task | None = None  # until it is heard to be finished
+    orders: set[str] = field(default_factory=set)  # aboard, or being collected
+    round: list[Stop] = field(default_factory=list)
+    report: Report | None = None
+    heard_at: float | None = None
+    place: Spot | None = None  # where it last knew itself to be
+    charge: float = 1.0
+    phase_since: float = 0.0
+    trouble: str = ""
+    setback: str = ""  # why its last task failed, until it has shown that it can drive
+    failures: int = 0  # in a row
+    resting_until: float = -math.inf
+    bay: Spot | None = None  # that it has been sent to
+    bay_near: Spot | None = None
+    bad_bays: list[Spot] = field(default_factory=list)
+
+    def hear(self, report: Report, now: float) -> None:
+        if not self.report or (self.report.task, self.report.status.phase) != (report.task, report.status.phase):
+            self.phase_since = now
+        self.report, self.heard_at = report, now
+        if math.isfinite(report.pose.x + report.pose.y):
+            self.place = Spot("", report.pose.x, report.pose.y, report.level)
+        if math.isfinite(report.charge):
+            self.charge = report.charge
+
+    def is_doing(self, *actions: Action) -> bool:
+        return bool(self.task and self.task.action in actions)
+
+    @property
+    def is_bound(self) -> bool:
+        """To a stop for an order. Parking and charging give way to any."""
+        return bool(self.task and self.task.order)
+
+    def is_silent(self, now: float) -> bool:
+        return self.heard_at is None or now - self.heard_at > SILENT_S
+
+    def diagnose(self, now: float) -> str:
+        """What keeps it from taking any task, as the end of a sentence that begins with its name."""
+        if not self.report:
+            return "has not been heard from"
+        if self.is_silent(now):
+            return "has fallen silent"
+        if self.report.stopped:
+            return "is held by an emergency stop"
+        if self.report.status.paused:
+            return "is waiting to be resumed"
+        if self.charge <= 0:
+            return "has a flat battery"
+        return "" if self.place else "does not know where it is"
+
+    def stumble(self, reason: str, now: float) -> None:
+        """Rest after a failed task, for longer each time."""
+        self.setback, self.failures = f"failed its last task ({reason})", self.failures + 1
+        self.resting_until = now + min(LONGEST_REST_S, FIRST_REST_S * 2 ** min(self.failures - 1, 10))

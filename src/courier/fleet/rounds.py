@@ -1,0 +1,135 @@
+"""What every strategy of dispatch works with: robots as carriers, and the rounds of stops that it gives them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from courier.energy import CHARGE_PER_S, RESERVE
+from courier.fleet.orders import Order
+from courier.fleet.travel import Travel
+from courier.geometry import Array
+from courier.messages import Spot
+from courier.tasks import Action
+
+HANDLING_S = {Action.PICKUP: 2.0, Action.DROPOFF: 8.0, Action.RETURN: 2.0}
+FULL = 0.98
+SOON_S = 300.0  # orders that are ready within this time compete by their deadlines
+PATIENCE_S = 3600.0  # an order with no deadline ranks as if it had one this long after it is ready
+LEAST_WAVE, WAVE_PER_ROBOT = 14, 1.5
+
+
+class Stop(NamedTuple):
+    action: Action
+    order: Order
+
+    @property
+    def place(self) -> Spot:
+        return self.order.dropoff if self.action is Action.DROPOFF else self.order.pickup
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """A robot as it will be once it has ended the task that it is bound to."""
+
+    name: str
+    place: Spot
+    free_at: float
+    charge: float
+    capacity_kg: float
+    aboard: tuple[Order, ...] = ()
+
+    @property
+    def unloading(self) -> list[Stop]:
+        return [Stop(Action.RETURN if order.failure else Action.DROPOFF, order) for order in self.aboard]
+
+
+Rounds = dict[str, list[Stop]]  # by robot. Each unloads what is aboard, and an order that none can take is left out
+Strategy = Callable[[Travel, Sequence[Carrier], Sequence[Order]], Rounds]
+
+
+class Promise(NamedTuple):
+    robot: str
+    picked_up_at: float
+    delivered_at: float
+
+
+def urgency(order: Order) -> float:
+    return order.ready + PATIENCE_S if order.deadline is None else order.deadline
+
+
+def in_turn(orders: Sequence[Order], now: float) -> list[Order]:
+    return sorted(orders, key=lambda order: (max(order.ready, now + SOON_S), urgency(order)))
+
+
+def wave_size(carriers: Sequence[Carrier]) -> int:
+    """How many orders are planned together. It bounds the work of a replan, however long the backlog."""
+    return max(LEAST_WAVE, round(WAVE_PER_ROBOT * len(carriers)))
+
+
+def may_take(order: Order, carriers: Sequence[Carrier]) -> list[int]:
+    """The carriers that have not failed to collect it before, or all if all have."""
+    untried = [index for index, carrier in enumerate(carriers) if carrier.name not in order.failed_by]
+    return untried or list(range(len(carriers)))
+
+
+def _legs(travel: Travel, carrier: Carrier, stops: Sequence[Stop]) -> tuple[Array, Array, Array]:
+    """For each stop: the seconds of driving to it and of handling there, and the charge that both take."""
+    places = [stop.place for stop in stops]
+    metres, seconds = map(np.diagonal, travel.rides([carrier.place, *places[:-1]], places))
+    handling = np.array([HANDLING_S[stop.action] for stop in stops])
+    return seconds, handling, travel.charge_for(metres, seconds + handling)
+
+
+def charge_needed(travel: Travel, carrier: Carrier, stops: Sequence[Stop]) -> float:
+    """To make the stops, and then reach a charger with the reserve untouched."""
+    last = stops[-1].place if stops else carrier.place
+    return float(_legs(travel, carrier, stops)[2].sum() + travel.charge_to_charger([last])[0]) + RESERVE
+
+
+def follow(travel: Travel, carrier: Carrier, stops: Sequence[Stop]) -> tuple[list[float], Carrier]:
+    """When each stop will be done, and the carrier after a whole round."""
+    driving, handling, charge = _legs(travel, carrier, stops)
+    clock, times = carrier.free_at, []
+    for stop, driving_s, handling_s in zip(stops, driving.tolist(), handling.tolist(), strict=True):
+        clock = max(clock + driving_s, stop.order.ready) + handling_s
+        times.append(clock)
+    waiting_s = clock - carrier.free_at - driving.sum() - handling.sum()
+    left = carrier.charge - float(charge.sum() + travel.charge_for(0.0, waiting_s))
+    place = stops[-1].place if stops else carrier.place
+    return times, replace(carrier, place=place, free_at=clock, charge=max(0.0, left), aboard=())
+
+
+def recharged(travel: Travel, carrier: Carrier, charger: Spot, charge: float) -> Carrier:
+    metres, seconds = travel.between(carrier.place, charger)
+    lacking = charge - carrier.charge + float(travel.charge_for(metres, seconds))
+    return replace(carrier, place=charger, free_at=carrier.free_at + seconds + lacking / CHARGE_PER_S, charge=charge)
+
+
+def waves(
+    strategy: Strategy, travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]
+) -> Iterator[dict[str, Promise]]:
+    """Plan all the orders, a wave at a time, each from where the last leaves the robots. Nobody queues for a charger."""
+    waiting, size, just_charged = list(orders), wave_size(carriers), False
+    while carriers:
+        waiting = in_turn(waiting, min(carrier.free_at for carrier in carriers))
+        rounds, promises, after = strategy(travel, carriers, waiting[:size]), {}, []
+        for carrier in carriers:
+            times, unloaded = follow(travel, carrier, rounds[carrier.name])
+            picked_up = {order.id: order.picked_up_at or carrier.free_at for order in carrier.aboard}
+            for (action, order), done_at in zip(rounds[carrier.name], times, strict=True):
+                if action is Action.PICKUP:
+                    picked_up[order.id] = done_at
+                elif action is Action.DROPOFF:
+                    promises[order.id] = Promise(carrier.name, picked_up[order.id], done_at)
+            after.append(unloaded)
+        yield promises
+        left_out = [order for order in waiting[:size] if order.id not in promises]
+        hopeless = (just_charged and len(left_out) == len(waiting[:size])) or not travel.chargers
+        waiting, carriers = ([] if hopeless else left_out) + waiting[size:], after
+        if not waiting:
+            return
+        if just_charged := bool(left_out and not hopeless):
+            nearest = travel.rides([carrier.place for carrier in after], travel.chargers).seconds.argmin(axis=1)
+            carriers = [recharged(travel, c, travel.chargers[i], FULL) for c, i in zip(after, nearest, strict=True)]
