@@ -59,13 +59,13 @@ class Planner:
             case Obstacles():
                 self._obstacles = message
             case Site():
-                self._keep_out(message)
+                self._take(self._ways.with_site(message))
             case People() if self._estimate:
                 ahead = message.positions + CROWD_AHEAD_S[:, None, None] * message.velocities
                 self._crowd = self._estimate.map_from_odom.apply(ahead)
 
-    def _keep_out(self, site: Site) -> None:
-        if (ways := self._ways.with_site(site)) is not self._ways:
+    def _take(self, ways: Ways) -> None:
+        if ways is not self._ways:
             self._ways = ways
             self._move_to(self._level)
 
@@ -86,6 +86,7 @@ class Planner:
         """A route from `pose` on that floor, which avoids the map's obstacles and the points `seen`."""
         if floor != self._level:
             self._move_to(floor)
+        self._take(self._ways.for_robot_at(pose.xy, floor))
         self._planned_at = now
         level, last = self._roadmap.level, self._planned_for
         if not level.contains(pose.xy):
