@@ -12,6 +12,7 @@ from courier.cli import (
     localize,
     mapping,
     markers,
+    mcp,
     operate,
     robot,
     teleop,
@@ -33,6 +34,7 @@ for request in (operate.send, operate.status, operate.stop, operate.reset, opera
 for driving in (teleop.teleop, operate.autonomy):
     app.command()(driving)
 app.command()(operate.ground)
+app.command()(mcp.mcp)
 app.command()(estop.estop_test)
 app.command()(world.plan)
 app.command()(markers.markers)

@@ -1,0 +1,189 @@
+"""One robot with no dispatcher, as the agents' tools reach it.
+
+An order is a `courier send` in a process of its own, so the delivery goes on when the assistant has gone.
+"""
+
+import collections
+import functools
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from courier.cli.operate import connected
+from courier.errors import InputError, RunError
+from courier.geometry import length
+from courier.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
+from courier.readings import Battery
+from courier.service.forms import OrderInfo, Parcel, Places, Quote, RobotInfo, Status, Stopped, Trip
+from courier.service.refusal import Refusal
+
+if TYPE_CHECKING:
+    from courier.recipe import Recipe
+    from courier.ros.client import Client
+    from courier.world.ways import Ways
+
+CRUISE = 0.7  # of the top speed, over a whole route
+SEND_S = 60.0  # for `courier send` to start, or to cancel
+BATTERY_S = 2.0  # not every base reports one
+
+
+@dataclass
+class _Sending:
+    parcel: Parcel
+    order: OrderInfo
+    process: subprocess.Popen[bytes]
+    output: IO[bytes]
+    cancelled: bool = False
+
+    @property
+    def last_words(self) -> str:
+        printed = os.pread(self.output.fileno(), os.fstat(self.output.fileno()).st_size, 0)
+        return printed.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
+
+    def look(self) -> OrderInfo:
+        if (code := self.process.poll()) is None:
+            return self.order
+        status = "delivered" if code == 0 else "cancelled" if self.cancelled else "failed"
+        ending = {"status": status, "finished": True, "reason": self.last_words if code else ""}
+        return self.order.model_copy(update=ending)
+
+
+class LoneRobot:
+    handover = "There is no code: the compartment opens on arrival, for whoever is there."
+
+    def __init__(self, domain: int | None, namespace: str | None) -> None:
+        self._domain, self._namespace = domain, namespace
+        self._sendings: dict[str, _Sending] = {}
+        self._turn = threading.RLock()  # one call on the graph at a time, but for a stop
+
+    def places(self) -> Places:
+        with self._turn, self._connected() as (_, recipe):
+            return Places.of(_ways(recipe).world)
+
+    def status(self) -> Status:
+        with self._turn, self._connected() as (client, recipe):
+            client.follow((Battery,))
+            safety, mission, where = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
+            has_battery = client.spin_until(lambda: client.has_heard(Battery), BATTERY_S)
+            robot = RobotInfo(
+                name=recipe.profile.name,
+                link="ok",
+                level=where.level,
+                pose=None if where.health is Health.LOST else where.pose,
+                charge=client.latest(Battery).charge if has_battery else None,
+                phase=mission.phase,
+                reason=mission.reason,
+                stopped=safety.mode is SafetyMode.EMERGENCY_STOP,
+                paused=mission.paused,
+            )
+            orders = [sending.look() for sending in reversed(self._sendings.values())]
+        counts = collections.Counter(order.status for order in orders)
+        return Status(now_s=mission.stamp, robots=[robot], counts=counts, orders=orders)
+
+    def look_up(self, order: str) -> OrderInfo:
+        if order not in self._sendings:
+            raise Refusal("not_found", f"This session has made no order {order}, and one robot keeps no list of them.")
+        return self._sendings[order].look()
+
+    def estimate(self, trip: Trip) -> Quote:
+        from courier.recipe import BY_HAND
+        from courier.world.model import Place
+        from courier.world.places import find_place
+
+        with self._turn, self._connected() as (client, recipe):
+            if recipe.mapping:
+                raise InputError(BY_HAND)
+            if trip.ready_in_s or trip.deadline_in_s is not None:
+                raise InputError("One robot by itself sets off at once. Ready times and deadlines need a fleet.")
+            if trip.weight_kg > (most_kg := recipe.profile.body.max_payload_kg):
+                raise InputError(f"The robot carries at most {most_kg:g} kg.")
+            where, ways = client.latest(Estimate), _ways(recipe)
+            pickup, dropoff = find_place(ways.world, trip.pickup), find_place(ways.world, trip.dropoff)
+            distance_m = sum(length(leg.points) for leg in ways.checked_legs(pickup, dropoff))
+            approach = ways.legs(Place("the robot", *where.pose[:2], where.level), pickup) or ()
+        driven_m = distance_m + sum(length(leg.points) for leg in approach)
+        seconds = driven_m / (CRUISE * recipe.profile.limits.speed_mps) + recipe.settings.mission.loading_s
+        return Quote(
+            pickup=pickup.name, dropoff=dropoff.name, distance_m=round(distance_m, 1), delivered_in_s=round(seconds)
+        )
+
+    def order(self, parcel: Parcel) -> OrderInfo:
+        with self._turn:
+            for earlier in self._sendings.values():
+                if parcel.key and parcel.key == earlier.parcel.key:
+                    if parcel != earlier.parcel:
+                        raise Refusal("conflict", f"Order {earlier.order.id} has this key, and is another order.")
+                    return earlier.look()
+            sending = self._send(parcel, self.estimate(parcel))
+            self._sendings[sending.order.id] = sending
+        return sending.look()
+
+    def _send(self, parcel: Parcel, quote: Quote) -> _Sending:
+        with self._connected() as (client, recipe):
+            before = client.latest(MissionStatus)
+            if not (before.finished or before.phase in (Phase.IDLE, Phase.TO_GOAL)):
+                raise Refusal("conflict", "The robot is busy with a delivery. Only a fleet queues orders.")
+            graph = f"--domain={client.context.get_domain_id()}", f"--namespace={client.get_namespace()}"
+            output = tempfile.TemporaryFile()  # noqa: SIM115  # it lasts as long as the order is listed
+            process = subprocess.Popen(
+                [sys.executable, "-m", "courier", "send", f"--from={parcel.pickup}", f"--to={parcel.dropoff}", *graph],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            facts = quote.model_dump(include={"pickup", "dropoff"}) | parcel.model_dump(include={"weight_kg", "note"})
+            number = str(len(self._sendings) + 1)
+            order = OrderInfo(id=number, status="under_way", finished=False, robot=recipe.profile.name, **facts)
+            sending = _Sending(parcel, order, process, output)
+            if not client.spin_until(lambda: process.poll() or client.latest(MissionStatus).job != before.job, SEND_S):
+                process.send_signal(signal.SIGINT)
+                raise RunError("The robot did not take the order.")
+        if process.poll():
+            raise Refusal("conflict", sending.last_words)
+        return sending
+
+    def cancel(self, order: str) -> OrderInfo:
+        if not self.look_up(order).finished:
+            sending = self._sendings[order]
+            sending.cancelled = True
+            sending.process.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                sending.process.wait(SEND_S)
+        return self.look_up(order)
+
+    def stop(self) -> Stopped:
+        with self._connected() as (client, recipe):
+            client.stop()
+        return Stopped(confirmed=[recipe.profile.name], unconfirmed=[])
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple["Client", "Recipe"]]:
+        with connected(self._domain, self._namespace) as (client, recipe):
+            try:
+                yield client, recipe
+            finally:
+                client.destroy_node()
+
+
+def _ways(recipe: "Recipe") -> "Ways":
+    saved_at = None
+    with suppress(OSError):  # a shipped world goes by its name
+        saved_at = Path(recipe.world).stat().st_mtime_ns
+    return _load_ways(recipe.world, recipe.profile.passing_radius_m, saved_at)
+
+
+@functools.lru_cache(maxsize=1)
+def _load_ways(world: str, radius_m: float, _saved_at: int | None) -> "Ways":
+    from courier.world.load import load_world
+    from courier.world.ways import Ways
+
+    return Ways(load_world(world), radius_m)

@@ -1,0 +1,103 @@
+// The console's map, one floor at a time, with every robot and what it has leased.
+
+import { $, colour, make, setPressed, show, write } from "../dom.js";
+import { MapView } from "../map/map.js";
+import { drawRobot } from "../map/overlays.js";
+import { disc, label, line, paint } from "../map/pen.js";
+
+const TAP_PX = 24;
+const PLACE_M = 1.2;
+
+const tone = ({ link, stopped }) => (link !== "ok" ? "calm" : stopped ? "danger" : "robot");
+
+export class FleetMap {
+  #chosen = null;
+  #floors;
+  #level = 0;
+  #robots = [];
+  #world = new EventTarget();
+  #feed = new EventTarget(); // the chosen robot, as the map takes the only one
+  #map;
+
+  constructor(link, { floors }) {
+    this.#floors = floors;
+    write($("subject"), `Fleet · ${floors[0].name}`);
+    write($("credit"), floors[0].credit);
+    $("floors").append(...floors.map((_, level) => Object.assign(make("button"), { onclick: () => this.#pick(level) })));
+    show($("floors"), floors.length > 1);
+    this.#showFloor(0);
+
+    const on = (name, listener) => this.#feed.addEventListener(name, ({ detail }) => listener(detail));
+    this.#map = new MapView({ on }, this.#world);
+    $("fit").click();
+    this.#map.addEventListener("drawn", () => this.#draw());
+    this.#map.addEventListener("tap", ({ detail: [x, y] }) => {
+      const near = this.#shown.find(({ pose }) => Math.hypot(pose[0] - x, pose[1] - y) * this.#map.view.scale < TAP_PX);
+      if (near) this.follow(near.name);
+    });
+    link.on("state", ({ robots }) => {
+      this.#robots = robots;
+      this.#update();
+    });
+  }
+
+  get followed() {
+    return $("follow").ariaPressed === "true" ? this.#chosen : null;
+  }
+
+  follow(name) {
+    this.#chosen = name;
+    if (!this.followed) $("follow").click();
+    this.#update();
+  }
+
+  // Nothing, where there is only one.
+  floorName(level) {
+    return this.#floors.length > 1 && this.#floors[level] ? this.#floors[level].title : "";
+  }
+
+  get #shown() {
+    return this.#robots.filter(({ level, pose }) => pose && level === this.#level);
+  }
+
+  #pick(level) {
+    this.#showFloor(level);
+    $("fit").click();
+    this.#update();
+  }
+
+  #showFloor(level) {
+    this.#level = level;
+    Object.assign(this.#world, this.#floors[level]).dispatchEvent(new Event("changed"));
+  }
+
+  #update() {
+    this.#chosen ??= this.#robots[0]?.name;
+    const robot = this.#robots.find(({ name, pose }) => name === this.#chosen && pose);
+    if (this.followed && robot && robot.level !== this.#level && this.#floors[robot.level]) this.#showFloor(robot.level);
+    [...$("floors").children].forEach((button, level) => {
+      write(button, `${this.floorName(level)} (${this.#robots.filter((other) => other.level === level).length})`);
+      setPressed(button, level === this.#level);
+    });
+    this.#feed.dispatchEvent(new CustomEvent("state", { detail: { robot } }));
+  }
+
+  #draw() {
+    const { view } = this.#map;
+    const { pen, inMetres, inPixels } = view.prepare($("live"));
+    const leased = new Set(this.#robots.flatMap(({ leases }) => leases));
+    const isLeased = ({ name }) => leased.has(name);
+    inMetres();
+    paint(pen, { fill: colour("operator"), alpha: 0.35 }, () => {
+      for (const { outline } of this.#world.passages.filter(isLeased)) line(pen, outline);
+      for (const { x, y } of this.#world.places.filter(isLeased)) disc(pen, x, y, PLACE_M);
+    });
+    for (const robot of this.#shown) drawRobot(pen, robot.pose, this.#world.robot, 1 / view.scale, tone(robot));
+    inPixels();
+    const below = Math.max(10, (this.#world.robot.length * view.scale) / 2) + 14;
+    for (const robot of this.#shown) {
+      const [left, top] = view.toScreen(...robot.pose);
+      label(pen, robot.name, left, top + below, colour(tone(robot)));
+    }
+  }
+}

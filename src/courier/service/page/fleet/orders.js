@@ -1,0 +1,82 @@
+// The form that takes an order, and the list of orders.
+
+import { $, deliberately, show, write } from "../dom.js";
+import { showNotice } from "../panels/status.js";
+import { duration, inWords, joined, keptList } from "./entries.js";
+
+const codes = new Map(); // those that this page was given. Nothing else shows them again
+
+const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+
+export function showOrders(link, places) {
+  takeOrders(link, places);
+  let now = 0;
+  const showAll = keptList($("orders"), "order-entry", (id, part) => {
+    const post = (action, body) => link.post(`orders/${encodeURIComponent(id)}/${action}`, body);
+    part(".cancel").onclick = deliberately(() => confirm(`Cancel order ${id}?`) && post("cancel"));
+    part(".collect").onclick = deliberately(async () => {
+      const answer = await post("code");
+      if (answer) codes.set(id, answer.code);
+    });
+    part("form").onsubmit = async (event) => {
+      event.preventDefault();
+      const code = part("input").value;
+      part("form").reset();
+      if (await post("unlock", { code })) showNotice({ ok: true, text: "The compartment is open." });
+    };
+    return (order) => {
+      const { status, finished } = order;
+      write(part("strong"), `${order.pickup} → ${order.dropoff}`);
+      write(part(".tag"), inWords(status), status === "delivered" ? "good" : finished ? "warning" : "calm");
+      write(part(".facts"), joined(`Order ${id}`, `${order.weight_kg} kg`, order.robot, timing(order, now), order.reason));
+      write(part(".note"), order.note);
+      write(part(".code"), codes.has(id) && !finished ? `Recipient's code: ${codes.get(id)}` : "");
+      show(part("form"), order.awaiting_code);
+      show(part(".collect"), order.code_held);
+      show(part(".cancel"), !finished);
+    };
+  });
+  link.on("state", ({ now_s, orders, counts }) => {
+    const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+    const tally = Object.entries(counts).map(([status, count]) => `${count} ${inWords(status).toLowerCase()}`);
+    now = now_s;
+    write($("counts"), joined(...tally, total > orders.length && `${orders.length} shown`) || "There are none yet.");
+    showAll(orders, ({ id }) => id);
+  });
+}
+
+function timing({ finished, status, ready_s: ready, deadline_s: deadline, finished_s: end }, now) {
+  if (finished && status !== "delivered") return "";
+  if (!finished && ready > now) return `ready in ${duration(ready - now)}`;
+  if (deadline === null) return "";
+  const late = (end ?? now) - deadline;
+  return late > 0 ? `${duration(late)} late` : finished ? "on time" : `due in ${duration(-late)}`;
+}
+
+function takeOrders(link, places) {
+  const names = places.map(({ name }) => name).sort((a, b) => a.localeCompare(b));
+  for (const list of [$("pickup"), $("dropoff")]) list.append(...names.map((name) => new Option(name, name)));
+
+  // The key lasts as long as what is typed, so a second press orders nothing more.
+  let key = newKey();
+  $("order").oninput = () => (key = newKey());
+  $("order").onsubmit = async (event) => {
+    event.preventDefault();
+    const order = await link.post("orders", {
+      key,
+      pickup: $("pickup").value,
+      dropoff: $("dropoff").value,
+      weight_kg: $("weight").valueAsNumber,
+      ready_in_s: 60 * $("ready").valueAsNumber || 0,
+      deadline_in_s: $("due").value ? 60 * $("due").valueAsNumber : null,
+      note: $("note").value,
+    });
+    if (!order) return;
+    if (order.code) codes.set(order.id, order.code);
+    const words = codes.has(order.id) ? `Give the recipient this code: ${codes.get(order.id)}` : "Its code was lost on the way: cancel it, and order again.";
+    write($("ordered"), `Order ${order.id} is in. ${words}`);
+    show($("ordered"), true);
+    $("ordered").scrollIntoView({ block: "nearest" });
+    $("order").reset();
+  };
+}

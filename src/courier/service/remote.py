@@ -1,0 +1,69 @@
+"""A running fleet as the agents' tools reach it: through its HTTP API, and only these calls of it."""
+
+import json
+import os
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+from urllib.parse import quote
+
+from courier import registry
+from courier.console.address import TOKEN_VARIABLE
+from courier.errors import InputError, RunError
+from courier.service.forms import OrderInfo, Parcel, Places, Quote, Status, Stopped, Trip
+from courier.service.refusal import Refusal
+
+ANSWER_S = 45.0  # longer than the API takes to give up
+
+
+class RemoteFleet:
+    handover = "The recipient's code will wait in the fleet's console, under this order, for you to pass on."
+
+    def __init__(self, host: str, port: int) -> None:
+        self._host, self._port = host, port
+
+    def places(self) -> Places:
+        return Places(**self._call("GET", "places"))
+
+    def status(self) -> Status:
+        return Status(**self._call("GET", "status"))
+
+    def look_up(self, order: str) -> OrderInfo:
+        return OrderInfo(**self._call("GET", f"orders/{quote(order, safe='')}"))
+
+    def estimate(self, trip: Trip) -> Quote:
+        return Quote(**self._call("POST", "estimate", trip.model_dump(include=set(Trip.model_fields))))
+
+    def order(self, parcel: Parcel) -> OrderInfo:
+        return OrderInfo(**self._call("POST", "orders", parcel.model_dump() | {"hold_code": True}))
+
+    def cancel(self, order: str) -> OrderInfo:
+        return OrderInfo(**self._call("POST", f"orders/{quote(order, safe='')}/cancel"))
+
+    def stop(self) -> Stopped:
+        return Stopped(**self._call("POST", "stop"))
+
+    def _call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get(TOKEN_VARIABLE, '')}"}
+        try:
+            with closing(HTTPConnection(self._host, self._port, timeout=ANSWER_S)) as link:
+                link.request(method, f"/api/{path}", body and json.dumps(body), headers)
+                answer = json.load(link.getresponse())
+        except (OSError, HTTPException, ValueError):
+            raise RunError("The fleet did not answer. Read the status to see whether it acted.") from None
+        if "error" not in answer:
+            return answer
+        if answer["error"]["code"] == "unauthorized":
+            raise Refusal("unauthorized", f"The fleet has a token. Start `courier mcp` with it in {TOKEN_VARIABLE}.")
+        raise Refusal(**answer["error"])
+
+
+def find_fleet(port: int | None) -> RemoteFleet | None:
+    """The one fleet that is running, if any, or the one on `port`."""
+    running = {int(name): host for name, host in registry.held(registry.FLEETS).items()}
+    if port is None and len(running) > 1:
+        raise InputError(f"Fleets are running on ports {sorted(running)}. Start `courier mcp` with one as --port.")
+    if port is not None and port not in running:
+        raise RunError(f"No fleet is running on port {port}.")
+    port = port or next(iter(running), None)
+    return RemoteFleet(running[port], port) if port else None
