@@ -1,9 +1,9 @@
-# An invented college, 124 m by 100 m. Coordinates are metres east and north of the datum.
+# An invented college, 124 m by 120 m. Coordinates are metres east and north of the datum.
 # docs/worlds.md describes the format.
 format: 1
 name: campus
 datum: {latitude: 52.2053, longitude: 0.1218}
-bounds: [-62, -50, 62, 50]
+bounds: [-62, -70, 62, 50]
 
 places:
   Mail Room: [-43, -26.5]
@@ -15,8 +15,9 @@ places:
   North Residence: [-38, 30.5]
   Observatory: [52, 37.5]
   Charger: [-38, -26.5]
+  Sports Hall: [-8, -58.5]
 
-# Each stands 0.9 m beyond its place. The Cafe and the Observatory have none.
+# Each stands 0.9 m beyond its place. The Cafe, the Observatory and the Sports Hall have none.
 markers:
   Mail Room: {id: 1, at: [-43, -27.4], facing_deg: 90}
   Library: {id: 2, at: [0, 27.4], facing_deg: -90}
@@ -70,7 +71,6 @@ features:
   - {kind: water, outline: [[17, -6], [20, -4], [25, -4], [28, -6], [28.5, -10], [26, -12], [22, -11], [18, -8.5]]}
 
   # Paths: a ring round the quad, a cross and two diagonals through it, and spurs to the doors
-  - {kind: road, line: [[-62, -47], [62, -47]], width: 3}
   - {kind: footpath, line: [[-34, -24], [35, -24], [35, 24], [-34, 24], [-34, -24]], width: 3.6}
   - {kind: footpath, line: [[-34, 0], [35, 0]], width: 3}
   - {kind: footpath, line: [[0, -24], [0, 28]], width: 3}
@@ -121,3 +121,14 @@ features:
          [-21, -7], [-9, -13], [9, -10], [12, -15], [-22, 8], [22, 7],
          [-55, -17], [-48, -16], [-41, -18], [-30, -34], [-22, -38], [6, -36], [15, -33], [15, -41],
          [26, 43], [33, 45], [40, 42], [-22, 30], [42, -13], [50, -12]]
+
+  # South Road has cars and bicycles. The Sports Hall lies beyond it
+  - {kind: street, name: South Road, line: [[-62, -50], [62, -50]], width: 4.6}
+  - {kind: crossing, name: West crossing, line: [[-26, -47.7], [-26, -52.3]]}
+  - {kind: crossing, name: East crossing, line: [[10, -47.7], [10, -52.3]]}
+  - {kind: footpath, line: [[-26, -47], [-26, -56.5], [10, -56.5], [10, -47]], width: 2.5}
+  - {kind: footpath, line: [[-8, -56.5], [-8, -60]], width: 3}
+  - {kind: building, name: Sports Hall, outline: [[-30, -68], [14, -68], [14, -60], [4, -60], [4, -61], [-20, -61], [-20, -60], [-30, -60]]}
+
+  # Among the cafe's tables
+  - {kind: slow, name: Cafe terrace, box: [-18, -31, 2, -27.5], speed: 0.8}

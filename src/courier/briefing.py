@@ -15,6 +15,7 @@ from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.model import Level, World, outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
+AT_SPOT_M, FACING_RAD = 0.25, 0.3  # at a kerb
 
 
 class Briefing:
@@ -24,7 +25,8 @@ class Briefing:
     people: People
 
     def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
-        self._world, self._rims, self._arrival_m = world, [_rims(level) for level in world.levels], arrival_m
+        self._world, self._levels, self._arrival_m = world, list(world.levels), arrival_m
+        self._rims = [_rims(level) for level in world.levels]
         self._docking = Docking(can_reverse=profile.backing_mps > 0)
         self._heard: set[type[Message]] = set()
         self.trail, self.sent = Trail(), CommandLog()
@@ -53,7 +55,8 @@ class Briefing:
             case Route():
                 self.route = message
             case Site():
-                self._rims = [_rims(level) for level in self._world.with_zones(message.keep_out).levels]
+                self._levels = list(self._world.with_zones(message.keep_out).levels)
+                self._rims = [_rims(level) for level in self._levels]
 
     def is_complete(self, now: float) -> bool:
         """Whether there is a way to go, and fresh word of all else. Nothing below may be asked until there is."""
@@ -70,18 +73,40 @@ class Briefing:
 
     def rims_near(self, xy: Array, reach_m: float, spacing_m: float) -> Array:
         """Points, on the map, round what the lidar cannot see but the robot must keep out of. `xy` is in odom."""
-        around = shapely.box(*square(self.estimate.map_from_odom.apply(xy), reach_m))
-        rims = self._rims[self.estimate.level]
-        return shapely.get_coordinates(shapely.segmentize(rims.geometries[rims.query(around)], spacing_m))
+        here, number = self.estimate.map_from_odom.apply(xy), self.estimate.level
+        if (level := self._levels[number].for_robot_at(here)) is not self._levels[number]:
+            self._levels[number], self._rims[number] = level, _rims(level)
+        rims = self._rims[number].geometries[self._rims[number].query(shapely.box(*square(here, reach_m)))]
+        roads = [  # so that it never steps off the kerb to make way for someone
+            passage.area.exterior
+            for passage in level.passages_near(here, reach_m)
+            if passage.kind == "crossing" and passage.name not in self.goal.through and passage.distance_m(here) > 0
+        ]
+        return shapely.get_coordinates(shapely.segmentize([*rims, *roads], spacing_m))
+
+    @property
+    def is_crossing(self) -> bool:
+        """It has been given a gap in the traffic."""
+        passages = self._levels[self.estimate.level].passages
+        return any(passages[name].kind == "crossing" for name in self.goal.through if name in passages)
 
     def finishing_command(self, robot: Pose) -> Twist | None:
-        """The command once the route has done its work: to dock, or to turn to the goal's heading."""
+        """The command once the route has done its work: to dock, or to turn to the goal's heading or to a crossing."""
         if self.goal.dock:
             return self._docking.command(robot, self.goal.dock)
         goal = self.odom_from_map.compose(Pose(self.goal.x, self.goal.y))
         if math.isfinite(self.goal.yaw) and goal.distance(robot) < self._arrival_m:
-            return Twist(0.0, float(np.clip(2 * wrap(goal.yaw + self.goal.yaw - robot.yaw), -1, 1)))
+            return _turning(wrap(goal.yaw + self.goal.yaw - robot.yaw))
+        if len(legs := self.route.legs) > 1 and legs[1].kind == "crossing":
+            spot, near, *_, far = self.odom_from_map.apply(legs[1].points)
+            turn_rad = wrap(math.atan2(*(far - near)[::-1]) - robot.yaw)
+            if math.dist(spot, robot.xy) < AT_SPOT_M and abs(turn_rad) > FACING_RAD:
+                return _turning(turn_rad)
         return None
+
+
+def _turning(by_rad: float) -> Twist:
+    return Twist(0.0, float(np.clip(2 * by_rad, -1, 1)))
 
 
 def _rims(level: Level) -> shapely.STRtree:

@@ -107,7 +107,7 @@ class Zone:
 
 @dataclass(frozen=True)
 class Site(Message):
-    """All the places and all the keep-out zones as they now stand, in the map frame. They replace the world's own."""
+    """All the places and all the zones as they now stand, in the map frame. They replace the world's own."""
 
     places: tuple[Spot, ...]
     keep_out: tuple[Zone, ...]

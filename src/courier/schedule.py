@@ -37,7 +37,8 @@ class Slot:
 
 
 _STOPS = (r.Estop, r.BaseStop, r.Bumper)
-_SENSED = (r.Odometry, r.Scan, r.Battery)
+_SENSED = (r.Odometry, r.Scan, r.Battery, r.Visibility, r.Illuminance)
+_SIGNALS = (m.Lights, m.Announcement)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
 _BRIEFING = (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand, m.Site)
@@ -62,7 +63,7 @@ SCHEDULE = {
         0.1,
         0.025,
         (*_SENSED, m.Estimate, m.Route, m.SafetyState, m.People, m.Markers, m.GoalRequest, m.Site, m.PassageState),
-        (m.Goal, m.MissionStatus, m.Compartment, r.Ground, m.PassageRequest, m.Floor, m.Lights, m.Announcement),
+        (m.Goal, m.MissionStatus, m.Compartment, r.Ground, m.SpeedCap, m.PassageRequest, m.Floor, *_SIGNALS),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
     "policy": Slot(0.05, 0.025, (*_BRIEFING, r.Scan), (m.NavCommand, m.Proposal)),

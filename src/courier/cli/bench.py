@@ -25,6 +25,8 @@ def deliveries(
     start: o.From = None,
     end: o.To = None,
     broken: o.Broken = None,
+    weather: o.Weather = None,
+    time: o.Time = None,
     episodes: o.Episodes = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
@@ -42,8 +44,8 @@ def deliveries(
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights}
-    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **driver)
+    choices: Any = {"controller": controller, "weights": weights, "weather": weather, "time": time}
+    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **choices)
     recipe = recipe.model_copy(update={"broken": tuple(broken or ())})
     make_errand(recipe)  # a bad world is refused once, here
     flags = _flags(
@@ -53,7 +55,7 @@ def deliveries(
         planner=planner,
         profile=profile,
         settings=settings,
-        **driver,
+        **choices,
     )
     flags += (*_flags(**{"from": start, "to": end}), *(f"--broken={name}" for name in recipe.broken))
     run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
@@ -83,6 +85,37 @@ def docking(
         recipe = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
         flags += ("--no-camera",)
     run(Dockings(recipe, episodes or 40, flags), jobs, o.out_folder(out, "docking"))
+
+
+@app.command()
+def crossings(
+    world: o.World = "campus",
+    episodes: o.Episodes = None,
+    baseline: Annotated[bool, typer.Option(help="Also run the same episodes with a robot that does not look.")] = True,
+    weather: o.Weather = None,
+    time: o.Time = None,
+    pedestrians: o.Pedestrians = None,
+    randomize: o.Randomize = "default",
+    controller: o.Controller = None,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    out: o.Out = None,
+) -> None:
+    """Seeded crossings of a world's streets among cars and bicycles, 200 by default."""
+    from courier.evaluation.roads import RoadSuite, set_scene
+    from courier.recipe import make_recipe
+
+    choices: Any = {"profile": profile, "settings": settings, "randomize": randomize, "pedestrians": pedestrians}
+    choices |= {"controller": controller, "weather": weather, "time": time}
+    recipe = make_recipe(world, seed, **choices)
+    set_scene(recipe, seed)  # a bad world is refused once, here
+    suite, folder = RoadSuite(recipe, episodes or 200, _flags(world=world, **choices)), o.out_folder(out, "crossings")
+    if baseline:
+        careless = _quietly(replace(suite, looks=False), jobs, folder / "not-looking")[0]
+        suite = replace(suite, baseline={name: careless[name] for name in ("episodes", "hit_by_vehicle", "contacts")})
+    run(suite, jobs, folder)
 
 
 @app.command()

@@ -31,6 +31,8 @@ def deliver(
     end: o.To = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
+    weather: o.Weather = None,
+    time_of_day: o.Time = None,
     controller: o.Controller = None,
     weights: o.Weights = None,
     planner: o.Planner = None,
@@ -55,12 +57,13 @@ def deliver(
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices |= {"weather": weather, "time": time_of_day}
     pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
     if in_process and console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
     flags = [] if in_process else _flags(pace, gui, console)
-    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **driver)
+    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **choices)
     recipe = recipe.model_copy(update={"broken": tuple(broken or ()), "charge": charge})
     errand = make_errand(recipe)
     folder = o.out_folder(out, "deliver")
@@ -198,6 +201,8 @@ def sim(
     start: o.From = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
+    weather: o.Weather = None,
+    time_of_day: o.Time = None,
     controller: o.Controller = None,
     weights: o.Weights = None,
     planner: o.Planner = None,
@@ -219,10 +224,11 @@ def sim(
     from courier.ros.graph import Graph
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices |= {"weather": weather, "time": time_of_day}
     flags = _flags(o.parse_speed(speed or "1"), gui, console)
     recipe = make_recipe(
-        world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **driver
+        world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **choices
     )
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))

@@ -1,25 +1,138 @@
-"""Waiting at the kerb for a gap in the traffic."""
+"""Waiting at the kerb for a gap in the traffic that lets the robot cross in one go."""
 
 import math
+from collections import deque
 
-from courier.geometry import norms
-from courier.messages import People
-from courier.mission.leave import Leave
-from courier.readings import Message
+import numpy as np
+import shapely
+
+from courier.geometry import Array, Pose, norms, wrap
+from courier.messages import Estimate, Health, People, SafetyMode, SafetyState
+from courier.mission.leave import GRANTED, Leave
+from courier.mission.lookout import CELL_M, Lookout, Sweep
+from courier.motion.history import Trail
+from courier.readings import Message, Odometry, Scan, Visibility
 from courier.robot import Profile
 from courier.world.model import Level
 from courier.world.passages import Passage
+from courier.world.streets import approaches
 
-FAST_MPS, QUIET_S = 2.2, 2.0
+AT_KERB_M, FURTHEST_M = 2.5, 100.0
+SETTING_OFF_S = 0.45  # from the leave to the wheels turning
+EASY_TURN_RAD = 0.5  # it makes up this much heading as it goes
+LOOK_BACK_S, STALE_S = 0.3, 0.35
+ELBOW_ROOM_M = 0.75  # between the body and the middle of a person: closer, and the controller would slow down
+OUT_OF_RANGE_S, HIDDEN_S, NO_GAP_S = 8.0, 30.0, 150.0
 
 
 class Kerb:
+    """It takes neither side of the street for granted: anything may come from either side, in any lane."""
+
     def __init__(self, crossing: Passage, level: Level, profile: Profile) -> None:
-        self._passed_at = -math.inf
+        self._crossing, self._profile = crossing, profile
+        reach_m = min(profile.lidar.range_max_m, FURTHEST_M) + crossing.width_m
+        self._lookouts = [Lookout(way, crossing, level, reach_m) for way in approaches(level, crossing.line, reach_m)]
+        self._trail, self._sweeps = Trail(), deque[Sweep](maxlen=1 + math.ceil(LOOK_BACK_S * profile.lidar.rate_hz))
+        self._estimate: Estimate | None = None
+        self._people: People | None = None
+        self._speed_mps, self._visibility_m = 0.0, math.inf
+        self._is_held = False
+        self._waiting_since = self._covered_at = math.inf
 
     def observe(self, message: Message, now: float) -> None:
-        if isinstance(message, People) and (norms(message.velocities) > FAST_MPS).any():
-            self._passed_at = now
+        match message:
+            case Odometry():
+                self._trail.add(message)
+            case Estimate():
+                self._estimate = message
+            case People():
+                self._people = message
+            case Visibility():
+                self._visibility_m = message.range_m
+            case SafetyState():
+                self._speed_mps = min(message.speed_cap_mps, self._profile.limits.speed_mps)
+                self._is_held = message.taken_over or message.mode is SafetyMode.EMERGENCY_STOP
+            case Scan() if self._estimate and self._trail.latest and _is_whole(message):
+                sweep = Sweep(message, self._profile.lidar, self._trail.pose_at(message.stamp), self._visibility_m)
+                self._sweeps.append(sweep)
+                has_moved = self._sweeps[0].sees_past(sweep.points)
+                for lookout in self._lookouts:
+                    lookout.look(sweep, has_moved, self._estimate.map_from_odom)
 
     def judge(self, now: float) -> Leave:
-        return Leave(granted=True) if now - self._passed_at > QUIET_S else Leave(reason="waiting for a gap")
+        if not self._lookouts:
+            return GRANTED
+        waiting = Leave(reason="waiting for a gap in the traffic")
+        if not self._is_ready(now):
+            self._waiting_since = self._covered_at = math.inf
+            return waiting
+        self._waiting_since, self._covered_at = min(self._waiting_since, now), min(self._covered_at, now)
+        needs = [(lookout, self._needed(lookout)) for lookout in self._lookouts]
+        if all(lookout.covered[needed].all() for lookout, needed in needs):
+            self._covered_at = now
+        unseen_since = min(lookout.empty_at[needed].min(initial=now) for lookout, needed in needs)
+        if not any(lookout.suspects[needed].any() for lookout, needed in needs) and self._covered_at == now:
+            if not self._is_anyone_in_the_way():
+                return GRANTED
+            waiting = Leave(reason="waiting for the crossing to clear")
+        elif now - self._covered_at > OUT_OF_RANGE_S or now - max(unseen_since, self._waiting_since) > HIDDEN_S:
+            return Leave(failure="blind_crossing")
+        return Leave(failure="no_gap") if now - self._waiting_since > NO_GAP_S else waiting
+
+    def _is_ready(self, now: float) -> bool:
+        """At the kerb, free to go, and with fresh word of everything."""
+        if not (self._estimate and self._sweeps and self._speed_mps > 0) or self._is_held:
+            return False
+        is_fresh = 0 <= now - self._sweeps[-1].stamp < STALE_S + 1 / self._profile.lidar.rate_hz
+        is_near = self._crossing.distance_m(self._pose.xy) < AT_KERB_M
+        return is_fresh and is_near and self._estimate.health is not Health.LOST
+
+    @property
+    def _pose(self) -> Pose:
+        assert self._estimate and self._trail.latest
+        return self._estimate.map_from_odom.compose(self._trail.latest.pose)
+
+    @property
+    def _course(self) -> Pose:
+        """From the robot, or from the nearest spot that is in line with the crossing, straight across."""
+        entrance = min(map(self._crossing.entrance, (True, False)), key=self._pose.distance)
+        here, room_m = entrance.to(self._pose), self._crossing.width_m / 2 - self._profile.body.width_m
+        return entrance.compose(Pose(here.x, math.copysign(min(abs(here.y), max(0.0, room_m)), here.y)))
+
+    def _seconds_to(self, ahead_m: Array) -> Array:
+        """How long it takes from rest to get so far along the course."""
+        limits, course = self._profile.limits, self._course
+        turning_s = max(0.0, abs(wrap(course.yaw - self._pose.yaw)) - EASY_TURN_RAD) / limits.turn_rate_rps
+        lost_s = SETTING_OFF_S + turning_s + self._speed_mps / (2 * limits.acceleration_mps2)
+        return lost_s + (course.distance(self._pose) + ahead_m) / self._speed_mps
+
+    def _needed(self, lookout: Lookout) -> Array:
+        """The cells from which a vehicle could reach the robot's course before its tail has left that strip."""
+        assert self._estimate
+        body, course = self._profile.body, self._course
+        ahead_m, aside_m = course.inverse().apply(lookout.points[:, 0]).T
+        across = course.rotate(np.array((1.0, 0.0)))
+        doubt_m = math.sqrt(across @ self._estimate.covariance[:2, :2] @ across)
+        reach_m = lookout.speed_mps * self._seconds_to(ahead_m + body.length_m / 2 + doubt_m) + body.width_m / 2
+        to_course_m = -aside_m * np.sign(course.inverse().rotate(lookout.headings[:, 0])[:, 1])
+        return CELL_M * np.arange(lookout.points.shape[1]) < (to_course_m + reach_m)[:, None]
+
+    def _is_anyone_in_the_way(self) -> bool:
+        """Whether something stands on the course, or someone will have walked onto it when the robot gets there."""
+        assert self._estimate
+        course, half_width_m = self._course, self._profile.body.width_m / 2
+        to_course = course.inverse().compose(self._estimate.map_from_odom)
+        kerbs_m = np.sort(course.inverse().apply(shapely.get_coordinates(self._crossing.line)[[0, -1]])[:, 0])
+        ahead_m, aside_m = to_course.apply(self._sweeps[-1].points).T
+        if ((ahead_m > 0) & (ahead_m < kerbs_m[1]) & (np.abs(aside_m) < half_width_m + CELL_M)).any():
+            return True
+        if not self._people:
+            return False
+        steps_m = np.arange(kerbs_m[0], kerbs_m[1] + self._profile.body.length_m, CELL_M)
+        walks = self._people.positions + self._seconds_to(steps_m)[:, None, None] * self._people.velocities
+        robot = np.column_stack((steps_m, np.zeros_like(steps_m)))[:, None]
+        return bool((norms(to_course.apply(walks) - robot) < half_width_m + ELBOW_ROOM_M).any())
+
+
+def _is_whole(scan: Scan) -> bool:
+    return len(scan.ranges) > 1 and math.isfinite(scan.angle_min) and 0 < abs(scan.angle_step) < math.pi

@@ -23,6 +23,7 @@ from courier.mission.locker import Locker, Parcel
 from courier.mission.signals import Signals
 from courier.mission.stops import PHASES, Stop, with_charging
 from courier.mission.travel import Travel
+from courier.mission.zones import Pace
 from courier.readings import Battery, Ground, Message
 from courier.robot import Profile
 from courier.settings import MissionSettings
@@ -45,7 +46,7 @@ class Mission:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
         self.world, self._profile, self._settings = world, profile, settings
         self._travel, self._locker = Travel(world, profile, settings), Locker(settings.max_wrong_codes)
-        self._signals, self._jobs = Signals(), itertools.count(1)
+        self._signals, self._pace, self._jobs = Signals(), Pace(world, profile), itertools.count(1)
         self._job = self._task = 0
         self._stops: list[Stop] = []  # the present one first
         self._phase, self._since = Phase.IDLE, 0.0
@@ -119,6 +120,7 @@ class Mission:
 
     def observe(self, message: Message, now: float) -> None:
         self._travel.observe(message, now)
+        self._pace.observe(message, now)
         match message:
             case People():
                 self._people = message
@@ -140,6 +142,8 @@ class Mission:
             travel.start_afresh(now)
         elapsed_s, self._stepped_at = max(0.0, now - self._stepped_at), now
         requests = travel.ask_the_way(self._paused and not self._safety.taken_over, now)
+        travel.observe(self._pace.visibility, now)  # for a crossing that it has come to since that was declared
+        requests += self._pace.step(now)
         if self._safety.taken_over:
             self._since = now
             self._taken_over_s += elapsed_s * bool(self._stops)

@@ -5,7 +5,7 @@ import math
 from courier.messages import Estimate, Floor, Leg, PassageRequest, PassageState
 from courier.mission.kerb import Kerb
 from courier.mission.leave import GRANTED, Leave
-from courier.readings import Message
+from courier.readings import Message, Odometry
 from courier.robot import Profile
 from courier.world.model import Level
 from courier.world.passages import Passage
@@ -13,7 +13,7 @@ from courier.world.passages import Passage
 DOOR_PATIENCE_S, LIFT_PATIENCE_S = 20.0, 60.0
 ANSWER_AGE_S = 1.5
 SEATED_M = 0.25  # from the middle of the car
-SET_OFF_S = 3.0  # a gap in the traffic that has not been used by then is no longer the gap that was judged
+SET_OFF_S, UNDER_WAY_MPS = 1.3, 0.4  # a gap that the robot is slow to use is no longer the gap that was judged
 
 
 class Transit:
@@ -47,16 +47,19 @@ class Crossing(Transit):
     def __init__(self, passage: Passage, level: Level, profile: Profile, now: float) -> None:
         super().__init__(passage, now)
         self._kerb, self._granted_at = Kerb(passage, level, profile), -math.inf
+        self._is_under_way = False
 
     def observe(self, message: Message, now: float) -> None:
         self._kerb.observe(message, now)
+        if isinstance(message, Odometry):
+            self._is_under_way = message.twist.v > UNDER_WAY_MPS
 
     def ask(self, estimate: Estimate, legs: tuple[Leg, ...], now: float) -> list[Message]:
         if self.is_inside(estimate):
-            self.leave, self._granted_at = GRANTED, now
-        elif not 0 <= now - self._granted_at < SET_OFF_S:
+            self.leave = GRANTED
+        elif not (self.leave.granted and (self._is_under_way or 0 <= now - self._granted_at < SET_OFF_S)):
             self.leave = self._kerb.judge(now)
-            self._granted_at = now if self.leave.granted else -math.inf
+            self._granted_at = now
         return []
 
 

@@ -29,10 +29,14 @@ def grid_to_occupancy(grid: m.MapGrid) -> OccupancyGrid:
 
 def site_to_ros(site: m.Site) -> ours.Site:
     places = [ours.Spot(name=p.name, level=p.level, x=float(p.x), y=float(p.y)) for p in site.places]
-    zones = [ours.Zone(name=z.name, level=z.level, outline=f.packed(z.outline)) for z in site.keep_out]
+    zones = [
+        ours.Zone(name=z.name, level=z.level, outline=f.packed(z.outline), kind=z.kind, speed=float(z.speed_mps))
+        for z in site.keep_out
+    ]
     return ours.Site(header=f.header(site.stamp, f.MAP), places=places, keep_out=zones)
 
 
 def site_from_ros(site: ours.Site) -> m.Site:
     places = tuple(m.Spot(p.name, p.x, p.y, p.level) for p in site.places)
-    return m.Site(f.stamp_of(site), places, tuple(m.Zone(z.name, f.pairs(z.outline), z.level) for z in site.keep_out))
+    zones = tuple(m.Zone(z.name, f.pairs(z.outline), z.level, z.kind, z.speed) for z in site.keep_out)
+    return m.Site(f.stamp_of(site), places, zones)

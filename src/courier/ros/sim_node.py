@@ -34,13 +34,14 @@ PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on wit
 CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
 
 BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery, r.Bumper, InitialPose, Truth)
+FORECAST = (r.Ground, r.Visibility, r.Illuminance)
 
 
 class SimNode(CourierNode):
     def __init__(
         self, scenario: Scenario, stages: Sequence[str], speed: float, gui: bool, tells_start: bool = True
     ) -> None:
-        super().__init__("sim", scenario.profile, (*BASE_GIVES, PassageState, Floor))
+        super().__init__("sim", scenario.profile, (*BASE_GIVES, *FORECAST, PassageState, Floor))
         self._created_at = time.monotonic()
         self._scenario, self._stages, self._speed = scenario, set(stages), speed
         self._simulator = Simulator(scenario, gui)

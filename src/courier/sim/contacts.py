@@ -7,6 +7,7 @@ import numpy as np
 from courier.sim.base import BodyState
 from courier.sim.figures import Figures
 from courier.sim.physics import Physics
+from courier.sim.traffic import Traffic
 
 AT_FAULT_MPS = 0.05
 RELEASE_S = 0.25  # a touch that resumes sooner is the same contact
@@ -30,9 +31,9 @@ class Contacts:
             if other not in self._floors and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)
 
-    def check_people(self, now: float, state: BodyState, figures: Figures) -> None:
-        """A contact with a person is the robot's fault if its touching point was moving toward them."""
-        for body in figures.place_near(state.position[:2], NEAR_M):
+    def check_moving(self, now: float, state: BodyState, *others: Figures | Traffic) -> None:
+        """A contact with a person or a vehicle is the robot's fault if its touching point was moving toward them."""
+        for body in (body for kind in others for body in kind.place_near(state.position[:2], NEAR_M)):
             for point in self._physics.getClosestPoints(self._robot, body, 0.0, -1)[:1]:
                 touching_point, away_from_person = np.array(point[5]), np.array(point[7])
                 self._touch(body, now, at_fault=-state.velocity_at(touching_point) @ away_from_person > AT_FAULT_MPS)

@@ -49,12 +49,12 @@ def _length_m(legs: tuple[Leg, ...]) -> float:
 
 
 @lru_cache(maxsize=1)
-def _site(source: str, radius_m: float) -> Ways:
+def site_ways(source: str, radius_m: float) -> Ways:
     return Ways(load_world(source), radius_m)
 
 
 def make_errand(recipe: Recipe) -> Errand:
-    ways = _site(recipe.world, recipe.profile.passing_radius_m)
+    ways = site_ways(recipe.world, recipe.profile.passing_radius_m)
     start, end, legs = _choose_route(ways, recipe)
     scenario = along_route(ways, legs, recipe.profile, draw_conditions(recipe.randomization, recipe.seed), recipe.seed)
     broken = tuple(name for typed in recipe.broken for name in _doors_and_lifts(ways.world, typed))

@@ -20,7 +20,9 @@ from courier.sim.physics import STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
+from courier.sim.traffic import Traffic
 from courier.sim.truth import Truth
+from courier.sim.weather import forecast
 from courier.world.model import nearest_m
 
 MAX_CLEARANCE_M, CHARGER_M = 5.0, 0.5
@@ -28,10 +30,17 @@ MAX_CLEARANCE_M, CHARGER_M = 5.0, 0.5
 
 class SimulatedRobot:
     def __init__(
-        self, physics: Physics, scene: Scene, figures: Figures, building: Building, scenario: Scenario, number: int
+        self,
+        physics: Physics,
+        scene: Scene,
+        figures: Figures,
+        traffic: Traffic,
+        building: Building,
+        scenario: Scenario,
+        number: int,
     ) -> None:
         profile, conditions, datum = scenario.profile, scenario.conditions, scenario.world.datum
-        self._scene, self._figures, self._scenario = scene, figures, scenario
+        self._scene, self._figures, self._traffic, self._scenario = scene, figures, traffic, scenario
         self._building, self._number, self._chargers = building, number, scenario.world.chargers
 
         def rng(part: str) -> np.random.Generator:
@@ -73,7 +82,7 @@ class SimulatedRobot:
 
     def read(self, now: float) -> list[Message]:
         """What the sensors report at this tick."""
-        self.contacts.check_people(now, self.state, self._figures)
+        self.contacts.check_moving(now, self.state, self._figures, self._traffic)
         angles, speeds, torques = self.base.wheels()
         self.battery.run(speeds, torques, self._is_on_charger())
         self.base.powered = self.battery.charge > 0
@@ -84,18 +93,23 @@ class SimulatedRobot:
             fix, no_sky = self._gnss.read(now, self.state.pose), self._scene.is_roofed(self.state.position[:2])
             readings.append(Fix(now, math.nan, math.nan, math.nan, valid=False) if no_sky else fix)
         if self._scans.due(now):
-            self._figures.place_all()
+            self._place_all()
             readings.append(self._lidar.read(now))
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._scene.dress()
-            self._figures.place_all()
+            self._place_all()
             readings += self._camera.info(now), self._camera.read(now, self.state)
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
         if status_due := self._status.due(now):
             readings += self.battery.read(now), *self._building.states(self._number, now)
+            readings += forecast(self._scenario.conditions.weather, self._scenario.conditions.time, now)
         if status_due or self._pressed != was_pressed:
             readings.append(Bumper(now, self._pressed))
         return readings
+
+    def _place_all(self) -> None:
+        self._figures.place_all()
+        self._traffic.place_all()
 
     def _is_on_charger(self) -> bool:
         state = self.state
@@ -116,4 +130,5 @@ class SimulatedRobot:
             self._figures.ids,
             self._figures.positions,
             self.state.level,
+            self._traffic.rows,
         )

@@ -13,6 +13,7 @@ from courier.sim.randomization import stream
 from courier.sim.robot import SimulatedRobot
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
+from courier.sim.traffic import Traffic
 
 TRUTH_PERIOD_S = 0.05
 
@@ -29,7 +30,9 @@ class Simulator:
         self.scene = Scene(physics, scenario)
         self._figures = figures = Figures(physics, stream(scenario.seed, "clothes"))
         self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
-        surroundings = self.scene, figures, self.building
+        ground = scenario.world.levels[0]
+        self._traffic = Traffic(physics, ground, scenario.conditions.vehicles_per_minute, scenario.seed)
+        surroundings = self.scene, figures, self._traffic, self.building
         self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
         if len(self.robots) > 1:
             for robot in self.robots:
@@ -59,6 +62,7 @@ class Simulator:
             figures.ids, figures.positions = self.crowd.at(
                 now, [robot.mover for robot in self.robots if robot.state.level == 0]
             )
+        self._traffic.move(now, [robot.state.position[:2] for robot in self.robots])
         truth_due = self._truths.due(now)
         return [robot.read(now) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
 
@@ -78,5 +82,6 @@ class Simulator:
             robot.state = robot.base.state()
         if self._gui:
             self._figures.place_all()
+            self._traffic.place_all()
             yaw_deg, pitch_deg, distance_m = self.physics.getDebugVisualizerCamera()[8:11]
             self.physics.resetDebugVisualizerCamera(distance_m, yaw_deg, pitch_deg, self.robots[0].state.position)

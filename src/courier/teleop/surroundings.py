@@ -29,7 +29,7 @@ class Surroundings:
     def __init__(self, world: World, profile: Profile, person_radius_m: float) -> None:
         self.trail, self.targets = Trail(), Targets(profile)
         self._profile, self._person_radius_m = profile, person_radius_m
-        self._levels = world.levels
+        self._world = world
         self._learn_map(world.places, world.levels)
         self._sent, self._ramps = CommandLog(), Ramps.of(profile.limits)
         self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
@@ -59,10 +59,7 @@ class Surroundings:
             case People():
                 self._people = message
             case Site():
-                levels = [
-                    level.with_keep_out(zone.outline for zone in message.keep_out if zone.level == n)
-                    for n, level in enumerate(self._levels)
-                ]
+                levels = self._world.with_zones(message.keep_out).levels
                 self._learn_map([Place(spot.name, spot.x, spot.y, spot.level) for spot in message.places], levels)
 
     def survey(self, now: float) -> bool:

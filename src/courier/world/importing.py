@@ -34,7 +34,7 @@ def import_world(world: World, source: Path, path: Path, flat: bool = False, for
     if not force:
         raise InputError(
             f"{path} exists, and may hold your edits. Give another --out, or --force to replace all of it "
-            "but its places, markers and keep-out zones."
+            "but its places, markers and zones."
         )
     return save_world(_with_site_of(load_world(path), world), path)
 
@@ -83,7 +83,7 @@ def _with_site_of(old: World, new: World) -> World:
         raise InputError(
             f"'{old.name}' has upper floors that '{new.name}' lacks, and would lose them. Give another --out."
         )
-    (level, *upper), zones = new.levels, old.levels[0].keep_out
+    (level, *upper), zones = new.levels, old.levels[0].zones
     features = [f for f in level.features if not any(f.kind == z.kind and f.drawn.equals(z.drawn) for z in zones)]
     ids = {marker.id for marker in old.markers}
     places = {p.name: replace(p, marker=None) if p.marker and p.marker.id in ids else p for p in new.places}

@@ -1,5 +1,6 @@
 """One world model, whatever the source. Coordinates are metres east and north of the datum, on every floor."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -46,6 +47,7 @@ KINDS = {
     "floor": Kind(Role.SURFACE, "#f7f5f0", 2.0, cost=1.0),
     "plaza": Kind(Role.SURFACE, "#ece4d4", 6.0, cost=1.0),
     "footpath": Kind(Role.SURFACE, "#f5eedd", 2.5, cost=1.0),
+    "closed": Kind(Role.SURFACE, "#f0b27a", 2.5, cost=50.0),  # and a hazard, but to a robot that is leaving it
     "water": Kind(Role.HAZARD, "#9ccbe8", 2.0),
     "steps": Kind(Role.HAZARD, "#e59a6b", 2.5),
     "keep_out": Kind(Role.HAZARD, "#e58b8b", 2.0),
@@ -62,6 +64,8 @@ KINDS = {
     "bollard": Kind(Role.SOLID, "#44474d", 0.2, height_m=0.9),
     "tree": Kind(Role.SOLID, "#4c7a3f", 0.5, height_m=3.0),
 }
+ZONES = ("keep_out", "slow", "closed")  # the kinds that an operator can add and remove while the robot runs
+ON_CLOSED_M, OFF_CLOSED_M = 0.4, 0.9  # from its middle: a robot is on a closed path, and has left it
 KERB_M = 0.2  # a crossing that is drawn this much short of the kerb still reaches it
 GROUND_COST = 2.5  # of ground that the map says nothing about, where it has footpaths to prefer
 
@@ -111,6 +115,7 @@ class Level:
     bounds: Bounds
     features: tuple[Feature, ...] = ()
     name: str = ""
+    leaving: tuple[Feature, ...] = ()  # the closed paths that the robot is on
 
     def __post_init__(self) -> None:
         west, south, east, north = self.bounds
@@ -133,7 +138,7 @@ class Level:
         """A street is none where a crossing lies over it."""
         crossings = [p.area.buffer(KERB_M, join_style="mitre") for p in self.passages.values() if p.kind == "crossing"]
         safe = shapely.union_all(crossings)
-        hazards = self.having(Role.HAZARD)
+        hazards = self.having(Role.HAZARD) + [path for path in self._closed if path not in self.leaving]
         streets = (replace(f, drawn=part) for f in hazards if f.kind == "street" for part in polygons(f.shape - safe))
         return Layer([*streets, *(f for f in hazards if f.kind != "street")])
 
@@ -183,14 +188,31 @@ class Level:
     def keep_out(self) -> tuple[Feature, ...]:
         return tuple(feature for feature in self.features if feature.kind == "keep_out")
 
-    def with_keep_out(self, outlines: Iterable[Array]) -> "Level":
-        """The level with these zones in place of its own. If they cover the same ground, it is this very level."""
+    @cached_property
+    def zones(self) -> tuple[Feature, ...]:
+        return tuple(feature for feature in self.features if feature.kind in ZONES)
+
+    @cached_property
+    def _closed(self) -> tuple[Feature, ...]:
+        return tuple(zone for zone in self.zones if zone.kind == "closed")
+
+    def with_areas(self, kind: str, outlines: Iterable[Array]) -> "Level":
+        """The level with these in place of its own of that kind. If they cover the same ground, it is this very one."""
         shapes = polygons(shapely.make_valid([shapely.Polygon(outline) for outline in outlines]))
-        before = shapely.union_all([zone.shape for zone in self.keep_out])
+        before = shapely.union_all([zone.shape for zone in self.zones if zone.kind == kind])
         if before.symmetric_difference(shapely.union_all(shapes)).area < 1e-6:
             return self
-        others = (feature for feature in self.features if feature.kind != "keep_out")
-        return replace(self, features=(*others, *(Feature("keep_out", shape) for shape in shapes)))
+        others = (feature for feature in self.features if feature.kind != kind)
+        return replace(self, features=(*others, *(Feature(kind, shape) for shape in shapes)))
+
+    def for_robot_at(self, xy: Array) -> "Level":
+        """A path that has closed under the robot is dear to it, but no hazard, until it has left."""
+        leaving = tuple(
+            path
+            for path in self._closed
+            if path.shape.dwithin(shapely.Point(xy), OFF_CLOSED_M if path in self.leaving else ON_CLOSED_M)
+        )
+        return self if leaving == self.leaving else replace(self, leaving=leaving)
 
     def contains(self, xy: Array) -> bool:
         return bool(self.bounds[0] <= xy[0] <= self.bounds[2] and self.bounds[1] <= xy[1] <= self.bounds[3])
@@ -240,11 +262,10 @@ class World:
         return tuple(place for place in self.places if place.name.casefold().startswith("charger"))
 
     def with_zones(self, zones: Sequence[Zone]) -> "World":
-        """The world with these keep-out zones instead of its own. A level that they leave as it was is not copied."""
-        keep_out = [zone for zone in zones if zone.kind == "keep_out"]
-        levels = (
-            level.with_keep_out(z.outline for z in keep_out if z.level == n) for n, level in enumerate(self.levels)
-        )
+        """With these keep-out zones and closed paths instead of its own. A level that stays as it was is not copied."""
+        levels = list(self.levels)
+        for n, kind in itertools.product(range(len(levels)), ("keep_out", "closed")):
+            levels[n] = levels[n].with_areas(kind, (z.outline for z in zones if (z.level, z.kind) == (n, kind)))
         return replace(self, levels=tuple(levels))
 
     def with_places(self, places: Iterable[Place]) -> "World":

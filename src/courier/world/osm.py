@@ -13,6 +13,7 @@ import shapely
 from courier.errors import InputError
 from courier.files import validate
 from courier.geometry import Array
+from courier.world import crossings
 from courier.world.datum import Datum
 from courier.world.model import KINDS, Feature, Level, Role, World, polygons
 from courier.world.places import building_places
@@ -20,6 +21,7 @@ from courier.world.places import building_places
 CREDIT = "© OpenStreetMap contributors, ODbL 1.0"
 MAX_BYTES = {"osm": 300_000_000, "pbf": 20_000_000}
 PASSAGE_M = 2.5  # the opening that a path makes in a fence, or through a building
+LANE_M, SERVICE_ROAD_M = 3.0, 4.6  # the width of a street that gives none
 
 Tags = Mapping[str, str]
 
@@ -62,9 +64,12 @@ def read_osm(path: Path) -> World:
     frame = shapely.box(*bounds)
     clipped = shapely.intersection(shapely.make_valid(shapely.transform(drawn, to_map)), frame)
     features, entrances, passages = [], [], []
+    roads, marks, paths = [], [], []
     for (tags, whole), geometry in zip(things, clipped, strict=True):
         if geometry.is_empty:
             continue
+        if isinstance(whole, shapely.Point) and tags.get("highway") == "crossing" and tags.get("crossing") != "no":
+            marks.append(crossings.Mark(geometry, int(tags["@id"])))
         if isinstance(whole, shapely.Point) and tags.get("entrance") not in (None, "no", "emergency", "exit"):
             entrances.append((geometry, tags["entrance"] == "main"))
         if kind := _kind(tags, whole):
@@ -74,7 +79,13 @@ def read_osm(path: Path) -> World:
             features += pieces
             if kind != "building" and (tags.get("tunnel") == "building_passage" or tags.get("covered") == "yes"):
                 passages += pieces
-    level = Level(bounds, tuple(_opened(features, passages)))
+            lines = [part for part in parts if isinstance(part, shapely.LineString)]
+            if kind == "road":
+                roads += (crossings.Road(line, _street_width(tags), tags.get("name", "")) for line in lines)
+            elif kind == "footpath" and tags.get("bridge", "no") == "no":
+                is_crossing = "crossing" in (tags.get("footway"), tags.get("cycleway"), tags.get("path"))
+                paths += (crossings.Path(line, int(tags["@id"]), is_crossing) for line in lines)
+    level = Level(bounds, (*_opened(features, passages), *crossings.streets_and_crossings(roads, marks, paths)))
     return World(path.name.split(".")[0], (level,), building_places(level, entrances), datum, CREDIT)
 
 
@@ -93,7 +104,7 @@ def _things(reader: osmium.FileProcessor, path: Path) -> Iterator[tuple[Tags, sh
     unassembled: dict[int, str] = {}
     assembled = set()
     for thing in reader.with_areas().with_filter(osmium.filter.KeyFilter(*_KEYS)):
-        tags = dict(thing.tags)
+        tags = dict(thing.tags) | {"@id": str(thing.id)}
         if isinstance(thing, osmium.osm.Node) and thing.location.valid():
             yield tags, shapely.Point(thing.lon, thing.lat)
         elif isinstance(thing, osmium.osm.Way):
@@ -148,6 +159,12 @@ def _width(tags: Tags) -> float:
     if not match or "highway" not in tags:
         return 0.0
     return min(30.0, float(match[1].replace(",", ".")) * (0.3048 if match[2] in ("ft", "'") else 1.0))
+
+
+def _street_width(tags: Tags) -> float:
+    lanes = tags.get("lanes", "")
+    usual_m = SERVICE_ROAD_M if tags.get("highway") == "service" else KINDS["street"].size_m
+    return _width(tags) or (LANE_M * int(lanes) if re.fullmatch("[1-9]", lanes) else usual_m)
 
 
 def _opened(features: list[Feature], passages: list[Feature]) -> Iterator[Feature]:

@@ -12,7 +12,7 @@ import shapely
 from courier.errors import InputError
 from courier.geometry import Array, arc_lengths, norms, points_along
 from courier.messages import Leg, Site
-from courier.world.model import Place, World
+from courier.world.model import Level, Place, World
 from courier.world.passages import Passage
 from courier.world.roadmap import Roadmap
 
@@ -38,7 +38,14 @@ class Ways:
 
     def with_site(self, site: Site) -> "Ways":
         """With the site's zones. If they change nothing, it is this very object."""
-        levels = self.world.with_zones(site.keep_out).levels
+        return self._with_levels(self.world.with_zones(site.keep_out).levels)
+
+    def for_robot_at(self, xy: Array, level: int) -> "Ways":
+        """With a way out of any closed path that the robot is on. If that changes nothing, it is this very object."""
+        levels = self.world.levels
+        return self._with_levels((*levels[:level], levels[level].for_robot_at(xy), *levels[level + 1 :]))
+
+    def _with_levels(self, levels: tuple[Level, ...]) -> "Ways":
         if all(new is old for new, old in zip(levels, self.world.levels, strict=True)):
             return self
         ground = self.roadmap(0) if levels[0] is self.world.levels[0] else None

@@ -24,6 +24,7 @@ from courier.world.yamltext import one_line
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
 LEAST_SPREAD_M = 1.0  # of the points that align a map
+MAX_SLOW_MPS = 3.0
 
 _SECTIONS = ("hide", "places", "markers", "features", "floors")  # which may be left empty
 
@@ -41,7 +42,7 @@ class _FeatureEntry(Frozen):
     line: Annotated[list[_Point], Field(min_length=2)] | None = None
     at: list[_Point] | None = None
     width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
-    speed: float | None = Field(None, gt=0, le=3)
+    speed: float | None = Field(None, gt=0, le=40)
 
     @field_validator("kind")
     @classmethod
@@ -62,8 +63,10 @@ class _FeatureEntry(Frozen):
             raise ValueError("give exactly one of box, outline, line and at")
         if KINDS[self.kind].role is Role.PASSAGE and not (self.line and self.name.strip()):
             raise ValueError(f"a {self.kind} needs a name, and a line along the way through it")
-        if (self.kind == "slow") != (self.speed is not None):
-            raise ValueError("a slow zone needs a speed in m/s, and nothing else takes one")
+        if (self.kind == "slow") != (self.speed is not None) and self.kind != "street":
+            raise ValueError("a slow zone needs a speed in m/s, and nothing else but a street takes one")
+        if self.kind == "slow" and self.speed and self.speed > MAX_SLOW_MPS:
+            raise ValueError(f"the speed of a slow zone is in m/s, and at most {MAX_SLOW_MPS:g}")
         if self.holes and not self.outline:
             raise ValueError("holes need an outline")
         for drawn in self.geometries():

@@ -1,0 +1,179 @@
+"""Cars and bicycles on every street. They keep right, hold their speed, and give way to nobody."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from courier.geometry import Array, arc_lengths, norms
+from courier.schedule import Metronome
+from courier.sim.physics import PEOPLE, RAYS, Physics
+from courier.sim.randomization import stream
+from courier.world.model import Level
+from courier.world.streets import GUTTER_M, SMALLEST_VEHICLE_M, Street, streets
+
+SIGHT_M = 45.0  # a vehicle that is further from every robot is not worked out
+SPEED_SHARES = (0.6, 1.1)  # of the street's speed, which none exceeds: a fifth drive at it
+HEADWAY_S = 2.5
+FLOOR_M = 0.05
+
+
+class Model(NamedTuple):
+    length_m: float
+    width_m: float
+    height_m: float
+    boxes: tuple[tuple[float, ...], ...]  # as the camera sees it: the length, width, bottom and top of each
+
+
+CAR = Model(4.2, 1.7, 1.45, ((4.2, 1.7, FLOOR_M, 0.85), (2.3, 1.5, 0.85, 1.45)))
+BICYCLE = Model(*SMALLEST_VEHICLE_M, 1.7, ((1.8, 0.08, FLOOR_M, 0.8), (0.35, 0.4, 0.2, 1.7)))
+
+
+class Vehicle(NamedTuple):
+    model: Model
+    set_off_at: float
+    speed_mps: float
+
+
+class Lane:
+    """Its timetable depends on the seed alone, so it need be read only while a robot is near."""
+
+    def __init__(
+        self, points: Array, models: Sequence[Model], top_mps: float, per_s: float, rng: np.random.Generator
+    ) -> None:
+        self.points, self._models, self._top_mps, self._per_s, self._rng = points, models, top_mps, per_s, rng
+        self.begins_at_junction = False  # then none sets off in a robot's sight: it would come out of thin air
+        self._along_m = arc_lengths(points)
+        self._drive_m = self._along_m[-1] - CAR.length_m
+        self._on_the_way: deque[Vehicle] = deque()
+        slowest_mps = SPEED_SHARES[0] * top_mps
+        self._next = self._after(Vehicle(CAR, -self._drive_m / slowest_mps - 1 / per_s, top_mps))
+
+    def at(self, now: float, robots: Sequence[Array] = ()) -> Iterator[tuple[Vehicle, tuple[float, float, float]]]:
+        """Each vehicle with its x, y and yaw. Time only goes forward."""
+        while self._next.set_off_at <= now:
+            is_watched = self.begins_at_junction and any(norms(xy - self.points[0]) < SIGHT_M for xy in robots)
+            if not (is_watched and self._next.set_off_at > now - 1):
+                self._on_the_way.append(self._next)
+            self._next = self._after(self._next)
+        while self._on_the_way and self._arrives_at(self._on_the_way[0]) < now:
+            self._on_the_way.popleft()
+        for vehicle in self._on_the_way:
+            middle_m = CAR.length_m / 2 + vehicle.speed_mps * (now - vehicle.set_off_at)
+            axles_m = middle_m - vehicle.model.length_m / 3, middle_m + vehicle.model.length_m / 3
+            (x0, x1), (y0, y1) = (np.interp(axles_m, self._along_m, axis).tolist() for axis in self.points.T)
+            yield vehicle, ((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0))
+
+    def _arrives_at(self, vehicle: Vehicle) -> float:
+        return vehicle.set_off_at + self._drive_m / vehicle.speed_mps
+
+    def _after(self, leader: Vehicle) -> Vehicle:
+        """It goes no faster than keeps it behind its leader to the end."""
+        rng = self._rng
+        set_off_at = leader.set_off_at + max(HEADWAY_S, rng.exponential(1 / self._per_s))
+        wanted_mps = self._top_mps * min(1.0, rng.uniform(*SPEED_SHARES))
+        least_s = max(self._arrives_at(leader) + HEADWAY_S - set_off_at, self._drive_m / wanted_mps)
+        return Vehicle(self._models[rng.integers(len(self._models))], set_off_at, self._drive_m / least_s)
+
+
+def lanes(street: Street, per_minute: float, rng: np.random.Generator) -> list[Lane]:
+    """Bicycles ride beside the cars where there is room. A street too narrow for two cars is one-way, as drawn."""
+    room_m = street.width_m / 2 - GUTTER_M
+    if room_m < CAR.width_m:
+        tracks = [(0.0, (CAR, BICYCLE) if 2 * room_m >= CAR.width_m else (BICYCLE,))]
+    elif room_m < CAR.width_m + BICYCLE.width_m:
+        tracks = [(room_m - CAR.width_m / 2, (CAR, BICYCLE))]
+    else:
+        tracks = [((room_m - BICYCLE.width_m) / 2, (CAR,)), (room_m - BICYCLE.width_m / 2, (BICYCLE,))]
+    ways = (1, -1) if room_m >= CAR.width_m else (1,)
+    lines = [(street.lane(-way * right_m), way, models) for way in ways for right_m, models in tracks]
+    per_s = per_minute / 60 / len(lines)
+    return [
+        Lane(shapely.get_coordinates(line)[::way], models, street.speed_mps, per_s, own)
+        for (line, way, models), own in zip(lines, rng.spawn(len(lines)), strict=True)
+        if per_s and line.length > 2 * CAR.length_m
+    ]
+
+
+class Traffic:
+    """The vehicles near the robots. Like people, they show to the lidar and the camera and exert no force."""
+
+    def __init__(self, physics: Physics, level: Level, per_minute: float, seed: int) -> None:
+        self._physics, self._paint = physics, stream(seed, "paint")
+        self._lanes: list[Lane] = []
+        network = streets(level)
+        areas = shapely.STRtree([street.line.buffer(street.width_m / 2 + GUTTER_M) for street in network])
+        for number, street in enumerate(network):
+            for lane in lanes(street, per_minute, stream(seed, f"traffic {number}")):
+                lane.begins_at_junction = bool({*areas.query(shapely.Point(lane.points[0]), "intersects")} - {number})
+                self._lanes.append(lane)
+        self._index = shapely.STRtree([shapely.LineString(lane.points) for lane in self._lanes])
+        self._near: list[Lane] = []
+        self._looks_round = Metronome(1.0)
+        self._poses: dict[Vehicle, tuple[float, float, float]] = {}
+        self._bodies: dict[Vehicle, int] = {}
+        self._shapes: dict[Model, tuple[int, int]] = {}
+
+    @property
+    def rows(self) -> Array:
+        """x, y, yaw, length and width."""
+        return np.array([(*pose, *vehicle.model[:2]) for vehicle, pose in self._poses.items()]).reshape(-1, 5)
+
+    def move(self, now: float, robots: Sequence[Array]) -> None:
+        """`robots` has the position of each."""
+        if self._lanes and self._looks_round.due(now):
+            found = self._index.query(shapely.multipoints(robots), "dwithin", SIGHT_M)
+            self._near = [self._lanes[index] for index in sorted(found)]
+        self._poses = {
+            vehicle: pose
+            for lane in self._near
+            for vehicle, pose in lane.at(now, robots)
+            if any(math.dist(pose[:2], xy) < SIGHT_M for xy in robots)
+        }
+
+    def place_all(self) -> None:
+        """Bring every body up to date. That is only worth its time when something is about to look."""
+        for vehicle in self._bodies.keys() - self._poses.keys():
+            self._physics.removeBody(self._bodies.pop(vehicle))
+        for vehicle in self._poses:
+            self._body(vehicle)
+
+    def place_near(self, xy: Array, within_m: float) -> list[int]:
+        """Bring the bodies round a point up to date, and return them."""
+        return [
+            self._body(vehicle)
+            for vehicle, pose in self._poses.items()
+            if norms(xy - pose[:2]) < within_m + vehicle.model.length_m / 2
+        ]
+
+    def _body(self, vehicle: Vehicle) -> int:
+        physics, (x, y, yaw) = self._physics, self._poses[vehicle]
+        if vehicle not in self._bodies:
+            body = self._bodies[vehicle] = physics.createMultiBody(0, *self._shape(vehicle.model))
+            physics.setCollisionFilterGroupMask(body, -1, PEOPLE, RAYS)
+            physics.changeVisualShape(body, -1, rgbaColor=(*self._paint.uniform(0.1, 0.9, 3), 1))
+        heading = 0, 0, math.sin(yaw / 2), math.cos(yaw / 2)
+        physics.resetBasePositionAndOrientation(self._bodies[vehicle], (x, y, 0), heading)
+        return self._bodies[vehicle]
+
+    def _shape(self, model: Model) -> tuple[int, int]:
+        """For collisions, and for the camera."""
+        physics = self._physics
+        if model not in self._shapes:
+            size, centre = _box(model.length_m, model.width_m, FLOOR_M, model.height_m)
+            sizes, centres = map(list, zip(*(_box(*box) for box in model.boxes), strict=True))  # tuples crash it
+            self._shapes[model] = (
+                physics.createCollisionShape(physics.GEOM_BOX, halfExtents=size, collisionFramePosition=centre),
+                physics.createVisualShapeArray(
+                    [physics.GEOM_BOX] * len(sizes), halfExtents=sizes, visualFramePositions=centres
+                ),
+            )
+        return self._shapes[model]
+
+
+def _box(length_m: float, width_m: float, bottom_m: float, top_m: float) -> tuple[list[float], list[float]]:
+    """Its half extents and its centre."""
+    return [length_m / 2, width_m / 2, (top_m - bottom_m) / 2], [0.0, 0.0, (top_m + bottom_m) / 2]

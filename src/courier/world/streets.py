@@ -1,0 +1,89 @@
+"""What the map says of traffic: where it may drive, and how fast."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from shapely.ops import substring
+
+from courier.geometry import Array, norms
+from courier.world.model import KINDS, Feature, Level
+
+TRAFFIC_MPS = 5.0  # on a street that gives no speed of its own
+GUTTER_M = 0.4  # no vehicle comes nearer to the kerb
+SMALLEST_VEHICLE_M = (1.8, 0.4)  # a bicycle and its rider's feet, as a lidar sees them
+OFF_THE_MAP_M = 60.0  # a street that reaches the edge of the map runs straight on, out of any lidar's sight
+LEAD_IN_M = 3.0
+
+
+@dataclass(frozen=True)
+class Street:
+    """Vehicles come out of both ends of `line`."""
+
+    line: shapely.LineString
+    width_m: float
+    speed_mps: float
+
+    def lane(self, left_m: float) -> shapely.LineString:
+        return max(shapely.get_parts(shapely.line_merge(self.line.offset_curve(left_m), directed=True)), key=_length)
+
+
+def streets(level: Level) -> list[Street]:
+    return [_street(feature, level) for feature in level.features if feature.kind == "street"]
+
+
+def approaches(level: Level, crossing: shapely.LineString, reach_m: float) -> Iterator[Street]:
+    """The ways by which traffic can come to a crossing: from each side, and round the corner from another street.
+
+    Each is drawn away from the crossing, and begins a little before it.
+    """
+    near = [street for street in streets(level) if street.line.dwithin(crossing, reach_m)]
+    for street in (street for street in near if street.line.dwithin(crossing, street.width_m / 4)):
+        for side in _sides(street.line, crossing, LEAD_IN_M, reach_m):
+            joining = [other for other in near if other is not street and other.line.dwithin(side, other.width_m / 2)]
+            if not any(other.line.dwithin(shapely.get_point(side, -1), other.width_m / 2) for other in joining):
+                yield replace(street, line=side)
+            for other in joining:
+                if (corner_m := _nearest_m(side, other.line)) > LEAD_IN_M:
+                    for arm in _sides(other.line, side.interpolate(corner_m), 0.0, reach_m):
+                        line = shapely.LineString([*substring(side, 0, corner_m).coords[:-1], *arm.coords])
+                        if arm.length > street.width_m:
+                            yield Street(line, street.width_m, max(street.speed_mps, other.speed_mps))
+
+
+def _sides(line: shapely.LineString, at: shapely.Geometry, before_m: float, reach_m: float) -> list[shapely.LineString]:
+    """The line on each side of where it meets something."""
+    starts = ((way, _nearest_m(way, at)) for way in (line, line.reverse()))
+    return [substring(way, max(0.0, at_m - before_m), at_m + reach_m) for way, at_m in starts]
+
+
+def _nearest_m(line: shapely.LineString, other: shapely.Geometry) -> float:
+    """How far along the line it comes nearest to the other."""
+    return line.project(shapely.get_point(shapely.shortest_line(line, other), 0))
+
+
+def _street(feature: Feature, level: Level) -> Street:
+    if isinstance(feature.drawn, shapely.LineString):
+        points = shapely.get_coordinates(shapely.remove_repeated_points(feature.drawn))
+        width_m = feature.width_m or KINDS["street"].size_m
+    else:
+        points, width_m = _long_axis(feature.shape)
+    inland = shapely.box(*level.bounds).buffer(-width_m / 2)
+    for _ in range(2):
+        if not inland.contains(shapely.Point(points[-1])):
+            onward = points[-1] - points[-2]
+            points = np.vstack((points, points[-1] + OFF_THE_MAP_M * onward / norms(onward)))
+        points = points[::-1]
+    return Street(shapely.LineString(points), width_m, feature.speed_mps or TRAFFIC_MPS)
+
+
+def _long_axis(area: shapely.Geometry) -> tuple[Array, float]:
+    """Of the smallest rectangle round an area, with its width."""
+    corners = shapely.get_coordinates(area.minimum_rotated_rectangle)
+    middles, sides_m = (corners[:-1] + corners[1:]) / 2, norms(np.diff(corners, axis=0))
+    return middles[sides_m[:2].argmin() :: 2], float(sides_m.min())
+
+
+def _length(line: shapely.LineString) -> float:
+    return line.length
