@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from courier.browsertest.browser import chromium, find_chromium
+from courier.errors import InputError
 from courier.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pools
@@ -16,3 +18,14 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in ON_A_GRAPH)
     for item in items:
         item.add_marker(pytest.mark.xdist_group("graph" if item.path.name in ON_A_GRAPH else item.path.stem))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        find_chromium()
+    except InputError as missing:
+        give_up = pytest.fail if os.environ.get("COURIER_REQUIRE_BROWSER") else pytest.skip
+        give_up(f"The console's browser tests did not run. {missing}")
+    with chromium() as browser:
+        yield browser
