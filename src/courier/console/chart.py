@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,7 +12,7 @@ import shapely
 
 from courier.messages import MapGrid
 from courier.robot import Profile
-from courier.world.model import KINDS, Feature, Place, World, polygons
+from courier.world.model import KINDS, ZONES, Feature, Level, Place, World, polygons
 from courier.world.rosmap import FREE, OCCUPIED
 
 MAX_PICTURE_PX = 2048  # on a side
@@ -28,19 +28,11 @@ class Picture(NamedTuple):
 
 def chart(world: World, profile: Profile) -> dict[str, Any]:
     """What never changes during a run."""
-    level = world.levels[0]
-    by_kind: dict[str, list[Feature]] = {name: [] for name in KINDS}
-    for feature in level.features:
-        by_kind[feature.kind].append(feature)
     return {
         "name": world.name,
         "credit": world.credit,
-        "bounds": level.bounds,
-        "layers": [
-            {"kind": name, "role": KINDS[name].role.name.lower(), "colour": KINDS[name].colour, "shapes": _rings(found)}
-            for name, found in by_kind.items()
-            if found and name != "keep_out"
-        ],
+        **_floor(world.levels[0]),
+        "upstairs": [{"name": level.name, **_floor(level)} for level in world.levels[1:]],
         "robot": {
             "name": profile.name,
             "length": profile.body.length_m,
@@ -53,14 +45,36 @@ def chart(world: World, profile: Profile) -> dict[str, Any]:
     }
 
 
-def site_chart(places: Iterable[Place], zones: Mapping[int, Feature]) -> dict[str, Any]:
+def _floor(level: Level) -> dict[str, Any]:
+    by_kind: dict[str, list[Feature]] = {name: [] for name in KINDS}
+    for feature in level.features:
+        by_kind[feature.kind].append(feature)
     return {
-        "places": [{"name": p.name, "x": p.x, "y": p.y, "marker": p.marker and p.marker.pose} for p in places],
-        "zones": [
-            {"key": key, "name": zone.name, "shapes": _rings([zone]), "at": zone.shape.point_on_surface().coords[0]}
-            for key, zone in zones.items()
+        "bounds": level.bounds,
+        "layers": [
+            {"kind": name, "role": KINDS[name].role.name.lower(), "colour": KINDS[name].colour, "shapes": _rings(found)}
+            for name, found in by_kind.items()
+            if found and name not in ZONES
         ],
     }
+
+
+def site_chart(places: Iterable[Place], zones: Mapping[int, Feature], upstairs: Sequence[Level] = ()) -> dict[str, Any]:
+    """`zones` are the ground floor's, by the key that removes each."""
+    return {
+        "places": [
+            {"name": p.name, "x": p.x, "y": p.y, "level": p.level, "marker": p.marker and p.marker.pose} for p in places
+        ],
+        "zones": [
+            *(_zone(zone, 0, key) for key, zone in zones.items()),
+            *(_zone(zone, number, None) for number, level in enumerate(upstairs, 1) for zone in level.zones),
+        ],
+    }
+
+
+def _zone(zone: Feature, level: int, key: int | None) -> dict[str, Any]:
+    drawn = {"shapes": _rings([zone]), "at": zone.shape.point_on_surface().coords[0]}
+    return {"key": key, "name": zone.name, "kind": zone.kind, "speed": zone.speed_mps, "level": level, **drawn}
 
 
 def grid_picture(grid: MapGrid) -> Picture:

@@ -112,6 +112,16 @@ class AddZone(Edit):
     type: Literal["add_zone"]
     name: Name = ""
     corners: list[tuple[Metres, Metres]] = Field(min_length=3, max_length=MAX_CORNERS)
+    kind: Literal["keep_out", "slow", "closed"] = "keep_out"
+    speed: float = Field(0.5, ge=0.1, le=3)  # m/s, in a slow zone
+
+
+class ClosePath(Edit):
+    """The one at this spot. It is reopened as any zone is removed."""
+
+    type: Literal["close_path"]
+    x: Metres
+    y: Metres
 
 
 class RemoveZone(Edit):
@@ -124,7 +134,7 @@ class SaveMap(Edit):
 
 
 _Driving = Stop | Seen | Drive | ShowCamera | Choose | GoTo | Order | Unlock | Press
-_Editing = NamePlace | NameRobotsPlace | RenamePlace | RemovePlace | AddZone | RemoveZone | SaveMap
+_Editing = NamePlace | NameRobotsPlace | RenamePlace | RemovePlace | AddZone | ClosePath | RemoveZone | SaveMap
 _ANY: TypeAdapter[Request] = TypeAdapter(Annotated[_Driving | _Editing, Field(discriminator="type")])
 
 

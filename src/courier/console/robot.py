@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from courier import messages as m
 from courier import readings as r
 from courier.motion.history import CommandLog, Trail
+from courier.sim.truth import Truth
 
 # What is shown, and so heard only while somebody watches.
 WATCHED = (
@@ -20,6 +21,7 @@ WATCHED = (
     m.TeleopState,
     m.MissionStatus,
     m.Compartment,
+    Truth,  # for the vehicles of a simulation
 )
 SILENT_S = 3.0  # each node reports twice a second
 

@@ -20,6 +20,7 @@ from courier.readings import Battery, Odometry, Scan
 from courier.recipe import Recipe
 from courier.robot import Profile
 from courier.safety.field import BrakingPaths
+from courier.sim.truth import Truth
 from courier.world.model import World
 
 FORECAST_S = np.array((0.0, 1.0, 2.0))
@@ -54,6 +55,9 @@ class Scene:
             state |= self._surroundings(news, odometry, to_map)
         if estimate:
             state["position"] = {"health": estimate.health, "reason": estimate.reason, **_ellipse(estimate.covariance)}
+            state["level"] = estimate.level
+        if (truth := news.get(Truth)) and len(truth.vehicles):
+            state["vehicles"] = _listed(truth.vehicles)
         if safety := news.get(m.SafetyState):
             state["safety"] = {"mode": safety.mode, "cause": safety.cause, "armed": safety.armed}
         if (battery := news.get(Battery)) and math.isfinite(battery.charge):
@@ -106,9 +110,10 @@ def _mission(mission: m.MissionStatus, news: News) -> dict[str, Any]:
     compartment, goal, route = news.get(m.Compartment), news.get(m.Goal), news.get(m.Route)
     shown["locked"] = bool(compartment and compartment.locked)
     if goal and goal.id:
-        shown["goal"] = goal.x, goal.y
+        shown["goal"], shown["goal_level"] = (goal.x, goal.y), goal.level
         if route and route.goal_id == goal.id and route.legs:
-            shown["plan"] = _listed(_thinned(np.vstack([leg.points for leg in route.legs]), MAX_PLAN_POINTS))
+            here = [leg.points for leg in route.legs if leg.level == route.legs[0].level]
+            shown["plan"] = _listed(_thinned(np.vstack(here), MAX_PLAN_POINTS))
     return shown
 
 

@@ -22,6 +22,7 @@ from courier.files import write_text
 from courier.geometry import Array
 from courier.messages import Estimate, Health, MapGrid, Site, Spot, Zone
 from courier.recipe import Recipe
+from courier.world.closing import closure_at
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.model import MAX_SIDE_M, Feature, Level, Place, World, polygons, square
 from courier.world.places import check_new_name
@@ -115,6 +116,8 @@ class Steward:
         estimate, odometry = self._robot.news.get(Estimate), self._robot.news.trail.latest
         if not (estimate and odometry) or estimate.health is Health.LOST:
             raise InputError("The robot does not know where it is. Pick the spot on the map instead.")
+        if estimate.level:
+            raise InputError("The robot is on an upper floor, whose places are named by hand in the world's file.")
         return estimate.map_from_odom.compose(odometry.pose).xy
 
     async def _work(self, job: Callable[[], Result]) -> Result:
@@ -135,7 +138,7 @@ class Steward:
         site = self._site
         command = f"courier deliver --world {shlex.quote(str(site.path))}"
         where = {"file": str(site.path), "command": command if self._saved else ""}
-        self.chart = to_json(site_chart(site.places, site.zones) | where)
+        self.chart = to_json(site_chart(site.places, site.zones, site.world.levels[1:]) | where)
 
     def _carry_out(self, request: requests.Edit, here: Array | None) -> str:
         site, done = self._site, ""
@@ -152,12 +155,17 @@ class Steward:
                 site.remove_place(self._place(request.name))
                 done = f"Removed '{request.name}'. "
             case requests.AddZone():
-                done = self._add_zone(" ".join(request.name.split()), shapely.Polygon(np.round(request.corners, 2)))
+                outline, name = shapely.Polygon(np.round(request.corners, 2)), " ".join(request.name.split())
+                zone = Feature(request.kind, outline, name=name, speed_mps=request.speed * (request.kind == "slow"))
+                done = self._add_zone(zone, "Added the zone")
+            case requests.ClosePath():
+                closure = closure_at(site.world.levels[0], np.array((request.x, request.y)))
+                done = self._add_zone(closure, "Closed the path")
             case requests.RemoveZone():
                 if request.key not in site.zones:
                     raise InputError("That zone is gone already.")
+                done = "Reopened the path. " if site.zones[request.key].kind == "closed" else "Removed the zone. "
                 site.remove_zone(request.key)
-                done = "Removed the zone. "
             case requests.SaveMap() if not isinstance(site, Survey):
                 raise InputError("The robot is not making a map. Places and zones are saved as they change.")
         self._save()
@@ -191,22 +199,28 @@ class Steward:
         site.add_place(Place(name, *xy.round(2).tolist()), at_robot)
         return f"Added '{name}'. "
 
-    def _add_zone(self, name: str, outline: shapely.Polygon) -> str:
-        site, level = self._site, self.world.levels[0]
+    def _add_zone(self, zone: Feature, done: str) -> str:
+        site, level, outline = self._site, self.world.levels[0], zone.drawn
         if len(site.zones) >= MAX_ZONES:
             raise InputError(f"The site has its limit of {MAX_ZONES} zones.")
         if not outline.is_valid or outline.area < LEAST_ZONE_M2:
             raise InputError("A zone's outline must enclose some ground, and not cross itself.")
         if not outline.within(shapely.box(*level.bounds).centroid.buffer(MAX_SIDE_M)):
             raise InputError("That zone reaches far off the map.")
-        site.add_zone(Feature("keep_out", outline, name=name))
+        site.add_zone(zone)
         reach_m = self._recipe.profile.passing_radius_m + HAZARD_MARGIN_M
-        shut = [place.name for place in site.places if outline.dwithin(shapely.Point(place.xy), reach_m)]
-        return f"Added the zone, which shuts off '{shut[0]}'. " if shut else "Added the zone. "
+        shut = [p.name for p in site.places if p.level == 0 and outline.dwithin(shapely.Point(p.xy), reach_m)]
+        return f"{done}, which shuts off '{shut[0]}'. " if shut and zone.kind != "slow" else f"{done}. "
 
 
 def _message(site: Survey | SiteFile) -> Site:
-    zones = [Zone(zone.name, outline) for zone in site.zones.values() for outline in _outlines(zone.shape)]
+    floors = site.zones.values(), *(level.zones for level in site.world.levels[1:])
+    zones = [
+        Zone(zone.name, outline, number, zone.kind, zone.speed_mps)
+        for number, floor in enumerate(floors)
+        for zone in floor
+        for outline in _outlines(zone.shape)
+    ]
     return Site(0.0, tuple(Spot(p.name, p.x, p.y, p.level) for p in site.places), tuple(zones))
 
 

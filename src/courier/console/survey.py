@@ -38,7 +38,7 @@ class Survey:
         self.path, self._map_path, _ = unused(folder.resolve(), "site.yaml", "map.yaml", "map.pgm")
         self.grid: MapGrid | None = None
         self._places: list[_Pinned] = []
-        self._zones: dict[int, _Pinned] = {}
+        self._zones: dict[int, tuple[Feature, _Pinned]] = {}
         self._keys = itertools.count(1)
 
     @property
@@ -48,8 +48,8 @@ class Survey:
     @property
     def zones(self) -> dict[int, Feature]:
         return {
-            key: Feature("keep_out", shapely.make_valid(shapely.Polygon(pin.on(self._map.track))), name=pin.name)
-            for key, pin in self._zones.items()
+            key: replace(zone, drawn=shapely.make_valid(shapely.Polygon(pin.on(self._map.track))))
+            for key, (zone, pin) in self._zones.items()
         }
 
     @property
@@ -65,7 +65,7 @@ class Survey:
             return False
         low, high = (cell - reach).clip(min=0).astype(int), (cell + reach + 1).astype(int)
         walls = np.argwhere(grid.cells[low[0] : high[0], low[1] : high[1]] == OCCUPIED) + low + 0.5
-        zones = [zone.shape for zone in self.zones.values()]
+        zones = [zone.shape for zone in self.zones.values() if zone.kind != "slow"]
         by_a_zone = shapely.dwithin(zones, shapely.Point(xy), radius_m + HAZARD_MARGIN_M).any()
         return not (by_a_zone or (norms(walls - cell) < reach).any())
 
@@ -79,7 +79,7 @@ class Survey:
         self._places = [pin for pin in self._places if pin.name != place.name]
 
     def add_zone(self, zone: Feature) -> None:
-        self._zones[next(self._keys)] = self._pinned(zone.name, shapely.get_coordinates(zone.drawn)[:-1])
+        self._zones[next(self._keys)] = zone, self._pinned(zone.name, shapely.get_coordinates(zone.drawn)[:-1])
 
     def remove_zone(self, key: int) -> None:
         del self._zones[key]

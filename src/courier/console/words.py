@@ -14,6 +14,8 @@ DOING = {
     Phase.TO_PICKUP: "Driving to the pickup",
     Phase.TO_DROPOFF: "Driving to the drop-off",
     Phase.TO_GOAL: "Driving to the goal",
+    Phase.RETURNING: "Taking the parcel back",
+    Phase.TO_CHARGER: "Driving to the charger",
 }
 
 
@@ -49,6 +51,8 @@ def headline(news: News) -> Headline:
     return {
         Phase.LOADING: Headline("good", "Loading", "The compartment locks in a moment."),
         Phase.AWAITING_CODE: Headline("good", "Arrived", "Waiting for the recipient's code."),
+        Phase.UNLOADING: Headline("warning", "Returning the parcel", _sentence(mission.reason)),
+        Phase.CHARGING: Headline("good", "Charging"),
         Phase.DONE: Headline("good", "Done", "Ready for the next job."),
         Phase.FAILED: Headline("warning", "The job has ended", _sentence(mission.reason)),
     }.get(mission.phase, Headline("calm", "Ready", "Order a delivery, or pick a spot on the map."))
@@ -68,7 +72,7 @@ def _under_an_operator(teleop: TeleopState, safety: SafetyState) -> Headline:
 
 def _under_way(mission: MissionStatus, safety: SafetyState, news: News) -> Headline:
     if mission.reason:
-        return Headline("warning", "Held up", _sentence(mission.reason))
+        return Headline("warning", DOING[mission.phase] if mission.failure else "Held up", _sentence(mission.reason))
     if safety.cause != "no_command" and (limited := _by_the_gate(safety)):  # there is none until the first route
         return limited
     people, odometry = news.get(People), news.get(Odometry)

@@ -35,6 +35,7 @@ COLOURS = {
     "estimate": "#d97706",
     "plan": "#0d9488",
     "people": "#c0368c",
+    "traffic": "#3d4a63",
     "unmapped": "#5b3fa8",
     "contact": "#d92d20",
 }
@@ -224,6 +225,7 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
         "halfSize": body.half_size,
         "track": {name: _numbers(values, 3) for name, values in track.items()},
         "people": {"t": _numbers(table["t"][people_rows], 3), "radius": PERSON_RADIUS_M, "walks": walks},
+        "traffic": [_numbers(log.truths[row].vehicles - (*origin, 0, 0, 0), 2) for row in people_rows],
         "plans": _plans(log, origin),
         "contacts": _numbers(table["t"][_contact_rows(log)], 3),
         "floors": {level: _scenery(scenario, level, driven, origin) for level in {0, *(t.level for t in log.truths)}},

@@ -17,7 +17,7 @@ HANDLING_S = {Action.PICKUP: 2.0, Action.DROPOFF: 8.0, Action.RETURN: 2.0}
 FULL = 0.98
 SOON_S = 300.0  # orders that are ready within this time compete by their deadlines
 PATIENCE_S = 3600.0  # an order with no deadline ranks as if it had one this long after it is ready
-LEAST_WAVE, WAVE_PER_ROBOT = 14, 1.5
+LEAST_WAVE, WAVE_PER_ROBOT = 14, 2
 
 
 class Stop(NamedTuple):
@@ -65,7 +65,7 @@ def in_turn(orders: Sequence[Order], now: float) -> list[Order]:
 
 def wave_size(carriers: Sequence[Carrier]) -> int:
     """How many orders are planned together. It bounds the work of a replan, however long the backlog."""
-    return max(LEAST_WAVE, round(WAVE_PER_ROBOT * len(carriers)))
+    return max(LEAST_WAVE, WAVE_PER_ROBOT * len(carriers))
 
 
 def may_take(order: Order, carriers: Sequence[Carrier]) -> list[int]:

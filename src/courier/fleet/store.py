@@ -85,6 +85,12 @@ class Store:
     def experience(self) -> list[Experience]:
         return self._db.execute("SELECT * FROM experience").fetchall()
 
+    def adopt_experience(self, run: Path) -> None:
+        """Start from what another run has learned of the footpaths, unless this one has already learned something."""
+        with open_run(run) as other:
+            if not self.experience():
+                self.save(experience=other.experience())
+
     def accept(self, orders: Mapping[Order, str], **facts: float | str) -> None:
         """Add orders, each with its code."""
         rows = ((o.id, o.key or None, code, o.status, _ORDER.dump_json(o).decode()) for o, code in orders.items())
@@ -141,6 +147,11 @@ class Store:
                 del self.open[order.id]
             if order.key:
                 self.keys[order.key] = order.id
+
+
+def open_run(run: Path) -> Store:
+    """For reading: the store in a run's folder, or the file itself."""
+    return Store(run if is_file(run) else run / FILE_NAME, read_only=True)
 
 
 def _claim(path: Path) -> int:

@@ -30,7 +30,7 @@ class Counter:
         world = self._host.world
         floors = [
             chart(replace(world, levels=(level,), places=()), self._host.profile)
-            | site_chart((p for p in world.places if p.level == number), dict(enumerate(level.keep_out)))
+            | site_chart((p for p in world.places if p.level == number), dict(enumerate(level.zones)))
             | {
                 "title": level.name or (f"Floor {number}" if number else "Ground"),
                 "passages": [

@@ -73,7 +73,7 @@ class Parcel(Trip):
 
 
 class NewOrder(Parcel):
-    code: Code | None = Field(None, min_length=4)
+    code: Line | None = Field(None, min_length=4, repr=False)
     hold_code: bool = False
 
 

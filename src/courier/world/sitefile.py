@@ -1,4 +1,4 @@
-"""The places and keep-out zones of a world that is in use, with each change written to a world YAML."""
+"""The places and zones of a world that is in use, with each change to its ground floor written to a world YAML."""
 
 import itertools
 import os
@@ -14,7 +14,7 @@ from courier.files import read_yaml, share, shipped_or_path, validate
 from courier.geometry import Array
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.load import is_map, load_world
-from courier.world.model import Feature, Place
+from courier.world.model import ZONES, Feature, Place
 from courier.world.sources import find_map, reference
 from courier.world.worldfile import WorldFile, entries, laid_over, read_maps, save_overlay
 from courier.world.yamltext import YamlText
@@ -50,7 +50,7 @@ class SiteFile:
 
     @property
     def zones(self) -> dict[int, Feature]:
-        return {_key(zone.drawn): zone for zone in self.world.levels[0].keep_out}
+        return {_key(zone.kind, zone.drawn): zone for zone in self.world.levels[0].zones}
 
     def has_room(self, xy: Array, radius_m: float) -> bool:
         level, point = self.world.levels[0], shapely.Point(xy)
@@ -63,6 +63,7 @@ class SiteFile:
             text.add("places", {place.name: [place.x, place.y]})
 
     def rename_place(self, place: Place, name: str) -> None:
+        self._require_ground(place)
         with self._editing() as text:
             if typed := _as_typed(text, "places", place.name):
                 text.rename("places", typed, name)
@@ -73,6 +74,7 @@ class SiteFile:
             self._hide(text, place)
 
     def remove_place(self, place: Place) -> None:
+        self._require_ground(place)
         if place.marker:
             raise InputError(f"'{place.name}' has a marker. Remove the two by hand, in {self.path}.")
         with self._editing() as text:
@@ -88,11 +90,16 @@ class SiteFile:
     def remove_zone(self, key: int) -> None:
         with self._editing() as text:
             for index, entry in enumerate(validate(WorldFile, text.content, self.path).features):
-                if entry.kind == "keep_out" and key in map(_key, shapes := entry.geometries()):
+                shapes = entry.geometries() if entry.kind in ZONES else []
+                if key in (_key(entry.kind, shape) for shape in shapes):
                     if len(shapes) > 1:
                         raise InputError(f"That zone shares its entry with others. Remove it by hand, in {self.path}.")
                     text.remove("features", index)
                     break
+
+    def _require_ground(self, place: Place) -> None:
+        if place.level:
+            raise InputError(f"'{place.name}' is on an upper floor. Change it by hand, in {self.path}.")
 
     def _hide(self, text: YamlText, place: Place, always: bool = False) -> None:
         """Or the map's own place of that name would come back."""
@@ -126,9 +133,9 @@ class SiteFile:
         self._is_begun = True
 
 
-def _key(shape: shapely.Geometry) -> int:
+def _key(kind: str, shape: shapely.Geometry) -> int:
     """Zones need no names, and their order in the file may change."""
-    return zlib.crc32(shape.wkb)
+    return zlib.crc32(kind.encode() + shape.wkb)
 
 
 def _as_typed(text: YamlText, section: str, name: str) -> str | None:

@@ -1,13 +1,22 @@
 // The map and the robot's size, with the places and zones as they now stand and any map in the making.
-// It raises "changed" when there is something new to draw, and "site" when that is a place or a zone.
+// It shows the floor that the robot is on. It raises "changed" when there is something new to draw, and "site" when
+// that is a place, a zone or another floor.
 
 import { $, write } from "./dom.js";
 
 const fetched = (path, read) => fetch(path).then((response) => (response.ok ? read(response) : null)).catch(() => null);
 
+const ZONE_NAMES = { keep_out: "Keep-out zone", slow: "Slow zone", closed: "Closed path" };
+
+export const zoneName = ({ name, kind, speed }) => `${name || ZONE_NAMES[kind]}${speed ? `, ${speed} m/s` : ""}`;
+
 export class World extends EventTarget {
+  level = 0;
   places = [];
   zones = [];
+  everyPlace = []; // on all the floors
+  #everyZone = [];
+  #floors;
   growing = null; // the picture of a map in the making, and where it lies
 
   // It keeps trying whenever the link is up.
@@ -21,16 +30,39 @@ export class World extends EventTarget {
 
   constructor(link, chart, site) {
     super();
-    Object.assign(this, chart, site);
-    write($("subject"), `${this.robot.name} · ${this.name}`);
+    Object.assign(this, chart);
+    this.#floors = [chart, ...chart.upstairs];
+    this.#takeSite(site);
     write($("credit"), this.credit);
     // Another run may take over the address, with another world.
     link.on("state", ({ edition }) => edition === this.edition || location.reload());
-    this.#keepUp(link, "revision", "api/site", async (response) => {
-      Object.assign(this, await response.json());
-      this.dispatchEvent(new Event("site"));
+    this.#keepUp(link, "revision", "api/site", async (response) => this.#takeSite(await response.json()));
+    link.on("state", ({ level }) => {
+      if (level === this.level || !this.#floors[level]) return;
+      Object.assign(this, { level, bounds: this.#floors[level].bounds, layers: this.#floors[level].layers });
+      this.#showFloor();
+      this.dispatchEvent(new Event("changed"));
     });
     this.#keepUp(link, "map", "api/map", (response) => this.#takeMap(response));
+  }
+
+  #takeSite({ places, zones, ...saved }) {
+    Object.assign(this, saved, { everyPlace: places });
+    this.#everyZone = zones;
+    this.#showFloor();
+  }
+
+  #showFloor() {
+    const isHere = ({ level }) => level === this.level;
+    [this.places, this.zones] = [this.everyPlace.filter(isHere), this.#everyZone.filter(isHere)];
+    write($("subject"), [this.robot.name, this.name, this.floorName(this.level)].filter(Boolean).join(" · "));
+    document.body.classList.toggle("upstairs", this.level > 0);
+    this.dispatchEvent(new Event("site"));
+  }
+
+  // The ground floor has none.
+  floorName(level) {
+    return level ? this.#floors[level].name : "";
   }
 
   // One request at a time, so a slow link skips to the newest.
@@ -60,20 +92,27 @@ export class World extends EventTarget {
     this.bounds = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
   }
 
-  placeNear(x, y, reach) {
+  placeNear(x, y, reach, level = this.level) {
     const gap = (place) => Math.hypot(place.x - x, place.y - y);
-    return this.places.filter((place) => gap(place) <= reach).sort((a, b) => gap(a) - gap(b))[0];
+    return this.everyPlace.filter((place) => place.level === level && gap(place) <= reach).sort((a, b) => gap(a) - gap(b))[0];
   }
 
   // The place there, or a new one that is named by its position.
-  spotAt(x, y, reach) {
-    return this.placeNear(x, y, reach) ?? { name: `${x.toFixed(1)}, ${y.toFixed(1)}`, x, y };
+  spotAt(x, y, reach, level = this.level) {
+    return this.placeNear(x, y, reach, level) ?? { name: `${x.toFixed(1)}, ${y.toFixed(1)}`, x, y };
   }
 
   zoneAt(x, y) {
-    return this.zones.findLast(({ shapes }) => shapes.flat().filter((ring) => encloses(ring, x, y)).length % 2);
+    return this.zones.findLast(({ shapes }) => covers(shapes, x, y));
+  }
+
+  isPathAt(x, y) {
+    const isWay = ({ kind, role }) => kind === "footpath" || kind === "road" || role === "passage";
+    return this.layers.some((layer) => isWay(layer) && covers(layer.shapes, x, y));
   }
 }
+
+const covers = (shapes, x, y) => shapes.some((rings) => rings.filter((ring) => encloses(ring, x, y)).length % 2);
 
 // By the number of sides that a ray to the east crosses.
 function encloses(ring, x, y) {

@@ -1,5 +1,5 @@
 const element = (id) => document.getElementById(id);
-const { track, people, plans, contacts, floors, bounds, halfSize } = JSON.parse(element("replay").textContent);
+const { track, people, traffic, plans, contacts, floors, bounds, halfSize } = JSON.parse(element("replay").textContent);
 const style = getComputedStyle(document.body);
 const colour = (name) => style.getPropertyValue(`--${name}`);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -112,6 +112,7 @@ function drawMap() {
       paint(pen, shape, { fill, edge: edge ?? (following && closeEdge), width: px });
     }
     drawPaths(pen, px, pose, estimate);
+    drawTraffic(pen, px);
     drawPeople(pen, px);
   });
   drawPlaces(pen, ([placeX, placeY]) => [width / 2 + (placeX - x) * scale, height / 2 - (placeY - y) * scale]);
@@ -130,6 +131,19 @@ function drawPaths(pen, px, pose, estimate) {
   if (plan) paint(pen, line(plan.xy), { edge: colour("plan"), width: 2.2 * px });
   paint(pen, sofar(truePath, pose), { edge: colour("robot"), width: 4 * px });
   paint(pen, sofar(estimatedPath, estimate), { edge: colour("estimate"), width: 1.6 * px, dash: [4 * px, 5 * px] });
+}
+
+/** Each frame has x, y, yaw, length and width for every vehicle. One glides to where the next frame has it. */
+function drawTraffic(pen, px) {
+  const rows = (frame = []) => Array.from({ length: frame.length / 5 }, (_, i) => frame.slice(5 * i, 5 * i + 5));
+  const [frame, share] = between(people.t), later = rows(traffic[frame + 1]);
+  for (const [x, y, yaw, length, width] of rows(traffic[frame])) {
+    const next = later.find((other) => other[3] === length && Math.hypot(other[0] - x, other[1] - y) < length && Math.cos(other[2] - yaw) > 0);
+    const [body, placed] = [new Path2D(), new Path2D()];
+    body.roundRect(-length / 2, -width / 2, length, width, width / 4);
+    placed.addPath(body, new DOMMatrix().translate(blend(x, next?.[0], share), blend(y, next?.[1], share)).rotate((yaw * 180) / Math.PI));
+    paint(pen, placed, { fill: colour("traffic"), edge: "white", width: px });
+  }
 }
 
 function drawPeople(pen, px) {

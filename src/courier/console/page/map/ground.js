@@ -109,18 +109,22 @@ function drawGrowing(pen, { picture, pose, width, height }, scale) {
   posed(pen, pose, () => pen.drawImage(picture, 0, 0, width, height));
 }
 
+const zoneColour = (kind) => colour(kind === "keep_out" ? "zone" : kind);
+
 function drawZones(pen, zones, scale) {
-  Object.assign(pen, { fillStyle: `${colour("zone")}47`, strokeStyle: colour("zone"), lineWidth: 1.5 / scale });
-  for (const { path } of zones.flatMap(({ shapes }) => shapes.map(toShape))) {
-    pen.fill(path);
-    pen.stroke(path);
+  for (const { kind, shapes } of zones) {
+    Object.assign(pen, { fillStyle: `${zoneColour(kind)}47`, strokeStyle: zoneColour(kind), lineWidth: 1.5 / scale });
+    for (const { path } of shapes.map(toShape)) {
+      pen.fill(path);
+      pen.stroke(path);
+    }
   }
 }
 
 function drawZoneNames(pen, zones, view) {
-  for (const { name, at, shapes } of zones.filter(({ name, shapes }) => name && shapes.length)) {
+  for (const { name, kind, at, shapes } of zones.filter(({ name, shapes }) => name && shapes.length)) {
     const [{ box }, [left, top]] = [toShape(shapes[0]), view.toScreen(...at)];
-    if ((box[2] - box[0] - 2 * CROWN_M) * view.scale > LEAST_NAMED_PX) label(pen, shortened(name), left, top + 4, colour("zone"));
+    if ((box[2] - box[0] - 2 * CROWN_M) * view.scale > LEAST_NAMED_PX) label(pen, shortened(name), left, top + 4, zoneColour(kind));
   }
 }
 

@@ -14,12 +14,13 @@ export function drawOverlays(canvas, view, state, pose, body, sketch) {
   inMetres();
   if (state.mission?.plan) drawPlan(pen, state.mission.plan, pixel);
   if (state.field) drawField(pen, state.field, body, state.safety);
+  if (state.vehicles) drawVehicles(pen, state.vehicles, pixel);
   if (state.people) drawPeople(pen, state.people, pixel);
   if (state.scan) drawScan(pen, state.scan, pixel);
   if (pose) drawRobot(pen, pose, body, pixel);
   if (pose && state.position) drawUncertainty(pen, pose, state.position, pixel);
   inPixels();
-  if (state.mission?.goal) drawGoal(pen, view.toScreen(...state.mission.goal));
+  if (state.mission?.goal && state.mission.goal_level === state.level) drawGoal(pen, view.toScreen(...state.mission.goal));
   if (state.teleop) drawIntents(pen, view, state.teleop.intents);
   if (sketch) drawSketch(pen, sketch.map((corner) => view.toScreen(...corner)));
 }
@@ -55,6 +56,14 @@ function drawPeople(pen, people, pixel) {
   });
   paint(pen, { fill: colour("people"), stroke: "white", width: 1.5 * pixel }, () => {
     for (const [[x, y, radius]] of people) disc(pen, x, y, Math.max(radius, 3.5 * pixel));
+  });
+}
+
+function drawVehicles(pen, vehicles, pixel) {
+  paint(pen, { fill: colour("traffic"), stroke: "white", width: 1.5 * pixel }, () => {
+    for (const [x, y, yaw, length, width] of vehicles) {
+      posed(pen, [x, y, yaw], () => pen.roundRect(-length / 2, -width / 2, length, width, width / 4));
+    }
   });
 }
 

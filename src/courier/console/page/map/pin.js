@@ -1,6 +1,7 @@
 // A tap on the map offers to send the robot there, or to change the place or zone there. The tap itself moves nothing.
 
 import { $, clamp, deliberately, show, write } from "../dom.js";
+import { zoneName } from "../world.js";
 
 const SNAP_PX = 18; // to a place
 const ROOM_ABOVE_PX = 200;
@@ -20,7 +21,7 @@ export class Pin {
       else this.#open(world.spotAt(x, y, 0));
     });
     map.addEventListener("drawn", () => this.#place());
-    link.on("state", () => show($("deliver-here"), !delivery.isBusy));
+    link.on("state", () => show($("deliver-here"), !delivery.isBusy && (this.#spot?.isPlace || !world.level)));
     link.on("lost", () => this.close());
 
     $("go").onclick = () => {
@@ -28,7 +29,8 @@ export class Pin {
       this.close();
     };
     $("deliver-here").onclick = () => {
-      delivery.chooseDropoff(this.#spot);
+      const { isPlace, x, y } = this.#spot;
+      delivery.chooseDropoff(isPlace ? this.#spot : world.spotAt(x, y, 0));
       this.close();
     };
     $("name-spot").onclick = $("rename").onclick = () => {
@@ -42,6 +44,8 @@ export class Pin {
       const [{ isPlace, name, x, y }, to] = [this.#spot, $("new-name").value];
       link.ask(isPlace ? { type: "rename_place", name, to } : { type: "name_place", name: to, x, y }, () => this.close());
     };
+    $("close-path").onclick = () => link.ask({ type: "close_path", x: this.#spot.x, y: this.#spot.y }, () => this.close());
+    $("reopen").onclick = () => link.ask({ type: "remove_zone", key: this.#spot.key }, () => this.close());
     $("remove").onclick = () => this.#offer("pin-removing");
     $("keep").onclick = deliberately(() => this.close());
     $("really-remove").onclick = deliberately(() => {
@@ -55,8 +59,8 @@ export class Pin {
     this.#open({ ...place, isPlace: true });
   }
 
-  openZone({ name, key, at }, [x, y] = at) {
-    this.#open({ name: name || "Keep-out zone", key, x, y });
+  openZone(zone, [x, y] = zone.at) {
+    this.#open({ name: zoneName(zone), key: zone.key, kind: zone.kind, x, y });
   }
 
   close() {
@@ -67,12 +71,15 @@ export class Pin {
   #open(spot) {
     this.#spot = spot;
     const isZone = "key" in spot;
+    const isOpen = !isZone || spot.kind === "slow";
     write($("pin-name"), spot.name);
     show($("pin"), true);
-    show($("name-spot"), !spot.isPlace && !isZone);
+    show($("name-spot"), !spot.isPlace && isOpen);
     show($("rename"), spot.isPlace);
-    show($("remove"), spot.isPlace || isZone);
-    this.#offer("pin-edits", ...(isZone || this.#world.mapping ? [] : ["pin-jobs"]));
+    show($("remove"), spot.isPlace || (isZone && spot.kind !== "closed"));
+    show($("reopen"), spot.kind === "closed");
+    show($("close-path"), !spot.isPlace && isOpen && this.#world.isPathAt(spot.x, spot.y));
+    this.#offer(...(this.#world.level ? [] : ["pin-edits"]), ...(isOpen && !this.#world.mapping ? ["pin-jobs"] : []));
   }
 
   #offer(...ids) {

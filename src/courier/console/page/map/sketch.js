@@ -1,4 +1,4 @@
-// Drawing a keep-out zone: each tap on the map adds a corner. The map can still be dragged and zoomed.
+// Drawing a zone: each tap on the map adds a corner. The map can still be dragged and zoomed.
 
 import { $, show, write } from "../dom.js";
 
@@ -10,6 +10,7 @@ export function allowSketching(link, map, pin) {
     show($("sketch"), corners);
     $("draw-zone").disabled = Boolean(corners);
     if (!corners) return $("sketch").reset();
+    show($("zone-limit"), $("zone-kind").value === "slow");
     const isFull = corners.length >= MAX_CORNERS;
     write($("sketch-hint"), isFull ? `A zone has at most ${MAX_CORNERS} corners` : "Tap each corner of the zone");
     $("undo-corner").disabled = !corners.length;
@@ -24,10 +25,15 @@ export function allowSketching(link, map, pin) {
     const corner = detail.map((metres) => Number(metres.toFixed(2)));
     if (map.sketch?.length < MAX_CORNERS) draw([...map.sketch, corner]);
   });
+  $("zone-kind").onchange = () => {
+    $("zone-speed").value = $("zone-speed").defaultValue; // a bad one would bar the form, even while hidden
+    draw(map.sketch);
+  };
   $("undo-corner").onclick = () => draw(map.sketch.slice(0, -1));
   $("drop-zone").onclick = () => draw(null);
   $("sketch").onsubmit = (event) => {
     event.preventDefault();
-    link.ask({ type: "add_zone", name: $("zone-name").value, corners: map.sketch }, () => draw(null));
+    const zone = { name: $("zone-name").value, kind: $("zone-kind").value, speed: $("zone-speed").valueAsNumber };
+    link.ask({ type: "add_zone", ...zone, corners: map.sketch }, () => draw(null));
   };
 }

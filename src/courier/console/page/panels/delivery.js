@@ -3,10 +3,9 @@
 import { $, deliberately, percent, show, write } from "../dom.js";
 
 const STEPS = ["to_pickup", "loading", "to_dropoff", "awaiting_code"];
+const STANDING = ["loading", "awaiting_code", "unloading", "charging"];
+const BUSY = [...STEPS, ...STANDING, "returning", "to_charger"];
 const AT_PLACE_M = 1;
-
-// By position, which no two places share and which no name can be mistaken for.
-const option = ({ name, x, y }) => new Option(name, `${x},${y}`);
 
 const newCode = () => String(crypto.getRandomValues(new Uint32Array(1))[0] % 1e6).padStart(6, "0");
 
@@ -39,7 +38,8 @@ export class DeliveryPanel {
 
   // What is chosen stays chosen, unless it is a place that has gone.
   #listPlaces() {
-    const places = this.#world.places.toSorted((a, b) => a.name.localeCompare(b.name));
+    const places = this.#world.everyPlace.toSorted((a, b) => a.level - b.level || a.name.localeCompare(b.name));
+    const option = ({ name, level }) => new Option(level ? `${name} (${this.#world.floorName(level)})` : name, name);
     for (const list of [$("pickup"), $("dropoff")]) {
       const { value } = list;
       list.replaceChildren(list.options[0], ...places.map(option), ...list.querySelectorAll(".picked"));
@@ -47,8 +47,9 @@ export class DeliveryPanel {
     }
   }
 
-  chooseDropoff(spot) {
-    const chosen = Object.assign(option(spot), { className: "picked" });
+  // A spot that is no place goes by its position.
+  chooseDropoff({ name, x, y, level }) {
+    const chosen = Object.assign(new Option(name, level === undefined ? `${x},${y}` : name), { className: "picked" });
     if (![...$("dropoff").options].some(({ value }) => value === chosen.value)) $("dropoff").append(chosen);
     $("dropoff").value = chosen.value;
     $("order").querySelector("button").focus();
@@ -57,14 +58,14 @@ export class DeliveryPanel {
   #show(mission, robot) {
     const { job, phase, locked } = mission;
     const isOwn = this.#own?.job === job;
-    this.isBusy = STEPS.includes(phase);
+    this.isBusy = BUSY.includes(phase);
     if (isOwn && $("code").value === this.#own.code) $("code").value = newCode();
     if (job !== this.#leg.job || phase !== this.#leg.phase) this.#leg = { job, phase, length: 0 };
 
     write($("compartment"), locked ? "Compartment locked" : "Compartment open", locked ? "good" : "calm");
     show($("order"), !this.isBusy);
     show($("job"), this.isBusy || phase === "to_goal");
-    show($("steps"), this.isBusy);
+    show($("steps"), STEPS.includes(phase));
     show($("cancel"), this.isBusy || phase === "to_goal");
     show($("unlock"), locked && (phase === "awaiting_code" || !this.isBusy));
     show($("own-code"), isOwn && (this.isBusy || locked));
@@ -72,11 +73,11 @@ export class DeliveryPanel {
     this.#showProgress(mission, robot);
   }
 
-  #showProgress({ phase, goal, remaining_m: remaining }, robot) {
+  #showProgress({ phase, goal, goal_level: goalLevel, remaining_m: remaining }, robot) {
     const leg = this.#leg;
-    const isStanding = phase === "loading" || phase === "awaiting_code";
+    const isStanding = STANDING.includes(phase);
     const spot = isStanding ? robot?.pose : goal; // a paused job has no goal, so the name is kept
-    if (spot) leg.name ??= this.#world.spotAt(spot[0], spot[1], AT_PLACE_M).name;
+    if (spot) leg.name ??= this.#world.spotAt(spot[0], spot[1], AT_PLACE_M, isStanding ? this.#world.level : goalLevel).name;
     leg.length = Math.max(leg.length, remaining);
     write($("destination"), leg.name ? `${isStanding ? "At" : "To"} ${leg.name}` : "On its way");
     write($("remaining"), remaining ? `${remaining.toFixed(0)} m to go` : "");

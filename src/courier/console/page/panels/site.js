@@ -1,10 +1,11 @@
-// The places and keep-out zones, naming the spot where the robot stands, and where it is all saved.
+// The places and zones, naming the spot where the robot stands, and where it is all saved.
 
 import { $, make, show, write } from "../dom.js";
+import { zoneName } from "../world.js";
 
 export function showSite(link, world, map, pin) {
-  const listed = ({ name }, kind, [x, y], open) => {
-    const [row, button] = [make("li"), make("button", name || "Keep-out zone")];
+  const listed = (name, kind, [x, y], open) => {
+    const [row, button] = [make("li"), make("button", name)];
     button.className = kind;
     button.onclick = () => {
       map.lookAt(x, y);
@@ -16,8 +17,8 @@ export function showSite(link, world, map, pin) {
   const list = () => {
     const places = world.places.toSorted((a, b) => a.name.localeCompare(b.name));
     $("site-list").replaceChildren(
-      ...places.map((place) => listed(place, "place", [place.x, place.y], () => pin.openPlace(place))),
-      ...world.zones.map((zone) => listed(zone, "zone", zone.at, () => pin.openZone(zone))),
+      ...places.map((place) => listed(place.name, "place", [place.x, place.y], () => pin.openPlace(place))),
+      ...world.zones.map((zone) => listed(zoneName(zone), `zone ${zone.kind}`, zone.at, () => pin.openZone(zone))),
     );
     const promise = world.mapping ? "The map will be saved with" : "Changes will be saved in";
     write($("site-file"), world.command ? "To use this site:" : world.file ? `${promise} ${world.file}` : "");

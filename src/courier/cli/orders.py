@@ -1,0 +1,89 @@
+"""`courier orders`: looking at a file of orders, or at a fleet's store, with no robot moving."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from courier.cli import options as o
+
+app = typer.Typer(help="Check and plan a file of orders, or read a fleet's store.", no_args_is_help=True)
+
+Start = Annotated[str | None, typer.Option(help="The time of day at the start. By default the first ready time.")]
+Dates = Annotated[str | None, typer.Option(help="dmy or mdy, where a file's dates could be either.")]
+Learned = Annotated[Path | None, typer.Option(help="The --out of an earlier run, whose learned routes to start from.")]
+Strategy = Annotated[str, typer.Option(help="planner, or the baseline: nearest.")]
+Run = Annotated[Path, typer.Argument(help="The --out of `courier fleet`, which may still be running.")]
+
+
+@app.command()
+def plan(
+    file: Annotated[Path, typer.Argument(help="A CSV with pickup, dropoff, ready, deadline and weight.")],
+    robots: Annotated[int, typer.Option(min=1, max=1000, help="They start charged, at the world's first place.")] = 4,
+    world: o.World = "campus",
+    profile: o.Profile = "courier",
+    strategy: Strategy = "planner",
+    start: Start = None,
+    dates: Dates = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for plan.csv.")] = None,
+) -> None:
+    """Name a file's bad rows, and say which robot would deliver each order and when. Exits with 1 if any is left out."""
+    from courier.evaluation.workload import served_places
+    from courier.files import write_csv
+    from courier.fleet.dispatcher import STRATEGIES, Dispatcher
+    from courier.fleet.orderfile import describe, load_orders
+    from courier.fleet.rounds import Carrier, waves
+    from courier.fleet.store import Store
+    from courier.robot import load_profile
+    from courier.world.load import load_world
+
+    robot = load_profile(profile)
+    with Store() as store:
+        dispatcher = Dispatcher(load_world(world), robot, store, [], strategy)
+        loaded = load_orders(dispatcher, file, 0.0, start, dates)
+    for line in (*loaded.notes, *loaded.rejected):
+        print(line, file=sys.stderr)
+    home = served_places(dispatcher.travel)[0]
+    carriers = [Carrier(f"robot{n + 1}", home, 0.0, 1.0, robot.body.max_payload_kg) for n in range(robots)]
+    planned = waves(STRATEGIES[strategy], dispatcher.travel, carriers, loaded.orders)
+    promises, rows = {order: promise for wave in planned for order, promise in wave.items()}, []
+    asked = ("id", "pickup", "dropoff", "ready", "deadline", "weight")
+    for order in loaded.orders:
+        name, *times = promises.get(order.id) or ("none",)
+        rows.append([*map(describe(order).get, asked), name, *map(round, times)])
+    header = (*asked, "robot", "picked_up_at", "delivered_at")
+    if out:
+        write_csv(out / "plan.csv", header, rows)
+    else:
+        _print_table(header, rows)
+    late = sum(o.deadline is not None and promises[o.id].delivered_at > o.deadline for o in loaded.orders if o.id in promises)
+    print(f"{len(promises)} of {len(loaded.orders) + len(loaded.rejected)} orders are planned, {late} of them late.")
+    raise typer.Exit(bool(loaded.rejected) or len(promises) < len(loaded.orders))
+
+
+@app.command("list")
+def list_orders(run: Run) -> None:
+    """How far each order has come."""
+    from courier.fleet.orderfile import describe
+    from courier.fleet.store import open_run
+
+    header = ("id", "pickup", "dropoff", "status", "robot", "reason")
+    with open_run(run) as store:
+        _print_table(header, [[*map(describe(order).get, header)] for order in store.orders.values()])
+
+
+@app.command()
+def code(run: Run, order: Annotated[str, typer.Argument(help="Its id.")]) -> None:
+    """Print the code that opens the compartment for one order, to pass on to its recipient."""
+    from courier.fleet.store import open_run
+
+    with open_run(run) as store:
+        print(store.code(order))
+
+
+def _print_table(header: tuple[str, ...], rows: list[list[object]]) -> None:
+    texts = [[("" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(len(row[column]) for row in texts if column < len(row)) for column in range(len(header))]
+    for row in texts:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,45 @@
+"""Seeded orders that keep a fleet busy."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from courier.errors import InputError
+from courier.files import write_csv
+from courier.fleet.orders import Request
+from courier.fleet.travel import Travel, spot_of
+from courier.messages import Spot
+from courier.robot import load_profile
+from courier.world.model import World
+
+BURDEN = 1.0  # a robot gets this many orders in the time that one takes by itself, with the drive to its pickup
+HUB_SHARE = 0.4  # of the parcels, which come from the first place as from a mail room
+WINDOW = (2.0, 5.0)  # from ready to the deadline, in mean drives between two places
+WEIGHT_KG = (0.5, 6.0)
+
+
+def served_places(travel: Travel) -> list[Spot]:
+    places = [s for s in map(spot_of, travel.world.places) if s not in travel.chargers and not travel.problem_at(s)]
+    if len(places) < 2:
+        raise InputError(f"{travel.world.name} has fewer than two places that a robot can drive between.")
+    return places
+
+
+def make_orders(world: World | Travel, count: int, robots: int, seed: int, burden: float = BURDEN) -> list[Request]:
+    """Ready at random moments. The times scale with the world, for the default robot unless a `Travel` is given."""
+    travel = world if isinstance(world, Travel) else Travel(world, load_profile())
+    places, rng = served_places(travel), np.random.default_rng(seed)
+    drive_s = travel.rides(places, places).seconds.sum() / (len(places) * (len(places) - 1))
+    requests = []
+    for ready in np.sort(rng.uniform(0, count * 2 * drive_s / (robots * burden), count)).round().tolist():
+        pickup = places[0 if rng.random() < HUB_SHARE else rng.integers(len(places))]
+        dropoff = [place for place in places if place != pickup][rng.integers(len(places) - 1)]
+        deadline, weight_kg = ready + round(drive_s * rng.uniform(*WINDOW)), round(rng.uniform(*WEIGHT_KG), 1)
+        requests.append(Request(pickup.name, dropoff.name, ready, deadline, weight_kg))
+    return requests
+
+
+def write_requests(path: Path, requests: Iterable[Request]) -> None:
+    rows = ((each.pickup, each.dropoff, each.ready, each.deadline, each.weight_kg) for each in requests)
+    write_csv(path, ("pickup", "dropoff", "ready", "deadline", "weight"), rows)

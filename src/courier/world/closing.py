@@ -1,0 +1,25 @@
+"""What an operator means by "this path": the stretch between the two nearest junctions, or a whole passage."""
+
+import shapely
+
+from courier.errors import InputError
+from courier.geometry import Array
+from courier.world.model import KINDS, Feature, Level
+
+WAYS = ("footpath", "road", "plaza")
+
+
+def closure_at(level: Level, xy: Array) -> Feature:
+    if passages := level.passages_near(xy, 0.0):
+        return Feature("closed", passages[0].area, name=passages[0].name)
+    point, path = shapely.Point(xy), level.surfaces.covering(xy)
+    if path and path.kind == "closed":
+        raise InputError("That path is closed already.")
+    if not (path and path.kind in WAYS and isinstance(path.drawn, shapely.LineString)):
+        raise InputError("There is no path there. To close an open area, draw a zone round it.")
+    others = [way.shape for way in level.surfaces.within(path.shape.bounds) if way.kind in WAYS and way is not path]
+    stretches = shapely.get_parts(shapely.line_merge(path.drawn - shapely.union_all(others)))
+    half_width_m = (path.width_m or KINDS[path.kind].size_m) / 2
+    if shapely.distance(stretches, point).min(initial=2 * half_width_m) > half_width_m:
+        raise InputError("That is a junction. Pick a spot along the path to close.")
+    return Feature("closed", min(stretches, key=point.distance).buffer(half_width_m, 2, cap_style="flat"))
