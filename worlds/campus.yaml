@@ -1,9 +1,9 @@
-# An invented college, 124 m by 100 m. Coordinates are metres east and north of the datum.
+# An invented college, 124 m by 120 m. Coordinates are metres east and north of the datum.
 # docs/worlds.md describes the format.
 format: 1
 name: campus
 datum: {latitude: 52.2053, longitude: 0.1218}
-bounds: [-62, -50, 62, 50]
+bounds: [-62, -70, 62, 50]
 
 places:
   Mail Room: [-43, -26.5]
@@ -15,8 +15,9 @@ places:
   North Residence: [-38, 30.5]
   Observatory: [52, 37.5]
   Charger: [-38, -26.5]
+  Sports Hall: [-8, -58.5]
 
-# Each stands 0.9 m beyond its place. The Cafe and the Observatory have none.
+# Each stands 0.9 m beyond its place. The Cafe, the Observatory and the Sports Hall have none.
 markers:
   Mail Room: {id: 1, at: [-43, -27.4], facing_deg: 90}
   Library: {id: 2, at: [0, 27.4], facing_deg: -90}
@@ -26,10 +27,31 @@ markers:
   North Residence: {id: 6, at: [-38, 31.4], facing_deg: -90}
   Charger: {id: 0, at: [-38, -27.4], facing_deg: 90}
 
+floors:
+  - name: Science Hall, upstairs
+    bounds: [41, -6, 57, 24]
+    places:
+      Physics Lab: [45, 20]
+      Staff Room: [44, -3]
+    features:
+      - kind: building  # a landing, a corridor and the lab
+        outline: [[41, -6], [57, -6], [57, 24], [41, 24]]
+        holes:
+          - [[41.4, -5.6], [51, -5.6], [51, 1.4], [51.2, 1.4], [51.2, 1.1], [53.2, 1.1], [53.2, 2.9], [51.2, 2.9],
+             [51.2, 2.6], [51, 2.6], [51, 6], [47.5, 6], [47.5, 16], [52, 16], [52, 23.6], [41.4, 23.6], [41.4, 16],
+             [44.5, 16], [44.5, 6], [41.4, 6]]
+      - {kind: floor, box: [41, -6, 57, 24]}
+      - {kind: lift, name: Science Hall lift, line: [[51.1, 2], [53.2, 2]], width: 1.8}
+      - {kind: steps, box: [48.5, -5.6, 51, -3]}
+
 features:
   # Buildings
   - {kind: building, name: Library, outline: [[-18, 32], [-7, 32], [-7, 29], [7, 29], [7, 32], [18, 32], [18, 45], [-18, 45]]}
-  - {kind: building, name: Science Hall, outline: [[41, -6], [57, -6], [57, 24], [41, 24], [41, 17], [40.2, 17], [40.2, 15], [41, 15]]}
+  - kind: building  # its outline runs in through the door, round the lobby and round the lift's car
+    name: Science Hall
+    outline: [[41, -6], [57, -6], [57, 24], [41, 24], [41, 17], [40.2, 17], [40.2, 15], [41, 15],
+              [41, 4.7], [41.4, 4.7], [41.4, 8], [51, 8], [51, 2.6], [51.2, 2.6], [51.2, 2.9], [53.2, 2.9],
+              [53.2, 1.1], [51.2, 1.1], [51.2, 1.4], [51, 1.4], [51, -2], [41.4, -2], [41.4, 3.3], [41, 3.3]]
   - {kind: building, name: Engineering, outline: [[20, -45], [56, -45], [56, -20], [44, -20], [44, -29], [20, -29]]}
   - {kind: building, name: Cafe, outline: [[-17, -42], [1, -42], [1, -34], [-2, -31], [-14, -31], [-17, -34]]}
   - {kind: building, name: Mail Room, box: [-54, -41, -34, -29]}
@@ -49,7 +71,6 @@ features:
   - {kind: water, outline: [[17, -6], [20, -4], [25, -4], [28, -6], [28.5, -10], [26, -12], [22, -11], [18, -8.5]]}
 
   # Paths: a ring round the quad, a cross and two diagonals through it, and spurs to the doors
-  - {kind: road, line: [[-62, -47], [62, -47]], width: 3}
   - {kind: footpath, line: [[-34, -24], [35, -24], [35, 24], [-34, 24], [-34, -24]], width: 3.6}
   - {kind: footpath, line: [[-34, 0], [35, 0]], width: 3}
   - {kind: footpath, line: [[0, -24], [0, 28]], width: 3}
@@ -62,12 +83,19 @@ features:
   - {kind: footpath, line: [[-38, -24], [-38, -27.5]], width: 2.5}
   - {kind: footpath, line: [[31, -24], [31, -28]], width: 3}
   - {kind: footpath, line: [[35, 12], [40, 12]], width: 3}
+  - {kind: footpath, line: [[35, 4], [41, 4]], width: 3}
+  - {kind: floor, box: [41, -2, 53.2, 8]}
   - {kind: footpath, line: [[-34, 6], [-39, 6]], width: 3}
   - {kind: footpath, line: [[-34, 24], [-38, 27], [-38, 32]], width: 3}
   - {kind: footpath, line: [[35, 24], [35, 37.5]], width: 1.8}
   - {kind: footpath, line: [[21, 24], [21, 37.5], [54, 37.5]], width: 2.5}
   - {kind: footpath, line: [[10, -24], [10, -47]], width: 2.5}
   - {kind: footpath, line: [[-26, -24], [-26, -47]], width: 2.5}
+
+  # Passages, each drawn along the way through it
+  - {kind: door, name: Science Hall door, line: [[40.9, 4], [41.5, 4]], width: 1.4}
+  - {kind: lift, name: Science Hall lift, line: [[51.1, 2], [53.2, 2]], width: 1.8}
+  - {kind: narrow, name: Workshop passage, line: [[35, 28], [35, 35]], width: 1.8}
 
   # Steps: the straight way from the fountain to the library is not for wheels
   - {kind: steps, box: [-4, 13, 4, 16]}
@@ -93,3 +121,14 @@ features:
          [-21, -7], [-9, -13], [9, -10], [12, -15], [-22, 8], [22, 7],
          [-55, -17], [-48, -16], [-41, -18], [-30, -34], [-22, -38], [6, -36], [15, -33], [15, -41],
          [26, 43], [33, 45], [40, 42], [-22, 30], [42, -13], [50, -12]]
+
+  # South Road has cars and bicycles. The Sports Hall lies beyond it
+  - {kind: street, name: South Road, line: [[-62, -50], [62, -50]], width: 4.6}
+  - {kind: crossing, name: West crossing, line: [[-26, -47.7], [-26, -52.3]]}
+  - {kind: crossing, name: East crossing, line: [[10, -47.7], [10, -52.3]]}
+  - {kind: footpath, line: [[-26, -47], [-26, -56.5], [10, -56.5], [10, -47]], width: 2.5}
+  - {kind: footpath, line: [[-8, -56.5], [-8, -60]], width: 3}
+  - {kind: building, name: Sports Hall, outline: [[-30, -68], [14, -68], [14, -60], [4, -60], [4, -61], [-20, -61], [-20, -60], [-30, -60]]}
+
+  # Among the cafe's tables
+  - {kind: slow, name: Cafe terrace, box: [-18, -31, 2, -27.5], speed: 0.8}

@@ -6,18 +6,36 @@ from pathlib import Path
 from pydantic import Field
 
 from courier.errors import InputError, suggestion
-from courier.files import Stored, read_yaml, shipped_or_path, validate, write_yaml
+from courier.files import Frozen, Stored, read_yaml, shipped_or_path, validate, write_yaml
 from courier.parameters import overridden
 from courier.robot import Profile, load_profile
 from courier.schedule import SCHEDULE
 from courier.settings import Settings, load_settings
 from courier.sim.randomization import Ranges, load_ranges
+from courier.sim.weather import parse_time, parse_weather
 
 FILE_NAME = "settings.yaml"
 MAX_PEOPLE = 500
 CONTROLLERS = ("mpc", "policy", "hybrid")
 BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a run on the saved site."
 ONLY_A_SHADOW = "Only the shadow has stopped: it cannot stop the robot. Use the robot's own stop button."
+
+
+class Crew(Frozen):
+    """The robots of a simulated fleet, and where they work."""
+
+    bays: tuple[tuple[float, float], ...]  # where each starts, on the ground floor
+    charges: tuple[float, ...]
+    served: tuple[tuple[float, float, int], ...]  # x, y and level. People and clutter are on the ways between these
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Each is also its robot's ROS namespace."""
+        return robot_names(len(self.bays))
+
+
+def robot_names(count: int) -> tuple[str, ...]:
+    return tuple(f"robot{number}" for number in range(1, count + 1))
 
 
 class Recipe(Stored):
@@ -29,8 +47,17 @@ class Recipe(Stored):
     settings: Settings
     randomization: Ranges
     mapping: bool = False  # the stack knows no world and makes a map. Only the simulator reads `world`
+    broken: tuple[str, ...] = ()  # simulated doors and lifts that do not work, by name or by kind
+    charge: float = Field(1.0, ge=0, le=1)  # of the simulated battery at the start
     on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
     network: bool = False  # the graph may leave loopback
+    crew: Crew | None = None  # of a fleet
+
+    def of_robot(self, number: int) -> "Recipe":
+        """What one robot of the fleet is built from."""
+        assert self.crew
+        profile = self.profile.changed(ros={"namespace": self.crew.names[number]})
+        return self.model_copy(update={"profile": profile, "seed": self.seed + number})
 
     def save(self, folder: Path) -> Path:
         write_yaml(folder / FILE_NAME, self.model_dump(mode="json"))
@@ -54,6 +81,8 @@ def make_recipe(
     mapping: bool = False,
     controller: str | None = None,
     weights: Path | None = None,
+    weather: str | None = None,
+    time: str | None = None,
     ros: dict[str, object] | None = None,
     params_files: Sequence[Path] | None = None,
     params: Sequence[str] | None = None,
@@ -61,6 +90,8 @@ def make_recipe(
     """A recipe from names and paths as the command line and the launch files take them. `ros` changes the profile."""
     ranges, robot = load_ranges(randomize), load_profile(profile).changed(ros=ros or {})
     stack = overridden(load_settings(settings), map(robot.ros.node, SCHEDULE), params_files or (), params or ())
+    sky = {"weather": parse_weather(weather or ranges.weather), "time": parse_time(time or ranges.time)}
+    ranges = ranges.model_copy(update=sky)
     if pedestrians is not None:
         ranges = ranges.model_copy(update={"people": (float(pedestrians),) * 2})
     if not 0 <= ranges.people[0] <= ranges.people[1] <= MAX_PEOPLE:

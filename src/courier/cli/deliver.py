@@ -31,9 +31,13 @@ def deliver(
     end: o.To = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
+    weather: o.Weather = None,
+    time_of_day: o.Time = None,
     controller: o.Controller = None,
     weights: o.Weights = None,
     planner: o.Planner = None,
+    broken: o.Broken = None,
+    charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
     speed: o.Speed = None,
     in_process: Annotated[
         bool, typer.Option("--in-process", help="No ROS: one process, quick and repeatable.")
@@ -53,12 +57,14 @@ def deliver(
     from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices |= {"weather": weather, "time": time_of_day}
     pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
     if in_process and console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
     flags = [] if in_process else _flags(pace, gui, console)
-    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **driver)
+    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **choices)
+    recipe = recipe.model_copy(update={"broken": tuple(broken or ()), "charge": charge})
     errand = make_errand(recipe)
     folder = o.out_folder(out, "deliver")
     recipe_path = recipe.save(folder)
@@ -132,7 +138,7 @@ def _over_ros(
             print(f"Console: {_console_url(client, recipe)}", flush=True)
             client.wait_until_ready()
             code = secrets.token_hex(4)
-            client.order(f"{errand.start.x},{errand.start.y}", f"{errand.end.x},{errand.end.y}", code)
+            client.order(errand.start.name, errand.end.name, code)
             while not is_over(errand, log, can_resume=True):
                 client.spin_until(lambda: False, 0.1)
                 graph.check()
@@ -195,6 +201,8 @@ def sim(
     start: o.From = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
+    weather: o.Weather = None,
+    time_of_day: o.Time = None,
     controller: o.Controller = None,
     weights: o.Weights = None,
     planner: o.Planner = None,
@@ -216,10 +224,11 @@ def sim(
     from courier.ros.graph import Graph
     from courier.sim.errand import make_errand
 
-    driver: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
+    choices |= {"weather": weather, "time": time_of_day}
     flags = _flags(o.parse_speed(speed or "1"), gui, console)
     recipe = make_recipe(
-        world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **driver
+        world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **choices
     )
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))

@@ -62,20 +62,20 @@ def send(
     from courier.world.load import load_world
     from courier.world.model import Place
     from courier.world.places import find_place
-    from courier.world.roadmap import Roadmap, checked_route
+    from courier.world.ways import Ways
 
     with connected(domain, namespace) as (client, recipe):
         if recipe.mapping:
             raise InputError(BY_HAND)
         world = load_world(recipe.world)
-        roadmap = Roadmap(world.levels[0], recipe.profile.passing_radius_m)
+        ways = Ways(world, recipe.profile.passing_radius_m)
         dropoff = find_place(world, end)
         if recipe.on_robot and not client.spin_until(lambda: client.has_heard(Estimate), LISTEN_S * 3):
             raise RunError("The robot does not know where it is yet. `courier status` says what it waits for.")
         client.wait_until_ready()
-        here = Place("the robot", *client.latest(Estimate).pose[:2])
-        origin = find_place(world, start) if start else dropoff if roadmap.problem_at(here.xy) else here
-        checked_route(world, roadmap, origin, dropoff)
+        here = Place("the robot", *client.latest(Estimate).pose[:2], client.latest(Estimate).level)
+        origin = find_place(world, start) if start else dropoff if ways.problem(here, here) else here
+        ways.checked_legs(origin, dropoff)
 
         if client.latest(SafetyState).mode is SafetyMode.EMERGENCY_STOP:
             print("The robot is stopped. The job waits for `courier reset` and then `courier resume`.", flush=True)

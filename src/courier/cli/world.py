@@ -33,13 +33,14 @@ def info(
 
     from courier.robot import load_profile
     from courier.world.load import load_world
-    from courier.world.roadmap import Roadmap
+    from courier.world.ways import Ways
 
     world = load_world(source)
     level = world.levels[0]
-    reachable = Roadmap(level, load_profile(profile).passing_radius_m).reachable(world.places)
+    reachable = Ways(world, load_profile(profile).passing_radius_m).reachable(world.places)
     places = [
-        {"name": p.name, "x": p.x, "y": p.y, "reachable": ok} for p, ok in zip(world.places, reachable, strict=True)
+        {"name": p.name, "x": p.x, "y": p.y, "level": p.level, "reachable": ok}
+        for p, ok in zip(world.places, reachable, strict=True)
     ]
     kinds = Counter(feature.kind for feature in level.features)
     if as_json:
@@ -60,7 +61,8 @@ def info(
             print(f"{label}: {', '.join(f'{count} {kind}' for kind, count in counts.items())}")
     width = max((len(place.name) for place in world.places), default=0)
     for place, ok in zip(world.places, reachable, strict=True):
-        print(f"  {place.name:{width}}  {place.x:.1f},{place.y:.1f}{'' if ok else '  unreachable'}")
+        notes = filter(None, (world.levels[place.level].name, "" if ok else "unreachable"))
+        print(f"  {place.name:{width}}  {place.x:.1f},{place.y:.1f}", *notes, sep="  ")
 
 
 @app.command("import")
@@ -86,13 +88,16 @@ def import_world(
 
 @app.command()
 def show(source: Source = "campus", out: OutFile = None) -> None:
-    """Draw a world."""
+    """Draw a world, with a further picture for each upper floor."""
     from courier.world.load import load_world
     from courier.world.picture import map_figure, save_picture
 
     world = load_world(source)
-    save_picture(map_figure(world), path := _out_file(out, f"{world.name}.png"))
-    print(f"Wrote {path}")
+    ground = _out_file(out, f"{world.name}.png")
+    for level in range(len(world.levels)):
+        path = ground.with_stem(f"{ground.stem}-{level}") if level else ground
+        save_picture(map_figure(world, level=level), path)
+        print(f"Wrote {path}")
 
 
 def plan(
@@ -121,7 +126,7 @@ def plan(
     folder = o.out_folder(out, "plan")
     recipe.save(folder)
     write_csv(folder / "path.csv", ("x", "y"), path.round(3).tolist())
-    axes = map_figure(errand.scenario.world, surroundings(path, max(3.0, length(path) / 6)))
+    axes = map_figure(errand.scenario.world, surroundings(path, max(3.0, length(path) / 6)), errand.end.level)
     axes.plot(*path.T, color=ACCENT, linewidth=2.2)
     save_picture(axes, folder / "plan.png")
     print(

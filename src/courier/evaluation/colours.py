@@ -9,6 +9,7 @@ COLOURS = {
     "estimate": "#d97706",
     "plan": "#0d9488",
     "people": "#c0368c",
+    "traffic": "#3d4a63",
     "unmapped": "#5b3fa8",
     "contact": "#d92d20",
 }

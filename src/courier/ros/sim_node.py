@@ -10,7 +10,16 @@ from tf2_msgs.msg import TFMessage
 
 from courier import readings as r
 from courier.errors import InputError
-from courier.messages import BaseCommand, Compartment, Estimate, Health, InitialPose
+from courier.messages import (
+    BaseCommand,
+    Compartment,
+    Estimate,
+    Floor,
+    Health,
+    InitialPose,
+    PassageRequest,
+    PassageState,
+)
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
@@ -25,13 +34,14 @@ PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on wit
 CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
 
 BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery, r.Bumper, InitialPose, Truth)
+FORECAST = (r.Ground, r.Visibility, r.Illuminance)
 
 
 class SimNode(CourierNode):
     def __init__(
         self, scenario: Scenario, stages: Sequence[str], speed: float, gui: bool, tells_start: bool = True
     ) -> None:
-        super().__init__("sim", scenario.profile, BASE_GIVES)
+        super().__init__("sim", scenario.profile, (*BASE_GIVES, *FORECAST, PassageState, Floor))
         self._created_at = time.monotonic()
         self._scenario, self._stages, self._speed = scenario, set(stages), speed
         self._simulator = Simulator(scenario, gui)
@@ -40,7 +50,7 @@ class SimNode(CourierNode):
         self.create_publisher(TFMessage, scenario.profile.ros.topics.tf_static, LATCHED).publish(
             mounts_to_tf(scenario.profile)
         )
-        for kind in (BaseCommand, Compartment):
+        for kind in (BaseCommand, Compartment, PassageRequest):
             self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
         self._telling_start = tells_start
         self.listen(Estimate, self._on_estimate)
@@ -59,6 +69,7 @@ class SimNode(CourierNode):
                 self.spin_until(stopping, next_tick_at - time.monotonic())
                 next_tick_at = max(next_tick_at, time.monotonic() - CATCH_UP_S) + TICK_S / self._speed
                 if self._telling_start and reminders.due(simulator.now):
+                    self.publish(Floor(0.0, self._scenario.start_level))
                     self.publish(self._scenario.told_start())
                 for reading in readings:
                     self.publish(reading)

@@ -1,10 +1,13 @@
 """Counting contacts as the physics reports them, and judging whose fault each was."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from courier.sim.base import BodyState
 from courier.sim.figures import Figures
 from courier.sim.physics import Physics
+from courier.sim.traffic import Traffic
 
 AT_FAULT_MPS = 0.05
 RELEASE_S = 0.25  # a touch that resumes sooner is the same contact
@@ -12,8 +15,8 @@ NEAR_M = 1.7
 
 
 class Contacts:
-    def __init__(self, physics: Physics, robot: int, ground: int) -> None:
-        self._physics, self._robot, self._ground = physics, robot, ground
+    def __init__(self, physics: Physics, robot: int, floors: Collection[int]) -> None:
+        self._physics, self._robot, self._floors = physics, robot, floors
         self._last_touch: dict[int, float] = {}
         self.count = 0
         self.at_fault = 0
@@ -25,12 +28,12 @@ class Contacts:
     def check_fixed(self, now: float) -> None:
         """Any contact with something fixed is the robot's fault."""
         for _, _, other, _, _, _, _, _, distance, force, *_ in self._physics.getContactPoints(self._robot, -1, -1):
-            if other != self._ground and (distance <= 0 or force > 0):
+            if other not in self._floors and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)
 
-    def check_people(self, now: float, state: BodyState, figures: Figures) -> None:
-        """A contact with a person is the robot's fault if its touching point was moving toward them."""
-        for body in figures.place_near(state.position[:2], NEAR_M):
+    def check_moving(self, now: float, state: BodyState, *others: Figures | Traffic) -> None:
+        """A contact with a person or a vehicle is the robot's fault if its touching point was moving toward them."""
+        for body in (body for kind in others for body in kind.place_near(state.position[:2], NEAR_M)):
             for point in self._physics.getClosestPoints(self._robot, body, 0.0, -1)[:1]:
                 touching_point, away_from_person = np.array(point[5]), np.array(point[7])
                 self._touch(body, now, at_fault=-state.velocity_at(touching_point) @ away_from_person > AT_FAULT_MPS)

@@ -6,12 +6,14 @@ import numpy as np
 
 from courier.readings import Message
 from courier.schedule import TICK_S, Metronome
+from courier.sim.building import Building
 from courier.sim.figures import Figures
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import stream
 from courier.sim.robot import SimulatedRobot
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
+from courier.sim.traffic import Traffic
 
 TRUTH_PERIOD_S = 0.05
 
@@ -27,7 +29,14 @@ class Simulator:
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
         self.scene = Scene(physics, scenario)
         self._figures = figures = Figures(physics, stream(scenario.seed, "clothes"))
-        self.robots = [SimulatedRobot(physics, self.scene, figures, scenario, n) for n in range(len(scenario.starts))]
+        self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
+        ground = scenario.world.levels[0]
+        self._traffic = Traffic(physics, ground, scenario.conditions.vehicles_per_minute, scenario.seed)
+        surroundings = self.scene, figures, self._traffic, self.building
+        self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
+        if len(self.robots) > 1:
+            for robot in self.robots:
+                robot.base.show_to_lidars()
         self.crowd = scenario.crowd() if scenario.crowd else None
         self._ticks = 0
         self._truths = Metronome(TRUTH_PERIOD_S)
@@ -50,7 +59,10 @@ class Simulator:
         """For each robot, its readings at this tick, and its `Truth` when one is due."""
         now, figures = self.now, self._figures
         if self.crowd:
-            figures.ids, figures.positions = self.crowd.at(now, [robot.mover for robot in self.robots])
+            figures.ids, figures.positions = self.crowd.at(
+                now, [robot.mover for robot in self.robots if robot.state.level == 0]
+            )
+        self._traffic.move(now, [robot.state.position[:2] for robot in self.robots])
         truth_due = self._truths.due(now)
         return [robot.read(now) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
 
@@ -65,9 +77,11 @@ class Simulator:
             for robot in self.robots:
                 robot.contacts.check_fixed(now)
         self._ticks += 1
+        self.building.run([robot.base for robot in self.robots], self.now)
         for robot in self.robots:
             robot.state = robot.base.state()
         if self._gui:
             self._figures.place_all()
+            self._traffic.place_all()
             yaw_deg, pitch_deg, distance_m = self.physics.getDebugVisualizerCamera()[8:11]
             self.physics.resetDebugVisualizerCamera(distance_m, yaw_deg, pitch_deg, self.robots[0].state.position)

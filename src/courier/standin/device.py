@@ -15,6 +15,7 @@ from courier.geometry import Pose, Twist
 from courier.schedule import Metronome
 from courier.sim import sensors
 from courier.sim.base import Base
+from courier.sim.battery import Battery
 from courier.sim.contacts import Contacts
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import draw_conditions, load_ranges, stream
@@ -41,11 +42,11 @@ class Device:
             physics, Scenario(world, profile, conditions, 0, (start,), tuple(world.levels[0].solids.features))
         )
         self.base = Base(physics, profile, conditions, start, veer=1)
-        self.contacts = Contacts(physics, self.base.id, scene.ground)
+        self.contacts = Contacts(physics, self.base.id, scene.floors)
         self.stop_engaged = False  # the base's own button
 
         self._rng = stream(0, "stand-in")
-        self._encoders, self._pack = sensors.Encoders(description.body), sensors.Battery(description.body)
+        self._encoders, self._pack = sensors.Encoders(description.body), Battery(description.body)
         self._twists = deque[Twist](maxlen=description.odometry.speed_window)
         self._lidar = sensors.Lidar(physics, self.base, profile.lidar, conditions, self._rng)
         self._imu = sensors.Imu(self.base.state(), conditions, self._rng)
@@ -112,7 +113,7 @@ class Device:
 
     def _odometry(self, elapsed_s: float) -> r.Odometry:
         angles, speeds, torques = self.base.wheels()
-        self._pack.drain(speeds, torques, elapsed_s)
+        self._pack.run(speeds, torques, elapsed_s=elapsed_s)
         odometry = self._encoders.read(0.0, angles, elapsed_s)
         self._twists.append(odometry.twist)
         return replace(odometry, twist=Twist(*np.mean(self._twists, axis=0).tolist()))

@@ -34,7 +34,7 @@ def import_world(world: World, source: Path, path: Path, flat: bool = False, for
     if not force:
         raise InputError(
             f"{path} exists, and may hold your edits. Give another --out, or --force to replace all of it "
-            "but its places, markers and keep-out zones."
+            "but its places, markers and zones."
         )
     return save_world(_with_site_of(load_world(path), world), path)
 
@@ -79,10 +79,14 @@ def _alignment(new: World, old: World | None, file: WorldFile, path: Path) -> di
 def _with_site_of(old: World, new: World) -> World:
     """The new world in the old one's frame, with its places, markers and zones."""
     new = moved(new, by_datums(new.datum, old.datum) if new.datum and old.datum else Pose())
-    (level,), zones = new.levels, old.levels[0].keep_out
+    if len(old.levels) > len(new.levels):
+        raise InputError(
+            f"'{old.name}' has upper floors that '{new.name}' lacks, and would lose them. Give another --out."
+        )
+    (level, *upper), zones = new.levels, old.levels[0].zones
     features = [f for f in level.features if not any(f.kind == z.kind and f.drawn.equals(z.drawn) for z in zones)]
     ids = {marker.id for marker in old.markers}
     places = {p.name: replace(p, marker=None) if p.marker and p.marker.id in ids else p for p in new.places}
     places |= {place.name: place for place in old.places}
-    levels = (Level(level.bounds, (*features, *zones)),)
+    levels = (Level(level.bounds, (*features, *zones)), *upper)
     return replace(new, levels=levels, places=tuple(places.values()), datum=old.datum or new.datum)

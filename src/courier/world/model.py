@@ -1,6 +1,7 @@
-"""One world model, whatever the source. Coordinates are metres east and north of the datum."""
+"""One world model, whatever the source. Coordinates are metres east and north of the datum, on every floor."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -12,7 +13,9 @@ from pydantic import Field
 
 from courier.errors import InputError
 from courier.geometry import Array, Pose
+from courier.messages import Zone
 from courier.world.datum import Datum
+from courier.world.passages import Passage
 
 MAX_SIDE_M = 10_000
 
@@ -24,6 +27,8 @@ class Role(Enum):
     SURFACE = auto()  # can be driven on, at a cost
     HAZARD = auto()  # must not be entered, and a lidar cannot see it
     SOLID = auto()  # stands in the way, and shows in a scan
+    PASSAGE = auto()  # may be entered only with leave
+    RULE = auto()  # says how to drive there
 
 
 class Kind(NamedTuple):
@@ -42,9 +47,16 @@ KINDS = {
     "floor": Kind(Role.SURFACE, "#f7f5f0", 2.0, cost=1.0),
     "plaza": Kind(Role.SURFACE, "#ece4d4", 6.0, cost=1.0),
     "footpath": Kind(Role.SURFACE, "#f5eedd", 2.5, cost=1.0),
+    "closed": Kind(Role.SURFACE, "#f0b27a", 2.5, cost=50.0),  # and a hazard, but to a robot that is leaving it
     "water": Kind(Role.HAZARD, "#9ccbe8", 2.0),
     "steps": Kind(Role.HAZARD, "#e59a6b", 2.5),
     "keep_out": Kind(Role.HAZARD, "#e58b8b", 2.0),
+    "street": Kind(Role.HAZARD, "#9a9ea6", 6.0),  # a road with traffic
+    "slow": Kind(Role.RULE, "#f2c94c", 2.5),
+    "crossing": Kind(Role.PASSAGE, "#ffffff", 3.0),
+    "narrow": Kind(Role.PASSAGE, "#d9c7f0", 1.8),
+    "door": Kind(Role.PASSAGE, "#6fb7e8", 1.4),
+    "lift": Kind(Role.PASSAGE, "#8fd0c4", 1.8),
     "building": Kind(Role.SOLID, "#b9a89a", 4.0, height_m=9.0),
     "wall": Kind(Role.SOLID, "#6d6862", 0.3, height_m=1.8),
     "hedge": Kind(Role.SOLID, "#5d8f4e", 0.7, height_m=1.2),
@@ -52,6 +64,9 @@ KINDS = {
     "bollard": Kind(Role.SOLID, "#44474d", 0.2, height_m=0.9),
     "tree": Kind(Role.SOLID, "#4c7a3f", 0.5, height_m=3.0),
 }
+ZONES = ("keep_out", "slow", "closed")  # the kinds that an operator can add and remove while the robot runs
+ON_CLOSED_M, OFF_CLOSED_M = 0.4, 0.9  # from its middle: a robot is on a closed path, and has left it
+KERB_M = 0.2  # a crossing that is drawn this much short of the kerb still reaches it
 GROUND_COST = 2.5  # of ground that the map says nothing about, where it has footpaths to prefer
 
 
@@ -63,6 +78,7 @@ class Feature:
     drawn: shapely.Geometry
     width_m: float = 0.0
     name: str = ""
+    speed_mps: float = 0.0  # in a slow zone
 
     @cached_property
     def shape(self) -> shapely.Geometry:
@@ -98,6 +114,8 @@ class Level:
 
     bounds: Bounds
     features: tuple[Feature, ...] = ()
+    name: str = ""
+    leaving: tuple[Feature, ...] = ()  # the closed paths that the robot is on
 
     def __post_init__(self) -> None:
         west, south, east, north = self.bounds
@@ -106,21 +124,56 @@ class Level:
         if (side := max(east - west, north - south)) > MAX_SIDE_M:
             raise InputError(f"The world is {side / 1000:.1f} km across; the limit is {MAX_SIDE_M // 1000} km.")
 
-    def _layer(self, role: Role) -> Layer:
+    def having(self, role: Role) -> list[Feature]:
+        """The features of a role, bottom one first."""
         order = {name: rank for rank, (name, kind) in enumerate(KINDS.items()) if kind.role is role}
-        return Layer(sorted((f for f in self.features if f.kind in order), key=lambda f: order[f.kind]))
+        return sorted((f for f in self.features if f.kind in order), key=lambda f: order[f.kind])
 
     @cached_property
     def surfaces(self) -> Layer:
-        return self._layer(Role.SURFACE)
+        return Layer(self.having(Role.SURFACE))
 
     @cached_property
     def hazards(self) -> Layer:
-        return self._layer(Role.HAZARD)
+        """A street is none where a crossing lies over it."""
+        crossings = [p.area.buffer(KERB_M, join_style="mitre") for p in self.passages.values() if p.kind == "crossing"]
+        safe = shapely.union_all(crossings)
+        hazards = self.having(Role.HAZARD) + [path for path in self._closed if path not in self.leaving]
+        streets = (replace(f, drawn=part) for f in hazards if f.kind == "street" for part in polygons(f.shape - safe))
+        return Layer([*streets, *(f for f in hazards if f.kind != "street")])
+
+    @cached_property
+    def passages(self) -> dict[str, Passage]:
+        """By name."""
+        return {
+            f.name: Passage(f.kind, f.name, f.drawn, f.width_m or KINDS[f.kind].size_m)
+            for f in self.having(Role.PASSAGE)
+        }
+
+    @cached_property
+    def lifts(self) -> list[Passage]:
+        return [passage for passage in self.passages.values() if passage.kind == "lift"]
+
+    def passages_near(self, xy: Array, within_m: float) -> list[Passage]:
+        passages = list(self.passages.values())
+        return [passages[i] for i in self._passage_index.query(shapely.Point(xy), "dwithin", within_m)]
+
+    def passages_on(self, path: shapely.LineString) -> list[tuple[float, Passage]]:
+        """The passages that a path goes through, in order, each with the distance along it to their threshold."""
+        passages = list(self.passages.values())
+        met = ((p, p.threshold & path) for p in (passages[i] for i in self._passage_index.query(path, "intersects")))
+        hits = [
+            (path.project(shapely.points(shapely.get_coordinates(at))).min(), p) for p, at in met if not at.is_empty
+        ]
+        return sorted(hits, key=lambda hit: hit[0])
+
+    @cached_property
+    def _passage_index(self) -> shapely.STRtree:
+        return shapely.STRtree([passage.area for passage in self.passages.values()])
 
     @cached_property
     def solids(self) -> Layer:
-        return self._layer(Role.SOLID)
+        return Layer(self.having(Role.SOLID))
 
     @cached_property
     def ground_cost(self) -> float:
@@ -135,14 +188,31 @@ class Level:
     def keep_out(self) -> tuple[Feature, ...]:
         return tuple(feature for feature in self.features if feature.kind == "keep_out")
 
-    def with_keep_out(self, outlines: Iterable[Array]) -> "Level":
-        """The level with these zones in place of its own. If they cover the same ground, it is this very level."""
+    @cached_property
+    def zones(self) -> tuple[Feature, ...]:
+        return tuple(feature for feature in self.features if feature.kind in ZONES)
+
+    @cached_property
+    def _closed(self) -> tuple[Feature, ...]:
+        return tuple(zone for zone in self.zones if zone.kind == "closed")
+
+    def with_areas(self, kind: str, outlines: Iterable[Array]) -> "Level":
+        """The level with these in place of its own of that kind. If they cover the same ground, it is this very one."""
         shapes = polygons(shapely.make_valid([shapely.Polygon(outline) for outline in outlines]))
-        before = shapely.union_all([zone.shape for zone in self.keep_out])
+        before = shapely.union_all([zone.shape for zone in self.zones if zone.kind == kind])
         if before.symmetric_difference(shapely.union_all(shapes)).area < 1e-6:
             return self
-        others = (feature for feature in self.features if feature.kind != "keep_out")
-        return Level(self.bounds, (*others, *(Feature("keep_out", shape) for shape in shapes)))
+        others = (feature for feature in self.features if feature.kind != kind)
+        return replace(self, features=(*others, *(Feature(kind, shape) for shape in shapes)))
+
+    def for_robot_at(self, xy: Array) -> "Level":
+        """A path that has closed under the robot is dear to it, but no hazard, until it has left."""
+        leaving = tuple(
+            path
+            for path in self._closed
+            if path.shape.dwithin(shapely.Point(xy), OFF_CLOSED_M if path in self.leaving else ON_CLOSED_M)
+        )
+        return self if leaving == self.leaving else replace(self, leaving=leaving)
 
     def contains(self, xy: Array) -> bool:
         return bool(self.bounds[0] <= xy[0] <= self.bounds[2] and self.bounds[1] <= xy[1] <= self.bounds[3])
@@ -183,6 +253,20 @@ class World:
     @property
     def markers(self) -> tuple[Marker, ...]:
         return tuple(place.marker for place in self.places if place.marker)
+
+    def level_of(self, marker: Marker) -> int:
+        return next((place.level for place in self.places if place.marker and place.marker.id == marker.id), 0)
+
+    @property
+    def chargers(self) -> tuple[Place, ...]:
+        return tuple(place for place in self.places if place.name.casefold().startswith("charger"))
+
+    def with_zones(self, zones: Sequence[Zone]) -> "World":
+        """With these keep-out zones and closed paths instead of its own. A level that stays as it was is not copied."""
+        levels = list(self.levels)
+        for n, kind in itertools.product(range(len(levels)), ("keep_out", "closed")):
+            levels[n] = levels[n].with_areas(kind, (z.outline for z in zones if (z.level, z.kind) == (n, kind)))
+        return replace(self, levels=tuple(levels))
 
     def with_places(self, places: Iterable[Place]) -> "World":
         """The world with these places instead of its own. One that has not moved keeps its marker, by any name."""

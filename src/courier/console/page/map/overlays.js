@@ -14,12 +14,13 @@ export function drawOverlays(canvas, view, state, pose, body, sketch) {
   inMetres();
   if (state.mission?.plan) drawPlan(pen, state.mission.plan, pixel);
   if (state.field) drawField(pen, state.field, body, state.safety);
+  if (state.vehicles) drawVehicles(pen, state.vehicles, pixel);
   if (state.people) drawPeople(pen, state.people, pixel);
   if (state.scan) drawScan(pen, state.scan, pixel);
   if (pose) drawRobot(pen, pose, body, pixel);
   if (pose && state.position) drawUncertainty(pen, pose, state.position, pixel);
   inPixels();
-  if (state.mission?.goal) drawGoal(pen, view.toScreen(...state.mission.goal));
+  if (state.mission?.goal && state.mission.goal_level === state.level) drawGoal(pen, view.toScreen(...state.mission.goal));
   if (state.teleop) drawIntents(pen, view, state.teleop.intents);
   if (sketch) drawSketch(pen, sketch.map((corner) => view.toScreen(...corner)));
 }
@@ -58,17 +59,25 @@ function drawPeople(pen, people, pixel) {
   });
 }
 
+function drawVehicles(pen, vehicles, pixel) {
+  paint(pen, { fill: colour("traffic"), stroke: "white", width: 1.5 * pixel }, () => {
+    for (const [x, y, yaw, length, width] of vehicles) {
+      posed(pen, [x, y, yaw], () => pen.roundRect(-length / 2, -width / 2, length, width, width / 4));
+    }
+  });
+}
+
 function drawScan(pen, points, pixel) {
   const side = Math.min(Math.max(0.1, 1.5 * pixel), 3 * pixel);
   pen.fillStyle = colour("scan");
   for (const [x, y] of points) pen.fillRect(x - side / 2, y - side / 2, side, side);
 }
 
-function drawRobot(pen, pose, body, pixel) {
+export function drawRobot(pen, pose, body, pixel, tone = "robot") {
   const grown = Math.max(1, (LEAST_ROBOT_PX * pixel) / body.length);
   const [length, width] = [body.length * grown, body.width * grown];
   posed(pen, pose, () => {
-    paint(pen, { fill: colour("robot"), stroke: "white", width: 1.5 * pixel }, () =>
+    paint(pen, { fill: colour(tone), stroke: "white", width: 1.5 * pixel }, () =>
       pen.roundRect(-length / 2, -width / 2, length, width, width / 7),
     );
     paint(pen, { stroke: "white", width: width / 12 }, () =>
