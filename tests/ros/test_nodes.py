@@ -18,6 +18,7 @@ from courier.geometry import Pose, Twist
 from courier.perception.perceiver import Perceiver
 from courier.robot import load_profile
 from courier.ros import fields
+from courier.ros.campus_messages import brief_from_ros, brief_to_ros, report_from_ros, report_to_ros
 from courier.ros.client import joined
 from courier.ros.domains import Claim
 from courier.ros.node import CourierNode
@@ -26,6 +27,7 @@ from courier.ros.topics import BEST_EFFORT, RELIABLE, topics
 from courier.schedule import SCHEDULE
 from courier.settings import load_settings
 from courier.sim.truth import Truth
+from courier.tasks import Action, Brief, Report, Task
 from scans import box_walls, scan_of
 
 PROFILE = load_profile()
@@ -66,6 +68,10 @@ SAMPLES = [
         1.5, m.Autonomy.ASSISTED, 0.5, "console", Twist(1, 2), Twist(3, 4), (m.Intent("a", 1, 2, 0.5),), "why"
     ),
     m.MissionStatus(1.5, 2, m.Phase.FAILED, True, "no_path", "why", 12.5, 3, 4.5),
+    m.MissionStatus(1.5, 2, m.Phase.FAILED, False, "lift_failed", "why", 0.0, 0, 0.0, True),
+    m.PassageRequest(1.5, "Lift", 2),
+    m.PassageState(1.5, "Lift", -1, False, True),
+    m.Floor(0.0, 2),
     Truth(1.5, POSE, Twist(1, 2), 0.5, 0.25, 2, 1, np.array([4, 9]), PAIRS),
 ]
 
@@ -83,6 +89,17 @@ def test_a_message_survives_the_wire(message):
     assert type(back) is type(message)
     assert flattened(back) == pytest.approx(flattened(message), nan_ok=True)
     assert all(isinstance(view.encode(message), view.ros_type) for view in views)
+
+
+def test_a_brief_and_its_report_survive_the_wire():
+    task = Task(7, Action.PICKUP, m.Spot("Café", 1.0, 2.0, 1), "A-1", "4711", 2.5, 0.75, ((1.0, 2.0), (3.0, 4.0)))
+    status = m.MissionStatus(1.5, 2, m.Phase.LOADING, False, "", "why", 12.5, 3, 4.5)
+    for sent, encode, decode in (
+        (Brief(task, ("Lift",), ("Door",)), brief_to_ros, brief_from_ros),
+        (Brief(), brief_to_ros, brief_from_ros),
+        (Report(1, POSE, 0.5, 7, status, ("A-1",), ("Lift", "Door"), ("Lift",), True), report_to_ros, report_from_ros),
+    ):
+        assert decode(deserialize_message(serialize_message(encode(sent)), type(encode(sent)))) == sent
 
 
 def test_every_scheduled_message_has_a_relative_topic_and_no_stage_hears_the_truth():
