@@ -142,7 +142,7 @@ def test_a_base_that_answers_late_overruns():
 def test_the_scan_shows_a_skid_that_the_wheels_miss():
     def lay_ice(rig):
         if rig.speed_mps > 0.29:
-            rig.device.base._physics.changeDynamics(rig.device.contacts._ground, -1, lateralFriction=0.03)
+            rig.device.base._physics.changeDynamics(rig.device.contacts._floors[0], -1, lateralFriction=0.03)
 
     (row,) = Rig("generic", meddle=lay_ice).test()
     assert row["odometry_stop_m"] < row["limit_m"] < row["scan_stop_m"]

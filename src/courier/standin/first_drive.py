@@ -17,6 +17,7 @@ import numpy as np
 from courier.errors import RunError
 from courier.evaluation.suite import Row
 from courier.geometry import Twist
+from courier.ros.client import START_S
 from courier.ros.graph import EXIT_S
 from courier.standin.description import Description
 from courier.standin.process import StandIn, standing_in
@@ -25,7 +26,7 @@ from courier.world.places import find_place
 
 WORLD, START, GOAL = "room", "Door", "Desk"
 ARRIVAL_M = 0.5
-START_S, REQUEST_S, STOP_TEST_S, GOAL_S = 120.0, 45.0, 240.0, 90.0  # at most
+REQUEST_S, STOP_TEST_S, GOAL_S = 45.0, 240.0, 90.0  # at most
 COURIER = sys.executable, "-m", "courier"
 
 
