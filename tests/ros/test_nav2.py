@@ -2,6 +2,7 @@
 
 import math
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,13 +18,16 @@ from rclpy.action import ActionClient
 from commands import YARD
 from courier import messages as m
 from courier.geometry import Pose, Twist
+from courier.mission.failures import FAILURES
 from courier.mission.mission import Mission, Order
 from courier.readings import Odometry
+from courier.rehearsal import EMPTY_WORLD
 from courier.robot import load_profile
 from courier.ros import fields
 from courier.ros.client import joined
 from courier.ros.domains import Claim
 from courier.ros.mission_node import MissionNode
+from courier.ros.nav2 import ERROR_CODES
 from courier.ros.nav2_map import draw
 from courier.ros.node import CourierNode
 from courier.ros.topics import LATCHED, RELIABLE
@@ -34,6 +38,7 @@ from courier.world.rosmap import save_ros_map
 
 PROFILE = load_profile().changed(ros={"namespace": "cart", "frames": {"base": "base_footprint"}})
 WORLD = load_world(YARD)
+HALL = load_world(Path(YARD).with_name("hall.yaml"))
 NORTH = math.pi / 2
 SUCCEEDED, CANCELED, ABORTED = GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED
 
@@ -46,7 +51,8 @@ class Bench:
     """The robot stands at (1, 2) facing north, where its odometry reads (3, 0) facing east."""
 
     def __init__(self, context, world=WORLD, **settings):
-        self.mission = Mission(load_settings().changed(mission={"stall_s": 1000, **settings}).mission)
+        settings = load_settings().changed(mission={"stall_s": 1000, **settings}).mission
+        self.mission, self.level = Mission(world or EMPTY_WORLD, PROFILE, settings), 0
         self.stage = MissionNode(self.mission, world, PROFILE, wall_time=True, context=context)
         self.node = CourierNode("script", PROFILE, (m.Estimate, m.Route, m.Site, Odometry), context=context)
         self.pose, self.health, self.twist, self.failure = Pose(1, 2, NORTH), m.Health.GOOD, Twist(), ""
@@ -61,7 +67,7 @@ class Bench:
         while not condition():
             assert time.monotonic() < deadline
             now, way = time.time(), m.Leg(0, np.array([[0.0, 0.0], [0.0, 20.0]]))
-            self.node.publish(m.Estimate(now, 0, self.pose, np.eye(3), Pose(3, 0, 0), self.health))
+            self.node.publish(m.Estimate(now, self.level, self.pose, np.eye(3), Pose(3, 0, 0), self.health))
             self.node.publish(Odometry(now, Pose(3, 0, 0), self.twist))
             self.node.publish(m.Route(now, self.goal.id, () if self.failure else (way,), self.failure))
             # With a timeout that shrinks, rclpy would start each pass afresh, and poll only the goal that is waiting.
@@ -144,6 +150,10 @@ def test_failures_have_the_codes_of_nav2(bench):
         assert (status, error_code, bool(message)) == (ABORTED, code, True)
 
 
+def test_every_failure_of_the_mission_has_a_code():
+    assert ERROR_CODES.keys() == FAILURES.keys()
+
+
 def test_goals_in_moving_frames_are_pinned_to_the_map_and_other_frames_are_refused(bench):
     poses = bench.latched(PoseWithCovarianceStamped, "amcl_pose")
     bench.until(lambda: poses)
@@ -193,18 +203,36 @@ def test_while_mapping_goals_are_refused_and_the_map_is_left_to_the_mapper(bench
     assert bench.node.count_publishers("/cart/map") == 0
 
 
-def test_a_late_subscriber_gets_the_map_and_then_each_new_zone(bench):
-    def cell(x, y):
-        info = maps[-1].info
-        column, row = (int(m / info.resolution) for m in (x - info.origin.position.x, y - info.origin.position.y))
-        return maps[-1].data[row * info.width + column]
+def cells_at(grid, *points):
+    info = grid.info
+    indices = (np.array(points) - (info.origin.position.x, info.origin.position.y)) / info.resolution
+    return [grid.data[row * info.width + column] for column, row in indices.astype(int)]
 
+
+def test_a_late_subscriber_gets_the_map_and_then_each_new_zone(bench):
     maps = bench.latched(OccupancyGrid, "map")
     bench.until(lambda: maps)
-    assert (maps[0].header.frame_id, cell(15, 0), cell(2, 3), cell(5, -6), cell(6, 0)) == ("map", 100, 100, 0, 0)
-    bench.node.publish(m.Site(1.0, (), (m.Zone("Works", np.array([[5, -1], [7, -1], [7, 1], [5, 1]])),)))
+    assert maps[0].header.frame_id == "map"
+    assert cells_at(maps[0], (15, 0), (2, 3), (5, -6), (6, 0)) == [100, 100, 0, 0]
+    square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+    kinds = {6: "keep_out", 8: "slow", 10: "closed"}
+    zones = (m.Zone("Works", square + np.array([x, 0]), 0, kind, 0.5) for x, kind in kinds.items())
+    bench.until(lambda: bench.node.outlets[m.Site][0][1].get_subscription_count())
+    bench.node.publish(m.Site(1.0, (), tuple(zones)))
     bench.until(lambda: len(maps) == 2)
-    assert (cell(6, 0), cell(8, 0)) == (99, 0)
+    assert cells_at(maps[1], (6, 0), (8, 0), (10, 0)) == [99, 0, 99]
+
+
+@pytest.mark.parametrize("bench", [{"world": HALL}], indirect=True)
+def test_the_map_and_goals_are_those_of_the_floor_that_the_robot_is_on(bench):
+    maps = bench.latched(OccupancyGrid, "map")
+    bench.until(lambda: maps)
+    bench.level = 1
+    bench.until(lambda: len(maps) == 2)
+    assert [cells_at(floor, (3, 3.8), (3, 3)) for floor in maps] == [[100, 0], [0, 100]]
+    bench.send(stamped(2.5, 1.5))
+    bench.until(lambda: bench.goal.id)
+    assert bench.goal.level == 1
 
 
 def test_a_ros_map_comes_back_as_it_was(tmp_path):

@@ -10,7 +10,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from courier.errors import InputError
-from courier.messages import MissionStatus, Phase, Site
+from courier.messages import MissionStatus, Phase
 from courier.mission.mission import Mission, Order
 from courier.readings import Message
 from courier.recipe import BY_HAND
@@ -40,12 +40,12 @@ class MissionNode(StageNode):
         self.create_service(Trigger, RESUME, self._resume)
         self.create_service(Brief, BRIEF, self._brief)
         self._nav2 = Nav2(self, mission, profile.ros.frames, mapping=not world)
-        self._map = MapServer(self, world.levels[0]) if world else None
+        self._map = MapServer(self, world) if world else None
 
     def _observe(self, message: Message) -> None:
         self._nav2.observe(message)
-        if isinstance(message, Site) and self._map:
-            self._map.show(message)
+        if self._map:
+            self._map.observe(message)
         super()._observe(message)
 
     async def _deliver(self, handle: ServerGoalHandle) -> Deliver.Result:

@@ -28,16 +28,19 @@ from courier.ros.topics import LATCHED
 NAVIGATE, AMCL_POSE, STATES = "navigate_to_pose", "amcl_pose", ("amcl/get_state", "bt_navigator/get_state")
 
 # The codes of Nav2's planner (2xx) and controller (1xx), which its navigator passes on.
-NO_ERROR, UNKNOWN, TF_ERROR = 0, 200, 202
+NO_ERROR, PATIENCE_EXCEEDED, NO_PROGRESS, UNKNOWN, TF_ERROR, NO_VALID_PATH = 0, 104, 105, 200, 202, 208
 ERROR_CODES = {
     "cancelled": NO_ERROR,
-    "no_progress": 105,
+    **dict.fromkeys(("no_gap", "way_taken"), PATIENCE_EXCEEDED),
+    **dict.fromkeys(("no_progress", "trapped"), NO_PROGRESS),
     "lost": TF_ERROR,
     "start_outside_map": 203,
     "goal_outside_map": 204,
     "in_hazard": 205,
     "goal_occupied": 206,
-    "no_path": 208,
+    **dict.fromkeys(("no_path", "door_failed", "lift_failed", "blind_crossing"), NO_VALID_PATH),
+    # Only a delivery ends in these, and Nav2 has no word for them.
+    **dict.fromkeys(("low_battery", "not_charging", "no_parcel", "no_recipient", "wrong_code"), UNKNOWN),
 }
 STATE_DELAY_S = 0.5
 STANDING_MPS = 0.02  # any slower, and the time remaining reads 0, as in Nav2

@@ -7,10 +7,11 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Pose
-from courier.messages import MapGrid, Site
+from courier.messages import Estimate, MapGrid, Site
 from courier.raster import Raster
+from courier.readings import Message
 from courier.ros.node import CourierNode
-from courier.world.model import Level, polygons
+from courier.world.model import Level, World, polygons
 from courier.world.rosmap import FREE, OCCUPIED, UNKNOWN
 
 FINEST_CELL_M = 0.05
@@ -20,21 +21,26 @@ HAIR_M = 0.005  # an outline that runs between two cells would otherwise paint b
 
 
 class MapServer:
-    def __init__(self, node: CourierNode, level: Level) -> None:
+    """It shows the floor that the robot is on, and publishes again when that floor or its zones change."""
+
+    def __init__(self, node: CourierNode, world: World) -> None:
         self._topic = node.topics[MapGrid][1]
         self._publisher = node.create_publisher(self._topic.ros_type, self._topic.name, self._topic.sent_with)
-        self._level = level
+        self._world, self._floor = world, 0
         self._publish(0.0)
 
-    def show(self, site: Site) -> None:
-        """Publish it again if the keep-out zones have changed."""
-        level = self._level.with_keep_out(zone.outline for zone in site.keep_out)
-        if level is not self._level:
-            self._level = level
-            self._publish(site.stamp)
+    def observe(self, message: Message) -> None:
+        shown = self._world.levels[self._floor]
+        match message:
+            case Site():
+                self._world = self._world.with_zones(message.keep_out)
+            case Estimate() if 0 <= message.level < len(self._world.levels):
+                self._floor = message.level
+        if self._world.levels[self._floor] is not shown:
+            self._publish(message.stamp)
 
     def _publish(self, stamp: float) -> None:
-        self._publisher.publish(self._topic.encode(draw(self._level, stamp)))
+        self._publisher.publish(self._topic.encode(draw(self._world.levels[self._floor], stamp)))
 
 
 def draw(level: Level, stamp: float = 0.0) -> MapGrid:
