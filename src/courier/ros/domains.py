@@ -1,11 +1,10 @@
 """ROS domains: giving each graph one of its own on loopback, and finding a running graph from another terminal."""
 
-import fcntl
 import os
 import random
-import tempfile
 from pathlib import Path
 
+from courier import registry
 from courier.errors import InputError, RunError
 from courier.files import share
 
@@ -41,46 +40,31 @@ def environment(domain: int, network: bool = False) -> dict[str, str]:
     }
 
 
-def _registry() -> Path:
-    folder = Path(os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir()) / f"courier-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    return folder
-
-
 class Claim:
-    """A namespace in a domain, held by a file lock that ends with this process however it dies.
+    """A namespace in a domain, held in the registry for as long as this process lives.
 
-    The file names the run's recipe. With no domain given, it takes one that is in no use at all.
+    The entry names the run's recipe. With no domain given, it takes one that is in no use at all.
     """
 
     def __init__(self, domain: int | None, recipe: Path, namespace: str = "") -> None:
         spare = list(set(SPARE_DOMAINS) - {used for used, _ in running_graphs()})
         for self.domain in random.sample(spare, len(spare)) if domain is None else [domain]:
-            self._file = (_registry() / f"{self.domain}/{namespace}".rstrip("/").replace("/", ".")).open("a")
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self._file.close()
-                continue
-            self._file.truncate(0)
-            print(recipe.resolve(), end="", file=self._file, flush=True)
-            return
+            name = f"{self.domain}/{namespace}".rstrip("/").replace("/", ".")
+            if entry := registry.hold(registry.GRAPHS, name, str(recipe.resolve())):
+                self._entry = entry
+                return
         raise InputError(f"A graph is already running{_where(domain, namespace)}. Stop it, or give another --domain.")
 
     def release(self) -> None:
-        self._file.close()
+        self._entry.close()
 
 
 def running_graphs() -> dict[tuple[int, str], Path]:
     """The recipe of each graph on this machine, by its domain and namespace."""
     running = {}
-    for path in _registry().iterdir():
-        with path.open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                domain, *parts = path.name.split(".")
-                running[int(domain), "/".join(parts)] = Path(file.read())
+    for name, recipe in registry.held(registry.GRAPHS).items():
+        domain, *parts = name.split(".")
+        running[int(domain), "/".join(parts)] = Path(recipe)
     return running
 
 
