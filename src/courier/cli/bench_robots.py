@@ -62,6 +62,7 @@ def bench(
     profile: Annotated[str | None, typer.Option(help="One profile, or a file. By default each shipped one.")] = None,
     base: Annotated[str | None, typer.Option(help=f"With --profile: the stand-in. {BASE_HELP}")] = None,
     twist: Annotated[bool, typer.Option("--twist", help="With --profile: the base takes a plain Twist.")] = False,
+    namespace: Annotated[str | None, typer.Option(help="With --profile: of the base and the stack.")] = None,
     out: o.Out = None,
 ) -> None:
     """On wall time, against stand-in bases: does each profile pass `estop-test --live` and reach a goal?"""
@@ -73,15 +74,18 @@ def bench(
     from courier.standin.bases import find_base
     from courier.standin.first_drive import Pairing, first_drive
 
-    if (base or twist) and not profile:
-        raise InputError("--base and --twist go with --profile.")
+    if (base or twist or namespace) and not profile:
+        raise InputError("--base, --twist and --namespace go with --profile.")
     if profile:
         robot = load_profile(profile)
+        robot = robot if namespace is None else robot.changed(ros={"namespace": namespace})
         description = find_base(base or robot.name)
         only = Pairing(profile, description.taking_twist() if twist else description, robot.ros.namespace)
     folder = o.out_folder(out, "bench-robots")
     pairings = {only.base.name: only} if profile else _shipped(folder)
-    write_yaml(folder / FILE_NAME, {"profile": profile, "base": base, "twist": twist, "seed": 0})
+    write_yaml(
+        folder / FILE_NAME, {"profile": profile, "base": base, "twist": twist, "namespace": namespace, "seed": 0}
+    )
     rows, failures = [], []
     for name, pairing in pairings.items():
         print(f"{time.strftime('%X')} {name}: ", end="", flush=True)
@@ -90,6 +94,7 @@ def bench(
         if not row["success"]:
             again = ["courier", "bench", "robots", "--profile", pairing.profile, "--base", pairing.base.name]
             again += ["--twist"] * (not pairing.base.drive.inlets[0].stamped)
+            again += ["--namespace", pairing.namespace] * bool(pairing.namespace)
             failures.append(Failure(name, row["reason"], shlex.join(again), folder / "episodes" / name))
     write_results(folder, "Profiles against stand-in bases", rows, tally(rows), failures)
     print(f"{len(rows) - len(failures)} of {len(rows)} passed.\nReport: {folder / 'report.html'}")

@@ -20,6 +20,7 @@ FIRST_LOOK_S = 1.5  # a base that is already up is heard within this, which save
 MOUNTS_S = 3.0  # after the sensors, for tf_static
 LOOK_PERIOD_S = 0.25
 LAST_WORD_S = 1.0
+WAITING, HEARD = "Waiting for the base", "The base is there."
 START_COVARIANCE = np.diag((0.2, 0.2, 0.15)) ** 2
 
 
@@ -101,7 +102,9 @@ class Deployment:
     def _tell_of_the_base(self) -> None:
         lookout = self._lookout
         if lookout.unheard:
-            self._news("base", f"Waiting for the base: {lookout.awaited()}.")
+            self._news("base", f"{WAITING}: {lookout.awaited()}.")
+        elif self._said.get("base", "").startswith(WAITING):
+            self._news("base", HEARD)
         elif lookout.unplaced and self._knows_the_base():
             frames = ", ".join(lookout.unplaced)
             self._news("base", f"Warning: tf_static does not say where {frames} is, so the profile's mount is used.")

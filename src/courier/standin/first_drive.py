@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +20,7 @@ from courier.errors import RunError
 from courier.evaluation.suite import Row
 from courier.geometry import Twist
 from courier.ros.client import START_S
+from courier.ros.deployment import HEARD, WAITING
 from courier.ros.graph import EXIT_S
 from courier.standin.description import Description
 from courier.standin.process import StandIn, standing_in
@@ -26,7 +29,7 @@ from courier.world.places import find_place
 
 WORLD, START, GOAL = "room", "Door", "Desk"
 ARRIVAL_M = 0.5
-REQUEST_S, STOP_TEST_S, GOAL_S = 45.0, 240.0, 90.0  # at most
+HEARING_S, REQUEST_S, STOP_TEST_S, GOAL_S = 20.0, 45.0, 240.0, 90.0  # at most
 COURIER = sys.executable, "-m", "courier"
 
 
@@ -40,30 +43,34 @@ class Pairing:
 
 
 def first_drive(pairing: Pairing, folder: Path) -> Row:
+    """It tries the goal even after a failed stop test, as nobody should on hardware. `failure` is the first fault."""
     folder.mkdir(parents=True, exist_ok=True)
-    began, row = time.monotonic(), dict[str, Any](failure="", reason="")
-    with standing_in(pairing.base, folder, WORLD, namespace=pairing.namespace, start=START) as base:
-        stage = "start"
+    began, row, faults = time.monotonic(), dict[str, Any](), dict[str, str]()
+
+    @contextmanager
+    def stage(name: str) -> Iterator[None]:
         try:
-            with _robot(pairing, base, folder):
-                _courier(base, folder, REQUEST_S, "arm")
-                stage = "stop_test"
-                try:
-                    _courier(base, folder, STOP_TEST_S, "estop-test", "--live", "--yes", f"--out={folder / 'stops'}")
-                finally:
-                    row |= _stops(folder / "stops")
-                stage = "goal"
+            yield
+        except RunError as error:
+            faults[name] = str(error)
+
+    with standing_in(pairing.base, folder, WORLD, namespace=pairing.namespace, start=START) as base:
+        with stage("start"), _robot(pairing, base, folder):
+            _courier(base, folder, REQUEST_S, "arm")
+            shutil.rmtree(stops := folder / "stops", ignore_errors=True)  # an earlier run's must not be read
+            with stage("stop_test"):
+                _courier(base, folder, STOP_TEST_S, "estop-test", "--live", "--yes", f"--out={stops}")
+            row |= _stops(stops) | {"load_average": round(os.getloadavg()[0], 1)}
+            with stage("goal"):
                 _courier(base, folder, REQUEST_S, "reset")
                 sent_at = time.time()
                 _courier(base, folder, GOAL_S, "send", "--to", GOAL)
                 row |= _arrival(base, sent_at)
-        except RunError as error:
-            row |= {"failure": stage, "reason": str(error)}
-        contacts = int(base.truth()[-1, -1])
-    if contacts and not row["failure"]:
-        row |= {"failure": "contact", "reason": "The robot touched something."}
+        if contacts := int(base.truth()[-1, -1]):
+            faults["contact"] = "The robot touched something."
     totals = {"seconds": round(time.monotonic() - began, 1), "contacts": contacts, "at_fault_contacts": contacts}
-    return {"success": int(not row["failure"]), **totals, **row}
+    verdict = {"success": int(not faults), "failure": next(iter(faults), ""), "reason": " ".join(faults.values())}
+    return verdict | totals | row
 
 
 @contextmanager
@@ -73,10 +80,12 @@ def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[None]:
     with (log := folder / "robot.log").open("wb") as file:
         process = subprocess.Popen([*COURIER, "robot", *flags], stdin=subprocess.DEVNULL, stdout=file, stderr=file)
     try:
-        began = time.monotonic()
+        began = content_at = time.monotonic()
         while "Ready in ROS domain" not in (said := log.read_text()):
-            if process.poll() is not None or time.monotonic() > began + START_S:
-                complaints = [line for line in said.splitlines() if line.startswith(("Waiting", "Error"))]
+            if WAITING not in said or HEARD in said:
+                content_at = time.monotonic()
+            if process.poll() is not None or time.monotonic() > min(began + START_S, content_at + HEARING_S):
+                complaints = [line for line in said.splitlines() if line.startswith((WAITING, "Error"))]
                 raise RunError(complaints[-1] if complaints else f"The robot did not get ready. See {log}.")
             time.sleep(0.2)
         yield
