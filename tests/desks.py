@@ -50,7 +50,7 @@ class Puppets:
         yard = load_world(YARD)
         places = (*yard.places, Place(HOSTILE, 7.0, 0.5))
         self.world = replace(yard, places=places, levels=(*yard.levels, Level((0, 0, 9, 9), name="Attic")))
-        self.profile, self.now, self.pressed = load_profile("courier"), 0.0, False
+        self.profile, self.now, self.pressed, self.site = load_profile("courier"), 0.0, False, None
         self.robots = {"ada": Puppet(2.0), "bo": Puppet(9.0)}
         self.dispatcher = Dispatcher(self.world, self.profile, store or Store(), list(self.robots), "nearest")
 
@@ -65,6 +65,9 @@ class Puppets:
 
     def stop_all(self):
         self.pressed = True
+
+    def show_site(self, site):
+        self.site = site
 
     def reset(self, robot, reply):
         if not self.robots[robot].silent:

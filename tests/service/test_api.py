@@ -2,10 +2,13 @@
 
 import asyncio
 import math
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
+import shapely
 
-from consoles import wait
+from consoles import DIRECT, wait
 from courier.fleet.store import Store
 from courier.service import api, inbox
 from courier.service.refusal import Refusal
@@ -152,6 +155,34 @@ def test_a_silent_robot_confirms_nothing_and_keeps_its_leases_until_declared_cle
     assert fleet.post("robots/bo/reset").json()["robots"][0]["ok"] is False
     assert fleet.post("robots/bo/clear").json()["leases"] == []
     assert fleet.host.dispatcher.leases.holders() == {}
+
+
+def test_a_closed_path_reaches_the_robots_and_outlasts_a_restart(tmp_path):
+    def is_closed(fleet, *xy):
+        return any(shapely.Polygon(zone.outline).contains(shapely.Point(xy)) for zone in fleet.host.site.keep_out)
+
+    with Store(tmp_path / "orders") as store, running(Puppets(store)) as fleet:
+        for nowhere in ({"x": 5, "y": 30}, {"x": 5, "y": 0.5, "level": 2}, {"x": 1e300, "y": 0}):
+            assert refusal(fleet.post("closures", json=nowhere)) == (400, "invalid")
+        closed = fleet.post("closures", json={"x": 5, "y": 0.5}).json()
+        assert fleet.post("closures", json={"x": 9, "y": 1}).json() == closed
+    with Store(tmp_path / "orders") as store, running(Puppets(store)) as fleet:
+        assert fleet.get("closures").json() == {"closures": [closed]}
+        assert is_closed(fleet, 9, 1) and not is_closed(fleet, 4, 4)
+        assert len(fleet.host.site.places) == len(fleet.host.world.places)
+        assert fleet.post(f"closures/{closed['id']}/reopen").is_success and not is_closed(fleet, 9, 1)
+        assert fleet.post("closures", json={"x": 5, "y": 0.5}).is_success
+        assert refusal(fleet.post(f"closures/{closed['id']}/reopen")) == (404, "not_found")
+
+
+def test_a_fleet_that_ends_says_so_to_those_who_wait(caplog):
+    with ThreadPoolExecutor() as script:
+        with running(Puppets()) as fleet:
+            fleet.host.robots["bo"].silent = True
+            stopping = script.submit(httpx.post, f"{fleet.url}api/stop", **DIRECT)
+            wait(lambda: fleet.host.robots["ada"].stopped)
+        assert refusal(stopping.result()) == (503, "unavailable")
+    assert not caplog.text
 
 
 def test_work_that_a_busy_fleet_never_took_is_not_done_late_unless_it_is_a_stop(monkeypatch):

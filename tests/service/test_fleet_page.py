@@ -7,9 +7,9 @@ from desks import HOSTILE
 
 
 def test_ordering_unlocking_and_stopping_on_a_phone(browser, fleet):
-    expect.set_options(timeout=1000 * 30)
+    expect.set_options(timeout=1000 * PATIENCE_S)
     page, errors = browser.new_page(viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True), []
-    page.set_default_timeout(1000 * 30)
+    page.set_default_timeout(1000 * PATIENCE_S)
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(fleet.url)
 
@@ -24,6 +24,14 @@ def test_ordering_unlocking_and_stopping_on_a_phone(browser, fleet):
     expect(page.locator("#orders .tag")).to_have_text("Delivered")
     assert page.locator("aside img, aside b").count() == 0
     expect(page.locator("#floors button")).to_have_text(["Ground (2)", "Attic (0)"])
+
+    fleet.post("closures", json={"x": 0.5, "y": 0})
+    page.locator("#closures .name").tap()  # which brings it to the middle of the map
+    for offer, count in (("Reopen", 0), ("Close it for all robots", 1)):
+        page.tap("#live")
+        page.locator("#pin").get_by_text(offer).tap()
+        expect(page.locator("#closures li")).to_have_count(count)
+    assert [zone.kind for zone in fleet.host.site.keep_out] == ["closed"]
 
     fleet.host.robots["bo"].silent = True
     expect(page.locator("#stop")).to_be_in_viewport(ratio=1)

@@ -53,6 +53,7 @@ class _Sending:
             return self.order
         status = "delivered" if code == 0 else "cancelled" if self.cancelled else "failed"
         ending = {"status": status, "finished": True, "reason": self.last_words if code else ""}
+        ending |= {"failure": status} if status == "cancelled" else {}
         return self.order.model_copy(update=ending)
 
 

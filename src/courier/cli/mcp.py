@@ -1,4 +1,4 @@
-"""`courier mcp`: tools for a language-model assistant."""
+"""`courier mcp`: tools for a language-model assistant. And `courier bench mcp`, which tries them."""
 
 import os
 import signal
@@ -6,13 +6,20 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from courier.cli import options as o
+from courier.cli.progress import Bar
 from courier.errors import InputError, RunError, suggestion
 
 if TYPE_CHECKING:
     from courier.service.tools import Service
+
+TARGETS = {  # nobody but the benchmark types a code
+    "fleet": ("fleet", "--serve", "--absent=1", "--in-process"),
+    "graphs": ("fleet", "--serve", "--absent=1"),
+    "sim": ("sim",),
+}
 
 
 def mcp(
@@ -27,12 +34,6 @@ def mcp(
     namespace: o.Namespace = None,
 ) -> None:
     """Serve the running fleet, or the running robot, to an MCP client on stdin and stdout."""
-    import anyio
-
-    from courier import registry
-    from courier.cli.lone_robot import LoneRobot
-    from courier.service.agents import Gatekeeper
-    from courier.service.remote import find_fleet
     from courier.service.tools import GRANTS
 
     grants = sorted(set(" ".join(allow or ()).lower().replace(",", " ").split()))
@@ -42,6 +43,14 @@ def mcp(
     wants_robot = domain is not None or namespace is not None
     if port and wants_robot:
         raise InputError("Give --port for a fleet, or --domain and --namespace for one robot, and not both.")
+
+    import anyio
+
+    from courier import registry
+    from courier.cli.lone_robot import LoneRobot
+    from courier.service.agents import Gatekeeper
+    from courier.service.remote import find_fleet
+
     log = log or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "courier" / "mcp.jsonl"
     log.parent.mkdir(parents=True, exist_ok=True)
     registry.look_where_terminals_do()
@@ -59,3 +68,34 @@ def mcp(
     for number in (signal.SIGINT, signal.SIGTERM):  # an exception would wait for the thread that reads stdin
         signal.signal(number, signal.SIG_DFL)
     anyio.run(gatekeeper.serve)
+
+
+def bench(
+    against: Annotated[str, Option(help="fleet, in one process; graphs, the fleet over ROS; or sim.")] = "fleet",
+    world: o.World = "campus",
+    start: Annotated[str, Option("--from", help="The pickup.")] = "Mail Room",
+    end: Annotated[str, Option("--to", help="The drop-off.")] = "Library",
+    pedestrians: o.Pedestrians = None,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    out: o.Out = None,
+) -> None:
+    """An MCP client orders a delivery end to end, and tries every tool that it was not granted."""
+    from courier.cli.bench import print_summary
+    from courier.service.bench import bench_mcp
+    from courier.world.load import load_world
+    from courier.world.places import find_place
+
+    if against not in TARGETS:
+        raise InputError(f"--against takes {', '.join(TARGETS)}, not '{against}'.{suggestion(against, TARGETS)}")
+    site = load_world(world)
+    for place in (start, end):
+        find_place(site, place)
+    command = [*TARGETS[against], f"--world={world}", f"--seed={seed}", f"--profile={profile}", "--speed=5"]
+    command += [f"--pedestrians={pedestrians}"] * (pedestrians is not None)
+    command += [f"--from={start}"] * (against == "sim")
+    folder = o.out_folder(out, "mcp")
+    with Bar("Starting the simulation") as bar:
+        summary = bench_mcp(command, {"pickup": start, "dropoff": end}, folder, lambda doing: bar.show(doing, 0.0))
+    print_summary(summary, folder)
+    raise Exit(1 if summary["failed"] else 0)

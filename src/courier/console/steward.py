@@ -20,11 +20,11 @@ from courier.console.survey import Survey
 from courier.errors import InputError
 from courier.files import write_text
 from courier.geometry import Array
-from courier.messages import Estimate, Health, MapGrid, Site, Spot, Zone
+from courier.messages import Estimate, Health, MapGrid
 from courier.recipe import Recipe
-from courier.world.closing import closure_at
+from courier.world.closing import closure_at, site_message
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import MAX_SIDE_M, Feature, Level, Place, World, polygons, square
+from courier.world.model import MAX_SIDE_M, Feature, Level, Place, World, square
 from courier.world.places import check_new_name
 from courier.world.sitefile import SiteFile
 
@@ -132,7 +132,9 @@ class Steward:
         await asyncio.to_thread(self._draw)
         if self.chart != before:
             self._revision += 1
-            self._robot.send(_message(self._site))
+            site = self._site
+            floors = site.zones.values(), *(level.zones for level in site.world.levels[1:])
+            self._robot.send(site_message(site.places, floors))
 
     def _draw(self) -> None:
         site = self._site
@@ -211,21 +213,3 @@ class Steward:
         reach_m = self._recipe.profile.passing_radius_m + HAZARD_MARGIN_M
         shut = [p.name for p in site.places if p.level == 0 and outline.dwithin(shapely.Point(p.xy), reach_m)]
         return f"{done}, which shuts off '{shut[0]}'. " if shut and zone.kind != "slow" else f"{done}. "
-
-
-def _message(site: Survey | SiteFile) -> Site:
-    floors = site.zones.values(), *(level.zones for level in site.world.levels[1:])
-    zones = [
-        Zone(zone.name, outline, number, zone.kind, zone.speed_mps)
-        for number, floor in enumerate(floors)
-        for zone in floor
-        for outline in _outlines(zone.shape)
-    ]
-    return Site(0.0, tuple(Spot(p.name, p.x, p.y, p.level) for p in site.places), tuple(zones))
-
-
-def _outlines(shape: shapely.Geometry) -> list[Array]:
-    """A zone in the message has no holes, so one that has any goes as triangles."""
-    has_holes = shapely.get_num_interior_rings(polygons(shape)).any()
-    parts = polygons(shapely.constrained_delaunay_triangles(shape) if has_holes else shape)
-    return [shapely.get_coordinates(part)[:-1] for part in parts]

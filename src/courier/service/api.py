@@ -24,14 +24,13 @@ from courier.console.access import Guard
 from courier.console.robot import Answer
 from courier.console.viewer import Budget
 from courier.service.counter import Counter
-from courier.service.forms import Filled, Guess, Listing, NewOrder, Stopped, Trip, read
-from courier.service.inbox import Inbox
+from courier.service.forms import Filled, Guess, Listing, NewOrder, Position, Stopped, Trip, read
+from courier.service.inbox import LOOK_PERIOD_S, Inbox
 from courier.service.refusal import CODES, Refusal
 
 MAX_BODY_BYTES = 8192
 READS_PER_S, WRITES_PER_S = 100, 50  # of all clients together
 ANSWER_S = 10.0  # for a robot
-LOOK_PERIOD_S = 0.1
 WRONG_CODE = "Wrong code."  # as the robot says it
 
 Handler = Callable[[Request], Awaitable[Any]]
@@ -39,7 +38,7 @@ Handler = Callable[[Request], Awaitable[Any]]
 
 class Api:
     def __init__(self, counter: Counter, inbox: Inbox) -> None:
-        self._counter, self._do = counter, inbox.do
+        self._counter, self._inbox, self._do = counter, inbox, inbox.do
         self._chart: asyncio.Future[bytes] | None = None
         self._pressing: asyncio.Future[None] | None = None
         self._stopping: asyncio.Future[Stopped] | None = None
@@ -79,7 +78,8 @@ class Api:
 
     async def unlock(self, request: Request) -> object:
         guess = await _body(request, Guess)
-        answer = await _heard(await self._do(partial(self._counter.unlock, code=guess.code, **request.path_params)))
+        asked = await self._do(partial(self._counter.unlock, code=guess.code, **request.path_params))
+        answer = await self._heard(asked)
         if not answer:
             raise Refusal("no_answer", "The robot did not answer. It may have heard the code all the same.")
         if not answer.ok:
@@ -89,9 +89,19 @@ class Api:
     async def clear(self, request: Request) -> object:
         return await self._do(partial(self._counter.clear, **request.path_params))
 
+    async def closures(self, _: Request) -> object:
+        return {"closures": await self._do(lambda: self._counter.closures.paths)}
+
+    async def close(self, request: Request) -> object:
+        return await self._do(partial(self._counter.closures.close, await _body(request, Position)))
+
+    async def reopen(self, request: Request) -> object:
+        return await self._do(partial(self._counter.closures.reopen, **request.path_params))
+
     async def press(self, button: str, request: Request) -> object:
         asked = await self._do(partial(self._counter.press, button, **request.path_params))
-        answers = [a or Answer(False, "It did not answer.") for a in await asyncio.gather(*map(_heard, asked.values()))]
+        heard = await asyncio.gather(*map(self._heard, asked.values()))
+        answers = [answer or Answer(False, "It did not answer.") for answer in heard]
         robots = [{"name": name, "ok": ok, "message": text} for name, (ok, text) in zip(asked, answers, strict=True)]
         return {"robots": robots}
 
@@ -105,6 +115,10 @@ class Api:
         stopped = await asyncio.shield(self._stopping)
         return _json(stopped, CODES["no_answer"] if stopped.unconfirmed else 200)
 
+    async def _heard(self, answer: Future[Answer]) -> Answer | None:
+        await self._inbox.wait(answer, ANSWER_S)
+        return answer.result() if answer.done() else None
+
     async def _confirmations(self) -> Stopped:
         deadline = time.monotonic() + ANSWER_S
         while (stopped := await self._do(self._counter.stopped, urgent=True)).unconfirmed:
@@ -117,7 +131,7 @@ class Api:
 def make_app(counter: Counter, inbox: Inbox, token: str) -> ASGIApp:
     api, reads, writes = Api(counter, inbox), Budget(READS_PER_S), Budget(WRITES_PER_S)
     gets = {"/world": api.world, "/places": api.places, "/status": api.status}
-    gets |= {"/orders": api.orders, "/orders/{order:path}": api.look_up}
+    gets |= {"/orders": api.orders, "/orders/{order:path}": api.look_up, "/closures": api.closures}
     posts: dict[str, Handler] = {
         "/estimate": api.estimate,
         "/orders": api.order,
@@ -125,6 +139,8 @@ def make_app(counter: Counter, inbox: Inbox, token: str) -> ASGIApp:
         "/orders/{order:path}/cancel": api.cancel,
         "/orders/{order:path}/unlock": api.unlock,
         "/robots/{robot}/clear": api.clear,
+        "/closures": api.close,
+        "/closures/{closure}/reopen": api.reopen,
     }
     for button in ("reset", "resume"):
         posts[f"/{button}"] = posts[f"/robots/{{robot}}/{button}"] = partial(api.press, button)
@@ -169,11 +185,6 @@ async def _body(request: Request, form: type[Filled]) -> Filled:
     except ClientDisconnect:
         raise Refusal("invalid", "The body was cut short.") from None
     return read(form, body)
-
-
-async def _heard(answer: Future[Answer]) -> Answer | None:
-    await asyncio.wait([asyncio.wrap_future(answer)], timeout=ANSWER_S)
-    return answer.result() if answer.done() else None
 
 
 def _json(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -12,6 +12,7 @@ from courier.console.robot import Answer
 from courier.fleet.orders import Order, Request
 from courier.fleet.robots import RobotState
 from courier.messages import Phase
+from courier.service.closures import Closures
 from courier.service.forms import Listing, NewOrder, OrderInfo, Places, Quote, RobotInfo, Status, Stopped, Trip
 from courier.service.host import Host, Reply
 from courier.service.refusal import Refusal
@@ -24,6 +25,7 @@ class Counter:
     def __init__(self, host: Host) -> None:
         self._host, self._dispatcher = host, host.dispatcher
         self._stopped_at: float | None = None
+        self.closures = Closures(host)
 
     def chart(self) -> dict[str, Any]:
         """Each floor as the console's map takes a world."""
@@ -55,6 +57,7 @@ class Counter:
             robots=[self._robot_info(robot) for robot in self._dispatcher.robots()],
             counts=collections.Counter(order.status.value for order in store.orders.values()),
             orders=self._order_infos(*unfinished[:OPEN_IN_STATUS], *latest[:FINISHED_IN_STATUS]),
+            closures=[path.id for path in self.closures.paths],
             stop=None if self._stopped_at is None else self.stopped(),
         )
 

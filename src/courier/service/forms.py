@@ -16,7 +16,7 @@ from pydantic import (
     field_validator,
 )
 
-from courier.console.requests import Code
+from courier.console.requests import Code, Metres
 from courier.errors import suggestion
 from courier.fleet import orders
 from courier.service.refusal import Refusal
@@ -79,6 +79,12 @@ class NewOrder(Parcel):
 
 class Guess(Form):
     code: Code
+
+
+class Position(Form):
+    x: Metres
+    y: Metres
+    level: int = Field(0, ge=0)
 
 
 class Listing(Form):
@@ -169,6 +175,15 @@ class RobotInfo(BaseModel):
         return value if value is not None and math.isfinite(sum(value) if isinstance(value, tuple) else value) else None
 
 
+class ClosedPath(BaseModel):
+    id: str
+    name: str  # of a door, lift, crossing or narrow passage
+    x: float
+    y: float
+    level: int
+    outline: list[tuple[float, float]]
+
+
 class Stopped(BaseModel):
     confirmed: list[str] = Field(description="The robots that have said that their emergency stop has latched.")
     unconfirmed: list[str] = Field(description="These may still be moving.")
@@ -178,7 +193,6 @@ class Status(BaseModel):
     now_s: float = Field(description="The clock that the orders' times are on.")
     robots: list[RobotInfo]
     counts: dict[str, int] = Field(description="Of all orders, by status.")
-    orders: list[OrderInfo] = Field(
-        description="Those under way, then those that wait, then the latest to finish."
-    )
+    orders: list[OrderInfo] = Field(description="Those under way, then those that wait, then the latest to finish.")
+    closures: list[str] = Field([], description="The numbers of the paths that operators have closed.")
     stop: Stopped | None = Field(None, description="Since a stop of all robots, until it is reset.")

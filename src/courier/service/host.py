@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from courier.fleet.dispatcher import Dispatcher
+from courier.messages import Site
 from courier.robot import Profile
 from courier.world.model import World
 
@@ -23,6 +24,9 @@ class Host(Protocol):
 
     def stop_all(self) -> None:
         """Press every robot's emergency stop, and go on pressing each until it has latched."""
+
+    def show_site(self, site: Site) -> None:
+        """Give every robot the zones as they now stand."""
 
     def reset(self, robot: str, reply: Reply) -> None: ...
 

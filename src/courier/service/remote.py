@@ -23,27 +23,27 @@ class RemoteFleet:
         self._host, self._port = host, port
 
     def places(self) -> Places:
-        return Places(**self._call("GET", "places"))
+        return Places(**self.call("GET", "places"))
 
     def status(self) -> Status:
-        return Status(**self._call("GET", "status"))
+        return Status(**self.call("GET", "status"))
 
     def look_up(self, order: str) -> OrderInfo:
-        return OrderInfo(**self._call("GET", f"orders/{quote(order, safe='')}"))
+        return OrderInfo(**self.call("GET", f"orders/{quote(order, safe='')}"))
 
     def estimate(self, trip: Trip) -> Quote:
-        return Quote(**self._call("POST", "estimate", trip.model_dump(include=set(Trip.model_fields))))
+        return Quote(**self.call("POST", "estimate", trip.model_dump(include=set(Trip.model_fields))))
 
     def order(self, parcel: Parcel) -> OrderInfo:
-        return OrderInfo(**self._call("POST", "orders", parcel.model_dump() | {"hold_code": True}))
+        return OrderInfo(**self.call("POST", "orders", parcel.model_dump() | {"hold_code": True}))
 
     def cancel(self, order: str) -> OrderInfo:
-        return OrderInfo(**self._call("POST", f"orders/{quote(order, safe='')}/cancel"))
+        return OrderInfo(**self.call("POST", f"orders/{quote(order, safe='')}/cancel"))
 
     def stop(self) -> Stopped:
-        return Stopped(**self._call("POST", "stop"))
+        return Stopped(**self.call("POST", "stop"))
 
-    def _call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+    def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get(TOKEN_VARIABLE, '')}"}
         try:
             with closing(HTTPConnection(self._host, self._port, timeout=ANSWER_S)) as link:

@@ -31,6 +31,7 @@ def serving(host: Host, address: Address) -> Iterator[FrontDesk]:
             try:
                 yield FrontDesk(address.url(port), inbox.attend)
             finally:
+                inbox.close()
                 server.should_exit = True
                 thread.join()
 

@@ -1,10 +1,13 @@
 """What an operator means by "this path": the stretch between the two nearest junctions, or a whole passage."""
 
+from collections.abc import Iterable
+
 import shapely
 
 from courier.errors import InputError
 from courier.geometry import Array
-from courier.world.model import KINDS, Feature, Level
+from courier.messages import Site, Spot, Zone
+from courier.world.model import KINDS, Feature, Level, Place, polygons
 
 WAYS = ("footpath", "road", "plaza")
 
@@ -23,3 +26,21 @@ def closure_at(level: Level, xy: Array) -> Feature:
     if shapely.distance(stretches, point).min(initial=2 * half_width_m) > half_width_m:
         raise InputError("That is a junction. Pick a spot along the path to close.")
     return Feature("closed", min(stretches, key=point.distance).buffer(half_width_m, 2, cap_style="flat"))
+
+
+def site_message(places: Iterable[Place], floors: Iterable[Iterable[Feature]]) -> Site:
+    """What tells a robot of a change. `floors` holds all the zones of each level."""
+    zones = [
+        Zone(zone.name, outline, number, zone.kind, zone.speed_mps)
+        for number, floor in enumerate(floors)
+        for zone in floor
+        for outline in _outlines(zone.shape)
+    ]
+    return Site(0.0, tuple(Spot(p.name, p.x, p.y, p.level) for p in places), tuple(zones))
+
+
+def _outlines(shape: shapely.Geometry) -> list[Array]:
+    """A zone in the message has no holes, so one that has any goes as triangles."""
+    has_holes = shapely.get_num_interior_rings(polygons(shape)).any()
+    parts = polygons(shapely.constrained_delaunay_triangles(shape) if has_holes else shape)
+    return [shapely.get_coordinates(part)[:-1] for part in parts]

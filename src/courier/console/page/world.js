@@ -105,14 +105,14 @@ export class World extends EventTarget {
   zoneAt(x, y) {
     return this.zones.findLast(({ shapes }) => covers(shapes, x, y));
   }
-
-  isPathAt(x, y) {
-    const isWay = ({ kind, role }) => kind === "footpath" || kind === "road" || role === "passage";
-    return this.layers.some((layer) => isWay(layer) && covers(layer.shapes, x, y));
-  }
 }
 
-const covers = (shapes, x, y) => shapes.some((rings) => rings.filter((ring) => encloses(ring, x, y)).length % 2);
+export function isPathAt(layers, x, y) {
+  const isWay = ({ kind, role }) => kind === "footpath" || kind === "road" || role === "passage";
+  return layers.some((layer) => isWay(layer) && covers(layer.shapes, x, y));
+}
+
+export const covers = (shapes, x, y) => shapes.some((rings) => rings.filter((ring) => encloses(ring, x, y)).length % 2);
 
 // By the number of sides that a ray to the east crosses.
 function encloses(ring, x, y) {

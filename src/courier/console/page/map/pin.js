@@ -1,7 +1,7 @@
 // A tap on the map offers to send the robot there, or to change the place or zone there. The tap itself moves nothing.
 
 import { $, clamp, deliberately, show, write } from "../dom.js";
-import { zoneName } from "../world.js";
+import { isPathAt, zoneName } from "../world.js";
 
 const SNAP_PX = 18; // to a place
 const ROOM_ABOVE_PX = 200;
@@ -78,7 +78,7 @@ export class Pin {
     show($("rename"), spot.isPlace);
     show($("remove"), spot.isPlace || (isZone && spot.kind !== "closed"));
     show($("reopen"), spot.kind === "closed");
-    show($("close-path"), !spot.isPlace && isOpen && this.#world.isPathAt(spot.x, spot.y));
+    show($("close-path"), !spot.isPlace && isOpen && isPathAt(this.#world.layers, spot.x, spot.y));
     this.#offer(...(this.#world.level ? [] : ["pin-edits"]), ...(isOpen && !this.#world.mapping ? ["pin-jobs"] : []));
   }
 
@@ -88,12 +88,14 @@ export class Pin {
   }
 
   #place() {
-    if (!this.#spot) return;
-    const [pin, view] = [$("pin"), this.#map.view];
-    const [left, top] = view.toScreen(this.#spot.x, this.#spot.y);
-    const middle = clamp(left, pin.offsetWidth / 2, view.width - pin.offsetWidth / 2);
-    pin.classList.toggle("below", top < ROOM_ABOVE_PX);
-    Object.assign(pin.style, { left: `${middle}px`, top: `${top}px` });
-    pin.style.setProperty("--aside", `${left - middle}px`);
+    if (this.#spot) placePin(this.#map.view, this.#spot);
   }
+}
+
+export function placePin(view, { x, y }) {
+  const [pin, [left, top]] = [$("pin"), view.toScreen(x, y)];
+  const middle = clamp(left, pin.offsetWidth / 2, view.width - pin.offsetWidth / 2);
+  pin.classList.toggle("below", top < ROOM_ABOVE_PX);
+  Object.assign(pin.style, { left: `${middle}px`, top: `${top}px` });
+  pin.style.setProperty("--aside", `${left - middle}px`);
 }

@@ -35,7 +35,7 @@ export function showHeadline({ tone, title, detail }, offered) {
   $("headline").dataset.tone = tone;
   write($("headline-title"), title);
   write($("headline-detail"), detail);
-  for (const type of BUTTONS) show($(type), offered[type]);
+  for (const button of $("headline").querySelectorAll("button")) show(button, offered[button.id]);
 }
 
 function showBattery(charge) {

@@ -1,5 +1,6 @@
 // Joins the parts of the fleet's page. What is outside this folder comes from the single robot's console.
 
+import { showClosures } from "./closures.js";
 import { Link, call } from "./link.js";
 import { FleetMap } from "./map.js";
 import { showOrders } from "./orders.js";
@@ -28,4 +29,5 @@ link.on("state", async () => {
 
 const map = new FleetMap(link, chart);
 showRobots(link, map);
+showClosures(link, map);
 showOrders(link, chart.floors.flatMap(({ places }) => places));

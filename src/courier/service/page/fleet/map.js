@@ -5,13 +5,15 @@ import { MapView } from "../map/map.js";
 import { drawRobot } from "../map/overlays.js";
 import { disc, label, line, paint } from "../map/pen.js";
 
-const TAP_PX = 24;
+const TAP_PX = 16;
 const PLACE_M = 1.2;
 
 const tone = ({ link, stopped }) => (link !== "ok" ? "calm" : stopped ? "danger" : "robot");
 
-export class FleetMap {
+// It raises "drawn", and "tap" for a tap that is on no robot.
+export class FleetMap extends EventTarget {
   #chosen = null;
+  #closed = [];
   #floors;
   #level = 0;
   #robots = [];
@@ -20,6 +22,7 @@ export class FleetMap {
   #map;
 
   constructor(link, { floors }) {
+    super();
     this.#floors = floors;
     write($("subject"), `Fleet · ${floors[0].name}`);
     write($("credit"), floors[0].credit);
@@ -34,11 +37,30 @@ export class FleetMap {
     this.#map.addEventListener("tap", ({ detail: [x, y] }) => {
       const near = this.#shown.find(({ pose }) => Math.hypot(pose[0] - x, pose[1] - y) * this.#map.view.scale < TAP_PX);
       if (near) this.follow(near.name);
+      else this.dispatchEvent(new CustomEvent("tap", { detail: [x, y] }));
     });
     link.on("state", ({ robots }) => {
       this.#robots = robots;
       this.#update();
     });
+  }
+
+  get view() {
+    return this.#map.view;
+  }
+
+  get floor() {
+    return { ...this.#floors[this.#level], level: this.#level };
+  }
+
+  showClosed(paths) {
+    this.#closed = paths.map(({ name, level, x, y, outline }) => ({ name, level, kind: "closed", at: [x, y], shapes: [[outline.flat()]] }));
+    this.#showFloor(this.#level);
+  }
+
+  lookAt({ x, y, level }) {
+    this.#map.lookAt(x, y);
+    this.#showFloor(level);
   }
 
   get followed() {
@@ -68,7 +90,8 @@ export class FleetMap {
 
   #showFloor(level) {
     this.#level = level;
-    Object.assign(this.#world, this.#floors[level]).dispatchEvent(new Event("changed"));
+    const zones = [...this.#floors[level].zones, ...this.#closed.filter((zone) => zone.level === level)];
+    Object.assign(this.#world, this.#floors[level], { zones }).dispatchEvent(new Event("changed"));
   }
 
   #update() {
@@ -99,5 +122,6 @@ export class FleetMap {
       const [left, top] = view.toScreen(...robot.pose);
       label(pen, robot.name, left, top + below, colour(tone(robot)));
     }
+    this.dispatchEvent(new Event("drawn"));
   }
 }

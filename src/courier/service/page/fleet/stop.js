@@ -24,13 +24,13 @@ export function showStop(link) {
 
   link.on("lost", ({ message }) => {
     showLink("lost", "No link");
-    showHeadline({ tone: "danger", title: "Link lost", detail: `${message} A stop may not get through.` }, false, false);
+    showHeadline({ tone: "danger", title: "Link lost", detail: `${message} A stop may not get through.` }, {});
   });
   link.on("state", (state) => {
     const heard = state.robots.filter(({ link }) => link === "ok");
     const canReset = heard.some(({ stopped }) => stopped);
     showLink("live", "Live");
-    showHeadline(headline(state), canReset, !canReset && heard.some(({ paused }) => paused));
+    showHeadline(headline(state), { reset: canReset, resume: !canReset && heard.some(({ paused }) => paused) });
   });
 }
 
