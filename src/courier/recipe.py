@@ -21,12 +21,23 @@ BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a ru
 ONLY_A_SHADOW = "Only the shadow has stopped: it cannot stop the robot. Use the robot's own stop button."
 
 
-class Crew(Frozen):
-    """The robots of a simulated fleet, and where they work."""
+class Outage(Frozen):
+    """A time for which a robot's link is down, on the fleet's clock."""
 
-    bays: tuple[tuple[float, float], ...]  # where each starts, on the ground floor
-    charges: tuple[float, ...]
-    served: tuple[tuple[float, float, int], ...]  # x, y and level. People and clutter are on the ways between these
+    robot: str
+    from_s: float
+    until_s: float | None  # None: for good
+
+
+class Crew(Frozen):
+    """The robots of a simulated fleet, where they work, and what goes wrong for them."""
+
+    bays: tuple[tuple[float, float], ...] = ()  # where each starts, on the ground floor
+    served: tuple[tuple[float, float, int], ...] = ()  # x, y and level. People and clutter are on a tour of these
+    strategy: str = "planner"
+    loss: float = Field(0.0, ge=0, le=1)  # the share of messages lost between the dispatcher and a robot
+    outages: tuple[Outage, ...] = ()
+    absent: float = Field(0.0, ge=0, le=1)  # the share of recipients who never come
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -10,12 +10,14 @@ from courier.cli import (
     deliver,
     doctor,
     estop,
+    fleet,
     identify,
     localize,
     mapping,
     markers,
     mcp,
     operate,
+    orders,
     robot,
     teleop,
     train,
@@ -36,6 +38,7 @@ for request in (operate.send, operate.status, operate.stop, operate.reset, opera
 for driving in (teleop.teleop, operate.autonomy):
     app.command()(driving)
 app.command()(operate.ground)
+app.command()(fleet.fleet)
 app.command()(mcp.mcp)
 app.command()(estop.estop_test)
 app.command()(bench_robots.standin)
@@ -48,9 +51,11 @@ app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
+bench.app.command("mcp")(mcp.bench)
 bench.app.command("doctor")(doctor.bench)
 bench.app.command("identify")(identify.bench)
 bench.app.command("robots")(bench_robots.bench)
 bench.app.command("planar")(train.bench_planar)
 app.add_typer(world.app, name="world")
+app.add_typer(orders.app, name="orders")
 app.add_typer(bench.app, name="bench")

@@ -113,7 +113,7 @@ def write_run_report(path: Path, title: str, scenario: Scenario, log: EpisodeLog
     def shown(key: str, pattern: str) -> str:
         return "" if result.get(key) is None else pattern.format(result[key])
 
-    page = _template("run.html").render(
+    page = template("run.html").render(
         title=title,
         success=result.get("delivered", result.get("success")),
         reason=result["reason"],
@@ -133,7 +133,7 @@ def write_suite_report(
     groups = {name: value for name, value in summary.items() if isinstance(value, Mapping) and value}
     compared = {name: group for name, group in groups.items() if all(isinstance(v, Mapping) for v in group.values())}
     pictured = [failure for failure in failures if _file_of(failure, "run.png")]
-    page = _template("suite.html").render(
+    page = template("suite.html").render(
         title=title,
         figures={name: value for name, value in summary.items() if name not in groups and name != "format"},
         groups={name: group for name, group in groups.items() if name not in compared},
@@ -333,7 +333,7 @@ def _label(key: object) -> str:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     loader = jinja2.PackageLoader("courier.evaluation")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters |= {"readable": _readable, "label": _label}

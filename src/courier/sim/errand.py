@@ -57,8 +57,12 @@ def make_errand(recipe: Recipe) -> Errand:
     ways = site_ways(recipe.world, recipe.profile.passing_radius_m)
     start, end, legs = _choose_route(ways, recipe)
     scenario = along_route(ways, legs, recipe.profile, draw_conditions(recipe.randomization, recipe.seed), recipe.seed)
-    broken = tuple(name for typed in recipe.broken for name in _doors_and_lifts(ways.world, typed))
-    return Errand(replace(scenario, broken=broken, charges=(recipe.charge,)), ways, start, end, legs)
+    scenario = replace(scenario, broken=broken_in(ways.world, recipe), charges=(recipe.charge,))
+    return Errand(scenario, ways, start, end, legs)
+
+
+def broken_in(world: World, recipe: Recipe) -> tuple[str, ...]:
+    return tuple(name for typed in recipe.broken for name in _doors_and_lifts(world, typed))
 
 
 def _doors_and_lifts(world: World, typed: str) -> set[str]:

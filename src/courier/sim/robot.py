@@ -107,6 +107,10 @@ class SimulatedRobot:
             readings.append(Bumper(now, self._pressed))
         return readings
 
+    def rest(self, seconds: float) -> None:
+        """Let time pass for the battery alone."""
+        self.battery.run(np.zeros(2), np.zeros(2), self._is_on_charger(), seconds)
+
     def _place_all(self) -> None:
         self._figures.place_all()
         self._traffic.place_all()

@@ -16,7 +16,7 @@ from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import Conditions, in_disc, stream
 from courier.sim.signs import board, hung_markers
 from courier.sim.site import displaced_levels, scatter_clutter
-from courier.world.model import Feature, Marker, World
+from courier.world.model import Feature, Marker, Place, World
 from courier.world.passages import Passage
 from courier.world.ways import Ways
 
@@ -52,8 +52,13 @@ class Scenario:
         return InitialPose(0.0, self.starts[robot].compose(error), covariance)
 
 
-def along_route(ways: Ways, legs: Sequence[Leg], profile: Profile, conditions: Conditions, seed: int) -> Scenario:
-    """A robot at the start of a route, facing roughly along it, with clutter and people on its way."""
+def along_route(
+    ways: Ways, legs: Sequence[Leg], profile: Profile, conditions: Conditions, seed: int, spared: Sequence[Place] = ()
+) -> Scenario:
+    """A robot at the start of a route, facing roughly along it, with clutter and people on its way.
+
+    Clutter keeps clear of the route's ends, the world's places, and those in `spared`.
+    """
     world, route = ways.world, polyline(legs)
     reachable = [place for place, ok in zip(world.places, ways.reachable(world.places), strict=True) if ok]
     dx, dy = points_along(route, np.array((2.0,)))[0] - route[0]
@@ -69,7 +74,8 @@ def along_route(ways: Ways, legs: Sequence[Leg], profile: Profile, conditions: C
     def solids_on(level: int) -> tuple[Feature, ...]:
         boards = (board(marker) for marker in markers if world.level_of(marker) == level)
         way = [leg for leg in legs if leg.level == level]
-        clutter = scatter_clutter(world.levels[level], polyline(way), stops(level), conditions, seed) if way else []
+        clear = np.vstack((stops(level), *(place.xy for place in spared if place.level == level)))
+        clutter = scatter_clutter(world.levels[level], polyline(way), clear, conditions, seed) if way else []
         return (*built[level].solids.features, *boards, *clutter)
 
     solids, *upstairs = map(solids_on, range(len(built)))

@@ -1,0 +1,207 @@
+"""`courier fleet`."""
+
+import math
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from courier.cli import options as o
+from courier.cli.deliver import STARTING
+from courier.cli.interruption import until_interrupted
+from courier.cli.orders import Dates, Learned, Start, Strategy
+from courier.cli.progress import Bar
+from courier.console.address import Address, parse_address
+from courier.errors import InputError, RunError, suggestion
+
+if TYPE_CHECKING:
+    from courier.evaluation.shift import Shift
+    from courier.fleet.dispatcher import Dispatcher
+    from courier.fleet.fleet import Robots
+    from courier.fleet.orderfile import Rejected
+    from courier.recipe import Outage
+
+MAX_ROBOTS, MAX_GRAPHS = 20, 6  # a graph is eight processes and 1.5 GB
+MAX_NAMED = 20
+WRITE_PERIOD_S = 10.0  # of orders.csv, on the wall
+
+RobotCount = Annotated[int, typer.Option(min=1, max=MAX_ROBOTS, help="How many robots.")]
+Charge = Annotated[float, typer.Option(min=0, max=1, help="Of each battery at the start, from 0 to 1.")]
+
+
+def fleet(
+    orders: Annotated[
+        Path | None,
+        typer.Argument(help="A CSV with pickup, dropoff, ready, deadline and weight. None implies --serve."),
+    ] = None,
+    robots: RobotCount = 2,
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="No ROS: one process, quick and repeatable.")
+    ] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Go on taking orders until Ctrl-C.")] = False,
+    world: o.World = "campus",
+    start: Start = None,
+    dates: Dates = None,
+    strategy: Strategy = "planner",
+    learned: Learned = None,
+    loss: Annotated[float, typer.Option(min=0, max=1, help="The share of fleet messages that is lost.")] = 0.0,
+    outage: Annotated[
+        list[str] | None, typer.Option(help="Cut a robot's link: robot2:60-180 in seconds, or robot2:60 for good.")
+    ] = None,
+    absent: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of recipients who never come. With 1, type codes yourself.")
+    ] = 0.0,
+    charge: Charge = 1.0,
+    broken: o.Broken = None,
+    pedestrians: o.Pedestrians = None,
+    randomize: o.Randomize = "default",
+    weather: o.Weather = None,
+    time_of_day: o.Time = None,
+    controller: o.Controller = None,
+    weights: o.Weights = None,
+    planner: o.Planner = None,
+    speed: o.Speed = None,
+    gui: o.Gui = False,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    params: o.Params = None,
+    domain: o.Domain = None,
+    console: o.Console = None,
+    out: o.Out = None,
+) -> None:
+    """Deliver a file of orders with several robots in one simulated world. Give the same --out again to go on."""
+    from courier.evaluation.shift import Shift, mustered
+    from courier.files import validate
+    from courier.fleet.dispatcher import Dispatcher
+    from courier.fleet.store import FILE_NAME, Store
+    from courier.recipe import Crew, make_recipe, robot_names
+    from courier.sim.errand import broken_in, site_ways
+
+    serve, names, address = serve or orders is None, robot_names(robots), parse_address(console)
+    pace = o.parse_speed(speed or ("max" if in_process and not (gui or serve) else "1"))
+    if robots > MAX_GRAPHS and not in_process:
+        raise InputError(f"At most {MAX_GRAPHS} robots run as ROS graphs. For more, give --in-process.")
+    outages = [_parse_outage(text, names) for text in outage or ()]
+    crew = validate(Crew, {"strategy": strategy, "loss": loss, "outages": outages, "absent": absent}, "options")
+    choices: Any = {"controller": controller, "weights": weights, "weather": weather, "time": time_of_day}
+    recipe = make_recipe(
+        world, seed, None, None, profile, settings, randomize, pedestrians, planner, params=params, **choices
+    )
+    recipe = recipe.model_copy(update={"broken": tuple(broken or ()), "charge": charge})
+    site = site_ways(recipe.world, recipe.profile.passing_radius_m).world
+    broken_in(site, recipe)  # a bad name is refused before any order is accepted
+    folder = o.out_folder(out, "fleet")
+    with Store(folder / FILE_NAME) as store:
+        if learned:
+            store.adopt_experience(learned)
+        dispatcher = Dispatcher(site, recipe.profile, store, names, strategy, seed)
+        rejected = _take_orders(dispatcher, orders, folder, start, dates, serve) if orders else []
+        shift, crash = Shift(mustered(recipe, dispatcher, crew), dispatcher), None
+        shift.recipe.save(folder)
+        try:
+            with _robots(shift, folder, in_process, pace, gui, domain) as started:
+                shift.begin(started)
+                _work(shift, address, pace if in_process else math.inf, serve, folder, rejected)
+        except RunError as error:
+            if not shift.has_begun:
+                raise
+            crash = error
+        result = shift.result() | ({"reason": str(crash)} if crash else {})
+        shift.save(folder, result, rejected)
+    _print_outcome(result, len(rejected), folder)
+    undelivered = result["statuses"].keys() - {"delivered", "cancelled"}
+    raise typer.Exit(1 if crash or rejected or undelivered or result["at_fault_contacts"] else 0)
+
+
+def _parse_outage(text: str, names: Sequence[str]) -> "Outage":
+    from courier.recipe import Outage
+
+    parts = re.fullmatch(r"(\w+):([0-9]{1,8})(?:-([0-9]{1,8}))?", text.strip())
+    if not parts or (parts[3] and int(parts[3]) <= int(parts[2])):
+        raise InputError(f"--outage takes a robot and seconds, as in robot2:60-180 or robot2:60, not '{text}'.")
+    if parts[1] not in names:
+        raise InputError(f"There is no robot '{parts[1]}'.{suggestion(parts[1], names)}")
+    return Outage(robot=parts[1], from_s=float(parts[2]), until_s=float(parts[3]) if parts[3] else None)
+
+
+def _take_orders(
+    dispatcher: "Dispatcher", path: Path, folder: Path, start: str | None, dates: str | None, serve: bool
+) -> list["Rejected"]:
+    from courier.fleet.orderfile import load_orders, write_orders
+
+    if path.resolve() == (folder / "orders.csv").resolve():
+        raise InputError(f"The results would overwrite {path}. Give another --out.")
+    loaded = load_orders(dispatcher, path, dispatcher.store.clock, start, dates)
+    write_orders(folder / "orders.csv", dispatcher.store, loaded.rejected)
+    unnamed = [f"And {len(loaded.rejected) - MAX_NAMED} more: see orders.csv."] * (len(loaded.rejected) > MAX_NAMED)
+    for line in (*loaded.notes, *loaded.rejected[:MAX_NAMED], *unnamed):
+        print(line, file=sys.stderr)
+    if not (loaded.orders or serve):
+        raise InputError(f"{path} has no order that the fleet can do.")
+    known = len(loaded.orders) - loaded.new
+    print(f"Orders accepted: {loaded.new}." + f" Already in {folder}: {known}." * bool(known), flush=True)
+    return loaded.rejected
+
+
+@contextmanager
+def _robots(
+    shift: "Shift", folder: Path, in_process: bool, pace: float, gui: bool, domain: int | None
+) -> Iterator["Robots"]:
+    if in_process:
+        from courier.evaluation.crew import CrewLockstep
+
+        with CrewLockstep(shift.recipe, shift.scenario, shift.overhear, gui) as lockstep:
+            yield lockstep
+    else:
+        from courier.ros.crew import crew_graphs
+
+        print(STARTING, file=sys.stderr)
+        flags = ["--speed", str(pace), *["--gui"] * gui]
+        with crew_graphs(shift.recipe, folder, domain, flags, shift.overhear) as graphs:
+            print(f"Ready in ROS domain {graphs.domain}, on loopback, under /robot1 and so on.")
+            yield graphs
+
+
+def _work(
+    shift: "Shift", address: Address, pace: float, serve: bool, folder: Path, rejected: Sequence["Rejected"]
+) -> None:
+    from courier.fleet.orderfile import write_orders
+    from courier.schedule import Metronome
+    from courier.service.server import serving
+
+    store, began, writes = shift.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
+    interrupted, told = until_interrupted(), 0
+    with serving(shift.fleet, address) as desk:
+        print(f"Console: {desk.url}", flush=True)
+        with Bar("Delivering") as bar:
+            while not interrupted() and (serve or not shift.is_over):
+                shift.step(may_hurry=pace == math.inf and not serve)
+                desk.attend()
+                for at, robot, text in shift.witness.events[told:]:
+                    print(f"At {at:.0f} s, {robot}: {text}", flush=True)
+                told, ended = len(shift.witness.events), len(store.orders) - len(store.open)
+                detail = f": {ended} of {len(store.orders)} orders have ended after {shift.fleet.now:.0f} s"
+                bar.show("Delivering", ended / max(1, len(store.orders)), detail)
+                if writes.due(time.monotonic()):
+                    write_orders(folder / "orders.csv", store, rejected)
+                if (ahead_s := began + (shift.fleet.now - shift.began_at) / pace - time.monotonic()) > 0:
+                    time.sleep(ahead_s)
+
+
+def _print_outcome(result: dict[str, Any], rejected: int, folder: Path) -> None:
+    others = {status: count for status, count in result["statuses"].items() if status != "delivered"}
+    others |= {"rejected": rejected} if rejected else {}
+    print(
+        f"Delivered {result['delivered']} of {result['orders'] + rejected} in {result['sim_seconds']:.0f} s, "
+        f"{result['late']} of them late, with {result['contacts']} contacts."
+        + "".join(f" {status.capitalize()}: {count}." for status, count in others.items())
+    )
+    if result["reason"]:
+        print(f"It ended early: {result['reason'].rstrip('.')}. To go on, run it again with --out {folder}")
+    print(f"Report: {folder / 'report.html'}")

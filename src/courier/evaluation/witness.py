@@ -1,0 +1,140 @@
+"""What really happened to a fleet's robots. Both hosts feed it the same messages."""
+
+import math
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from courier.files import write_csv
+from courier.geometry import Array, Pose, length
+from courier.messages import MissionStatus, Phase, SafetyMode, SafetyState
+from courier.motion.footprint import corners
+from courier.readings import Battery, Message
+from courier.schedule import Metronome
+from courier.sim.scenario import Scenario
+from courier.sim.truth import Truth
+
+HEARD = (Truth, Battery, MissionStatus, SafetyState)
+COLUMNS = ("t", "x", "y", "yaw", "v", "w", "level", "charge")
+TRACK_PERIOD_S, PEOPLE_PERIOD_S = 0.2, 0.5
+TOUCHING_M = 0.2  # a contact this near to another robot is put down to it: the two truths may be a tick or two apart
+NEAR_M, STANDING_M = 3.0, 1.0
+UNDER_WAY = (Phase.TO_PICKUP, Phase.TO_DROPOFF, Phase.RETURNING, Phase.TO_CHARGER, Phase.TO_GOAL)
+
+
+class Event(NamedTuple):
+    at: float
+    robot: str
+    text: str
+
+
+@dataclass
+class Record:
+    """Of one robot."""
+
+    truth: Truth | None = None
+    status: MissionStatus = field(default_factory=lambda: MissionStatus(0.0))
+    latched: str = ""  # the cause of its emergency stop
+    charge: float = math.nan
+    least_charge: float = math.inf
+    robot_contacts: int = 0
+    hazard: str = ""  # the first that it was over
+    longest_standstill_s: float = 0.0  # within a metre of one spot, with somewhere to go
+    phases: list[tuple[float, Phase]] = field(default_factory=list)
+    anchor: tuple[float, Pose] = (0.0, Pose(math.inf, math.inf))
+    rows: "array[float]" = field(default_factory=lambda: array("f"))
+    samples: Metronome = field(default_factory=lambda: Metronome(TRACK_PERIOD_S))
+
+    @property
+    def track(self) -> Array:
+        """Rows by `COLUMNS`."""
+        return np.array(self.rows, float).reshape(-1, len(COLUMNS))
+
+
+class Witness:
+    def __init__(self, scenario: Scenario, names: Iterable[str]) -> None:
+        self._world, self._body = scenario.world, scenario.profile.body
+        self.records = {name: Record() for name in names}
+        self.events: list[Event] = []
+        self.least_gap_m = math.inf  # between two robots' bodies
+        self._people, self._people_samples = array("f"), Metronome(PEOPLE_PERIOD_S)
+
+    def add(self, robot: str, message: Message, now: float) -> None:
+        record = self.records[robot]
+        match message:
+            case Truth():
+                self._follow(robot, message, now)
+            case Battery():
+                record.charge, record.least_charge = message.charge, min(record.least_charge, message.charge)
+            case MissionStatus():
+                if (message.job, message.phase) != (record.status.job, record.status.phase):
+                    record.phases.append((now, message.phase))
+                    if message.phase is Phase.FAILED:
+                        self.note(now, robot, f"gave up a task: {message.reason}")
+                record.status = message
+            case SafetyState():
+                latched = message.cause if message.mode is SafetyMode.EMERGENCY_STOP else ""
+                if latched and not record.latched:
+                    self.note(now, robot, f"emergency stop: {message.reason}")
+                record.latched = latched
+
+    def note(self, now: float, robot: str, text: str) -> None:
+        self.events.append(Event(now, robot, text))
+
+    def _follow(self, robot: str, truth: Truth, now: float) -> None:
+        record = self.records[robot]
+        before, record.truth, gap_m = record.truth or truth, truth, self._gap_m(robot, truth)
+        self.least_gap_m = min(self.least_gap_m, gap_m)
+        if truth.contacts > before.contacts:
+            ours = truth.at_fault_contacts > before.at_fault_contacts  # as any with another robot is
+            record.robot_contacts += (with_robot := ours and gap_m < TOUCHING_M)
+            self.note(now, robot, "contact with a robot" if with_robot else f"contact, {'not ' * (not ours)}at fault")
+        is_under_way = record.status.phase in UNDER_WAY and not record.status.paused
+        if not is_under_way or truth.pose.distance(record.anchor[1]) > STANDING_M:
+            record.anchor = now, truth.pose
+        record.longest_standstill_s = max(record.longest_standstill_s, now - record.anchor[0])
+        if record.samples.due(now):
+            record.rows.extend((now, *truth.pose, *truth.twist, truth.level, record.charge))
+            hazards = self._world.levels[truth.level].hazards
+            if not record.hazard and len(entered := hazards.index.query(self._outline(truth), "intersects")):
+                record.hazard = hazards.features[entered[0]].kind
+                self.note(now, robot, f"entered ground that is mapped as {record.hazard}")
+        if robot == next(iter(self.records)) and self._people_samples.due(now):
+            times = np.full(len(truth.people_ids), now)
+            self._people.extend(np.column_stack((times, truth.people_ids, truth.people_positions)).ravel().tolist())
+
+    def _gap_m(self, robot: str, truth: Truth) -> float:
+        others = (record.truth for name, record in self.records.items() if name != robot and record.truth)
+        near = (other for other in others if other.level == truth.level and other.pose.distance(truth.pose) < NEAR_M)
+        return min((self._outline(truth).distance(self._outline(other)) for other in near), default=math.inf)
+
+    def _outline(self, truth: Truth) -> shapely.Polygon:
+        return shapely.Polygon(corners(np.array([truth.pose]), *self._body.half_size)[0])
+
+    def figures(self) -> dict[str, dict[str, Any]]:
+        """For each robot that has been seen."""
+        return {
+            name: {
+                "distance_m": round(length(record.track[:, 1:3]), 1),
+                "contacts": record.truth.contacts,
+                "at_fault_contacts": record.truth.at_fault_contacts,
+                "robot_contacts": record.robot_contacts,
+                "entered_hazards": int(bool(record.hazard)),
+                "least_charge": round(min(record.least_charge, 1.0), 3),
+                "longest_standstill_s": round(record.longest_standstill_s, 1),
+            }
+            for name, record in self.records.items()
+            if record.truth
+        }
+
+    def save(self, folder: Path) -> None:
+        rows = ((name, *row) for name, record in self.records.items() for row in record.track.round(3).tolist())
+        write_csv(folder / "trajectory.csv", ("robot", *COLUMNS), rows)
+        people = np.array(self._people, float).reshape(-1, 4).round(2)
+        rows = ((t, int(person), x, y) for t, person, x, y in map(np.ndarray.tolist, people))
+        write_csv(folder / "people.csv", ("t", "id", "x", "y"), rows)
