@@ -21,6 +21,8 @@ def read(folder, content):
         ("- 1", "must hold 'key: value' lines"),
         ("a: 1\nb: [2\n", "line 3 is not valid YAML"),
         ("a:\n\tb: 1", "line 2 .* spaces, not tabs"),
+        ("```yaml\na: 1\n```\n", "line 1 .* backticks"),
+        ("a:\xa01\nb: 2\n".encode(), "no-break spaces"),
         ("a: 1\na: 2\n", "line 2 .* 'a' is given twice"),
         (b"a: caf\xe9 noir", "cannot be read as YAML"),
         ("a: !!bool maybe", "cannot be read as YAML"),

@@ -37,6 +37,9 @@ def test_a_bad_setting_stops_start_up(tmp_path, text, message):
         ("mass_kg", "mas_kg", "unknown key 'body.mas_kg'. Did you mean 'mass_kg'"),
         ("width_px", "widht_px", "unknown key 'camera.widht_px'. Did you mean 'width_px'"),
         ("name: courier", "", "'name' is missing"),
+        ("wheel_track_m: 0.48", "wheel_track_m: 480", "body.wheel_track_m: .* 2.5"),
+        ("turn_rate_rps: 1.8", "turn_rate_rps: 100", "limits.turn_rate_rps: .* 10"),
+        ("range_min_m: 0.1", "range_min_m: 100", "lidar: range_min_m must be less"),
     ],
 )
 def test_a_bad_profile_stops_start_up(tmp_path, right, wrong, message):

@@ -19,6 +19,11 @@ from courier.errors import InputError, suggestion
 MAX_YAML_BYTES = 30_000_000
 MAX_YAML_DEPTH = 20
 MAX_YAML_VALUES = 3_000_000
+_YAML_SLIPS = {
+    b"\n\t": " Indent with spaces, not tabs.",
+    b"```": " Remove the lines of backticks that came with it.",
+    "\N{NO-BREAK SPACE}".encode(): " It has no-break spaces, as text from a web page does: retype them.",
+}
 
 
 class Frozen(pydantic.BaseModel):
@@ -104,7 +109,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if b"\n\t" in text else ""
+        hint = "".join(advice for sign, advice in _YAML_SLIPS.items() if sign in text)
         raise InputError(f"{path}{line} is not valid YAML: {error.problem}.{hint}") from None
     except (yaml.YAMLError, OSError, ValueError, LookupError, AttributeError) as error:  # as from `!!bool maybe`
         raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from None

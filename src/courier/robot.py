@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -24,8 +24,8 @@ class Body(Frozen):
     height_m: PositiveFloat
     mass_kg: PositiveFloat
     max_payload_kg: NonNegativeFloat
-    wheel_radius_m: PositiveFloat
-    wheel_track_m: PositiveFloat
+    wheel_radius_m: float = Field(gt=0, le=0.5)  # bounds such as these catch millimetres and degrees
+    wheel_track_m: float = Field(gt=0, le=2.5)
     wheel_torque_nm: PositiveFloat
     battery_wh: PositiveFloat
 
@@ -41,8 +41,8 @@ class Body(Frozen):
 
 class Limits(Frozen):
     speed_mps: float = Field(gt=0, le=3)
-    reverse_mps: NonNegativeFloat
-    turn_rate_rps: PositiveFloat
+    reverse_mps: float = Field(ge=0, le=3)
+    turn_rate_rps: float = Field(gt=0, le=10)
     acceleration_mps2: PositiveFloat
     deceleration_mps2: PositiveFloat
     turn_acceleration_rps2: PositiveFloat
@@ -54,8 +54,8 @@ class Envelope(Frozen):
     braking_mps2: PositiveFloat
     min_friction: PositiveFloat
     max_delay_s: float = Field(ge=0, le=1)
-    margin_m: NonNegativeFloat
-    watchdog_s: PositiveFloat
+    margin_m: float = Field(ge=0, le=1)
+    watchdog_s: float = Field(gt=0, le=10)
 
 
 class Mount(Frozen):
@@ -126,6 +126,12 @@ class Lidar(Mount):
     latency_s: float = Field(default=0.0, ge=0, le=1)  # how old a scan's stamp may be when it arrives
     zero_is_no_return: bool = False  # as some cheap lidars report open space. Otherwise 0 tells nothing
     far_is_no_return: bool = False  # likewise for a finite range beyond the scan's own maximum
+
+    @model_validator(mode="after")
+    def _sees_something(self) -> Self:
+        if self.range_min_m >= self.range_max_m:
+            raise ValueError("range_min_m must be less than range_max_m")
+        return self
 
 
 class Wheels(Frozen):
