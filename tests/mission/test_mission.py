@@ -5,7 +5,7 @@ import pytest
 
 from courier.errors import InputError
 from courier.geometry import Pose
-from courier.messages import Estimate, GoalRequest, Health, Leg, Phase, Route
+from courier.messages import Estimate, GoalRequest, Health, Leg, Phase, Route, SafetyMode, SafetyState
 from courier.mission.mission import Mission, Order
 from courier.rehearsal import EMPTY_WORLD
 from courier.robot import load_profile
@@ -53,6 +53,12 @@ def test_a_delivery_collects_locks_drives_and_opens_for_the_code():
     assert (robot.stand(20, 1), robot.compartment.locked) == (Phase.AWAITING_CODE, True)
     assert robot.mission.open("2468", robot.now)[0]
     assert (robot.stand(20, 1), robot.compartment.locked) == (Phase.DONE, False)
+
+
+@pytest.mark.parametrize(("shadow", "phase"), [(False, Phase.FAILED), (True, Phase.TO_DROPOFF)])
+def test_a_shadow_does_not_take_the_real_drivers_rest_for_a_stall(loaded, shadow, phase):
+    loaded.mission.observe(SafetyState(loaded.now, SafetyMode.CLEAR, "", "", 1.0, shadow=shadow), loaded.now)
+    assert (loaded.stand(9, 130), loaded.status.recoveries == 0) == (phase, shadow)
 
 
 def test_guessing_is_limited_and_the_code_is_never_shown(loaded):

@@ -22,10 +22,11 @@ from commands import courier, finish, read_until, start
 from courier import messages as m
 from courier import readings as r
 from courier.errors import InputError
-from courier.files import share
+from courier.files import share, write_yaml
 from courier.geometry import Pose
 from courier.geometry import Twist as Planar
 from courier.parameters import parameters_of
+from courier.recipe import load_recipe
 from courier.recordings.bag import Bag
 from courier.robot import Mount, Profile, load_profile
 from courier.ros import fields, stop_recorder
@@ -243,10 +244,18 @@ def test_rviz_shows_only_topics_that_exist_with_a_qos_that_matches():
         assert (topic["Durability Policy"] == "Transient Local") == (known[topic["Value"]].sent_with is LATCHED)
 
 
-def test_with_no_base_it_names_what_it_waits_for_and_ends_cleanly(context, tmp_path):
-    options = "--profile", "jackal", "--namespace", "j1", "--domain", context.get_domain_id(), "--out", tmp_path
-    robot = start("robot", *options, "--ros-args", "-p", "control.samples:=300", home=tmp_path)
-    waiting = read_until(robot.stdout, "Waiting for the base")
-    robot.terminate()
-    assert (finish(robot).returncode, "platform/odom, sensors/lidar2d_0/scan" in waiting) == (0, True)
-    assert yaml.safe_load((tmp_path / "settings.yaml").read_text())["settings"]["control"]["samples"] == 300
+def test_it_waits_for_a_late_base_fits_itself_to_it_and_starts_on_the_floor_of_its_place(context, keep, tmp_path):
+    write_yaml(path := tmp_path / "burger.yaml", BURGER.model_dump(mode="json"))
+    options = "--profile", path, "--domain", context.get_domain_id(), "--world", "campus", "--from", "Physics Lab"
+    robot = start("robot", *options, "--out", tmp_path, "--ros-args", "-p", "control.samples:=300", home=tmp_path)
+    try:
+        waiting = read_until(robot.stdout, "Waiting for the base")
+        base, ear, floors = keep(Base(context)), keep(CourierNode("ear", BURGER, context=context)), []
+        ear.listen(m.Floor, floors.append)
+        until(lambda: floors, base.speak, lambda: ear.spin_until(bool, 0.02))
+    finally:
+        robot.terminate()
+    assert (finish(robot).returncode, floors[0].level) == (0, 1)
+    assert "nothing is arriving on odom, scan; a base on another computer" in waiting
+    recipe = load_recipe(tmp_path / "settings.yaml")
+    assert (recipe.settings.control.samples, recipe.profile.ros.frames.odom) == (300, "tb/odom")

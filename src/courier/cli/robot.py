@@ -16,11 +16,10 @@ from courier.console.address import URL_FILE
 from courier.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from courier.geometry import Pose
     from courier.recipe import Recipe
+    from courier.ros.deployment import Start
 
 NO_MAP = "open"
-PATIENCE_S = 1e6  # in shadow mode the robot's standing still is no stall: it is someone else's doing
 
 say = partial(print, flush=True)
 
@@ -64,16 +63,15 @@ def robot(
     choices: dict[str, Any] = {"controller": controller, "weights": weights, "planner": planner, "mapping": mapping}
     choices |= {"ros": ros | ({"shadow": True} if shadow else {}), "params": params, "params_files": params_files}
     recipe = make_recipe(world or NO_MAP, seed, start, None, profile, settings, "none", **choices)
-    stack = recipe.settings.changed(mission={"stall_s": PATIENCE_S}) if shadow else recipe.settings
-    recipe = recipe.model_copy(update={"on_robot": True, "network": network, "settings": stack})
-    pose = None if mapping else _start_pose(recipe, start or (None if world else "0,0"), heading)
+    recipe = recipe.model_copy(update={"on_robot": True, "network": network})
+    placed = None if mapping else _start(recipe, start or (None if world else "0,0"), heading)
     folder = o.out_folder(out, "shadow" if shadow else "robot")
 
     graph = Graph("robot", _unless_running(recipe, folder), domain, flags)
     with console_notes(folder, "robot --profile " + profile), joined(domain, network) as context:
         reach = "open to the network" if network else "on loopback"
         say(f"Looking for the base under /{recipe.profile.ros.namespace} in ROS domain {domain}, {reach}.")
-        deployment = Deployment(context, recipe, folder, pose, say)
+        deployment = Deployment(context, recipe, folder, placed, say)
         deployment.first_look()
         say(STARTING)
         with graph:
@@ -90,15 +88,19 @@ def _unless_running(recipe: "Recipe", folder: Path) -> Path:
     return recipe.save(folder)
 
 
-def _start_pose(recipe: "Recipe", start: str | None, heading_deg: float) -> "Pose | None":
+def _start(recipe: "Recipe", start: str | None, heading_deg: float) -> "Start | None":
     from courier.geometry import Pose
+    from courier.ros.deployment import Start
     from courier.world.load import load_world
     from courier.world.places import find_place
 
     if not math.isfinite(heading_deg) or (heading_deg and not start):
         raise InputError("--heading takes a number of degrees, and goes with --from.")
     world = load_world(recipe.world)  # so that a bad one is refused before any node starts
-    return Pose(*find_place(world, start).xy, math.radians(heading_deg)) if start else None
+    if not start:
+        return None
+    place = find_place(world, start)
+    return Start(place.level, Pose(place.x, place.y, math.radians(heading_deg)))
 
 
 def _welcome(recipe: "Recipe", folder: Path, domain: int) -> None:

@@ -152,6 +152,8 @@ class Mission:
             self._since = now
             travel.hold(now)
         elif self._stops:
+            if self._safety.shadow:  # whether the robot gets on is someone else's doing
+                travel.hold(now)
             self._work(now)
 
         status, goal = self._status(now), Goal(now) if self._paused else travel.goal(now)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import rclpy
@@ -10,7 +11,7 @@ import rclpy
 from courier.console.address import URL_FILE
 from courier.errors import NodeDied
 from courier.geometry import Pose
-from courier.messages import STILL, BaseCommand, Estimate, Health, InitialPose, SafetyMode, SafetyState
+from courier.messages import STILL, BaseCommand, Estimate, Floor, Health, InitialPose, SafetyMode, SafetyState
 from courier.recipe import Recipe
 from courier.ros.graph import Graph
 from courier.ros.lookout import Lookout, differences
@@ -21,17 +22,23 @@ MOUNTS_S = 3.0  # after the sensors, for tf_static
 LOOK_PERIOD_S = 0.25
 LAST_WORD_S = 1.0
 WAITING, HEARD = "Waiting for the base", "The base is there."
+BEYOND_LOOPBACK = "a base on another computer, or on other middleware, needs --network"
 START_COVARIANCE = np.diag((0.2, 0.2, 0.15)) ** 2
+
+
+class Start(NamedTuple):
+    level: int
+    pose: Pose
 
 
 class Deployment:
     def __init__(
-        self, context: rclpy.Context, recipe: Recipe, folder: Path, start: Pose | None, say: Callable[[str], None]
+        self, context: rclpy.Context, recipe: Recipe, folder: Path, start: Start | None, say: Callable[[str], None]
     ) -> None:
         """`start` is where the robot stands on the map, if the user knows."""
         self._recipe, self._folder, self._start, self._say = recipe, folder, start, say
         self._lookout = Lookout(context, recipe.profile)
-        self._lookout.speak((InitialPose,))
+        self._lookout.speak((Floor, InitialPose))
         self._said: dict[str, str] = {}
         self._heard_at: float | None = None
 
@@ -61,7 +68,8 @@ class Deployment:
                     lookout.forget()
                     ready = False
                 self._tell_of_the_base()
-                self._tell_start()
+                if known:  # or nodes that are about to start again might use it up
+                    self._tell_start()
                 if ready:
                     self._tell_of_the_nodes()
                 elif ready := known and self._is_up(graph):
@@ -93,16 +101,17 @@ class Deployment:
 
     def _tell_start(self) -> None:
         """Until localization has taken it. A robot's first position is no later position, so never again after that."""
-        lookout = self._lookout
-        if self._start and lookout.has_heard(Estimate) and lookout.latest(Estimate).health is not Health.LOST:
+        start, estimate = self._start, self._lookout.heard(Estimate)
+        if not start or (estimate and estimate.health is not Health.LOST and estimate.level == start.level):
             self._start = None
-        if self._start:
-            lookout.publish(InitialPose(time.time(), self._start, START_COVARIANCE))
+            return
+        self._lookout.publish(Floor(time.time(), start.level))
+        self._lookout.publish(InitialPose(time.time(), start.pose, START_COVARIANCE))
 
     def _tell_of_the_base(self) -> None:
         lookout = self._lookout
         if lookout.unheard:
-            self._news("base", f"{WAITING}: {lookout.awaited()}.")
+            self._news("base", f"{WAITING}: {lookout.awaited('' if self._recipe.network else BEYOND_LOOPBACK)}.")
         elif self._said.get("base", "").startswith(WAITING):
             self._news("base", HEARD)
         elif lookout.unplaced and self._knows_the_base():

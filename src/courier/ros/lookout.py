@@ -76,8 +76,8 @@ class Lookout(Client):
                 changes[key] = placed(mount, frame, pose).model_dump()
         return self._profile.changed(ros={"frames": {"odom": odom, "base": base}}, **changes)
 
-    def awaited(self) -> str:
-        """What it still waits for, and where else in the domain such messages are."""
+    def awaited(self, advice: str = "") -> str:
+        """What it still waits for, and where else such messages are. `advice` is for when it sees no base at all."""
         hints = []
         for kind in self.unheard:
             topic = self.topics[kind][0]
@@ -85,6 +85,8 @@ class Lookout(Client):
             fitting = (name for name, types in self.get_topic_names_and_types() if wanted in types and name != own)
             if others := [name for name in fitting if self.count_publishers(name)]:
                 hints.append(f"there is {topic.ros_type.__name__} on {', '.join(others[:3])}")
+        if advice and not (hints or self._firsts):
+            hints.append(advice)
         return "; ".join((self.silence(self.unheard), *hints))
 
 

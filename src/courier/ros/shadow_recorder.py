@@ -7,8 +7,8 @@ from typing import Any
 
 from rclpy.serialization import deserialize_message
 
-from courier.messages import BaseCommand, GoalRequest, InitialPose, SafetyState
-from courier.readings import Estop, Odometry
+from courier.messages import BaseCommand, Floor, GoalRequest, InitialPose, PassageState, SafetyState
+from courier.readings import Estop, Ground, Illuminance, Odometry, Supervisor, Visibility
 from courier.robot import Profile
 from courier.ros.base_messages import command_from_ros
 from courier.ros.recorder import Entry, Recorder
@@ -16,6 +16,8 @@ from courier.ros.recorder import Entry, Recorder
 TABLE = "shadow.csv"
 COLUMNS = ("t", "would_v", "would_w", "commanded_v", "commanded_w", "v", "w", "mode", "cause")
 FRESH_S = 0.5  # older than this, a command or a reading leaves its columns empty
+# What the real driver is told, the shadow is told too.
+RELAYED = (GoalRequest, InitialPose, Floor, Estop, Supervisor, Ground, Visibility, Illuminance, PassageState)
 
 
 class ShadowRecorder(Recorder):
@@ -24,7 +26,7 @@ class ShadowRecorder(Recorder):
         self._path = folder / TABLE
         self._commanded: Entry | None = None
         self._latest: dict[type, Entry] = {}
-        for kind in (GoalRequest, InitialPose, Estop):  # what the real driver is told, the shadow is told too
+        for kind in RELAYED:
             topic = self.topics[kind][0]
             inward = self.create_publisher(topic.ros_type, topic.name, topic.sent_with)
             self.create_subscription(
