@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field
 
@@ -34,6 +35,7 @@ class Crew(Frozen):
 
     bays: tuple[tuple[float, float], ...] = ()  # where each starts, on the ground floor
     served: tuple[tuple[float, float, int], ...] = ()  # x, y and level. People and clutter are on a tour of these
+    charges: tuple[Annotated[float, Field(ge=0, le=1)], ...] = (1.0,)  # at the start, repeated as needed
     strategy: str = "planner"
     loss: float = Field(0.0, ge=0, le=1)  # the share of messages lost between the dispatcher and a robot
     outages: tuple[Outage, ...] = ()

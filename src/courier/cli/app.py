@@ -4,7 +4,9 @@ import typer
 
 from courier.cli import (
     bench,
+    bench_compare,
     bench_finding,
+    bench_fleet,
     bench_fusion,
     bench_robots,
     deliver,
@@ -52,10 +54,12 @@ app.command("map")(mapping.map_bag)
 for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
     bench.app.command(name)(suite.bench)
 bench.app.command("mcp")(mcp.bench)
+bench.app.command("fleet")(bench_fleet.bench)
 bench.app.command("doctor")(doctor.bench)
 bench.app.command("identify")(identify.bench)
 bench.app.command("robots")(bench_robots.bench)
 bench.app.command("planar")(train.bench_planar)
+bench.app.command()(bench_compare.compare)
 app.add_typer(world.app, name="world")
 app.add_typer(orders.app, name="orders")
 app.add_typer(bench.app, name="bench")

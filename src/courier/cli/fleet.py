@@ -31,7 +31,6 @@ MAX_NAMED = 20
 WRITE_PERIOD_S = 10.0  # of orders.csv, on the wall
 
 RobotCount = Annotated[int, typer.Option(min=1, max=MAX_ROBOTS, help="How many robots.")]
-Charge = Annotated[float, typer.Option(min=0, max=1, help="Of each battery at the start, from 0 to 1.")]
 
 
 def fleet(
@@ -56,7 +55,10 @@ def fleet(
     absent: Annotated[
         float, typer.Option(min=0, max=1, help="The share of recipients who never come. With 1, type codes yourself.")
     ] = 0.0,
-    charge: Charge = 1.0,
+    charge: Annotated[
+        list[float] | None,
+        typer.Option(min=0, max=1, help="At the start, from 0 to 1: once for all, or for each robot."),
+    ] = None,
     broken: o.Broken = None,
     pedestrians: o.Pedestrians = None,
     randomize: o.Randomize = "default",
@@ -88,12 +90,13 @@ def fleet(
     if robots > MAX_GRAPHS and not in_process:
         raise InputError(f"At most {MAX_GRAPHS} robots run as ROS graphs. For more, give --in-process.")
     outages = [_parse_outage(text, names) for text in outage or ()]
-    crew = validate(Crew, {"strategy": strategy, "loss": loss, "outages": outages, "absent": absent}, "options")
+    troubles = {"loss": loss, "outages": outages, "absent": absent, "charges": charge or [1.0]}
+    crew = validate(Crew, {"strategy": strategy, **troubles}, "options")
     choices: Any = {"controller": controller, "weights": weights, "weather": weather, "time": time_of_day}
     recipe = make_recipe(
         world, seed, None, None, profile, settings, randomize, pedestrians, planner, params=params, **choices
     )
-    recipe = recipe.model_copy(update={"broken": tuple(broken or ()), "charge": charge})
+    recipe = recipe.model_copy(update={"broken": tuple(broken or ())})
     site = site_ways(recipe.world, recipe.profile.passing_radius_m).world
     broken_in(site, recipe)  # a bad name is refused before any order is accepted
     folder = o.out_folder(out, "fleet")

@@ -6,7 +6,7 @@ from typing import Self
 from courier.fleet.fleet import Reply
 from courier.fleet.link import BRIEF_PERIOD_S
 from courier.messages import Floor
-from courier.readings import Estop, Message
+from courier.readings import Message
 from courier.recipe import Recipe
 from courier.sim.errand import site_ways
 from courier.sim.scenario import Scenario
@@ -69,8 +69,8 @@ class CrewLockstep:
     def brief(self, robot: str, brief: Brief, answer: Callable[[Report], None]) -> None:
         answer(self.stacks[robot].mission.brief(brief, self.simulator.now))
 
-    def stop(self, robot: str) -> None:
-        self._queued[robot] += Estop(0.0, True), Estop(0.0, False)
+    def tell(self, robot: str, message: Message) -> None:
+        self._queued[robot].append(message)
 
     def reset(self, robot: str, reply: Reply) -> None:
         reply(*self.stacks[robot].gate.reset(self.simulator.now))

@@ -24,6 +24,7 @@ COLUMNS = ("t", "x", "y", "yaw", "v", "w", "level", "charge")
 TRACK_PERIOD_S, PEOPLE_PERIOD_S = 0.2, 0.5
 TOUCHING_M = 0.2  # a contact this near to another robot is put down to it: the two truths may be a tick or two apart
 NEAR_M, STANDING_M = 3.0, 1.0
+REMARKABLE_S = 45.0  # a standstill that is longer than a turn at a lift
 UNDER_WAY = (Phase.TO_PICKUP, Phase.TO_DROPOFF, Phase.RETURNING, Phase.TO_CHARGER, Phase.TO_GOAL)
 
 
@@ -44,7 +45,8 @@ class Record:
     least_charge: float = math.inf
     robot_contacts: int = 0
     hazard: str = ""  # the first that it was over
-    longest_standstill_s: float = 0.0  # within a metre of one spot, with somewhere to go
+    standing_s: float = 0.0  # within a metre of one spot, with somewhere to go
+    longest_standstill_s: float = 0.0
     phases: list[tuple[float, Phase]] = field(default_factory=list)
     anchor: tuple[float, Pose] = (0.0, Pose(math.inf, math.inf))
     rows: "array[float]" = field(default_factory=lambda: array("f"))
@@ -97,7 +99,10 @@ class Witness:
         is_under_way = record.status.phase in UNDER_WAY and not record.status.paused
         if not is_under_way or truth.pose.distance(record.anchor[1]) > STANDING_M:
             record.anchor = now, truth.pose
-        record.longest_standstill_s = max(record.longest_standstill_s, now - record.anchor[0])
+        stood_s, record.standing_s = record.standing_s, now - record.anchor[0]
+        record.longest_standstill_s = max(record.longest_standstill_s, record.standing_s)
+        if stood_s < REMARKABLE_S <= record.standing_s:
+            self.note(now, robot, f"has stood for {REMARKABLE_S:.0f} s: {record.status.reason or 'it gets no further'}")
         if record.samples.due(now):
             record.rows.extend((now, *truth.pose, *truth.twist, truth.level, record.charge))
             hazards = self._world.levels[truth.level].hazards

@@ -9,7 +9,8 @@ from typing import Protocol
 
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.link import BRIEF_PERIOD_S, Link
-from courier.messages import Phase
+from courier.messages import Phase, Site
+from courier.readings import Estop, Message
 from courier.schedule import Metronome
 from courier.tasks import Action, Brief, Report
 
@@ -31,8 +32,8 @@ class Robots(Protocol):
     def brief(self, robot: str, brief: Brief, answer: Callable[[Report], None]) -> None:
         """From here on, no answer may come to an earlier brief."""
 
-    def stop(self, robot: str) -> None:
-        """Press its emergency stop, and let go."""
+    def tell(self, robot: str, message: Message) -> None:
+        """Publish an `Estop` or a `Site` to it."""
 
     def reset(self, robot: str, reply: Reply) -> None: ...
 
@@ -51,6 +52,7 @@ class Fleet:
         self._began_at = dispatcher.store.clock
         self._briefs, self._presses = Metronome(BRIEF_PERIOD_S), Metronome(PRESS_PERIOD_S)
         self._pressed_at: dict[str, float] = {}  # for each robot that has yet to confirm a stop
+        self._untold: dict[str, Site] = {}  # a latched topic is sent again until it has arrived
         self._is_idle = False
 
     @property
@@ -63,6 +65,8 @@ class Fleet:
             self._press()
         if self._briefs.due(now):
             for name in self._names:
+                if name in self._untold and self.link.carries(name):
+                    self.robots.tell(name, self._untold.pop(name))
                 if self.link.carries(name):
                     self.robots.brief(name, self.dispatcher.brief(name, now), partial(self._hear, name, now))
             self.dispatcher.step(now)
@@ -83,7 +87,11 @@ class Fleet:
 
     def _press(self) -> None:
         for robot in filter(self.link.carries, self._pressed_at):
-            self.robots.stop(robot)
+            self.robots.tell(robot, Estop(0.0, True))
+            self.robots.tell(robot, Estop(0.0, False))  # the gate has latched, and a held button would bar its reset
+
+    def show_site(self, site: Site) -> None:
+        self._untold = dict.fromkeys(self._names, site)
 
     def reset(self, robot: str, reply: Reply) -> None:
         if robot in self._pressed_at:

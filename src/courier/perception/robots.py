@@ -6,7 +6,6 @@ Here each counts on only half of it.
 
 import math
 from collections.abc import Iterator
-from dataclasses import astuple
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class Robots:
         driving = norms(robots.velocities) > WALKING_MPS
         # Seen end on, a robot passes for a person too.
         doubles = (norms(people.positions[:, None] - robots.positions[driving]) < body.width_m / 2).any(axis=1)
-        rows = zip(astuple(people)[1:], astuple(robots)[1:], strict=True)
+        rows = zip([*vars(people).values()][1:], [*vars(robots).values()][1:], strict=True)
         everyone = People(people.stamp, *(np.concatenate((one[~doubles], other[driving])) for one, other in rows))
         return np.where(np.isin(ours, robots.ids[driving]), ours, owners), everyone
 

@@ -20,6 +20,8 @@ from courier.threads import ONE_THREAD
 MODES = {
     "sim": ("sim", *SCHEDULE, "console"),
     "deliver": ("sim", *SCHEDULE, "console", "recorder"),
+    "fleet": ("sim", *SCHEDULE, "recorder"),  # its first robot, with the world that all share
+    "crew": (*SCHEDULE, "recorder"),  # and each of the others
     "stoptest": (*SCHEDULE,),  # the rig plays the base
     "robot": (*SCHEDULE, "console", "recorder"),
 }

@@ -36,9 +36,11 @@ def build_node(options: argparse.Namespace) -> CourierNode:
         case "sim":
             from courier.ros.sim_node import SimNode
             from courier.sim.errand import make_errand
+            from courier.sim.tour import crew_scenario
 
-            scenario, stages = make_errand(recipe).scenario, running(recipe.settings)
-            return SimNode(scenario, stages, options.speed, options.gui, not recipe.mapping)
+            scenario, stages = crew_scenario(recipe) if recipe.crew else make_errand(recipe).scenario, running(settings)
+            mates = [recipe.of_robot(number).profile for number in range(1, len(scenario.starts))]
+            return SimNode(scenario, mates, stages, options.speed, options.gui, not recipe.mapping)
         case "recorder" if recipe.profile.ros.shadow:
             from courier.ros.shadow_recorder import ShadowRecorder
 

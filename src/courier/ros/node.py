@@ -171,6 +171,11 @@ class CourierNode(Node):
 
         self.create_timer(PARAMETER_PERIOD_S, answer)
 
+    def spin_along(self, others: Iterable[Node]) -> None:
+        """Handle these nodes' messages too, whenever it handles its own."""
+        for node in others:
+            self._spinner.add_node(node)
+
     def spin_until(self, condition: Callable[[], object], timeout_s: float = float("inf")) -> bool:
         """Handle messages until `condition` holds, and return whether it did in time."""
         deadline = time.monotonic() + timeout_s

@@ -1,4 +1,4 @@
-"""The simulator's node. It plays the base, and keeps a clock that waits for the graph."""
+"""The simulator's node. It plays each robot's base, and keeps a clock that waits for the graph."""
 
 import math
 import time
@@ -20,6 +20,7 @@ from courier.messages import (
     PassageRequest,
     PassageState,
 )
+from courier.robot import Profile
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
@@ -37,42 +38,75 @@ BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery
 FORECAST = (r.Ground, r.Visibility, r.Illuminance)
 
 
-class SimNode(CourierNode):
+class BaseNode(CourierNode):
+    """One simulated base, in its robot's namespace."""
+
     def __init__(
-        self, scenario: Scenario, stages: Sequence[str], speed: float, gui: bool, tells_start: bool = True
+        self, simulator: Simulator, scenario: Scenario, number: int, profile: Profile, tells_start: bool
     ) -> None:
-        super().__init__("sim", scenario.profile, (*BASE_GIVES, *FORECAST, PassageState, Floor))
-        self._created_at = time.monotonic()
-        self._scenario, self._stages, self._speed = scenario, set(stages), speed
-        self._simulator = Simulator(scenario, gui)
-        self._robot = self._simulator.robots[0]
-        self._clock_out = self.create_publisher(Clock, CLOCK, RELIABLE)
-        self.create_publisher(TFMessage, scenario.profile.ros.topics.tf_static, LATCHED).publish(
-            mounts_to_tf(scenario.profile)
+        super().__init__("sim", profile, (*BASE_GIVES, *FORECAST, PassageState, Floor))
+        self._robot, self._start = (
+            simulator.robots[number],
+            (Floor(0.0, scenario.start_level), scenario.told_start(number)),
         )
+        self.create_publisher(TFMessage, profile.ros.topics.tf_static, LATCHED).publish(mounts_to_tf(profile))
         for kind in (BaseCommand, Compartment, PassageRequest):
-            self.listen(kind, lambda message: self._robot.receive(message, self._simulator.now))
-        self._telling_start = tells_start
+            self.listen(kind, lambda message: self._robot.receive(message, simulator.now))
+        self._telling_start, self._reminders = tells_start, Metronome(0.5)
         self.listen(Estimate, self._on_estimate)
-        self._finished: dict[str, float] = {}  # for each node that it waits for, the last instant that it finished
+        self.finished: dict[str, float] = {}  # for each node that it waits for, the last instant that it finished
         self.create_subscription(Heartbeat, HEARTBEAT, self._on_heartbeat, RELIABLE)
-        self.report_health(lambda: self._simulator.now)
+        self.report_health(lambda: simulator.now)
+
+    def offer_camera(self) -> None:
+        self._robot.camera_wanted = self.outlets[r.Image][0][1].get_subscription_count() > 0
+
+    def pass_on(self, readings: Sequence[r.Message], now: float) -> None:
+        is_reminding = self._telling_start and self._reminders.due(now)
+        for message in (*self._start * is_reminding, *readings):
+            self.publish(message)
+
+    def _on_estimate(self, estimate: Estimate) -> None:
+        self._telling_start &= estimate.health is Health.LOST
+
+    def _on_heartbeat(self, heartbeat: Heartbeat) -> None:
+        if heartbeat.node in SCHEDULE:
+            self.finished[heartbeat.node] = fields.seconds(heartbeat.stamp)
+
+
+class SimNode(BaseNode):
+    """The first robot's base, which also keeps the clock. `mates` are the other robots of a fleet."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        mates: Sequence[Profile],
+        stages: Sequence[str],
+        speed: float,
+        gui: bool,
+        tells_start: bool,
+    ) -> None:
+        self._simulator, self._stages, self._speed = Simulator(scenario, gui), set(stages), speed
+        super().__init__(self._simulator, scenario, 0, scenario.profile, tells_start)
+        self._created_at = time.monotonic()
+        others = [BaseNode(self._simulator, scenario, n, mate, tells_start) for n, mate in enumerate(mates, 1)]
+        self.spin_along(others)
+        self._bases = [self, *others]
+        self._clock_out = self.create_publisher(Clock, CLOCK, RELIABLE)
 
     def run(self, stopping: Callable[[], bool]) -> None:
         with self._simulator as simulator:
             self._wait_for_the_graph(stopping)
-            reminders, next_tick_at = Metronome(0.5), time.monotonic()
+            next_tick_at = time.monotonic()
             while not stopping():
-                self._robot.camera_wanted = self.outlets[r.Image][0][1].get_subscription_count() > 0
-                readings = simulator.sense()[0]
+                for base in self._bases:
+                    base.offer_camera()
+                sensed = simulator.sense()
                 self._wait_for_results(begun_by=simulator.now - TICK_S)
                 self.spin_until(stopping, next_tick_at - time.monotonic())
                 next_tick_at = max(next_tick_at, time.monotonic() - CATCH_UP_S) + TICK_S / self._speed
-                if self._telling_start and reminders.due(simulator.now):
-                    self.publish(Floor(0.0, self._scenario.start_level))
-                    self.publish(self._scenario.told_start())
-                for reading in readings:
-                    self.publish(reading)
+                for base, readings in zip(self._bases, sensed, strict=True):
+                    base.pass_on(readings, simulator.now)
                 self._tell_time()
                 self._wait_for_results(begun_by=simulator.now)
                 simulator.advance()
@@ -84,7 +118,9 @@ class SimNode(CourierNode):
             raise InputError(
                 f"Something else publishes {topic} in this ROS domain. It may be a real base: use another."
             )
-        while not self.spin_until(lambda: stopping() or self._finished.keys() >= self._stages, 0.1):
+        while not self.spin_until(
+            lambda: stopping() or all(b.finished.keys() >= self._stages for b in self._bases), 0.1
+        ):
             self._tell_time()
 
     def _foreign_odometry(self) -> str:
@@ -104,20 +140,13 @@ class SimNode(CourierNode):
             for name, slot in SCHEDULE.items()
         }
 
-        def late() -> list[str]:
-            return [name for name, finished in self._finished.items() if finished < due[name]]
+        def late() -> list[tuple[BaseNode, str]]:
+            return [(base, name) for base in self._bases for name, at in base.finished.items() if at < due[name]]
 
         if not self.spin_until(lambda: not late(), PATIENCE_S):
-            for name in late():
-                self.get_logger().warning(f"The {name} node does not answer. The world goes on without it.")
-                del self._finished[name]
-
-    def _on_estimate(self, estimate: Estimate) -> None:
-        self._telling_start &= estimate.health is Health.LOST
-
-    def _on_heartbeat(self, heartbeat: Heartbeat) -> None:
-        if heartbeat.node in SCHEDULE:
-            self._finished[heartbeat.node] = fields.seconds(heartbeat.stamp)
+            for base, name in late():
+                base.get_logger().warning(f"The {name} node does not answer. The world goes on without it.")
+                del base.finished[name]
 
     def _tell_time(self) -> None:
         self._clock_out.publish(Clock(clock=fields.time(self._simulator.now)))

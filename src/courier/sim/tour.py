@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 
 from courier.geometry import Pose
 from courier.recipe import Recipe
@@ -24,7 +24,8 @@ def crew_scenario(recipe: Recipe) -> Scenario:
     scenario = along_route(ways, legs, recipe.profile, conditions, seed, (*bays, *served))
     headings = stream(seed, "headings").uniform(-math.pi, math.pi, len(bays)).tolist()
     starts = tuple(Pose(bay.x, bay.y, yaw) for bay, yaw in zip(bays, headings, strict=True))
-    return replace(scenario, starts=starts, broken=broken_in(ways.world, recipe), charges=(recipe.charge,) * len(bays))
+    charges = tuple(islice(cycle(recipe.crew.charges), len(bays)))
+    return replace(scenario, starts=starts, broken=broken_in(ways.world, recipe), charges=charges)
 
 
 def _nearest_first(start: Place, places: list[Place]) -> list[Place]:

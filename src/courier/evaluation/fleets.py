@@ -1,0 +1,97 @@
+"""The `fleet` suite: a busy fleet's orders in PyBullet, with a sound link and with a lossy one."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from courier.evaluation.crew import CrewLockstep
+from courier.evaluation.shift import Shift, mustered
+from courier.evaluation.suite import Row, tally
+from courier.evaluation.workload import make_orders, write_requests
+from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.store import Store
+from courier.recipe import Crew, Recipe, robot_names
+from courier.sim.errand import site_ways
+
+BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so that all of them are always out
+CHARGES = (1.0, 0.6, 0.3, 0.11)  # the last is little above the reserve, so that robot must charge on the way
+DELIVERED_SHARE = 39 / 40
+DEADLOCK_S = 120.0  # for which no robot may stand with somewhere to go
+TOTALS = ("orders", "delivered", "robot_contacts", "deadlocks", "flat_batteries", "messages", "messages_lost")
+
+
+@dataclass(frozen=True)
+class Fleets:
+    """An episode is named by its seed and its loss, as `0-loss0.2`. The losses of one seed share their orders."""
+
+    recipe: Recipe
+    seeds: int
+    losses: tuple[float, ...]
+    robots: int
+    orders: int
+    strategy: str
+    flags: tuple[str, ...]  # those that make the same suite, less the seed and the loss
+
+    @property
+    def title(self) -> str:
+        return f"{self.robots} robots and {self.orders} orders in {Path(self.recipe.world).name}"
+
+    def settings(self) -> dict[str, Any]:
+        fleet = {"robots": self.robots, "orders": self.orders, "strategy": self.strategy}
+        return self.recipe.model_dump(mode="json") | {"fleet": fleet}
+
+    def episodes(self) -> list[str]:
+        return [f"{self.recipe.seed + number}-loss{loss:g}" for number in range(self.seeds) for loss in self.losses]
+
+    def run(self, episode: str, folder: Path) -> Row:
+        seed, loss = episode.split("-loss")
+        recipe = self.recipe.model_copy(update={"seed": int(seed)})
+        world = site_ways(recipe.world, recipe.profile.passing_radius_m).world
+        with Store() as store:
+            dispatcher = Dispatcher(world, recipe.profile, store, robot_names(self.robots), self.strategy, recipe.seed)
+            requests = make_orders(dispatcher.travel, self.orders, self.robots, recipe.seed, BURDEN)
+            write_requests(folder / "requests.csv", requests)
+            dispatcher.submit_all(requests, 0.0)
+            crew = Crew(charges=CHARGES, strategy=self.strategy, loss=float(loss))
+            shift = Shift(mustered(recipe, dispatcher, crew), dispatcher)
+            shift.recipe.save(folder)
+            with CrewLockstep(shift.recipe, shift.scenario, shift.overhear) as robots:
+                shift.begin(robots)
+                while not shift.is_over:
+                    shift.step(may_hurry=True)
+            shift.save(folder, result := shift.result())
+        return {"episode": episode, "loss": float(loss), **judge(result, self.orders)}
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+        return {
+            **tally(rows),
+            **{column: sum(row[column] for row in rows) for column in TOTALS},
+            "fewest_delivered": min(row["delivered"] for row in rows),
+            "longest_standstill_s": max(row["longest_standstill_s"] for row in rows),
+            "least_charge": min(row["least_charge"] for row in rows),
+        }
+
+    def replay(self, episode: str) -> str:
+        seed, loss = episode.split("-loss")
+        return shlex.join(("courier", "bench", "fleet", *self.flags, "--seed", seed, "--loss", loss))
+
+
+def judge(result: dict[str, Any], orders: int) -> Row:
+    """A parcel that was handed over away from its drop-off does not count as delivered."""
+    delivered = result["delivered"] - result["off_the_spot"]
+    deadlocks = sum(robot["longest_standstill_s"] >= DEADLOCK_S for robot in result["robots"].values())
+    faults = (
+        (result["robot_contacts"], "robot_contact", "two robots touched"),
+        (result["at_fault_contacts"], "at_fault_contact", "a robot ran into something"),
+        (result["entered_hazards"], "entered_hazard", "a robot entered a hazard"),
+        (result["flat_batteries"], "flat_battery", "a battery ran flat"),
+        (deadlocks, "deadlock", f"a robot stood for {result['longest_standstill_s']:.0f} s with somewhere to go"),
+        (delivered < DELIVERED_SHARE * orders, "undelivered", f"{delivered} of {orders} orders were delivered"),
+    )
+    failure, reason = next(((failure, reason) for found, failure, reason in faults if found), ("", ""))
+    figures = {name: value for name, value in result.items() if name not in ("robots", "statuses", "sim_seconds")}
+    verdict = {"failure": failure, "reason": "; ".join(filter(None, (reason, result["reason"])))}
+    counts = {"orders": orders, "delivered": delivered, "deadlocks": deadlocks}
+    return {"success": int(not failure), "seconds": result["sim_seconds"], **figures, **counts, **verdict}
