@@ -24,6 +24,7 @@ class Footpaths:
         paved = [feature for feature in travel.world.levels[0].features if feature.kind in PAVED]
         nodes = self._junction_nodes([f.drawn for f in paved if isinstance(f.drawn, shapely.LineString)])
         self.junctions = travel.nodes[nodes]
+        self.index = KDTree(self.junctions)
         self._owner = np.full(len(travel.nodes), -1)
         chains = self._chains(nodes) if len(nodes) else []
 
@@ -36,7 +37,9 @@ class Footpaths:
         self.origins, self.targets = ends.ravel(), ends[:, ::-1].ravel()
         self.lines = np.stack((lines[permitted], shapely.reverse(lines[permitted])), axis=1).ravel()
         self.seconds = np.repeat([travel.seconds[chain[:-1], chain[1:]].sum() for chain in chains], 2)
-        self.between = {(a, b): path for path, (a, b) in enumerate(np.column_stack((self.origins, self.targets)).tolist())}
+        self.between = {
+            (a, b): path for path, (a, b) in enumerate(np.column_stack((self.origins, self.targets)).tolist())
+        }
 
     def junction_of(self, spot: Spot) -> int | None:
         """The one that is nearest by driving, from any floor."""

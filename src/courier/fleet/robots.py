@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from courier.fleet.rounds import Stop
-from courier.messages import Spot
+from courier.messages import Phase, Spot
 from courier.tasks import Action, Report, Task
 
 SILENT_S = 20.0
 FIRST_REST_S, LONGEST_REST_S = 10.0, 300.0
 HOPELESS_FAILURES = 5
+DRIVING = {Phase.TO_PICKUP, Phase.TO_DROPOFF, Phase.RETURNING, Phase.TO_CHARGER, Phase.TO_GOAL}
 
 
 class RobotState(NamedTuple):
@@ -43,13 +44,18 @@ class Robot:
     bay: Spot | None = None  # that it has been sent to
     bay_near: Spot | None = None
     bad_bays: list[Spot] = field(default_factory=list)
+    trace: list[tuple[float, float, float]] = field(default_factory=list)  # time, x and y of its drive in this task
 
     def hear(self, report: Report, now: float) -> None:
         if not self.report or (self.report.task, self.report.status.phase) != (report.task, report.status.phase):
             self.phase_since = now
+        if not self.report or self.report.task != report.task:
+            self.trace = []
         self.report, self.heard_at = report, now
         if math.isfinite(report.pose.x + report.pose.y):
             self.place = Spot("", report.pose.x, report.pose.y, report.level)
+            if _is_under_way(report):
+                self.trace.append((now, report.pose.x, report.pose.y))
         if math.isfinite(report.charge):
             self.charge = report.charge
 
@@ -82,3 +88,10 @@ class Robot:
         """Rest after a failed task, for longer each time."""
         self.setback, self.failures = f"failed its last task ({reason})", self.failures + 1
         self.resting_until = now + min(LONGEST_REST_S, FIRST_REST_S * 2 ** min(self.failures - 1, 10))
+
+
+def _is_under_way(report: Report) -> bool:
+    """On the ground floor, and held up by nothing but the way itself: no stop, no operator and no other robot."""
+    status = report.status
+    is_held = status.paused or status.taken_over_s or set(report.wants) - set(report.holds)
+    return status.phase in DRIVING and report.level == 0 and not is_held

@@ -248,7 +248,7 @@ class World:
     places: tuple[Place, ...] = ()
     datum: Datum | None = None
     credit: str = ""
-    cells: dict[str, int] = field(default_factory=dict)  # for a ROS map: how many of each class the file holds
+    cells: dict[str, int] = field(default_factory=dict, hash=False)  # for a ROS map: how many there are of each class
 
     @property
     def markers(self) -> tuple[Marker, ...]:

@@ -1,0 +1,66 @@
+"""Which robot has which task and which orders. Each change goes to the store first."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from courier.fleet.orders import Order
+from courier.fleet.parking import Parking
+from courier.fleet.robots import Robot
+from courier.fleet.rounds import FULL, Stop
+from courier.fleet.routes import Routes
+from courier.fleet.store import Store
+from courier.messages import Spot
+from courier.tasks import Action, Task
+
+
+class Roster:
+    def __init__(self, names: Sequence[str], store: Store, parking: Parking, routes: Routes) -> None:
+        self.robots = {name: Robot(name) for name in names}
+        self.last_task = int(store.facts.get("last_task", 0))
+        self._store, self._parking, self._routes = store, parking, routes
+        for name, task in store.tasks().items():
+            if name in self.robots:
+                self.robots[name].task = task
+        for order in list(store.open.values()):
+            if order.robot in self.robots:
+                self.robots[order.robot].orders.add(order.id)
+            elif order.robot:
+                store.save([replace(order, stranded=f"it was given to {order.robot}, which has left the fleet")])
+
+    def orders_of(self, robot: Robot) -> list[Order]:
+        return [self._store.orders[order] for order in sorted(robot.orders)]
+
+    def send_to_stop(self, robot: Robot, stop: Stop, now: float) -> None:
+        order = replace(self._store.orders[stop.order.id], robot=robot.name)
+        via = self._routes.via(robot.place, stop.place, now) if robot.place else ()
+        self._issue(robot, Task(0, stop.action, stop.place, order.id, weight_kg=order.weight_kg, via=via), now, [order])
+
+    def send_to_charger(self, robot: Robot, charger: Spot, now: float) -> None:
+        self._issue(robot, Task(0, Action.CHARGE, charger, charge=FULL), now)
+
+    def park(self, robot: Robot, now: float, changed: Sequence[Order] = ()) -> None:
+        """Near its next stop, or else where it is. This is also how a task is withdrawn."""
+        near = robot.round[0].place if robot.round else robot.place or (robot.task and robot.task.place)
+        assert near
+        others = (other for other in self.robots.values() if other is not robot)
+        taken = [spot for other in others if (spot := other.place if other.trouble else other.bay or other.place)]
+        bay = self._parking.near(near, [*taken, *robot.bad_bays]) or robot.place or near
+        self._issue(robot, Task(0, Action.PARK, bay), now, changed)
+        robot.bay, robot.bay_near = bay, near
+
+    def save(self, now: float, orders: Iterable[Order], tasks: dict[str, Task | None] | None = None) -> None:
+        before = {order: self._store.orders[order.id] for order in orders}
+        self._store.save(before, tasks, clock=now, last_task=self.last_task)
+        for order, old in before.items():
+            if old.robot in self.robots:
+                self.robots[old.robot].orders.discard(order.id)
+            if order.robot in self.robots and not order.outcome:
+                self.robots[order.robot].orders.add(order.id)
+        for name, task in (tasks or {}).items():
+            if name in self.robots:
+                self.robots[name].task = task
+
+    def _issue(self, robot: Robot, task: Task, now: float, changed: Sequence[Order] = ()) -> None:
+        self.last_task += 1
+        self.save(now, changed, {robot.name: replace(task, id=self.last_task)})
+        robot.bay = None

@@ -1,0 +1,149 @@
+"""The plan: when it is made anew, from what, when each robot must set off, and what can be promised."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from courier.energy import RESERVE
+from courier.fleet.charging import WORKING_CHARGE
+from courier.fleet.leases import Leases
+from courier.fleet.orders import Order
+from courier.fleet.robots import Robot
+from courier.fleet.roster import Roster
+from courier.fleet.rounds import (
+    FULL,
+    HANDLING_S,
+    Carrier,
+    Promise,
+    Stop,
+    Strategy,
+    charge_needed,
+    in_turn,
+    recharged,
+    wave_size,
+    waves,
+)
+from courier.fleet.store import Store
+from courier.fleet.travel import Travel
+from courier.messages import Phase, Spot
+from courier.tasks import Action
+
+# The least time between two plans: after a new order, and for each robot after a round has ended. And the most.
+AFTER_ORDER_S, AFTER_ROUND_S, REPLAN_S = 2.0, 1.5, 90.0
+SHORTCUT = 0.9  # no robot's way is shorter than this share of the roadmap's
+
+
+class Estimate(NamedTuple):
+    """The times are None while no robot could take the order."""
+
+    pickup: Spot
+    dropoff: Spot
+    distance_m: float
+    driving_s: float
+    picked_up_at: float | None
+    delivered_at: float | None
+
+
+class Timetable:
+    def __init__(self, strategy: Strategy, travel: Travel, store: Store, roster: Roster, leases: Leases) -> None:
+        self._strategy, self._travel, self._store, self._roster, self._leases = strategy, travel, store, roster, leases
+        self._planned_at = self._plan_due_at = -math.inf
+        self.left_out = False  # the last plan had orders that no robot could take
+
+    def replan_after(self, seconds: float) -> None:
+        self._plan_due_at = min(self._plan_due_at, self._planned_at + seconds)
+
+    def replan_soon(self) -> None:
+        """For what can wait: in a large fleet some round is always just ending."""
+        self.replan_after(AFTER_ROUND_S * len(self._roster.robots))
+
+    def update(self, now: float) -> None:
+        """Give each robot a new round, if a plan is due."""
+        if now < min(self._plan_due_at, self._planned_at + REPLAN_S):
+            return
+        carriers = self._carriers(now)
+        wave = in_turn(self._waiting(now), now)[: wave_size(carriers)]
+        rounds = self._strategy(self._travel, carriers, wave)
+        for robot in self._roster.robots.values():
+            robot.round = rounds.get(robot.name, [])
+        collected = sum(stop.action is Action.PICKUP for stops in rounds.values() for stop in stops)
+        self.left_out = bool(carriers) and collected < len(wave)
+        self._planned_at, self._plan_due_at = now, math.inf
+
+    def wait_s(self, robot: Robot, now: float) -> float:
+        """Until a free robot should leave for its next stop: for ever if it has none, or lacks the charge."""
+        assert robot.place
+        if not robot.round or (robot.is_doing(Action.CHARGE) and robot.charge < WORKING_CHARGE):
+            return math.inf
+        travel, stop, carrier = self._travel, robot.round[0], Carrier(robot.name, robot.place, now, robot.charge, 0.0)
+        if stop.action is not Action.PICKUP:  # a parcel that is aboard may have half of the reserve
+            needed = min(FULL - 0.01, charge_needed(travel, carrier, [stop]) - RESERVE / 2)
+            return math.inf if travel.chargers and robot.charge < needed else 0.0
+        least_s = SHORTCUT * travel.between(robot.place, stop.place)[0] / travel.profile.limits.speed_mps
+        if (wait_s := stop.order.ready - least_s - now) > 0:  # it loads as soon as it arrives, so it must not be early
+            return wait_s
+        if charge_needed(travel, carrier, [*_until_empty(robot)]) > robot.charge:
+            self.replan_soon()
+            return math.inf
+        return 0.0
+
+    def estimate(self, order: Order, now: float) -> Estimate:
+        """What would come of one more order. It changes nothing, and takes no more work than one replan."""
+        draft, carriers = replace(order, id=""), self._carriers(now)
+        metres, seconds = self._travel.between(draft.pickup, draft.dropoff)
+        queue, size = in_turn([*self._waiting(now), draft], now), wave_size(carriers)
+        first = next(waves(self._strategy, self._travel, carriers, queue[:size]), {})
+        times: tuple[float | None, float | None] = (None, None)
+        if "" in first:
+            times = first[""].picked_up_at, first[""].delivered_at
+        elif first and (turn := queue.index(draft)) >= size:  # behind a backlog, which goes at the first wave's pace
+            busy_s = max(p.delivered_at for p in first.values()) - min(p.picked_up_at for p in first.values())
+            picked_up_at = max(draft.ready, now + busy_s * turn / size)
+            times = picked_up_at, picked_up_at + seconds + HANDLING_S[Action.DROPOFF]
+        return Estimate(draft.pickup, draft.dropoff, metres, seconds, *times)
+
+    def forecast(self, now: float) -> dict[str, Promise]:
+        """Plan every open order that a robot can take, but for those at which a robot's present task ends."""
+        planned = waves(self._strategy, self._travel, self._carriers(now), self._waiting(now))
+        return {order: promise for wave in planned for order, promise in wave.items()}
+
+    def _waiting(self, now: float) -> list[Order]:
+        blocked = self._leases.blocked(now)
+        waiting = (order for order in self._store.open.values() if not order.robot)
+        return [order for order in waiting if order.pickup.name not in blocked and order.dropoff.name not in blocked]
+
+    def _carriers(self, now: float) -> list[Carrier]:
+        return [
+            self._carrier(robot, now)
+            for robot in self._roster.robots.values()
+            if not (robot.diagnose(now) or robot.setback)
+        ]
+
+    def _carrier(self, robot: Robot, now: float) -> Carrier:
+        assert robot.place and robot.report
+        task, aboard = robot.task, [order for order in self._roster.orders_of(robot) if order.loaded]
+        given_up = (self._store.orders.get(order) for order in robot.report.aboard if order not in robot.orders)
+        capacity_kg = self._travel.profile.body.max_payload_kg - sum(order.weight_kg for order in given_up if order)
+        carrier = Carrier(robot.name, robot.place, now, robot.charge, capacity_kg, tuple(aboard))
+        if task and task.action is Action.CHARGE and robot.charge < WORKING_CHARGE:
+            return recharged(self._travel, carrier, task.place, WORKING_CHARGE)
+        if not (task and task.order):
+            return carrier
+        metres, seconds = self._travel.between(robot.place, task.place)
+        seconds += HANDLING_S[task.action]
+        if robot.report.status.phase is Phase.AWAITING_CODE:  # whoever has kept it waiting may take as long again
+            seconds += now - robot.phase_since
+        aboard = [order for order in aboard if order.id != task.order]
+        if task.action is Action.PICKUP and task.order in robot.orders:
+            aboard.append(self._store.orders[task.order])
+        charge = robot.charge - float(self._travel.charge_for(metres, seconds))
+        return replace(carrier, place=task.place, free_at=now + seconds, charge=charge, aboard=tuple(aboard))
+
+
+def _until_empty(robot: Robot) -> Iterator[Stop]:
+    parcels = len(robot.orders)
+    for stop in robot.round:
+        yield stop
+        if not (parcels := parcels + (1 if stop.action is Action.PICKUP else -1)):
+            return
