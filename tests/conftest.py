@@ -17,6 +17,7 @@ ON_A_GRAPH = {
     "test_nodes.py",
     "test_on_the_graph.py",
     "test_robot.py",
+    "test_standin.py",
 }
 
 

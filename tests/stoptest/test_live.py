@@ -12,7 +12,7 @@ import shapely
 from courier.errors import RunError
 from courier.geometry import Pose, Twist
 from courier.messages import STILL, Autonomy, BaseCommand, ConsoleInput, MissionStatus, Phase, TeleopState
-from courier.readings import Estop, Message
+from courier.readings import Estop, Ground, Message
 from courier.rehearsal import EMPTY_WORLD
 from courier.robot import load_profile
 from courier.safety.gate import Gate
@@ -122,8 +122,8 @@ def test_a_sound_base_passes_and_both_measures_agree_with_theory(tmp_path):
     assert "<h1>Live stop test of generic" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["turtlebot3", "turtlebot4"])
-def test_slow_and_late_sensors_do_not_fail_a_sound_base(name):
+@pytest.mark.parametrize("name", ["jackal", "turtlebot3", "turtlebot4"])
+def test_the_habits_of_real_sensors_do_not_fail_a_sound_base(name):
     assert [(row["passed"], row["reason"]) for row in Rig(name).test()] == [(1, "")]
 
 
@@ -167,6 +167,19 @@ def test_a_gate_that_does_not_latch_fails_and_ends_the_test():
         rig.test(4)
     assert [(row["passed"], row["latch_held"]) for row in rig.rows] == [(0, 0)]
     rig.assert_left_stopped()
+
+
+def test_a_stop_for_another_reason_does_not_pass_for_the_answer():
+    def spoil_the_first_silence(rig):
+        if rig.rows and rig.operator.stick is None and not spoiled:
+            spoiled.append(rig.stack.gate.observe(Ground(rig.now, 0.0), rig.now))
+        elif spoiled and rig.speed_mps < 0.01:
+            rig.stack.gate.observe(Ground(rig.now, 0.8), rig.now)
+
+    spoiled = []
+    _, row = Rig(meddle=spoil_the_first_silence).test(2)
+    assert (row["passed"], row["repeats"], row["latency_ms"] >= 200) == (1, 1, True)
+    assert "another reason" in row["repeated_because"]
 
 
 def corridor():

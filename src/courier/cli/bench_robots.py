@@ -83,9 +83,8 @@ def bench(
         only = Pairing(profile, description.taking_twist() if twist else description, robot.ros.namespace)
     folder = o.out_folder(out, "bench-robots")
     pairings = {only.base.name: only} if profile else _shipped(folder)
-    write_yaml(
-        folder / FILE_NAME, {"profile": profile, "base": base, "twist": twist, "namespace": namespace, "seed": 0}
-    )
+    given = {"profile": profile, "base": base, "twist": twist, "namespace": namespace}
+    write_yaml(folder / FILE_NAME, given | {"seed": 0})
     rows, failures = [], []
     for name, pairing in pairings.items():
         print(f"{time.strftime('%X')} {name}: ", end="", flush=True)

@@ -20,7 +20,7 @@ from courier.messages import BaseCommand
 from courier.robot import FrameNames, Mount
 from courier.ros import base_messages as base
 from courier.ros import fields
-from courier.ros.node import waiting
+from courier.ros.node import arrivals
 from courier.standin.description import NODE_NAME, Description, Outlet
 from courier.standin.device import Device
 from courier.teleop.inputs import DISCOVERY_S
@@ -95,13 +95,19 @@ class StandInNode(Node):
         return message
 
     def serve(self, device: Device, until: float) -> None:
-        """Keep the device up with the wall clock. It polls, since waking an executor costs more than the physics."""
+        """Keep the device up with the wall clock. It polls, since waking an executor costs more than the physics.
+
+        A command counts from its arrival, so that a busy computer neither shortens a stop nor lengthens it.
+        """
         while (now := time.time()) < until:
-            for reading in device.run(now):
-                for publisher, encode in self._outlets[type(reading)]:
-                    publisher.publish(encode(reading))
-            for inlet in self._inlets:
-                for message in waiting(inlet):
-                    command = base.command_from_ros(BaseCommand, message)
-                    device.command(command.twist, command.stamp)
+            for message, arrived_at in [each for inlet in self._inlets for each in arrivals(inlet)]:
+                self._publish(device.run(arrived_at))
+                command = base.command_from_ros(BaseCommand, message)
+                device.command(command.twist, command.stamp)
+            self._publish(device.run(now))
             time.sleep(max(0.0, now + WAKE_S - time.time()))
+
+    def _publish(self, readings: list[r.Message]) -> None:
+        for reading in readings:
+            for publisher, encode in self._outlets[type(reading)]:
+                publisher.publish(encode(reading))

@@ -15,6 +15,7 @@ from courier.stoptest.trial import REACTION_S, promised_stop_m
 
 MOTOR_LAG_S = 0.05  # at a crawl even good brakes take this much longer than their deceleration implies
 SCAN_ERROR_M = 0.01
+OWN_CAUSES = ("", "estop", "no_command", "bad_command")  # of the stops that the triggers bring about
 AGREEMENT, AGREEMENT_M = 0.1, 0.02  # on the length of the whole run: this share of it, and this much more
 
 
@@ -41,6 +42,13 @@ class Judged(NamedTuple):
     tracks: dict[str, Track]  # by each measure, from the time and place of the trigger
 
 
+def _other_stop(record: Record, answered_at: float) -> str:
+    """A stop that came first, say for a late scan, would pass for the answer to the trigger."""
+    ended = answered_at + REACTION_S if math.isfinite(answered_at) else record.triggered_at
+    states = (each for at, each in record.heard if isinstance(each, SafetyState) and record.cruise_from <= at <= ended)
+    return next((state.reason for state in states if state.cause not in OWN_CAUSES), "")
+
+
 def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     began = record.triggered_at
     if math.isinf(began):
@@ -51,6 +59,8 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
 
     commands = [(at, message.twist) for at, message in record.heard if isinstance(message, BaseCommand) and at >= began]
     answered_at = next((at for at, twist in commands if twist == STILL), math.inf)
+    if other := _other_stop(record, answered_at):
+        return Judged(Verdict(Outcome.UNJUDGED, f"the gate stopped it for another reason: {other}"), {})
     moves = [at for at, twist in commands if at > answered_at and twist != STILL]
     states = [(at, message.mode) for at, message in record.heard if isinstance(message, SafetyState)]
     latched = [mode is SafetyMode.EMERGENCY_STOP for at, mode in states if answered_at <= at < record.reset_at]

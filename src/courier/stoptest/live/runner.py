@@ -31,6 +31,8 @@ def live_rows(
                 repeats.append(verdict.reason)
             tracks.append(seen)
             yield make_row(number, name, "live", asdict(verdict), repeats)
+            if verdict.outcome is Outcome.UNJUDGED:
+                raise RunError(f"A trial could not be judged in {ATTEMPTS} attempts, so no more were made.")
             if verdict.latch_held is False or verdict.reset_moved or verdict.latency_ms is None:
                 raise RunError("The robot is not under control, so no more trials were made.")
     finally:
