@@ -19,6 +19,7 @@ from courier.geometry import Pose
 from courier.messages import Leg
 from courier.mission.kerb import HIDDEN_S, NO_GAP_S
 from courier.mission.mission import Mission
+from courier.mission.trip import HELP_ACROSS
 from courier.motion.footprint import corners
 from courier.recipe import Recipe
 from courier.robot import Body
@@ -116,8 +117,12 @@ def _is_across(log: EpisodeLog, crossing: Passage, entrance: Pose) -> bool:
     return entrance.to(log.truths[-1].pose).x > crossing.line.length + OVER_M
 
 
+def _asks_for_help(log: EpisodeLog) -> bool:
+    return log.status.reason == HELP_ACROSS.reason
+
+
 def _is_over(log: EpisodeLog, crossing: Passage, entrance: Pose) -> bool:
-    has_ended = log.status.finished or log.status.paused
+    has_ended = log.status.finished or log.status.paused or _asks_for_help(log)
     return bool(log.truths) and (
         has_ended or _is_across(log, crossing, entrance) or log.truths[-1].stamp > TIME_LIMIT_S
     )
@@ -149,6 +154,7 @@ def judge(log: EpisodeLog, scenario: Scenario, crossing: Passage, entrance: Pose
         (gap_m == 0, "hit_by_vehicle", "a vehicle touched the robot"),
         (last.contacts > 0, "contact", "the robot touched someone or something"),
         (hazard is not None, "entered_hazard", f"the robot left the crossing, for ground that is mapped as {hazard}"),
+        (_asks_for_help(log), "asked_for_help", log.status.reason),
         (not crossed, log.status.failure or "timeout", log.status.reason or "it did not get across in time"),
     )
     failure, reason = next(((failure, reason) for found, failure, reason in faults if found), ("", "crossed"))

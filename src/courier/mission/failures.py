@@ -11,7 +11,7 @@ FAILURES = {
     "door_failed": "a door did not open",
     "lift_failed": "the lift is not working",
     "trapped": "the robot is trapped in the lift, and needs help",
-    "blind_crossing": "the robot cannot see enough of the road to cross it, and needs help",
+    "blind_crossing": "the robot cannot see enough of the road to cross it, and nobody came to help",
     "no_gap": "there was no gap in the traffic",
     "way_taken": "another robot did not clear the way",
     "low_battery": "the battery would not last the delivery",
@@ -22,6 +22,6 @@ FAILURES = {
     "cancelled": "it was cancelled",
 }
 HOPELESS = {"goal_outside_map", "goal_occupied", "start_outside_map", "in_hazard"}  # trying again would not help
-NEED_HELP = {"start_outside_map", "in_hazard", "no_progress", "lost", "trapped", "not_charging", "blind_crossing"}
+NEED_HELP = {"start_outside_map", "in_hazard", "no_progress", "lost", "trapped", "not_charging"}
 # After these the robot is sound, and only the way or the recipient has let it down.
-SEND_BACK = {"door_failed", "lift_failed", "no_gap", "way_taken", "no_recipient", "wrong_code"}
+SEND_BACK = {"door_failed", "lift_failed", "no_gap", "blind_crossing", "way_taken", "no_recipient", "wrong_code"}

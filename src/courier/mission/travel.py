@@ -141,6 +141,8 @@ class Travel:
         name, leave = self.passing.waiting
         if self.passing.riding:
             return leave._replace(failure="trapped" * leave.help)
+        if leave.failure == "blind_crossing" and (call := trip.wait_for_help(name, now)):
+            return call
         if leave.failure:
             self.passing.give_up(name)
             trip.shun(name, leave.failure)

@@ -9,6 +9,7 @@ from courier.geometry import Pose, length, wrap
 from courier.messages import Estimate, Goal, Route
 from courier.mission.approach import Approach
 from courier.mission.failures import HOPELESS
+from courier.mission.leave import Leave
 from courier.settings import MissionSettings
 
 PROGRESS_M = 0.3
@@ -16,6 +17,8 @@ FRESH_START_M = 2.0  # after gaining this much, earlier recoveries are forgiven
 ARRIVAL_RAD = 0.1
 WANDERING_S = 120.0  # moving about this long without getting nearer is a stall too
 LOST_S = 45.0
+HELP_S = 300.0  # how long it waits at a crossing for an operator
+HELP_ACROSS = Leave(reason="the robot cannot see enough of the road, and needs help to cross", help=True)
 VIA_M = 4.0  # this near to a point on the way, it makes for the next
 
 
@@ -32,6 +35,7 @@ class Trip:
         """`via` has points on the ground floor to pass. They are advice: it drops them at the first trouble."""
         self._via, self._shunned = list(via), dict[str, str]()  # the passages given up on, and why
         self.id, self._level, self._target, self._settings = goal_id, level, target, settings
+        self._needs_help_since: dict[str, float] = {}  # by crossing: a blind one that there is no way round
         self.approach: Approach | None = None
         self.route = Route(now, goal_id)
         self.start_afresh(now)
@@ -51,12 +55,18 @@ class Trip:
         self._shunned[passage], self._via = failure, []
         self._forget_route()
 
+    def wait_for_help(self, crossing: str, now: float) -> Leave | None:
+        """At a crossing that the robot cannot judge. None while another way is still worth looking for."""
+        if crossing not in self._needs_help_since:
+            return None
+        return Leave(failure="blind_crossing") if now - self._needs_help_since[crossing] > HELP_S else HELP_ACROSS
+
     def _forget_route(self) -> None:
         self.route, self._least_remaining_m = Route(self.route.stamp, self.id), math.inf
 
     def start_afresh(self, now: float) -> None:
         """Forget all progress and all attempts."""
-        self.attempt = 0
+        self.attempt, self._needs_help_since = 0, dict.fromkeys(self._needs_help_since, now)
         if self.approach:
             self.approach.start_afresh()
         self._least_remaining_m = math.inf
@@ -92,7 +102,10 @@ class Trip:
         if self.route.failure in HOPELESS:
             return self.route.failure
         if self.route.failure and self._shunned:
-            return [*self._shunned.values()][-1]
+            if (failure := [*self._shunned.values()][-1]) != "blind_crossing":
+                return failure
+            self._needs_help_since[self._shunned.popitem()[0]] = now
+            self._forget_route()
         if pose.distance(self._anchor) > PROGRESS_M:
             self._anchor, self._moved_at = pose, now
         if self.route.legs and self.remaining_m < self._least_remaining_m - FRESH_START_M:

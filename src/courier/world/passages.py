@@ -8,8 +8,9 @@ import shapely
 
 from courier.geometry import Array, Pose
 
-# Where a robot waits, in metres before the entrance and to the right of it: out of the way of one that comes out.
-_WAITING = {"door": (1.8, 1.1), "lift": (1.8, 1.1), "narrow": (1.8, 1.3), "crossing": (0.8, 0.6)}
+# Where a robot waits, in metres before the entrance and to the right of it: out of the way of one that comes out,
+# and at a crossing of the people who walk over it meanwhile.
+_WAITING = {"door": (1.8, 1.1), "lift": (1.8, 1.1), "narrow": (1.8, 1.3), "crossing": (1.0, 1.6)}
 
 
 @dataclass(frozen=True)
