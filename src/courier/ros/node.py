@@ -66,6 +66,7 @@ class CourierNode(Node):
         self._inboxes: list[tuple[Topic, Subscription]] = []
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
+        self.context.on_shutdown(self._spinner.shutdown)  # left to the garbage collector, it may print a traceback
 
     # By default each endpoint also brings two watchers of mismatches, which make every wait several times dearer.
     # Our QoS cannot mismatch: we publish reliably, and hear others best-effort. Types can: see `type_mismatch`.
