@@ -17,7 +17,7 @@ from courier.ros.graph import Graph
 from courier.ros.lookout import Lookout, differences
 from courier.ros.topics import stop_flag_type
 
-FIRST_LOOK_S = 1.5  # a base that is already up is heard within this, which saves starting the nodes twice
+FIRST_LOOK_S = 4.0  # a base that is already up is heard within this, which saves starting the nodes twice
 MOUNTS_S = 3.0  # after the sensors, for tf_static
 LOOK_PERIOD_S = 0.25
 LAST_WORD_S = 1.0
@@ -122,7 +122,8 @@ class Deployment:
 
     def _tell_of_the_nodes(self) -> None:
         for node, health in self._lookout.health.items():
-            self._news(node, "" if health == "ok" else f"The {node} node: {health}.")
+            recovered = f"The {node} node is well again." * bool(self._said.get(node))
+            self._news(node, recovered if health == "ok" else f"The {node} node: {health}.")
         state = self._lookout.latest(SafetyState)
         latched = state.mode is SafetyMode.EMERGENCY_STOP and state.cause != "startup"
         self._news("stop", f"Emergency stop: {state.reason}." * latched)
