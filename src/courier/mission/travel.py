@@ -121,7 +121,7 @@ class Travel:
         if not estimate or estimate.health is Health.LOST:  # its pose is a guess, which shows neither gain nor stall
             self._arriving = False
             return trip.wait_to_be_found(now)
-        self.waiting = self._wait_at_passage(trip) or self._wait_for_place(now)
+        self.waiting = self._wait_at_passage(trip, now) or self._wait_for_place(now)
         if self.waiting:
             trip.hold(now)
             return self.waiting.failure or None
@@ -135,7 +135,7 @@ class Travel:
     def has_arrived(self, now: float) -> bool:
         return self._arriving and now - self.moving_at > SETTLE_S
 
-    def _wait_at_passage(self, trip: Trip) -> Leave | None:
+    def _wait_at_passage(self, trip: Trip, now: float) -> Leave | None:
         if not self.passing.waiting:
             return None
         name, leave = self.passing.waiting
