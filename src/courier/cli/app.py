@@ -5,6 +5,7 @@ import typer
 from courier.cli import (
     bench,
     bench_compare,
+    bench_dispatch,
     bench_finding,
     bench_fleet,
     bench_fusion,
@@ -55,6 +56,8 @@ for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("ma
     bench.app.command(name)(suite.bench)
 bench.app.command("mcp")(mcp.bench)
 bench.app.command("fleet")(bench_fleet.bench)
+for measure in bench_dispatch.COMMANDS:
+    bench.app.command()(measure)
 bench.app.command("doctor")(doctor.bench)
 bench.app.command("identify")(identify.bench)
 bench.app.command("robots")(bench_robots.bench)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from courier.cli import options as o
+from courier.errors import InputError
 
 app = typer.Typer(help="Check and plan a file of orders, or read a fleet's store.", no_args_is_help=True)
 
@@ -20,7 +21,7 @@ Run = Annotated[Path, typer.Argument(help="The --out of `courier fleet`, which m
 @app.command()
 def plan(
     file: Annotated[Path, typer.Argument(help="A CSV with pickup, dropoff, ready, deadline and weight.")],
-    robots: Annotated[int, typer.Option(min=1, max=1000, help="They start charged, at the world's first place.")] = 4,
+    robots: Annotated[int, typer.Option(min=1, max=1000, help="They start charged, at the first order's pickup.")] = 4,
     world: o.World = "campus",
     profile: o.Profile = "courier",
     strategy: Strategy = "planner",
@@ -28,12 +29,11 @@ def plan(
     dates: Dates = None,
     out: Annotated[Path | None, typer.Option(help="A folder for plan.csv.")] = None,
 ) -> None:
-    """Name a file's bad rows, and say which robot would deliver each order and when. Exits with 1 if any is left out."""
-    from courier.evaluation.workload import served_places
+    """Name a file's bad rows, and say who would deliver each order and when. Exits with 1 if any is left out."""
+    from courier.evaluation.workload import plan_from_rest
     from courier.files import write_csv
-    from courier.fleet.dispatcher import STRATEGIES, Dispatcher
+    from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.orderfile import describe, load_orders
-    from courier.fleet.rounds import Carrier, waves
     from courier.fleet.store import Store
     from courier.robot import load_profile
     from courier.world.load import load_world
@@ -44,10 +44,9 @@ def plan(
         loaded = load_orders(dispatcher, file, 0.0, start, dates)
     for line in (*loaded.notes, *loaded.rejected):
         print(line, file=sys.stderr)
-    home = served_places(dispatcher.travel)[0]
-    carriers = [Carrier(f"robot{n + 1}", home, 0.0, 1.0, robot.body.max_payload_kg) for n in range(robots)]
-    planned = waves(STRATEGIES[strategy], dispatcher.travel, carriers, loaded.orders)
-    promises, rows = {order: promise for wave in planned for order, promise in wave.items()}, []
+    if not loaded.orders:
+        raise InputError(f"{file} has no order that the fleet can do.")
+    promises, rows = plan_from_rest(dispatcher.travel, loaded.orders, robots, strategy), []
     asked = ("id", "pickup", "dropoff", "ready", "deadline", "weight")
     for order in loaded.orders:
         name, *times = promises.get(order.id) or ("none",)
@@ -57,7 +56,7 @@ def plan(
         write_csv(out / "plan.csv", header, rows)
     else:
         _print_table(header, rows)
-    late = sum(o.deadline is not None and promises[o.id].delivered_at > o.deadline for o in loaded.orders if o.id in promises)
+    late = sum(promises[order.id].is_late_for(order) for order in loaded.orders if order.id in promises)
     print(f"{len(promises)} of {len(loaded.orders) + len(loaded.rejected)} orders are planned, {late} of them late.")
     raise typer.Exit(bool(loaded.rejected) or len(promises) < len(loaded.orders))
 
@@ -83,7 +82,10 @@ def code(run: Run, order: Annotated[str, typer.Argument(help="Its id.")]) -> Non
 
 
 def _print_table(header: tuple[str, ...], rows: list[list[object]]) -> None:
-    texts = [[("" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)) for cell in row] for row in (header, *rows)]
+    texts = [
+        [("" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)) for cell in row]
+        for row in (header, *rows)
+    ]
     widths = [max(len(row[column]) for row in texts if column < len(row)) for column in range(len(header))]
     for row in texts:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

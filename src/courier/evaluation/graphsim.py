@@ -86,7 +86,8 @@ class GraphRobot:
         for name, (enters, _) in self._spans.items():
             if self._elapsed_s <= enters < reached_s and name not in self._inside:
                 if (leave := self._tenancy.leave_for(name, now)).failure:
-                    return self.fail(leave.failure)
+                    self.fail(leave.failure)
+                    return
                 reached_s = reached_s if leave.granted else enters
         level = way.levels.item(way.times.searchsorted(reached_s, "right") - 1)
         self._elapsed_s, self.place = reached_s, Spot("", *way.at(reached_s).tolist(), level)

@@ -1,15 +1,18 @@
 """Seeded orders that keep a fleet busy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from courier.errors import InputError
 from courier.files import write_csv
-from courier.fleet.orders import Request
+from courier.fleet.dispatcher import STRATEGIES
+from courier.fleet.orders import Order, Request
+from courier.fleet.rounds import Carrier, Promise, waves
 from courier.fleet.travel import Travel, spot_of
 from courier.messages import Spot
+from courier.recipe import robot_names
 from courier.robot import load_profile
 from courier.world.model import World
 
@@ -38,6 +41,16 @@ def make_orders(world: World | Travel, count: int, robots: int, seed: int, burde
         deadline, weight_kg = ready + round(drive_s * rng.uniform(*WINDOW)), round(rng.uniform(*WEIGHT_KG), 1)
         requests.append(Request(pickup.name, dropoff.name, ready, deadline, weight_kg))
     return requests
+
+
+def plan_from_rest(
+    travel: Travel, orders: Sequence[Order], robots: int, strategy: str = "planner"
+) -> dict[str, Promise]:
+    """The whole plan, by order, for robots that stand charged at the first order's pickup."""
+    payload_kg = travel.profile.body.max_payload_kg
+    carriers = [Carrier(name, orders[0].pickup, 0.0, 1.0, payload_kg) for name in robot_names(robots) if orders]
+    planned = waves(STRATEGIES[strategy], travel, carriers, orders)
+    return {order: promise for wave in planned for order, promise in wave.items()}
 
 
 def write_requests(path: Path, requests: Iterable[Request]) -> None:

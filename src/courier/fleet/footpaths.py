@@ -5,11 +5,11 @@ import shapely
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from courier.fleet.travel import Travel, spot_of
+from courier.fleet.travel import Travel
 from courier.geometry import Array, norms
 from courier.messages import Spot
 
-PAVED = ("footpath", "plaza", "floor", "road", "crossing", "narrow")
+PAVED = ("footpath", "plaza", "floor", "road", "crossing", "narrow", "door")
 APART_M = 6.0  # junctions nearer than this are one
 LONGEST_M = 30.0  # a longer path gets junctions along it, so that two between the same ends can be told apart
 OFF_PAVING_M = 1.0
@@ -22,15 +22,15 @@ class Footpaths:
     def __init__(self, travel: Travel) -> None:
         self._travel = travel
         paved = [feature for feature in travel.world.levels[0].features if feature.kind in PAVED]
-        nodes = self._junction_nodes([f.drawn for f in paved if isinstance(f.drawn, shapely.LineString)])
+        paving = shapely.union_all([feature.shape for feature in paved]).buffer(OFF_PAVING_M, quad_segs=2)
+        shapely.prepare(paving)
+        nodes = self._junction_nodes([f.drawn for f in paved if isinstance(f.drawn, shapely.LineString)], paving)
         self.junctions = travel.nodes[nodes]
         self.index = KDTree(self.junctions)
         self._owner = np.full(len(travel.nodes), -1)
         chains = self._chains(nodes) if len(nodes) else []
 
         lines = np.array([shapely.LineString(travel.nodes[chain]) for chain in chains], dtype=object)
-        paving = shapely.union_all([feature.shape for feature in paved]).buffer(OFF_PAVING_M, quad_segs=2)
-        shapely.prepare(paving)
         permitted = shapely.covers(paving, lines)
         chains = [chain for chain, ok in zip(chains, permitted, strict=True) if ok]
         ends = self._owner[np.array([(chain[0], chain[-1]) for chain in chains], int).reshape(-1, 2)]
@@ -51,7 +51,7 @@ class Footpaths:
         (x0, y0), (x1, y1) = self.junctions[[self.origins[path], self.targets[path]]]
         return f"{x0:.1f},{y0:.1f} {x1:.1f},{y1:.1f}"
 
-    def _junction_nodes(self, lines: list[shapely.LineString]) -> Array:
+    def _junction_nodes(self, lines: list[shapely.LineString], paving: shapely.Geometry) -> Array:
         """The busiest crossings come first, and a later junction is left out if it is near an earlier one."""
         travel, level = self._travel, self._travel.world.levels[0]
         stretches = shapely.get_parts(shapely.line_merge(shapely.union_all(lines)))
@@ -62,10 +62,9 @@ class Footpaths:
             for stretch in stretches
             for share in np.linspace(0, 1, int(stretch.length // LONGEST_M) + 2)[1:-1]
         ]
-        places = [(spot.x, spot.y) for spot in map(spot_of, travel.world.places) if spot.level == 0]
-        wanted = np.concatenate((tips[(-degree).argsort(kind="stable")], np.reshape([*places, *along], (-1, 2))))
+        wanted = np.concatenate((tips[(-degree).argsort(kind="stable")], np.reshape(along, (-1, 2))))
 
-        usable = np.flatnonzero(travel.connected & (travel.levels == 0))
+        usable = np.flatnonzero(travel.connected & (travel.levels == 0) & shapely.contains_xy(paving, *travel.nodes.T))
         areas = shapely.STRtree([passage.area for passage in level.passages.values()])
         usable = np.delete(usable, areas.query(shapely.points(travel.nodes[usable]), "dwithin", CLEAR_OF_PASSAGES_M)[0])
         if not (lines and len(usable)):

@@ -54,6 +54,9 @@ class Promise(NamedTuple):
     picked_up_at: float
     delivered_at: float
 
+    def is_late_for(self, order: Order) -> bool:
+        return order.deadline is not None and self.delivered_at > order.deadline
+
 
 def urgency(order: Order) -> float:
     return order.ready + PATIENCE_S if order.deadline is None else order.deadline
@@ -110,7 +113,7 @@ def recharged(travel: Travel, carrier: Carrier, charger: Spot, charge: float) ->
 def waves(
     strategy: Strategy, travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]
 ) -> Iterator[dict[str, Promise]]:
-    """Plan all the orders, a wave at a time, each from where the last leaves the robots. Nobody queues for a charger."""
+    """Plan all the orders in waves, each from where the last leaves the robots. Nobody queues for a charger."""
     waiting, size, just_charged = list(orders), wave_size(carriers), False
     while carriers:
         waiting = in_turn(waiting, min(carrier.free_at for carrier in carriers))

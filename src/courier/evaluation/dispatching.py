@@ -1,0 +1,61 @@
+"""The `dispatch` suite: the task planner against nearest-robot dispatch, on the same orders, on the graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from scipy.stats import t as student
+
+from courier.evaluation.graphsim import GraphFleet, muster
+from courier.evaluation.graphsuite import GraphSuite
+from courier.evaluation.suite import Row, mean_of
+from courier.evaluation.workload import make_orders, served_places, write_requests
+from courier.fleet.dispatcher import STRATEGIES, Dispatcher
+from courier.fleet.orderfile import summarize
+from courier.fleet.store import Store
+from courier.recipe import robot_names
+
+FIGURES = ("delivered", "late", "mean_lateness_s", "distance_m")
+
+
+@dataclass(frozen=True)
+class Dispatching(GraphSuite):
+    orders: int
+    robots: int
+    burden: float
+    loss: float
+
+    command, title = "dispatch", "The task planner against nearest-robot dispatch"
+
+    def run(self, episode: str, folder: Path) -> Row:
+        travel, names, seed = self.survey.travel, robot_names(self.robots), int(episode)
+        requests = make_orders(travel, self.orders, self.robots, seed, self.burden)
+        write_requests(folder / "requests.csv", requests)
+        figures, troubles, seconds = {}, [], 0.0
+        for strategy in STRATEGIES:
+            dispatcher = Dispatcher(travel.world, travel.profile, Store(), names, strategy, seed)
+            dispatcher.submit_all(requests, 0.0)
+            fleet = GraphFleet(dispatcher, muster(travel, names, served_places(travel), seed), self.loss, seed)
+            fleet.run()
+            result = summarize(dispatcher.orders())
+            result["distance_m"] = round(sum(robot.driven_m for robot in fleet.robots.values()))
+            figures |= {f"{strategy}_{figure}": result[figure] for figure in FIGURES}
+            seconds = max(seconds, fleet.now)
+            if result["delivered"] < self.orders:
+                troubles.append(f"{strategy} delivered {result['delivered']} of {self.orders}")
+        return self.row(episode, seconds, "; ".join(troubles)) | figures
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+        """The gain is paired: both strategies had each episode's orders."""
+        gains = [(row["nearest_mean_lateness_s"] or 0) - (row["planner_mean_lateness_s"] or 0) for row in rows]
+        spread = float(student.ppf(0.975, len(gains) - 1)) * stdev(gains) / len(gains) ** 0.5 if gains[1:] else None
+        return {
+            "episodes": len(rows),
+            "strategies": {name: {f: mean_of(rows, f"{name}_{f}") for f in FIGURES} for name in STRATEGIES},
+            "lateness_saved_s": round(fmean(gains), 1),
+            "lateness_saved_s_95ci": spread and [round(fmean(gains) + sign * spread, 1) for sign in (-1, 1)],
+            "planner_better": sum(gain > 0 for gain in gains),
+            "planner_worse": sum(gain < 0 for gain in gains),
+        }

@@ -1,0 +1,144 @@
+"""The `routes` suite: learned routes against shortest paths, over days with and without rush hours."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from courier.errors import InputError
+from courier.evaluation.graphsuite import GraphSuite
+from courier.evaluation.journeys import Crowd, journey
+from courier.evaluation.suite import Row, mean_of
+from courier.evaluation.workload import served_places
+from courier.fleet.routes import Routes, Via
+from courier.fleet.store import Store
+from courier.fleet.survey import Survey
+from courier.fleet.travel import Travel
+from courier.geometry import Array
+from courier.messages import Spot
+
+WORKING_HOURS = range(8, 18)
+TRIPS_AN_HOUR = 20
+CROWDED_SHARE, CROWD_REACH_M = 0.2, 3.0  # of the footpaths' length; and from their middle
+SAMPLED_PLACES = 30
+SPANS = ("all_day", "in_the_rush", "last_day", "with_no_rush")
+
+
+def _central(travel: Travel, middles: Array) -> Array:
+    """Between lectures, people fill the middle of the campus."""
+    centre = np.mean([(place.x, place.y) for place in served_places(travel)], axis=0)
+    return shapely.distance(middles, shapely.Point(centre))
+
+
+def _busiest(travel: Travel, middles: Array) -> Array:
+    """They throng on the paths that most routes use, which include the only ways to some doors."""
+    chains = (travel.chain(*pair) for pair in combinations(served_places(travel)[:SAMPLED_PLACES], 2))
+    routes = shapely.STRtree([shapely.LineString(travel.nodes[[*chain, chain[-1]]]) for chain in chains])
+    return -np.bincount(routes.query(middles, "dwithin", 1.0)[0], minlength=len(middles))
+
+
+CROWDS = {"centre": _central, "busiest": _busiest}  # each ranks the paths by their middles, the first to fill lowest
+
+
+def rush_crowd(survey: Survey, where: str, slowdown: float) -> Crowd:
+    travel, lines = survey.travel, survey.footpaths.lines[::2]
+    if where not in CROWDS:
+        raise InputError(f"--crowd must be {' or '.join(CROWDS)}, not '{where}'.")
+    if not len(lines):
+        raise InputError(f"{travel.world.name} has no footpaths to learn.")
+    ranks = CROWDS[where](travel, shapely.line_interpolate_point(lines, 0.5, normalized=True))
+    lengths = shapely.length(lines := lines[ranks.argsort(kind="stable")])
+    crowded = shapely.union_all(lines[lengths.cumsum() - lengths < CROWDED_SHARE * lengths.sum()])
+    shapely.prepare(crowded)
+    is_near = shapely.dwithin(crowded, shapely.points(travel.nodes), CROWD_REACH_M)
+    return Crowd(is_near & (travel.levels == 0), slowdown)
+
+
+def informed_via(survey: Survey, crowd: Crowd) -> Callable[[Spot, Spot], Via]:
+    """The quickest way along the footpaths for one who is told where the crowd is: the most that can be learned."""
+    travel, paths = survey.travel, survey.footpaths
+    points, path_of = shapely.get_coordinates(paths.lines, return_index=True)
+    is_crowded = crowd.is_at[KDTree(travel.nodes[travel.levels == 0]).query(points)[1]]
+    seconds = paths.seconds * (1 + (crowd.slowdown - 1) * np.bincount(path_of, is_crowded) / np.bincount(path_of))
+    graph = csr_array((seconds, (paths.targets, paths.origins)), shape=(len(paths.junctions),) * 2)
+
+    def via(start: Spot, end: Spot) -> Via:
+        junction, goal, passed = paths.junction_of(start), paths.junction_of(end), []
+        following = dijkstra(graph, indices=goal, return_predecessors=True)[1]
+        while (junction := following[junction]) >= 0 and junction != goal:
+            passed.append(junction)
+        return tuple((x, y) for x, y in paths.junctions[passed].tolist())
+
+    return via
+
+
+@dataclass(frozen=True)
+class RushHours(GraphSuite):
+    """The learner starts from nothing but the map, and the means include all its learning and exploring."""
+
+    days: int
+    rush_hours: str
+    crowd: str
+    slowdown: float
+
+    command, title = "routes", "Learned routes against shortest paths"
+
+    @property
+    def is_rush(self) -> Array:
+        """For each working hour."""
+        hours = [hour.strip() for hour in self.rush_hours.split(",")]
+        if not all(hour.isdecimal() and int(hour) in WORKING_HOURS for hour in hours):
+            raise InputError(f"--rush-hours takes hours from 8 to 17, as in 8,12,17, not '{self.rush_hours}'.")
+        return np.isin(WORKING_HOURS, [int(hour) for hour in hours])
+
+    def run(self, episode: str, folder: Path) -> Row:
+        figures, crowd = {}, rush_crowd(self.survey, self.crowd, self.slowdown)
+        calm = {learns: self._travel_times(int(episode), learns) for learns in (False, True)}
+        busy = {learns: self._travel_times(int(episode), learns, crowd) for learns in (False, True)}
+        informed = np.minimum(busy[False], self._travel_times(int(episode), False, crowd, is_informed=True))
+        arms = (
+            ("shortest", busy[False], calm[False]),
+            ("learned", busy[True], calm[True]),
+            ("informed", informed, calm[False]),
+        )
+        for routing, rushed, unrushed in arms:
+            for span, seconds in zip(SPANS, (rushed, rushed[:, self.is_rush], rushed[-1], unrushed), strict=True):
+                figures[f"{routing}_{span}_s"] = round(float(seconds.mean()), 2)
+        return self.row(episode, figures["learned_all_day_s"]) | figures
+
+    def _travel_times(self, seed: int, learns: bool, crowd: Crowd | None = None, is_informed: bool = False) -> Array:
+        """By day, hour and trip. One seed gives the same trips, and the same luck on the same route."""
+        travel, places, is_rush = self.survey.travel, served_places(self.survey.travel), self.is_rush
+        told = informed_via(self.survey, crowd) if crowd and is_informed else None
+        routes = Routes(self.survey.footpaths, Store(), np.random.default_rng(seed))
+        seconds = np.empty((self.days, len(WORKING_HOURS), TRIPS_AN_HOUR))
+        for day, hour, trip in product(*map(range, seconds.shape)):
+            rng = np.random.default_rng((seed, day, hour, trip))
+            start, end = (places[index] for index in rng.choice(len(places), 2, replace=False))
+            now = 3600 * (24 * day + WORKING_HOURS[hour] + trip / TRIPS_AN_HOUR)
+            via = routes.via(start, end, now) if learns else told(start, end) if told and is_rush[hour] else ()
+            way = journey(travel, start, end, via, rng, crowd if is_rush[hour] else None)
+            seconds[day, hour, trip] = way.times[-1]
+            if learns:  # from positions once a second, as it does from a robot's reports
+                times = np.arange(0.0, way.times[-1])
+                times = times[way.levels[way.times.searchsorted(times, "right") - 1] == 0]
+                routes.learn(np.column_stack((now + times, way.at(times))))
+        return seconds
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+        def compared(span: str) -> dict[str, Any]:
+            shortest, learned = (mean_of(rows, f"{routing}_{span}_s") or 0.0 for routing in ("shortest", "learned"))
+            each = [round(100 * (1 - row[f"learned_{span}_s"] / row[f"shortest_{span}_s"]), 1) for row in rows]
+            saved = {"saved_percent": round(100 * (1 - learned / shortest), 1), "least": min(each), "most": max(each)}
+            saved["if_informed"] = round(100 * (1 - (mean_of(rows, f"informed_{span}_s") or 0.0) / shortest), 1)
+            return {"shortest_s": round(shortest, 1), "learned_s": round(learned, 1), **saved}
+
+        trips = len(rows) * self.days * len(WORKING_HOURS) * TRIPS_AN_HOUR
+        return {"episodes": len(rows), "trips": trips, "mean_travel_time": {span: compared(span) for span in SPANS}}
