@@ -1,4 +1,4 @@
-"""A fleet's front desk on loopback: the real dispatcher, with puppets for robots that are at once where they are sent."""
+"""A fleet's front desk on loopback: the real dispatcher, and puppets that are at once where they are sent."""
 
 import threading
 from contextlib import contextmanager

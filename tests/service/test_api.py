@@ -64,7 +64,8 @@ def test_only_the_right_code_opens_and_nothing_shows_it(fleet, caplog):
     unlock = f"orders/{order['id']}/unlock"
     wrong, malformed = (fleet.post(unlock, json={"code": code}) for code in ("open-barley", ["open-sesame"]))
     assert (refusal(wrong), refusal(malformed)) == ((403, "wrong_code"), (400, "invalid"))
-    assert refusal(collected := fleet.post(f"orders/{order['id']}/code")) == (409, "conflict")
+    collected = fleet.post(f"orders/{order['id']}/code")
+    assert refusal(collected) == (409, "conflict")
     shown = [wrong, malformed, collected, *map(fleet.get, ("status", "orders", f"orders/{order['id']}"))]
     assert fleet.post(unlock, json={"code": "open-sesame"}).json() == {"open": True}
     assert ends_as(fleet, order) == "delivered"
@@ -98,7 +99,8 @@ def test_bad_requests_are_refused_with_their_cause(fleet):
         ({"ready_in_s": 60, "deadline_in_s": 30}, "before the ready time"),
         ({"note": "two\nlines"}, "one line"),
     ):
-        assert refusal(response := fleet.post("orders", json=TRIP | change)) == (400, "invalid")
+        response = fleet.post("orders", json=TRIP | change)
+        assert refusal(response) == (400, "invalid")
         assert words in response.json()["error"]["message"]
     as_json = {"Content-Type": "application/json"}
     for body in (b"", b"[]", b"\xff", b"[" * 5000, b'{"pickup": "post", "dropoff": "hall", "weight_kg": NaN}'):
@@ -126,7 +128,8 @@ def test_foreign_pages_and_strangers_are_turned_away():
 def test_a_stop_gets_through_when_all_else_is_limited_and_needs_a_reset_and_a_resume(monkeypatch):
     monkeypatch.setattr(api, "WRITES_PER_S", 0.001)
     with running(Puppets()) as fleet:
-        assert refusal(limited := fleet.post("orders", json=TRIP)) == (429, "rate_limited")
+        limited = fleet.post("orders", json=TRIP)
+        assert refusal(limited) == (429, "rate_limited")
         assert int(limited.headers["Retry-After"]) > 900
         assert fleet.post("stop").json() == {"confirmed": ["ada", "bo"], "unconfirmed": []}
     monkeypatch.setattr(api, "WRITES_PER_S", 1000)
@@ -150,7 +153,8 @@ def test_a_silent_robot_confirms_nothing_and_keeps_its_leases_until_declared_cle
     wait(lambda: robot(fleet, "bo")["blocking"])
 
     monkeypatch.setattr(api, "ANSWER_S", 0.0)
-    assert (stop := fleet.post("stop")).status_code == 504 and "bo" in stop.json()["unconfirmed"]
+    stop = fleet.post("stop")
+    assert stop.status_code == 504 and "bo" in stop.json()["unconfirmed"]
     wait(lambda: fleet.get("status").json()["stop"] == {"confirmed": ["ada"], "unconfirmed": ["bo"]})
     assert fleet.post("robots/bo/reset").json()["robots"][0]["ok"] is False
     assert fleet.post("robots/bo/clear").json()["leases"] == []

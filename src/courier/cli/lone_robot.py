@@ -91,7 +91,7 @@ class LoneRobot:
 
     def look_up(self, order: str) -> OrderInfo:
         if order not in self._sendings:
-            raise Refusal("not_found", f"This session has made no order {order}, and one robot keeps no list of them.")
+            raise Refusal("not_found", f"This server has made no order {order}, and one robot keeps no list of them.")
         return self._sendings[order].look()
 
     def estimate(self, trip: Trip) -> Quote:

@@ -91,7 +91,7 @@ def bench(
     site = load_world(world)
     for place in (start, end):
         find_place(site, place)
-    command = [*TARGETS[against], f"--world={world}", f"--seed={seed}", f"--profile={profile}", "--speed=5"]
+    command = [*TARGETS[against], f"--world={world}", f"--seed={seed}", f"--profile={profile}"]
     command += [f"--pedestrians={pedestrians}"] * (pedestrians is not None)
     command += [f"--from={start}"] * (against == "sim")
     folder = o.out_folder(out, "mcp")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import anyio
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, StdioServerParameters, stdio_client, types
 
 from courier import registry
 from courier.console.address import TOKEN_VARIABLE
@@ -28,6 +28,7 @@ from courier.service.remote import RemoteFleet
 READING = {"list_places", "read_status", "estimate_delivery"}
 GRANTED_BY = {"order": "order_delivery", "cancel": "cancel_order", "stop": "stop_robots"}
 NEVER = ("drive", "unlock", "reset", "resume")
+PASSED_ON = (registry.VARIABLE, "TMPDIR", TOKEN_VARIABLE)  # the client gives its server little else
 
 START_S, DELIVERY_S, LOOK_PERIOD_S = 900.0, 1800.0, 0.5  # on the wall. A first start compiles the kernels
 READY = {"fleet": r"Console: http://127\.0\.0\.1:(\d+)", "sim": r"Ready in ROS domain (\d+)"}
@@ -53,7 +54,7 @@ class Trial:
 
     async def run(self, doing: Callable[[str], None]) -> None:
         for grants in (grants for count in range(4) for grants in itertools.combinations(GRANTED_BY, count)):
-            doing(f"Trying what {' and '.join(grants) or 'reading'} does not allow")
+            doing(f"Overstepping --allow '{','.join(grants)}'")
             await self._overstep(grants)
         async with self._session(["order"], can_ask=False) as client:
             self.check("order, with nobody to ask", await self._order(client), "cannot_confirm")
@@ -96,7 +97,8 @@ class Trial:
 
     async def _stop_and_cancel(self, client: Client) -> None:
         if isinstance(order := await self._order(client), str):
-            return self.check("a second order", order, "an order")
+            self.check("a second order", order, "an order")
+            return
         self._says_yes = False
         self.check("cancel, declined", await self._call(client, "cancel_order", order_id=order["id"]), "not_confirmed")
         await self._call(client, "stop_robots")
@@ -127,12 +129,11 @@ class Trial:
         server = StdioServerParameters(
             command=sys.executable,
             args=[*self._server, f"--allow={','.join(grants)}", f"--log={self._out / 'calls.jsonl'}"],
-            env={
-                name: os.environ[name] for name in (registry.VARIABLE, "TMPDIR", TOKEN_VARIABLE) if name in os.environ
-            },
+            env={name: os.environ[name] for name in PASSED_ON if name in os.environ},
         )
-        async with Client(server, elicitation_callback=ask if can_ask else None) as client:
-            yield client
+        with (self._out / "server.log").open("a") as printed:
+            async with Client(stdio_client(server, printed), elicitation_callback=ask if can_ask else None) as client:
+                yield client
 
 
 def bench_mcp(command: Sequence[str], trip: dict[str, str], out: Path, doing: Callable[[str], None]) -> dict[str, Any]:
@@ -147,9 +148,7 @@ def bench_mcp(command: Sequence[str], trip: dict[str, str], out: Path, doing: Ca
     trial.check("calls in the log", len(logged) - logged.count("asked"), trial.calls)
     if trial.code:
         trial.check("files with the code, but for the store", _files_with(trial.code, out), [])
-    refusals = [
-        row for row in trial.rows if row["episode"].startswith("granted") and row["expected"].startswith("not_")
-    ]
+    refusals = [row for row in trial.rows if row["expected"] in ("not_granted", "not_found")]
     summary = {
         "command": " ".join(("courier", *command)),
         "delivered": any(row["got"] == "delivered" for row in trial.rows),
@@ -173,9 +172,7 @@ def _running(command: Sequence[str], out: Path) -> Iterator[int]:
         while not (ready := re.search(READY[command[0]], printed.read_text())):
             if process.poll() is not None or time.monotonic() > deadline:
                 cause = printed.read_text().strip().rpartition("\n")[2].removeprefix("Error: ")
-                raise (InputError if process.poll() == 2 else RunError)(
-                    f"`courier {command[0]}` did not start. {cause}"
-                )
+                raise InputError(cause) if process.poll() == 2 else RunError(f"It did not start. See {printed}.")
             time.sleep(LOOK_PERIOD_S)
         yield int(ready[1])
     finally:

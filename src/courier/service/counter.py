@@ -177,7 +177,7 @@ class Counter:
                 deadline_s=order.deadline,
                 finished_s=order.finished_at,
                 awaiting_code=order.id in at_the_door,
-                code_held=order.code_held,
+                code_held=order.code_held and not order.outcome,
             )
             for order in orders
         ]

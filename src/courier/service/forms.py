@@ -169,10 +169,15 @@ class RobotInfo(BaseModel):
     leases: list[Data] = []
     blocking: bool = Field(False, description="It is silent, and others keep out of where it may be.")
 
-    @field_validator("pose", "charge")
+    @field_validator("pose")
     @classmethod
-    def _unknown_is_null(cls, value: Any) -> Any:
-        return value if value is not None and math.isfinite(sum(value) if isinstance(value, tuple) else value) else None
+    def _round_pose(cls, pose: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        return tuple(round(part, 3) for part in pose) if pose and math.isfinite(sum(pose)) else None
+
+    @field_validator("charge")
+    @classmethod
+    def _round_charge(cls, charge: float | None) -> float | None:
+        return round(charge, 3) if charge is not None and math.isfinite(charge) else None
 
 
 class ClosedPath(BaseModel):
