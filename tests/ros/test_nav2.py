@@ -30,6 +30,7 @@ from courier.ros.mission_node import MissionNode
 from courier.ros.nav2 import ERROR_CODES
 from courier.ros.nav2_map import draw
 from courier.ros.node import CourierNode
+from courier.ros.stack_messages import route_to_path
 from courier.ros.topics import LATCHED, RELIABLE
 from courier.settings import load_settings
 from courier.world.load import load_world
@@ -233,6 +234,12 @@ def test_the_map_and_goals_are_those_of_the_floor_that_the_robot_is_on(bench):
     bench.send(stamped(2.5, 1.5))
     bench.until(lambda: bench.goal.id)
     assert bench.goal.level == 1
+
+
+def test_the_plan_ends_where_the_route_leaves_this_floor():
+    legs = (m.Leg(level, np.array([[x, 0.0], [x + 2, 0.0]])) for level, x in ((0, 0), (0, 2), (1, 4), (0, 6)))
+    xs = [step.pose.position.x for step in route_to_path(m.Route(0.0, 1, tuple(legs))).poses]
+    assert (xs[0], max(xs)) == (0, 4)
 
 
 def test_a_ros_map_comes_back_as_it_was(tmp_path):

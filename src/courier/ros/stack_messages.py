@@ -1,6 +1,7 @@
 """What the stages tell each other, to and from ROS messages."""
 
 import math
+from itertools import takewhile
 
 import numpy as np
 from campus_courier import msg as ours
@@ -108,8 +109,9 @@ def route_from_ros(route: ours.Route) -> m.Route:
 
 
 def route_to_path(route: m.Route) -> Path:
+    """As far as it runs on this floor, which is all that `map` shows."""
     header, poses = f.header(route.stamp, f.MAP), []
-    for leg in route.legs:
+    for leg in takewhile(lambda leg: leg.level == route.legs[0].level, route.legs):
         points = resample(leg.points, max(0.25, route.length_m / PLAN_POSES))
         yaws = np.arctan2(*np.gradient(points, axis=0).T[::-1])
         poses += [PoseStamped(header=header, pose=f.pose(Pose(*row))) for row in np.column_stack((points, yaws))]
