@@ -29,7 +29,7 @@ EXIT_S = 5.0
 
 
 def commands(mode: str, recipe: Path, flags: Sequence[str] = ()) -> dict[str, list[str]]:
-    """The command line of each node. `courier` and the launch files both start exactly these."""
+    """The command line of each node."""
     stages = running(load_recipe(recipe).settings)
     names = [name for name in MODES[mode] if name in stages or name not in SCHEDULE]
     return {name: [sys.executable, "-m", "courier.ros.main", name, "--recipe", str(recipe), *flags] for name in names}
