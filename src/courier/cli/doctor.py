@@ -131,17 +131,14 @@ def _tell(findings: list["Finding"], has_profile: bool) -> None:
     """The worst comes last, where the eye is."""
     from courier.recordings.doctor.findings import Verdict
 
+    subjects = [finding.subject for finding in findings]
     for verdict in Verdict:
-        for finding in (finding for finding in findings if finding.verdict is verdict):
+        alike = (finding for finding in findings if finding.verdict is verdict)
+        for finding in sorted(alike, key=lambda finding: subjects.index(finding.subject)):
             label = f"{verdict.upper() if finding.fix else verdict:10}{finding.subject:10}"
-            indent = " " * len(label)
-            print(
-                textwrap.fill(
-                    finding.text, WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False
-                )
-            )
+            _print_beside(label, finding.text)
             if finding.fix:
-                print(f"{indent}-> {finding.fix}.")
+                _print_beside("-> ".rjust(len(label) + 3), f"{finding.fix}.")
     counts = Counter(finding.verdict for finding in findings)
     told = f"{counts[Verdict.OK]} passed, {counts[Verdict.UNDECIDED]} undecided, {counts[Verdict.WARNING]} to watch"
     print(
@@ -149,6 +146,11 @@ def _tell(findings: list["Finding"], has_profile: bool) -> None:
     )
     if not has_profile:
         print("With no --profile, topics were found by their types, and rates judged as for the default robot.")
+
+
+def _print_beside(label: str, text: str) -> None:
+    lines = textwrap.wrap(text, WIDTH - len(label), break_on_hyphens=False, break_long_words=False)
+    print(label + f"\n{' ' * len(label)}".join(lines))
 
 
 def bench(

@@ -7,7 +7,7 @@ import numpy as np
 
 from courier.driver import CLOCK_SKEW_S
 from courier.recordings.doctor.evidence import Evidence, Stream
-from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning
+from courier.recordings.doctor.findings import Finding, Verdict, fault, ok, undecided, warning
 from courier.safety.allowances import sensor_timeouts_s
 
 OFTEN = 0.1  # of the readings: what happens more often than this is a fault, and else a warning
@@ -15,6 +15,7 @@ SLOW_SHARE = 0.7  # of the profile's rate
 DROPOUT_S = 1.5  # beyond the timeout
 FIX_TIMEOUT_S = 2.5  # the gate has none for GNSS
 LONGEST_LATENCY_S, LEAST_RATE_HZ = 0.5, 2.0  # that are worth allowing for in a profile
+USUAL_AGE_S, USUAL_RATE_HZ = 0.3, 4.0  # sound robots are as late and as slow as this, and their profiles allow for it
 SYNCHRONIZE = "Keep the two computers' clocks together with chrony, and leave use_sim_time off in the driver"
 
 
@@ -29,9 +30,18 @@ def check_timing(evidence: Evidence) -> Iterator[Finding]:
         if len(stream.readings) < 3 and ended_s - stream.arrivals[0] < 3 * timeout_s:
             yield undecided(key, "slow", f"{stream.topic.name} has too few messages to show its rate and its clock.")
             continue
-        yield (clock := _clock(key, stream, timeout_s, section))
+        clock = _clock(key, stream, timeout_s, section)
         age_s = max(stream.age_s, 0.0) if not clock.fix else 0.0
-        yield _rate(key, stream, timeout_s, age_s, section, promised_hz, ended_s)
+        for finding in (clock, _rate(key, stream, timeout_s, age_s, section, promised_hz, ended_s)):
+            lacks_only_a_profile = not evidence.patient.has_profile and finding.fix and _is_usual(finding, stream)
+            yield finding._replace(verdict=Verdict.WARNING) if lacks_only_a_profile else finding
+
+
+def _is_usual(finding: Finding, stream: Stream) -> bool:
+    if finding.cause == "clock":
+        earliest_s, latest_s = np.percentile(stream.arrivals - stream.stamps, (5, 95))
+        return bool(earliest_s > -CLOCK_SKEW_S and latest_s < USUAL_AGE_S)
+    return finding.cause == "slow" and len(stream.arrivals) - 1 > USUAL_RATE_HZ * np.ptp(stream.arrivals)
 
 
 def _clock(key: str, stream: Stream, timeout_s: float, section: str) -> Finding:
@@ -66,7 +76,8 @@ def _rate(
     rate_hz, late = 1 / max(period_s, 1e-4), int(np.sum(gaps_s + age_s > timeout_s))
     stops = f"The gate stops the robot when the newest is {timeout_s:.2f} s old" if key != "fix" else "Fixes are missed"
     latency_s = _up(age_s + max(0.0, float(np.percentile(np.append(steady_s, 0), 99)) - 2 * period_s))
-    allow = f"set {section}.rate_hz: {rate_hz:.2g}" + f" and {section}.latency_s: {latency_s}" * (key != "fix")
+    allow = f"set {section}.rate_hz: {rate_hz:.2g}"
+    allow += f" and {section}.latency_s: {latency_s}" * (key != "fix" and latency_s > 0)
     if late > OFTEN * len(gaps_s) or rate_hz < SLOW_SHARE * promised_hz or period_s > timeout_s:
         said = f", and the profile says {promised_hz:g} Hz" * bool(promised_hz)
         text = f"{name} is slow: it comes at {rate_hz:.1f} Hz{said}." + f" {stops}." * bool(late)

@@ -124,7 +124,7 @@ def check_commanders(evidence: Evidence) -> Iterator[Finding]:
     elif others := [node for node in _publishers(evidence, name) if node != ros.node("safety")]:
         yield fault("cmd_vel", "second_publisher", f"{name} has a second publisher: {', '.join(others)}.", fix)
     elif evidence.ends is not None:
-        yield ok("cmd_vel", "second_publisher", f"Nothing but the stack publishes on {name}.")
+        yield ok("cmd_vel", "second_publisher", f"No node outside the stack publishes on {name}.")
     elif evidence.recorded_commanders > 1:
         text = f"{name} has a second publisher: the recorder met {evidence.recorded_commanders}."
         yield fault("cmd_vel", "second_publisher", text, fix)
