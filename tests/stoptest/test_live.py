@@ -114,7 +114,7 @@ def test_a_sound_base_passes_and_both_measures_agree_with_theory(tmp_path):
     rig.assert_left_stopped()
     assert rig.stack.gate.reset(rig.now)[0]
 
-    summary = results.tally("live", rows, 4, rig.profile) | {"stand_in": True, "ended_because": ""}
+    summary = results.tally("live", rows, 4, rig.profile) | {"stand_in": True, "ended_because": "", "load_per_core": 0}
     results.write_junit(tmp_path / "junit.xml", rows, summary)
     write_report(tmp_path / "report.html", summary, rows, rig.tracks, rig.profile)
     suite = ElementTree.parse(tmp_path / "junit.xml").getroot()

@@ -94,7 +94,7 @@ def bench(
             again = ["courier", "bench", "robots", "--profile", pairing.profile, "--base", pairing.base.name]
             again += ["--twist"] * (not pairing.base.drive.inlets[0].stamped)
             again += ["--namespace", pairing.namespace] * bool(pairing.namespace)
-            failures.append(Failure(name, row["reason"], shlex.join(again), folder / "episodes" / name))
+            failures.append(Failure(name, row["reason"], shlex.join(again), None, row["failure"]))
     write_results(folder, "Profiles against stand-in bases", rows, tally(rows), failures)
     print(f"{len(rows) - len(failures)} of {len(rows)} passed.\nReport: {folder / 'report.html'}")
     raise typer.Exit(1 if failures else 0)

@@ -1,5 +1,6 @@
 """`courier estop-test --live`."""
 
+import os
 import signal
 import sys
 import threading
@@ -75,12 +76,15 @@ def live_test(
 
     summary = results.tally("live", rows, count, profile) | {"stand_in": stand_in, "ended_because": ended_because}
     summary["passed"] &= not ended_because
+    summary["load_per_core"] = round(os.getloadavg()[0] / (os.cpu_count() or 1), 1)
     write_json(folder / "summary.json", summary)
     results.write_junit(folder / "junit.xml", rows, summary)
     write_report(folder / "report.html", summary, rows, tracks, profile)
     if ended_because:
         print(f"Ended after {len(rows)} of {count} trials. {ended_because}")
     print("{trials} live trials: {violations} violations, {not_judged} not judged.".format(**summary))
+    if not summary["passed"] and summary["load_per_core"] > 1:
+        print("This computer is overloaded ({load_per_core} jobs a core), which makes answers late.".format(**summary))
     if operator.has_left_it_latched:
         print("The emergency stop is latched. Release it with `courier reset`.")
     print(f"Report: {folder / 'report.html'}")

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -60,7 +59,7 @@ def first_drive(pairing: Pairing, folder: Path) -> Row:
             shutil.rmtree(stops := folder / "stops", ignore_errors=True)  # an earlier run's must not be read
             with stage("stop_test"):
                 _courier(base, folder, STOP_TEST_S, "estop-test", "--live", "--yes", f"--out={stops}")
-            row |= _stops(stops) | {"load_average": round(os.getloadavg()[0], 1)}
+            row |= _stops(stops)
             with stage("goal"):
                 _courier(base, folder, REQUEST_S, "reset")
                 sent_at = time.time()
@@ -69,8 +68,8 @@ def first_drive(pairing: Pairing, folder: Path) -> Row:
         if contacts := int(base.truth()[-1, -1]):
             faults["contact"] = "The robot touched something."
     totals = {"seconds": round(time.monotonic() - began, 1), "contacts": contacts, "at_fault_contacts": contacts}
-    verdict = {"success": int(not faults), "failure": next(iter(faults), ""), "reason": " ".join(faults.values())}
-    return verdict | totals | row
+    why = {"failure": next(iter(faults), ""), "reason": " ".join(faults.values())}
+    return {"success": int(not faults), **totals, **row, **why}
 
 
 @contextmanager
@@ -120,11 +119,12 @@ def _stops(folder: Path) -> dict[str, Any]:
         return np.array([float(row[name]) for row in rows])
 
     figures = {"stop_test_passed": int(summary["passed"]), "repeats": summary["repeats"]}
+    figures["load_per_core"] = summary["load_per_core"]
     if not rows:
         return figures
     return figures | {
         "speed_mps": round(column("speed_mps").mean(), 2),
-        "estop_latency_ms": next((float(row["latency_ms"]) for row in rows if row["trigger"] == "estop"), None),
+        "slowest_answer_ms": max(float(row["latency_ms"]) for row in rows if row["trigger"] != "command_silent"),
         "worst_share_of_limit": round((column("stop_m") / column("limit_m")).max(), 2),
         "measures_apart_m": round(np.abs(column("odometry_stop_m") - column("scan_stop_m")).max(), 3),
         "least_braking_mps2": round(column("braking_mps2").min(), 2),
