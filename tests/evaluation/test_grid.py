@@ -6,6 +6,7 @@ from courier.errors import InputError
 from courier.evaluation import rrt
 from courier.evaluation.barn_worlds import read_barn
 from courier.evaluation.grid import bench_grid
+from courier.evaluation.workers import Workers
 from courier.robot import load_profile
 
 MAP = "type octile\nheight 3\nwidth 4\nmap\n....\n.@T.\n....\n"
@@ -27,7 +28,7 @@ def barn_folder(folder, index=INDEX, world="x,y,radius\n0,0,0.1\n4,0,0.1\n2,3,0.
 
 def test_rows_follow_the_file_and_a_wrong_length_is_a_pictured_failure(tmp_path):
     scenarios, out = scenario_file(tmp_path, "0 1 3 1 5", "0 0 0 0 0", "0 0 3 0 2.5", "0 0 1 0 1"), tmp_path / "out"
-    summary = bench_grid(scenarios, out, 3)
+    summary = bench_grid(scenarios, out, 3, Workers(1))
     rows = csv.DictReader((out / "episodes.csv").read_text().splitlines())
     assert [(row["success"], float(row["length"])) for row in rows] == [("1", 5), ("1", 0), ("0", 3)]
     assert (summary["episodes"], summary["successes"]) == (3, 2)
@@ -47,7 +48,7 @@ def test_rows_follow_the_file_and_a_wrong_length_is_a_pictured_failure(tmp_path)
 )
 def test_a_broken_scenario_names_its_cause(tmp_path, queries, grid, cause):
     with pytest.raises(InputError, match=cause):
-        bench_grid(scenario_file(tmp_path, *queries, grid=grid), tmp_path / "out", None)
+        bench_grid(scenario_file(tmp_path, *queries, grid=grid), tmp_path / "out", None, Workers(1))
 
 
 @pytest.mark.parametrize(
@@ -65,9 +66,9 @@ def test_a_broken_barn_folder_names_its_cause(tmp_path, files, cause):
         read_barn(barn_folder(tmp_path, **files))
 
 
-def test_a_barn_world_with_no_way_through_is_a_pictured_failure(tmp_path, monkeypatch):
-    monkeypatch.setattr(rrt, "BUDGETS_S", (0.01, 0.05))
+def test_a_barn_world_with_no_way_through_is_a_pictured_failure(tmp_path):
     shut = "x,y,radius\n" + "".join(f"{x / 5},3,0.1\n" for x in range(21))
-    summary = rrt.bench_rrt(barn_folder(tmp_path, world=shut), tmp_path / "out", None, 0, load_profile("jackal"), 0)
+    folder, jackal = barn_folder(tmp_path, world=shut), load_profile("jackal")
+    summary = rrt.bench_rrt(folder, tmp_path / "out", None, 0, jackal, Workers(1), 0)
     assert summary["successes"] == 0
     assert (tmp_path / "out" / "episodes" / "7" / "run.png").exists()

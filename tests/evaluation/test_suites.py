@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
 from commands import YARD
 from courier.errors import InputError
@@ -13,7 +12,6 @@ from courier.evaluation.crossings import crossing, read_tracks
 from courier.evaluation.crowd import CrowdSuite
 from courier.evaluation.delivery import judge, time_limit_s
 from courier.evaluation.log import EpisodeLog
-from courier.evaluation.suite import wilson_interval
 from courier.geometry import Pose, Twist, norms
 from courier.messages import MissionStatus, Phase
 from courier.recipe import make_recipe
@@ -116,7 +114,3 @@ def test_a_delivery_is_judged_by_the_truth_not_by_the_robots_word(change, failur
     for message in (truth, replace(truth, **{"stamp": 20.0} | change), MissionStatus(20.0, 1, Phase.DONE)):
         log.add(message)
     assert (judge(errand, log)["failure"], judge(errand, log)["delivered"]) == (failure, not failure)
-
-
-def test_the_interval_matches_scipy():
-    assert wilson_interval(37, 40) == pytest.approx(binomtest(37, 40).proportion_ci(method="wilson"), abs=1e-3)

@@ -100,7 +100,7 @@ class Trials:
         time.sleep(self._rng.uniform(0.05, 0.15))  # or the trials would fall into step with the robot's periods
 
 
-def bench_console(recipe: Recipe, presses: int, out: Path, doing: Callable[[str], None]) -> dict[str, Any]:
+def bench_console(recipe: Recipe, presses: int, doing: Callable[[str], None], out: Path) -> dict[str, Any]:
     path, cuts, costs = recipe.save(out), range(max(1, presses // 10)), dict[str, dict[str, float]]()
     (out / URL_FILE).unlink(missing_ok=True)
     with chromium() as browser, Graph("sim", path) as graph, probing(graph.domain, recipe.profile) as probe:

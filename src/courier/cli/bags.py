@@ -59,6 +59,14 @@ def three_numbers(text: str, form: str, largest: tuple[float, float, float]) -> 
     return a, b, c
 
 
+def names(folders: list[Path]) -> dict[Path, str]:
+    """What to call the results of each folder's recording."""
+    called = [folder.resolve().name for folder in folders]
+    if twice := [name for name in called if called.count(name) > 1]:
+        raise InputError(f"Two of the folders are called '{twice[0]}', and their results would share a name.")
+    return dict(zip(folders, called, strict=True))
+
+
 def with_progress(bag: "Bag", doing: str) -> Iterator["Message"]:
     """The bag's readings, while a bar shows how far they have come."""
     print(f"Reading {', '.join(f'{topic.name} ({bag.counts[key]})' for key, topic in bag.topics.items())}.", flush=True)

@@ -1,8 +1,8 @@
 """`courier bench`: the commands behind every figure in the docs."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +11,7 @@ import typer
 from courier.cli import options as o
 from courier.cli.progress import Bar
 from courier.errors import InputError, suggestion
+from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.evaluation.report import Failure
@@ -37,6 +38,7 @@ def deliveries(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Seeded deliveries between a world's places, 20 by default."""
@@ -58,7 +60,7 @@ def deliveries(
         **choices,
     )
     flags += (*_flags(**{"from": start, "to": end}), *(f"--broken={name}" for name in recipe.broken))
-    run(Deliveries(recipe, episodes or 20, flags), jobs, o.out_folder(out, "deliveries"))
+    run(Deliveries(recipe, episodes or 20, flags), Workers(jobs, cluster), o.out_folder(out, "deliveries"))
 
 
 @app.command()
@@ -72,6 +74,7 @@ def docking(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Seeded approaches to the places that have a marker, 40 by default."""
@@ -84,7 +87,7 @@ def docking(
     if not camera:
         recipe = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
         flags += ("--no-camera",)
-    run(Dockings(recipe, episodes or 40, flags), jobs, o.out_folder(out, "docking"))
+    run(Dockings(recipe, episodes or 40, flags), Workers(jobs, cluster), o.out_folder(out, "docking"))
 
 
 @app.command()
@@ -101,6 +104,7 @@ def crossings(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Seeded crossings of a world's streets among cars and bicycles, 200 by default."""
@@ -113,9 +117,36 @@ def crossings(
     set_scene(recipe, seed)  # a bad world is refused once, here
     suite, folder = RoadSuite(recipe, episodes or 200, _flags(world=world, **choices)), o.out_folder(out, "crossings")
     if baseline:
-        careless = _quietly(replace(suite, looks=False), jobs, folder / "not-looking")[0]
+        careless = _quietly(replace(suite, looks=False), Workers(jobs, cluster), folder / "not-looking")[0]
         suite = replace(suite, baseline={name: careless[name] for name in ("episodes", "hit_by_vehicle", "contacts")})
-    run(suite, jobs, folder)
+    run(suite, Workers(jobs, cluster), folder)
+
+
+@app.command()
+def weather(
+    weather: Annotated[str, typer.Option(help="clear, rain, fog or snow.")] = "rain",
+    time: o.Time = None,
+    episodes: o.Episodes = None,
+    baseline: Annotated[bool, typer.Option(help="Also run the same episodes with no forecast.")] = True,
+    randomize: o.Randomize = "default",
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    out: o.Out = None,
+) -> None:
+    """Emergency stops from the speed that the weather allows, against the profile's envelope, 20 by default."""
+    from courier.recipe import make_recipe
+    from courier.stoptest.weather import WeatherSuite
+
+    choices: Any = {"weather": weather, "time": time, "randomize": randomize, "profile": profile, "settings": settings}
+    suite = WeatherSuite(make_recipe(seed=seed, **choices), episodes or 20, _flags(**choices))
+    folder = o.out_folder(out, "weather")
+    if baseline:
+        untold = _quietly(replace(suite, forecast=False), Workers(jobs, cluster), folder / "no-forecast")[0]
+        suite = replace(suite, baseline={name: untold[name] for name in ("successes", "longest_stop_m")})
+    run(suite, Workers(jobs, cluster), folder)
 
 
 @app.command()
@@ -131,6 +162,7 @@ def barn(
     profile: o.Profile = "jackal",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """The BARN challenge: through dense clutter with no map."""
@@ -144,7 +176,7 @@ def barn(
         raise InputError(f"{path} has no world {only}.")
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner, **driver)
     flags = _flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings, **driver)
-    run(Barn(path, worlds, recipe, flags), jobs, o.out_folder(out, "barn"))
+    run(Barn(path, worlds, recipe, flags), Workers(jobs, cluster), o.out_folder(out, "barn"))
 
 
 @app.command()
@@ -159,6 +191,7 @@ def crowd(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Crossings through people who do not give way, 100 by default."""
@@ -171,8 +204,12 @@ def crowd(
     suite = CrowdSuite(path, recipe, episodes or 100, flags, recipe.settings.control.controller)
     suite.scene(seed)  # a bad file is refused once, here
     folder = o.out_folder(out, "crowd")
-    others = {name: _quietly(replace(suite, driver=name), jobs, folder / name)[0] for name in BASELINES if baselines}
-    run(replace(suite, baselines=others), jobs, folder)
+    others = {
+        name: _quietly(replace(suite, driver=name), Workers(jobs, cluster), folder / name)[0]
+        for name in BASELINES
+        if baselines
+    }
+    run(replace(suite, baselines=others), Workers(jobs, cluster), folder)
 
 
 @app.command()
@@ -184,6 +221,7 @@ def teleop(
     profile: o.Profile = "courier",
     settings: o.Settings = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Simulated operators in doorways, corridors and crowds: 311 seeds by default, each with three kinds of help."""
@@ -195,13 +233,15 @@ def teleop(
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
     flags = _flags(randomize=randomize, profile=profile, settings=settings)
     suite = TeleopSuite(recipe, episodes or 311, flags, (assistance,) if assistance else ASSISTANCE)
-    run(suite, jobs, o.out_folder(out, "teleop"))
+    run(suite, Workers(jobs, cluster), o.out_folder(out, "teleop"))
 
 
 @app.command()
 def grid(
     path: Annotated[Path, typer.Argument(help="A Moving AI .scen file, with its map beside it.")],
     episodes: o.Episodes = None,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """A* against published optimal lengths, and against pyastar2d if that is installed."""
@@ -209,7 +249,7 @@ def grid(
 
     folder = o.out_folder(out, "grid")
     with Bar("Searching"):
-        summary = bench_grid(path, folder, episodes)
+        summary = bench_grid(path, folder, episodes, Workers(jobs, cluster))
     print_summary(summary, folder)
 
 
@@ -220,6 +260,8 @@ def rrt(
     peer_episodes: Annotated[int | None, typer.Option(min=0, help="Run OMPL on only this many.")] = None,
     seed: o.Seed = 0,
     profile: o.Profile = "jackal",
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """RRT* on BARN worlds with the map known, and against OMPL if that is installed."""
@@ -228,7 +270,7 @@ def rrt(
 
     folder = o.out_folder(out, "rrt")
     with Bar("Planning"):
-        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile), peer_episodes)
+        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile), Workers(jobs, cluster), peer_episodes)
     print_summary(summary, folder)
 
 
@@ -238,6 +280,7 @@ def speed(
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """What each part costs on one core of this computer."""
@@ -246,7 +289,7 @@ def speed(
 
     recipe, folder = make_recipe(world, seed, profile=profile, settings=settings), o.out_folder(out, "speed")
     with Bar("Measuring"):
-        summary = measure_speed(recipe, folder)
+        summary = Workers(cluster=cluster).once(partial(measure_speed, recipe), folder)
     print_summary(summary, folder)
 
 
@@ -258,47 +301,58 @@ def console(
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """From a key in Chromium to cmd_vel, 60 times by default; and braking when the tab, focus or link is lost."""
     from courier.browsertest.bench import bench_console
-    from courier.browsertest.browser import find_chromium
     from courier.recipe import make_recipe
 
-    find_chromium()
     recipe = make_recipe(world, seed, profile=profile, settings=settings, pedestrians=pedestrians)
     folder = o.out_folder(out, "console")
     with Bar("Starting the nodes") as bar:
-        summary = bench_console(recipe, episodes or 60, folder, lambda doing: bar.show(doing, 0.0))
+        tell = print if cluster else partial(bar.show, done=0.0)
+        summary = Workers(cluster=cluster).once(partial(bench_console, recipe, episodes or 60, tell), folder)
     print_summary(summary, folder)
 
 
 @app.command()
-def load(world: o.World = "campus", profile: o.Profile = "courier", out: o.Out = None) -> None:
+def load(
+    world: o.World = "campus", profile: o.Profile = "courier", cluster: o.Cluster = None, out: o.Out = None
+) -> None:
     """The time and memory that it takes to open a world."""
     from courier.evaluation.loading import measure_loading
     from courier.recipe import make_recipe
 
     recipe, folder = make_recipe(world, profile=profile), o.out_folder(out, "load")
-    print_summary(measure_loading(recipe, folder), folder)
+    print_summary(Workers(cluster=cluster).once(partial(measure_loading, recipe), folder), folder)
 
 
 def _flags(**given: object) -> tuple[str, ...]:
     return tuple(word for name, value in given.items() if value is not None for word in (f"--{name}", str(value)))
 
 
-def _quietly(suite: "Suite", jobs: int | None, folder: Path) -> tuple[dict[str, Any], list["Failure"]]:
+def _quietly(suite: "Suite", workers: Workers, folder: Path) -> tuple[dict[str, Any], list["Failure"]]:
     from courier.evaluation.suite import run_suite
 
     with Bar(suite.title, len(suite.episodes())) as bar:
-        return run_suite(suite, folder, jobs or len(os.sched_getaffinity(0)), lambda _: bar.count("Episode"))
+        return run_suite(suite, folder, workers, lambda: bar.count("Episode"))
 
 
-def run(suite: "Suite", jobs: int | None, folder: Path) -> None:
-    summary, failures = _quietly(suite, jobs, folder)
-    for failure in failures:
-        print(f"Episode {failure.episode} failed: {failure.reason}. Replay it with:\n  {failure.replay}")
+def run(suite: "Suite", workers: Workers, folder: Path) -> None:
+    from courier.evaluation.report import by_cause
+    from courier.evaluation.suite import CRASHED
+
+    if not isinstance(workers, Workers):  # INTERIM
+        workers = Workers(workers)
+    summary, failures = _quietly(suite, workers, folder)
+    for cause, group in (causes := by_cause(failures)).items():
+        print(f"{cause}: {len(group)}")
+        for failure in group:
+            print(f"  Episode {failure.episode} failed: {failure.reason}. Replay it with:\n    {failure.replay}")
     print_summary(summary, folder)
+    if CRASHED in causes:
+        raise typer.Exit(1)
 
 
 def print_summary(summary: Mapping[str, Any], folder: Path) -> None:

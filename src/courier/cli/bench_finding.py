@@ -1,13 +1,22 @@
 """`courier bench finding`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
 from courier.cli.progress import Bar
+from courier.evaluation.workers import Workers
+
+if TYPE_CHECKING:
+    from courier.evaluation.finding import Outcome, Reference
+    from courier.recordings.bag import Choices
+    from courier.settings import Settings
+
+BATCH = 10  # episodes for each reading of the bag
 
 Folder = Annotated[Path, Argument(help="Holds bag/, and reference.csv with t, x, y and yaw.")]
 Map = Annotated[
@@ -27,37 +36,33 @@ def bench(
     seed: Seed = 0,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Find the robot on a map from seeded moments of a recording, 50 by default, with no starting pose."""
-    import yaml
-
+    from courier.cli.bench import print_summary
     from courier.evaluation.finding import Outcome, Reference, summarize
-    from courier.evaluation.mapping import REFERENCE, SAME_INSTANT_S, read_table
+    from courier.evaluation.mapping import REFERENCE, read_table
     from courier.evaluation.report import write_suite_report
     from courier.files import is_file, write_csv, write_json
-    from courier.messages import Estimate
     from courier.recordings.bag import Bag
-    from courier.recordings.replay import replay
     from courier.settings import load_settings
-    from courier.stages import build_stage
     from courier.world.load import load_world
 
-    site, stack, beside = load_world(world), load_settings(settings), Path(world).expanduser().parent / "trajectory.csv"
+    load_world(world)  # a bad one is refused once, here
+    stack, beside = load_settings(settings), Path(world).expanduser().parent / "trajectory.csv"
     mapped = read_table(beside, REFERENCE) if is_file(beside) else None
     reference = Reference(read_table(folder / "reference.csv", REFERENCE), mapped)
-    spans = {number: reference.episode(number) for number in range(seed, seed + (episodes or 50))}
-    with Bag(folder, b.choices(profile, None, None, None, None, None), needs=("scan",)) as bag:
-        readings, results = list(bag.readings()), o.out_folder(out, "finding")
-        b.save_settings(results, bag, stack, seed, world=world)
-    outcomes, rows = [], []
-    with Bar("Finding", len(spans)) as bar:
-        for number, (start, end) in spans.items():
-            part = (each for each in readings if start - SAME_INSTANT_S <= each.stamp <= end + SAME_INSTANT_S)
-            told = replay(build_stage("localization", site, bag.profile, stack), part)
-            outcomes.append(reference.judge((each for each in told if isinstance(each, Estimate)), start))
-            rows.append({"episode": number, "start_t": start, **outcomes[-1]._asdict()})
-            bar.count("Episode")
+    starts = {number: reference.episode(number)[0] for number in range(seed, seed + (episodes or 50))}
+    choices = b.choices(profile, None, None, None, None, None)
+    with Bag(folder, choices, needs=("scan",)) as bag:
+        b.save_settings(results := o.out_folder(out, "finding"), bag, stack, seed, world=world)
+    batches = {range(first, seed + len(starts))[:BATCH]: results for first in list(starts)[::BATCH]}
+    with Bar("Finding"):
+        done = Workers(jobs, cluster).all(partial(_find, folder, choices, world, stack, reference), batches)
+    outcomes = [outcome for batch in done.values() for outcome in batch]
+    rows = [{"episode": n, "start_t": starts[n], **each._asdict()} for n, each in zip(starts, outcomes, strict=True)]
     summary = summarize(outcomes)
     write_csv(results / "episodes.csv", ("episode", "start_t", *Outcome._fields), (row.values() for row in rows))
     write_json(results / "summary.json", summary)
@@ -66,5 +71,24 @@ def bench(
         if row["confident_while_wrong"] or not row["success"]:
             fault = "was confident while wrong" if row["confident_while_wrong"] else "did not converge in time"
             print(f"Episode {row['episode']} {fault}. Replay it with --seed {row['episode']} --episodes 1.")
-    print(yaml.safe_dump(summary, sort_keys=False), end="")
-    print(f"Report: {results / 'report.html'}")
+    print_summary(summary, results)
+
+
+def _find(
+    folder: Path, choices: "Choices", world: str, settings: "Settings", reference: "Reference", seeds: range, _: Path
+) -> list["Outcome"]:
+    from courier.evaluation.mapping import SAME_INSTANT_S
+    from courier.messages import Estimate
+    from courier.recordings.bag import Bag
+    from courier.recordings.replay import replay
+    from courier.stages import build_stage
+    from courier.world.load import load_world
+
+    with Bag(folder, choices, needs=("scan",)) as bag:
+        readings = list(bag.readings())
+    site, outcomes = load_world(world), []
+    for start, end in map(reference.episode, seeds):
+        part = (each for each in readings if start - SAME_INSTANT_S <= each.stamp <= end + SAME_INSTANT_S)
+        told = replay(build_stage("localization", site, bag.profile, settings), part)
+        outcomes.append(reference.judge((each for each in told if isinstance(each, Estimate)), start))
+    return outcomes

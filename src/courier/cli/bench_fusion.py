@@ -1,5 +1,6 @@
 """`courier bench localize`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,9 @@ from typer import Argument
 
 from courier.cli import bags as b
 from courier.cli import options as o
+from courier.cli.progress import Bar
 from courier.errors import InputError
+from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.evaluation.gnss import Score
@@ -28,6 +31,8 @@ def bench(
     imu_mount: b.ImuMount = None,
     profile: o.Profile = "courier",
     settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Localize on recordings with GNSS and no map, and compare with their ground truth."""
@@ -36,16 +41,16 @@ def bench(
     from courier.files import write_csv, write_json
     from courier.settings import load_settings
 
-    references = [read_reference(folder / "reference.csv") for folder in folders]
+    references = {folder: read_reference(folder / "reference.csv") for folder in folders}
     choices, stack = b.choices(profile, odom, imu, fix, "none", imu_mount), load_settings(settings)
     results = o.out_folder(out, "localize-bench")
-    scores, rows = [], []
-    for folder, reference in zip(folders, references, strict=True):
-        name = folder.resolve().name
-        scores.append(found := _run(folder, reference, choices, stack, results / "episodes" / name))
-        rows.append({"episode": name, **found._asdict()})
-        print(f"{name}: {_told(found.rmse_m, found.coverage, found.coverage_by_sigmas)}")
-    summary = summarize(scores)
+    outs = {folder: results / "episodes" / name for folder, name in b.names(folders).items()}
+    with Bar("Localizing"):
+        scores = Workers(jobs, cluster).all(partial(_run, references, choices, stack), outs)
+    rows = [{"episode": outs[folder].name, **found._asdict()} for folder, found in scores.items()]
+    for row in rows:
+        print(f"{row['episode']}: {_told(row['rmse_m'], row['coverage'], row['coverage_by_sigmas'])}")
+    summary = summarize(list(scores.values()))
     write_csv(results / "episodes.csv", ("episode", *Score._fields), (row.values() for row in rows))
     write_json(results / "summary.json", summary)
     write_suite_report(results / "report.html", "Localization on recordings", summary, rows, [])
@@ -53,7 +58,7 @@ def bench(
     print(f"Report: {results / 'report.html'}")
 
 
-def _run(folder: Path, reference: "Array", choices: "Choices", settings: "Settings", out: Path) -> "Score":
+def _run(references: dict[Path, "Array"], choices: "Choices", settings: "Settings", folder: Path, out: Path) -> "Score":
     from courier.cli.localize import world_for
     from courier.evaluation.gnss import score
     from courier.messages import Estimate
@@ -67,10 +72,10 @@ def _run(folder: Path, reference: "Array", choices: "Choices", settings: "Settin
         if not world.datum:
             raise InputError(f"{folder / 'bag'} holds no valid GNSS fix, so nothing ties it to its reference.")
         stage = build_stage("localization", world, bag.profile, settings)
-        for result in replay(stage, b.with_progress(bag, "Localizing")):
+        for result in replay(stage, bag.readings()):
             if isinstance(result, Estimate):
                 track.add(result)
-        if not (found := score(track.rows, world.datum, reference)):
+        if not (found := score(track.rows, world.datum, references[folder])):
             raise InputError(f"The times in {folder / 'reference.csv'} do not cover the stamps of its bag.")
         out.mkdir(parents=True, exist_ok=True)
         b.save_settings(out, bag, settings, 0, datum=world.datum.model_dump())

@@ -8,6 +8,7 @@ from typer import Argument
 from courier.cli import bags as b
 from courier.cli import options as o
 from courier.errors import InputError
+from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.recordings.identify.identification import Identification
@@ -87,6 +88,7 @@ def bench(
     episodes: o.Episodes = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Identify simulated bases whose values are hidden, 20 by default."""
@@ -98,4 +100,8 @@ def bench(
         with Bag(path):  # a bad one is refused once, here
             pass
     named = {f"bag{number}-{path.resolve().name}": path for number, path in enumerate(bags or (), 1)}
-    run(Identifications(range(seed, seed + (episodes or 20)), named), jobs, o.out_folder(out, "identify-bench"))
+    run(
+        Identifications(range(seed, seed + (episodes or 20)), named),
+        Workers(jobs, cluster),
+        o.out_folder(out, "identify-bench"),
+    )

@@ -1,6 +1,7 @@
 """`courier map` and `courier bench map`."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -8,7 +9,9 @@ from typer import Argument, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
+from courier.cli.progress import Bar
 from courier.errors import InputError, RunError
+from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.geometry import Array
@@ -55,47 +58,64 @@ def map_bag(
     print(f"Map: {folder / 'map.yaml'}\nTrajectory: {folder / 'trajectory.csv'}\nPicture: {folder / 'trajectory.png'}")
 
 
-def bench(folders: Folders, profile: o.Profile = "courier", settings: o.Settings = None, out: o.Out = None) -> None:
+def bench(
+    folders: Folders,
+    profile: o.Profile = "courier",
+    settings: o.Settings = None,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    out: o.Out = None,
+) -> None:
     """Map recordings, and compare each with its reference."""
-    import numpy as np
-    import yaml
-
-    from courier.evaluation.mapping import REFERENCE, RELATIONS, absolute_errors, read_table, relation_errors
+    from courier.cli.bench import print_summary
+    from courier.evaluation.mapping import REFERENCE, RELATIONS, read_table
+    from courier.evaluation.report import write_suite_report
     from courier.files import is_file, write_json
     from courier.settings import load_settings
 
-    cases = {}
+    names, truths = b.names(folders), {}
     for folder in folders:  # a bad one is refused before any work
-        name, relations = folder.resolve().name, folder / "relations.csv"
-        if name in cases:
-            raise InputError(f"Two of the folders are called '{name}', and their results would share a name.")
-        reference = read_table(folder / "reference.csv", REFERENCE)
-        cases[name] = folder, reference, read_table(relations, RELATIONS) if is_file(relations) else None
-    choices, stack = b.choices(profile, None, None, None, None, None), load_settings(settings)
-    results, summary = o.out_folder(out, "bench-map"), dict[str, dict[str, Any]]()
-    for name, (folder, reference, known) in cases.items():
-        began = time.perf_counter(), time.process_time()
-        _, (_, trajectory, loops) = _map(folder, choices, stack, 0, results / name)
-        wall_s, cpu_s = time.perf_counter() - began[0], time.process_time() - began[1]
-        errors, recorded_s = absolute_errors(trajectory, reference), float(np.ptp(trajectory[:, 0]))
-        summary[name] = {
-            "scans": len(trajectory),
-            "scans_compared": len(errors),
-            "loop_closures": loops,
-            "rmse_m": round(float(np.sqrt(np.mean(errors**2))), 3),
-            "worst_m": round(float(errors.max()), 3),
-            "times_real_time": round(recorded_s / wall_s, 1),
-            "times_real_time_by_cpu": round(recorded_s / cpu_s, 1),
-        }
-        if known is not None:
-            metres, degrees = relation_errors(trajectory, known)
-            summary[name] |= {"relations_m": round(metres, 4), "relations_deg": round(degrees, 2)}
-    write_json(results / "summary.json", {"recordings": summary})
-    print(yaml.safe_dump(summary, sort_keys=False, allow_unicode=True), end="")
-    print(f"Maps and summary: {results}")
+        reference, relations = read_table(folder / "reference.csv", REFERENCE), folder / "relations.csv"
+        truths[folder] = reference, read_table(relations, RELATIONS) if is_file(relations) else None
+    work = partial(_score, truths, b.choices(profile, None, None, None, None, None), load_settings(settings))
+    results = o.out_folder(out, "bench-map")
+    with Bar("Mapping"):
+        scores = Workers(jobs, cluster).all(work, {folder: results / name for folder, name in names.items()})
+    summary = {"recordings": {names[folder]: score for folder, score in scores.items()}}
+    write_json(results / "summary.json", summary)
+    write_suite_report(results / "report.html", "Maps of recordings", summary, [], [])
+    print_summary(summary, results)
 
 
-def _map(bag: Path, choices: "Choices", settings: "Settings", seed: int, out: Path | None) -> tuple[Path, Mapped]:
+def _score(
+    truths: dict[Path, tuple["Array", "Array | None"]], choices: "Choices", settings: "Settings", case: Path, out: Path
+) -> dict[str, Any]:
+    import numpy as np
+
+    from courier.evaluation.mapping import absolute_errors, relation_errors
+
+    (reference, relations), began = truths[case], (time.perf_counter(), time.process_time())
+    _, (_, trajectory, loops) = _map(case, choices, settings, 0, out, quiet=True)
+    wall_s, cpu_s = time.perf_counter() - began[0], time.process_time() - began[1]
+    errors, recorded_s = absolute_errors(trajectory, reference), float(np.ptp(trajectory[:, 0]))
+    score = {
+        "scans": len(trajectory),
+        "scans_compared": len(errors),
+        "loop_closures": loops,
+        "rmse_m": round(float(np.sqrt(np.mean(errors**2))), 3),
+        "worst_m": round(float(errors.max()), 3),
+        "times_real_time": round(recorded_s / wall_s, 1),
+        "times_real_time_by_cpu": round(recorded_s / cpu_s, 1),
+    }
+    if relations is not None:
+        metres, degrees = relation_errors(trajectory, relations)
+        score |= {"relations_m": round(metres, 4), "relations_deg": round(degrees, 2)}
+    return score
+
+
+def _map(
+    bag: Path, choices: "Choices", settings: "Settings", seed: int, out: Path | None, quiet: bool = False
+) -> tuple[Path, Mapped]:
     """Map a bag and save everything. Returns the folder too."""
     from courier.localization.mapping.mapper import Mapper
     from courier.recordings.bag import Bag
@@ -105,7 +125,7 @@ def _map(bag: Path, choices: "Choices", settings: "Settings", seed: int, out: Pa
 
     with Bag(bag, choices, needs=("scan",)) as recording:
         folder, mapper = o.out_folder(out, "map"), Mapper(recording.profile, settings, live=False)
-        for _ in replay(mapper, b.with_progress(recording, "Mapping")):
+        for _ in replay(mapper, recording.readings() if quiet else b.with_progress(recording, "Mapping")):
             if mapper.slam.limit:
                 raise InputError(f"{recording.path} is too much for one map: {mapper.slam.limit}.")
         grid = mapper.finish()

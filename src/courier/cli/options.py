@@ -46,6 +46,9 @@ Console = Annotated[
     Option(help="PORT, IP or IP:PORT of the web console. Any IP but loopback needs a token in COURIER_CONSOLE_TOKEN."),
 ]
 Jobs = Annotated[int | None, Option(min=1, max=256, help="Processes. By default one for each core.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler, as tcp://HOST:8786 or its scheduler file.")
+]
 Episodes = Annotated[int | None, Option(min=1, max=100_000, help="How many episodes.")]
 
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from typer import Option
 from courier.cli import options as o
 from courier.cli.progress import Bar
 from courier.errors import InputError
+from courier.evaluation.workers import Workers
 
 
 def train(
@@ -49,7 +51,7 @@ def train(
         print(f"Learning curves: {folder / 'curves.png'}")
 
 
-def bench(weights: o.Weights = None, seed: o.Seed = 0, out: o.Out = None) -> None:
+def bench(weights: o.Weights = None, seed: o.Seed = 0, cluster: o.Cluster = None, out: o.Out = None) -> None:
     """How long the policy takes to decide, from the raw scan to the command."""
     from courier.cli.bench import print_summary
     from courier.learning.timing import time_decisions
@@ -57,7 +59,7 @@ def bench(weights: o.Weights = None, seed: o.Seed = 0, out: o.Out = None) -> Non
 
     recipe, folder = make_recipe(seed=seed, controller="policy", weights=weights), o.out_folder(out, "policy")
     with Bar("Measuring"):
-        summary = time_decisions(recipe, folder)
+        summary = Workers(cluster=cluster).once(partial(time_decisions, recipe), folder)
     print_summary(summary, folder)
 
 
@@ -66,6 +68,7 @@ def bench_planar(
     randomize: o.Randomize = "default",
     profile: o.Profile = "courier",
     seed: o.Seed = 0,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """The policy on 2,000 unseen episodes in the planar simulator, and that simulator's speed on one core."""
@@ -77,7 +80,7 @@ def bench_planar(
     recipe = make_recipe(seed=seed, profile=profile, randomize=randomize, controller="policy", weights=weights)
     folder = o.out_folder(out, "planar")
     with Bar("Measuring"):
-        summary = examine(recipe, profile, randomize, folder)
+        summary = Workers(cluster=cluster).once(partial(examine, recipe, profile, randomize), folder)
     print_summary(summary, folder)
 
 

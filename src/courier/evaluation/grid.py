@@ -6,6 +6,7 @@ import math
 import shlex
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 from courier.errors import InputError
 from courier.evaluation.report import Failure
 from courier.evaluation.suite import Row, write_results
+from courier.evaluation.workers import Workers
 from courier.files import write_yaml
 from courier.geometry import Array, length
 from courier.planning.astar import AStar, Cell
@@ -23,7 +25,7 @@ from courier.world.picture import ACCENT, save_picture
 
 FREE = b".GS"
 RELATIVE_TOLERANCE = 1e-5  # some lengths are published with six digits
-MAX_PICTURES = 20
+BATCH, PICTURES_PER_BATCH = 500, 5  # a single query is too small a job to send to a worker
 
 
 class Query(NamedTuple):
@@ -34,7 +36,7 @@ class Query(NamedTuple):
     optimal_length: float
 
 
-def bench_grid(scenarios: Path, out: Path, episodes: int | None) -> dict[str, Any]:
+def bench_grid(scenarios: Path, out: Path, episodes: int | None, workers: Workers) -> dict[str, Any]:
     """Run the first `episodes` queries of a scenario file, or all of them, and return the summary."""
     queries = read_queries(scenarios)[:episodes]
     grids = {name: read_grid(scenarios.parent / name) for name in {query.map_name for query in queries}}
@@ -42,16 +44,37 @@ def bench_grid(scenarios: Path, out: Path, episodes: int | None) -> dict[str, An
         if (shape := grids[query.map_name].shape) != query.shape:
             raise InputError(f"{scenarios} is for a map of {query.shape[::-1]}, but {query.map_name} is {shape[::-1]}.")
     write_yaml(out / FILE_NAME, {"suite": "grid", "scenarios": str(scenarios.resolve()), "episodes": len(queries)})
+    batches = {range(first, len(queries))[:BATCH]: out / "episodes" for first in range(0, len(queries), BATCH)}
+    done = workers.all(partial(_search, queries, grids), batches).values()
+    rows, replay = [row for batch, _ in done for row in batch], f"courier bench grid {shlex.quote(str(scenarios))}"
+    failures = [
+        Failure(str(number), row["reason"], f"{replay} --episodes {number + 1}", out / "episodes" / str(number))
+        for number, row in enumerate(rows)
+        if not row["success"]
+    ]
+    planners = {"courier": "", "pyastar2d": "pyastar2d_"}
+    summary = {
+        "episodes": len(rows),
+        "successes": len(rows) - len(failures),
+        "success_rate": 1 - len(failures) / len(rows),
+        "preprocessing": "none: the grid is only copied and given a border",
+        "setup_ms": round(1000 * max(setup_s for _, setup_s in done), 2),
+        "planners": {name: _figures(rows, prefix) for name, prefix in planners.items() if f"{prefix}length" in rows[0]},
+    }
+    write_results(out, f"A* on {scenarios.name}", rows, summary, failures)
+    return summary
+
+
+def _search(queries: list[Query], grids: dict[str, Array], batch: range, folder: Path) -> tuple[list[Row], float]:
+    """The rows of a batch of queries, and the seconds that it took to prepare the grids."""
     AStar(np.ones((1, 2))).path((0, 0), (0, 1))  # so that no query is charged for compiling
     began = time.perf_counter()
     searches = {name: AStar(grid).path for name, grid in grids.items()}
     setup_s = time.perf_counter() - began
     peer = importlib.import_module("pyastar2d") if importlib.util.find_spec("pyastar2d") else None
-
     rows: list[Row] = []
-    failures: list[Failure] = []
-    for episode, query in enumerate(queries):
-        grid = grids[query.map_name]
+    for episode in batch:
+        query, grid = queries[episode], grids[queries[episode].map_name]
         path, seconds = _timed(searches[query.map_name], query.start, query.goal)
         problem = _problem(path, query, grid)
         row: Row = {"episode": episode, "success": int(not problem), "seconds": seconds, "contacts": 0}
@@ -59,24 +82,10 @@ def bench_grid(scenarios: Path, out: Path, episodes: int | None) -> dict[str, An
         if peer:  # in turn with ours, so that a busy machine slows both alike
             peer_path, peer_seconds = _timed(peer.astar_path, grid, query.start, query.goal, True)
             row |= {"pyastar2d_seconds": peer_seconds, "pyastar2d_length": _length(peer_path)}
-        rows.append(row)
-        if problem:
-            folder = out / "episodes" / str(episode)
-            if len(failures) < MAX_PICTURES:
-                _draw(grid, query, path, folder / "run.png")
-            replay = f"courier bench grid {shlex.quote(str(scenarios))} --episodes {episode + 1}"
-            failures.append(Failure(str(episode), problem, replay, folder))
-
-    summary = {
-        "episodes": len(rows),
-        "successes": len(rows) - len(failures),
-        "success_rate": 1 - len(failures) / len(rows),
-        "preprocessing": "none: the grid is only copied and given a border",
-        "setup_ms": round(1000 * setup_s, 2),
-        "planners": {"courier": _figures(rows, "")} | ({"pyastar2d": _figures(rows, "pyastar2d_")} if peer else {}),
-    }
-    write_results(out, f"A* on {scenarios.name}", rows, summary, failures)
-    return summary
+        if problem and sum(not earlier["success"] for earlier in rows) < PICTURES_PER_BATCH:
+            _draw(grid, query, path, folder / str(episode) / "run.png")
+        rows.append(row | {"reason": problem})
+    return rows, setup_s
 
 
 def read_queries(path: Path) -> list[Query]:

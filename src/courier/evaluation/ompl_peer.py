@@ -6,6 +6,7 @@ drive. Its collision test is a Python callback round the compiled test that our 
 
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ TURN_WEIGHT = 0.1  # metres for a radian: small, because length is what is compa
 STEP_M = 1.5
 
 
+@cache  # OMPL takes one seed in a process
 def seed_ompl(seed: int) -> None:
     util.setLogLevel(util.LOG_NONE)
     util.RNG.setSeed(seed + 1)  # it refuses zero

@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -53,6 +54,15 @@ class Failure(NamedTuple):
     reason: str
     replay: str  # the command that runs it again
     folder: Path | None  # may hold `run.png` and `report.html`
+    cause: str = ""  # the kind of failure, of which `reason` is the particular case
+
+
+def by_cause(failures: Iterable[Failure]) -> dict[str, list[Failure]]:
+    """The commonest cause comes first."""
+    groups = defaultdict[str, list[Failure]](list)
+    for failure in failures:
+        groups[failure.cause or "failed"].append(failure)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
 class Walk(NamedTuple):
@@ -138,10 +148,11 @@ def write_suite_report(
         figures={name: value for name, value in summary.items() if name not in groups and name != "format"},
         groups={name: group for name, group in groups.items() if name not in compared},
         comparisons=[(name, group, _columns(group.values())) for name, group in compared.items()],
-        failures=[
-            (failure, _picture(failure) if failure in pictured[:MAX_PICTURES] else None, _link(failure, path.parent))
-            for failure in failures
-        ],
+        failures=failures,
+        causes={
+            cause: [(f, _picture(f) if f in pictured[:MAX_PICTURES] else None, _link(f, path.parent)) for f in group]
+            for cause, group in by_cause(failures).items()
+        },
         pictures=len(pictured),
         max_pictures=MAX_PICTURES,
         rows=rows[:MAX_ROWS],

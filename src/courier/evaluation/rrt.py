@@ -4,6 +4,7 @@ import importlib.util
 import shlex
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from courier.evaluation.barn_worlds import BarnWorld, read_barn
 from courier.evaluation.report import Failure
 from courier.evaluation.suite import Row, mean_of, write_results
 from courier.evaluation.sweep import least_gap_m, path_problem, swept_ground
+from courier.evaluation.workers import Workers
 from courier.files import write_yaml
 from courier.geometry import Array, length
 from courier.planning.rrt import RrtStar
@@ -30,34 +32,36 @@ RUN_OFF_M = 1.0
 
 
 def bench_rrt(
-    folder: Path, out: Path, episodes: int | None, seed: int, profile: Profile, peer_episodes: int | None = None
+    folder: Path,
+    out: Path,
+    episodes: int | None,
+    seed: int,
+    profile: Profile,
+    workers: Workers,
+    peer_episodes: int | None = None,
 ) -> dict[str, Any]:
     """Plan in the first `episodes` worlds, or all. OMPL, if installed, plans in the first `peer_episodes` of those."""
     worlds = read_barn(folder)[:episodes]
     settings = {"suite": "rrt", "folder": str(folder.resolve()), "episodes": len(worlds), "seed": seed}
     write_yaml(out / FILE_NAME, settings | {"budgets_s": list(BUDGETS_S), "profile": profile.model_dump(mode="json")})
-    _search(worlds[0], profile, seed).grow(1)  # so that no world is charged for compiling
-    rows, failures = [], []
-    for count, world in enumerate(worlds, 1):
-        row, path = _episode(world, profile, seed)
-        rows.append(row)
-        if row["reason"]:
-            own = out / "episodes" / str(world.number)
-            _draw(world, path, profile, own / "run.png")
-            options = f"--episodes {count} --seed {seed} --profile {shlex.quote(profile.name)}"
-            replay = f"courier bench rrt {shlex.quote(str(folder))} {options}"
-            failures.append(Failure(str(world.number), row["reason"], replay, own))
+    compared = len(worlds[:peer_episodes]) if importlib.util.find_spec("ompl") else 0
+    folders = {index: out / "episodes" / str(world.number) for index, world in enumerate(worlds)}
+    rows = list(workers.all(partial(_run, worlds, profile, seed, compared), folders).values())
+    replay = shlex.join(("courier", "bench", "rrt", str(folder), "--seed", str(seed), "--profile", profile.name))
+    failures = [
+        Failure(str(row["episode"]), row["reason"], f"{replay} --episodes {index + 1}", folders[index])
+        for index, row in enumerate(rows)
+        if row["reason"]
+    ]
 
     successes = sum(row["success"] for row in rows)
     summary = {"episodes": len(rows), "successes": successes, "success_rate": round(successes / len(rows), 4)}
     figures = {"early_s": BUDGETS_S[0], "final_s": BUDGETS_S[1], "planners": {"courier": _figures(rows, "")}}
-    if importlib.util.find_spec("ompl") and peer_episodes != 0:
-        compared = rows[:peer_episodes]
-        _add_ompl(compared, worlds, profile, seed)
-        planners = {"courier": _figures(rows, ""), "ompl": _figures(compared, "ompl_")}
-        if len(compared) < len(rows):
-            planners["courier, on OMPL's worlds"] = _figures(compared, "")
-        callback = {name: mean_of(compared, f"ompl_callback_{name}") for name in ("calls", "share_of_time")}
+    if compared:
+        planners = {"courier": _figures(rows, ""), "ompl": _figures(rows[:compared], "ompl_")}
+        if compared < len(rows):
+            planners["courier, on OMPL's worlds"] = _figures(rows[:compared], "")
+        callback = {name: mean_of(rows[:compared], f"ompl_callback_{name}") for name in ("calls", "share_of_time")}
         figures |= {"planners": planners, "ompl_python_callback_per_world": callback}
     write_results(out, "RRT* on BARN, with the map known", rows, summary | figures, failures)
     return summary | figures
@@ -72,6 +76,15 @@ def course(world: BarnWorld) -> Bounds:
 
 def _search(world: BarnWorld, profile: Profile, seed: int) -> RrtStar:
     return RrtStar(world.start, world.goal, world.cylinders, Terrain.even(course(world)), profile, seed)
+
+
+def _run(worlds: Sequence[BarnWorld], profile: Profile, seed: int, compared: int, index: int, folder: Path) -> Row:
+    world = worlds[index]
+    _search(world, profile, seed).grow(1)  # so that no world is charged for compiling
+    row, path = _episode(world, profile, seed)
+    if row["reason"]:
+        _draw(world, path, profile, folder / "run.png")
+    return row | (_ompl_figures(world, profile, seed) if index < compared else {})
 
 
 def _episode(world: BarnWorld, profile: Profile, seed: int) -> tuple[Row, Array | None]:
@@ -102,14 +115,13 @@ def _episode(world: BarnWorld, profile: Profile, seed: int) -> tuple[Row, Array 
     return {**row, "at_fault_contacts": 0, **measured, "reason": reason}, path
 
 
-def _add_ompl(rows: Sequence[Row], worlds: Sequence[BarnWorld], profile: Profile, seed: int) -> None:
+def _ompl_figures(world: BarnWorld, profile: Profile, seed: int) -> Row:
     from courier.evaluation.ompl_peer import run_ompl, seed_ompl
 
     seed_ompl(seed)
-    for row, world in zip(rows, worlds, strict=False):
-        (early, final), calls, share = run_ompl(world, course(world), profile, BUDGETS_S)
-        row |= {"ompl_early_length": early, "ompl_length": final}
-        row |= {"ompl_callback_calls": calls, "ompl_callback_share_of_time": round(share, 3)}
+    (early, final), calls, share = run_ompl(world, course(world), profile, BUDGETS_S)
+    callback = {"ompl_callback_calls": calls, "ompl_callback_share_of_time": round(share, 3)}
+    return {"ompl_early_length": early, "ompl_length": final} | callback
 
 
 def _figures(rows: Sequence[Row], prefix: str) -> dict[str, Any]:

@@ -1,24 +1,24 @@
-"""Running a suite of episodes on several processes. Each is saved as it ends, so an interrupted suite resumes."""
+"""Running a suite of episodes on several workers. Each is saved as it ends, so an interrupted suite resumes."""
 
 import json
-import math
-import multiprocessing
-import signal
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol
 
 from courier.errors import InputError
+from courier.evaluation.intervals import rate
 from courier.evaluation.log import EpisodeLog
 from courier.evaluation.report import Failure, save_run_picture, write_run_report, write_suite_report
+from courier.evaluation.workers import Crash, Workers
 from courier.files import read_yaml, write_csv, write_json, write_yaml
 from courier.recipe import FILE_NAME
 from courier.sim.scenario import Scenario
 
 Row = dict[str, Any]  # has at least: episode, success (0 or 1), seconds, contacts, at_fault_contacts
 FIRST_COLUMNS = ("episode", "success", "seconds", "contacts", "at_fault_contacts")
+CRASHED = "crashed"
 
 
 class Suite(Protocol):
@@ -42,37 +42,36 @@ class Suite(Protocol):
 
 
 def run_suite(
-    suite: Suite, out: Path, jobs: int, on_row: Callable[[Row], None]
+    suite: Suite, out: Path, workers: Workers, on_episode: Callable[[], None]
 ) -> tuple[dict[str, Any], list[Failure]]:
+    """An episode that crashed counts as failed. It is not saved, so it runs again when the suite is resumed."""
     _claim(out, suite.settings())
     folders = {episode: out / "episodes" / episode for episode in suite.episodes()}
     saved = {episode: folder / "result.json" for episode, folder in folders.items()}
-    waiting = [episode for episode in folders if not saved[episode].exists()]
-    for episode in folders.keys() - waiting:
-        on_row(_load(saved[episode]))
+    waiting = {episode: folder for episode, folder in folders.items() if not saved[episode].exists()}
+    for _ in range(len(folders) - len(waiting)):
+        on_episode()
+    crashed: dict[str, Row] = {}
+    with closing(workers.as_done(suite.run, waiting)) as done:
+        for episode, result in done:
+            if isinstance(result, Crash):
+                nothing = dict.fromkeys(FIRST_COLUMNS, 0)
+                crashed[episode] = nothing | {"episode": episode, "failure": CRASHED, "reason": result.reason}
+            else:
+                write_json(saved[episode], result)
+            on_episode()
 
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
-        futures = {pool.submit(suite.run, episode, folders[episode]): episode for episode in waiting}
-        for future in as_completed(futures):
-            write_json(saved[futures[future]], future.result())
-            on_row(future.result())
-    except BaseException:
-        for worker in context.active_children():
-            worker.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-    rows = [_load(path) for path in saved.values()]
+    rows = {episode: crashed.get(episode) or _load(path) for episode, path in saved.items()}
     failures = [
-        Failure(episode, row["reason"], suite.replay(episode), folders[episode])
-        for episode, row in zip(folders, rows, strict=True)
+        Failure(episode, row["reason"], suite.replay(episode), folders[episode], row.get("failure", ""))
+        for episode, row in rows.items()
         if not row["success"]
     ]
-    summary = suite.summarize(rows)
-    write_results(out, suite.title, rows, summary, failures)
+    finished = [row for episode, row in rows.items() if episode not in crashed]
+    summary = suite.summarize(finished) if finished else {}
+    if crashed:
+        summary |= tally(list(rows.values()))
+    write_results(out, suite.title, list(rows.values()), summary, failures)
     return summary, failures
 
 
@@ -102,7 +101,7 @@ def tally(rows: Sequence[Row]) -> dict[str, Any]:
         "success_rate_95ci": wilson_interval(successes, len(rows)),
         "contacts": sum(row["contacts"] for row in rows),
         "at_fault_contacts": sum(row["at_fault_contacts"] for row in rows),
-        "failures": dict(Counter(row["failure"] for row in rows if not row["success"])),
+        "failures": dict(Counter(row.get("failure") for row in rows if not row["success"]).most_common()),
     }
 
 
@@ -111,9 +110,8 @@ def mean_of(rows: Sequence[Row], column: str) -> float | None:
     return round(sum(values) / len(values), 4) if values else None
 
 
-def wilson_interval(successes: int, trials: int, z: float = 1.96) -> list[float]:
-    centre, spread = successes + z**2 / 2, z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4)
-    return [round((centre + sign * spread) / (trials + z**2), 3) for sign in (-1, 1)]
+def wilson_interval(successes: int, trials: int) -> list[float]:
+    return [round(end, 3) for end in rate(successes, trials)[1:]]
 
 
 def _claim(out: Path, settings: dict[str, Any]) -> None:

@@ -1,0 +1,47 @@
+"""`courier bench compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from courier.evaluation.intervals import Interval
+
+MAX_SETTINGS = 12
+
+
+def compare(
+    before: Annotated[Path, typer.Argument(metavar="A", help="The folder of the campaign to hold to.")],
+    after: Annotated[Path, typer.Argument(metavar="B", help="The folder of the campaign to judge.")],
+) -> None:
+    """Set two campaigns side by side, with 95% intervals. Exit 1 if B is worse than A."""
+    from courier.evaluation import compare as campaigns
+
+    a, b = campaigns.read_campaign(before), campaigns.read_campaign(after)
+    measures = campaigns.compare(a, b)
+    print(f"A: {before}, {len(a.episodes)} episodes\nB: {after}, {len(b.episodes)} episodes")
+    changed = list(campaigns.changed_settings(a, b).items())
+    for name, (first, second) in changed[:MAX_SETTINGS]:
+        print(f"  {name}: {first} in A, {second} in B")
+    if len(changed) > MAX_SETTINGS:
+        print(f"  and {len(changed) - MAX_SETTINGS} more settings differ")
+
+    table = [("", "A", "B", "B - A, in pairs" if a.episodes == b.episodes else "B - A", "")]
+    table += [
+        (m.name, _told(m.before, m.unit), _told(m.after, m.unit), _told(m.change, m.unit, "+"), m.verdict)
+        for m in measures
+    ]
+    table += [(f"failed: {cause}", str(a.causes[cause]), str(b.causes[cause]), "", "") for cause in a.causes + b.causes]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    print("", *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table), "", sep="\n")
+
+    worse = [measure.name for measure in measures if measure.verdict == "worse"]
+    print(f"Regression: {', '.join(worse)}." if worse else "No regression is shown.")
+    raise typer.Exit(1 if worse else 0)
+
+
+def _told(interval: "Interval", unit: str, sign: str = "") -> str:
+    if unit == "%":
+        return "{}% ({} to {})".format(*(f"{100 * number:{sign}.1f}" for number in interval))
+    return "{} s ({} to {})".format(*(f"{number:{sign}.4g}" for number in interval))
