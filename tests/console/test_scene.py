@@ -107,6 +107,14 @@ def test_the_map_keeps_a_courtyard_open():
     assert sum(shapely.Polygon(ring).area * (1 if ring.is_ccw else -1) for ring in rings) == 32 + 24 + 36 - 16
 
 
+def test_an_announcement_is_shown_for_a_while_and_the_lights_all_the_time(monkeypatch):
+    scene, news = yard(), heard(m.Lights(0.0, "crossing"), m.Announcement(0.0, "Crossing the road."))
+    monkeypatch.setattr("courier.console.robot.SPOKEN_S", np.inf)
+    assert scene.state(news)["signals"] == {"lights": "crossing", "said": "Crossing the road."}
+    monkeypatch.setattr("courier.console.robot.SPOKEN_S", 0.0)
+    assert scene.state(news)["signals"] == {"lights": "crossing", "said": ""}
+
+
 def test_absurd_odometry_leaves_the_console_working():
     state = yard().state(heard(Odometry(1.0, Pose(), Twist(1e12, 0)), CLEAR))
     assert ("robot" in state, "field" in state) == (True, False)
@@ -115,6 +123,7 @@ def test_absurd_odometry_leaves_the_console_working():
 DRIVING = m.MissionStatus(0.0, 1, m.Phase.TO_DROPOFF, remaining_m=12.0)
 BLOCKED = m.SafetyState(0.0, m.SafetyMode.PROTECTIVE_STOP, "obstacle", "something is in the way", 1.5)
 PUSHING = m.TeleopState(0.0, m.Autonomy.ASSISTED, 1.0, "console", Twist(1, 0), Twist(1, 0))
+AT_KERB = m.Route(0.0, 1, (m.Leg(0, np.zeros((2, 2))), m.Leg(0, np.ones((2, 2)), "crossing", "Zebra")))
 NEIGHBOUR = m.People(0.0, np.array([1]), np.array([[2.0, 0]]), np.zeros((1, 2)), np.zeros(1), np.zeros(1))
 
 
@@ -127,6 +136,7 @@ NEIGHBOUR = m.People(0.0, np.array([1]), np.array([[2.0, 0]]), np.zeros((1, 2)),
         ((replace(BLOCKED, cause="no_command"), m.MissionStatus(0.0)), "Ready"),
         ((CLEAR, DRIVING, NEIGHBOUR, Odometry(0.0, Pose(), Twist(0.6, 0))), "people are near"),
         ((CLEAR, replace(DRIVING, reason="waiting for a route")), "Held up: Waiting for a route."),
+        ((CLEAR, DRIVING, m.Lights(0.0, "help"), AT_KERB), "drive it across"),
         ((BLOCKED, DRIVING, PUSHING), "Stopped for safety"),
         ((CLEAR, DRIVING, replace(PUSHING, given=Twist(0.3, 0))), "Slower than asked"),
         ((replace(BLOCKED, mode=m.SafetyMode.EMERGENCY_STOP, reason="it tips"), PUSHING), "Emergency stop: It tips."),

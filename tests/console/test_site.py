@@ -163,3 +163,17 @@ def test_a_map_is_saved_as_it_grows_though_nobody_watches(tmp_path, monkeypatch)
         robot.news.add(room(1.0, [(0, 0, 0, 0)]))
         wait(lambda: saved_site(tmp_path))
         assert load_world(tmp_path / "site.yaml").cells["occupied"] == 200
+
+
+def test_a_path_is_closed_and_reopened_and_a_slow_zone_keeps_its_speed(tmp_path):
+    mine = Path(shutil.copy(Path(YARD).with_name("street.yaml"), tmp_path))
+    with running(tmp_path, world=mine) as robot:
+        page = Page(robot.connect())
+        assert "Closed the path" in ask(page, "close_path", x=6, y=5)
+        assert "closed already" in ask(page, "close_path", x=7, y=5)
+        page.send(type="add_zone", corners=SQUARE, kind="slow", speed=0.4)
+        page.notice()
+        for zones in (told(robot).keep_out, load_world(mine).levels[0].zones):
+            assert [(zone.kind, zone.speed_mps) for zone in zones] == [("closed", 0), ("slow", 0.4)]
+        assert "Reopened" in ask(page, "remove_zone", key=robot.get("/api/site").json()["zones"][0]["key"])
+        assert [zone.kind for zone in told(robot).keep_out] == ["slow"]

@@ -1,5 +1,6 @@
 """What the console needs of a robot, and what it has heard from it."""
 
+import math
 import time
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -21,9 +22,12 @@ WATCHED = (
     m.TeleopState,
     m.MissionStatus,
     m.Compartment,
+    m.Lights,
+    m.Announcement,
     Truth,  # for the vehicles of a simulation
 )
 SILENT_S = 3.0  # each node reports twice a second
+SPOKEN_S = 8.0  # an announcement is sent once, and shown for this long
 
 Kind = TypeVar("Kind", bound=r.Message)
 
@@ -46,6 +50,7 @@ class News:
         self._latest = {kind: message for kind, message in self._latest.items() if kind not in WATCHED}
         self._reports = dict.fromkeys(self._nodes, ("", time.monotonic()))
         self.trail, self.sent = Trail(), CommandLog()
+        self._announced_at = -math.inf
         self.picture: bytes | None = None  # a JPEG that has not been shown yet
 
     def add(self, message: r.Message) -> None:
@@ -54,12 +59,19 @@ class News:
             self.trail.add(message)
         elif isinstance(message, m.BaseCommand) and self.trail.latest:
             self.sent.add(message.stamp or self.trail.latest.stamp, message.twist)  # a plain Twist has no stamp
+        elif isinstance(message, m.Announcement):
+            self._announced_at = time.monotonic()
 
     def get(self, kind: type[Kind]) -> Kind | None:
         return self._latest.get(kind)
 
     def add_report(self, node: str, problem: str) -> None:
         self._reports[node] = problem, time.monotonic()
+
+    @property
+    def announcement(self) -> str:
+        """What the robot has just said, if anything."""
+        return self._latest[m.Announcement].text if time.monotonic() - self._announced_at < SPOKEN_S else ""
 
     @property
     def problems(self) -> dict[str, str]:

@@ -62,6 +62,8 @@ class Scene:
             state["safety"] = {"mode": safety.mode, "cause": safety.cause, "armed": safety.armed}
         if (battery := news.get(Battery)) and math.isfinite(battery.charge):
             state["battery"] = battery.charge
+        if lights := news.get(m.Lights):
+            state["signals"] = {"lights": lights.pattern, "said": news.announcement}
         if teleop := news.get(m.TeleopState):
             state["teleop"] = _teleop(teleop, to_map)
         if mission := news.get(m.MissionStatus):

@@ -4,11 +4,23 @@ from typing import Literal, NamedTuple
 
 from courier.console.robot import News
 from courier.geometry import Twist, norms
-from courier.messages import Autonomy, MapGrid, MissionStatus, People, Phase, SafetyMode, SafetyState, TeleopState
+from courier.messages import (
+    Autonomy,
+    Lights,
+    MapGrid,
+    MissionStatus,
+    People,
+    Phase,
+    Route,
+    SafetyMode,
+    SafetyState,
+    TeleopState,
+)
 from courier.readings import Odometry
 
 NEAR_M = 4.0
 SLOW_SHARE = 0.8  # of the speed that is possible, or asked for
+HOW_TO_HELP = "Take over, look both ways, drive it across, and hand it back."
 
 DOING = {
     Phase.TO_PICKUP: "Driving to the pickup",
@@ -71,6 +83,9 @@ def _under_an_operator(teleop: TeleopState, safety: SafetyState) -> Headline:
 
 
 def _under_way(mission: MissionStatus, safety: SafetyState, news: News) -> Headline:
+    if (lights := news.get(Lights)) and lights.pattern == "help":
+        at_crossing = (route := news.get(Route)) and any(leg.kind == "crossing" for leg in route.legs[:2])
+        return Headline("warning", "Needs help", _sentence(mission.reason) + (f" {HOW_TO_HELP}" if at_crossing else ""))
     if mission.reason:
         return Headline("warning", DOING[mission.phase] if mission.failure else "Held up", _sentence(mission.reason))
     if safety.cause != "no_command" and (limited := _by_the_gate(safety)):  # there is none until the first route

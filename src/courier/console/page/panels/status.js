@@ -1,10 +1,11 @@
-// The link, the battery, the headline with its Reset, Resume and Arm, and passing notices.
+// The link, the battery, the robot's signals, the headline with its Reset, Resume and Arm, and passing notices.
 
 import { $, deliberately, make, percent, show, write } from "../dom.js";
 
 const NOTICE_MS = 4000;
 const LOW_CHARGE = 0.2;
 const BUTTONS = ["reset", "resume", "arm"];
+const LIGHT_TONES = { driving: "good", arrived: "good", charging: "good", waiting: "warning", crossing: "warning", help: "danger", stopped: "danger" };
 
 export function showStatus(link) {
   link.on("live", () => showLink("live", "Live"));
@@ -12,8 +13,9 @@ export function showStatus(link) {
     showLink("lost", "No link");
     const detail = reason || "Driving from here has ended, and a stop may not get through. Reconnecting…";
     showHeadline({ tone: "danger", title: "Link lost", detail }, {});
+    showSignals();
   });
-  link.on("state", ({ headline, safety, mission, battery, teleop }) => {
+  link.on("state", ({ headline, safety, mission, battery, signals, teleop }) => {
     const isLatched = safety?.mode === "emergency_stop";
     showHeadline(headline, {
       reset: isLatched,
@@ -21,6 +23,7 @@ export function showStatus(link) {
       arm: safety?.armed === false && (!isLatched || safety.cause === "startup"),
     });
     showBattery(battery);
+    showSignals(signals);
   });
   link.on("notice", showNotice);
   for (const type of BUTTONS) $(type).onclick = deliberately(() => link.send({ type }));
@@ -43,6 +46,13 @@ function showBattery(charge) {
   write($("battery-text"), isKnown ? percent(charge) : "–");
   $("charge").style.width = percent(isKnown ? charge : 0);
   $("charge").dataset.tone = charge < LOW_CHARGE ? "danger" : "good";
+}
+
+function showSignals({ lights = "", said = "" } = {}) {
+  show($("lights"), lights);
+  $("lights").dataset.tone = LIGHT_TONES[lights] ?? "calm";
+  write($("lights-text"), `Lights: ${lights}`);
+  write($("said"), said);
 }
 
 export function showNotice({ ok, text }) {
