@@ -1,0 +1,51 @@
+"""The timetable of the traffic, and the weather as it is typed and forecast."""
+
+import itertools
+
+import numpy as np
+import pytest
+import shapely
+
+from courier.errors import InputError
+from courier.readings import Ground, Visibility
+from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.traffic import BICYCLE, CAR, lanes
+from courier.sim.weather import forecast, parse_time, parse_weather
+from courier.world.streets import Street
+
+
+@pytest.mark.parametrize("width_m", [4.6, 7.0])
+def test_cars_and_bicycles_keep_right_and_apart_at_the_rate_and_speed_asked_for(width_m):
+    network = lanes(Street(shapely.LineString([(0, 0), (100, 0)]), width_m, 5.0), 6, np.random.default_rng(0))
+    seen = set()
+    for now in np.arange(0, 1800, 2.0):
+        present = [row for lane in network for row in lane.at(now)]
+        seen |= {vehicle for vehicle, _ in present}
+        for vehicle, (_, y, yaw) in present:
+            assert vehicle.model.width_m / 2 <= -y * np.cos(yaw) <= (width_m - vehicle.model.width_m) / 2
+        for (a, at), (b, other) in itertools.combinations(present, 2):
+            assert (np.abs(np.subtract(at, other)[:2]) > np.add(a.model[:2], b.model[:2]) / 2 - 1e-6).any()
+    assert len(seen) == pytest.approx(6 * 30, rel=0.2)
+    assert {vehicle.model for vehicle in seen} == {CAR, BICYCLE}
+    assert max(vehicle.speed_mps for vehicle in seen) == pytest.approx(5.0)
+
+
+@pytest.mark.parametrize("weather", ["rain", "fog", "snow"])
+def test_the_weather_is_worse_than_a_clear_day_and_no_worse_than_its_forecast(weather):
+    told = {type(message): message for message in forecast(weather, "day", 0.0)}
+    for seed in range(10):
+        clear = draw_conditions(load_ranges(), seed)
+        drawn = draw_conditions(load_ranges().model_copy(update={"weather": weather}), seed)
+        assert told[Ground].friction <= drawn.friction <= clear.friction
+        assert told[Visibility].range_m <= drawn.visibility_m <= 30
+        assert drawn.lidar_dropout > clear.lidar_dropout
+
+
+def test_weather_and_time_are_read_as_people_type_them():
+    assert [parse_time(typed) for typed in (" Night", "6:30", "12", "18.15", "00:00")] == [
+        *("night", "dawn", "day", "dusk", "night")
+    ]
+    with pytest.raises(InputError, match="such as 21:30"):
+        parse_time("25:00")
+    with pytest.raises(InputError, match="rain"):
+        parse_weather("rainy")
