@@ -10,6 +10,8 @@ import sys
 
 from courier.threads import ONE_THREAD
 
+NOT_ON_A_ROBOT = ("mcp", "ortools", "pybullet", "pyrvo")
+
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
@@ -27,4 +29,10 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
         print(f"Error: cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if error.name not in NOT_ON_A_ROBOT:
+            raise
+        print(f"Error: This needs {error.name}, which a robot's install leaves out. In a clone, run:", file=sys.stderr)
+        print(f"pip install --constraint requirements/robot.txt {error.name}", file=sys.stderr)
         sys.exit(2)
