@@ -10,7 +10,6 @@ from courier.localization.finder import Finder
 from courier.localization.sweep import Sweep
 from courier.messages import Health, Markers, Phase, Sighting
 from courier.world.model import Marker, Place
-from drives import block, start_run
 from scans import CENTRED, scan_of
 
 RVIZ = (0.5, 0.5, 0.2618)
@@ -101,7 +100,8 @@ def test_a_kidnap_in_any_direction_is_noticed_and_mended(carried):
 
 
 def test_a_5_m_kidnap_near_buildings_stops_the_robot_within_3_s_and_then_it_goes_on():
-    with start_run((-14, -14, 18, 14), Pose(-8, 2), [block("building", *each) for each in SQUARE]) as run:
+    drives = pytest.importorskip("drives")  # a robot's install has no simulator
+    with drives.start_run((-14, -14, 18, 14), Pose(-8, 2), [drives.block("building", *b) for b in SQUARE]) as run:
         run.stack.mission.go_to(Pose(3, 0, math.nan), run.now)
         while run.robot.state.twist.v < 1.2:
             run.tick()

@@ -1,6 +1,7 @@
 """The teleop stage in front of the real gate, in simulated time, with a controller that always wants to drive."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -26,7 +27,6 @@ from courier.robot import load_profile
 from courier.safety.gate import Gate
 from courier.settings import load_settings
 from courier.stack import Stack
-from courier.stoptest.process_host import Dead
 from courier.teleop.assistant import Assistant
 from courier.teleop.keys import HeldKeys
 from courier.teleop.teleoperator import Teleoperator
@@ -36,6 +36,7 @@ PROFILE, SETTINGS = load_profile(), load_settings()
 STEP_S = 0.01
 GO, CRUISE = Twist(0.5, 0.25), Twist(0.8, 0.0)  # the operator's wish, and the controller's
 BY_HAND = pytest.mark.parametrize("level", [Autonomy.MANUAL, Autonomy.ASSISTED])
+DEAD = SimpleNamespace(observe=lambda message, now: None, step=lambda now: [])
 
 
 class Jacked:
@@ -202,9 +203,9 @@ def test_a_stick_held_across_a_stop_and_its_reset_moves_nothing(assistant, level
     assert robot.run(0.1, stick())[-1] == GO
     assistant(lambda asked, strength: STILL)  # which the gate alone would take for letting go
     if meanwhile.startswith("teleop"):
-        stages["teleop"] = Dead()
+        stages["teleop"] = DEAD
     if meanwhile == "the gate restarts":
-        stages["safety"] = Dead()
+        stages["safety"] = DEAD
         robot.run(1.0, stick())
         stages["safety"] = Gate(PROFILE, SETTINGS.safety)
     else:
@@ -230,7 +231,7 @@ def test_a_stick_held_across_a_stop_and_its_reset_moves_nothing(assistant, level
 def test_the_robot_stays_with_the_operator_when_the_teleop_stage_dies_and_when_it_comes_back():
     robot = Jacked()
     robot.tick(OperatorInput(0.0, GO))
-    robot.stack.stages["teleop"] = Dead()
+    robot.stack.stages["teleop"] = DEAD
     told = robot.run(1.0, stick())
     assert (CRUISE in told, set(told[29:])) == (False, {STILL})
     robot.restart_teleop()
