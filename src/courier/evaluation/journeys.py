@@ -43,7 +43,7 @@ def journey(
     crowd: Crowd | None = None,
 ) -> Journey:
     """As a real robot does, it takes the map's route to each point of `via`, and turns to the next when it is near."""
-    nodes, here = list[int](), start
+    nodes, here, pace = list[int](), start, rng.lognormal(0.0, PACE_SPREAD)
     for point in via:
         chain = travel.chain(here, Spot("", *point))
         is_near = (norms(travel.nodes[chain] - point) < VIA_M) & (travel.levels[chain] == 0)
@@ -58,7 +58,7 @@ def journey(
     if crowd:
         seconds[1:] *= np.where(crowd.is_at[nodes], crowd.slowdown, 1.0)
     hold_ups_s = rng.gamma(rng.poisson(seconds / HOLD_UP_EVERY_S), HOLD_UP_S)
-    seconds = seconds * (1 - HOLD_UP_S / HOLD_UP_EVERY_S) * rng.lognormal(0.0, PACE_SPREAD) + hold_ups_s
+    seconds = seconds * (1 - HOLD_UP_S / HOLD_UP_EVERY_S) * pace + hold_ups_s
     seconds[[0, -1]] += STOP_S / 2
     is_there = norms(points[-1] - points[0]) < 0.3 and start.level == end.level
     return Journey(points, levels, np.append(0.0, seconds.cumsum() * (not is_there)))

@@ -17,7 +17,7 @@ from courier.evaluation.graphsuite import GraphSuite
 from courier.evaluation.journeys import Crowd, journey
 from courier.evaluation.suite import Row, mean_of
 from courier.evaluation.workload import served_places
-from courier.fleet.routes import Routes, Via
+from courier.fleet.routes import WORTH_S, Routes, Via
 from courier.fleet.store import Store
 from courier.fleet.survey import Survey
 from courier.fleet.travel import Travel
@@ -62,7 +62,7 @@ def rush_crowd(survey: Survey, where: str, slowdown: float) -> Crowd:
 
 
 def informed_via(survey: Survey, crowd: Crowd) -> Callable[[Spot, Spot], Via]:
-    """The quickest way along the footpaths for one who is told where the crowd is: the most that can be learned."""
+    """The quickest way along the footpaths for one who is told where the crowd is."""
     travel, paths = survey.travel, survey.footpaths
     points, path_of = shapely.get_coordinates(paths.lines, return_index=True)
     is_crowded = crowd.is_at[KDTree(travel.nodes[travel.levels == 0]).query(points)[1]]
@@ -71,7 +71,9 @@ def informed_via(survey: Survey, crowd: Crowd) -> Callable[[Spot, Spot], Via]:
 
     def via(start: Spot, end: Spot) -> Via:
         junction, goal, passed = paths.junction_of(start), paths.junction_of(end), []
-        following = dijkstra(graph, indices=goal, return_predecessors=True)[1]
+        least_s, following = dijkstra(graph, indices=goal, return_predecessors=True)
+        if seconds[paths.along(start, end)].sum() <= least_s[junction] + WORTH_S:
+            return ()
         while (junction := following[junction]) >= 0 and junction != goal:
             passed.append(junction)
         return tuple((x, y) for x, y in paths.junctions[passed].tolist())
@@ -102,7 +104,7 @@ class RushHours(GraphSuite):
         figures, crowd = {}, rush_crowd(self.survey, self.crowd, self.slowdown)
         calm = {learns: self._travel_times(int(episode), learns) for learns in (False, True)}
         busy = {learns: self._travel_times(int(episode), learns, crowd) for learns in (False, True)}
-        informed = np.minimum(busy[False], self._travel_times(int(episode), False, crowd, is_informed=True))
+        informed = self._travel_times(int(episode), False, crowd, is_informed=True)
         arms = (
             ("shortest", busy[False], calm[False]),
             ("learned", busy[True], calm[True]),

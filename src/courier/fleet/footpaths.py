@@ -1,5 +1,7 @@
 """The footpath graph: the junctions of the ground floor's paths, and the paved ways between neighbouring ones."""
 
+from itertools import pairwise
+
 import numpy as np
 import shapely
 from scipy.sparse.csgraph import dijkstra
@@ -45,6 +47,11 @@ class Footpaths:
         """The one that is nearest by driving, from any floor."""
         node = self._travel.node_at(spot)
         return None if node is None or self._owner[node] < 0 else int(self._owner[node])
+
+    def along(self, start: Spot, end: Spot) -> list[int]:
+        """The paths that the map's own route follows. Where it cuts across unpaved ground there are none."""
+        junctions = self._owner[self._travel.chain(start, end)].tolist()
+        return [self.between[pair] for pair in pairwise(junctions) if pair in self.between]
 
     def name(self, path: int) -> str:
         """By its ends, so that what was learned of it outlasts changes to other parts of the map."""

@@ -62,7 +62,7 @@ def load_orders(
 ) -> Loaded:
     """Accept the file's good rows in one transaction. A row that the store already has is not ordered again."""
     store, before = dispatcher.store, len(dispatcher.store.orders)
-    sheet = read_sheet(path, [place.name for place in dispatcher.travel.world.places])
+    sheet = read_sheet(path)
     calendar = Calendar((row.cells[column] for row in sheet.rows for column in ("ready", "deadline")), dates)
     entries, causes, first_with_id = list[_Entry](), dict[int, str](), dict[str, int]()
     for row in sheet.rows:
@@ -82,7 +82,9 @@ def load_orders(
     for entry in entries:
         try:
             request = _timed(entry, epoch, numbers_allowed=bool(start) or not by_calendar)
-            content = repr((entry.draft.pickup, entry.draft.dropoff, request.ready, request.deadline, request.weight_kg))
+            content = repr(
+                (entry.draft.pickup, entry.draft.dropoff, request.ready, request.deadline, request.weight_kg)
+            )
             repeats[content] += not request.id
             digest = hashlib.sha256(content.encode()).hexdigest()[:32]
             key = f"file id {request.id}" if request.id else f"file row {digest} {repeats[content]}"
@@ -111,7 +113,12 @@ def _read_row(dispatcher: Dispatcher, sheet: Sheet, calendar: Calendar, row: Row
     ready, deadline = (_read_time(sheet, calendar, column, cells[column]) for column in ("ready", "deadline"))
     if isinstance(ready, Moment) and isinstance(deadline, Moment):
         deadline = deadline._replace(day=deadline.day or ready.day)
-    if isinstance(ready, float) and isinstance(deadline, float) and 0 < deadline - ready < LEAST_WINDOW_S and (ready % 1 or deadline % 1):
+    if (
+        isinstance(ready, float)
+        and isinstance(deadline, float)
+        and 0 < deadline - ready < LEAST_WINDOW_S
+        and (ready % 1 or deadline % 1)
+    ):
         raise InputError(
             f"The times '{cells['ready']}' and '{cells['deadline']}' are ambiguous: as seconds they are "
             f"{deadline - ready:.2g} s apart. Write a clock time as 9:05, or format the cells as times."
@@ -123,14 +130,18 @@ def _read_time(sheet: Sheet, calendar: Calendar, column: str, text: str) -> Time
     if not text or (column == "ready" and text.casefold() in AT_ONCE):
         return None
     if re.fullmatch(r"0[1-9][0-5]\d", text):
-        raise InputError(f"The {column} '{text}' is ambiguous: write {text[:2]}:{text[2:]}, or {int(text)} for seconds.")
+        raise InputError(
+            f"The {column} '{text}' is ambiguous: write {text[:2]}:{text[2:]}, or {int(text)} for seconds."
+        )
     if (seconds := sheet.quantity(column, text)) is not None:
         if seconds < 0:
             raise InputError(f"The {column} '{text}' is before the start.")
         return seconds
     if moment := calendar.read(text):
         return moment
-    raise InputError(f"The {column} '{text[:40]}' is not a time. Give seconds from the start, 9:05, or 2026-03-14 9:05.")
+    raise InputError(
+        f"The {column} '{text[:40]}' is not a time. Give seconds from the start, 9:05, or 2026-03-14 9:05."
+    )
 
 
 def _require_clear_dates(entries: list[_Entry], calendar: Calendar, path: Path) -> None:
@@ -138,7 +149,9 @@ def _require_clear_dates(entries: list[_Entry], calendar: Calendar, path: Path) 
     days = {time.day for e in entries for time in (e.ready, e.deadline) if isinstance(time, Moment) and time.day}
     for row in (entry.row for entry in entries if len(days) > 1):
         for text in filter(calendar.is_ambiguous, (row.cells["ready"], row.cells["deadline"])):
-            raise InputError(f"{path}, row {row.number}: the date '{text}' is ambiguous. Give --dates dmy or --dates mdy.")
+            raise InputError(
+                f"{path}, row {row.number}: the date '{text}' is ambiguous. Give --dates dmy or --dates mdy."
+            )
 
 
 def _epoch(store: Store, entries: list[_Entry], calendar: Calendar, start: str | None, now: float) -> Epoch | None:

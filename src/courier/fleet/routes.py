@@ -66,20 +66,15 @@ class Routes:
         first, goal, hour = self._paths.junction_of(start), self._paths.junction_of(end), self.hour(now)
         if first is None or goal is None:
             return ()
-        (moves, by_map), table = self._table(goal, None), self._table(goal, hour)[1]
-        expected_s, map_s = self.expected_s(hour), self._paths.seconds
+        (moves, table), expected_s, map_s = self._table(goal, hour), self.expected_s(hour), self._paths.seconds
         while table.update(np.arange(len(moves)), -expected_s[moves], rate=1.0) > SETTLED_S:
             pass
-        usual, best, tried = (
-            self._walk(first, goal, moves, *policy)
-            for policy in ((by_map, 0.0), (table, 0.0), (table, self.epsilon(hour)))
-        )
+        best, tried = (self._walk(first, goal, moves, table, epsilon) for epsilon in (0.0, self.epsilon(hour)))
         if tried and tried != best and map_s[tried].sum() <= LONGEST_DETOUR * map_s[best].sum():
             best = tried
-        elif expected_s[usual].sum() - expected_s[best].sum() < WORTH_S:
+        elif expected_s[self._paths.along(start, end)].sum() - expected_s[best].sum() < WORTH_S:
             return ()
-        junctions = self._paths.junctions[self._paths.targets[best[:-1]]]
-        return () if best == usual else tuple((x, y) for x, y in junctions.tolist())
+        return tuple((x, y) for x, y in self._paths.junctions[self._paths.targets[best[:-1]]].tolist())
 
     def learn(self, trace: Array) -> None:
         """From one robot's rows of time, x and y on the ground floor. A path with a gap in the rows is not timed."""
@@ -100,8 +95,8 @@ class Routes:
         if timings:
             self._store.save(experience=timings)
 
-    def _start_table(self, goal: int, hour: int | None) -> tuple[Array, QTable]:
-        """The open paths from which the goal can be reached, and their values by the map. With no hour they stay so."""
+    def _start_table(self, goal: int, hour: int) -> tuple[Array, QTable]:
+        """The open paths from which the goal can be reached, and their values by the map. Each hour has its own."""
         paths, moves = self._paths, np.flatnonzero(self._open)
         shape = (len(paths.junctions),) * 2
         graph = csr_array((paths.seconds[moves], (paths.targets[moves], paths.origins[moves])), shape=shape)

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from courier.errors import InputError
 
 MAX_BYTES, MAX_ROWS, MAX_TITLE_ROWS = 10_000_000, 20_000, 50
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save: CSV UTF-8, Unicode Text, and plain CSV on Windows
 
 # For each column, patterns for its heading without case, spaces or punctuation. An earlier one wins over a later.
 _PLACE, _WHEN = "(place|location|point|address)?", "(time|at|by|from|date|datetime)?"
@@ -58,7 +58,9 @@ class Sheet:
         """A number in seconds or kilograms, or None if the text is not one. A unit in it outranks the heading's."""
         if not (match := _QUANTITY.fullmatch(text.casefold().replace("−", "-").replace("\u2019", "'"))):
             return None
-        if not (scale := _scale(UNITS[column], match[2]) if match[2] else _scale(UNITS[column], self.units[column]) or 1):
+        if not (
+            scale := _scale(UNITS[column], match[2]) if match[2] else _scale(UNITS[column], self.units[column]) or 1
+        ):
             return None
         digits = match[1].strip()
         if grouped := _GROUPED.fullmatch(digits):
@@ -84,8 +86,8 @@ class Sheet:
         return marks.pop() if len(marks) == 1 else ""
 
 
-def read_sheet(path: Path, place_names: Collection[str]) -> Sheet:
-    lines = io.StringIO(_read_text(path, place_names), newline=None).readlines()
+def read_sheet(path: Path) -> Sheet:
+    lines = io.StringIO(_read_text(path), newline=None).readlines()
     for separator in SEPARATORS:
         records = enumerate(_records(lines, separator), 1)
         for _, header in itertools.islice(records, MAX_TITLE_ROWS):
@@ -100,7 +102,7 @@ def read_sheet(path: Path, place_names: Collection[str]) -> Sheet:
     raise InputError(f"{path} {cause}. It should begin: pickup,dropoff,ready,deadline,weight")
 
 
-def _read_text(path: Path, place_names: Collection[str]) -> str:
+def _read_text(path: Path) -> str:
     try:
         with path.expanduser().open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -110,11 +112,9 @@ def _read_text(path: Path, place_names: Collection[str]) -> str:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 1_000_000} MB for a file of orders.")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook. Save it as CSV.")
-    readings = charset_normalizer.from_bytes(content, threshold=1.0, cp_isolation=[*ENCODINGS, "utf_16_le", "utf_16_be"])
-    if not (texts := [str(reading) for reading in readings]):
+    if (text := charset_normalizer.from_bytes(content, threshold=1.0, cp_isolation=ENCODINGS).best()) is None:
         raise InputError(f"{path} is not text. Save it as CSV in UTF-8.")
-    # A few accents say little about a code page, but the right one spells the world's places.
-    return max(texts, key=lambda text: sum(name in text for name in place_names)).lstrip("\ufeff").rstrip("\x1a")
+    return str(text).lstrip("\ufeff").rstrip("\x1a")
 
 
 def _records(lines: list[str], separator: str) -> Iterator[list[str] | None]:
@@ -154,7 +154,9 @@ def _columns(header: list[str], path: Path) -> dict[str, tuple[int, str]]:
                 if (match := re.fullmatch(f"(?:{pattern})(?:in)?(?P<unit>{units})?", plain))
             ]
             if len(matches) > 1 and len(header) > len(matches) and pattern is patterns[0]:
-                raise InputError(f"{path} has two columns for the {name}: '{header[matches[0][0]]}' and '{header[matches[1][0]]}'.")
+                raise InputError(
+                    f"{path} has two columns for the {name}: '{header[matches[0][0]]}' and '{header[matches[1][0]]}'."
+                )
             if matches:
                 columns[name] = matches[0]
                 break
