@@ -11,6 +11,8 @@ os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pool
 # These start ROS nodes. They run one after another, since two graphs could pick the same domain.
 ON_A_GRAPH = {
     "test_browser.py",
+    "test_crew.py",
+    "test_doctor_node.py",
     "test_gate_process.py",
     "test_graph.py",
     "test_nav2.py",

@@ -57,7 +57,7 @@ def fleet(
     ] = 0.0,
     charge: Annotated[
         list[float] | None,
-        typer.Option(min=0, max=1, help="At the start, from 0 to 1: once for all, or for each robot."),
+        typer.Option(min=0, max=1, help="At the start, from 0 to 1. Repeat it for each robot."),
     ] = None,
     broken: o.Broken = None,
     pedestrians: o.Pedestrians = None,

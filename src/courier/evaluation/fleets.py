@@ -11,14 +11,17 @@ from courier.evaluation.shift import Shift, mustered
 from courier.evaluation.suite import Row, tally
 from courier.evaluation.workload import make_orders, write_requests
 from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.orderfile import write_orders
 from courier.fleet.store import Store
 from courier.recipe import Crew, Recipe, robot_names
+from courier.schedule import Metronome
 from courier.sim.errand import site_ways
 
 BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so that all of them are always out
 CHARGES = (1.0, 0.6, 0.3, 0.11)  # the last is little above the reserve, so that robot must charge on the way
 DELIVERED_SHARE = 39 / 40
 DEADLOCK_S = 120.0  # for which no robot may stand with somewhere to go
+SAVE_PERIOD_S = 120.0  # an episode is long, and its folder shows how far it has come
 TOTALS = ("orders", "delivered", "robot_contacts", "deadlocks", "flat_batteries", "messages", "messages_lost")
 
 
@@ -57,10 +60,14 @@ class Fleets:
             crew = Crew(charges=CHARGES, strategy=self.strategy, loss=float(loss))
             shift = Shift(mustered(recipe, dispatcher, crew), dispatcher)
             shift.recipe.save(folder)
+            savings = Metronome(SAVE_PERIOD_S)
             with CrewLockstep(shift.recipe, shift.scenario, shift.overhear) as robots:
                 shift.begin(robots)
                 while not shift.is_over:
                     shift.step(may_hurry=True)
+                    if savings.due(shift.fleet.now):
+                        write_orders(folder / "orders.csv", store)
+                        shift.witness.save(folder)
             shift.save(folder, result := shift.result())
         return {"episode": episode, "loss": float(loss), **judge(result, self.orders)}
 

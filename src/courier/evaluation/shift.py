@@ -34,6 +34,11 @@ STALLED_S = 1800.0  # with work to do and none of it done
 def mustered(recipe: Recipe, dispatcher: Dispatcher, crew: Crew) -> Recipe:
     """The recipe with a bay for each of the dispatcher's robots, near a charger or else the first place."""
     travel, count = dispatcher.travel, len(dispatcher.robots())
+    if count > 1 and (lidar_m := recipe.profile.lidar.z_m) >= (body_m := recipe.profile.body.height_m):
+        raise InputError(
+            f"Robots of the profile {recipe.profile.name} cannot see each other: the lidar is {lidar_m:g} m up, and the "
+            f"body only {body_m:g} m high. Raise body.height_m, as a parcel box would, or give --robots 1."
+        )
     ordered = [spot for order in dispatcher.store.open.values() for spot in (order.pickup, order.dropoff)]
     served = list(dict.fromkeys(ordered if ordered and not travel.world.places else [*ordered, *served_places(travel)]))
     home, parking, bays = (*travel.chargers, *served)[0], Parking(travel), list[Spot]()
@@ -79,7 +84,8 @@ class Shift:
 
     def step(self, may_hurry: bool = False) -> None:
         now = self.fleet.now
-        self.fleet.link.cut = {o.robot for o in self._crew.outages if o.from_s <= now < (o.until_s or math.inf)}
+        if outages := self._crew.outages:
+            self.fleet.link.cut = {o.robot for o in outages if o.from_s <= now < (o.until_s or math.inf)}
         self.fleet.step(may_hurry)
         if self._looks.due(now := self.fleet.now):
             self._play_recipients()

@@ -138,6 +138,7 @@ class Witness:
         }
 
     def save(self, folder: Path) -> None:
+        write_csv(folder / "events.csv", ("t", "robot", "event"), ((round(at, 1), *rest) for at, *rest in self.events))
         rows = ((name, *row) for name, record in self.records.items() for row in record.track.round(3).tolist())
         write_csv(folder / "trajectory.csv", ("robot", *COLUMNS), rows)
         people = np.array(self._people, float).reshape(-1, 4).round(2)

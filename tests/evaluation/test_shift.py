@@ -1,0 +1,118 @@
+"""Fleets in PyBullet, in one process."""
+
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from commands import courier
+from courier.cli.app import app
+from courier.errors import InputError
+from courier.evaluation.crew import CrewLockstep
+from courier.evaluation.fleets import judge
+from courier.evaluation.shift import Shift
+from courier.evaluation.witness import Witness
+from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.orders import Request
+from courier.fleet.store import Store
+from courier.geometry import Twist
+from courier.messages import BaseCommand
+from courier.recipe import Crew, make_recipe
+from courier.sim.simulator import Simulator
+from courier.sim.tour import crew_scenario
+from courier.world.load import load_world
+
+ALLEY = str(Path(__file__).parents[1] / "alley.yaml")
+HEADINGS = "pickup,dropoff,ready,deadline,weight,code\n"
+
+
+def two_robots(*bays, **troubles):
+    recipe = make_recipe(ALLEY, pedestrians=0, params=["perception.other_robots:=true"])
+    return recipe.model_copy(update={"crew": Crew(bays=bays, served=((-7, 0, 0), (7, 0, 0)), **troubles)})
+
+
+def test_two_robots_take_turns_in_an_alley_though_messages_are_lost_and_one_falls_silent_in_it():
+    recipe = two_robots((-7, 1), (7, 1), loss=0.2)
+    dispatcher = Dispatcher(load_world(ALLEY), recipe.profile, Store(), recipe.crew.names, "nearest")
+    dispatcher.submit_all([Request("West", "East", 2.0), Request("East", "West", 2.0)], 0.0)
+    shift = Shift(recipe, dispatcher)
+    with CrewLockstep(recipe, shift.scenario, shift.overhear) as robots:
+        shift.begin(robots)
+
+        def xs():
+            return {
+                name: robot.state.pose.x for name, robot in zip(robots.stacks, robots.simulator.robots, strict=True)
+            }
+
+        while min(map(abs, xs().values())) > 1.5 and robots.now < 40:
+            shift.step()
+        first, second = sorted(xs(), key=lambda name: abs(xs()[name]))
+        side, silent_until, shift.fleet.link.cut = np.sign(xs()[second]), robots.now + 9, {first}
+        while robots.now < silent_until:
+            shift.step()
+            assert dispatcher.leases.holders()["Alley"] == first
+        assert side * xs()[first] > 2.5, "the silent one has left the alley, but nobody has seen that"
+        assert side * xs()[second] > 2.0
+
+        shift.fleet.link.cut = set()
+        while not shift.is_over and robots.now < 90:
+            shift.step()
+    row = judge(shift.result(), 2)
+    assert (row["success"], row["delivered"], row["contacts"]) == (1, 2, 0), row
+    assert row["messages_lost"] > 0.15 * row["messages"]
+
+
+def test_a_contact_between_robots_is_told_from_one_with_a_wall():
+    scenario = crew_scenario(two_robots((-6, 3), (-4, 3), (-2.5, -3)))
+    facing = tuple(start._replace(yaw=yaw) for start, yaw in zip(scenario.starts, (0, np.pi, 0), strict=True))
+    witness = Witness(scenario, "abc")
+    with Simulator(replace(scenario, starts=facing)) as simulator:
+        while (now := simulator.now) < 2.5:
+            for name, robot, sensed in zip("abc", simulator.robots, simulator.sense(), strict=True):
+                robot.receive(BaseCommand(now, Twist(0.5, 0.0)), now)
+                for message in sensed:
+                    witness.add(name, message, now)
+            simulator.advance()
+    counts = [(each["at_fault_contacts"] > 0, each["robot_contacts"] > 0) for each in witness.figures().values()]
+    assert counts == [(True, True), (True, True), (True, False)]
+
+
+def test_the_command_waits_for_a_late_order_names_a_bad_row_and_keeps_the_code_to_the_store(tmp_path):
+    (tmp_path / "day.csv").write_text(f'{HEADINGS}West,"-7,3",900,,2,s3cr3t\nWest,<b>Moon,0,,2,s3cr3t\n')
+    options = "--world", ALLEY, "--robots", 1, "--pedestrians", 0, "--in-process", "--console", 0, "--out", "run"
+    done = courier("fleet", "day.csv", *options, home=tmp_path)
+    assert (done.returncode, "Row 3" in done.stderr) == (1, True), done.stderr
+    rows = list(csv.DictReader((tmp_path / "run/orders.csv").read_text().splitlines()))
+    assert [row["status"] for row in rows] == ["delivered", "rejected"]
+    assert 900 <= float(rows[0]["picked_up_at"]) < 920
+
+    summary = json.loads((tmp_path / "run/summary.json").read_text())
+    assert 1 - summary["least_charge"] == pytest.approx(30 * summary["sim_seconds"] / 3600 / 480, abs=0.001)
+    assert "<b>" not in (tmp_path / "run/report.html").read_text()
+    telling = [path.name for path in (tmp_path / "run").iterdir() if b"s3cr3t" in path.read_bytes()]
+    assert (telling, "s3cr3t" in done.stdout + done.stderr) == (["orders.sqlite"], False)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--outage", "robot3:5"], "no robot 'robot3'"),
+        (["--outage", "robot1:9-5"], "robot2:60-180"),
+        (["--loss", "nan"], "loss"),
+        (["--robots", "7"], "give --in-process"),
+        (["--robots", "20", "--in-process"], "room to park"),
+        (["--profile", "jackal"], "cannot see each other"),
+        (["--strategy", "best"], "no strategy"),
+        (["--out", "."], "would overwrite"),
+    ],
+)
+def test_bad_options_are_named(options, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "orders.csv").write_text(orders := f"{HEADINGS}West,East,0,,1,\n")
+    with pytest.raises(InputError, match=words):
+        CliRunner().invoke(app, ["fleet", "orders.csv", "--world", ALLEY, *options], catch_exceptions=False)
+    assert (tmp_path / "orders.csv").read_text() == orders

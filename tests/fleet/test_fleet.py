@@ -1,0 +1,80 @@
+"""What an operator presses, over a link that loses it."""
+
+import numpy as np
+import pytest
+
+from commands import YARD
+from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.fleet import Fleet
+from courier.fleet.link import Link
+from courier.fleet.store import Store
+from courier.geometry import Pose
+from courier.messages import MissionStatus, Site
+from courier.readings import Estop
+from courier.robot import load_profile
+from courier.tasks import Report
+from courier.world.load import load_world
+
+NAMES = ("ada", "bo", "cy")
+
+
+class Statues:
+    """They never move, and they latch a stop as the gate does."""
+
+    def __init__(self):
+        self.now, self.latched, self.told = 0.0, set(), {name: [] for name in NAMES}
+
+    def advance(self, hurry):
+        self.now += 0.1
+
+    def brief(self, robot, brief, answer):
+        pose = Pose(3.0 * NAMES.index(robot), 0.0)
+        answer(Report(0, pose, 1.0, 0, MissionStatus(self.now), stopped=robot in self.latched))
+
+    def tell(self, robot, message):
+        self.told[robot].append(message)
+        self.latched |= {robot} if message == Estop(0.0, True) else set()
+
+    def reset(self, robot, reply):
+        self.latched.discard(robot)
+        reply(True, "Reset.")
+
+
+@pytest.fixture
+def fleet():
+    with Store() as store:
+        dispatcher = Dispatcher(load_world(YARD), load_profile(), store, NAMES, "nearest")
+        yield Fleet(dispatcher, Statues(), Link(0.5, np.random.default_rng(0)))
+
+
+def run(fleet, seconds):
+    for _ in range(10 * seconds):
+        fleet.step()
+
+
+def test_a_stop_is_pressed_until_each_robot_confirms_it_and_then_no_more(fleet):
+    fleet.link.cut, answers = {"cy"}, []
+    fleet.stop_all()
+    run(fleet, 15)
+    assert fleet.robots.latched == {"ada", "bo"}
+    fleet.reset("cy", lambda *answer: answers.append(answer))
+    assert answers == [(False, "Not reset: it has yet to confirm the stop.")]
+
+    fleet.link.cut = set()
+    run(fleet, 15)
+    assert fleet.robots.latched == set(NAMES)
+    assert all(told[-1] == Estop(0.0, False) for told in fleet.robots.told.values())
+    for _ in range(10):
+        fleet.reset("ada", lambda *_: None)
+    run(fleet, 5)
+    assert fleet.robots.latched == {"bo", "cy"}
+
+
+def test_a_closed_path_reaches_a_robot_whose_link_was_down(fleet):
+    fleet.link.cut, site = {"cy"}, Site(0.0, (), ())
+    fleet.show_site(site)
+    run(fleet, 10)
+    assert fleet.robots.told == {"ada": [site], "bo": [site], "cy": []}
+    fleet.link.cut = set()
+    run(fleet, 10)
+    assert fleet.robots.told["cy"] == [site]
