@@ -91,11 +91,11 @@ class Ordeal:
     def __init__(self, travel: Travel, path: Path, orders: int, robots: int, seed: int) -> None:
         self._travel, self._path, self._rng = travel, path, np.random.default_rng(seed)
         requests = make_orders(travel, orders, robots, seed)
-        self.robots = muster(travel, robot_names(robots), served_places(travel), seed, absent=[requests[-1].dropoff])
+        self.robots = muster(travel, robot_names(robots), served_places(travel), seed, absent=[requests[0].dropoff])
         self.requests = [replace(each, deadline=None, key=f"key {n}") for n, each in enumerate(requests)]
         self._regrets = {
             each.key: (each.ready or 0.0) + self._rng.uniform(0, CANCEL_WITHIN_S)
-            for each in self.requests[::CANCEL_EVERY]
+            for each in self.requests[1::CANCEL_EVERY]
         }
         self.receipts: dict[str, tuple[str, str]] = {}
         self.cancelled: set[str] = set()

@@ -191,6 +191,8 @@ def _rejected(sheet: Sheet, row: Row, cause: str) -> Rejected:
 
 def _notes(sheet: Sheet, epoch: Epoch | None) -> list[str]:
     notes = [f"There is no {name} column, so {what}." for name, what in UNLESS_GIVEN.items() if name not in sheet.units]
+    if "weight" in sheet.units and (blank := [str(row.number) for row in sheet.rows if not row.cells["weight"]]):
+        notes.append(f"A weight that is left out counts as {USUAL_WEIGHT_KG:g} kg, as in row {', '.join(blank[:10])}.")
     if sheet.ignored:
         notes.append(f"These columns are not used: {', '.join(repr(heading[:40]) for heading in sheet.ignored[:20])}.")
     return [*notes, f"The fleet's clock starts at {epoch}."] if epoch else notes

@@ -83,7 +83,12 @@ class Routes:
         times, (off_m, nearest) = trace[:, 0], self._paths.index.query(trace[:, 1:])
         gaps = np.append(0, np.diff(times) > LONGEST_GAP_S).cumsum()
         visits = groupby(np.flatnonzero(off_m < AT_JUNCTION_M).tolist(), nearest.item)
-        closest, timings = [min(rows, key=off_m.item) for _, rows in visits], []
+        closest, timings = list[int](), []
+        for row in (min(rows, key=off_m.item) for _, rows in visits):
+            is_joined = closest[1:] and (nearest.item(closest[-2]), nearest.item(row)) in self._paths.between
+            if is_joined and off_m[closest[-1]] > AT_JUNCTION_M / 2:  # it only passed near the one in between
+                closest.pop()
+            closest.append(row)
         for before, after in pairwise(closest):
             path = self._paths.between.get((nearest.item(before), nearest.item(after)))
             if path is not None and gaps[before] == gaps[after]:

@@ -15,9 +15,11 @@ import charset_normalizer
 
 from courier.errors import InputError
 
-MAX_BYTES, MAX_ROWS, MAX_TITLE_ROWS = 10_000_000, 20_000, 50
+MAX_BYTES, MAX_ROWS, MAX_LINES = 10_000_000, 20_000, 100_000
+MAX_TITLE_ROWS, MAX_COLUMNS, MAX_ROW_LINES = 50, 200, 30
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save: CSV UTF-8, Unicode Text, and plain CSV on Windows
+# As spreadsheets save: CSV UTF-8, Unicode Text, and plain CSV on Windows.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 # For each column, patterns for its heading without case, spaces or punctuation. An earlier one wins over a later.
 _PLACE, _WHEN = "(place|location|point|address)?", "(time|at|by|from|date|datetime)?"
@@ -87,7 +89,7 @@ class Sheet:
 
 
 def read_sheet(path: Path) -> Sheet:
-    lines = io.StringIO(_read_text(path), newline=None).readlines()
+    lines = _lines(_read_text(path), path)
     for separator in SEPARATORS:
         records = enumerate(_records(lines, separator), 1)
         for _, header in itertools.islice(records, MAX_TITLE_ROWS):
@@ -98,7 +100,8 @@ def read_sheet(path: Path) -> Sheet:
                 used = {index for index, _ in columns.values()}
                 ignored = [heading for index, heading in enumerate(header) if heading and index not in used]
                 return Sheet(kept, separator, {name: unit for name, (_, unit) in columns.items()}, ignored)
-    cause = "has no row of headings with 'pickup' and 'dropoff'" if any(map(str.strip, lines)) else "is empty"
+    where = f"in its first {MAX_TITLE_ROWS} rows, of at most {MAX_COLUMNS} cells each"
+    cause = f"has no headings 'pickup' and 'dropoff' {where}" if any(map(str.strip, lines)) else "is empty"
     raise InputError(f"{path} {cause}. It should begin: pickup,dropoff,ready,deadline,weight")
 
 
@@ -117,11 +120,20 @@ def _read_text(path: Path) -> str:
     return str(text).lstrip("\ufeff").rstrip("\x1a")
 
 
+def _lines(text: str, path: Path) -> list[str]:
+    """Less the empty rows at the end, of which a spreadsheet may save a million."""
+    body = text.rstrip(SEPARATORS + " \r\n")
+    body += re.split(r"[\r\n]", text[len(body) :], maxsplit=1)[0]
+    if len(lines := list(itertools.islice(io.StringIO(body, newline=None), MAX_LINES + 1))) > MAX_LINES:
+        raise InputError(f"{path} is past the limits of {MAX_ROWS:,} orders and {MAX_LINES:,} lines.")
+    return lines
+
+
 def _records(lines: list[str], separator: str) -> Iterator[list[str] | None]:
-    """None stands for a line with a quote that is never closed, which must not swallow the lines after it."""
+    """None stands for a row that is too wide, or has an open quote, which must not swallow the lines after it."""
     start = 0
     while start < len(lines):
-        rest = (lines[index] for index in range(start, len(lines)))
+        rest = lines[start : start + MAX_ROW_LINES]
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells, start = next(reader), start + reader.line_num
@@ -131,7 +143,7 @@ def _records(lines: list[str], separator: str) -> Iterator[list[str] | None]:
                 yield None
                 continue
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        yield [_clean(cell) for cell in cells]
+        yield None if any(cells[MAX_COLUMNS:]) else [cell and _clean(cell) for cell in cells[:MAX_COLUMNS]]
 
 
 def _clean(cell: str) -> str:
@@ -154,9 +166,8 @@ def _columns(header: list[str], path: Path) -> dict[str, tuple[int, str]]:
                 if (match := re.fullmatch(f"(?:{pattern})(?:in)?(?P<unit>{units})?", plain))
             ]
             if len(matches) > 1 and len(header) > len(matches) and pattern is patterns[0]:
-                raise InputError(
-                    f"{path} has two columns for the {name}: '{header[matches[0][0]]}' and '{header[matches[1][0]]}'."
-                )
+                one, other = (header[index] for index, _ in matches[:2])
+                raise InputError(f"{path} has two columns for the {name}: '{one}' and '{other}'.")
             if matches:
                 columns[name] = matches[0]
                 break
@@ -180,11 +191,12 @@ def _is_order(cells: list[str] | None, header: list[str]) -> bool:
 def _row(number: int, cells: list[str] | None, header: list[str], columns: Mapping[str, tuple[int, str]]) -> Row:
     known = dict.fromkeys(HEADINGS, "")
     if cells is None:
-        return Row(number, known, "It has a quote that is not closed, or a cell that is far too long.", False)
+        return Row(number, known, "It has a quote that is not closed, or is far too long.", False)
     if any(cells[len(header) :]):
         fault = f"It has {len(cells)} cells and the headings {len(header)}. Put quotes round a cell with a comma in it."
         return Row(number, known, fault, False)
     known |= {name: cells[index] for name, (index, _) in columns.items() if index < len(cells)}
+    known |= {name: unicodedata.normalize("NFKC", known[name]) for name in UNITS}  # full-width digits
     known |= {name: "" for name in UNITS if known[name].casefold() in BLANKS}
     return Row(number, known, "", len(cells) < len(header))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta, timezone
+from functools import cache
 from typing import NamedTuple
 
 from dateutil import parser
@@ -38,13 +39,16 @@ class Calendar:
         shown = {"dmy" for m in dates if int(m[1]) > 12 or m[2] == "."} | {"mdy" for m in dates if int(m[3]) > 12}
         self._order = date_order or (shown.pop() if len(shown) == 1 else None)
         self._zone: timezone | None = None
+        self.read = cache(self._read)
 
     def is_ambiguous(self, text: str) -> bool:
         """Whether its day and month could be the other way round. Then `read` takes the day to be first."""
         match = _NUMERIC_DATE.search(text)
-        return bool(match and not self._order and int(match[1]) != int(match[3]) and max(int(match[1]), int(match[3])) <= 12)
+        return bool(
+            match and not self._order and int(match[1]) != int(match[3]) and max(int(match[1]), int(match[3])) <= 12
+        )
 
-    def read(self, text: str) -> Moment | None:
+    def _read(self, text: str) -> Moment | None:
         text = re.sub(r"\bnoon\b", "12:00", text[:100], flags=re.IGNORECASE)
         text = re.sub(r"^(\d\d?) ?h ?(\d\d)$|^(\d\d?)\.(\d\d)(?= ?[AaPp]\.?[Mm])", r"\1\3:\2\4", text)
         day_first = self._order != "mdy" and bool(_NUMERIC_DATE.search(text))
@@ -55,7 +59,9 @@ class Calendar:
                 one, other = one.astimezone(self._zone), other.astimezone(self._zone)
         except (ValueError, OverflowError):
             return None
-        seconds = one.hour * 3600 + one.minute * 60 + one.second + one.microsecond / 1e6 if _CLOCK.search(text) else None
+        seconds = (
+            one.hour * 3600 + one.minute * 60 + one.second + one.microsecond / 1e6 if _CLOCK.search(text) else None
+        )
         if one.date() == other.date():
             return Moment(one.toordinal(), seconds)
         is_undated = seconds is not None and (other.date() - one.date()) == _UNLIKELY[1] - _UNLIKELY[0]

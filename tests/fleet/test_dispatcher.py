@@ -1,0 +1,112 @@
+import pytest
+
+from courier.evaluation.dispatching import Dispatching
+from courier.evaluation.workload import make_orders
+from courier.fleet.orders import Conflict, Request, Status
+from courier.tasks import Action
+from graphs import dispatcher_of, fleet_at
+
+PARCEL = Request("Cafe", "Library")
+
+
+def under_way(fleet, status, request=PARCEL):
+    """Order a parcel, and run until it has this status."""
+    order = fleet.dispatcher.submit(request, fleet.now).order
+    fleet.run(lambda: fleet.dispatcher.order(order.id).status is status, limit_s=600)
+    assert fleet.dispatcher.order(order.id).status is status
+    return lambda: fleet.dispatcher.order(order.id)
+
+
+def handled(robot):
+    return [(task.action, task.place.name) for task in robot.done if task.order]
+
+
+def test_each_parcel_is_carried_once_over_a_lossy_link():
+    fleet = fleet_at("Cafe", "Library", "Engineering", loss=0.2)
+    orders = fleet.dispatcher.submit_all(make_orders(fleet.dispatcher.travel, 12, 3, 0), 0.0)
+    fleet.run()
+    done = sorted((task.order, task.action) for robot in fleet.robots.values() for task in robot.done if task.order)
+    assert done == sorted((order.id, action) for order in orders for action in (Action.PICKUP, Action.DROPOFF))
+    assert all(o.status is Status.DELIVERED and o.picked_up_at >= o.ready for o in fleet.dispatcher.orders())
+
+
+def test_the_planner_is_less_late_than_the_nearest_robot(tmp_path):
+    row = Dispatching("campus", "courier", 0, 1, 16, 3, 2.0, 0.0).run("0", tmp_path)
+    assert row["success"] and row["planner_mean_lateness_s"] < row["nearest_mean_lateness_s"]
+
+
+def test_an_absent_recipient_means_a_return_trip():
+    fleet = fleet_at("Cafe", absent=["Library"])
+    order = under_way(fleet, Status.RETURNING)
+    fleet.run()
+    assert (order().status, order().failure) == (Status.RETURNED, "no_recipient")
+    assert handled(fleet.robots["a"]) == [(Action.PICKUP, "Cafe"), (Action.RETURN, "Cafe")]
+
+
+@pytest.mark.parametrize("trouble", ["stopped", "silent", "stuck"])
+def test_another_robot_collects_for_one_that_fails(trouble):
+    fleet = fleet_at("Engineering", "Observatory")
+    order = under_way(fleet, Status.COLLECTING)
+    fleet.run(lambda: False, limit_s=5)
+    assert order().robot == "a"
+    if trouble == "stuck":
+        fleet.robots["a"].fail("no_progress")
+    fleet.robots["a"].stopped, fleet.link.cut = trouble == "stopped", {"a"} if trouble == "silent" else set()
+    fleet.run()
+    assert (order().status, order().robot) == (Status.DELIVERED, "b") and not handled(fleet.robots["a"])
+
+
+def test_a_parcel_aboard_a_stopped_robot_waits_for_it():
+    fleet = fleet_at("Cafe", "Mail Room")
+    order = under_way(fleet, Status.ABOARD)
+    fleet.robots["a"].stopped = True
+    fleet.run(limit_s=100)
+    assert order().status is Status.STRANDED and "aboard a" in order().explanation
+    assert "emergency stop" in fleet.dispatcher.stuck()
+    fleet.robots["a"].stopped = False
+    fleet.run()
+    assert order().status is Status.DELIVERED and not handled(fleet.robots["b"])
+
+
+def test_a_low_robot_charges_before_it_collects():
+    fleet = fleet_at("Mail Room")
+    fleet.robots["a"].charge = 0.07
+    under_way(fleet, Status.DELIVERED)
+    assert fleet.now > 200 and fleet.robots["a"].charge > 0.08
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome", "stops"),
+    [
+        (Status.WAITING, Status.CANCELLED, 0),
+        (Status.COLLECTING, Status.CANCELLED, 0),
+        (Status.ABOARD, Status.RETURNED, 2),
+    ],
+)
+def test_cancelling(status, outcome, stops):
+    order = under_way(fleet := fleet_at("Engineering"), status)
+    fleet.dispatcher.cancel(order().id, fleet.now)
+    fleet.run()
+    assert order().status is outcome and len(handled(fleet.robots["a"])) == stops
+
+
+def test_a_delivered_order_cannot_be_cancelled():
+    order = under_way(fleet := fleet_at("Cafe"), Status.DELIVERED)
+    with pytest.raises(Conflict, match="too late"):
+        fleet.dispatcher.cancel(order().id, fleet.now)
+
+
+def test_a_key_orders_once():
+    dispatcher, request = dispatcher_of(), Request("Cafe", "Library", key="k")
+    first, again = dispatcher.submit(request, 0.0), dispatcher.submit(request, 9.0)
+    assert first.is_new and again == (first.order, False)
+    with pytest.raises(Conflict, match="other details"):
+        dispatcher.submit(Request("Cafe", "Engineering", key="k"), 9.0)
+
+
+def test_the_code_goes_to_the_robot_and_into_no_snapshot():
+    fleet = fleet_at("Engineering")
+    under_way(fleet, Status.COLLECTING, Request("Cafe", "Library", code="open-sesame"))
+    brief = fleet.dispatcher.brief("a", fleet.now)
+    assert brief.task.code == "open-sesame" and not fleet.dispatcher.robots()[0].task.code
+    assert "sesame" not in repr((brief, fleet.dispatcher.robots(), fleet.dispatcher.orders()))

@@ -1,0 +1,74 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from courier.energy import RESERVE
+from courier.evaluation.workload import make_orders, plan_from_rest
+from courier.fleet.dispatcher import STRATEGIES
+from courier.fleet.orders import Order
+from courier.fleet.rounds import Carrier, Stop, follow
+from courier.fleet.solver import optimize
+from courier.fleet.survey import survey
+from courier.tasks import Action
+from graphs import campus, dispatcher_of, place
+
+
+@pytest.fixture(scope="module")
+def travel():
+    return survey(*campus()).travel
+
+
+def orders_for(count, robots, seed):
+    dispatcher = dispatcher_of()
+    return dispatcher.submit_all(make_orders(dispatcher.travel, count, robots, seed, burden=3.0), 0.0)
+
+
+def test_travel_times_agree_with_the_map(travel):
+    metres, seconds = travel.between(place("-34,-24"), place("-34,24"))
+    assert metres == pytest.approx(48, abs=1) and 48 / 1.5 < seconds < 48 / 0.9
+    lobby, upstairs = (travel.between(place("Science Hall"), place(end))[1] for end in ("45,4", "Staff Room"))
+    assert upstairs > lobby + 20
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize(("robots", "seed"), [(1, 0), (3, 1), (8, 2)])
+def test_rounds_keep_to_capacity_and_charge(travel, strategy, robots, seed):
+    orders, charges = orders_for(12, robots, seed), np.linspace(0.12, 0.09, robots)
+    carriers = [Carrier(str(n), place("Cafe"), 0.0, charge, 7.0) for n, charge in enumerate(charges)]
+    rounds, collected = STRATEGIES[strategy](travel, carriers, orders), []
+    for carrier in carriers:
+        aboard, here, charge = [], carrier.place, carrier.charge
+        for stop in rounds[carrier.name]:
+            (aboard.append if stop.action is Action.PICKUP else aboard.remove)(stop.order)
+            collected += [stop.order.id] * (stop.action is Action.PICKUP)
+            here, charge = stop.place, charge - travel.charge_for(*travel.between(here, stop.place))
+            assert sum(order.weight_kg for order in aboard) <= 7.0 + 1e-9
+        assert not aboard and charge - travel.charge_to_charger([here])[0] >= RESERVE
+    assert 0 < len(collected) == len(set(collected))
+
+
+def test_the_planner_meets_deadlines_that_only_one_sequence_can(travel):
+    """One drop-off is nearer, but the observatory cannot wait. Every sequence is tried, to be sure of that."""
+    carrier = Carrier("a", place("Science Hall"), 0.0, 1.0, 12.0)
+    near, far = (
+        Order(name, carrier.place, place(name), 0.0, deadline, 1.0)
+        for name, deadline in (("35,0", 400.0), ("Observatory", 65.0))
+    )
+
+    def is_on_time(stops):
+        return all(
+            done <= stop.order.deadline for done, stop in zip(follow(travel, carrier, stops)[0], stops, strict=True)
+        )
+
+    pickups = [Stop(Action.PICKUP, order) for order in (near, far)]
+    dropoffs = permutations(Stop(Action.DROPOFF, order) for order in (near, far))
+    assert [is_on_time([*pickups, *each]) for each in dropoffs] == [False, True]
+    assert is_on_time(optimize(travel, [carrier], [near, far])["a"])
+
+
+def test_a_backlog_is_planned_whole_and_the_same_each_time(travel):
+    orders = orders_for(50, 8, 0)
+    promises = plan_from_rest(travel, orders, 8)
+    assert all(order.ready <= promises[order.id].picked_up_at < promises[order.id].delivered_at for order in orders)
+    assert promises == plan_from_rest(travel, orders, 8)
