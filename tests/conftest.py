@@ -15,6 +15,7 @@ ON_A_GRAPH = {
     "test_doctor_node.py",
     "test_gate_process.py",
     "test_graph.py",
+    "test_lone_robot.py",
     "test_nav2.py",
     "test_nodes.py",
     "test_on_the_graph.py",

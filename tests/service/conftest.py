@@ -12,3 +12,8 @@ def registry_of_its_own(monkeypatch, tmp_path):
 def fleet():
     with running(Puppets()) as fleet:
         yield fleet
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

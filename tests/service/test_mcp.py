@@ -1,61 +1,20 @@
 """`courier mcp`, through the SDK's own client on stdio."""
 
 import json
-import sys
-from contextlib import asynccontextmanager
-from types import SimpleNamespace
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters, types
+from mcp import types
 
+from assistants import YES, assistant
 from commands import courier
-from consoles import PATIENCE_S
 from courier.service.agents import CALLS_AT_ONCE
 from desks import HOSTILE, Puppets, running
 
 pytestmark = pytest.mark.anyio
 TRIP = {"pickup": "Post Room", "dropoff": "Lecture Hall"}
 LATER = TRIP | {"ready_in_s": 100_000}
-YES = types.ElicitResult(action="accept", content={"confirm": True})
 READING = {"list_places", "read_status", "estimate_delivery"}
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@asynccontextmanager
-async def assistant(home, allow="", can_ask=True, mode="auto"):
-    """`answers` are what the person will say. `seen` is all that the server sent for the model or the person."""
-
-    async def ask(_, question):
-        it.seen.append(question.message)
-        return it.answers.pop(0)
-
-    async def call(tool, **arguments):
-        """The result, or the error's code. Like a model, it waits when it is told to."""
-        result = await it.client.call_tool(tool, arguments)
-        it.seen.append(result.model_dump_json())
-        assert json.loads(result.content[0].text) == result.structured_content
-        if result.is_error and (wait_s := result.structured_content["error"].get("retry_after_s")):
-            await anyio.sleep(wait_s)
-            return await call(tool, **arguments)
-        return result.structured_content["error"]["code"] if result.is_error else result.structured_content
-
-    def log():
-        return [json.loads(line) for line in (home / "courier" / "mcp.jsonl").read_text().splitlines()]
-
-    it = SimpleNamespace(answers=[], seen=[], call=call, log=log)
-    server = StdioServerParameters(
-        command=sys.executable,
-        args=["-m", "courier", "mcp", "--allow", allow],
-        env={"XDG_RUNTIME_DIR": str(home), "XDG_STATE_HOME": str(home)},
-    )
-    options = {"elicitation_callback": ask if can_ask else None, "read_timeout_seconds": PATIENCE_S}
-    async with Client(server, mode=mode, **options) as it.client:
-        yield it
 
 
 async def test_by_default_it_only_reads_and_finds_a_fleet_that_starts_later(tmp_path):
@@ -104,22 +63,22 @@ async def test_only_a_persons_yes_orders_or_cancels(tmp_path, fleet, mode):
         assert fleet.get("status").json()["counts"] == {"waiting": 1}
         assert (await agent.call("cancel_order", order_id=order["id"]))["status"] == "cancelled"
         assert await agent.call("stop_robots") == "not_granted"
-    assert [line["tool"] for line in agent.log() if line.get("confirmed")] == ["order_delivery", "cancel_order"]
+        assert [line["tool"] for line in agent.log() if line.get("confirmed")] == ["order_delivery", "cancel_order"]
+        if mode == "auto":  # in the older protocol a question never leaves its call
+            await check_that_a_yes_counts_once_and_only_for_what_was_asked(agent.client.session)
+            assert fleet.get("orders").json()["total"] == 2
 
 
-async def test_a_yes_counts_once_and_only_for_what_was_asked(tmp_path, fleet):
-    async with assistant(tmp_path, "order") as agent:
+async def check_that_a_yes_counts_once_and_only_for_what_was_asked(session):
+    async def order(trip, ticket=None):
+        extras = {"request_state": ticket, "input_responses": {"confirm": YES}, "allow_input_required": True}
+        return await session.call_tool("order_delivery", trip, **extras)
 
-        async def order(trip, ticket=None):
-            extras = {"request_state": ticket, "input_responses": {"confirm": YES}, "allow_input_required": True}
-            return await agent.client.session.call_tool("order_delivery", trip, **extras)
-
-        first, second = [(await order(LATER)).request_state for _ in range(2)]  # a yes that comes unasked is ignored
-        assert (await order(LATER | {"weight_kg": 9}, first)).is_error
-        assert (await order(LATER, "made up")).is_error
-        assert not (await order(LATER, second)).is_error
-        assert (await order(LATER, second)).is_error
-    assert fleet.get("orders").json()["total"] == 1
+    first, second = [(await order(LATER)).request_state for _ in range(2)]  # a yes that comes unasked is ignored
+    assert (await order(LATER | {"weight_kg": 9}, first)).is_error
+    assert (await order(LATER, "made up")).is_error
+    assert not (await order(LATER, second)).is_error
+    assert (await order(LATER, second)).is_error
 
 
 async def test_a_client_that_cannot_ask_cannot_order_and_no_flood_holds_up_a_stop(tmp_path, fleet):

@@ -157,8 +157,10 @@ class LoneRobot:
             sending = self._sendings[order]
             sending.cancelled = True
             sending.process.send_signal(signal.SIGINT)
-            with suppress(subprocess.TimeoutExpired):
+            try:
                 sending.process.wait(SEND_S)
+            except subprocess.TimeoutExpired:
+                raise Refusal("no_answer", "The robot has not confirmed the cancellation.") from None
         return self.look_up(order)
 
     def stop(self) -> Stopped:

@@ -76,6 +76,7 @@ def bench(
     start: Annotated[str, Option("--from", help="The pickup.")] = "Mail Room",
     end: Annotated[str, Option("--to", help="The drop-off.")] = "Library",
     pedestrians: o.Pedestrians = None,
+    speed: o.Speed = None,
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
     out: o.Out = None,
@@ -93,6 +94,7 @@ def bench(
         find_place(site, place)
     command = [*TARGETS[against], f"--world={world}", f"--seed={seed}", f"--profile={profile}"]
     command += [f"--pedestrians={pedestrians}"] * (pedestrians is not None)
+    command += [f"--speed={speed}"] * bool(speed)
     command += [f"--from={start}"] * (against == "sim")
     folder = o.out_folder(out, "mcp")
     with Bar("Starting the simulation") as bar:

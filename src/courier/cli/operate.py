@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from courier.cli import options as o
+from courier.cli.interruption import until_interrupted
 from courier.cli.progress import Bar, describe, describe_driver, describe_safety
 from courier.errors import InputError, RunError
 
@@ -79,17 +80,16 @@ def send(
 
         if client.latest(SafetyState).mode is SafetyMode.EMERGENCY_STOP:
             print("The robot is stopped. The job waits for `courier reset` and then `courier resume`.", flush=True)
-        secret = code or secrets.token_hex(4)
+        secret, interrupted = code or secrets.token_hex(4), until_interrupted()
         delivery = client.order(start or "", end, secret)
         outcome = delivery.get_result_async()
-        try:
-            with Bar(f"Sent to {dropoff.name}") as bar:
-                while not client.spin_until(outcome.done, 0.2):
-                    client.check()
-                    bar.show_mission(progress := client.latest(MissionStatus))
-                    if progress.phase is Phase.AWAITING_CODE and not code:
-                        client.open_compartment(secret)
-        except KeyboardInterrupt:
+        with Bar(f"Sent to {dropoff.name}") as bar:
+            while not (client.spin_until(outcome.done, 0.2) or interrupted()):
+                client.check()
+                bar.show_mission(progress := client.latest(MissionStatus))
+                if progress.phase is Phase.AWAITING_CODE and not code:
+                    client.open_compartment(secret)
+        if not outcome.done():
             delivery.cancel_goal_async()
         result = client.answer(outcome, "the mission").result
     if result.failure == "refused":
