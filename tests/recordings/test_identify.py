@@ -16,13 +16,14 @@ from courier.cli.app import app
 from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.messages import BaseCommand
-from courier.readings import Fix, Imu, Odometry
+from courier.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.bag import Bag
 from courier.recordings.drive import Drive
 from courier.recordings.identify.identification import QUANTITIES, identify
 from courier.recordings.identify.outputs import centred_ranges, fitted_profile
+from courier.recordings.scan_motion import Pair, scan_account
 from courier.recordings.witnesses import gnss_scale
-from courier.robot import load_profile
+from courier.robot import Mount, load_profile
 from courier.sim.randomization import draw_conditions, load_ranges
 from courier.world.datum import Datum
 
@@ -69,7 +70,7 @@ def as_bag(folder, told, ahead_s=0.0, topics=("/cmd_vel",)):
 
 
 def test_it_recovers_a_base_that_is_built_otherwise_than_the_simulators():
-    found = values(saturating_base(top_mps=0.8))
+    found = values(saturating_base([(3, 0, 0), *STEPS], top_mps=0.8))
     true = {"command_delay_s": 0.2, "motor_lag_s": 0.15, "acceleration_mps2": 0.8, "deceleration_mps2": 1.2}
     assert {name: found[name] for name in true} == pytest.approx(true, rel=0.1)
     assert found["turn_scale"] == pytest.approx(0.8, abs=0.02)
@@ -120,6 +121,19 @@ def test_gnss_gives_the_wheel_scale_of_a_long_drive():
         told.append(Odometry(second, Pose(second, 0, 0), Twist(1, 0)))
         told.append(Fix(second, *datum.to_earth(*rng.normal((0, 0.93 * second), 0.5)), 0.5))
     assert gnss_scale(Drive(told)).value == pytest.approx(0.93, abs=0.015)
+
+
+def test_uneven_stamps_do_not_shrink_the_scale_that_scans_show():
+    rng = np.random.default_rng(0)
+    stamps = np.cumsum(rng.uniform(0.1, 0.3, 400))
+    told = [Odometry(at, Pose(at, 0, 0), Twist(1, 0)) for at in stamps]
+    drive = Drive([*told, *(Scan(at, 0.0, 0.1, 0.1, 10.0, np.ones(8)) for at in stamps)])
+    spans = zip(stamps[:-4:4], stamps[4::4], strict=True)
+    pairs = [
+        Pair((a, b), Pose(b - a, 0, 0).compose(Pose(*rng.normal(0, (0.07, 0.03, 0)))), 250 * np.eye(3))
+        for a, b in spans
+    ]
+    assert scan_account(pairs, drive, Mount(frame="")).scale.value == pytest.approx(1, abs=0.03)
 
 
 def test_the_written_files_make_the_simulator_drive_like_the_robot(tmp_path):

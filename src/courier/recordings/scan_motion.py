@@ -72,41 +72,45 @@ def scan_account(pairs: Sequence[Pair], drive: Drive, mount: Mount) -> ScanAccou
     if len(pairs) < MIN_PAIRS:
         return ScanAccount()
     stamps, steps, whitening = map(np.array, zip(*pairs, strict=True))
-    whitening = _loosened(whitening, steps / np.diff(stamps) * _jitter_s(drive))
     handed = np.array(_mirrored(Pose(1, 1, 1), mount.upside_down))
     lever = complex(mount.x_m, mount.y_m) * (np.exp(1j * steps[:, 2] * handed[2]) - 1)
 
-    def misses(unknowns: Array) -> Array:
+    def expected(unknowns: Array) -> Array:
         scale, yaw_error, ratio, veer, lateness_s = unknowns
         before, after = (drive.wheels(at - lateness_s) for at in stamps.T)
         turn, travel = (after - before)[:, 2:].T
         bent = (steps[:, 2] * handed[2] - turn) / 2
         chord = ((after - before)[:, :2] @ (1, 1j)) * np.exp(1j * (bent - before[:, 2]))
         shift = (scale * chord + lever) * np.exp(-1j * (mount.pose.yaw + yaw_error))
-        expected = np.column_stack((shift.real, shift.imag, ratio * turn + veer * travel)) * handed
-        return np.einsum("nij,nj->ni", whitening, steps - expected)
+        return np.column_stack((shift.real, shift.imag, ratio * turn + veer * travel)) * handed
 
-    def residuals(unknowns: Array, noise: float = 1.0) -> Array:
-        return np.append(misses(unknowns) / noise, (unknowns - USUAL) / DOUBT)
+    def misses(unknowns: Array, weights: Array) -> Array:
+        return np.einsum("nij,nj->ni", weights, steps - expected(unknowns))
 
-    def slopes(unknowns: Array, noise: float = 1.0) -> Array:
-        return approx_fprime(unknowns, residuals, 1e-3, noise)  # a finer step would be lost in stamps as large as 1e9
+    def residuals(unknowns: Array, weights: Array) -> Array:
+        return np.append(misses(unknowns, weights), (unknowns - USUAL) / DOUBT)
+
+    def slopes(unknowns: Array, weights: Array) -> Array:
+        return approx_fprime(unknowns, residuals, 1e-3, weights)  # a finer step would be lost in stamps of 1e9
 
     starts = np.array(list(product([1], (0, math.pi / 2, -math.pi / 2, math.pi), (1, -1), [0], (0, -0.3, 0.3))))
-    start = min(starts, key=lambda start: np.abs(residuals(start)).sum())
-    start = least_squares(residuals, start, slopes, loss="soft_l1", ftol=1e-4).x
-    noise = max(1.0, float(np.median(np.linalg.norm(misses(start), axis=1))) / 1.3)
-    fit = least_squares(residuals, start, slopes, loss="cauchy", f_scale=3, ftol=1e-4, args=(noise,))
+    start = min(starts, key=lambda start: np.abs(residuals(start, whitening)).sum())
+    start = least_squares(residuals, start, slopes, loss="soft_l1", ftol=1e-4, args=(whitening,)).x
+    # Uneven stamps stretch a step along its expected course. Doubting the measured one would shrink every ratio.
+    doubts = expected(start) / np.diff(stamps) * _jitter_s(drive)
+    noise = max(1.0, float(np.median(np.linalg.norm(misses(start, _loosened(whitening, doubts)), axis=1))) / 1.3)
+    weights = _loosened(whitening / noise, doubts)
+    fit = least_squares(residuals, start, slopes, loss="cauchy", f_scale=3, ftol=1e-4, args=(weights,))
     overlap = 3  # so many pairs may share a stretch of the way
     sigmas = np.sqrt(overlap * np.linalg.inv(fit.jac.T @ fit.jac + np.diag(DOUBT**-2.0)).diagonal())
     scale, yaw_error, ratio, veer, lateness_s = map(Measured, fit.x.tolist(), sigmas.tolist())
-    ahead, behind = (np.linalg.norm(misses(fit.x * (sign, 1, 1, 1, 1)), axis=1) for sign in (1, -1))
+    ahead, behind = (np.linalg.norm(misses(fit.x * (sign, 1, 1, 1, 1), weights), axis=1) for sign in (1, -1))
     return ScanAccount(
         scale._replace(value=abs(scale.value)),
         yaw_error._replace(value=wrap(yaw_error.value + math.pi * (scale.value < 0))),
         Turning(ratio, veer),
         lateness_s,
-        float(np.mean(3 * behind + 5 * noise < ahead)),
+        float(np.mean(3 * behind + 5 < ahead)),
     )
 
 
