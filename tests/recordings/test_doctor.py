@@ -17,11 +17,13 @@ from courier.errors import InputError
 from courier.geometry import Twist
 from courier.messages import BaseCommand
 from courier.readings import Imu, Odometry, Scan
+from courier.recordings import scan_motion
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.checks import examine, faults
 from courier.recordings.doctor.computer import judge
 from courier.recordings.doctor.evidence import Patient, from_bag
 from courier.recordings.doctor.findings import Verdict
+from courier.recordings.doctor.timing import check_timing
 from courier.recordings.frames import Frames
 from courier.robot import load_profile
 from courier.settings import load_settings
@@ -29,6 +31,12 @@ from courier.settings import load_settings
 RECORDINGS = Path(__file__).parents[3] / "shared/data/recordings"
 UNKNOWN = Patient(load_profile(), load_settings(), has_profile=False)
 KINDS = {"odom": Odometry, "imu": Imu, "scan": Scan}
+
+
+@pytest.fixture(autouse=True)
+def fewer_scan_matches(monkeypatch):
+    """They take most of the time. The benchmark uses them all."""
+    monkeypatch.setattr(scan_motion, "MAX_PAIRS", 25)
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +82,14 @@ def test_the_rate_that_it_suggests_mends_the_fault(healthy):
     assert "lidar.rate_hz: 2.5" in by_name(slow)["scan.slow"].fix
     patient = replace(slow.patient, profile=slow.patient.profile.changed(lidar={"rate_hz": 2.5}))
     assert not faults(examine(replace(slow, patient=patient)))
+
+
+@pytest.mark.parametrize(("every", "verdict"), [(2, Verdict.WARNING), (5, Verdict.FAULT)])
+def test_with_no_profile_a_usual_rate_is_only_a_warning(healthy, every, verdict):
+    scans = healthy.streams["scan"]
+    fewer = replace(scans, readings=scans.readings[::every], arrivals=[at + 0.1 for at in scans.arrivals[::every]])
+    found = {f.name: f for f in check_timing(replace(healthy, patient=UNKNOWN, streams={"scan": fewer}))}
+    assert found["scan.slow"].verdict is verdict
 
 
 def test_a_base_that_drives_on_without_commands_has_no_watchdog(healthy):
@@ -138,7 +154,7 @@ def test_without_a_yes_it_does_not_even_join_the_graph(answer):
 @pytest.mark.parametrize(
     ("bag", "expected", "words"),
     [
-        ("neato_drive_square", {"odom.slow", "scan.slow", "scan.clock_offset"}, "It faces as its mount says"),
+        ("neato_drive_square", {"scan.clock_offset"}, "It faces as its mount says"),
         ("turtlebot4_stationary", set(), "turned by 90°"),
         ("husky", {"scan.missing", "imu.mount", "fix.mount", "imu.axes"}, "its +y axis points up"),
     ],

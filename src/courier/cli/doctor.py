@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 from courier.cli import bags as b
 from courier.cli import options as o
 from courier.errors import InputError, RunError, suggestion
+from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.recordings.doctor.evidence import Evidence, Patient
@@ -157,6 +158,7 @@ def bench(
     live: Annotated[bool, Option(help="Also plant the faults that need a graph, in stand-in bases.")] = True,
     only: Annotated[str | None, Option(metavar="EPISODE", help="Run just this one.")] = None,
     seed: o.Seed = 0,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Plant faults in a simulated base, and see that the doctor names each, and passes healthy ones."""
@@ -166,4 +168,5 @@ def bench(
     names = episode_names(live or bool(only))
     if only and only not in names:
         raise InputError(f"There is no episode '{only}'.{suggestion(only, names)}")
-    run(Checkups([only] if only else names, seed), 1, o.out_folder(out, "doctor-bench"))
+    workers = Workers(None if cluster else 1, cluster)  # stand-ins run on wall time, so one at a time
+    run(Checkups([only] if only else names, seed), workers, o.out_folder(out, "doctor-bench"))

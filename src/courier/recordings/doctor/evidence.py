@@ -29,7 +29,7 @@ AS_IT_LIES = TiltedMount(frame="")
 
 @dataclass(frozen=True)
 class Patient:
-    """If the user gave no profile, `profile` is the default one, and says nothing of names or of which sensors exist."""
+    """If the user gave no profile, `profile` is the default one, and says nothing of names or which sensors exist."""
 
     profile: Profile
     settings: Settings

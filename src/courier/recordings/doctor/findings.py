@@ -17,7 +17,7 @@ class Verdict(StrEnum):
 
 
 class Finding(NamedTuple):
-    """`subject` is a key of the profile's `ros.topics`, or `mpc`. With `cause` it makes a name that scripts can test."""
+    """`subject` is a key of the profile's `ros.topics`, or `mpc`. With `cause` it makes a name for scripts."""
 
     verdict: Verdict
     subject: str

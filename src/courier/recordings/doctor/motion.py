@@ -56,8 +56,8 @@ def _lidar(scans: ScanAccount, mount: Mount, mirrored: bool, by_gyro: bool, advi
     fix = f"Correct its transform, or set lidar: {{{values}}} and ros.mounts_from_tf: false"
     if mirrored:
         doubt = "" if by_gyro else " With no gyro to tell, swapped left and right wheels would look the same."
-        text = f"The lidar is mirrored: it is upside down, or its angles run in reverse, so it turns against the wheels.{doubt}"
-        yield fault("scan", "mirrored", text, fix)
+        text = "The lidar is mirrored: it is upside down, or its angles run in reverse, so it turns against the wheels."
+        yield fault("scan", "mirrored", text + doubt, fix)
     elif known and turned:
         how = "reversed" if abs(error_deg) > 135 else "turned"
         text = (
@@ -78,8 +78,10 @@ def _lidar(scans: ScanAccount, mount: Mount, mirrored: bool, by_gyro: bool, advi
         )
     late_s, sigma_s = scans.lateness_s
     if abs(late_s) > MAX_LATENESS_S + 2 * sigma_s:
-        text = f"By the motion, its stamps are {abs(late_s):.2f} s {'later' if late_s > 0 else 'earlier'} than the odometry's."
-        yield fault("scan", "clock_offset", text, "Let both drivers stamp the time of measurement, by one clock")
+        text = f"The scans show each motion {abs(late_s):.2f} s {'after' if late_s > 0 else 'before'} the odometry does"
+        fix = "Let both drivers stamp the time of measurement, by one clock"
+        fix += f". Until then, add {late_s:.2f} to envelope.max_delay_s" * (late_s > 0)
+        yield fault("scan", "clock_offset", f"{text}, so one of the two is stamped with a clock offset.", fix)
 
 
 def _travel(witness: str, scale: Measured, scans: ScanAccount, advice: str) -> Finding:

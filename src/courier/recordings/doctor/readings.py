@@ -44,8 +44,8 @@ def check_scans(evidence: Evidence) -> Iterator[Finding]:
     elif not len(returns):
         yield warning("scan", "blind", "No beam has hit anything.", "If anything is in range, see to the lidar")
     else:
-        text = f"{len(scans[0].ranges)} beams over {min(field_deg, 360):.0f}°; {len(returns) / len(ranges):.0%} hit something."
-        yield ok("scan", "blind", text)
+        beams_seen = f"{len(scans[0].ranges)} beams over {min(field_deg, 360):.0f}°"
+        yield ok("scan", "blind", f"{beams_seen}; {len(returns) / len(ranges):.0%} hit something.")
         if patient.has_profile:
             yield from _against_the_profile(evidence, views, field_deg)
 

@@ -75,24 +75,27 @@ def _rate(
     period_s = float(np.mean(steady_s if 2 * len(steady_s) > len(gaps_s) else np.append(gaps_s, longest_s)))
     rate_hz, late = 1 / max(period_s, 1e-4), int(np.sum(gaps_s + age_s > timeout_s))
     stops = f"The gate stops the robot when the newest is {timeout_s:.2f} s old" if key != "fix" else "Fixes are missed"
-    latency_s = _up(age_s + max(0.0, float(np.percentile(np.append(steady_s, 0), 99)) - 2 * period_s))
-    allow = f"set {section}.rate_hz: {rate_hz:.2g}"
-    allow += f" and {section}.latency_s: {latency_s}" * (key != "fix" and latency_s > 0)
+
+    def allowing(gap_s: float) -> str:
+        latency_s = _up(age_s + max(0.0, gap_s - 2 * period_s))
+        latency = f" and {section}.latency_s: {latency_s}" * (key != "fix" and latency_s > 0)
+        return f"set {section}.rate_hz: {round(rate_hz, int(rate_hz < 10)):g}{latency}"
+
     if late > OFTEN * len(gaps_s) or rate_hz < SLOW_SHARE * promised_hz or period_s > timeout_s:
         said = f", and the profile says {promised_hz:g} Hz" * bool(promised_hz)
         text = f"{name} is slow: it comes at {rate_hz:.1f} Hz{said}." + f" {stops}." * bool(late)
-        return fault(
-            key, "slow", text, "Raise the driver's rate" + f", or {allow}" * (rate_hz >= LEAST_RATE_HZ or key == "fix")
-        )
+        allow = allowing(float(np.percentile(np.append(steady_s, 0), 99)))
+        fix = "Raise the driver's rate" + f", or {allow}" * (rate_hz >= LEAST_RATE_HZ or key == "fix")
+        return fault(key, "slow", text, fix)
     if longest_s > timeout_s + DROPOUT_S:
         text = f"{name} drops out: it was silent for {longest_s:.1f} s. {stops}."
         return (warning if key == "fix" else fault)(
             key, "dropout", text, "See the driver's log, its cable and the network"
         )
     if late:
-        text = f"{name} comes at {rate_hz:.1f} Hz, but {late} of {len(gaps_s)} were late, with gaps of up to {longest_s:.2f} s."
-        allow = f", or set {section}.latency_s: {_up(age_s + longest_s - 2 * period_s)}" * (key != "fix")
-        return warning(key, "slow", f"{text} {stops}.", f"Lighten the computer or the network{allow}")
+        text = f"{name} comes at {rate_hz:.1f} Hz, but {late} of {len(gaps_s)} were late"
+        fix = "Lighten the computer or the network" + f", or {allowing(longest_s)}" * (key != "fix")
+        return warning(key, "slow", f"{text}, with gaps of up to {longest_s:.2f} s. {stops}.", fix)
     return ok(key, "slow", f"It comes at {rate_hz:.1f} Hz, with gaps of up to {longest_s:.2f} s.")
 
 
