@@ -10,7 +10,8 @@ import sys
 
 from courier.threads import ONE_THREAD
 
-NOT_ON_A_ROBOT = ("mcp", "ortools", "pybullet", "pyrvo")
+SIMULATOR = "pybullet pyrvo"
+NOT_ON_A_ROBOT = {"mcp": "mcp", "ortools": "ortools", "pybullet": SIMULATOR, "pyrvo": SIMULATOR}  # and what to install
 
 
 def main() -> None:
@@ -34,5 +35,5 @@ def main() -> None:
         if error.name not in NOT_ON_A_ROBOT:
             raise
         print(f"Error: This needs {error.name}, which a robot's install leaves out. In a clone, run:", file=sys.stderr)
-        print(f"pip install --constraint requirements/robot.txt {error.name}", file=sys.stderr)
+        print(f"pip install --constraint requirements/robot.txt {NOT_ON_A_ROBOT[error.name]}", file=sys.stderr)
         sys.exit(2)
