@@ -4,6 +4,7 @@ import select
 import shlex
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,11 +64,13 @@ def bench(
     base: Annotated[str | None, typer.Option(help=f"With --profile: the stand-in. {BASE_HELP}")] = None,
     twist: Annotated[bool, typer.Option("--twist", help="With --profile: the base takes a plain Twist.")] = False,
     namespace: Annotated[str | None, typer.Option(help="With --profile: of the base and the stack.")] = None,
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """On wall time, against stand-in bases: does each profile pass `estop-test --live` and reach a goal?"""
     from courier.evaluation.report import Failure
     from courier.evaluation.suite import tally, write_results
+    from courier.evaluation.workers import Workers
     from courier.files import write_yaml
     from courier.recipe import FILE_NAME
     from courier.robot import load_profile
@@ -85,10 +88,10 @@ def bench(
     pairings = {only.base.name: only} if profile else _shipped(folder)
     given = {"profile": profile, "base": base, "twist": twist, "namespace": namespace}
     write_yaml(folder / FILE_NAME, given | {"seed": 0})
-    rows, failures = [], []
-    for name, pairing in pairings.items():
+    rows, failures, workers = [], [], Workers(cluster=cluster)
+    for name, pairing in pairings.items():  # one at a time, or they would disturb each other's timing
         print(f"{time.strftime('%X')} {name}: ", end="", flush=True)
-        rows.append(row := {"episode": name} | first_drive(pairing, folder / "episodes" / name))
+        rows.append(row := {"episode": name} | workers.once(partial(first_drive, pairing), folder / "episodes" / name))
         print(f"passed in {row['seconds']:.0f} s." if row["success"] else "failed ({failure}). {reason}".format(**row))
         if not row["success"]:
             again = ["courier", "bench", "robots", "--profile", pairing.profile, "--base", pairing.base.name]

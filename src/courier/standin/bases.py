@@ -18,8 +18,8 @@ def _limits(speed_mps: float, turn_rps: float, acceleration_mps2: float, turn_rp
     )
 
 
-# clearpath_common: config/j100/control.yaml, config/twist_mux.yaml, j100.urdf.xacro and hokuyo_ust.urdf.xacro, on its
-# Jazzy branches. Topics and QoS: Clearpath's "Platform API" and "Sensors API" pages. The lidar sits on the front mount,
+# clearpath_common for Jazzy: j100/control/diff_4wd.yaml, twist_mux.yaml, j100.urdf.xacro and hokuyo_ust.urdf.xacro.
+# Topics and QoS: Clearpath's "Platform API" and "Sensors API" pages. The lidar sits on the front mount,
 # and its driver is urg_node. Assumed: the torque, the delay, the rates of the IMU, GNSS and status, and the raw value
 # that the Hokuyo gives for no return.
 JACKAL = Description(
@@ -36,7 +36,11 @@ JACKAL = Description(
         battery_wh=270,
     ),
     drive=Drive(
-        inlets=(Inlet("cmd_vel"),), limits=_limits(2, 4, 20, 25), delay_s=0.05, watchdog_s=0.5, checks_stamps=True
+        inlets=(Inlet("cmd_vel"),),
+        limits=_limits(2, 4, 2, 4).model_copy(update={"deceleration_mps2": 4}),
+        delay_s=0.05,
+        watchdog_s=0.5,
+        checks_stamps=True,
     ),
     joints=(
         ("base_link", Mount(frame="chassis_link")),
