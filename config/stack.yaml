@@ -58,3 +58,8 @@ mission:
   max_recoveries: 8            # in a row, before the job fails
   recipient_wait_s: 300
   max_wrong_codes: 5
+
+plugins:                       # your own classes, as FILE.py:CLASS or MODULE:CLASS. See docs/plugins.md
+  planner: null
+  controller: null
+  sensor: null                 # a simulated one, beside those of the profile

@@ -16,8 +16,8 @@ SECTIONS = {"planner": "planning", "controller": "control", "policy": "control"}
 
 def parameters_of(settings: Settings, node: str = "") -> dict[str, Any]:
     """The parameters that one stage's node shows, or all of them."""
-    sections = settings.model_dump(exclude={"format"}, include={SECTIONS.get(node, node)} if node else None)
-    return dict(_flattened(sections))
+    only = {SECTIONS.get(node, node)} if node else None
+    return dict(_flattened(settings.model_dump(exclude={"format", "plugins"}, include=only)))
 
 
 def overridden(

@@ -9,6 +9,7 @@ from pydantic import Field
 from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, read_yaml, shipped_or_path, validate, write_yaml
 from courier.parameters import overridden
+from courier.plugins import load_plugin
 from courier.robot import Profile, load_profile
 from courier.schedule import SCHEDULE
 from courier.settings import Settings, load_settings
@@ -114,6 +115,7 @@ def make_recipe(
         from courier.weights import load_weights  # it brings numba, which most nodes do without
 
         load_weights(stack.control.weights, robot)  # so that bad ones are refused before anything starts
+    _check_plugins(stack)
     path = shipped_or_path(world, "worlds", "world")
     parts = {
         "world": str(path.resolve()) if path == Path(world).expanduser() else path.stem,
@@ -122,6 +124,15 @@ def make_recipe(
         "settings": stack,
     }
     return validate(Recipe, {"seed": seed, "start": start, "end": end, "randomization": ranges, **parts}, "options")
+
+
+def _check_plugins(settings: Settings) -> None:
+    """A bad one is refused before anything starts."""
+    for role, name in settings.plugins:
+        if name:
+            load_plugin(role, name)
+    if settings.plugins.controller and settings.control.controller == "policy":
+        raise InputError("With --controller policy no controller runs, so plugins.controller would be ignored.")
 
 
 def _with_driver(settings: Settings, controller: str | None, weights: Path | None) -> Settings:

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from courier.errors import InputError
 from courier.files import Frozen, Stored, overlay, read_yaml, share, validate
+from courier.plugins import anchored
 
 
 class LocalizationSettings(Frozen):
@@ -76,6 +77,12 @@ class MissionSettings(Frozen):
     max_wrong_codes: int = Field(ge=1)
 
 
+class Plugins(Frozen):
+    planner: str | None = None
+    controller: str | None = None
+    sensor: str | None = None
+
+
 class Settings(Stored):
     localization: LocalizationSettings
     perception: PerceptionSettings
@@ -84,6 +91,7 @@ class Settings(Stored):
     teleop: TeleopSettings
     safety: SafetySettings
     mission: MissionSettings
+    plugins: Plugins = Plugins()
 
     def changed(self, **sections: dict[str, object]) -> "Settings":
         """A copy with some values replaced, as in `changed(control={"samples": 500})`."""
@@ -97,4 +105,5 @@ def load_settings(changes: Path | None = None) -> Settings:
         return validate(Settings, read_yaml(shipped), shipped)
     if not changes.is_file():
         raise InputError(f"There is no settings file '{changes}'.")
-    return validate(Settings, overlay(read_yaml(shipped), read_yaml(changes)), changes)
+    settings = validate(Settings, overlay(read_yaml(shipped), read_yaml(changes)), changes)
+    return settings.changed(plugins={role: anchored(name, changes.parent) for role, name in settings.plugins if name})

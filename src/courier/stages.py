@@ -5,6 +5,7 @@ Imports are inside the cases, so that a node's process loads only what its own s
 
 from typing import TYPE_CHECKING, Any
 
+from courier.plugins import load_plugin
 from courier.robot import Profile
 from courier.settings import Settings
 from courier.world.model import World
@@ -28,6 +29,8 @@ def build_stage(
     Give `start_stopped` where the base may be real: a stage that has just started knows nothing of what went before.
     Give `roadmap` if the ground floor's is already made. With `mapping`, localization makes a map as it goes.
     """
+    if plugin := getattr(settings.plugins, name, None):
+        return load_plugin(name, plugin)(world, profile)
     match name:
         case "localization" if mapping:
             from courier.localization.mapping.mapper import Mapper

@@ -29,7 +29,7 @@ class CrewLockstep:
             name: Stack(scenario.world, ground, recipe.profile, recipe.settings, recipe.of_robot(number).seed)
             for number, name in enumerate(recipe.crew.names)
         }
-        self.simulator, self._overhear = Simulator(scenario, gui), overhear
+        self.simulator, self._overhear = Simulator(scenario, gui, recipe.settings.plugins.sensor), overhear
         self._queued: dict[str, list[Message]] = {
             name: [Floor(0.0, 0), scenario.told_start(number)] for number, name in enumerate(self.stacks)
         }

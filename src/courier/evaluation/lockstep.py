@@ -18,7 +18,7 @@ class Lockstep:
         self, scenario: Scenario, roadmap: Roadmap, settings: Settings, gui: bool = False, log: EpisodeLog | None = None
     ) -> None:
         self.stack = Stack(scenario.world, roadmap, scenario.profile, settings, scenario.seed)
-        self.simulator = Simulator(scenario, gui)
+        self.simulator = Simulator(scenario, gui, settings.plugins.sensor)
         self.robot = self.simulator.robots[0]
         self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}

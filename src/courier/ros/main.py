@@ -22,7 +22,7 @@ from courier.recipe import Recipe, load_recipe
 from courier.rehearsal import EMPTY_WORLD, rehearse
 from courier.ros.node import CourierNode
 from courier.ros.stage_node import StageNode
-from courier.schedule import SCHEDULE, running
+from courier.schedule import SCHEDULE
 from courier.stages import build_stage
 
 PR_SET_PDEATHSIG = 1
@@ -38,9 +38,9 @@ def build_node(options: argparse.Namespace) -> CourierNode:
             from courier.sim.errand import make_errand
             from courier.sim.tour import crew_scenario
 
-            scenario, stages = crew_scenario(recipe) if recipe.crew else make_errand(recipe).scenario, running(settings)
+            scenario = crew_scenario(recipe) if recipe.crew else make_errand(recipe).scenario
             mates = [recipe.of_robot(number).profile for number in range(1, len(scenario.starts))]
-            return SimNode(scenario, mates, stages, options.speed, options.gui, not recipe.mapping)
+            return SimNode(scenario, mates, settings, options.speed, options.gui, not recipe.mapping)
         case "recorder" if recipe.profile.ros.shadow:
             from courier.ros.shadow_recorder import ShadowRecorder
 

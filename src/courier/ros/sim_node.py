@@ -19,13 +19,15 @@ from courier.messages import (
     InitialPose,
     PassageRequest,
     PassageState,
+    SpeedCap,
 )
 from courier.robot import Profile
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
 from courier.ros.node import CourierNode
 from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE, type_name
-from courier.schedule import SCHEDULE, TICK_S, Metronome
+from courier.schedule import SCHEDULE, TICK_S, Metronome, running
+from courier.settings import Settings
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
 from courier.sim.truth import Truth
@@ -44,7 +46,8 @@ class BaseNode(CourierNode):
     def __init__(
         self, simulator: Simulator, scenario: Scenario, number: int, profile: Profile, tells_start: bool
     ) -> None:
-        super().__init__("sim", profile, (*BASE_GIVES, *FORECAST, PassageState, Floor))
+        caps = [SpeedCap] if simulator.robots[number].own_sensor else []
+        super().__init__("sim", profile, (*BASE_GIVES, *FORECAST, PassageState, Floor, *caps))
         self._robot, self._start = (
             simulator.robots[number],
             (Floor(0.0, scenario.start_level), scenario.told_start(number)),
@@ -81,12 +84,13 @@ class SimNode(BaseNode):
         self,
         scenario: Scenario,
         mates: Sequence[Profile],
-        stages: Sequence[str],
+        settings: Settings,
         speed: float,
         gui: bool,
         tells_start: bool,
     ) -> None:
-        self._simulator, self._stages, self._speed = Simulator(scenario, gui), set(stages), speed
+        self._simulator = Simulator(scenario, gui, settings.plugins.sensor)
+        self._stages, self._speed = set(running(settings)), speed
         super().__init__(self._simulator, scenario, 0, scenario.profile, tells_start)
         self._created_at = time.monotonic()
         others = [BaseNode(self._simulator, scenario, n, mate, tells_start) for n, mate in enumerate(mates, 1)]

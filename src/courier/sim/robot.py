@@ -1,6 +1,7 @@
 """One simulated robot: its base, its sensors, and the record of what it touched."""
 
 import math
+from typing import Any
 
 import numpy as np
 import shapely
@@ -51,6 +52,7 @@ class SimulatedRobot:
             self.base.lift_by(scenario.start_level * STOREY_M)
         self.state = self.base.state()
         self.contacts = Contacts(physics, self.base.id, scene.floors)
+        self.own_sensor: Any = None  # a plug-in, which is read with each scan
         self.camera_wanted = False  # a frame costs as much as a second of physics
 
         self._encoders = sensors.Encoders(profile.body)
@@ -95,6 +97,7 @@ class SimulatedRobot:
         if self._scans.due(now):
             self._place_all()
             readings.append(self._lidar.read(now))
+            readings += self.own_sensor.read(now) if self.own_sensor else ()
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._scene.dress()
             self._place_all()

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from courier.plugins import load_plugin
 from courier.readings import Message
 from courier.schedule import TICK_S, Metronome
 from courier.sim.building import Building
@@ -21,7 +22,8 @@ TRUTH_PERIOD_S = 0.05
 class Simulator:
     """Call `sense` and `advance` in turn. Use it in a `with` block, which frees the physics at the end."""
 
-    def __init__(self, scenario: Scenario, gui: bool = False) -> None:
+    def __init__(self, scenario: Scenario, gui: bool = False, sensor: str | None = None) -> None:
+        """`sensor` names a plug-in, of which each robot gets one."""
         self.physics = physics = Physics(gui)
         self._gui = gui
         if gui:
@@ -37,6 +39,10 @@ class Simulator:
         if len(self.robots) > 1:
             for robot in self.robots:
                 robot.base.show_to_lidars()
+        if sensor:
+            for number, robot in enumerate(self.robots):
+                fitting = physics, robot.base.id, stream(scenario.seed, f"plug-in {number}")
+                robot.own_sensor = load_plugin("sensor", sensor)(scenario.world, scenario.profile, *fitting)
         self.crowd = scenario.crowd() if scenario.crowd else None
         self._ticks = 0
         self._truths = Metronome(TRUTH_PERIOD_S)
