@@ -1,5 +1,6 @@
 """The benchmarks of the dispatcher, which need no physics."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -86,6 +87,7 @@ def backlog(
     world: o.World = "campus",
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """The time and memory to read a file of orders, store them, and give each a robot and a turn."""
@@ -100,11 +102,13 @@ def backlog(
     write_yaml(
         folder / FILE_NAME, {"world": world, "profile": profile, "orders": counts, "robots": robots, "seed": seed}
     )
-    print_summary(measure_backlogs(site, robot, counts, robots, seed, folder), folder)
+    measure = partial(measure_backlogs, site, robot, counts, robots, seed)
+    print_summary(Workers(cluster=cluster).once(measure, folder), folder)
 
 
 def fidelity(
     folder: Annotated[Path, typer.Argument(help="The --out of `courier fleet` or `courier bench deliveries`.")],
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """Do a PyBullet run's deliveries again on the graph, and compare the times."""
@@ -115,7 +119,7 @@ def fidelity(
     results = out or o.new_folder("fidelity")
     if results.resolve() == folder.resolve():
         raise InputError(f"The results would overwrite those in {folder}. Give another --out.")
-    summary = check_against(folder, results)
+    summary = Workers(cluster=cluster).once(partial(check_against, folder), results)
     write_yaml(results / FILE_NAME, {"run": str(folder), "seed": 0})
     print_summary(summary, results)
 

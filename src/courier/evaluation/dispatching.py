@@ -33,7 +33,7 @@ class Dispatching(GraphSuite):
         travel, names, seed = self.survey.travel, robot_names(self.robots), int(episode)
         requests = make_orders(travel, self.orders, self.robots, seed, self.burden)
         write_requests(folder / "requests.csv", requests)
-        figures, troubles, seconds = {}, [], 0.0
+        figures, troubles, seconds = dict[str, Any](), [], 0.0
         for strategy in STRATEGIES:
             dispatcher = Dispatcher(travel.world, travel.profile, Store(), names, strategy, seed)
             dispatcher.submit_all(requests, 0.0)

@@ -90,7 +90,8 @@ class GraphRobot:
                     return
                 reached_s = reached_s if leave.granted else enters
         level = way.levels.item(way.times.searchsorted(reached_s, "right") - 1)
-        self._elapsed_s, self.place = reached_s, Spot("", *way.at(reached_s).tolist(), level)
+        x, y = way.at(reached_s).tolist()
+        self._elapsed_s, self.place = reached_s, Spot("", x, y, level)
         self._inside = {name: spot for name, spot in self._inside.items() if _apart_m(spot, self.place) < LEFT_PLACE_M}
         if reached_s > self._spans[place.name][0]:
             self._inside[place.name] = place

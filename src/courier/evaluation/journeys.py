@@ -66,7 +66,8 @@ def journey(
 
 def passages_on(travel: Travel, way: Journey, kinds: Collection[str] = LEASED) -> dict[str, tuple[float, float]]:
     """When the journey enters and leaves each passage of these kinds."""
-    links, spans = shapely.linestrings(np.stack((way.points[:-1], way.points[1:]), axis=1)), {}
+    links = shapely.linestrings(np.stack((way.points[:-1], way.points[1:]), axis=1))
+    spans = dict[str, tuple[float, float]]()
     for number, level in enumerate(travel.world.levels):
         for passage in (passage for passage in level.passages.values() if passage.kind in kinds):
             if len(inside := np.flatnonzero(shapely.intersects(links, passage.area) & (way.levels[1:] == number))):

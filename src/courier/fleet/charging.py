@@ -17,7 +17,7 @@ OCCUPIED_M = 1.0
 
 
 def share_chargers(travel: Travel, idle: Sequence[Robot], broken: Sequence[Robot], short: bool) -> dict[str, Spot]:
-    """The emptiest robots get the chargers that no broken one blocks. `short`: there is work that none has charge for."""
+    """The emptiest robots get the chargers that no broken one blocks. `short`: some work lacks the charge."""
     free = [charger for charger in travel.chargers if not any(_blocks(robot, charger) for robot in broken)]
     needy = [r for r in idle if r.is_doing(Action.CHARGE) or r.charge < (FULL - 0.01 if short else TOP_UP_BELOW)]
     chosen = sorted(needy, key=lambda robot: robot.charge - INCUMBENCY * robot.is_doing(Action.CHARGE))[: len(free)]

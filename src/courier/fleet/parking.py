@@ -59,10 +59,10 @@ class Parking:
         """The drawn paths and roads, and the routes between places, which may also cross squares and halls."""
         travel = self._travel
         places = [spot for spot in map(spot_of, travel.world.places) if not travel.problem_at(spot)]
-        links = set()
+        links = set[tuple[int, int]]()
         for start, end in combinations(places[:MAX_ROUTE_PLACES], 2):
             nodes = [node for node in travel.chain(start, end) if travel.levels[node] == 0]
             links.update(pairwise(nodes))
-        routes = shapely.linestrings(travel.nodes[np.array(sorted(links), int).reshape(-1, 2)])
+        routes = shapely.linestrings(travel.nodes[np.array(sorted(links), np.intp).reshape(-1, 2)])
         paths = [f.shape for f in self._level.surfaces.features if f.kind in ("footpath", "road")]
         return shapely.STRtree([*shapely.buffer(routes, CLEAR_OF_ROUTES_M, quad_segs=2), *paths])

@@ -25,7 +25,8 @@ LEFT_OUT = 10**13  # dearer than any lateness
 HORIZON_S = 4 * MAX_AHEAD_S
 CHARGE_UNITS, GRAMS = 10**6, 1000
 MAX_SOLUTIONS, MAX_SQUAD = 60, 6
-OPERATORS = ("light_relocate_pair", "exchange_pair", "cross", "relocate", "make_active")  # others cost more than they gain
+# The other operators cost more than they gain.
+OPERATORS = ("light_relocate_pair", "exchange_pair", "cross", "relocate", "make_active")
 
 
 def optimize(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]) -> Rounds:
