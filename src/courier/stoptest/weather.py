@@ -1,0 +1,104 @@
+"""The `weather` suite: an emergency stop from whatever speed the robot allows itself, in the worst case."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from courier.evaluation.lockstep import Lockstep
+from courier.evaluation.mapless import mapless_scenario
+from courier.evaluation.metrics import measure
+from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.geometry import Pose, Twist, length
+from courier.mission.mission import Order
+from courier.readings import Estop
+from courier.recipe import Recipe
+from courier.robot import Profile
+from courier.sim.scenario import Scenario
+from courier.stoptest.trial import promised_stop_m
+from courier.world.model import Place
+from courier.world.roadmap import Roadmap
+
+BOUNDS, GOAL = (-5.0, -8.0, 25.0, 8.0), Place("the far end", 20.0, 0.0)
+RUN_UP_S, STOPPING_S = 4.0, 8.0
+UP_TO_SPEED = 0.85  # of the speed that the gate allows: a stop from less would prove nothing
+
+
+def envelope_m(profile: Profile) -> float:
+    """The longest stop that the profile allows for: from top speed, on the worst ground that needs no warning."""
+    return promised_stop_m(profile, profile.envelope.min_friction, Twist(profile.limits.speed_mps, 0.0))
+
+
+@dataclass(frozen=True)
+class WeatherSuite:
+    """Each episode is named by its seed."""
+
+    recipe: Recipe
+    count: int
+    flags: tuple[str, ...]
+    forecast: bool = True  # or nobody tells the robot of the weather
+    baseline: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        sky = self.recipe.randomization
+        return f"Stops: {sky.weather}, {sky.time}{'' if self.forecast else ', with no forecast'}"
+
+    def settings(self) -> dict[str, Any]:
+        return self.recipe.model_dump(mode="json") | {"forecast": self.forecast}
+
+    def episodes(self) -> list[str]:
+        return [str(self.recipe.seed + number) for number in range(self.count)]
+
+    def scenario(self, seed: int) -> Scenario:
+        """With a full payload, and the longest command delay in the envelope."""
+        drawn = mapless_scenario(self.recipe, seed, BOUNDS, Pose())
+        worst: dict[str, object] = {"payload_share": 1.0, "command_delay_s": drawn.profile.envelope.max_delay_s}
+        if not self.forecast:  # the weather's grip and visibility are drawn already, and stay
+            worst |= {"weather": "clear", "time": "day"}
+        return replace(drawn, conditions=drawn.conditions.model_copy(update=worst))
+
+    def run(self, episode: str, folder: Path) -> Row:
+        scenario, settings = self.scenario(int(episode)), self.recipe.settings
+        with Lockstep(scenario, Roadmap(scenario.world.levels[0], scenario.profile.passing_radius_m), settings) as run:
+            run.stack.mission.deliver(Order(None, GOAL, "0"), run.now)
+            while run.now < settings.mission.loading_s + RUN_UP_S:
+                run.tick()
+            speed_mps, cap_mps = run.robot.state.twist.v, run.log.safety.speed_cap_mps
+            stop_m = _stop_m(run)
+        limit_m = envelope_m(scenario.profile)
+        faults = (
+            (stop_m > limit_m, "overrun", f"it took {stop_m:.2f} m to stop, not {limit_m:.2f}"),
+            (speed_mps <= UP_TO_SPEED * cap_mps, "too_slow", f"it reached {speed_mps:.2f} m/s, not {cap_mps:.2f}"),
+        )
+        failure, reason = next(((failure, reason) for found, failure, reason in faults if found), ("", "stopped"))
+        figures = {"friction": scenario.conditions.friction, "speed_mps": speed_mps, "stop_m": stop_m}
+        row = {"episode": episode, "success": int(not failure), "seconds": run.now, "failure": failure}
+        row |= {"reason": reason, **{name: round(float(value), 3) for name, value in figures.items()}}
+        row |= measure(run.log, scenario.profile.body)
+        save_episode(folder, self.title, scenario, run.log, row, report=self.forecast)
+        return row
+
+    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+        summary = tally(rows) | {
+            "mean_speed_mps": mean_of(rows, "speed_mps"),
+            "longest_stop_m": max(row["stop_m"] for row in rows),
+            "envelope_m": round(envelope_m(self.recipe.profile), 3),
+        }
+        return summary | ({"no_forecast": self.baseline} if self.baseline else {})
+
+    def replay(self, episode: str) -> str:
+        return shlex.join(("courier", "bench", "weather", *self.flags, "--seed", episode, "--episodes", "1"))
+
+
+def _stop_m(run: Lockstep) -> float:
+    """Press the stop, and follow the body to rest, whichever way it slides."""
+    run.send(Estop(run.now, True))
+    path, ends_at = [run.robot.state.pose.xy], run.now + STOPPING_S
+    while not Twist(float(np.hypot(*run.robot.state.velocity[:2])), 0.0).is_still and run.now < ends_at:
+        run.tick()
+        path.append(run.robot.state.pose.xy)
+    return length(np.array(path))
