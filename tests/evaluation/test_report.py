@@ -11,8 +11,11 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from courier.evaluation import report
+from courier.evaluation.colours import COLOURS
 from courier.evaluation.log import EpisodeLog
-from courier.evaluation.report import Failure, save_run_picture, write_run_report, write_suite_report
+from courier.evaluation.report import Failure, write_suite_report
+from courier.evaluation.run_picture import save_run_picture
+from courier.evaluation.run_report import write_run_report
 from courier.geometry import Pose, Twist
 from courier.messages import Leg, Route
 from courier.robot import load_profile
@@ -51,7 +54,7 @@ def run_page(folder, scenario, log, title="A run", **result):
 
 def pixels_of(picture, colour):
     pixels = np.array(Image.open(picture).convert("RGB")) / 255
-    return np.isclose(pixels, to_rgb(report.COLOURS[colour]), atol=0.01).all(axis=2).sum()
+    return np.isclose(pixels, to_rgb(COLOURS[colour]), atol=0.01).all(axis=2).sum()
 
 
 def test_the_replay_holds_the_log(tmp_path):

@@ -92,7 +92,8 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
 
 
 def save_delivery(folder: Path, errand: Errand, log: EpisodeLog, result: dict[str, Any]) -> None:
-    from courier.evaluation.report import save_run_picture, write_run_report  # not in memory while the graph runs
+    from courier.evaluation.run_picture import save_run_picture  # not in memory while the graph runs
+    from courier.evaluation.run_report import write_run_report
 
     write_json(folder / "result.json", result)
     log.save(folder)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from courier.evaluation.colours import COLOURS
-from courier.evaluation.report import MAX_ROWS, template
+from courier.evaluation.pages import template
+from courier.evaluation.report import MAX_ROWS
 from courier.evaluation.witness import COLUMNS
 from courier.files import write_text
 from courier.fleet.orderfile import Rejected, describe

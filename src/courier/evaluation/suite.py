@@ -10,7 +10,9 @@ from typing import Any, Protocol
 from courier.errors import InputError
 from courier.evaluation.intervals import rate
 from courier.evaluation.log import EpisodeLog
-from courier.evaluation.report import Failure, save_run_picture, write_run_report, write_suite_report
+from courier.evaluation.report import Failure, write_suite_report
+from courier.evaluation.run_picture import save_run_picture
+from courier.evaluation.run_report import write_run_report
 from courier.evaluation.workers import Crash, Workers
 from courier.files import read_yaml, write_csv, write_json, write_yaml
 from courier.recipe import FILE_NAME
