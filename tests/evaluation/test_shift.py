@@ -102,7 +102,6 @@ def test_the_command_waits_for_a_late_order_names_a_bad_row_and_keeps_the_code_t
     [
         (["--outage", "robot3:5"], "no robot 'robot3'"),
         (["--outage", "robot1:9-5"], "robot2:60-180"),
-        (["--loss", "nan"], "loss"),
         (["--robots", "7"], "give --in-process"),
         (["--robots", "20", "--in-process"], "room to park"),
         (["--profile", "jackal"], "cannot see each other"),

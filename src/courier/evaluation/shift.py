@@ -36,8 +36,8 @@ def mustered(recipe: Recipe, dispatcher: Dispatcher, crew: Crew) -> Recipe:
     travel, count = dispatcher.travel, len(dispatcher.robots())
     if count > 1 and (lidar_m := recipe.profile.lidar.z_m) >= (body_m := recipe.profile.body.height_m):
         raise InputError(
-            f"Robots of the profile {recipe.profile.name} cannot see each other: the lidar is {lidar_m:g} m up, and the "
-            f"body only {body_m:g} m high. Raise body.height_m, as a parcel box would, or give --robots 1."
+            f"Robots of the profile {recipe.profile.name} cannot see each other: the lidar is {lidar_m:g} m up, and "
+            f"the body only {body_m:g} m high. Raise body.height_m, as a parcel box would, or give --robots 1."
         )
     ordered = [spot for order in dispatcher.store.open.values() for spot in (order.pickup, order.dropoff)]
     served = list(dict.fromkeys(ordered if ordered and not travel.world.places else [*ordered, *served_places(travel)]))
