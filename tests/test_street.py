@@ -76,7 +76,7 @@ def in_fog(monkeypatch):
 
 def test_an_operator_drives_it_over_a_blind_crossing_and_the_delivery_goes_on(in_fog):
     def steer():
-        x, y, yaw = run.robot.state.pose
+        x, _, yaw = run.robot.state.pose
         turn_rad = wrap(math.atan2(2.0, -x) - yaw)
         run.send(OperatorInput(run.now, Twist(1.2 * (abs(turn_rad) < 0.5), float(np.clip(2 * turn_rad, -1, 1)))))
 

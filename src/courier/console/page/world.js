@@ -55,7 +55,7 @@ export class World extends EventTarget {
   #showFloor() {
     const isHere = ({ level }) => level === this.level;
     [this.places, this.zones] = [this.everyPlace.filter(isHere), this.#everyZone.filter(isHere)];
-    write($("subject"), [this.robot.name, this.name, this.floorName(this.level)].filter(Boolean).join(" · "));
+    write($("subject"), [this.floorName(this.level), this.robot.name, this.name].filter(Boolean).join(" · "));
     document.body.classList.toggle("upstairs", this.level > 0);
     this.dispatchEvent(new Event("site"));
   }
