@@ -24,6 +24,7 @@ from courier.recordings.doctor.computer import judge
 from courier.recordings.doctor.evidence import Patient, from_bag
 from courier.recordings.doctor.findings import Verdict
 from courier.recordings.doctor.timing import check_timing
+from courier.recordings.doctor.wiring import check_topics
 from courier.recordings.frames import Frames
 from courier.robot import load_profile
 from courier.settings import load_settings
@@ -68,6 +69,11 @@ def test_each_planted_fault_is_named_and_nothing_else(healthy, name):
     fault = RECORDED[name]
     evidence = having_heard(healthy, fault.spoil(healthy_drive("default", 0)))
     assert not complaint(fault, examine(evidence if fault.with_mounts else replace(evidence, frames=Frames(()))))
+
+
+def test_a_receiver_that_is_silent_indoors_is_only_a_warning(healthy):
+    with_receiver = replace(healthy, patient=replace(UNKNOWN, has_profile=True))
+    assert {f.name: f.verdict for f in check_topics(with_receiver) if f.fix} == {"fix.silent": Verdict.WARNING}
 
 
 def test_a_robot_that_stands_is_not_passed_on_what_only_motion_shows(healthy):

@@ -102,7 +102,7 @@ def test_a_brisk_base_never_loosens_the_envelope():
 
 def test_commands_that_the_wheels_did_not_follow_reveal_nothing():
     told = saturating_base()
-    others = [one for one in saturating_base([(1, 0, 0), (2, 0, -1), (6, 0, 0), (2.5, 0.5, 0)])]
+    others = saturating_base([(1, 0, 0), (2, 0, -1), (6, 0, 0), (2.5, 0.5, 0)])
     mixed = [one for one in told if isinstance(one, Odometry)] + [one for one in others if isinstance(one, BaseCommand)]
     found = identify(Drive(mixed), PROFILE, RANGES)
     assert not found.revealed
@@ -129,10 +129,7 @@ def test_uneven_stamps_do_not_shrink_the_scale_that_scans_show():
     told = [Odometry(at, Pose(at, 0, 0), Twist(1, 0)) for at in stamps]
     drive = Drive([*told, *(Scan(at, 0.0, 0.1, 0.1, 10.0, np.ones(8)) for at in stamps)])
     spans = zip(stamps[:-4:4], stamps[4::4], strict=True)
-    pairs = [
-        Pair((a, b), Pose(b - a, 0, 0).compose(Pose(*rng.normal(0, (0.07, 0.03, 0)))), 250 * np.eye(3))
-        for a, b in spans
-    ]
+    pairs = [Pair((a, b), Pose(*rng.normal((b - a, 0, 0), (0.07, 0.03, 0))), 250 * np.eye(3)) for a, b in spans]
     assert scan_account(pairs, drive, Mount(frame="")).scale.value == pytest.approx(1, abs=0.03)
 
 

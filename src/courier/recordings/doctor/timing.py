@@ -62,7 +62,7 @@ def _clock(key: str, stream: Stream, timeout_s: float, section: str) -> Finding:
         text = f"Clock skew or latency: the stamps on {name} are {max(ages_s):.2f} s old when they arrive."
         allow = f". If it is latency, set {section}.latency_s: {_up(max(ages_s))}"
         return fault(key, "clock", text, SYNCHRONIZE + allow * (max(ages_s) < LONGEST_LATENCY_S and key != "fix"))
-    return ok(key, "clock", f"Its stamps are {1000 * age_s:.0f} ms old when they arrive.")
+    return ok(key, "clock", f"Its stamps are {1000 * max(0, age_s):.0f} ms old when they arrive.")
 
 
 def _rate(

@@ -52,10 +52,12 @@ def _missing(evidence: Evidence, key: str) -> Finding:
         )
     fix = "Start its driver" + ", or record it too" * (evidence.ends is None)
     fix += f", or take {MOUNT_KEYS[key]}: out of the profile" if optional else ". The stack cannot drive without it"
-    if nodes := _publishers(evidence, name):
-        return fault(
-            key, "silent", f"{', '.join(nodes)} offers {name}, but sends nothing.", "See the driver's log and cable"
-        )
+    nodes = _publishers(evidence, name)
+    if key == "fix" and (nodes or evidence.ends is None):  # many a receiver says nothing until it sees the sky
+        return warning(key, "silent", f"No fix came on {name}.", "Indoors that is usual. Else see to the receiver")
+    if nodes:
+        text = f"{', '.join(nodes)} offers {name}, but sends nothing."
+        return fault(key, "silent", text, "See the driver's log and cable")
     if evidence.ends is not None and not evidence.streams:
         fix = "Start the base. If it runs, give its --domain, and --network if it is on another computer or middleware"
     return fault(key, "missing", f"The {words} {'is' if key == 'odom' else 'are'} missing: nothing is on {name}.", fix)
