@@ -33,7 +33,7 @@ class Leaf:
     def slide(self, wanted: bool, robots: Iterable[Base]) -> None:
         if not wanted and self.opening > 0:
             wanted = any(self._is_in_the_way(robot) for robot in robots)
-        before, self.opening = self.opening, float(np.clip(self.opening + (2 * wanted - 1) * TICK_S / SLIDE_S, 0, 1))
+        before, self.opening = self.opening, min(1.0, max(0.0, self.opening + (2 * wanted - 1) * TICK_S / SLIDE_S))
         if self.opening != before:
             self._place()
 

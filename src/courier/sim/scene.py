@@ -68,8 +68,12 @@ class Scene:
         rng, contrast = stream(self._scenario.seed, "looks"), self._scenario.conditions.texture_contrast
         texture = self._texture(rng, contrast)
         levels = range(len(self._scenario.world.levels))
-        for colour, triangles in ((colour, _raised(faces, n)) for n in levels for colour, faces in self._looks(n)):
-            tint = np.array(PIL.ImageColor.getrgb(colour)) / 255 + contrast * rng.normal(0, 0.1, 3)
+        layers = [
+            (np.array(PIL.ImageColor.getrgb(colour)) / 255 + contrast * rng.normal(0, 0.1, 3), _raised(faces, level))
+            for level in levels
+            for colour, faces in self._looks(level)
+        ]
+        for tint, triangles in reversed(layers):  # the top one first, so that the renderer shades nothing that it hides
             for mesh in _meshes(triangles):
                 vertices = np.array(mesh["vertices"])
                 faces = vertices.reshape(-1, 3, 3)
