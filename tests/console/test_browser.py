@@ -1,7 +1,6 @@
 """The console in Chromium, against one running graph. Each test leaves the robot idle and in its own hands."""
 
 import json
-import os
 import signal
 import time
 from contextlib import contextmanager, suppress
@@ -19,8 +18,6 @@ from commands import YARD, courier, finish, read_until, start
 from consoles import Page
 from courier.browsertest.browser import (
     PATIENCE_S,
-    chromium,
-    find_chromium,
     give_focus_back,
     open_console,
     take_focus_away,
@@ -28,7 +25,6 @@ from courier.browsertest.browser import (
 from courier.browsertest.probe import brakes, moves, probing
 from courier.browsertest.relay import Relay
 from courier.console.seat import LEASE_S
-from courier.errors import InputError
 from courier.robot import load_profile
 from courier.world.load import load_world
 
@@ -36,17 +32,6 @@ STANDING_S = 0.3  # of zero commands on end: longer than any input lasts
 MARKUP = "<img src=x onerror=alert(1)><b>Lab"
 SMALL_LAPTOP = {"viewport": {"width": 820, "height": 520}}  # fewer pixels for a busy machine to draw
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    try:
-        find_chromium()
-    except InputError as missing:
-        give_up = pytest.fail if os.environ.get("COURIER_REQUIRE_BROWSER") else pytest.skip
-        give_up(f"The console's browser tests did not run. {missing}")
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
