@@ -66,7 +66,11 @@ class CourierNode(Node):
         self._inboxes: list[tuple[Topic, Subscription]] = []
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
-        self.context.on_shutdown(self._spinner.shutdown)  # left to the garbage collector, it may print a traceback
+        self.context.on_shutdown(self._end_spinning)
+
+    def _end_spinning(self) -> None:
+        """Left to the garbage collector, an executor may end with a traceback."""
+        self._spinner.shutdown()
 
     # By default each endpoint also brings two watchers of mismatches, which make every wait several times dearer.
     # Our QoS cannot mismatch: we publish reliably, and hear others best-effort. Types can: see `type_mismatch`.
@@ -157,7 +161,7 @@ class CourierNode(Node):
             (name, value, ParameterDescriptor(read_only=True, dynamic_typing=value is None))
             for name, value in values.items()
         ]
-        self.declare_parameters("", fixed, ignore_override=True)  # type: ignore[arg-type]
+        self.declare_parameters("", fixed, ignore_override=True)
         before = set(self.services)
         ParameterService(self)
         services = [service for service in self.services if service not in before]

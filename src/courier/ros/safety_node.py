@@ -40,11 +40,12 @@ class SafetyNode(StageNode):
 
     def _problem(self) -> str:
         command = self.topics[BaseCommand][0]
-        return "; ".join(filter(None, (super()._problem(), self._wall_time and self.type_mismatch(command))))
+        return "; ".join(filter(None, (super()._problem(), self.type_mismatch(command) if self._wall_time else "")))
 
     def _answer(
         self, request: Callable[[float], tuple[bool, str]], _: Trigger.Request, response: Trigger.Response
     ) -> Trigger.Response:
+        self.catch_up()  # or after a hiccup it would take readings that are waiting for silence
         response.success, response.message = request(self.now)
         self.get_logger().info(response.message)
         self.step()
