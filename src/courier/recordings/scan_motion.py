@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import approx_fprime, least_squares
 from scipy.spatial import KDTree
 
-from courier.geometry import Array, Pose, wrap
+from courier.geometry import Array, Pose, norms, wrap
 from courier.localization.mapping.cloud import Cloud
 from courier.localization.sweep import Sweep
 from courier.readings import Scan
@@ -134,7 +134,7 @@ def _mirrored(step: Pose, mirror: bool) -> Pose:
 def _lines(scan: Scan) -> Cloud:
     """The returns that lie on straight surfaces. People do not."""
     cloud = Cloud.of_returns(Sweep.of(scan, Mount(frame=""), Pose()).points, np.zeros(2))
-    return cloud.only(cloud.normals.any(axis=1))
+    return cloud.only(norms(cloud.normals) > 0)
 
 
 def _match(first: Cloud, second: Cloud, starts: Sequence[Pose]) -> tuple[Pose, Array] | None:

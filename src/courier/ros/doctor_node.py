@@ -77,8 +77,8 @@ class Doctor(CourierNode):
             streams = {k: replace(s, arrivals=np.interp(s.arrivals, walls, times).tolist()) for k, s in streams.items()}
             commands = [replace(command, stamp=float(np.interp(command.stamp, walls, times))) for command in commands]
         others = [end for end, _ in ends if end.node != THE_STACK]
-        graph = {"topics": self._published(), "ends": others, "mismatches": self._mismatches(ends)}
-        return replace(heard, streams=streams, commands=commands, frames=frames, **graph)
+        graph = replace(heard, topics=self._published(), ends=others, mismatches=self._mismatches(ends))
+        return replace(graph, streams=streams, commands=commands, frames=frames)
 
     def move(self) -> str:
         """Make the little drive. Returns why it did not begin or finish, or nothing. Its last command is zero."""

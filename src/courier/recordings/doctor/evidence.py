@@ -107,8 +107,8 @@ class Evidence:
     def hear(self, key: str, record: Record) -> None:
         message, lidar = record.message, self.patient.profile.lidar
         if key not in self.streams:
-            frames = message.header.frame_id, getattr(message, "child_frame_id", "")
-            self.streams[key] = Stream(record.topic, *map(frame_name, frames))
+            frame, child_frame = message.header.frame_id, getattr(message, "child_frame_id", "")
+            self.streams[key] = Stream(record.topic, frame_name(frame), frame_name(child_frame))
         self.streams[key].readings.append(decoding.decoders(lidar, AS_IT_LIES)[key](message))
         self.streams[key].arrivals.append(record.recorded_s)
 

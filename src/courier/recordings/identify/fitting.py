@@ -123,9 +123,11 @@ class Fit:
         watchdogs_s = (self._given.watchdog_s, math.inf)[: 1 + silent]
         fits = []
         for rise_s in (0.3, 1.0):
-            ramps = (tops[[0, 0, 1]] / rise_s).tolist()
+            ramp_mps2, ramp_rps2 = (tops / rise_s).tolist()
+            base = Response(0, 0.05, ramp_mps2, ramp_mps2, ramp_rps2, lag_first=lag_first)
+            base = base._replace(top_mps=1.05 * tops[0], top_rps=1.05 * tops[1])
             starts = [
-                Response(delay_s, 0.05, *ramps, *(1.0, 1.0), *(1.05 * tops), lag_first, watchdog_s)
+                base._replace(delay_s=delay_s, watchdog_s=watchdog_s)
                 for delay_s, watchdog_s in product((0.03, 0.15, 0.3, 0.6, 1.0), watchdogs_s)
             ]
             fits.append(self._refine(min(starts, key=self._cost), self._free))
