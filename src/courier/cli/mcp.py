@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -79,10 +80,12 @@ def bench(
     speed: o.Speed = None,
     seed: o.Seed = 0,
     profile: o.Profile = "courier",
+    cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
     """An MCP client orders a delivery end to end, and tries every tool that it was not granted."""
     from courier.cli.bench import print_summary
+    from courier.evaluation.workers import Workers
     from courier.service.bench import bench_mcp
     from courier.world.load import load_world
     from courier.world.places import find_place
@@ -98,6 +101,8 @@ def bench(
     command += [f"--from={start}"] * (against == "sim")
     folder = o.out_folder(out, "mcp")
     with Bar("Starting the simulation") as bar:
-        summary = bench_mcp(command, {"pickup": start, "dropoff": end}, folder, lambda doing: bar.show(doing, 0.0))
+        tell = print if cluster else partial(bar.show, done=0.0)
+        trial = partial(bench_mcp, command, {"pickup": start, "dropoff": end}, tell)
+        summary = Workers(cluster=cluster).once(trial, folder)
     print_summary(summary, folder)
     raise Exit(1 if summary["failed"] else 0)

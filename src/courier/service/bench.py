@@ -136,7 +136,7 @@ class Trial:
                 yield client
 
 
-def bench_mcp(command: Sequence[str], trip: dict[str, str], out: Path, doing: Callable[[str], None]) -> dict[str, Any]:
+def bench_mcp(command: Sequence[str], trip: dict[str, str], doing: Callable[[str], None], out: Path) -> dict[str, Any]:
     """`command` is `fleet` or `sim`, with its options."""
     if (out / "run").exists():
         raise InputError(f"{out} holds an earlier run, whose orders would be counted. Give another --out.")

@@ -13,7 +13,7 @@ export function showClosures(link, map) {
   const showAll = keptList($("closures"), "closure-entry", (id, part) => {
     part(".reopen").onclick = deliberately(() => reopen(id));
     return (path) => {
-      write(part(".name"), joined(nameOf(path), map.floorName(path.level)));
+      write(part(".name"), joined(nameOf(path), path.level && map.floorName(path.level)));
       part(".name").onclick = () => map.lookAt(path);
     };
   });

@@ -3,10 +3,11 @@
 import { $, colour, make, setPressed, show, write } from "../dom.js";
 import { MapView } from "../map/map.js";
 import { drawRobot } from "../map/overlays.js";
-import { disc, label, line, paint } from "../map/pen.js";
+import { FONT, disc, line, paint } from "../map/pen.js";
 
 const TAP_PX = 16;
 const PLACE_M = 1.2;
+const NAME_PX = 17; // in height
 
 const tone = ({ link, stopped }) => (link !== "ok" ? "calm" : stopped ? "danger" : "robot");
 
@@ -117,11 +118,24 @@ export class FleetMap extends EventTarget {
     });
     for (const robot of this.#shown) drawRobot(pen, robot.pose, this.#world.robot, 1 / view.scale, tone(robot));
     inPixels();
-    const below = Math.max(10, (this.#world.robot.length * view.scale) / 2) + 14;
-    for (const robot of this.#shown) {
-      const [left, top] = view.toScreen(...robot.pose);
-      label(pen, robot.name, left, top + below, colour(tone(robot)));
-    }
+    const below = Math.max(10, (this.#world.robot.length * view.scale) / 2) + 4;
+    drawNames(pen, this.#shown, view, below);
     this.dispatchEvent(new Event("drawn"));
+  }
+}
+
+// Each under its robot, and further down where another's is in the way.
+function drawNames(pen, robots, view, below) {
+  Object.assign(pen, { font: FONT, textAlign: "center" });
+  const taken = [];
+  for (const robot of robots) {
+    const [[middle, centre], width] = [view.toScreen(...robot.pose), pen.measureText(robot.name).width + 10];
+    let top = centre + below;
+    const isInTheWay = (other) => Math.abs(other.middle - middle) < (other.width + width) / 2 && Math.abs(other.top - top) < NAME_PX;
+    while (taken.some(isInTheWay)) top += 2;
+    taken.push({ middle, top, width });
+    paint(pen, { fill: colour(tone(robot)), stroke: "white", width: 1 }, () => pen.roundRect(middle - width / 2, top, width, NAME_PX, 5));
+    pen.fillStyle = "white";
+    pen.fillText(robot.name, middle, top + NAME_PX - 4);
   }
 }

@@ -4,6 +4,7 @@ import { $, percent, setPressed, show, write } from "../dom.js";
 import { duration, inWords, joined, keptList } from "./entries.js";
 
 const LOW_CHARGE = 0.2;
+const PHASES = { to_pickup: "Collecting", to_dropoff: "Delivering", to_goal: "Parking", awaiting_code: "At the door" };
 
 export function showRobots(link, map) {
   const showAll = keptList($("robots"), "robot-entry", (name, part) => {
@@ -14,11 +15,11 @@ export function showRobots(link, map) {
       if (confirm(question)) link.post(`robots/${encodeURIComponent(name)}/clear`);
     };
     return (robot) => {
-      const { charge, place, level, aboard, reason, leases, blocking } = robot;
+      const { charge, place, level, aboard, reason, leases, blocking, stopped } = robot;
       setPressed(part(".name"), map.followed === name);
       write(part(".tag"), ...condition(robot));
       write(part(".charge"), charge === null ? "–" : percent(charge), charge !== null && charge < LOW_CHARGE ? "danger" : "none");
-      write(part(".doing"), joined(place && `For ${place}`, map.floorName(level), aboard.length && `${aboard.length} aboard`, reason));
+      write(part(".doing"), joined(place && `For ${place}`, level && map.floorName(level), aboard.length && `${aboard.length} aboard`, !stopped && reason));
       write(part(".leases"), leases.length ? `Holds ${leases.join(", ")}` : "");
       show(part(".clear"), blocking);
     };
@@ -30,10 +31,10 @@ export function showRobots(link, map) {
   });
 }
 
-function condition({ link, silent_s: silent, stopped, paused, phase }) {
+function condition({ link, silent_s: silent, stopped, paused, phase, aboard }) {
   if (link !== "ok") return [silent === null ? "Not heard yet" : `Silent for ${duration(silent)}`, "warning"];
   if (stopped) return ["Stopped", "danger"];
   if (paused) return ["Paused", "warning"];
-  if (phase === "idle" || phase === "done") return ["Idle", "calm"];
-  return [inWords(phase), phase === "failed" ? "warning" : "good"];
+  if (phase === "idle" || phase === "done") return [aboard.length ? "Waiting" : "Idle", "calm"];
+  return [PHASES[phase] ?? inWords(phase), phase === "failed" ? "warning" : "good"];
 }

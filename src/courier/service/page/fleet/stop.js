@@ -39,7 +39,7 @@ function headline({ robots, orders, stop }) {
   if (stop) {
     const { confirmed, unconfirmed } = stop;
     const lists = [["NOT confirmed", unconfirmed], ["Confirmed", confirmed]].filter(([, list]) => list.length);
-    const title = unconfirmed.length ? `Stopping: ${confirmed.length} of ${robots.length} confirmed` : "All robots stopped";
+    const title = unconfirmed.length ? `${confirmed.length} of ${robots.length} stopped` : "All robots stopped";
     return { tone: "danger", title, detail: lists.map(([what, list]) => `${what}: ${list.join(", ")}.`).join(" ") };
   }
   const [stopped, silent, paused] = [(r) => r.stopped, (r) => r.link !== "ok", (r) => r.paused].map(having);
