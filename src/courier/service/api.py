@@ -130,7 +130,7 @@ class Api:
 
 def make_app(counter: Counter, inbox: Inbox, token: str) -> ASGIApp:
     api, reads, writes = Api(counter, inbox), Budget(READS_PER_S), Budget(WRITES_PER_S)
-    gets = {"/world": api.world, "/places": api.places, "/status": api.status}
+    gets: dict[str, Handler] = {"/world": api.world, "/places": api.places, "/status": api.status}
     gets |= {"/orders": api.orders, "/orders/{order:path}": api.look_up, "/closures": api.closures}
     posts: dict[str, Handler] = {
         "/estimate": api.estimate,

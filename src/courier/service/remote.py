@@ -47,7 +47,7 @@ class RemoteFleet:
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get(TOKEN_VARIABLE, '')}"}
         try:
             with closing(HTTPConnection(self._host, self._port, timeout=ANSWER_S)) as link:
-                link.request(method, f"/api/{path}", body and json.dumps(body), headers)
+                link.request(method, f"/api/{path}", json.dumps(body) if body else None, headers)
                 answer = json.load(link.getresponse())
         except (OSError, HTTPException, ValueError):
             raise RunError("The fleet did not answer. Read the status to see whether it acted.") from None
