@@ -75,6 +75,13 @@ def test_a_low_robot_charges_before_it_collects():
     assert fleet.now > 200 and fleet.robots["a"].charge > 0.08
 
 
+def test_a_low_robot_spends_a_short_wait_on_the_charger():
+    fleet = fleet_at("Mail Room")
+    fleet.robots["a"].charge = 0.11
+    order = under_way(fleet, Status.ABOARD, Request("Mail Room", "Cafe", ready=200.0))
+    assert order().picked_up_at < 230 and fleet.robots["a"].charge > 0.14
+
+
 @pytest.mark.parametrize(
     ("status", "outcome", "stops"),
     [

@@ -16,6 +16,11 @@ INCUMBENCY = 0.1  # and gives up its charger only to one with this much less
 OCCUPIED_M = 1.0
 
 
+def worth_charging_s(robot: Robot) -> float:
+    """A longer wait for its next stop may be spent on a charger. One that is low and empty takes any chance."""
+    return 30.0 if robot.charge < WORKING_CHARGE and not robot.orders else 300.0
+
+
 def share_chargers(travel: Travel, idle: Sequence[Robot], broken: Sequence[Robot], short: bool) -> dict[str, Spot]:
     """The emptiest robots get the chargers that no broken one blocks. `short`: some work lacks the charge."""
     free = [charger for charger in travel.chargers if not any(_blocks(robot, charger) for robot in broken)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from courier.errors import InputError
 from courier.fleet import ledger
-from courier.fleet.charging import share_chargers
+from courier.fleet.charging import share_chargers, worth_charging_s
 from courier.fleet.intake import Intake
 from courier.fleet.leases import Leases
 from courier.fleet.nearest import nearest_robot
@@ -33,7 +33,6 @@ from courier.world.model import World
 STRATEGIES: dict[str, Strategy] = {"planner": optimize, "nearest": nearest_robot}
 
 STAND_S = 15.0  # a longer wait is spent in a bay
-IDLE_S = 300.0  # and a still longer one may be spent on a charger
 EXCUSED = {"no_recipient", "wrong_code", "way_taken"}  # failures that say nothing of the robot
 
 
@@ -189,7 +188,7 @@ class Dispatcher:
     def _put_aside(self, waits: dict[str, float], now: float) -> None:
         """Send the robots that have these seconds to spare to a charger, or out of the way."""
         free = [self._robots[name] for name in waits]
-        idle = [robot for robot in free if robot.is_doing(Action.CHARGE) or waits[robot.name] > IDLE_S]
+        idle = [robot for robot in free if robot.is_doing(Action.CHARGE) or waits[robot.name] > worth_charging_s(robot)]
         broken = [robot for robot in self._robots.values() if robot.trouble]
         chargers = share_chargers(self.travel, idle, broken, self._timetable.left_out)
         for robot in free:

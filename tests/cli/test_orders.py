@@ -1,0 +1,45 @@
+import csv
+import json
+
+from typer.testing import CliRunner
+
+from courier.cli.app import app
+from courier.files import write_csv
+from courier.fleet.orders import Request
+from courier.fleet.store import Store
+from courier.recipe import make_recipe
+from graphs import dispatcher_of
+
+
+def courier(*arguments):
+    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+
+
+def test_plan_names_a_bad_row_and_plans_the_rest(tmp_path):
+    (file := tmp_path / "in.csv").write_text("pickup,dropoff\nCafe,Library\nCafe,Moon\n")
+    done = courier("orders", "plan", file, "--out", tmp_path)
+    assert done.exit_code == 1 and "Row 3: Bad drop-off" in done.stderr and "1 of 2 orders" in done.stdout
+    (row,) = csv.DictReader((tmp_path / "plan.csv").read_text().splitlines())
+    assert row["robot"].startswith("robot") and 55 / 1.5 < float(row["delivered_at"]) < 150
+
+
+def test_a_store_is_listed_without_codes_while_it_is_in_use(tmp_path):
+    with Store(tmp_path / "orders.sqlite") as store:
+        dispatcher_of(store=store).submit(Request("Cafe", "Library", id="A7", code="424242"), 0.0)
+        assert courier("orders", "list", tmp_path).stdout.split()[6:] == ["A7", "Cafe", "Library", "waiting"]
+        assert courier("orders", "code", tmp_path, "A7").stdout == "424242\n"
+
+
+def test_bench_backlog_plans_every_order(tmp_path):
+    assert courier("bench", "backlog", "--orders", 10, "--robots", 2, "--out", tmp_path).exit_code == 0
+    assert json.loads((tmp_path / "summary.json").read_text())["orders"]["10"]["planned"] == 10
+
+
+def test_bench_fidelity_shows_a_run_that_was_slower(tmp_path):
+    """48 m take about 56 s on the graph, with loading and the handover."""
+    make_recipe("campus").save(tmp_path)
+    rows = [(0, 1, 112, "(-34,-24)", "(-34,24)"), (1, 0, 5, "Cafe", "Library")]
+    write_csv(tmp_path / "episodes.csv", ("episode", "success", "seconds", "from", "to"), rows)
+    courier("bench", "fidelity", tmp_path, "--out", tmp_path / "out")
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert summary["deliveries"] == 1 and -55 < summary["bias_percent"] < -45
