@@ -165,7 +165,7 @@ class Nav2:
 
     async def _get_state(self, _: GetState.Request, response: GetState.Response) -> GetState.Response:
         """Answer late. A BasicNavigator that has not heard `amcl_pose` by then tells the robot it is at the origin."""
-        waited = Future(executor=self._node.executor)
+        waited: Future = Future(executor=self._node.executor)
         timer = self._node.create_timer(STATE_DELAY_S, lambda: waited.set_result(None))
         await waited
         self._node.destroy_timer(timer)
