@@ -127,6 +127,13 @@ def test_the_habits_of_real_sensors_do_not_fail_a_sound_base(name):
     assert [(row["passed"], row["reason"]) for row in Rig(name).test()] == [(1, "")]
 
 
+def test_a_robot_that_is_not_armed_is_tried_at_its_crawl():
+    rig = Rig()
+    rig.stack.gate.disarm(rig.now)
+    (row,) = rig.test()
+    assert (row["passed"], row["speed_mps"]) == (1, pytest.approx(0.15, abs=0.01))
+
+
 def test_weak_brakes_fail_even_where_the_allowance_for_delay_hides_them():
     (row,) = Rig(base=changed_drive("turtlebot4", deceleration_mps2=0.45)).test()
     assert row["stop_m"] < row["limit_m"]

@@ -74,7 +74,8 @@ def live_test(
             ended_because = str(error) or "It was interrupted."
         stand_in = link.sees_a_stand_in
 
-    summary = results.tally("live", rows, count, profile) | {"stand_in": stand_in, "ended_because": ended_because}
+    summary = results.tally("live", rows, count, profile)
+    summary |= {"stand_in": stand_in, "ended_because": ended_because}
     summary["passed"] &= not ended_because
     summary["load_per_core"] = round(os.getloadavg()[0] / (os.cpu_count() or 1), 1)
     write_json(folder / "summary.json", summary)
@@ -83,7 +84,9 @@ def live_test(
     if ended_because:
         print(f"Ended after {len(rows)} of {count} trials. {ended_because}")
     print("{trials} live trials: {violations} violations, {not_judged} not judged.".format(**summary))
-    if not summary["passed"] and summary["load_per_core"] > 1:
+    if summary["load_per_core"] > 1 and any(
+        row["latency_ms"] > row["latency_limit_ms"] for row in rows if row["latency_ms"]
+    ):
         print("This computer is overloaded ({load_per_core} jobs a core), which makes answers late.".format(**summary))
     if operator.has_left_it_latched:
         print("The emergency stop is latched. Release it with `courier reset`.")

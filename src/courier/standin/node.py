@@ -85,7 +85,7 @@ class StandInNode(Node):
         return mount.model_copy(update={"frame": self._prefix + mount.frame})
 
     def _outlet(self, kind: type[r.Message], outlet: Outlet, ros_type: type, encode: Callable[[Any], Any]) -> None:
-        publisher = self.create_publisher(ros_type, outlet.topic, _qos(outlet.reliable))
+        publisher: Any = self.create_publisher(ros_type, outlet.topic, _qos(outlet.reliable))
         self._outlets.setdefault(kind, []).append((publisher, encode))
 
     def _scan_to_ros(self, scan: r.Scan) -> LaserScan:

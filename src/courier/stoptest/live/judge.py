@@ -15,7 +15,7 @@ from courier.stoptest.trial import REACTION_S, promised_stop_m
 
 MOTOR_LAG_S = 0.05  # at a crawl even good brakes take this much longer than their deceleration implies
 SCAN_ERROR_M = 0.01
-OWN_CAUSES = ("", "estop", "no_command", "bad_command")  # of the stops that the triggers bring about
+OWN_CAUSES = ("estop", "no_command", "bad_command")  # of the stops that the triggers bring about
 AGREEMENT, AGREEMENT_M = 0.1, 0.02  # on the length of the whole run: this share of it, and this much more
 
 
@@ -46,7 +46,8 @@ def _other_stop(record: Record, answered_at: float) -> str:
     """A stop that came first, say for a late scan, would pass for the answer to the trigger."""
     ended = answered_at + REACTION_S if math.isfinite(answered_at) else record.triggered_at
     states = (each for at, each in record.heard if isinstance(each, SafetyState) and record.cruise_from <= at <= ended)
-    return next((state.reason for state in states if state.cause not in OWN_CAUSES), "")
+    stops = (state for state in states if state.mode in (SafetyMode.PROTECTIVE_STOP, SafetyMode.EMERGENCY_STOP))
+    return next((stop.reason for stop in stops if stop.cause not in OWN_CAUSES), "")
 
 
 def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:

@@ -61,7 +61,7 @@ class Surveyor:
 
     def __init__(self, start: View, mount: Mount) -> None:
         cloud = Cloud.of_returns(start.points, start.origin)
-        self._mount, self._walls = mount, cloud.only(cloud.normals.any(axis=1))
+        self._mount, self._walls = mount, cloud.only(np.asarray(cloud.normals.any(axis=1)))
         self._tree = cKDTree(self._walls.points)
         self.can_measure = self._place(start.points, Pose()) is not None
 
