@@ -105,6 +105,9 @@ def fleet(
             store.adopt_experience(learned)
         dispatcher = Dispatcher(site, recipe.profile, store, names, strategy, seed)
         rejected = _take_orders(dispatcher, orders, folder, start, dates, serve) if orders else []
+        if dispatcher.finished and not serve:  # and the results of the run that ended them stay as they are
+            print(f"They have all ended: see {folder / 'orders.csv'}. To run them again, give another --out.")
+            raise typer.Exit(1 if rejected or _any_undelivered(dispatcher) else 0)
         shift, crash = Shift(mustered(recipe, dispatcher, crew), dispatcher), None
         shift.recipe.save(folder)
         try:
@@ -118,8 +121,11 @@ def fleet(
         result = shift.result() | ({"reason": str(crash)} if crash else {})
         shift.save(folder, result, rejected)
     _print_outcome(result, len(rejected), folder)
-    undelivered = result["statuses"].keys() - {"delivered", "cancelled"}
-    raise typer.Exit(1 if crash or rejected or undelivered or result["at_fault_contacts"] else 0)
+    raise typer.Exit(1 if crash or rejected or _any_undelivered(dispatcher) or result["at_fault_contacts"] else 0)
+
+
+def _any_undelivered(dispatcher: "Dispatcher") -> bool:
+    return any(order.status not in ("delivered", "cancelled") for order in dispatcher.orders())
 
 
 def _parse_outage(text: str, names: Sequence[str]) -> "Outage":

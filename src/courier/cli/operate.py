@@ -146,14 +146,40 @@ def _describe_position(estimate: "Estimate") -> str:
 
 
 def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
-    """Emergency stop. It latches until `courier reset`."""
+    """Emergency stop, of every robot in a fleet unless one is named. It latches until `courier reset`."""
     from courier.recipe import ONLY_A_SHADOW
 
+    if not namespace and (crew := _crew(domain)):
+        return _stop_each(domain, crew)
     with connected(domain, namespace) as (client, recipe):
         client.stop()
     if recipe.profile.ros.shadow:
         raise RunError(ONLY_A_SHADOW)
     print("Emergency stop latched. Release it with `courier reset`.")
+
+
+def _crew(domain: int | None) -> tuple[str, ...]:
+    """The namespaces of a fleet's robots, if they are all that is running."""
+    from courier.recipe import load_recipe
+    from courier.ros.domains import running_graphs
+
+    graphs = {key: path for key, path in running_graphs().items() if domain in (None, key[0])}
+    is_fleet = len(graphs) > 1 and len({used for used, _ in graphs}) == 1
+    return tuple(sorted(n for _, n in graphs)) if is_fleet and all(load_recipe(p).crew for p in graphs.values()) else ()
+
+
+def _stop_each(domain: int | None, namespaces: tuple[str, ...]) -> None:
+    """One that does not answer must not keep the rest from being stopped."""
+    unconfirmed = []
+    for namespace in namespaces:
+        try:
+            with connected(domain, namespace) as (client, _):
+                client.stop()
+            print(f"Emergency stop latched on {namespace}. Release it with `courier reset --namespace {namespace}`.")
+        except RunError:
+            unconfirmed.append(namespace)
+    if unconfirmed:
+        raise RunError(f"The stop was not confirmed by {', '.join(unconfirmed)}.")
 
 
 def reset(domain: o.Domain = None, namespace: o.Namespace = None) -> None:

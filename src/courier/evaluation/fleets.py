@@ -17,8 +17,8 @@ from courier.recipe import Crew, Recipe, robot_names
 from courier.schedule import Metronome
 from courier.sim.errand import site_ways
 
-BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so that all of them are always out
-CHARGES = (1.0, 0.6, 0.3, 0.11)  # the last is little above the reserve, so that robot must charge on the way
+BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so they carry several and often meet
+CHARGES = (1.0, 0.6, 0.3, 0.11)  # the last is little above the reserve, which the dispatcher must allow for
 DELIVERED_SHARE = 39 / 40
 DEADLOCK_S = 120.0  # for which no robot may stand with somewhere to go
 SAVE_PERIOD_S = 120.0  # an episode is long, and its folder shows how far it has come

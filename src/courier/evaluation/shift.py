@@ -26,7 +26,7 @@ from courier.sim.randomization import stream
 from courier.sim.tour import crew_scenario
 from courier.tasks import Action
 
-WAKING_S = 5.0  # at the start, when no robot has been heard from
+WAKING_S = 10.0  # at the start, for the robots to find themselves and be heard
 STUCK_S = 120.0  # for which the dispatcher must have seen no way on
 STALLED_S = 1800.0  # with work to do and none of it done
 

@@ -210,7 +210,8 @@ class Dispatcher:
             return
         if task.action is Action.PARK:
             robot.bay, robot.bad_bays = None, [*robot.bad_bays[-20:], task.place]
-        if status.failure not in EXCUSED:
+        is_shut_in = task.action is Action.PARK and self.leases.blocked(now)  # another bay would fail at once too
+        if status.failure not in EXCUSED or is_shut_in:
             robot.stumble(status.reason or status.failure, now)
         self._timetable.replan_after(0.0)
 
