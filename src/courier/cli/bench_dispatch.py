@@ -128,7 +128,9 @@ def _check(suite: "GraphSuite") -> None:
     """A bad world is refused once, here."""
     from courier.evaluation.workload import served_places
 
-    served_places(suite.survey.travel)
+    travel, parking, _ = suite.survey
+    if not parking.near(served_places(travel)[0], []):
+        raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
 
 
 COMMANDS = dispatch, routes, crashes, backlog, fidelity

@@ -79,12 +79,12 @@ class GraphRobot:
         ahead = (
             name for name, (enters, leaves) in self._spans.items() if enters - notice_s <= self._elapsed_s <= leaves
         )
-        return tuple(dict.fromkeys((*self._inside, *ahead)))
+        return tuple(filter(None, dict.fromkeys((*self._inside, *ahead))))
 
     def _drive(self, now: float) -> None:
         way, place, reached_s = self._way, self._task.place, self._elapsed_s + TICK_S
         for name, (enters, _) in self._spans.items():
-            if self._elapsed_s <= enters < reached_s and name not in self._inside:
+            if name and self._elapsed_s <= enters < reached_s and name not in self._inside:
                 if (leave := self._tenancy.leave_for(name, now)).failure:
                     self.fail(leave.failure)
                     return
