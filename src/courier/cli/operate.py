@@ -150,7 +150,8 @@ def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     from courier.recipe import ONLY_A_SHADOW
 
     if not namespace and (crew := _crew(domain)):
-        return _stop_each(domain, crew)
+        _stop_each(domain, crew)
+        return
     with connected(domain, namespace) as (client, recipe):
         client.stop()
     if recipe.profile.ros.shadow:

@@ -24,6 +24,8 @@ from courier.ros.topics import BRIEF, DELIVER, OPEN, RESUME
 from courier.world.model import World
 from courier.world.places import find_place
 
+REPLACED = "a fleet's dispatcher gave the robot another task"
+
 
 class MissionNode(StageNode):
     def __init__(
@@ -76,12 +78,18 @@ class MissionNode(StageNode):
         super().publish(message)
         if isinstance(message, MissionStatus):
             self._nav2.follow(message)
-        if isinstance(message, MissionStatus) and message.job in self._running:
-            handle, outcome = self._running[message.job]
-            handle.publish_feedback(Deliver.Feedback(status=status_to_ros(message)))
-            if message.finished:
-                del self._running[message.job]
-                outcome.set_result(message)
+            self._follow(message)
+
+    def _follow(self, status: MissionStatus) -> None:
+        for job in [job for job in self._running if job < status.job]:
+            replaced = MissionStatus(status.stamp, job, Phase.FAILED, failure="cancelled", reason=REPLACED)
+            self._running.pop(job)[1].set_result(replaced)
+        if status.job in self._running:
+            handle, outcome = self._running[status.job]
+            handle.publish_feedback(Deliver.Feedback(status=status_to_ros(status)))
+            if status.finished:
+                del self._running[status.job]
+                outcome.set_result(status)
             elif handle.is_cancel_requested:
                 self._mission.cancel(self.now)
                 self.step()

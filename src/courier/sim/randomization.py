@@ -54,8 +54,8 @@ class Quantities(Stored, Generic[T]):
     ignoring_share: T
     texture_contrast: T
     brightness: T
-    vehicles_per_minute: T = Field(default=6.0, validate_default=True)  # type: ignore[assignment]
-    visibility_m: T = Field(default=1000.0, validate_default=True)  # type: ignore[assignment]
+    vehicles_per_minute: T = Field(default=6.0, validate_default=True)
+    visibility_m: T = Field(default=1000.0, validate_default=True)
     weather: Annotated[str, AfterValidator(parse_weather)] = "clear"
     time: Annotated[str, AfterValidator(parse_time)] = "day"
 

@@ -76,7 +76,7 @@ class Lane:
         set_off_at = leader.set_off_at + max(HEADWAY_S, rng.exponential(1 / self._per_s))
         wanted_mps = self._top_mps * min(1.0, rng.uniform(*SPEED_SHARES))
         least_s = max(self._arrives_at(leader) + HEADWAY_S - set_off_at, self._drive_m / wanted_mps)
-        return Vehicle(self._models[rng.integers(len(self._models))], set_off_at, self._drive_m / least_s)
+        return Vehicle(self._models[int(rng.integers(len(self._models)))], set_off_at, self._drive_m / least_s)
 
 
 def lanes(street: Street, per_minute: float, rng: np.random.Generator) -> list[Lane]:

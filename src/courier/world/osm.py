@@ -64,7 +64,7 @@ def read_osm(path: Path) -> World:
     frame = shapely.box(*bounds)
     clipped = shapely.intersection(shapely.make_valid(shapely.transform(drawn, to_map)), frame)
     features, entrances, passages = [], [], []
-    roads, marks, paths = [], [], []
+    roads, marks, paths = list[crossings.Road](), [], list[crossings.Path]()
     for (tags, whole), geometry in zip(things, clipped, strict=True):
         if geometry.is_empty:
             continue

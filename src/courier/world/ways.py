@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -65,10 +66,10 @@ class Ways:
             seen.add(here)
             roadmap = self.roadmap(here.level)
             if here.level == end.level and roadmap.connected(here.xy, end.xy):
-                heapq.heappush(queue, (so_far_m + norms(end.xy - here.xy), next(order), end, rides))
+                heapq.heappush(queue, (so_far_m + math.dist(end.xy, here.xy), next(order), end, rides))
             for lift in roadmap.level.lifts:
                 if lift.name not in shunned and roadmap.connected(here.xy, lift.middle.xy):
-                    arrival_m = so_far_m + norms(lift.middle.xy - here.xy) + RIDE_M
+                    arrival_m = so_far_m + math.dist(lift.middle.xy, here.xy) + RIDE_M
                     for car in self._landings(lift.name):
                         heapq.heappush(queue, (arrival_m, next(order), car, [*rides, Ride(lift, car.level)]))
         return None
