@@ -98,7 +98,7 @@ def test_the_dispatcher_learns_from_reports_and_sends_what_it_has_learned():
 
 
 def test_the_suite_shows_a_gain_only_where_a_crowd_slows_the_way(tmp_path):
-    suite = RushHours("campus", "courier", 0, 1, 1, "8,9,10,11,12", "centre", 6.0)
+    suite = RushHours("campus", "courier", 0, 1, 1, "8,9,10,11,12", 6.0)
     saved = suite.summarize([suite.run("0", tmp_path)])["mean_travel_time"]
-    assert saved["in_the_rush"]["saved_percent"] > 10 and abs(saved["with_no_rush"]["saved_percent"]) < 2
+    assert saved["centre_in_the_rush"]["saved_percent"] > 10 and abs(saved["no_rush"]["saved_percent"]) < 2
     assert "--rush-hours=8,9,10,11,12" in replace(suite, seed=5).replay("7")

@@ -44,7 +44,6 @@ def dispatch(
 def routes(
     days: Annotated[int, typer.Option(min=1, max=1000, help="Working days in an episode, from 8:00 to 18:00.")] = 5,
     rush_hours: Annotated[str, typer.Option(help="The hours at which one begins, each day.")] = "8,12,17",
-    crowd: Annotated[str, typer.Option(help="Which fifth of the paths it fills: centre or busiest.")] = "centre",
     slowdown: Annotated[float, typer.Option(min=1, max=20, help="How many times as long a crowded path takes.")] = 3.0,
     world: o.World = "campus",
     episodes: o.Episodes = None,
@@ -54,11 +53,11 @@ def routes(
     cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
-    """Learned routes against shortest paths, on the graph, with rush hours and without: 3 episodes by default."""
+    """Learned routes against shortest paths, on the graph, with two kinds of rush and none: 3 episodes by default."""
     from courier.evaluation.rush import RushHours, rush_crowd
 
-    suite = RushHours(world, profile, seed, episodes or 3, days, rush_hours, crowd, slowdown)
-    _ = suite.is_rush, rush_crowd(suite.survey, crowd, slowdown)  # bad input is refused once, here
+    suite = RushHours(world, profile, seed, episodes or 3, days, rush_hours, slowdown)
+    _ = suite.is_rush, rush_crowd(suite.survey, "centre", slowdown)  # bad input is refused once, here
     run(suite, Workers(jobs, cluster), o.out_folder(out, "routes"))
 
 

@@ -28,7 +28,6 @@ WORKING_HOURS = range(8, 18)
 TRIPS_AN_HOUR = 20
 CROWDED_SHARE, CROWD_REACH_M = 0.2, 3.0  # of the footpaths' length; and from their middle
 SAMPLED_PLACES = 30
-SPANS = ("all_day", "in_the_rush", "last_day", "with_no_rush")
 
 
 def _central(travel: Travel, middles: Array) -> Array:
@@ -44,13 +43,12 @@ def _busiest(travel: Travel, middles: Array) -> Array:
     return -np.bincount(routes.query(middles, "dwithin", 1.0)[0], minlength=len(middles))
 
 
-CROWDS = {"centre": _central, "busiest": _busiest}  # each ranks the paths by their middles, the first to fill lowest
+CROWDS = {"busiest": _busiest, "centre": _central}  # each ranks the paths by their middles, the first to fill lowest
+SPANS = (*(f"{where}_{hours}" for where in CROWDS for hours in ("in_the_rush", "all_day")), "no_rush")
 
 
 def rush_crowd(survey: Survey, where: str, slowdown: float) -> Crowd:
     travel, lines = survey.travel, survey.footpaths.lines[::2]
-    if where not in CROWDS:
-        raise InputError(f"--crowd must be {' or '.join(CROWDS)}, not '{where}'.")
     if not len(lines):
         raise InputError(f"{travel.world.name} has no footpaths to learn.")
     ranks = CROWDS[where](travel, shapely.line_interpolate_point(lines, 0.5, normalized=True))
@@ -87,7 +85,6 @@ class RushHours(GraphSuite):
 
     days: int
     rush_hours: str
-    crowd: str
     slowdown: float
 
     command, title = "routes", "Learned routes against shortest paths"
@@ -101,19 +98,16 @@ class RushHours(GraphSuite):
         return np.isin(WORKING_HOURS, [int(hour) for hour in hours])
 
     def run(self, episode: str, folder: Path) -> Row:
-        figures, crowd = {}, rush_crowd(self.survey, self.crowd, self.slowdown)
-        calm = {learns: self._travel_times(int(episode), learns) for learns in (False, True)}
-        busy = {learns: self._travel_times(int(episode), learns, crowd) for learns in (False, True)}
-        informed = self._travel_times(int(episode), False, crowd, is_informed=True)
-        arms = (
-            ("shortest", busy[False], calm[False]),
-            ("learned", busy[True], calm[True]),
-            ("informed", informed, calm[False]),
-        )
-        for routing, rushed, unrushed in arms:
-            for span, seconds in zip(SPANS, (rushed, rushed[:, self.is_rush], rushed[-1], unrushed), strict=True):
-                figures[f"{routing}_{span}_s"] = round(float(seconds.mean()), 2)
-        return self.row(episode, figures["learned_all_day_s"]) | figures
+        seed = int(episode)
+        shortest, learned = (self._travel_times(seed, learns).mean() for learns in (False, True))
+        means = {"shortest_no_rush_s": shortest, "learned_no_rush_s": learned, "informed_no_rush_s": shortest}
+        for where, routing in product(CROWDS, ("shortest", "learned", "informed")):
+            crowd = rush_crowd(self.survey, where, self.slowdown)
+            seconds = self._travel_times(seed, routing == "learned", crowd, routing == "informed")
+            means[f"{routing}_{where}_all_day_s"] = seconds.mean()
+            means[f"{routing}_{where}_in_the_rush_s"] = seconds[:, self.is_rush].mean()
+        figures = {name: round(float(mean), 2) for name, mean in means.items()}
+        return self.row(episode, figures["learned_busiest_all_day_s"]) | figures
 
     def _travel_times(self, seed: int, learns: bool, crowd: Crowd | None = None, is_informed: bool = False) -> Array:
         """By day, hour and trip. One seed gives the same trips, and the same luck on the same route."""
