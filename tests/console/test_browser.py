@@ -79,7 +79,7 @@ def live(url):
 
 
 def see(page, where, words):
-    page.locator(where).get_by_text(words).wait_for()
+    page.locator(where).get_by_text(words).first.wait_for()
 
 
 def repeat(page, act, until, patience_s=1):

@@ -63,6 +63,7 @@ def web_server(app: ASGIApp) -> uvicorn.Server:
         lifespan="off",
         proxy_headers=False,
         server_header=False,
+        log_config=None,  # its own would close every log handler in the process
         log_level="error",  # lower levels would log addresses, and one of those holds the token
         timeout_graceful_shutdown=1,
     )
