@@ -134,7 +134,7 @@ def test_a_shipped_world_is_copied_and_no_earlier_copy_is_replaced(tmp_path):
         SiteFile("campus", tmp_path).add_place(Place(name, 0, 10), at_robot=False)
     assert (share() / "worlds/campus.yaml").read_text() == shipped
     assert (tmp_path / "site.yaml").read_text().replace("  First: [0, 10]\n", "") == shipped
-    assert load_world(tmp_path / "site-2.yaml").places[-1].name == "Second"
+    assert {"First", "Second"} & {place.name for place in load_world(tmp_path / "site-2.yaml").places} == {"Second"}
 
 
 def test_a_map_gets_an_overlay_in_which_its_own_places_can_be_changed(tmp_path):

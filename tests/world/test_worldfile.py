@@ -124,7 +124,7 @@ def test_an_unclear_place_is_refused(text, message):
 
 
 def test_the_picture_has_north_up_and_an_open_courtyard(tmp_path):
-    axes = map_figure(load_world("campus"), inches=4)
+    axes = map_figure(load_world("campus"), (-62, -50, 62, 50), inches=4)
     save_picture(axes, tmp_path / "campus.png")
     with PIL.Image.open(tmp_path / "campus.png") as picture:
         pond, courtyard = (
