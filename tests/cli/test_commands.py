@@ -68,7 +68,18 @@ def test_plan_goes_round_the_steps_and_draws_it(tmp_path):
 def test_a_suite_saves_each_episode_resumes_and_refuses_other_settings(tmp_path):
     def bench(*more):
         return courier(
-            "bench", "deliveries", "--world", YARD, "--pedestrians", 0, "--jobs", 1, "--out", "b", *more, home=tmp_path
+            "bench",
+            "deliveries",
+            "--world",
+            "room",
+            "--pedestrians",
+            0,
+            "--jobs",
+            1,
+            "--out",
+            "b",
+            *more,
+            home=tmp_path,
         )
 
     assert bench("--episodes", 1).returncode == 0

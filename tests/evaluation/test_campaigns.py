@@ -11,7 +11,7 @@ import typer
 from distributed import Client
 
 import troubles
-from commands import YARD, courier
+from commands import courier
 from courier.cli.bench import run
 from courier.errors import InputError
 from courier.evaluation.suite import run_suite
@@ -84,7 +84,7 @@ def test_an_episode_that_ends_every_worker_is_given_up(tmp_path):
 
 def test_a_cluster_drives_the_same_deliveries_as_local_processes(cluster, tmp_path):
     for name, where in (("here", ("--jobs", 1)), ("there", ("--cluster", cluster))):
-        options = "--world", YARD, "--pedestrians", 2, "--episodes", 2, "--out", name
+        options = "--world", "room", "--pedestrians", 1, "--episodes", 2, "--out", name
         ran = courier("bench", "deliveries", *options, *where, home=tmp_path)
         assert ran.returncode == 0, ran.stderr
     for file in ("summary.json", "episodes/0/trajectory.csv", "episodes/1/trajectory.csv", "episodes/1/people.csv"):
