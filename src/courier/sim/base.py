@@ -60,7 +60,8 @@ class Base:
         self._lag_kept = math.exp(-1 / (PHYSICS_HZ * lag_s)) if lag_s else 0.0  # of the motors' shortfall, each step
         self._heard_at = -math.inf
         self.powered = True
-        self.id = self._spawn(conditions, start, veer)
+        self.id, self._meets = self._spawn(conditions, start, veer), GROUND | FIXED | CHASSIS
+        self._enrol()
         self.centre_of_mass = np.array(physics.getDynamicsInfo(self.id, -1)[3])  # PyBullet's frame for the body
 
     def _spawn(self, conditions: Conditions, start: Pose, veer: float) -> int:
@@ -80,15 +81,20 @@ class Base:
                 str(path), (start.x, start.y, 0), heading, flags=physics.URDF_USE_INERTIA_FROM_FILE
             )
         physics.changeDynamics(robot, -1, linearDamping=0, angularDamping=0)
-        physics.setCollisionFilterGroupMask(robot, -1, CHASSIS, GROUND | FIXED | CHASSIS)
         for link, friction in ((LEFT_WHEEL, 1.0), (RIGHT_WHEEL, 1.0), (CASTERS, 0.0)):  # multiplied by the ground's
             physics.changeDynamics(robot, link, lateralFriction=friction)
-            physics.setCollisionFilterGroupMask(robot, link, WHEELS, GROUND)
         return robot
 
     def show_to_lidars(self) -> None:
         """Its own lidar still sees past it, because a ray misses the shape that it starts in."""
-        self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, GROUND | FIXED | CHASSIS | RAYS)
+        self._meets |= RAYS
+        self._enrol()
+
+    def _enrol(self) -> None:
+        """Say what each part collides with. That also makes Bullet forget the part's contacts."""
+        self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, self._meets)
+        for link in (*DRIVE, CASTERS):
+            self._physics.setCollisionFilterGroupMask(self.id, link, WHEELS, GROUND)
 
     def command(self, twist: Twist, now: float) -> None:
         if math.isfinite(twist.v + twist.w):
@@ -101,6 +107,7 @@ class Base:
         """A ride in a lift is a jump, which no sensor feels."""
         (x, y, z), orientation = self._physics.getBasePositionAndOrientation(self.id)
         self._physics.resetBasePositionAndOrientation(self.id, (x, y, z + height_m), orientation)
+        self._enrol()  # or Bullet may keep a contact with the floor above, take it for 10 m deep, and throw the robot
 
     def drive(self, now: float) -> None:
         """Run the firmware for one step of the physics."""
