@@ -12,7 +12,7 @@ from distributed import Client
 
 import troubles
 from commands import courier
-from courier.cli.bench import run
+from courier.cli.campaign import run
 from courier.errors import InputError
 from courier.evaluation.suite import run_suite
 from courier.evaluation.workers import Workers

@@ -1,5 +1,7 @@
 """The tree of commands."""
 
+from collections.abc import Callable
+
 import typer
 
 from courier.cli import (
@@ -9,6 +11,7 @@ from courier.cli import (
     bench_finding,
     bench_fleet,
     bench_fusion,
+    bench_parts,
     bench_robots,
     deliver,
     doctor,
@@ -34,35 +37,33 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (deliver.deliver, deliver.sim, robot.robot, robot.record, operate.arm, operate.disarm):
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(deliver.deliver, deliver.sim, fleet.fleet, mcp.mcp),
+    *(robot.robot, robot.record, bench_robots.standin, doctor.doctor, identify.identify, estop.estop_test),
+    *(operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock),
+    *(operate.arm, operate.disarm, operate.ground, operate.autonomy, teleop.teleop),
+    *(world.plan, markers.markers, train.train, localize.localize),
+)
+BENCHES: dict[str, Callable[..., None]] = {
+    **{measure.__name__: measure for measure in (*bench_parts.COMMANDS, *bench_dispatch.COMMANDS)},
+    "fleet": bench_fleet.bench,
+    "mcp": mcp.bench,
+    "localize": bench_fusion.bench,
+    "finding": bench_finding.bench,
+    "map": mapping.bench,
+    "policy": train.bench,
+    "planar": train.bench_planar,
+    "doctor": doctor.bench,
+    "identify": identify.bench,
+    "robots": bench_robots.bench,
+    "compare": bench_compare.compare,
+}
+
+for command in COMMANDS:
     app.command()(command)
-for request in (operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock):
-    app.command()(request)
-for driving in (teleop.teleop, operate.autonomy):
-    app.command()(driving)
-app.command()(operate.ground)
-app.command()(fleet.fleet)
-app.command()(mcp.mcp)
-app.command()(estop.estop_test)
-app.command()(bench_robots.standin)
-app.command()(world.plan)
-app.command()(markers.markers)
-app.command()(train.train)
-app.command()(doctor.doctor)
-app.command()(identify.identify)
-app.command()(localize.localize)
 app.command("map")(mapping.map_bag)
-for name, suite in (("localize", bench_fusion), ("finding", bench_finding), ("map", mapping), ("policy", train)):
-    bench.app.command(name)(suite.bench)
-bench.app.command("mcp")(mcp.bench)
-bench.app.command("fleet")(bench_fleet.bench)
-for measure in bench_dispatch.COMMANDS:
-    bench.app.command()(measure)
-bench.app.command("doctor")(doctor.bench)
-bench.app.command("identify")(identify.bench)
-bench.app.command("robots")(bench_robots.bench)
-bench.app.command("planar")(train.bench_planar)
-bench.app.command()(bench_compare.compare)
+for name, measure in BENCHES.items():
+    bench.app.command(name)(measure)
 app.add_typer(world.app, name="world")
 app.add_typer(orders.app, name="orders")
 app.add_typer(bench.app, name="bench")

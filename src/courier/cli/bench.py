@@ -1,21 +1,15 @@
-"""`courier bench`: the commands behind every figure in the docs."""
+"""`courier bench`, and those of its suites in which one robot drives."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from courier.cli import options as o
-from courier.cli.progress import Bar
+from courier.cli.campaign import as_flags, run, run_quietly
 from courier.errors import InputError, suggestion
 from courier.evaluation.workers import Workers
-
-if TYPE_CHECKING:
-    from courier.evaluation.report import Failure
-    from courier.evaluation.suite import Suite
 
 app = typer.Typer(help="Measure the stack. Give the same --out again to resume a suite.", no_args_is_help=True)
 
@@ -50,7 +44,7 @@ def deliveries(
     recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **choices)
     recipe = recipe.model_copy(update={"broken": tuple(broken or ())})
     make_errand(recipe)  # a bad world is refused once, here
-    flags = _flags(
+    flags = as_flags(
         world=world,
         randomize=randomize,
         pedestrians=pedestrians,
@@ -59,7 +53,7 @@ def deliveries(
         settings=settings,
         **choices,
     )
-    flags += (*_flags(**{"from": start, "to": end}), *(f"--broken={name}" for name in recipe.broken))
+    flags += (*as_flags(**{"from": start, "to": end}), *(f"--broken={name}" for name in recipe.broken))
     run(Deliveries(recipe, episodes or 20, flags), Workers(jobs, cluster), o.out_folder(out, "deliveries"))
 
 
@@ -83,7 +77,7 @@ def docking(
 
     recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians)
     make_approach(recipe, seed)  # a bad world is refused once, here
-    flags = _flags(world=world, randomize=randomize, pedestrians=pedestrians, profile=profile, settings=settings)
+    flags = as_flags(world=world, randomize=randomize, pedestrians=pedestrians, profile=profile, settings=settings)
     if not camera:
         recipe = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
         flags += ("--no-camera",)
@@ -115,9 +109,9 @@ def crossings(
     choices |= {"controller": controller, "weather": weather, "time": time}
     recipe = make_recipe(world, seed, **choices)
     set_scene(recipe, seed)  # a bad world is refused once, here
-    suite, folder = RoadSuite(recipe, episodes or 200, _flags(world=world, **choices)), o.out_folder(out, "crossings")
+    suite, folder = RoadSuite(recipe, episodes or 200, as_flags(world=world, **choices)), o.out_folder(out, "crossings")
     if baseline:
-        careless = _quietly(replace(suite, looks=False), Workers(jobs, cluster), folder / "not-looking")[0]
+        careless = run_quietly(replace(suite, looks=False), Workers(jobs, cluster), folder / "not-looking")[0]
         suite = replace(suite, baseline={name: careless[name] for name in ("episodes", "hit_by_vehicle", "contacts")})
     run(suite, Workers(jobs, cluster), folder)
 
@@ -141,10 +135,10 @@ def weather(
     from courier.stoptest.weather import WeatherSuite
 
     choices: Any = {"weather": weather, "time": time, "randomize": randomize, "profile": profile, "settings": settings}
-    suite = WeatherSuite(make_recipe(seed=seed, **choices), episodes or 20, _flags(**choices))
+    suite = WeatherSuite(make_recipe(seed=seed, **choices), episodes or 20, as_flags(**choices))
     folder = o.out_folder(out, "weather")
     if baseline:
-        untold = _quietly(replace(suite, forecast=False), Workers(jobs, cluster), folder / "no-forecast")[0]
+        untold = run_quietly(replace(suite, forecast=False), Workers(jobs, cluster), folder / "no-forecast")[0]
         suite = replace(suite, baseline={name: untold[name] for name in ("successes", "longest_stop_m")})
     run(suite, Workers(jobs, cluster), folder)
 
@@ -175,7 +169,7 @@ def barn(
     if not worlds:
         raise InputError(f"{path} has no world {only}.")
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner, **driver)
-    flags = _flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings, **driver)
+    flags = as_flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings, **driver)
     run(Barn(path, worlds, recipe, flags), Workers(jobs, cluster), o.out_folder(out, "barn"))
 
 
@@ -200,12 +194,12 @@ def crowd(
 
     driver: Any = {"controller": controller, "weights": weights}
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, **driver)
-    flags = _flags(randomize=randomize, profile=profile, settings=settings, **driver)
+    flags = as_flags(randomize=randomize, profile=profile, settings=settings, **driver)
     suite = CrowdSuite(path, recipe, episodes or 100, flags, recipe.settings.control.controller)
     suite.scene(seed)  # a bad file is refused once, here
     folder = o.out_folder(out, "crowd")
     others = {
-        name: _quietly(replace(suite, driver=name), Workers(jobs, cluster), folder / name)[0]
+        name: run_quietly(replace(suite, driver=name), Workers(jobs, cluster), folder / name)[0]
         for name in BASELINES
         if baselines
     }
@@ -231,132 +225,6 @@ def teleop(
     if assistance not in (None, *ASSISTANCE):
         raise InputError(f"There is no assistance '{assistance}'.{suggestion(str(assistance), ASSISTANCE)}")
     recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
-    flags = _flags(randomize=randomize, profile=profile, settings=settings)
+    flags = as_flags(randomize=randomize, profile=profile, settings=settings)
     suite = TeleopSuite(recipe, episodes or 311, flags, (assistance,) if assistance else ASSISTANCE)
     run(suite, Workers(jobs, cluster), o.out_folder(out, "teleop"))
-
-
-@app.command()
-def grid(
-    path: Annotated[Path, typer.Argument(help="A Moving AI .scen file, with its map beside it.")],
-    episodes: o.Episodes = None,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """A* against published optimal lengths, and against pyastar2d if that is installed."""
-    from courier.evaluation.grid import bench_grid
-
-    folder = o.out_folder(out, "grid")
-    with Bar("Searching"):
-        summary = bench_grid(path, folder, episodes, Workers(jobs, cluster))
-    print_summary(summary, folder)
-
-
-@app.command()
-def rrt(
-    path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
-    episodes: o.Episodes = None,
-    peer_episodes: Annotated[int | None, typer.Option(min=0, help="Run OMPL on only this many.")] = None,
-    seed: o.Seed = 0,
-    profile: o.Profile = "jackal",
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """RRT* on BARN worlds with the map known, and against OMPL if that is installed."""
-    from courier.evaluation.rrt import bench_rrt
-    from courier.robot import load_profile
-
-    folder = o.out_folder(out, "rrt")
-    with Bar("Planning"):
-        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile), Workers(jobs, cluster), peer_episodes)
-    print_summary(summary, folder)
-
-
-@app.command()
-def speed(
-    world: o.World = "campus",
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """What each part costs on one core of this computer."""
-    from courier.evaluation.speed import measure_speed
-    from courier.recipe import make_recipe
-
-    recipe, folder = make_recipe(world, seed, profile=profile, settings=settings), o.out_folder(out, "speed")
-    with Bar("Measuring"):
-        summary = Workers(cluster=cluster).once(partial(measure_speed, recipe), folder)
-    print_summary(summary, folder)
-
-
-@app.command()
-def console(
-    world: o.World = "campus",
-    episodes: o.Episodes = None,
-    pedestrians: o.Pedestrians = 0,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """From a key in Chromium to cmd_vel, 60 times by default; and braking when the tab, focus or link is lost."""
-    from courier.browsertest.bench import bench_console
-    from courier.recipe import make_recipe
-
-    recipe = make_recipe(world, seed, profile=profile, settings=settings, pedestrians=pedestrians)
-    folder = o.out_folder(out, "console")
-    with Bar("Starting the nodes") as bar:
-        tell = print if cluster else partial(bar.show, done=0.0)
-        summary = Workers(cluster=cluster).once(partial(bench_console, recipe, episodes or 60, tell), folder)
-    print_summary(summary, folder)
-
-
-@app.command()
-def load(
-    world: o.World = "campus", profile: o.Profile = "courier", cluster: o.Cluster = None, out: o.Out = None
-) -> None:
-    """The time and memory that it takes to open a world."""
-    from courier.evaluation.loading import measure_loading
-    from courier.recipe import make_recipe
-
-    recipe, folder = make_recipe(world, profile=profile), o.out_folder(out, "load")
-    print_summary(Workers(cluster=cluster).once(partial(measure_loading, recipe), folder), folder)
-
-
-def _flags(**given: object) -> tuple[str, ...]:
-    return tuple(word for name, value in given.items() if value is not None for word in (f"--{name}", str(value)))
-
-
-def _quietly(suite: "Suite", workers: Workers, folder: Path) -> tuple[dict[str, Any], list["Failure"]]:
-    from courier.evaluation.suite import run_suite
-
-    with Bar(suite.title, len(suite.episodes())) as bar:
-        return run_suite(suite, folder, workers, lambda: bar.count("Episode"))
-
-
-def run(suite: "Suite", workers: Workers, folder: Path) -> None:
-    from courier.evaluation.report import by_cause
-    from courier.evaluation.suite import CRASHED
-
-    if not isinstance(workers, Workers):  # INTERIM
-        workers = Workers(workers)
-    summary, failures = _quietly(suite, workers, folder)
-    for cause, group in (causes := by_cause(failures)).items():
-        print(f"{cause}: {len(group)}")
-        for failure in group:
-            print(f"  Episode {failure.episode} failed: {failure.reason}. Replay it with:\n    {failure.replay}")
-    print_summary(summary, folder)
-    if CRASHED in causes:
-        raise typer.Exit(1)
-
-
-def print_summary(summary: Mapping[str, Any], folder: Path) -> None:
-    import yaml
-
-    print(yaml.safe_dump(dict(summary), sort_keys=False, allow_unicode=True), end="")
-    print(f"Report: {folder / 'report.html'}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from courier.cli import options as o
-from courier.cli.bench import print_summary, run
+from courier.cli.campaign import print_summary, run
 from courier.errors import InputError
 from courier.evaluation.workers import Workers
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
+from courier.cli.campaign import print_summary
 from courier.cli.progress import Bar
 from courier.evaluation.workers import Workers
 
@@ -41,7 +42,6 @@ def bench(
     out: o.Out = None,
 ) -> None:
     """Find the robot on a map from seeded moments of a recording, 50 by default, with no starting pose."""
-    from courier.cli.bench import print_summary
     from courier.evaluation.finding import Outcome, Reference, summarize
     from courier.evaluation.mapping import REFERENCE, read_table
     from courier.evaluation.report import write_suite_report

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from courier.cli import options as o
-from courier.cli.bench import _flags, run
+from courier.cli.campaign import as_flags, run
 from courier.cli.fleet import RobotCount
 from courier.cli.orders import Strategy
 from courier.evaluation.workers import Workers
@@ -37,7 +37,7 @@ def bench(
     choices: Any = {"world": world, "profile": profile, "settings": settings, "randomize": randomize}
     choices |= {"pedestrians": pedestrians, "controller": controller}
     flags, losses = (
-        _flags(**choices, robots=robots, orders=orders, strategy=strategy),
+        as_flags(**choices, robots=robots, orders=orders, strategy=strategy),
         dict.fromkeys(loss or (0.0, 0.2)),
     )
     suite = Fleets(make_recipe(seed=seed, **choices), episodes, tuple(losses), robots, orders, strategy, flags)

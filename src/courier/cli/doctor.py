@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
+from courier.cli.campaign import run
 from courier.errors import InputError, RunError, suggestion
 from courier.evaluation.workers import Workers
 
@@ -163,7 +164,6 @@ def bench(
 ) -> None:
     """Plant faults in a simulated base, and see that the doctor names each, and passes healthy ones."""
     from courier.basetest.doctor import Checkups, episode_names
-    from courier.cli.bench import run
 
     names = episode_names(live or bool(only))
     if only and only not in names:

@@ -7,6 +7,7 @@ from typer import Argument
 
 from courier.cli import bags as b
 from courier.cli import options as o
+from courier.cli.campaign import run
 from courier.errors import InputError
 from courier.evaluation.workers import Workers
 
@@ -93,7 +94,6 @@ def bench(
 ) -> None:
     """Identify simulated bases whose values are hidden, 20 by default."""
     from courier.basetest.identify import Identifications
-    from courier.cli.bench import run
     from courier.recordings.bag import Bag
 
     for path in bags or ():

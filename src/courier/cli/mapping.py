@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
+from courier.cli.campaign import print_summary
 from courier.cli.progress import Bar
 from courier.errors import InputError, RunError
 from courier.evaluation.workers import Workers
@@ -67,7 +68,6 @@ def bench(
     out: o.Out = None,
 ) -> None:
     """Map recordings, and compare each with its reference."""
-    from courier.cli.bench import print_summary
     from courier.evaluation.mapping import REFERENCE, RELATIONS, read_table
     from courier.evaluation.report import write_suite_report
     from courier.files import is_file, write_json

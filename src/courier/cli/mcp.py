@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from courier.cli import options as o
+from courier.cli.campaign import print_summary
 from courier.cli.progress import Bar
 from courier.errors import InputError, RunError, suggestion
 
@@ -84,7 +85,6 @@ def bench(
     out: o.Out = None,
 ) -> None:
     """An MCP client orders a delivery end to end, and tries every tool that it was not granted."""
-    from courier.cli.bench import print_summary
     from courier.evaluation.workers import Workers
     from courier.service.bench import bench_mcp
     from courier.world.load import load_world

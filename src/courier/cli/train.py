@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from courier.cli import options as o
+from courier.cli.campaign import print_summary
 from courier.cli.progress import Bar
 from courier.errors import InputError
 from courier.evaluation.workers import Workers
@@ -53,7 +54,6 @@ def train(
 
 def bench(weights: o.Weights = None, seed: o.Seed = 0, cluster: o.Cluster = None, out: o.Out = None) -> None:
     """How long the policy takes to decide, from the raw scan to the command."""
-    from courier.cli.bench import print_summary
     from courier.learning.timing import time_decisions
     from courier.recipe import make_recipe
 
@@ -73,7 +73,6 @@ def bench_planar(
 ) -> None:
     """The policy on 2,000 unseen episodes in the planar simulator, and that simulator's speed on one core."""
     _require_extra()
-    from courier.cli.bench import print_summary
     from courier.learning.exam import examine
     from courier.recipe import make_recipe
 
