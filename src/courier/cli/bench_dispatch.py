@@ -1,5 +1,6 @@
 """The benchmarks of the dispatcher, which need no physics."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -132,4 +133,4 @@ def _check(suite: "GraphSuite") -> None:
         raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
 
 
-COMMANDS = dispatch, routes, crashes, backlog, fidelity
+COMMANDS: tuple[Callable[..., None], ...] = dispatch, routes, crashes, backlog, fidelity
