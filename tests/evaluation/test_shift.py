@@ -22,6 +22,7 @@ from courier.fleet.store import Store
 from courier.geometry import Twist
 from courier.messages import BaseCommand
 from courier.recipe import Crew, make_recipe
+from courier.sim.physics import STOREY_M
 from courier.sim.simulator import Simulator
 from courier.sim.tour import crew_scenario
 from courier.world.load import load_world
@@ -115,3 +116,13 @@ def test_bad_options_are_named(options, words, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=words):
         CliRunner().invoke(app, ["fleet", "orders.csv", "--world", ALLEY, *options], catch_exceptions=False)
     assert (tmp_path / "orders.csv").read_text() == orders
+
+
+def test_a_robot_takes_no_contact_with_it_in_a_lift():
+    """Among several robots Bullet now and then keeps one for a step. With the floor above, it would be 10 m deep."""
+    with Simulator(crew_scenario(two_robots((-6, 3), (-4, 3)))) as simulator:
+        rider = simulator.robots[0].base
+        simulator.advance()
+        assert simulator.physics.getContactPoints(rider.id)
+        rider.lift_by(STOREY_M)
+        assert not simulator.physics.getContactPoints(rider.id)
