@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from courier.geometry import Pose, Twist
-from courier.messages import Estimate, Health, SafetyMode, SafetyState
+from courier.messages import Estimate, Health, People, SafetyMode, SafetyState
 from courier.mission import kerb
 from courier.readings import Odometry, Visibility
 from courier.robot import load_profile
@@ -34,7 +34,7 @@ def vehicle(size, x, y, speed_mps):
     )
 
 
-def wait(*vehicles, width_m=4.6, speed_mps=1.5, visibility_m=math.inf, discs=(), seconds=20):
+def wait(*vehicles, width_m=4.6, speed_mps=1.5, visibility_m=math.inf, discs=(), walker=None, seconds=20):
     """When the wait ends, and how."""
     street = Feature("street", shapely.LineString([(-90, 0), (90, 0)]), width_m)
     crossing = Feature("crossing", shapely.LineString([(0, -width_m / 2), (0, width_m / 2)]), name="Zebra")
@@ -49,6 +49,9 @@ def wait(*vehicles, width_m=4.6, speed_mps=1.5, visibility_m=math.inf, discs=(),
             scan_of([wall for at in vehicles for wall in box_walls(*at(now))], discs, pose, now, rng=rng),
         ):
             judge.observe(message, now)
+        if walker:
+            position, velocity = np.array(walker)[:, None]
+            judge.observe(People(now, np.zeros(1), position + now * velocity, velocity, *np.zeros((2, 1))), now)
         if (leave := judge.judge(now)).granted or leave.failure:
             break
     return now, leave
@@ -87,6 +90,12 @@ def test_a_car_that_has_passed_is_not_waited_for_until_it_is_out_of_sight():
 
 def test_it_does_not_set_off_toward_someone_who_stands_on_the_crossing():
     assert wait(discs=[(0.6, 1, 0.2)], seconds=3)[1].reason == "waiting for the crossing to clear"
+
+
+def test_it_gives_a_lead_to_someone_who_crosses_ahead_but_not_to_someone_who_walks_off():
+    now, leave = wait(walker=((-0.4, -3.0), (0, 1.3)))
+    assert leave.granted and 1 < now < 3
+    assert wait(walker=((-0.6, -4.0), (0, -1.3)))[0] < 0.5
 
 
 @pytest.mark.parametrize("conditions", [{"width_m": 9.0}, {"visibility_m": 15.0}, {"speed_mps": 0.7}], ids=str)

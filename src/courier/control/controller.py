@@ -69,8 +69,8 @@ class Controller:
         briefing, delay_s, sent_at = self._briefing, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
         start = state_when_obeyed(briefing.odometry, briefing.sent, sent_at, delay_s, self._ramps)
         manners = self._company.manners(norms(briefing.people.positions - start[:2]), now)
-        if briefing.is_crossing:  # it keeps up, as in a crowd: on a road, lingering is the greater danger
-            manners = Manners(0.0, self._profile.limits.speed_mps, 0.0, 0.0)
+        if briefing.is_crossing:  # on a road, lingering is the greater danger. It keeps up, but keeps its distance
+            manners = manners._replace(wariness=0.0, speed_mps=self._profile.limits.speed_mps)
         crowd, wariness = self._foresee(manners, sent_at + delay_s), manners.wariness
         if (command := briefing.finishing_command(Pose(*start[:3].tolist()))) is not None:
             self.plan[:], wariness = command, 1.0  # it cannot dodge here, so it waits even in a crowd

@@ -22,6 +22,7 @@ SETTING_OFF_S = 0.45  # from the leave to the wheels turning
 EASY_TURN_RAD = 0.5  # it makes up this much heading as it goes
 LOOK_BACK_S, STALE_S = 0.3, 0.35
 ELBOW_ROOM_M = 0.75  # between the body and the middle of a person: closer, and the controller would slow down
+LEAD_M, LEADING_MPS = 2.5, 0.5  # someone who crosses just ahead may turn round, and on the road it keeps its speed
 OUT_OF_RANGE_S, HIDDEN_S, NO_GAP_S = 8.0, 30.0, 150.0
 
 
@@ -118,7 +119,7 @@ class Kerb:
         return CELL_M * np.arange(lookout.points.shape[1]) < (to_course_m + reach_m)[:, None]
 
     def _is_anyone_in_the_way(self) -> bool:
-        """Whether something stands on the course, or someone will have walked onto it when the robot gets there."""
+        """Whether something stands on the course, or someone will be on it or just ahead when the robot gets there."""
         assert self._estimate
         course, half_width_m = self._course, self._profile.body.width_m / 2
         to_course = course.inverse().compose(self._estimate.map_from_odom)
@@ -131,7 +132,9 @@ class Kerb:
         steps_m = np.arange(kerbs_m[0], kerbs_m[1] + self._profile.body.length_m, CELL_M)
         walks = self._people.positions + self._seconds_to(steps_m)[:, None, None] * self._people.velocities
         robot = np.column_stack((steps_m, np.zeros_like(steps_m)))[:, None]
-        return bool((norms(to_course.apply(walks) - robot) < half_width_m + ELBOW_ROOM_M).any())
+        offsets = to_course.apply(walks) - robot
+        is_leading = (to_course.rotate(self._people.velocities)[:, 0] > LEADING_MPS) & (offsets[..., 0] > 0)
+        return bool((norms(offsets) < half_width_m + np.where(is_leading, LEAD_M, ELBOW_ROOM_M)).any())
 
 
 def _is_whole(scan: Scan) -> bool:
