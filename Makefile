@@ -2,13 +2,16 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint env pins
+.PHONY: demo test test-long lint env pins
 
 demo: env  ## one delivery across the built-in campus, on real ROS 2 nodes
 	$(BIN)/courier deliver --from "Mail Room" --to Library --out runs/demo
 
 test: env  ## without Chromium it skips the console's browser tests, and says so
-	$(BIN)/pytest -rfEs --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest -rfEs --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "not long"
+
+test-long: env  ## the tests that each take a minute on a graph of their own
+	$(BIN)/pytest -rfEs -m long
 
 lint: env
 	$(BIN)/ruff check .

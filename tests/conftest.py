@@ -24,6 +24,10 @@ ON_A_GRAPH = {
 }
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: left to `make test-long`, so that `make test` stays under ten minutes")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker takes the graphs, first, while the other goes through the rest file by file."""

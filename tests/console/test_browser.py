@@ -131,6 +131,7 @@ def taken_over(page):
     press(page, "#hand-back", until="#take-over")
 
 
+@pytest.mark.long
 def test_from_no_map_to_a_first_delivery(browser, tmp_path):
     """It comes first, so that its graph has ended before the shared one starts. The robot starts facing east."""
     options = "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0

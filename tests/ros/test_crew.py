@@ -4,6 +4,7 @@ import csv
 import json
 from pathlib import Path
 
+import pytest
 from mcap.reader import make_reader
 
 from commands import courier
@@ -12,6 +13,7 @@ ALLEY = Path(__file__).parents[1] / "alley.yaml"
 ORDERS = 'pickup,dropoff,ready,deadline,weight,code\n"-7,2","-4,2",0,1,9,s3cr3t\n"-7,-2","-4,-2",0,1,9,s3cr3t\n'
 
 
+@pytest.mark.long
 def test_each_robot_delivers_under_its_own_namespace_and_no_bag_or_log_has_a_code(tmp_path):
     (tmp_path / "day.csv").write_text(ORDERS)
     options = "--world", ALLEY, "--pedestrians", 0, "--strategy", "nearest", "--speed", "max", "--console", 0

@@ -66,6 +66,7 @@ def test_an_independent_reader_decodes_the_whole_bag(delivered):
     assert last["/estimate"].pose.pose.position.x == pytest.approx(11, abs=0.5)
 
 
+@pytest.mark.long
 def test_hybrid_outlives_the_policy_but_any_other_death_ends_the_run_with_the_robot_stopped(tmp_path):
     errand = ("--from", "cafe", "--to", "library", "--pedestrians", 0, "--controller", "hybrid")
     run = start("deliver", *errand, "--speed", "max", "--out", "r", home=tmp_path)

@@ -9,6 +9,7 @@ from assistants import YES, assistant
 from commands import YARD, finish, read_until, start
 
 
+@pytest.mark.long
 @pytest.mark.anyio
 async def test_an_assistant_has_a_parcel_delivered_and_cancels_another_after_a_stop(tmp_path):
     sim = start("sim", "--world", YARD, "--from", "post", "--pedestrians", 0, "--speed", 3, home=tmp_path)
