@@ -3,6 +3,7 @@
 import shutil
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     serialized: bytes
 
 
-class Listener(CourierNode):
+class Listener(CourierNode, ABC):
     """Hears all that is worth recording. Codes are on no topic.
 
     It leaves out the camera, which a simulator would have to render all the time, and which would fill a robot's disk.
@@ -77,8 +78,9 @@ class Listener(CourierNode):
         for entry in sorted(entries, key=lambda entry: entry.time_s):
             self.keep(entry)
 
+    @abstractmethod
     def keep(self, entry: Entry) -> None:
-        raise NotImplementedError
+        """Take each message, in the order of arrival."""
 
     def carries(self, entry: Entry, kind: type) -> bool:
         return entry.channel.topic_name == self.resolve_topic_name(self.topics[kind][0].name)
