@@ -7,7 +7,7 @@ from courier.energy import RESERVE
 from courier.evaluation.workload import make_orders, plan_from_rest
 from courier.fleet.dispatcher import STRATEGIES
 from courier.fleet.orders import Order
-from courier.fleet.rounds import Carrier, Stop, follow
+from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn, waves
 from courier.fleet.solver import optimize
 from courier.fleet.survey import survey
 from courier.tasks import Action
@@ -72,3 +72,25 @@ def test_a_backlog_is_planned_whole_and_the_same_each_time(travel):
     promises = plan_from_rest(travel, orders, 8)
     assert all(order.ready <= promises[order.id].picked_up_at < promises[order.id].delivered_at for order in orders)
     assert promises == plan_from_rest(travel, orders, 8)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_flat_robot_charges_while_another_still_works(travel, strategy):
+    orders = [Order(str(n), place("Cafe"), place("Library"), 400.0 * n, None, 1.0) for n in range(28)]
+    carriers = [Carrier("flat", place("Cafe"), 0.0, RESERVE, 12.0), Carrier("full", place("Library"), 0.0, 1.0, 12.0)]
+    first, second = ({p.robot for p in wave.values()} for wave in waves(STRATEGIES[strategy], travel, carriers, orders))
+    assert first == {"full"} and "flat" in second
+
+
+def test_waves_take_orders_in_turn(travel):
+    rng, taken = np.random.default_rng(0), []
+    times = rng.uniform(0, 1000, (60, 2)).cumsum(axis=1)
+    waiting = [Order(str(n), place("Cafe"), place("Library"), ready, due, 1.0) for n, (ready, due) in enumerate(times)]
+
+    def watched(travel, carriers, wave):
+        assert wave == in_turn([order for order in waiting if order not in taken], carriers[0].free_at)[:LEAST_WAVE]
+        taken.extend(wave)
+        return STRATEGIES["nearest"](travel, carriers, wave)
+
+    list(waves(watched, travel, [Carrier("a", place("Cafe"), 0.0, 1.0, 12.0)], waiting))
+    assert len(taken) == 60

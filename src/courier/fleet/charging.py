@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from courier.energy import RESERVE
 from courier.fleet.robots import Robot
-from courier.fleet.rounds import FULL
+from courier.fleet.rounds import FULL, WORKING_CHARGE
 from courier.fleet.travel import Travel
 from courier.messages import Spot
 from courier.tasks import Action
 
 TOP_UP_BELOW = 0.5  # a robot with nothing to do goes to charge
-WORKING_CHARGE = RESERVE + 0.05  # one that ran low stays until it has this much
-INCUMBENCY = 0.1  # and gives up its charger only to one with this much less
+INCUMBENCY = 0.1  # a robot gives up its charger only to one with this much less
 OCCUPIED_M = 1.0
 
 

@@ -5,6 +5,9 @@ nearest place first, and is sent ahead to an order that is not ready yet.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from courier.fleet.orders import Order
 from courier.fleet.rounds import Carrier, Rounds, Stop, charge_needed, follow, may_take, urgency
@@ -21,18 +24,26 @@ def nearest_robot(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[
         now = max(min(carrier.free_at for carrier in fleet), min(order.ready for order in waiting))
         order = next(order for order in waiting if order.ready <= now)
         waiting.remove(order)
-        seconds = travel.rides([carrier.place for carrier in fleet], [order.pickup]).seconds[:, 0]
-        for index in sorted(may_take(order, fleet), key=lambda i: (max(now, fleet[i].free_at), seconds[i])):
-            carrier, load = fleet[index], [order]
-            if stops := _round(travel, carrier, load):
-                arrives_at = max(now, carrier.free_at + seconds[index])
-                for other in [each for each in waiting if each.pickup == order.pickup and each.ready <= arrives_at]:
-                    if longer := _round(travel, carrier, [*load, other]):
-                        load, stops = [*load, other], longer
-                        waiting.remove(other)
-                rounds[carrier.name] += stops
-                fleet[index] = follow(travel, carrier, stops)[1]
-                break
+        metres, seconds = map(np.ravel, travel.rides([carrier.place for carrier in fleet], [order.pickup]))
+        load, stops = [order], [Stop(Action.PICKUP, order), Stop(Action.DROPOFF, order)]
+        from_pickup = charge_needed(travel, replace(fleet[0], place=order.pickup), stops)
+        needed = travel.charge_for(metres, seconds) + from_pickup  # for all at once, since in a low fleet most refuse
+        able = [
+            index
+            for index in may_take(order, fleet)
+            if needed[index] <= fleet[index].charge and order.weight_kg <= fleet[index].capacity_kg
+        ]
+        if not able:
+            continue
+        index = min(able, key=lambda i: (max(now, fleet[i].free_at), seconds[i]))
+        carrier = fleet[index]
+        arrives_at = max(now, carrier.free_at + seconds[index])
+        for other in [each for each in waiting if each.pickup == order.pickup and each.ready <= arrives_at]:
+            if longer := _round(travel, carrier, [*load, other]):
+                load, stops = [*load, other], longer
+                waiting.remove(other)
+        rounds[carrier.name] += stops
+        fleet[index] = follow(travel, carrier, stops)[1]
     return rounds
 
 

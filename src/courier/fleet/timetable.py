@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from courier.energy import RESERVE
-from courier.fleet.charging import WORKING_CHARGE
 from courier.fleet.leases import Leases
 from courier.fleet.orders import Order
 from courier.fleet.robots import Robot
@@ -14,6 +13,7 @@ from courier.fleet.roster import Roster
 from courier.fleet.rounds import (
     FULL,
     HANDLING_S,
+    WORKING_CHARGE,
     Carrier,
     Promise,
     Stop,
