@@ -1,5 +1,6 @@
 """Planar poses and polylines. Lengths are in metres, angles in radians, and points are (N, 2) arrays."""
 
+import cmath
 import math
 from typing import Any, NamedTuple
 
@@ -7,11 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Point = tuple[float, float]
 
 
 def wrap(angle: float) -> float:
     """The same direction, within ±π."""
     return (angle + math.pi) % math.tau - math.pi
+
+
+def _as_complex(points: Array) -> Array:
+    """The same memory as x + iy. NumPy turns and shifts these several times faster than rows of two."""
+    return np.ascontiguousarray(points, float).view(complex)
 
 
 class Pose(NamedTuple):
@@ -41,16 +48,16 @@ class Pose(NamedTuple):
 
     def to(self, other: "Pose") -> "Pose":
         """`other` as seen from this pose."""
-        return self.inverse().compose(other)
+        cos, sin, dx, dy = math.cos(self.yaw), math.sin(self.yaw), other.x - self.x, other.y - self.y
+        return Pose(cos * dx + sin * dy, cos * dy - sin * dx, wrap(other.yaw - self.yaw))
 
     def rotate(self, vectors: Array) -> Array:
         """Directions given in this pose's frame, in the parent frame."""
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return vectors @ np.array(((cos, sin), (-sin, cos)))
+        return (_as_complex(vectors) * cmath.rect(1.0, self.yaw)).view(float)
 
     def apply(self, points: Array) -> Array:
         """Points given in this pose's frame, in the parent frame."""
-        return self.rotate(points) + self[:2]
+        return (_as_complex(points) * cmath.rect(1.0, self.yaw) + complex(self.x, self.y)).view(float)
 
     def distance(self, other: "Pose") -> float:
         return math.hypot(other.x - self.x, other.y - self.y)

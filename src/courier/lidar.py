@@ -10,6 +10,8 @@ from courier.kernels import kernel
 from courier.readings import Scan
 from courier.robot import Mount
 
+PERSONS_RETURNS_M = 0.15  # a return this far beyond the radius of a person is still theirs
+
 
 class View:
     """What one scan shows."""
@@ -17,7 +19,7 @@ class View:
     def __init__(self, scan: Scan, mount: Mount) -> None:
         handedness = -1.0 if mount.upside_down else 1.0
         self.stamp = scan.stamp
-        self.origin = mount.pose.xy
+        self.origin = np.array((mount.x_m, mount.y_m))
         self.ranges = scan.known_ranges
         self.range_max = scan.range_max
         self._first_bearing = mount.pose.yaw + handedness * scan.angle_min
@@ -39,7 +41,7 @@ class View:
     @property
     def informative_share(self) -> float:
         """The share of beams that tell anything, be it a return or none."""
-        return 1.0 - float(np.isnan(self.ranges).mean()) if len(self.ranges) else 0.0
+        return 1.0 - np.count_nonzero(np.isnan(self.ranges)) / len(self.ranges) if len(self.ranges) else 0.0
 
     def free_beyond(self, points: Array, spread_rad: float = 0.0) -> Array:
         """How far past each point (m) the beams on both sides of it saw free space; NaN where they tell nothing.
@@ -47,8 +49,9 @@ class View:
         A beam that tells nothing is replaced by its next neighbour within `spread_rad`.
         """
         spare_beams = int(spread_rad / abs(self._bearing_step))
+        fan = self._first_bearing, self._bearing_step
         return _free_beyond(
-            points - self.origin, self.ranges, self.range_max, self._first_bearing, self._bearing_step, spare_beams
+            np.ascontiguousarray(points, float), self.origin, self.ranges, self.range_max, *fan, spare_beams
         )
 
 
@@ -92,12 +95,15 @@ def _denoised(ranges: Array, step: float) -> Array:
 
 
 @kernel
-def _free_beyond(offsets: Array, ranges: Array, range_max: float, first: float, step: float, spare_beams: int) -> Array:
+def _free_beyond(
+    points: Array, origin: Array, ranges: Array, range_max: float, first: float, step: float, spare_beams: int
+) -> Array:
     beams = len(ranges)
     per_turn = round(math.tau / abs(step))
-    beyond = np.full(len(offsets), np.nan)
-    for i in range(len(offsets)):
-        before = int(((math.atan2(offsets[i, 1], offsets[i, 0]) - first) * np.sign(step)) % math.tau / abs(step))
+    beyond = np.full(len(points), np.nan)
+    for i in range(len(points)):
+        x, y = points[i, 0] - origin[0], points[i, 1] - origin[1]
+        before = int(((math.atan2(y, x) - first) * np.sign(step)) % math.tau / abs(step))
         free, sides = range_max, 0
         for start, direction in ((before, -1), (before + 1, 1)):
             for skipped in range(spare_beams + 1):
@@ -106,5 +112,5 @@ def _free_beyond(offsets: Array, ranges: Array, range_max: float, first: float, 
                     free, sides = min(free, ranges[beam]), sides + 1
                     break
         if sides == 2:
-            beyond[i] = free - math.hypot(offsets[i, 0], offsets[i, 1])
+            beyond[i] = free - math.sqrt(x * x + y * y)
     return beyond

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Estimate(Message):
     odom_pose: Pose
     health: Health
     reason: str = ""
+    map_shift: tuple[float, float] = (0.0, 0.0)  # how far the walls about it stand from the map's. `pose` goes by them
 
     @property
     def map_from_odom(self) -> Pose:
@@ -127,6 +129,7 @@ class Goal(Message):
     dock: Pose | None = None  # in the odom frame: the last stretch leaves the route, and ends exactly here
     through: tuple[str, ...] = ()  # the passages that it may enter. The route stops short of any other
     shunned: tuple[str, ...] = ()  # those that it has given up on
+    careful: bool = False  # it is on an errand, and would sooner wait than be bumped in motion
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,7 @@ class Route(Message):
     legs: tuple[Leg, ...] = ()
     failure: str = ""
 
-    @property
+    @cached_property
     def length_m(self) -> float:
         return sum(length(leg.points) for leg in self.legs)
 

@@ -49,7 +49,9 @@ class Raster(NamedTuple):
 
     def fill(self, image: Array, shapes: Iterable[shapely.Geometry], value: float) -> None:
         """Paint the cells that the shapes cover."""
-        parts = shapely.get_parts(shapely.clip_by_rect(np.array(list(shapes), dtype=object), *self.bounds))
+        # GEOS raises on a corner that lies on the rectangle, and those of a grid map lie on our lattice.
+        window = np.add(self.bounds, self.cell_m / np.pi * np.array((-1, -1, 1, 1)))
+        parts = shapely.get_parts(shapely.clip_by_rect(np.array(list(shapes), dtype=object), *window))
         rings, part_of_ring = shapely.get_rings(parts, return_index=True)
         points, ring_of_point = shapely.get_coordinates(rings, return_index=True)
         outlines = np.split(self._pixels(points), np.flatnonzero(np.diff(ring_of_point)) + 1)

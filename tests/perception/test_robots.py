@@ -58,7 +58,7 @@ def test_a_robot_that_drives_is_one_track_and_no_obstacle(yaw):
 
 
 def test_a_robot_that_has_stopped_keeps_its_room_to_turn():
-    obstacles, people, _ = watch([Pose(4 - min(step, 20) / 10, 0, np.pi) for step in range(80)])
+    obstacles, people, _ = watch([Pose(4 - min(step, 20) / 10, 0, np.pi) for step in range(100)])
     assert len(people.ids) == 0
     assert norms(obstacles.points).min() == pytest.approx(2 - PROFILE.body.turning_radius_m, abs=0.05)
 

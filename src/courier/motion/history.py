@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Trail:
 
     def pose_at(self, stamp: float) -> Pose:
         """The pose between two readings, or carried briefly past the last. The trail must not be empty."""
-        index = bisect_left(self._readings, stamp, key=lambda reading: reading.stamp)
+        index = bisect_left(self._readings, stamp, key=attrgetter("stamp"))
         if index == len(self._readings):
             last = self._readings[-1]
             ahead_s = min(stamp - last.stamp, 0.2)

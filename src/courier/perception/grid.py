@@ -1,8 +1,11 @@
 """The rolling obstacle grid."""
 
+import math
+
 import numpy as np
 
 from courier.geometry import Array, Pose, norms
+from courier.kernels import kernel
 from courier.lidar import View
 from courier.messages import People
 from courier.perception.tracker import WALKING_MPS
@@ -19,9 +22,11 @@ class ObstacleGrid:
 
     def __init__(self, settings: PerceptionSettings) -> None:
         self._settings = settings
-        self.points = np.empty((0, 2))
-        self._hit_at = np.empty(0)
-        self._owners = np.empty(0, int)
+        self._marks = np.empty((0, 4))  # for each cell: x, y, when it was hit, and its owner
+
+    @property
+    def points(self) -> Array:
+        return self._marks[:, :2]
 
     def update(self, view: View, pose: Pose, owners: Array, people: People) -> None:
         """Clear what the scan sees past, and mark its returns.
@@ -29,22 +34,50 @@ class ObstacleGrid:
         `owners` gives each return's track, or NOBODY. While one of `people` walks, the cells that they marked go, those
         from before they were known to be a person too. Someone who stands is an obstacle to plan round.
         """
-        settings = self._settings
-        local = pose.inverse().apply(self.points)
-        ranges = norms(local)
-        seen_past = view.free_beyond(local) > np.where(ranges < CLOSE_UP_M, -0.02, CLEARING_MARGIN_M)
-        kept = ~seen_past & (ranges < settings.reach_m) & (self._hit_at > view.stamp - settings.memory_s)
-        # What was marked where a person now stands was most likely them, glimpsed before they could be tracked.
-        glimpsed = np.flatnonzero(kept & (self._hit_at > view.stamp - GLIMPSE_S) & (self._owners == NOBODY))
-        kept[glimpsed] = ~(norms(self.points[glimpsed, None] - people.positions) < 2 * settings.person_radius_m).any(
-            axis=1
-        )
+        settings, local = self._settings, pose.inverse().apply(self.points)
+        limits = settings.reach_m, settings.memory_s, settings.person_radius_m
+        kept = _kept(self._marks, local, view.free_beyond(local), people.positions.copy(), view.stamp, *limits)
         near = norms(view.points) < settings.reach_m
+        hits = np.empty((len(near), 4))
+        hits[:, :2], hits[:, 2], hits[:, 3] = pose.apply(view.points), view.stamp, owners
+        walkers = people.ids[norms(people.velocities) > WALKING_MPS]
+        marks, wanted = np.concatenate((hits, self._marks)), np.concatenate((near, kept))
+        self._marks = marks.take(_first_in_each_cell(marks, wanted, walkers, settings.cell_m), axis=0)
 
-        points = np.concatenate((pose.apply(view.points[near]), self.points[kept]))
-        hit_at = np.concatenate((np.full(near.sum(), view.stamp), self._hit_at[kept]))
-        owners = np.concatenate((owners[near], self._owners[kept]))
-        cells = np.floor(points / settings.cell_m).astype(np.int64) @ (1 << 32, 1)
-        newest = np.unique(cells, return_index=True)[1]
-        newest = newest[~np.isin(owners[newest], people.ids[norms(people.velocities) > WALKING_MPS])]
-        self.points, self._hit_at, self._owners = points[newest], hit_at[newest], owners[newest]
+
+@kernel
+def _kept(
+    marks: Array,
+    local: Array,
+    free_beyond: Array,
+    people: Array,
+    now: float,
+    reach_m: float,
+    memory_s: float,
+    person_radius_m: float,
+) -> Array:
+    """Which marks still stand. `local` has them in the base frame, and `free_beyond` says how far it is free behind."""
+    kept = np.empty(len(marks), np.bool_)
+    for i, mark in enumerate(marks):
+        range_m, hit_at = math.sqrt(local[i, 0] ** 2 + local[i, 1] ** 2), mark[2]
+        seen_past = free_beyond[i] > (-0.02 if range_m < CLOSE_UP_M else CLEARING_MARGIN_M)
+        kept[i] = not seen_past and range_m < reach_m and hit_at > now - memory_s
+        # What was marked where a person now stands was most likely them, glimpsed before they could be tracked.
+        if hit_at > now - GLIMPSE_S and mark[3] == NOBODY:
+            for person in people:
+                if (mark[0] - person[0]) ** 2 + (mark[1] - person[1]) ** 2 < (2 * person_radius_m) ** 2:
+                    kept[i] = False
+    return kept
+
+
+@kernel
+def _first_in_each_cell(marks: Array, wanted: Array, walkers: Array, cell_m: float) -> Array:
+    """The index of each cell's first wanted mark, unless one of `walkers` owns it."""
+    chosen, count, taken = np.empty(len(marks), np.int64), 0, set()
+    for i, mark in enumerate(marks):
+        cell = math.floor(mark[0] / cell_m), math.floor(mark[1] / cell_m)
+        if wanted[i] and cell not in taken:
+            taken.add(cell)
+            if mark[3] not in walkers:
+                chosen[count], count = i, count + 1
+    return chosen[:count]

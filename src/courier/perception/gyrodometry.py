@@ -1,7 +1,6 @@
 """Odometry that does not turn with the wheels when they slip (Borenstein and Feng, 1996)."""
 
 import math
-from dataclasses import replace
 
 from courier.geometry import Pose
 from courier.motion.history import Trail
@@ -45,5 +44,5 @@ class Gyrodometry:
         step, dt = before.pose.to(odometry.pose), odometry.stamp - before.stamp
         if self._gyro and abs(self._gyro.stamp - odometry.stamp) < GYRO_TIMEOUT_S and 0 < dt < GYRO_TIMEOUT_S:
             slipping = abs(self._gyro.rate[2] - step.yaw / dt) > SLIP_RPS
-            step = step._replace(yaw=self._gyro.rate[2] * dt) if slipping else step
-        self.steady.add(replace(odometry, pose=steady_before.pose.compose(step)))
+            step = Pose(step.x, step.y, self._gyro.rate[2] * dt) if slipping else step
+        self.steady.add(Odometry(odometry.stamp, steady_before.pose.compose(step), odometry.twist))

@@ -16,7 +16,7 @@ SETTLED_MPS = 0.45  # a velocity that is known this well has been found, and a c
 CHANGE_MEMORY_S, STEADY_MPS = 0.2, 0.25  # a steady walk changes by less than this in that time
 GATE = 3.5  # sigmas
 WALKING_MPS, STRIDING_MPS = 0.25, 0.8
-STANDING_S = 3.0  # after this long without a step, a person is an obstacle like any other
+STANDING_S = 6.0  # after this long without a step, a person is an obstacle like any other
 UNPROVEN_COAST_S = 0.35
 
 # Both axes share one covariance, so three numbers hold it.

@@ -7,12 +7,12 @@ import numpy as np
 
 from courier.geometry import Array
 from courier.kernels import kernel
+from courier.lidar import PERSONS_RETURNS_M
 from courier.motion.dynamics import Ramps, roll_out
 from courier.policy.encoder import PATH_POINTS, PERIOD_S, PERSON_RADIUS_M, SIZE, command_of, encode, fan_of
 from courier.policy.network import Actor, decide
 from courier.policy.situation import Situation, seen_from
 
-PERSONS_RETURNS_M = 0.15  # beyond their radius
 _RING = PERSON_RADIUS_M * np.column_stack([f(np.arange(8) * math.tau / 8) for f in (np.cos, np.sin)])
 
 

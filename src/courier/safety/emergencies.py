@@ -50,7 +50,7 @@ class Emergencies:
                 self.bumped, self._switches["bumper"] = message.pressed, message.pressed and struck
             case Supervisor():
                 self._supervised_at = now
-        return next((cause for cause, on in self._switches.items() if on), None)
+        return self._pressed
 
     def note_clock_jump(self, now: float) -> None:
         self._supervised_at = min(self._supervised_at, now)
@@ -60,21 +60,29 @@ class Emergencies:
         limits, twist, heartbeat_s = self._profile.limits, senses.twist, self._settings.supervisor_timeout_s
         too_fast_mps = max(OVERSPEED * limits.speed_mps, limits.speed_mps + ODOMETRY_NOISE_MPS)
         drives = not self._profile.ros.shadow  # a shadow does not answer for how someone else drives
-        conditions = self._switches | {
-            "tipping": senses.tilt_deg > self._settings.max_tilt_deg,
-            "overspeed": drives and (abs(twist.v) > too_fast_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps),
-            "uncommanded": drives and sent is not None and self._is_straying(now, senses, sent),
-            "supervisor": heartbeat_s is not None and now - self._supervised_at > heartbeat_s,
-        }
-        return next((cause for cause, holds in conditions.items() if holds), None)
+        if pressed := self._pressed:
+            return pressed
+        if senses.tilt_deg > self._settings.max_tilt_deg:
+            return "tipping"
+        if drives and (abs(twist.v) > too_fast_mps or abs(twist.w) > 1.5 * limits.turn_rate_rps):
+            return "overspeed"
+        if drives and sent is not None and self._is_straying(now, senses, sent):
+            return "uncommanded"
+        return "supervisor" if heartbeat_s is not None and now - self._supervised_at > heartbeat_s else None
+
+    @property
+    def _pressed(self) -> str | None:
+        return next(filter(self._switches.get, self._switches), None)
 
     def _is_straying(self, now: float, senses: Senses, sent: CommandLog) -> bool:
         """Whether the motion lies outside all that was commanded in the time that the base may take to obey."""
         odometry = senses.trail.latest
         if not odometry or now - odometry.stamp > self._odometry_timeout_s:
             return False  # an old reading may answer commands that are no longer on record
-        speeds, turns = zip((0.0, 0.0), *sent.since(odometry.stamp - self._obeying_s), strict=True)
-        v, w = odometry.twist
+        (v, w), told = odometry.twist, sent.since(odometry.stamp - self._obeying_s)
+        if abs(v - told[-1].v) <= self._stray_mps and abs(w - told[-1].w) <= STRAY_RPS:
+            return False  # as nearly always, the last command alone explains it
+        speeds, turns = zip((0.0, 0.0), *told, strict=True)
         return not (
             min(speeds) - self._stray_mps <= v <= max(speeds) + self._stray_mps
             and min(turns) - STRAY_RPS <= w <= max(turns) + STRAY_RPS

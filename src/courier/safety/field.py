@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from courier.geometry import Array, Pose, Twist, norms
+from courier.kernels import kernel
 from courier.lidar import View
+from courier.messages import STILL
 from courier.motion.dynamics import Ramps, roll_out
 from courier.motion.footprint import corners, swept_distances
 from courier.motion.history import CommandLog
@@ -59,23 +61,58 @@ class BrakingPaths:
         origin: Pose,
     ) -> None:
         """The paths are given as seen from `origin`, a pose in the odom frame."""
-        prompt = Ramps.of(profile.limits)._replace(slow_down=braking_mps2(profile, friction))
-        twist = Twist() if odometry.twist.is_still else odometry.twist
-        soon, late = (sent.sampled(odometry.stamp - delay, now, STEP_S) for delay in (0, profile.envelope.max_delay_s))
-        fastest = max(abs(twist.v), abs(command.v), np.abs(late[:, 0]).max(initial=0.0))
+        limits = profile.limits
+        twist = STILL if odometry.twist.is_still else odometry.twist
+        soon = sent.sampled(odometry.stamp, now, STEP_S)
+        late = sent.sampled(odometry.stamp - profile.envelope.max_delay_s, now, STEP_S)
+        fastest = max(abs(twist.v), abs(command.v), *map(abs, late[:, 0].tolist()))
         sharpest = max(abs(twist.w), abs(command.w))
-        skidding = prompt._replace(slow_down=turning_braking_mps2(profile, friction, Twist(fastest, sharpest)))
-        braking_s = max(fastest / skidding.slow_down, profile.limits.turn_rate_rps / prompt.turn)
+        speed_up, turn = limits.acceleration_mps2, limits.turn_acceleration_rps2
+        prompt = Ramps(speed_up, braking_mps2(profile, friction), turn)
+        skidding = Ramps(speed_up, turning_braking_mps2(profile, friction, Twist(fastest, sharpest)), turn)
+        braking_s = max(fastest / skidding.slow_down, limits.turn_rate_rps / turn)
         self._command, self._cases = command, ((soon, prompt), (late, skidding))
-        self._ending = np.zeros((round((REACTION_S + braking_s) / STEP_S) + 1, 2))
+        self._steps = round((REACTION_S + braking_s) / STEP_S) + 1
         self.start = np.array((*origin.to(odometry.pose), *twist))
-        self.reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(late) + len(self._ending))
+        self.reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(late) + self._steps)
 
     def after(self, share: float) -> Array:
         """The states along both paths, if this share of the command is obeyed until the gate looks again."""
-        self._ending[: round(REACTION_S / STEP_S)] = self._command.scaled(share)
-        plans = ((np.concatenate((pending, self._ending)), ramps) for pending, ramps in self._cases)
-        return np.concatenate([roll_out(self.start, commands, STEP_S, ramps) for commands, ramps in plans])
+        v, w = map(float, self._command.scaled(share))
+        return np.concatenate([_braking_path(self.start, *case, v, w, self._steps) for case in self._cases])
+
+
+@kernel
+def _braking_path(start: Array, pending: Array, ramps: Ramps, v: float, w: float, steps: int) -> Array:
+    """The states under the pending commands, and then for `steps` more: briefly at v and w, and braking."""
+    commands = np.zeros((len(pending) + steps, 2))
+    for step in range(len(pending)):
+        commands[step, 0], commands[step, 1] = pending[step, 0], pending[step, 1]
+    for step in range(len(pending), len(pending) + round(REACTION_S / STEP_S)):
+        commands[step, 0], commands[step, 1] = v, w
+    return roll_out(start, commands, STEP_S, ramps)
+
+
+@kernel
+def _guarded(
+    points: Array, start: Array, reach_m: float, margin_m: float, half_length: float, half_width: float
+) -> tuple[Array, Array]:
+    """The points within reach, and how near the body may come to each.
+
+    That is the margin. Once something is inside it the robot may still slide past or back away, but come no nearer.
+    """
+    near, count = np.empty_like(points), 0
+    for point in points:
+        if (point[0] - start[0]) ** 2 + (point[1] - start[1]) ** 2 < reach_m**2:
+            near[count, 0], near[count, 1], count = point[0], point[1], count + 1
+    distances = swept_distances(start.reshape(1, -1), near[:count], half_length, half_width)
+    limit_m = min(margin_m, max(distances.min() - 0.01, margin_m / 2)) if count else margin_m
+    return near[:count], np.minimum(limit_m, distances - 1e-6)
+
+
+@kernel
+def _intrudes(path: Array, points: Array, allowed: Array, half_length: float, half_width: float) -> bool:
+    return bool((swept_distances(path, points, half_length, half_width) < allowed).any())
 
 
 class ProtectiveField:
@@ -93,34 +130,23 @@ class ProtectiveField:
         friction: float,
     ) -> Verdict:
         """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose."""
-        profile = self._profile
+        profile, half_size = self._profile, self._profile.body.half_size
         paths = BrakingPaths(profile, command, now, odometry, sent, friction, seen_from)
-        points = view.points[norms(view.points - paths.start[:2]) < paths.reach_m]
+        points, allowed = _guarded(view.points, paths.start, paths.reach_m, profile.envelope.margin_m, *half_size)
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
         if sees_all_round and len(points) == 0:
             return Verdict(1.0)
-        allowed = self._closest_allowed(paths.start, points)
 
         cause = ""
         for share in SHARES:
             path = paths.after(share)
-            if (swept_distances(path, points, *profile.body.half_size) < allowed).any():
+            if _intrudes(path, points, allowed, *half_size):
                 cause = "obstacle"
             elif not (sees_all_round or self._is_in_sight(path, command, view)):
                 cause = "unseen"
             else:
                 return Verdict(share, cause)
         return Verdict(0.0, cause)
-
-    def _closest_allowed(self, start: Array, points: Array) -> Array:
-        """How near the body may come to each point.
-
-        That is the margin. Once something is inside it the robot may still slide past or back away, but come no nearer.
-        """
-        margin_m = self._profile.envelope.margin_m
-        distances = swept_distances(start[None], points, *self._profile.body.half_size)
-        limit_m = min(margin_m, max(distances.min(initial=np.inf) - 0.01, margin_m / 2))
-        return np.minimum(limit_m, distances - 1e-6)
 
     def _is_in_sight(self, path: Array, command: Twist, view: View) -> bool:
         """Whether the lidar covers all the ground that the path adds to the robot's own turning circle."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from courier.driver import Driver
 from courier.geometry import Twist
 from courier.messages import (
+    STILL,
     Autonomy,
     BaseCommand,
     NavCommand,
@@ -46,7 +47,7 @@ class Decision(NamedTuple):
 
 
 def _protective_stop(cause: str, reason: str) -> Decision:
-    return Decision(Twist(), SafetyMode.PROTECTIVE_STOP, cause, reason)
+    return Decision(STILL, SafetyMode.PROTECTIVE_STOP, cause, reason)
 
 
 class Gate:
@@ -58,7 +59,7 @@ class Gate:
         self._declared_friction: float | None = None
         self._taken_over = False  # it stays so if the teleop stage falls silent
         self._commands, self._states = Metronome(COMMAND_PERIOD_S), Metronome(STATE_PERIOD_S)
-        self._decision = Decision(Twist(), SafetyMode.CLEAR)
+        self._decision = Decision(STILL, SafetyMode.CLEAR)
         self._told = SafetyMode.CLEAR, "", False, True
         self._judged: tuple[object, Decision] = None, self._decision
         self._senses, self._sent = Senses(profile, settings), CommandLog()
@@ -174,7 +175,7 @@ class Gate:
 
     def _decide(self, now: float) -> Decision:
         if self._latched:
-            return Decision(Twist(), SafetyMode.EMERGENCY_STOP, self._latched, REASONS[self._latched])
+            return Decision(STILL, SafetyMode.EMERGENCY_STOP, self._latched, REASONS[self._latched])
         if now < self._clock_trusted_at:
             return _protective_stop("clock", "the clock has jumped back")
         if failure := self._senses.failure(now):
@@ -201,11 +202,11 @@ class Gate:
         if question != self._judged[0]:
             seen_from = self._senses.trail.pose_at(view.stamp)
             share, cause = 1.0, ""
-            if command != Twist():
+            if command != STILL:
                 share, cause = self._field.judge(command, now, odometry, self._sent, view, seen_from, self._friction)
             if cause:
                 mode = SafetyMode.SLOWED if share else SafetyMode.PROTECTIVE_STOP
-                decision = Decision(command.scaled(share) if share else Twist(), mode, cause, _FIELD_REASONS[cause])
+                decision = Decision(command.scaled(share) if share else STILL, mode, cause, _FIELD_REASONS[cause])
             elif cap.speed_mps < self._profile.limits.speed_mps:
                 decision = Decision(command, SafetyMode.SLOWED, cap.source, cap.reason)
             else:
@@ -224,7 +225,7 @@ class Gate:
 
     def _ramped(self, twist: Twist, now: float) -> Twist:
         """After a reset the command grows from zero, even for a base that has no ramps of its own."""
-        if self._set_off_at is None and twist != Twist():
+        if self._set_off_at is None and twist != STILL:
             self._set_off_at = now
         limits = self._profile.limits
         needed_s = max(abs(twist.v) / limits.acceleration_mps2, abs(twist.w) / limits.turn_acceleration_rps2)

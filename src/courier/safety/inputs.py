@@ -7,6 +7,7 @@ import numpy as np
 from courier.driver import CLOCK_SKEW_S
 from courier.geometry import Twist
 from courier.lidar import View
+from courier.messages import STILL
 from courier.motion.history import Trail
 from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
@@ -26,7 +27,7 @@ class Senses:
         self._timeouts_s = sensor_timeouts_s(profile, settings)
         self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
         self._faults: dict[str, str] = {}
-        self._gravity, self._has_accelerometer = np.array((0.0, 0.0, 9.81)), False
+        self._gravity, self._has_accelerometer = (0.0, 0.0, 9.81), False
         self._previous_ranges, self._scan_frozen = np.empty(0), False
         self.moving_at = -math.inf  # when the wheels last turned
         self.trail = Trail()
@@ -46,7 +47,9 @@ class Senses:
                 elapsed_s = reading.stamp - self._stamps["imu"]
                 accepted = self._accept("imu", reading.stamp, now, self._imu_fault(reading))
                 if accepted and math.hypot(*reading.acceleration) > LEAST_GRAVITY_MPS2:
-                    self._gravity += (reading.acceleration - self._gravity) * min(0.5, elapsed_s / TILT_FILTER_S)
+                    (x, y, z), (ax, ay, az) = self._gravity, reading.acceleration
+                    share = min(0.5, elapsed_s / TILT_FILTER_S)
+                    self._gravity = x + share * (ax - x), y + share * (ay - y), z + share * (az - z)
 
     def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
         if not stamp <= now + CLOCK_SKEW_S:
@@ -64,7 +67,7 @@ class Senses:
         previous, self._previous_ranges = self._previous_ranges, view.ranges
         if view.informative_share < MIN_INFORMATIVE_SHARE:
             return "garbage"
-        repeated = np.isfinite(previous).any() and np.array_equal(previous, view.ranges, equal_nan=True)
+        repeated = previous.tobytes() == view.ranges.tobytes() and np.isfinite(previous).any()
         # Only motion shows that a scan is frozen. It stays so at rest, or the robot would creep on blind.
         self._scan_frozen = bool(repeated) and (self._scan_frozen or abs(self.twist.v) + abs(self.twist.w) > 0.2)
         return "frozen" if self._scan_frozen else ""
@@ -90,7 +93,7 @@ class Senses:
 
     @property
     def twist(self) -> Twist:
-        return self.trail.latest.twist if self.trail.latest else Twist()
+        return latest.twist if (latest := self.trail.latest) else STILL
 
     @property
     def tilt_deg(self) -> float:

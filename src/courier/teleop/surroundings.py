@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from courier.geometry import Array, norms
-from courier.lidar import View
+from courier.lidar import PERSONS_RETURNS_M, View
 from courier.messages import BaseCommand, Estimate, Health, People, Site
 from courier.motion.delay import DelayEstimator, state_when_obeyed
 from courier.motion.dynamics import Ramps
@@ -19,7 +19,6 @@ from courier.teleop.targets import Targets
 from courier.world.model import Level, Place, World, outline_edges
 
 STALE_S = 0.5
-PERSONS_RETURNS_M = 0.15  # beyond their radius
 PEOPLE_REACH_M, HAZARD_REACH_M, HAZARD_SPACING_M = 6.0, 4.0, 0.2
 
 
