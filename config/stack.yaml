@@ -28,7 +28,7 @@ planning:
 control:
   controller: mpc              # or policy, or hybrid: the policy proposes, and the MPC has the last word
   weights: null                # a file from `courier train`, in place of the shipped policy
-  samples: 2000
+  samples: 800
   steps: 56                    # of 50 ms
   predict_people: true         # false treats everyone as standing still
   speed_among_people_mps: 1.15 # while anyone is within 4 m, outside a crowd

@@ -82,7 +82,8 @@ class Briefing:
             for passage in level.passages_near(here, reach_m)
             if passage.kind == "crossing" and passage.name not in self.goal.through and passage.distance_m(here) > 0
         ]
-        return shapely.get_coordinates(shapely.segmentize([*rims, *roads], spacing_m))
+        mapped = shapely.get_coordinates(shapely.segmentize([*rims, *roads], spacing_m))
+        return mapped - self.estimate.map_shift  # the ground does not move with misplaced walls, as the pose does
 
     @property
     def is_crossing(self) -> bool:

@@ -32,7 +32,7 @@ def _inputs(now: float, attempt: int) -> list[Message]:
         m.Estimate(now, 0, Pose(), np.eye(3) / 100, Pose(), m.Health.GOOD),
         m.Obstacles(now, one),
         m.People(now, np.arange(1), one, one / 2, np.full(1, 0.1), np.full(1, 0.1)),
-        m.Goal(now, id=1, x=3.0, attempt=attempt),
+        m.Goal(now, id=1, x=3.0, attempt=attempt, careful=attempt == 1),
         m.Route(now, 1, (m.Leg(0, np.array([[0.0, 0.0], [3.0, 0.0]])),)),
         m.NavCommand(now, Twist(0.5, 0.0)),
         m.OperatorInput(now, Twist(0.5, 0.0)),

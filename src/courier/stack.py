@@ -5,6 +5,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import cast
 
 from courier.mission.mission import Mission
@@ -37,7 +38,7 @@ class Stack:
         }
         self.busy_s = defaultdict[str, float](float)  # wall time spent in each stage, for `bench speed`
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
-        self._inboxes: dict[str, list[Message]] = defaultdict(list)
+        self._inboxes: dict[str, list[Message]] = {name: [] for name in SCHEDULE}
         self._in_flight: list[tuple[float, int, Message]] = []
         self._order, self._now = itertools.count(), 0.0
 
@@ -64,9 +65,11 @@ class Stack:
         for name, stage in self.stages.items():
             slot, began = SCHEDULE[name], time.perf_counter()
             inbox, self._inboxes[name] = self._inboxes[name], []
+            is_due = self._metronomes[name].due(now)
             for message in inbox:
                 stage.observe(message, now)
-            if self._metronomes[name].due(now) or any(isinstance(message, slot.on_arrival) for message in inbox):
+                is_due = is_due or isinstance(message, slot.on_arrival)
+            if is_due:
                 for result in stage.step(now):
                     heapq.heappush(self._in_flight, (now + slot.latency_s, next(self._order), result))
                 published += self._publish(now)  # what has no latency reaches the later stages in this same step
@@ -82,6 +85,12 @@ class Stack:
         return due
 
     def _post(self, message: Message) -> None:
-        for name in self.stages:
-            if isinstance(message, SCHEDULE[name].takes):
+        kind: type = type(message)
+        for name in _takers(kind):
+            if name in self.stages:
                 self._inboxes[name].append(message)
+
+
+@cache
+def _takers(kind: type) -> list[str]:
+    return [name for name, slot in SCHEDULE.items() if issubclass(kind, slot.takes)]

@@ -49,6 +49,11 @@ def test_the_dock_moves_with_the_marker_until_patience_runs_out(approach):
     assert at(approach, Pose(9.5, 0, 0), 1.1 + PATIENCE_S) is None
 
 
+def test_with_no_marker_in_view_it_allows_for_misplaced_walls(approach):
+    approach.update(Estimate(0.0, 0, Pose(9.5), np.eye(3), Pose(9.5), Health.GOOD, map_shift=(0.0, 0.5)), 0.0)
+    assert approach.dock == pytest.approx((10, -0.5, 0))
+
+
 def test_a_marker_that_someone_has_carried_off_is_not_followed(approach):
     at(approach, Pose(8, 0, 0))
     assert at(approach, Pose(9.5, 0, 0), 1.0, seen=Pose(11, 1.5, math.pi)) is None

@@ -9,9 +9,11 @@ import shapely
 from courier.geometry import Pose, Twist
 from courier.messages import Estimate, Health, People, SafetyMode, SafetyState
 from courier.mission import kerb
+from courier.mission.sight import sight_needed_m
 from courier.readings import Odometry, Visibility
 from courier.robot import load_profile
 from courier.world.model import Feature, Level
+from courier.world.streets import streets
 from scans import box_walls, scan_of
 
 PROFILE = load_profile()
@@ -34,11 +36,15 @@ def vehicle(size, x, y, speed_mps):
     )
 
 
-def wait(*vehicles, width_m=4.6, speed_mps=1.5, visibility_m=math.inf, discs=(), walker=None, seconds=20):
-    """When the wait ends, and how."""
+def street_of(width_m):
     street = Feature("street", shapely.LineString([(-90, 0), (90, 0)]), width_m)
     crossing = Feature("crossing", shapely.LineString([(0, -width_m / 2), (0, width_m / 2)]), name="Zebra")
-    level, pose = Level((-90, -20, 90, 20), (street, crossing)), Pose(0.6, -width_m / 2 - 1, math.pi / 2)
+    return Level((-90, -20, 90, 20), (street, crossing))
+
+
+def wait(*vehicles, width_m=4.6, speed_mps=1.5, visibility_m=math.inf, discs=(), walker=None, seconds=20, x=0.6):
+    """When the wait ends, and how."""
+    level, pose = street_of(width_m), Pose(x, -width_m / 2 - 1, math.pi / 2)
     judge, rng = kerb.Kerb(level.passages["Zebra"], level, PROFILE), np.random.default_rng(0)
     for now in np.arange(1, 10 * seconds) / 10:
         for message in (
@@ -101,6 +107,14 @@ def test_it_gives_a_lead_to_someone_who_crosses_ahead_but_not_to_someone_who_wal
 @pytest.mark.parametrize("conditions", [{"width_m": 9.0}, {"visibility_m": 15.0}, {"speed_mps": 0.7}], ids=str)
 def test_a_street_that_takes_longer_to_cross_than_the_lidar_sees_ahead_is_blind(conditions):
     assert wait(**conditions)[1].failure == "blind_crossing"
+
+
+@pytest.mark.parametrize("width_m", [3.0, 4.6])
+def test_the_sight_that_is_foreseen_from_the_map_is_what_the_kerb_turns_out_to_need(width_m):
+    level = street_of(width_m)
+    needed_m = sight_needed_m(level.passages["Zebra"], streets(level), PROFILE)
+    short, enough = (wait(width_m=width_m, visibility_m=needed_m + more_m, x=1.6)[1] for more_m in (-0.3, 0.8))
+    assert short.failure == "blind_crossing" and enough.granted
 
 
 def test_a_van_that_hides_the_street_makes_it_blind(monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 
 from courier.errors import InputError
 from courier.geometry import Pose
-from courier.messages import Estimate, GoalRequest, Health, Leg, Phase, Route, SafetyMode, SafetyState
+from courier.messages import Estimate, GoalRequest, Health, Leg, People, Phase, Route, SafetyMode, SafetyState
 from courier.mission.mission import Mission, Order
 from courier.rehearsal import EMPTY_WORLD
 from courier.robot import load_profile
@@ -21,12 +21,13 @@ class Robot:
 
     def __init__(self):
         self.mission, self.now = Mission(EMPTY_WORLD, load_profile(), SETTINGS), 0.0
+        self.shift = (0.0, 0.0)
         self.stand(0, 0.1)
 
     def stand(self, x, seconds, health=Health.GOOD, route_failure=None):
         for _ in range(round(seconds * 10)):
             self.now += 0.1
-            self.mission.observe(Estimate(self.now, 0, Pose(x), np.eye(3), Pose(x), health), self.now)
+            self.mission.observe(Estimate(self.now, 0, Pose(x), np.eye(3), Pose(x), health, "", self.shift), self.now)
             self.goal, self.status, self.compartment, *self.others = self.mission.step(self.now)
             legs = () if route_failure else (Leg(0, np.array(((x, 0), (self.goal.x, 0)))),)
             self.mission.observe(Route(self.now, self.goal.id, legs, route_failure or ""), self.now)
@@ -114,3 +115,29 @@ def test_a_goal_replaces_a_goal_but_not_a_delivery(loaded):
     for x in (3, 7):
         idle.mission.go_to(Pose(x, 0, math.nan), idle.now)
     assert (idle.stand(3, 1), idle.stand(7, 1)) == (Phase.TO_GOAL, Phase.DONE)
+
+
+def test_an_errand_is_driven_with_care_and_a_plain_goal_is_not(loaded):
+    assert loaded.goal.careful
+    robot = Robot()
+    robot.mission.go_to(Pose(5, 0, math.nan), robot.now)
+    robot.stand(0, 0.2)
+    assert (robot.goal.x, robot.goal.careful) == (5, False)
+
+
+def test_near_its_place_it_allows_for_misplaced_walls_unless_that_leaves_no_way(loaded):
+    loaded.shift = (0.4, 0.0)
+    loaded.stand(10, 1)
+    assert loaded.goal.x == 20
+    loaded.stand(17, 1)
+    assert loaded.goal.x == pytest.approx(19.6)
+    loaded.stand(17, 0.2, route_failure="goal_occupied")
+    assert (loaded.stand(17, 1), loaded.goal.x) == (Phase.TO_DROPOFF, 20)
+
+
+def test_waiting_among_people_is_not_soon_a_stall(loaded):
+    beside = np.array([[7.0, 0.0]])
+    loaded.stand(6, 0.2)
+    loaded.mission.observe(People(loaded.now, np.arange(1), beside, 0 * beside, np.ones(1), np.ones(1)), loaded.now)
+    loaded.stand(6, 2.5 * SETTINGS.stall_s)
+    assert (loaded.goal.attempt, loaded.status.reason) == (0, "waiting for people to pass")

@@ -1,9 +1,10 @@
-"""The mission at doors, lifts and chargers, and in a fleet. The test plays the building, and puts the robot."""
+"""The mission at passages and chargers, and in a fleet. The test plays the building, and puts the robot."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 
 from courier.energy import RESERVE
 from courier.geometry import Pose
@@ -23,11 +24,12 @@ from courier.messages import (
 from courier.mission.mission import Mission, Order
 from courier.mission.transits import DOOR_PATIENCE_S, LIFT_PATIENCE_S
 from courier.planning.planner import Planner
-from courier.readings import Battery
+from courier.readings import Battery, Scan
 from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.tasks import LINK_TIMEOUT_S, Action, Brief, Task
 from courier.world.load import load_world
+from courier.world.model import Feature, Level, Place, World
 from courier.world.ways import Ways
 
 WORLD, PROFILE, SETTINGS = load_world(Path(__file__).parents[1] / "hall.yaml"), load_profile(), load_settings()
@@ -38,10 +40,10 @@ AT_DOOR, AT_LIFT, IN_CAR = (-2.1, -1.1), (3.2, -1.1), (6.05, 0.0)
 
 
 class Robot:
-    def __init__(self):
-        self.mission, self.now, self.said = Mission(WORLD, PROFILE, SETTINGS.mission), 0.0, []
-        self._planner, self._asked = Planner(WAYS, PROFILE, SETTINGS.planning), None
-        self.stand(PORCH.xy, 0.1)
+    def __init__(self, ways=WAYS):
+        self.mission, self.now, self.said = Mission(ways.world, PROFILE, SETTINGS.mission), 0.0, []
+        self._planner, self._asked = Planner(ways, PROFILE, SETTINGS.planning), None
+        self.stand(ways.world.places[0].xy, 0.1)
 
     def stand(self, xy, seconds, level=0, answer=None, charge=None, brief=None):
         """`answer` is the building's: a name, a level and whether it is open."""
@@ -59,8 +61,8 @@ class Robot:
             self.lights = self.out[Lights].pattern if Lights in self.out else self.lights
             asked = tuple(xy), level, self.goal.id, self.goal.through, self.goal.shunned
             if self.goal.id and asked != self._asked:
-                route = self._planner.plan(Pose(*xy), self.goal, np.empty((0, 2)), self.now, level)
-                self.mission.observe(route, self.now)
+                self.route = self._planner.plan(Pose(*xy), self.goal, np.empty((0, 2)), self.now, level)
+                self.mission.observe(self.route, self.now)
             self._asked = asked
 
     @property
@@ -96,6 +98,23 @@ def test_it_goes_through_a_door_only_while_that_is_open_and_holds_it_until_it_is
 def test_a_door_that_stays_shut_sends_the_parcel_back(robot, answer, wait_s):
     robot.stand(AT_DOOR, wait_s + 1, answer=answer)
     assert (robot.status.phase, robot.status.failure, robot.goal.x) == (Phase.RETURNING, "door_failed", PORCH.x)
+
+
+@pytest.mark.parametrize(
+    ("range_m", "street_ends_at_m", "crossings"), [(30, 10, ["Near"]), (15, 10, []), (15, 20, ["Near"])]
+)
+def test_crossings_that_the_lidar_is_too_short_for_are_gone_round_if_they_can_be(range_m, street_ends_at_m, crossings):
+    street = Feature("street", shapely.LineString([(-20, 0), (street_ends_at_m, 0)]), 4.6)
+    lines = {name: shapely.LineString([(x, -2.3), (x, 2.3)]) for name, x in (("Near", 0), ("Far", 6))}
+    level = Level((-20, -8, 20, 8), (street, *(Feature("crossing", line, name=name) for name, line in lines.items())))
+    here, there = Place("Here", -8, -5), Place("There", 0, 5)
+    robot = Robot(Ways(World("", (level,), (here, there)), PROFILE.passing_radius_m))
+    robot.mission.observe(Scan(robot.now, 0.0, 0.1, 0.1, range_m, np.full(63, np.inf)), robot.now)
+    robot.mission.deliver(Order(None, there, "1234"), robot.now)
+    robot.stand(here.xy, SETTINGS.mission.loading_s + 1)
+    assert [leg.name for leg in robot.route.legs if leg.name] == crossings
+    assert robot.route.legs[-1].points[-1] == pytest.approx(there.xy)
+    assert (robot.status.phase, robot.status.failure) == (Phase.TO_DROPOFF, "")
 
 
 def get_in(robot):

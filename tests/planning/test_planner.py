@@ -195,3 +195,12 @@ def test_a_doubtful_position_keeps_further_from_steps_and_a_lost_one_gets_no_pla
     (sure,), (doubtful,) = routes(Health.GOOD), routes(Health.DEGRADED)
     assert doubtful.distance(steps) > sure.distance(steps) + 1
     assert routes(Health.LOST) == []
+
+
+def test_a_way_round_a_blocked_passage_is_kept_once_the_leave_for_it_has_lapsed():
+    walls = [Feature("building", box(*block)) for block in ((4, 5, 9.2, 7), (10.8, 5, 20, 7))]
+    alley = Feature("narrow", LineString([(10, 5), (10, 7)]), name="Alley", width_m=1.6)
+    planner, bin_in_alley = planner_on(Level(OPEN.bounds, (*walls, alley))), fence((9.2, 6.5), (10.8, 6.5))
+    for now, through in enumerate([("Alley",), ()]):
+        route = planner.plan(Pose(10, 3), Goal(now, 1, 0, 10, 9, through=through), bin_in_alley, now)
+        assert [leg.points[:, 0].min() < 4 for leg in route.legs] == [True]

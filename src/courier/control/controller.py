@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from courier.briefing import Briefing
+from courier.control.caution import cautious
+from courier.control.corners import corner_speed_mps
 from courier.control.fields import Fields, build_fields, with_obstacles
 from courier.control.manners import Company, Manners
 from courier.control.mppi import Mppi
@@ -71,12 +73,19 @@ class Controller:
         manners = self._company.manners(norms(briefing.people.positions - start[:2]), now)
         if briefing.is_crossing:  # on a road, lingering is the greater danger. It keeps up, but keeps its distance
             manners = manners._replace(wariness=0.0, speed_mps=self._profile.limits.speed_mps)
+        elif briefing.goal.careful:
+            obstacles = np.ascontiguousarray(briefing.obstacles.points, float)
+            corner_mps = corner_speed_mps(start[0], start[1], start[2], obstacles)
+            manners = manners._replace(speed_mps=min(manners.speed_mps, corner_mps))
         crowd, wariness = self._foresee(manners, sent_at + delay_s), manners.wariness
         if (command := briefing.finishing_command(Pose(*start[:3].tolist()))) is not None:
             self.plan[:], wariness = command, 1.0  # it cannot dodge here, so it waits even in a crowd
         else:
             problem = start, self._survey(start[:2]), crowd, self._robot(manners)
             command = Twist(*self._mppi.step(*problem, self._proposed(now)).tolist())
+        if briefing.goal.careful and not briefing.is_crossing:
+            radius_m, age_s = self._settings.perception.person_radius_m, sent_at + delay_s - briefing.people.stamp
+            return cautious(command, start, age_s, briefing.people, radius_m, self._profile.body, self._ramps)
         if is_cornered(start, self.plan, crowd, self._profile.body, self._ramps, wariness):
             self._cornered_at = now
         if 0 <= now - self._cornered_at <= HOLD_S:

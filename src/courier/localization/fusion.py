@@ -1,6 +1,7 @@
 """Where the robot is by its wheels, IMU and GNSS, and by whatever poses others measure."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ class Fusion:
         self._buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
         self._frameless = not (world.datum or world.levels[level].features)  # nothing says where the origin is
         self._intake = Intake()
+        self.on_motion: Callable[[Motion], None] = lambda motion: None  # for another filter to follow the same steps
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -138,6 +140,9 @@ class Fusion:
         self._referee.vouch()
         self._measured_at = self._now
 
+    def fuse_heading(self, yaw: float, information: float) -> None:
+        self._ekf.fuse_pose(self._ekf.pose._replace(yaw=yaw), np.diag((0.0, 0.0, information)))
+
     def loosen(self, covariance: Array) -> None:
         """Add a 3×3 covariance to the pose's, so that the next correction goes to it and not to the calibrations."""
         self._ekf.covariance[POSE, POSE] += covariance
@@ -202,6 +207,7 @@ class Fusion:
             return
         motion, before = self._motion(start, end), self._ekf.pose
         self._ekf.predict(motion, self._drift)
+        self.on_motion(motion)
         after = self._ekf.pose
         self._referee.reckon(complex(after.x - before.x, after.y - before.y))
         self._slip.roll(motion.step.x)

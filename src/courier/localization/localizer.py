@@ -11,6 +11,7 @@ from courier.localization.landmarks import pose_by_marker
 from courier.localization.outlines import Outlines
 from courier.localization.review import Review
 from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
+from courier.localization.survey import Survey
 from courier.localization.sweep import Sweep
 from courier.messages import Estimate, Floor, Health, InitialPose, Markers, SpeedCap
 from courier.readings import Imu, Message, Odometry, Scan
@@ -20,7 +21,7 @@ from courier.settings import LocalizationSettings
 from courier.world.datum import Datum
 from courier.world.model import World
 
-MATCH_PERIOD_S, REVIEW_PERIOD_S = 0.2, 0.4
+MATCH_PERIOD_S, REVIEW_PERIOD_S, SURVEY_PERIOD_S = 0.2, 0.4, 0.6
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
 MARKER_WEIGHT, MARKER_GATE = 0.1, 4.0  # likewise for a misplaced marker, which is seen far more often
 GYRO_TIMEOUT_S = 0.5
@@ -44,6 +45,7 @@ class Localizer:
         self._mapless = not (world.levels[level].features or world.datum)
         self._use_level(level)
         self._matches, self._reviews = Metronome(MATCH_PERIOD_S), Metronome(REVIEW_PERIOD_S)
+        self._surveys = Metronome(SURVEY_PERIOD_S)
         self._scan: Scan | None = None
         self._told: InitialPose | None = None
         self._markers: Markers | None = None
@@ -55,7 +57,8 @@ class Localizer:
 
     def _use_level(self, level: int) -> None:
         self._level, self._map = level, self._world.levels[level]
-        outlines = Outlines(self._map, KEPT_TILES)
+        outlines = self._outlines = Outlines(self._map, KEPT_TILES)
+        self._follow(None)
         self._matcher = ScanMatcher(outlines, self._settings.map_error_m)
         self._review = Review(outlines, self._settings.map_error_m)
         self._anywhere = np.diag((*[math.dist(self._map.bounds[:2], self._map.bounds[2:])] * 2, math.pi)) ** 2
@@ -67,6 +70,11 @@ class Localizer:
         self._finder: Finder | None = None
         self._matched_at: Pose | None = None  # in the odom frame
         self._review.forget()
+        self._follow(None)
+
+    def _follow(self, survey: Survey | None) -> None:
+        self._survey = survey
+        self._fusion.on_motion = survey.predict if survey else lambda motion: None
 
     def _place(self, pose: Pose, covariance: Array) -> None:
         self._start_afresh()
@@ -172,13 +180,25 @@ class Localizer:
                 error = _difference(match.pose, pose)
                 self._fusion.loosen(4 * np.outer(error, error))
             self._fusion.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
+        if self._surveys.due(now):
+            self._take_survey(sweep, belief)
         if not (self._reviews.due(now) and (fused := self._fusion.belief)):
             return
-        if (offset := self._review.check(sweep, match.pose if match else fused.pose)) is not None:
+        if (offset := self._review.check(sweep, match.pose if match else fused.pose, self._survey)) is not None:
             self._fusion.shift(offset)
         elif self._review.is_lost:
             self._halt_until, self._why_lost = now + HALT_S, self._review.doubt
             self._place(fused.pose, self._anywhere)
+
+    def _take_survey(self, sweep: Sweep, belief: Belief) -> None:
+        if not self._has_gyro:  # the wheels alone are too poor a thread from one wall to the next
+            self._follow(None)
+        elif self._survey and not self._survey.has_strayed_from(belief.pose):
+            self._survey.look(self._outlines.at(belief.pose.xy), sweep.spots, belief.pose)
+            # Walls that are each shifted their own way look like a turn to the matcher, but not to the survey.
+            self._fusion.fuse_heading(self._survey.pose.yaw, self._survey.heading_information)
+        else:
+            self._follow(Survey(belief.pose, belief.covariance))
 
     def _report(self, now: float) -> list[Message]:
         belief, odometry = self._fusion.belief, self._fusion.trail.latest
@@ -194,8 +214,9 @@ class Localizer:
             pose, covariance = guess, covariance + np.outer(apart, apart) + unproven
         health, speed_mps, reason = self._judge(covariance, now)
         told = "; ".join(filter(None, (reason, self._fusion.complaint)))
+        shift = self._survey.shift_from(pose) if self._survey and self._is_placed else (0.0, 0.0)
         return [
-            Estimate(belief.stamp, self._level, pose, covariance, belief.odom_pose, health, told),
+            Estimate(belief.stamp, self._level, pose, covariance, belief.odom_pose, health, told, shift),
             SpeedCap(now, "localization", speed_mps, reason),
         ]
 

@@ -37,7 +37,14 @@ class Tile:
         self.normals = along[:, ::-1] * (1, -1) / (norms(along)[:, None] + 1e-12)
         # A face is all the sides of one solid that run the same way: if the solid is misplaced, they err alike.
         self.faces = 2 * solid_of_ring[ring[:-1][joined]] + (np.abs(along[:, 0]) > np.abs(along[:, 1]))
+        self._index, self._owners = level.solids.index, np.full(self.samples.n, -1)
         self._marks: dict[float, tuple[Raster, Array]] = {}
+
+    def owners(self, samples: Array) -> Array:
+        """The number of the level's solid that each sample lies on. Solids that touch share one outline."""
+        if len(new := samples[self._owners[samples] < 0]):
+            self._owners[new] = self._index.nearest(shapely.points(self.samples.data[new]))
+        return self._owners[samples]
 
     def marks(self, cell_m: float) -> tuple[Raster, Array]:
         """What a return earns in each cell: `FULL_MARKS` on an outline, and nothing a few cells from it."""

@@ -18,7 +18,8 @@ class Dock:
 
     def __init__(self, place: Place, marker: Marker, estimate: Estimate) -> None:
         self._id, self._from_marker = marker.id, marker.pose.to(Pose(place.x, place.y, marker.pose.yaw + math.pi))
-        self._marker, self._covariance = estimate.map_from_odom.to(marker.pose), MAP_DOUBT
+        expected = Pose.at(marker.pose.xy - estimate.map_shift, marker.pose.yaw)
+        self._marker, self._covariance = estimate.map_from_odom.to(expected), MAP_DOUBT
         self._robot = estimate.odom_pose
         self.is_seen = False
 

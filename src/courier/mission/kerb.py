@@ -12,7 +12,7 @@ from courier.mission.leave import GRANTED, Leave
 from courier.mission.lookout import CELL_M, Lookout, Sweep
 from courier.motion.history import Trail
 from courier.readings import Message, Odometry, Scan, Visibility
-from courier.robot import Profile
+from courier.robot import Body, Limits, Profile
 from courier.world.model import Level
 from courier.world.passages import Passage
 from courier.world.streets import approaches
@@ -24,6 +24,18 @@ LOOK_BACK_S, STALE_S = 0.3, 0.35
 ELBOW_ROOM_M = 0.75  # between the body and the middle of a person: closer, and the controller would slow down
 LEAD_M, LEADING_MPS = 2.5, 0.5  # someone who crosses just ahead may turn round, and on the road it keeps its speed
 OUT_OF_RANGE_S, HIDDEN_S, NO_GAP_S = 8.0, 30.0, 150.0
+
+
+def course_from(robot: Pose, crossing: Passage, body: Body) -> Pose:
+    """From the robot, or from the nearest spot that is in line with the crossing, straight across."""
+    entrance = min(map(crossing.entrance, (True, False)), key=robot.distance)
+    here, room_m = entrance.to(robot), crossing.width_m / 2 - body.width_m
+    return entrance.compose(Pose(here.x, math.copysign(min(abs(here.y), max(0.0, room_m)), here.y)))
+
+
+def start_lag_s(speed_mps: float, limits: Limits) -> float:
+    """How much longer any distance takes from rest than at this speed."""
+    return SETTING_OFF_S + speed_mps / (2 * limits.acceleration_mps2)
 
 
 class Kerb:
@@ -95,16 +107,13 @@ class Kerb:
 
     @property
     def _course(self) -> Pose:
-        """From the robot, or from the nearest spot that is in line with the crossing, straight across."""
-        entrance = min(map(self._crossing.entrance, (True, False)), key=self._pose.distance)
-        here, room_m = entrance.to(self._pose), self._crossing.width_m / 2 - self._profile.body.width_m
-        return entrance.compose(Pose(here.x, math.copysign(min(abs(here.y), max(0.0, room_m)), here.y)))
+        return course_from(self._pose, self._crossing, self._profile.body)
 
     def _seconds_to(self, ahead_m: Array) -> Array:
         """How long it takes from rest to get so far along the course."""
         limits, course = self._profile.limits, self._course
         turning_s = max(0.0, abs(wrap(course.yaw - self._pose.yaw)) - EASY_TURN_RAD) / limits.turn_rate_rps
-        lost_s = SETTING_OFF_S + turning_s + self._speed_mps / (2 * limits.acceleration_mps2)
+        lost_s = turning_s + start_lag_s(self._speed_mps, limits)
         return lost_s + (course.distance(self._pose) + ahead_m) / self._speed_mps
 
     def _needed(self, lookout: Lookout) -> Array:

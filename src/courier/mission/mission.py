@@ -5,14 +5,13 @@ import math
 from dataclasses import dataclass, field
 
 from courier.errors import InputError
-from courier.geometry import Pose, norms
+from courier.geometry import Pose
 from courier.messages import (
     Compartment,
     Goal,
     GoalRequest,
     Health,
     MissionStatus,
-    People,
     Phase,
     SafetyMode,
     SafetyState,
@@ -56,7 +55,6 @@ class Mission:
         self._stepped_at = self._taken_over_s = 0.0
         self._charge = math.nan
         self._friction: float | None = None
-        self._people: People | None = None
         self._safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", math.inf)
 
     # Requests. Each that can be refused says why.
@@ -122,8 +120,6 @@ class Mission:
         self._travel.observe(message, now)
         self._pace.observe(message, now)
         match message:
-            case People():
-                self._people = message
             case Battery():
                 if self._phase is Phase.CHARGING and message.charge > self._charge:
                     self._since = now
@@ -307,7 +303,7 @@ class Mission:
             return FAILURES[trip.route.failure]
         if self._safety.mode is SafetyMode.PROTECTIVE_STOP:
             return self._safety.reason
-        if estimate and self._people and (norms(self._people.positions - estimate.odom_pose.xy) < 2).any():
+        if self._travel.is_among_people:
             return WAITING_FOR_PEOPLE
         return "looking for a way past an obstacle" if trip.route.legs else "waiting for a route"
 

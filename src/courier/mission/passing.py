@@ -83,7 +83,8 @@ class Passing:
         if legs == ():
             needed |= known.keys() & level.passages.keys()
         elif legs:
-            needed |= known.keys() & {p.name for _, p in level.passages_on(shapely.LineString(legs[0].points))}
+            if known:
+                needed |= known.keys() & {p.name for _, p in level.passages_on(shapely.LineString(legs[0].points))}
             needed |= {leg.name for leg in legs[1:2] if leg.name in known or length(legs[0].points) < ASK_M}
         self._transits = {
             name: known.get(name) or transit_for(level.passages[name], level, self._profile, now)

@@ -5,10 +5,11 @@ import math
 from dataclasses import replace
 
 from courier.geometry import Pose, length, norms
-from courier.messages import Estimate, Goal, Health, Markers, Route
+from courier.messages import Estimate, Goal, Health, Markers, People, Route
 from courier.mission.approach import Approach
 from courier.mission.leave import Leave
 from courier.mission.passing import Passing
+from courier.mission.sight import Sight
 from courier.mission.stops import Stop
 from courier.mission.tenancy import Tenancy
 from courier.mission.trip import Trip
@@ -20,6 +21,8 @@ from courier.tasks import Action
 from courier.world.model import Place, World
 
 SETTLE_S = 0.4
+COMPANY_M = 2.0
+PICKUP_SLACK = 3.0  # times `arrival_m`: a robot that stands about there need not shuffle
 AT_WAITING_SPOT_M = 2.0  # someone else may be standing on it
 ASK_FOR_PLACE_M, QUEUE_M, LEFT_PLACE_M = 9.0, 6.0, 2.5
 
@@ -27,22 +30,31 @@ ASK_FOR_PLACE_M, QUEUE_M, LEFT_PLACE_M = 9.0, 6.0, 2.5
 class Travel:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
         self._settings, self._goal_ids, self._trail = settings, itertools.count(1), Trail()
-        self.tenancy = Tenancy()
+        self._sight, self.tenancy = Sight(world, profile), Tenancy()
         self.passing = Passing(world, profile, self.tenancy)
         self.trip: Trip | None = None
         self.estimate: Estimate | None = None
         self.waiting: Leave | None = None  # what the robot stands and waits for
-        self.moving_at, self.recoveries = -math.inf, 0
+        self.moving_at, self.recoveries, self._slack = -math.inf, 0, 1.0
         self._place: Place | None = None  # of the trip
         self._taken: dict[str, Place] = {}  # the places that it has had its turn at, and has not yet left
-        self._arriving = self._queuing = self._paused = False
+        self._arriving = self._queuing = self._paused = self.is_among_people = False
 
     def set_off(self, stop: Stop, now: float) -> None:
         assert stop.place
         self.halt()
         self._place = place = stop.place
+        self._slack = PICKUP_SLACK if stop.action is Action.PICKUP else 1.0
         target = Pose(place.x, place.y, stop.yaw)
-        self.trip = Trip(next(self._goal_ids), place.level, target, self._settings, now, stop.via)
+        self.trip = Trip(
+            next(self._goal_ids),
+            place.level,
+            target,
+            self._settings,
+            now,
+            stop.via,
+            is_errand=bool(place.name or stop.action is not Action.PARK),
+        )
         if place.marker and stop.action in (Action.DROPOFF, Action.CHARGE):
             self.trip.approach = Approach(place, place.marker)
 
@@ -64,16 +76,21 @@ class Travel:
 
     def observe(self, message: Message, now: float) -> None:
         self.passing.observe(message, now)
+        self._sight.observe(message)
         match message:
             case Odometry():
                 self._trail.add(message)
                 self.moving_at = self.moving_at if message.twist.is_still else now
             case Markers() if self.trip and self.trip.approach:
                 self.trip.approach.see(message, self._trail)
+            case People() if self.estimate:
+                self.is_among_people = bool((norms(message.positions - self.estimate.odom_pose.xy) < COMPANY_M).any())
             case Estimate():
                 self.estimate = message
             case Route() if self.trip and message.goal_id == self.trip.id:
                 self.trip.route = message
+                if not self.passing.is_crossing:  # a change of route could stop it on the road
+                    self.trip.go_round(self._sight.blind_crossings)
 
     @property
     def remaining_m(self) -> float:
@@ -128,7 +145,7 @@ class Travel:
         self._note_arrival(trip, estimate, now)
         if self.has_arrived(now):
             return None
-        attempt, failure = trip.attempt, trip.watch(estimate, now)
+        attempt, failure = trip.attempt, trip.watch(estimate, now, self.is_among_people)
         self.recoveries += trip.attempt > attempt
         return failure
 
@@ -173,4 +190,4 @@ class Travel:
                 self._arriving, self.moving_at = True, now  # settle once more: a last nudge may be on its way
             self._arriving &= docked
         else:  # it stops as soon as it is there, and has arrived if it comes to rest not much further off
-            self._arriving = trip.is_at_target(estimate, slack=2.0 if self._arriving else 1.0)
+            self._arriving = trip.is_at_target(estimate, self._slack + self._arriving)

@@ -19,6 +19,9 @@ WANDERING_S = 120.0  # moving about this long without getting nearer is a stall 
 LOST_S = 45.0
 HELP_S = 300.0  # how long it waits at a crossing for an operator
 HELP_ACROSS = Leave(reason="the robot cannot see enough of the road, and needs help to cross", help=True)
+AIM_M, LEAST_SHIFT_M = 4.0, 0.2  # this near to a place, it allows for walls that are out of place
+REPLAN_S = 2.0  # for this long, a failed route may still be about the goal as it was
+AMONG_PEOPLE = 3  # times as long a halt is no stall: they will move on
 VIA_M = 4.0  # this near to a point on the way, it makes for the next
 
 
@@ -31,20 +34,25 @@ class Trip:
         settings: MissionSettings,
         now: float,
         via: Sequence[tuple[float, float]] = (),
+        is_errand: bool = False,
     ) -> None:
         """`via` has points on the ground floor to pass. They are advice: it drops them at the first trouble."""
         self._via, self._shunned = list(via), dict[str, str]()  # the passages given up on, and why
         self.id, self._level, self._target, self._settings = goal_id, level, target, settings
         self._needs_help_since: dict[str, float] = {}  # by crossing: a blind one that there is no way round
+        self._blind: tuple[str, ...] = ()  # the crossings that it is going round without having tried them
+        self._must_cross = False  # it has found no way round those
+        self._is_errand, self._mapped, self._unaimed_at = is_errand, target, -math.inf
         self.approach: Approach | None = None
         self.route = Route(now, goal_id)
         self.start_afresh(now)
 
     def goal(self, now: float) -> Goal:
         if self._via:
-            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt)
+            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt, careful=self._is_errand)
         docking = (self.approach.looking, self.approach.dock) if self.approach else (False, None)
-        return Goal(now, self.id, self._level, *self._target, self.attempt, *docking, shunned=tuple(self._shunned))
+        shunned = (*self._shunned, *self._blind)
+        return Goal(now, self.id, self._level, *self._target, self.attempt, *docking, (), shunned, self._is_errand)
 
     @property
     def remaining_m(self) -> float:
@@ -52,8 +60,14 @@ class Trip:
 
     def shun(self, passage: str, failure: str) -> None:
         """Look for a way without this passage. If there is none, `failure` ends the trip."""
-        self._shunned[passage], self._via = failure, []
+        self._shunned[passage], self._via, self._must_cross = failure, [], False
         self._forget_route()
+
+    def go_round(self, blind: tuple[str, ...]) -> None:
+        """If the route takes one of these crossings, look for one that takes none."""
+        if not self._must_cross and any(leg.name in blind for leg in self.route.legs):
+            self._blind, self._via = blind, []
+            self._forget_route()
 
     def wait_for_help(self, crossing: str, now: float) -> Leave | None:
         """At a crossing that the robot cannot judge. None while another way is still worth looking for."""
@@ -93,26 +107,50 @@ class Trip:
             facing and estimate.level == self._level and pose.distance(self._target) < slack * self._settings.arrival_m
         )
 
-    def watch(self, estimate: Estimate, now: float) -> str | None:
+    def _aim(self, estimate: Estimate, now: float) -> None:
+        """The place is on the ground, and does not move with the walls that the pose goes by."""
+        if self._target != self._mapped and (self.route.failure or self.attempt > 1):
+            self._target, self._unaimed_at = self._mapped, now
+        if self.route.failure and now - self._unaimed_at < REPLAN_S:
+            self._forget_route()
+        may_aim = self._is_errand and math.isinf(self._unaimed_at)
+        if not may_aim or self.approach or self.remaining_m > AIM_M or not self.route.legs:
+            return
+        aimed = Pose.at(self._mapped.xy - estimate.map_shift, self._mapped.yaw)
+        if self._target.distance(aimed) > LEAST_SHIFT_M:
+            self._target = aimed
+
+    def watch(self, estimate: Estimate, now: float, among_people: bool = False) -> str | None:
         """Note the progress, and start another attempt after a stall. Returns a failure once there is no hope."""
         self._placed_at, pose = now, estimate.pose
         if self._via and (self.route.failure or self.attempt or math.dist(pose[:2], self._via[0]) < VIA_M):
             self._via = [] if self.route.failure or self.attempt else self._via[1:]
             self._forget_route()
+        self._aim(estimate, now)
         if self.route.failure in HOPELESS:
             return self.route.failure
-        if self.route.failure and self._shunned:
-            if (failure := [*self._shunned.values()][-1]) != "blind_crossing":
-                return failure
-            self._needs_help_since[self._shunned.popitem()[0]] = now
-            self._forget_route()
+        if self.route.failure and (self._shunned or self._blind) and (failure := self._settle_for_less(now)):
+            return failure
         if pose.distance(self._anchor) > PROGRESS_M:
             self._anchor, self._moved_at = pose, now
         if self.route.legs and self.remaining_m < self._least_remaining_m - FRESH_START_M:
             self._least_remaining_m, self._gained_at, self.attempt = self.remaining_m, now, 0
-        stalled = now - max(self._moved_at, self._tried_at) > self._settings.stall_s
+        stalled = now - max(self._moved_at, self._tried_at) > self._settings.stall_s * (
+            AMONG_PEOPLE if among_people else 1
+        )
         if stalled or now - max(self._gained_at, self._tried_at) > WANDERING_S:
             if self.attempt >= self._settings.max_recoveries:
                 return self.route.failure or "no_progress"
             self.attempt, self._tried_at = self.attempt + 1, now
+        return None
+
+    def _settle_for_less(self, now: float) -> str | None:
+        """There is no way round. A blind crossing can still be taken with help, but any other passage ends the trip."""
+        failure = next(reversed(self._shunned.values()), None)
+        if failure == "blind_crossing":
+            self._needs_help_since[self._shunned.popitem()[0]] = now
+        elif not self._blind:
+            return failure
+        self._blind, self._must_cross = (), True
+        self._forget_route()
         return None

@@ -91,9 +91,8 @@ class Costmap:
         if len(spots) <= FEW_PEOPLE * len(moments):
             return
         diagonal = self.raster.centres(*[np.arange(self.raster.size)] * 2)
-        along_x, along_y = np.exp(-0.5 * ((diagonal.T[:, None] - spots.T[..., None]) / THRONG_M) ** 2).astype(
-            np.float32
-        )
+        offsets = ((diagonal.T[:, None] - spots.T[..., None]) / THRONG_M).astype(np.float32)
+        along_x, along_y = np.exp(-0.5 * offsets.clip(-6, 6) ** 2)  # further out, subnormal numbers would be slow
         nearby = along_y.T @ along_x / len(moments)  # a bell curve round each spot
         self._ground += THRONG_COST * np.clip(nearby - FEW_PEOPLE, 0, 5)
 

@@ -13,7 +13,7 @@ from courier.planning.smoothing import smoothed, subdivided
 from courier.readings import Message
 from courier.robot import Profile
 from courier.settings import PlanningSettings
-from courier.world.model import Place
+from courier.world.model import Level, Place
 from courier.world.ways import Ride, Ways
 
 REPLAN_S = 0.5
@@ -155,6 +155,8 @@ class Planner:
             near, far = _split(resample(drive.points, 0.5), costmap)
             if (refined := self._refine(pose, near, costmap)) is not None:
                 self._previous = refined
+                if self._planned_for.through and len(bypassed := _bypassed(self._roadmap.level, near, refined)):
+                    router.close(bypassed, now)  # or the leave would lapse, and the next route would lead back there
                 path = np.concatenate((refined, _simplified(np.vstack((near[-1], far))))) if len(far) else refined
                 return [Leg(self._level, path), *later]
             router.close(obstacles, now)
@@ -197,6 +199,13 @@ def _by_grid(pose: Pose, end: Array, costmap: Costmap) -> Array | None:
     first, last = ((int(row), int(column)) for row, column in map(raster.cells, (pose.xy, end)))
     cells = AStar(costmap.costs).path(first, last)
     return None if cells is None else smoothed(np.vstack((pose.xy, raster.centres(*cells[1:-1].T), end)), costmap)
+
+
+def _bypassed(level: Level, near: Array, refined: Array) -> Array:
+    """Points across each passage that the route takes, and that its refinement goes round."""
+    routed, taken = ([p for _, p in level.passages_on(shapely.LineString(line))] for line in (near, refined))
+    left = [p.threshold for p in routed if p not in taken and p.distance_m(refined[-1]) > GOAL_SLACK_M]
+    return shapely.get_coordinates(shapely.segmentize(left, CELL_M))
 
 
 def _simplified(line: Array) -> Array:

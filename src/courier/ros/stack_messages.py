@@ -23,12 +23,13 @@ _XYZ = [PointField(name=axis, offset=4 * i, datatype=PointField.FLOAT32, count=1
 
 def estimate_to_ros(e: m.Estimate) -> ours.Estimate:
     poses = {"pose": f.uncertain_pose(e.pose, e.covariance), "odom_pose": f.pose(e.odom_pose)}
-    return ours.Estimate(header=f.header(e.stamp, f.MAP), level=e.level, health=e.health, reason=e.reason, **poses)
+    trust = {"health": e.health, "reason": e.reason, "map_shift": list(e.map_shift)}
+    return ours.Estimate(header=f.header(e.stamp, f.MAP), level=e.level, **poses, **trust)
 
 
 def estimate_from_ros(e: ours.Estimate) -> m.Estimate:
     poses = f.planar_pose(e.pose.pose), f.planar_covariance(e.pose), f.planar_pose(e.odom_pose)
-    return m.Estimate(f.stamp_of(e), e.level, *poses, m.Health(e.health), e.reason)
+    return m.Estimate(f.stamp_of(e), e.level, *poses, m.Health(e.health), e.reason, tuple(e.map_shift.tolist()))
 
 
 def uncertain_pose_to_ros(e: m.Estimate | m.InitialPose) -> PoseWithCovarianceStamped:
@@ -88,14 +89,14 @@ def people_from_ros(p: ours.People) -> m.People:
 def goal_to_ros(g: m.Goal) -> ours.Goal:
     pose = {"x": float(g.x), "y": float(g.y), "yaw": float(g.yaw)}
     docking = {"looking": g.looking, "dock": [f.pose(g.dock)] if g.dock else []}
-    ways = {"attempt": g.attempt, "through": list(g.through), "shunned": list(g.shunned)}
+    ways = {"attempt": g.attempt, "through": list(g.through), "shunned": list(g.shunned), "careful": g.careful}
     return ours.Goal(header=f.header(g.stamp, f.MAP), id=g.id, level=g.level, **pose, **docking, **ways)
 
 
 def goal_from_ros(g: ours.Goal) -> m.Goal:
     dock = f.planar_pose(g.dock[0]) if g.dock else None
     passages = tuple(g.through), tuple(g.shunned)
-    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt, g.looking, dock, *passages)
+    return m.Goal(f.stamp_of(g), g.id, g.level, g.x, g.y, g.yaw, g.attempt, g.looking, dock, *passages, g.careful)
 
 
 def route_to_ros(route: m.Route) -> ours.Route:

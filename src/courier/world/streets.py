@@ -1,7 +1,8 @@
 """What the map says of traffic: where it may drive, and how fast."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -33,13 +34,18 @@ def streets(level: Level) -> list[Street]:
     return [_street(feature, level) for feature in level.features if feature.kind == "street"]
 
 
+def streets_under(crossing: shapely.LineString, network: Sequence[Street]) -> list[Street]:
+    is_under = shapely.dwithin([s.line for s in network], crossing, [s.width_m / 4 for s in network])
+    return list(compress(network, is_under))
+
+
 def approaches(level: Level, crossing: shapely.LineString, reach_m: float) -> Iterator[Street]:
     """The ways by which traffic can come to a crossing: from each side, and round the corner from another street.
 
     Each is drawn away from the crossing, and begins a little before it.
     """
     near = [street for street in streets(level) if street.line.dwithin(crossing, reach_m)]
-    for street in (street for street in near if street.line.dwithin(crossing, street.width_m / 4)):
+    for street in streets_under(crossing, near):
         for side in _sides(street.line, crossing, LEAD_IN_M, reach_m):
             joining = [other for other in near if other is not street and other.line.dwithin(side, other.width_m / 2)]
             if not any(other.line.dwithin(shapely.get_point(side, -1), other.width_m / 2) for other in joining):
