@@ -1,14 +1,19 @@
 """Small bags in every format. A message is a type and a nested dict; whatever it leaves out is zero."""
 
 import math
+import os
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 EPOCH = 1_700_000_000.0
+PUBLIC = Path(os.environ.get("COURIER_RECORDINGS", "recordings")).resolve()
+on_public_recordings = pytest.mark.skipif(not PUBLIC.is_dir(), reason="needs the recordings in COURIER_RECORDINGS")
 
 
 def _header(stamp, frame):

@@ -17,7 +17,7 @@ SECTIONS = {"planner": "planning", "controller": "control", "policy": "control"}
 def parameters_of(settings: Settings, node: str = "") -> dict[str, Any]:
     """The parameters that one stage's node shows, or all of them."""
     only = {SECTIONS.get(node, node)} if node else None
-    return dict(_flattened(settings.model_dump(exclude={"format", "plugins"}, include=only)))
+    return dict(flattened(settings.model_dump(exclude={"format", "plugins"}, include=only)))
 
 
 def overridden(
@@ -36,9 +36,10 @@ def overridden(
     return settings
 
 
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of nested mappings, by its dotted name."""
     for key, value in values.items():
-        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(f"{prefix}{key}", value)]
+        yield from flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(f"{prefix}{key}", value)]
 
 
 def _assigned(text: str) -> tuple[str, Any]:
@@ -55,7 +56,7 @@ def _in_file(path: Path, nodes: list[str]) -> list[tuple[str, Any]]:
     blocks = [block for pattern, block in _blocks(read_yaml(path)) if any(map(_matcher(pattern).fullmatch, nodes))]
     if not blocks:
         raise InputError(f"{path} has no `ros__parameters` for a node such as {nodes[0]}. Put them under `/**:`.")
-    return [pair for block in blocks for pair in _flattened(block)]
+    return [pair for block in blocks for pair in flattened(block)]
 
 
 def _blocks(content: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:

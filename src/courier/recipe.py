@@ -93,10 +93,13 @@ def make_recipe(
     pedestrians: int | None = None,
     planner: str | None = None,
     mapping: bool = False,
+    *,
     controller: str | None = None,
     weights: Path | None = None,
     weather: str | None = None,
     time: str | None = None,
+    broken: Sequence[str] | None = None,
+    charge: float = 1.0,
     ros: dict[str, object] | None = None,
     params_files: Sequence[Path] | None = None,
     params: Sequence[str] | None = None,
@@ -117,13 +120,10 @@ def make_recipe(
         load_weights(stack.control.weights, robot)  # so that bad ones are refused before anything starts
     _check_plugins(stack)
     path = shipped_or_path(world, "worlds", "world")
-    parts = {
-        "world": str(path.resolve()) if path == Path(world).expanduser() else path.stem,
-        "profile": robot,
-        "mapping": mapping,
-        "settings": stack,
-    }
-    return validate(Recipe, {"seed": seed, "start": start, "end": end, "randomization": ranges, **parts}, "options")
+    world = str(path.resolve()) if path == Path(world).expanduser() else path.stem
+    errand = {"world": world, "seed": seed, "start": start, "end": end, "broken": broken or (), "charge": charge}
+    parts = {"profile": robot, "settings": stack, "randomization": ranges, "mapping": mapping}
+    return validate(Recipe, errand | parts, "options")
 
 
 def _check_plugins(settings: Settings) -> None:

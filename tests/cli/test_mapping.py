@@ -9,7 +9,7 @@ import yaml
 import bagfiles as bf
 from courier.cli.mapping import bench, map_bag
 from courier.errors import InputError, RunError
-from courier.evaluation.mapping import REFERENCE, absolute_errors, read_table, relation_errors
+from courier.evaluation.mapping import absolute_errors, relation_errors
 from courier.geometry import Pose
 from courier.localization.mapping import slam
 from courier.readings import Scan
@@ -49,6 +49,7 @@ def test_the_bench_scores_against_a_reference_in_another_frame(tmp_path):
     bench([tmp_path], out=tmp_path / "out")
     figures = json.loads((tmp_path / "out" / "summary.json").read_text())["recordings"][tmp_path.name]
     assert figures["rmse_m"] < 0.03 and figures["scans_compared"] == len(POSES)
+    assert yaml.safe_load((tmp_path / "out" / "settings.yaml").read_text())["folders"] == [str(tmp_path)]
     assert figures["relations_m"] == pytest.approx(0.5, abs=0.03)
 
 
@@ -68,13 +69,3 @@ def test_the_alignment_is_rigid_and_the_relations_are_in_the_first_scans_frame()
     assert relation_errors(stretched, np.array([(0, 1, 3, 0.4, 0)])) == pytest.approx((0.4, math.degrees(0.1)))
     with pytest.raises(InputError, match="from 0 to 1"):
         relation_errors(stretched, np.array([(0, 2, 3, 0, 0)]))
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("t,lat,lon\n1,2,3", "needs the columns t,x,y,yaw"), ("t,x,y,yaw\n\n1,2,,4", "line 3"), ("", "at least one row")],
-)
-def test_a_bad_reference_is_explained(tmp_path, text, cause):
-    (path := tmp_path / "reference.csv").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        read_table(path, REFERENCE)

@@ -43,7 +43,7 @@ def graph(browser, tmp_path_factory):
     try:
         domain = int(read_until(sim.stdout, "Ready").split()[4].rstrip(","))
         url = read_until(sim.stdout, "Console:").split()[1]
-        (node,) = (child for child in psutil.Process(sim.pid).children() if "console" in child.cmdline())
+        (node,) = (child for child in psutil.Process(sim.pid).children() if child.name() == "console")
         with probing(domain, load_profile()) as probe:
             yield SimpleNamespace(url=url, probe=probe, node=node, logs=home / "run/logs")
     finally:

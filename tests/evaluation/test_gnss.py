@@ -1,10 +1,10 @@
 import json
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+import bagfiles
 from commands import courier
 from courier.errors import InputError
 from courier.evaluation.gnss import read_reference, score
@@ -12,7 +12,6 @@ from courier.recordings.track import ROW
 from courier.world.datum import Datum
 
 DATUM = Datum(latitude=45, longitude=9)
-NCLT = Path(__file__).parents[3] / "shared/data/recordings/nclt_2013-01-10"
 
 
 def reference(times):
@@ -38,17 +37,13 @@ def test_only_poses_that_the_reference_covers_count():
     assert score(rows, DATUM, reference(np.array((50, 51)))) is None
 
 
-@pytest.mark.parametrize("delimiter", [b",", b";", b"\t"])
-def test_a_reference_from_a_spreadsheet_is_read(tmp_path, delimiter):
-    (tmp_path / "r.csv").write_bytes(
-        b"\xef\xbb\xbfLon, lat,t,note\r\n9.5,45,2,\r\n\r\n9,45,1,start\r\n".replace(b",", delimiter)
-    )
+def test_a_reference_is_put_in_order_without_its_gaps(tmp_path):
+    (tmp_path / "r.csv").write_text("lon,lat,t\n9.5,45,2\nnan,nan,3\n9,45,1\n")
     assert read_reference(tmp_path / "r.csv").tolist() == [[1, 45, 9], [2, 45, 9.5]]
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
-    [("t,x,y\n1,2,3", "needs the columns"), ("t,lat,lon\n1,2,3\n2,3", "Line 3"), ("t,lat,lon\n", "two or more rows")],
+    ("text", "cause"), [("t,lat,lon\n1,2,3", "two or more"), ("t,lat,lon\n1,2,3\n2,95,3", "degrees")]
 )
 def test_a_bad_reference_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "r.csv").write_text(text)
@@ -56,9 +51,12 @@ def test_a_bad_reference_is_refused_with_its_cause(tmp_path, text, cause):
         read_reference(tmp_path / "r.csv")
 
 
-@pytest.mark.skipif(not NCLT.is_dir(), reason="needs the NCLT recording")
+@bagfiles.on_public_recordings
 def test_on_a_real_recording_it_beats_a_simple_filter_and_is_honest(tmp_path):
-    assert courier("bench", "localize", NCLT, "--out", tmp_path, home=tmp_path).returncode == 0
+    assert (
+        courier("bench", "localize", bagfiles.PUBLIC / "nclt_2013-01-10", "--out", tmp_path, home=tmp_path).returncode
+        == 0
+    )
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["mean_rmse_m"] < 5.5
     assert 0.85 < summary["coverage_by_sigmas"] < 0.99

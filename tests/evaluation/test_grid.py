@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import pytest
 
@@ -7,7 +8,7 @@ from courier.evaluation import rrt
 from courier.evaluation.barn_worlds import read_barn
 from courier.evaluation.grid import bench_grid
 from courier.evaluation.workers import Workers
-from courier.robot import load_profile
+from courier.files import share
 
 MAP = "type octile\nheight 3\nwidth 4\nmap\n....\n.@T.\n....\n"
 INDEX = "world,start_x,start_y,start_yaw,goal_x,goal_y,optimal_time_s\n7,2,1,1.57,2,5,2.5\n"
@@ -68,7 +69,8 @@ def test_a_broken_barn_folder_names_its_cause(tmp_path, files, cause):
 
 def test_a_barn_world_with_no_way_through_is_a_pictured_failure(tmp_path):
     shut = "x,y,radius\n" + "".join(f"{x / 5},3,0.1\n" for x in range(21))
-    folder, jackal = barn_folder(tmp_path, world=shut), load_profile("jackal")
-    summary = rrt.bench_rrt(folder, tmp_path / "out", None, 0, jackal, Workers(1), 0)
+    folder, mine = barn_folder(tmp_path, world=shut), shutil.copy(share() / "config/robots/jackal.yaml", tmp_path)
+    summary = rrt.bench_rrt(folder, tmp_path / "out", None, 0, mine, Workers(1), 0)
+    assert f"--profile {mine}" in (tmp_path / "out" / "report.html").read_text()
     assert summary["successes"] == 0
     assert (tmp_path / "out" / "episodes" / "7" / "run.png").exists()

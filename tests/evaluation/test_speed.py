@@ -45,7 +45,7 @@ def test_the_peer_solves_the_same_problem(seed):
 
 
 def test_the_benchmark_reports_every_part_and_frees_the_cores(tmp_path, monkeypatch):
-    for name, value in {"SCENES": 1, "STEPS_PER_SCENE": 3, "BLOCKS": 2, "ROUTES": 2, "WARM_UP_S": 0.1}.items():
+    for name, value in {"SCENES": 1, "STEPS_PER_SCENE": 3, "BLOCKS": 2, "ROUTES": 2}.items():
         monkeypatch.setattr(speed, name, value)
     monkeypatch.setattr(speed, "find_spec", lambda name: None)
     world = tmp_path / "yard.yaml"

@@ -8,10 +8,11 @@ from commands import YARD
 from courier.errors import InputError
 from courier.evaluation.barn import Barn, barn_score
 from courier.evaluation.barn_worlds import BarnWorld
-from courier.evaluation.crossings import crossing, read_tracks
 from courier.evaluation.crowd import CrowdSuite
-from courier.evaluation.delivery import judge, time_limit_s
+from courier.evaluation.delivery import judge, run_in_process, time_limit_s
+from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.log import EpisodeLog
+from courier.evaluation.recorded_crowds import crossing, read_tracks
 from courier.geometry import Pose, Twist, norms
 from courier.messages import MissionStatus, Phase
 from courier.recipe import make_recipe
@@ -114,3 +115,14 @@ def test_a_delivery_is_judged_by_the_truth_not_by_the_robots_word(change, failur
     for message in (truth, replace(truth, **{"stamp": 20.0} | change), MissionStatus(20.0, 1, Phase.DONE)):
         log.add(message)
     assert (judge(errand, log)["failure"], judge(errand, log)["delivered"]) == (failure, not failure)
+
+
+def test_a_late_robot_is_stopped_and_judged_late(monkeypatch):
+    monkeypatch.setattr("courier.evaluation.delivery.time_limit_s", lambda errand: 8.0)
+    recipe = make_recipe(YARD, start="post", end="hall", pedestrians=0)
+    errand = make_errand(recipe)
+    with Lockstep(errand.scenario, errand.roadmap, recipe.settings) as run:
+        run_in_process(run, errand)
+    result = judge(errand, run.log)
+    assert next(truth for truth in run.log.truths if truth.stamp > 8).twist.v > 0.5
+    assert (result["failure"], result["stopped"]) == ("timeout", True)

@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +28,6 @@ from courier.recordings.frames import Frames
 from courier.robot import load_profile
 from courier.settings import load_settings
 
-RECORDINGS = Path(__file__).parents[3] / "shared/data/recordings"
 UNKNOWN = Patient(load_profile(), load_settings(), has_profile=False)
 KINDS = {"odom": Odometry, "imu": Imu, "scan": Scan}
 
@@ -127,7 +125,7 @@ def test_the_suggested_samples_fit_half_of_the_controllers_time():
     slow, fast = judge(2000, step_s=0.04, survey_s=0.002), judge(500, step_s=0.0005, survey_s=0.002)
     assert (slow.verdict, slow.fix) == (Verdict.FAULT, "Set control.samples: 500")
     assert fast.verdict is Verdict.OK
-    assert "control.samples: 2000" in fast.text
+    assert "control.samples: 800" in fast.text
 
 
 @pytest.mark.parametrize("count", [1, 4, 40])
@@ -156,7 +154,7 @@ def test_without_a_yes_it_does_not_even_join_the_graph(answer):
         CliRunner().invoke(app, ["doctor", "--move", "--profile", "generic"], input=answer, catch_exceptions=False)
 
 
-@pytest.mark.skipif(not RECORDINGS.exists(), reason="needs the recordings")
+@bagfiles.on_public_recordings
 @pytest.mark.parametrize(
     ("bag", "expected", "words"),
     [
@@ -166,6 +164,6 @@ def test_without_a_yes_it_does_not_even_join_the_graph(answer):
     ],
 )
 def test_real_bags(bag, expected, words):
-    findings = examine(from_bag(RECORDINGS / bag, UNKNOWN))
+    findings = examine(from_bag(bagfiles.PUBLIC / bag, UNKNOWN))
     assert {finding.name for finding in faults(findings)} == expected
     assert any(words in finding.text for finding in findings)

@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,7 +27,6 @@ from courier.sim.randomization import draw_conditions, load_ranges
 from courier.world.datum import Datum
 
 PROFILE, RANGES = load_profile(), load_ranges()
-NEATO = Path(__file__).parents[3] / "shared/data/recordings/neato_drive_square"
 STEPS = [(1, 0, 0), (2.5, 1, 0), (2, 0, 0), (1.5, 0.3, 0), (1, 0, 0), (2, 0, 1), (1.5, 0, 0)]
 
 
@@ -176,8 +174,8 @@ def test_it_takes_the_commands_that_the_base_obeyed_or_asks(tmp_path, topics, ch
             bag.drive(skip_s=5)
 
 
-@pytest.mark.skipif(not NEATO.exists(), reason="needs the recordings")
+@bagfiles.on_public_recordings
 def test_on_a_real_drive_it_predicts_a_withheld_part_better_than_the_nominal_model(tmp_path):
-    row = Identifications(range(0), {"neato": NEATO}).run("neato", tmp_path)
+    row = Identifications(range(0), {"neato": bagfiles.PUBLIC / "neato_drive_square"}).run("neato", tmp_path)
     assert row["success"], row["reason"]
     assert "deceleration_mps2" in json.loads((tmp_path / "result.json").read_text())["not_revealed"]  # at 5 Hz

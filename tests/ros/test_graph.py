@@ -26,8 +26,7 @@ def result_in(folder):
 
 
 def nodes_of(process):
-    children = psutil.Process(process.pid).children()
-    return {child.cmdline()[child.cmdline().index("courier.ros.main") + 1]: child for child in children}
+    return {child.name(): child for child in psutil.Process(process.pid).children()}
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import httpx
 import pytest
 import shapely
 
+from commands import courier
 from consoles import DIRECT, wait
 from courier.fleet.store import Store
 from courier.service import api, inbox
@@ -142,6 +143,12 @@ def test_a_stop_gets_through_when_all_else_is_limited_and_needs_a_reset_and_a_re
         assert robot(fleet, "ada")["paused"] and fleet.get("status").json()["stop"] is None
         fleet.post("resume")
         wait(lambda: not robot(fleet, "ada")["paused"])
+
+
+def test_the_stop_command_reaches_a_fleet_that_has_no_graph(fleet, tmp_path):
+    done = courier("stop", home=tmp_path)
+    assert (done.returncode, "latched on ada, bo" in done.stdout) == (0, True)
+    assert all(puppet.stopped for puppet in fleet.host.robots.values())
 
 
 def test_a_silent_robot_confirms_nothing_and_keeps_its_leases_until_declared_clear(fleet, monkeypatch):

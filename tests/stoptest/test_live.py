@@ -46,7 +46,7 @@ class Rig:
         self._queued: list[Message] = []
         self.path, self.interrupted = [], False
         self.operator = Operator(self, lambda: self.interrupted)
-        self.rows, self.tracks = [], []
+        self.rows, self.tracks = [], {}
 
     def send(self, message):
         self._queued.append(message)

@@ -1,1 +1,1 @@
-"""A real browser at the console of a real graph, for `courier bench console` and the tests."""
+"""Rigs at the console of a real graph: a browser for `courier bench console` and the tests, and `bench soak`."""

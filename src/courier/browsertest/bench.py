@@ -4,7 +4,6 @@ Each time runs from just before Playwright is asked to act until a `cmd_vel` arr
 """
 
 import itertools
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -150,19 +149,11 @@ def _url_when_ready(graph: Graph, probe: Probe, out: Path) -> str:
 @contextmanager
 def _costing(graph: Graph, probe: Probe, costs: dict[str, dict[str, float]], name: str) -> Iterator[None]:
     """What the console's process takes meanwhile, and whether the world keeps up with the wall."""
-    process = Path(f"/proc/{graph.processes['console'].pid}")
-
-    def cpu_s() -> float:
-        return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
-
-    first, first_cpu_s = probe.commands[-1], cpu_s()
+    first, before = probe.commands[-1], graph.usage()["console"]
     yield
-    last = probe.commands[-1]
+    last, after = probe.commands[-1], graph.usage()["console"]
     wall_s = max(last.at - first.at, 1e-3)
-    costs[name] = {
-        "cores": round((cpu_s() - first_cpu_s) / wall_s, 3),
-        "memory_mb": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20,
-    }
+    costs[name] = {"cores": round((after.cpu_s - before.cpu_s) / wall_s, 3), "memory_mb": round(after.memory_mb)}
     if last.stamp:  # a plain Twist has none
         costs[name]["real_time_factor"] = round((last.stamp - first.stamp) / wall_s, 2)
 

@@ -10,9 +10,10 @@ from courier.cli import (
     bench_dispatch,
     bench_finding,
     bench_fleet,
-    bench_fusion,
+    bench_localize,
     bench_parts,
     bench_robots,
+    bench_soak,
     deliver,
     doctor,
     estop,
@@ -25,6 +26,7 @@ from courier.cli import (
     operate,
     orders,
     robot,
+    standin,
     teleop,
     train,
     world,
@@ -37,33 +39,80 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-COMMANDS: tuple[Callable[..., None], ...] = (
-    *(deliver.deliver, deliver.sim, fleet.fleet, mcp.mcp),
-    *(robot.robot, robot.record, bench_robots.standin, doctor.doctor, identify.identify, estop.estop_test),
-    *(operate.send, operate.status, operate.stop, operate.reset, operate.resume, operate.unlock),
-    *(operate.arm, operate.disarm, operate.ground, operate.autonomy, teleop.teleop),
-    *(world.plan, markers.markers, train.train, localize.localize),
-)
+benches = typer.Typer(help="Measure the stack. Give the same --out again to resume a suite.", no_args_is_help=True)
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    # In simulation
+    "deliver": deliver.deliver,
+    "sim": deliver.sim,
+    "fleet": fleet.fleet,
+    "plan": world.plan,
+    "train": train.train,
+    "estop-test": estop.estop_test,
+    # On a base, or its recording
+    "robot": robot.robot,
+    "standin": standin.standin,
+    "record": robot.record,
+    "doctor": doctor.doctor,
+    "identify": identify.identify,
+    "map": mapping.map_bag,
+    "localize": localize.localize,
+    "markers": markers.markers,
+    # To a running graph
+    "send": operate.send,
+    "unlock": operate.unlock,
+    "status": operate.status,
+    "stop": operate.stop,
+    "reset": operate.reset,
+    "resume": operate.resume,
+    "arm": operate.arm,
+    "disarm": operate.disarm,
+    "ground": operate.ground,
+    "autonomy": operate.autonomy,
+    "teleop": teleop.teleop,
+    "mcp": mcp.mcp,
+}
 BENCHES: dict[str, Callable[..., None]] = {
-    **{measure.__name__: measure for measure in (*bench_parts.COMMANDS, *bench_dispatch.COMMANDS)},
-    "fleet": bench_fleet.bench,
-    "mcp": mcp.bench,
-    "localize": bench_fusion.bench,
-    "finding": bench_finding.bench,
+    # Driving
+    "deliveries": bench.deliveries,
+    "docking": bench.docking,
+    "crossings": bench.crossings,
+    "weather": bench.weather,
+    "barn": bench.barn,
+    "crowd": bench.crowd,
+    "teleop": bench.teleop,
+    # One part
+    "grid": bench_parts.grid,
+    "rrt": bench_parts.rrt,
     "map": mapping.bench,
+    "localize": bench_localize.bench,
+    "finding": bench_finding.bench,
     "policy": train.bench,
     "planar": train.bench_planar,
+    "console": bench_parts.console,
+    "speed": bench_parts.speed,
+    "load": bench_parts.load,
+    # Real bases
+    "robots": bench_robots.bench,
     "doctor": doctor.bench,
     "identify": identify.bench,
-    "robots": bench_robots.bench,
+    # The service
+    "fleet": bench_fleet.bench,
+    "dispatch": bench_dispatch.dispatch,
+    "routes": bench_dispatch.routes,
+    "crashes": bench_dispatch.crashes,
+    "backlog": bench_dispatch.backlog,
+    "fidelity": bench_dispatch.fidelity,
+    "mcp": mcp.bench,
+    # Two campaigns
+    "soak": bench_soak.soak,
     "compare": bench_compare.compare,
 }
 
-for command in COMMANDS:
-    app.command()(command)
-app.command("map")(mapping.map_bag)
-for name, measure in BENCHES.items():
-    bench.app.command(name)(measure)
+for group, commands in ((app, COMMANDS), (benches, BENCHES)):
+    for name, command in commands.items():
+        first_sentence = (command.__doc__ or "").partition(". ")[0].rstrip(".")  # which typer would cut short
+        group.command(name, short_help=f"{first_sentence}.")(command)
 app.add_typer(world.app, name="world")
 app.add_typer(orders.app, name="orders")
-app.add_typer(bench.app, name="bench")
+app.add_typer(benches, name="bench")

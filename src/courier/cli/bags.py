@@ -1,7 +1,7 @@
 """What the commands that read a bag share: their options, their progress and their record of settings."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,7 @@ from courier.errors import InputError
 if TYPE_CHECKING:
     from courier.readings import Message
     from courier.recordings.bag import Bag, Choices
+    from courier.robot import Profile
     from courier.settings import Settings
 
 BagPath = Annotated[
@@ -38,7 +39,12 @@ READINGS_PER_UPDATE = 50
 
 
 def choices(
-    profile: str, odom: str | None, imu: str | None, fix: str | None, scan: str | None, imu_mount: str | None
+    profile: str,
+    odom: str | None = None,
+    imu: str | None = None,
+    fix: str | None = None,
+    scan: str | None = None,
+    imu_mount: str | None = None,
 ) -> "Choices":
     from courier.recordings.bag import Choices
     from courier.robot import load_profile
@@ -77,10 +83,21 @@ def with_progress(bag: "Bag", doing: str) -> Iterator["Message"]:
             yield reading
 
 
+def save_bench_settings(out: Path, folders: list[Path], choices: "Choices", settings: "Settings") -> None:
+    """Of a benchmark on several recordings. Each one's own folder has its topics and mounts."""
+    _write_settings(
+        out, {"folders": [str(folder.resolve()) for folder in folders], "seed": 0}, choices.profile, settings
+    )
+
+
 def save_settings(folder: Path, bag: "Bag", settings: "Settings", seed: int, **more: object) -> None:
     """Write everything that the result was made from, with the topics and mounts as they were resolved."""
+    source = {"bag": str(bag.path.resolve()), "topics": {key: topic.name for key, topic in bag.topics.items()}}
+    _write_settings(folder, source | {"seed": seed} | more, bag.profile, settings)
+
+
+def _write_settings(folder: Path, source: Mapping[str, object], profile: "Profile", settings: "Settings") -> None:
     from courier.files import write_yaml
 
-    source = {"bag": str(bag.path.resolve()), "topics": {key: topic.name for key, topic in bag.topics.items()}}
-    resolved = {"profile": bag.profile.model_dump(mode="json"), "settings": settings.model_dump(mode="json")}
-    write_yaml(folder / "settings.yaml", source | {"seed": seed} | more | resolved)
+    resolved = {"profile": profile.model_dump(mode="json"), "settings": settings.model_dump(mode="json")}
+    write_yaml(folder / "settings.yaml", {**source, **resolved})

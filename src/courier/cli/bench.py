@@ -1,20 +1,17 @@
-"""`courier bench`, and those of its suites in which one robot drives."""
+"""The `bench` commands in which one robot drives."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from courier.cli import options as o
-from courier.cli.campaign import as_flags, run, run_quietly
+from courier.cli.campaign import as_flags, replayable, run, run_quietly
 from courier.errors import InputError, suggestion
 from courier.evaluation.workers import Workers
 
-app = typer.Typer(help="Measure the stack. Give the same --out again to resume a suite.", no_args_is_help=True)
 
-
-@app.command()
 def deliveries(
     world: o.World = "campus",
     start: o.From = None,
@@ -37,27 +34,28 @@ def deliveries(
 ) -> None:
     """Seeded deliveries between a world's places, 20 by default."""
     from courier.evaluation.deliveries import Deliveries
-    from courier.recipe import make_recipe
     from courier.sim.errand import make_errand
 
-    choices: Any = {"controller": controller, "weights": weights, "weather": weather, "time": time}
-    recipe = make_recipe(world, seed, start, end, profile, settings, randomize, pedestrians, planner, **choices)
-    recipe = recipe.model_copy(update={"broken": tuple(broken or ())})
-    make_errand(recipe)  # a bad world is refused once, here
-    flags = as_flags(
+    recipe, flags = replayable(
+        seed,
         world=world,
-        randomize=randomize,
+        start=start,
+        end=end,
+        broken=broken,
+        weather=weather,
+        time=time,
         pedestrians=pedestrians,
+        randomize=randomize,
+        controller=controller,
+        weights=weights,
         planner=planner,
         profile=profile,
         settings=settings,
-        **choices,
     )
-    flags += (*as_flags(**{"from": start, "to": end}), *(f"--broken={name}" for name in recipe.broken))
+    make_errand(recipe)  # a bad world is refused once, here
     run(Deliveries(recipe, episodes or 20, flags), Workers(jobs, cluster), o.out_folder(out, "deliveries"))
 
 
-@app.command()
 def docking(
     world: o.World = "campus",
     episodes: o.Episodes = None,
@@ -73,18 +71,17 @@ def docking(
 ) -> None:
     """Seeded approaches to the places that have a marker, 40 by default."""
     from courier.evaluation.docking import Dockings, make_approach
-    from courier.recipe import make_recipe
 
-    recipe = make_recipe(world, seed, None, None, profile, settings, randomize, pedestrians)
+    recipe, flags = replayable(
+        seed, world=world, pedestrians=pedestrians, randomize=randomize, profile=profile, settings=settings
+    )
     make_approach(recipe, seed)  # a bad world is refused once, here
-    flags = as_flags(world=world, randomize=randomize, pedestrians=pedestrians, profile=profile, settings=settings)
     if not camera:
         recipe = recipe.model_copy(update={"profile": recipe.profile.model_copy(update={"camera": None})})
         flags += ("--no-camera",)
     run(Dockings(recipe, episodes or 40, flags), Workers(jobs, cluster), o.out_folder(out, "docking"))
 
 
-@app.command()
 def crossings(
     world: o.World = "campus",
     episodes: o.Episodes = None,
@@ -103,20 +100,26 @@ def crossings(
 ) -> None:
     """Seeded crossings of a world's streets among cars and bicycles, 200 by default."""
     from courier.evaluation.roads import RoadSuite, set_scene
-    from courier.recipe import make_recipe
 
-    choices: Any = {"profile": profile, "settings": settings, "randomize": randomize, "pedestrians": pedestrians}
-    choices |= {"controller": controller, "weather": weather, "time": time}
-    recipe = make_recipe(world, seed, **choices)
+    recipe, flags = replayable(
+        seed,
+        world=world,
+        weather=weather,
+        time=time,
+        pedestrians=pedestrians,
+        randomize=randomize,
+        controller=controller,
+        profile=profile,
+        settings=settings,
+    )
     set_scene(recipe, seed)  # a bad world is refused once, here
-    suite, folder = RoadSuite(recipe, episodes or 200, as_flags(world=world, **choices)), o.out_folder(out, "crossings")
+    suite, folder = RoadSuite(recipe, episodes or 200, flags), o.out_folder(out, "crossings")
     if baseline:
         careless = run_quietly(replace(suite, looks=False), Workers(jobs, cluster), folder / "not-looking")[0]
         suite = replace(suite, baseline={name: careless[name] for name in ("episodes", "hit_by_vehicle", "contacts")})
     run(suite, Workers(jobs, cluster), folder)
 
 
-@app.command()
 def weather(
     weather: Annotated[str, typer.Option(help="clear, rain, fog or snow.")] = "rain",
     time: o.Time = None,
@@ -131,19 +134,18 @@ def weather(
     out: o.Out = None,
 ) -> None:
     """Emergency stops from the speed that the weather allows, against the profile's envelope, 20 by default."""
-    from courier.recipe import make_recipe
     from courier.stoptest.weather import WeatherSuite
 
-    choices: Any = {"weather": weather, "time": time, "randomize": randomize, "profile": profile, "settings": settings}
-    suite = WeatherSuite(make_recipe(seed=seed, **choices), episodes or 20, as_flags(**choices))
-    folder = o.out_folder(out, "weather")
+    recipe, flags = replayable(
+        seed, weather=weather, time=time, randomize=randomize, profile=profile, settings=settings
+    )
+    suite, folder = WeatherSuite(recipe, episodes or 20, flags), o.out_folder(out, "weather")
     if baseline:
         untold = run_quietly(replace(suite, forecast=False), Workers(jobs, cluster), folder / "no-forecast")[0]
         suite = replace(suite, baseline={name: untold[name] for name in ("successes", "longest_stop_m")})
     run(suite, Workers(jobs, cluster), folder)
 
 
-@app.command()
 def barn(
     path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
     episodes: o.Episodes = None,
@@ -162,18 +164,22 @@ def barn(
     """The BARN challenge: through dense clutter with no map."""
     from courier.evaluation.barn import Barn
     from courier.evaluation.barn_worlds import read_barn
-    from courier.recipe import make_recipe
 
-    driver: Any = {"controller": controller, "weights": weights}
     worlds = {str(world.number): world for world in read_barn(path)[:episodes] if only in (None, world.number)}
     if not worlds:
         raise InputError(f"{path} has no world {only}.")
-    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, planner=planner, **driver)
-    flags = as_flags(seed=seed, randomize=randomize, planner=planner, profile=profile, settings=settings, **driver)
-    run(Barn(path, worlds, recipe, flags), Workers(jobs, cluster), o.out_folder(out, "barn"))
+    recipe, flags = replayable(
+        seed,
+        randomize=randomize,
+        controller=controller,
+        weights=weights,
+        planner=planner,
+        profile=profile,
+        settings=settings,
+    )
+    run(Barn(path, worlds, recipe, flags + as_flags(seed=seed)), Workers(jobs, cluster), o.out_folder(out, "barn"))
 
 
-@app.command()
 def crowd(
     path: Annotated[Path | None, typer.Argument(help="A CSV of t, id, x, y. Without it, the circle.")] = None,
     episodes: o.Episodes = None,
@@ -190,11 +196,10 @@ def crowd(
 ) -> None:
     """Crossings through people who do not give way, 100 by default."""
     from courier.evaluation.crowd import BASELINES, CrowdSuite
-    from courier.recipe import make_recipe
 
-    driver: Any = {"controller": controller, "weights": weights}
-    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize, **driver)
-    flags = as_flags(randomize=randomize, profile=profile, settings=settings, **driver)
+    recipe, flags = replayable(
+        seed, randomize=randomize, controller=controller, weights=weights, profile=profile, settings=settings
+    )
     suite = CrowdSuite(path, recipe, episodes or 100, flags, recipe.settings.control.controller)
     suite.scene(seed)  # a bad file is refused once, here
     folder = o.out_folder(out, "crowd")
@@ -206,7 +211,6 @@ def crowd(
     run(replace(suite, baselines=others), Workers(jobs, cluster), folder)
 
 
-@app.command()
 def teleop(
     episodes: o.Episodes = None,
     assistance: Annotated[str | None, typer.Option(help="Only manual, brake or assisted. By default all.")] = None,
@@ -220,11 +224,9 @@ def teleop(
 ) -> None:
     """Simulated operators in doorways, corridors and crowds: 311 seeds by default, each with three kinds of help."""
     from courier.evaluation.teleop import ASSISTANCE, TeleopSuite
-    from courier.recipe import make_recipe
 
     if assistance not in (None, *ASSISTANCE):
         raise InputError(f"There is no assistance '{assistance}'.{suggestion(str(assistance), ASSISTANCE)}")
-    recipe = make_recipe(seed=seed, profile=profile, settings=settings, randomize=randomize)
-    flags = as_flags(randomize=randomize, profile=profile, settings=settings)
+    recipe, flags = replayable(seed, randomize=randomize, profile=profile, settings=settings)
     suite = TeleopSuite(recipe, episodes or 311, flags, (assistance,) if assistance else ASSISTANCE)
     run(suite, Workers(jobs, cluster), o.out_folder(out, "teleop"))

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from courier.cli.terminal import print_table
+
 if TYPE_CHECKING:
     from courier.evaluation.intervals import Interval
 
@@ -33,11 +35,11 @@ def compare(
         for m in measures
     ]
     table += [(f"failed: {cause}", str(a.causes[cause]), str(b.causes[cause]), "", "") for cause in a.causes + b.causes]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    print("", *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table), "", sep="\n")
+    print()
+    print_table(table)
 
     worse = [measure.name for measure in measures if measure.verdict == "worse"]
-    print(f"Regression: {', '.join(worse)}." if worse else "No regression is shown.")
+    print(f"\nRegression: {', '.join(worse)}." if worse else "\nNo regression is shown.")
     raise typer.Exit(1 if worse else 0)
 
 

@@ -1,6 +1,5 @@
 """The benchmarks of the dispatcher, which need no physics."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -131,6 +130,3 @@ def _check(suite: "GraphSuite") -> None:
     travel, parking, _ = suite.survey
     if not parking.near(served_places(travel)[0], []):
         raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
-
-
-COMMANDS: tuple[Callable[..., None], ...] = dispatch, routes, crashes, backlog, fidelity

@@ -43,8 +43,9 @@ def bench(
 ) -> None:
     """Find the robot on a map from seeded moments of a recording, 50 by default, with no starting pose."""
     from courier.evaluation.finding import Outcome, Reference, summarize
-    from courier.evaluation.mapping import REFERENCE, read_table
+    from courier.evaluation.mapping import REFERENCE
     from courier.evaluation.report import write_suite_report
+    from courier.evaluation.tables import read_numbers
     from courier.files import is_file, write_csv, write_json
     from courier.recordings.bag import Bag
     from courier.settings import load_settings
@@ -52,10 +53,10 @@ def bench(
 
     load_world(world)  # a bad one is refused once, here
     stack, beside = load_settings(settings), Path(world).expanduser().parent / "trajectory.csv"
-    mapped = read_table(beside, REFERENCE) if is_file(beside) else None
-    reference = Reference(read_table(folder / "reference.csv", REFERENCE), mapped)
+    mapped = read_numbers(beside, REFERENCE) if is_file(beside) else None
+    reference = Reference(read_numbers(folder / "reference.csv", REFERENCE), mapped)
     starts = {number: reference.episode(number)[0] for number in range(seed, seed + (episodes or 50))}
-    choices = b.choices(profile, None, None, None, None, None)
+    choices = b.choices(profile)
     with Bag(folder, choices, needs=("scan",)) as bag:
         b.save_settings(results := o.out_folder(out, "finding"), bag, stack, seed, world=world)
     batches = {range(first, seed + len(starts))[:BATCH]: results for first in list(starts)[::BATCH]}

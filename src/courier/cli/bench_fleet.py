@@ -1,11 +1,11 @@
 """`courier bench fleet`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from courier.cli import options as o
-from courier.cli.campaign import as_flags, run
+from courier.cli.campaign import as_flags, replayable, run
 from courier.cli.fleet import RobotCount
 from courier.cli.orders import Strategy
 from courier.evaluation.workers import Workers
@@ -32,13 +32,16 @@ def bench(
 ) -> None:
     """A fleet's seeded orders in PyBullet, with a sound link and a lossy one. An episode takes a quarter of an hour."""
     from courier.evaluation.fleets import Fleets
-    from courier.recipe import make_recipe
 
-    choices: Any = {"world": world, "profile": profile, "settings": settings, "randomize": randomize}
-    choices |= {"pedestrians": pedestrians, "controller": controller}
-    flags, losses = (
-        as_flags(**choices, robots=robots, orders=orders, strategy=strategy),
-        dict.fromkeys(loss or (0.0, 0.2)),
+    recipe, flags = replayable(
+        seed,
+        world=world,
+        pedestrians=pedestrians,
+        randomize=randomize,
+        controller=controller,
+        profile=profile,
+        settings=settings,
     )
-    suite = Fleets(make_recipe(seed=seed, **choices), episodes, tuple(losses), robots, orders, strategy, flags)
+    flags += as_flags(robots=robots, orders=orders, strategy=strategy)
+    suite = Fleets(recipe, episodes, tuple(dict.fromkeys(loss or (0.0, 0.2))), robots, orders, strategy, flags)
     run(suite, Workers(jobs, cluster), o.out_folder(out, "fleet-bench"))

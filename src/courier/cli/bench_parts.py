@@ -1,6 +1,5 @@
 """The `bench` commands that time one part: the planners, the stages, the console, opening a world."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -41,11 +40,10 @@ def rrt(
 ) -> None:
     """RRT* on BARN worlds with the map known, and against OMPL if that is installed."""
     from courier.evaluation.rrt import bench_rrt
-    from courier.robot import load_profile
 
     folder = o.out_folder(out, "rrt")
     with Bar("Planning"):
-        summary = bench_rrt(path, folder, episodes, seed, load_profile(profile), Workers(jobs, cluster), peer_episodes)
+        summary = bench_rrt(path, folder, episodes, seed, profile, Workers(jobs, cluster), peer_episodes)
     print_summary(summary, folder)
 
 
@@ -90,14 +88,18 @@ def console(
 
 
 def load(
-    world: o.World = "campus", profile: o.Profile = "courier", cluster: o.Cluster = None, out: o.Out = None
+    world: o.World = "campus",
+    copies: Annotated[
+        list[int] | None, typer.Option(min=1, max=100, help="Lay it side by side so many times. May be repeated.")
+    ] = None,
+    seed: o.Seed = 0,
+    profile: o.Profile = "courier",
+    cluster: o.Cluster = None,
+    out: o.Out = None,
 ) -> None:
-    """The time and memory that it takes to open a world."""
+    """The time and memory that it takes to open a world, and to drive the first 5 s of a delivery in it."""
     from courier.evaluation.loading import measure_loading
     from courier.recipe import make_recipe
 
-    recipe, folder = make_recipe(world, profile=profile), o.out_folder(out, "load")
-    print_summary(Workers(cluster=cluster).once(partial(measure_loading, recipe), folder), folder)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (grid, rrt, speed, console, load)
+    recipe, folder = make_recipe(world, seed, profile=profile), o.out_folder(out, "load")
+    print_summary(Workers(cluster=cluster).once(partial(measure_loading, recipe, copies or [1]), folder), folder)

@@ -1,8 +1,6 @@
-"""`courier standin` and `courier bench robots`."""
+"""`courier bench robots`."""
 
-import select
 import shlex
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -11,52 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from courier.cli import options as o
+from courier.cli.campaign import as_flags
+from courier.cli.standin import BASE_HELP
 from courier.errors import InputError
+from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.standin.first_drive import Pairing
-
-BASE_HELP = "jackal, turtlebot3, turtlebot4, or generic: a ros2_control diff_drive_controller."
-
-
-def standin(
-    name: Annotated[str, typer.Argument(help=BASE_HELP)],
-    world: o.World = "room",
-    start: Annotated[
-        str | None,
-        typer.Option("--from", help="The place, or x,y, where it stands, facing east. By default the first."),
-    ] = None,
-    namespace: Annotated[str, typer.Option(help="The base's ROS namespace.")] = "",
-    twist: Annotated[bool, typer.Option("--twist", help="Take a plain Twist, as bases did before Jazzy.")] = False,
-    domain: o.Domain = None,
-    out: o.Out = None,
-) -> None:
-    """Play a real base on loopback until Ctrl-C, to try `courier robot` and the deployment guide against."""
-    from courier.files import validate
-    from courier.robot import Ros
-    from courier.standin.bases import find_base
-    from courier.standin.process import standing_in
-
-    description = find_base(name).taking_twist() if twist else find_base(name)
-    namespace, folder = validate(Ros, {"namespace": namespace}, "options").namespace, o.out_folder(out, "standin")
-    where = [*["--namespace", namespace] * bool(namespace), "--world", world, *["--from", start or ""] * bool(start)]
-    try:
-        with standing_in(description, folder, world, domain, namespace, start) as base:
-            robot = ["courier", "robot", "--profile", description.name, "--domain", str(base.domain), *where]
-            print(f"A stand-in for {description.name} is ready in ROS domain {base.domain}. In another terminal:")
-            print(f"  {shlex.join(robot)}")
-            if twist:
-                print("Its profile must then say `command_type: Twist` under `ros`.")
-            print(f"Where it really goes is written to {folder / 'truth.csv'}.")
-            keyboard, engaged = [sys.stdin] * sys.stdin.isatty(), False
-            print("Enter presses or releases its own stop button. " * bool(keyboard) + "Ctrl-C ends it.", flush=True)
-            while True:
-                base.check()
-                if select.select(keyboard, [], [], 0.5)[0] and sys.stdin.readline():
-                    base.toggle_stop()
-                    print("Its stop is engaged." if (engaged := not engaged) else "Its stop is released.")
-    except KeyboardInterrupt:
-        pass
 
 
 def bench(
@@ -67,10 +26,9 @@ def bench(
     cluster: o.Cluster = None,
     out: o.Out = None,
 ) -> None:
-    """On wall time, against stand-in bases: does each profile pass `estop-test --live` and reach a goal?"""
+    """Run `estop-test --live` and then a goal with each profile, on wall time against stand-in bases."""
     from courier.evaluation.report import Failure
     from courier.evaluation.suite import tally, write_results
-    from courier.evaluation.workers import Workers
     from courier.files import write_yaml
     from courier.recipe import FILE_NAME
     from courier.robot import load_profile
@@ -94,9 +52,8 @@ def bench(
         rows.append(row := {"episode": name} | workers.once(partial(first_drive, pairing), folder / "episodes" / name))
         print(f"passed in {row['seconds']:.0f} s." if row["success"] else "failed ({failure}). {reason}".format(**row))
         if not row["success"]:
-            again = ["courier", "bench", "robots", "--profile", pairing.profile, "--base", pairing.base.name]
-            again += ["--twist"] * (not pairing.base.drive.inlets[0].stamped)
-            again += ["--namespace", pairing.namespace] * bool(pairing.namespace)
+            flags = as_flags(profile=pairing.profile, base=pairing.base.name, namespace=pairing.namespace or None)
+            again = "courier", "bench", "robots", *flags, *as_flags(twist=not pairing.base.drive.inlets[0].stamped)
             failures.append(Failure(name, row["reason"], shlex.join(again), None, row["failure"]))
     write_results(folder, "Profiles against stand-in bases", rows, tally(rows), failures)
     print(f"{len(rows) - len(failures)} of {len(rows)} passed.\nReport: {folder / 'report.html'}")

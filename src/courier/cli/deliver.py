@@ -12,6 +12,7 @@ import typer
 
 from courier.cli import options as o
 from courier.cli.progress import Bar
+from courier.cli.terminal import counted
 from courier.console.address import SITE_FILE, URL_FILE, parse_address, saved_site
 from courier.errors import InputError, NodeDied, RunError
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from courier.sim.errand import Errand
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
-STOPPING_S = 6.0
 
 
 def deliver(
@@ -92,9 +92,8 @@ def deliver(
         result |= {"delivered": False, "failure": failure, "reason": str(crash)}
     save_delivery(folder, errand, log, result)
     outcome = "Delivered" if result["delivered"] else f"Not delivered: {result['reason'].rstrip('.')}"
-    print(
-        f"{outcome}. {result['distance_m']:.0f} m in {result['sim_seconds']:.0f} s, with {result['contacts']} contacts."
-    )
+    contacts = counted(result["contacts"], "contact")
+    print(f"{outcome}. {result['distance_m']:.0f} m in {result['sim_seconds']:.0f} s, with {contacts}.")
     print(f"Report: {folder / 'report.html'}")
     raise typer.Exit(0 if result["delivered"] else 1)
 
@@ -122,20 +121,18 @@ def _over_ros(
     from courier.evaluation.delivery import is_over
     from courier.messages import Phase, Route
     from courier.readings import Odometry
-    from courier.ros.client import Client, joined
     from courier.ros.graph import Graph
     from courier.sim.truth import Truth
 
     with (
         console_notes(recipe.parent),
-        Graph("deliver", recipe, domain, flags) as graph,
-        joined(graph.domain) as context,
+        Graph("deliver", recipe, domain, flags, fork=True) as graph,
+        graph.client() as client,
         Bar(STARTING) as bar,
     ):
-        client = Client(context, errand.scenario.profile, graph.check)
         client.follow((Odometry, Route, Truth), log.add)
         try:
-            print(f"Console: {_console_url(client, recipe)}", flush=True)
+            print(f"Console: {client.console_url(recipe.parent)}", flush=True)
             client.wait_until_ready()
             code = secrets.token_hex(4)
             client.order(errand.start.name, errand.end.name, code)
@@ -150,11 +147,14 @@ def _over_ros(
             if log.truths and not log.status.finished:
                 with suppress(RunError):  # if the gate is the one that died, the base's watchdog stops it
                     client.stop(timeout_s=1.0)
+            if log.truths and log.status.phase is not Phase.DONE:
                 _watch_it_stop(client, log)
 
 
 def _watch_it_stop(client: "Client", log: "EpisodeLog") -> None:
     """Wait in the world's time, however slow the computer, unless the world itself has stopped."""
+    from courier.evaluation.delivery import STOPPING_S
+
     deadline = log.truths[-1].stamp + STOPPING_S
     while not log.truths[-1].twist.is_still and log.truths[-1].stamp < deadline:
         if not client.spin_until(partial(_is_past, log, log.truths[-1].stamp), STOPPING_S):
@@ -186,13 +186,6 @@ def console_notes(folder: Path, command: str = "deliver") -> Iterator[None]:
             print(f"\nThe site is saved. To use it: courier {command} --world {shlex.quote(str(site))}")
 
 
-def _console_url(client: "Client", recipe: Path) -> str:
-    from courier.ros.client import START_S
-
-    client.wait(recipe.with_name(URL_FILE).exists, "the console", START_S)
-    return recipe.with_name(URL_FILE).read_text()
-
-
 def sim(
     world: o.World = "campus",
     mapping: Annotated[
@@ -220,7 +213,6 @@ def sim(
 ) -> None:
     """Run the simulator and the whole stack until Ctrl-C. Command it from another terminal."""
     from courier.recipe import make_recipe
-    from courier.ros.client import Client, joined
     from courier.ros.graph import Graph
     from courier.sim.errand import make_errand
 
@@ -232,11 +224,10 @@ def sim(
     )
     errand = make_errand(recipe)
     path = recipe.save(o.out_folder(out, "sim"))
-    with suppress(KeyboardInterrupt), console_notes(path.parent), Graph("sim", path, domain, flags) as graph:
-        with joined(graph.domain) as context, Bar(STARTING):
-            client = Client(context, recipe.profile, graph.check)
+    with suppress(KeyboardInterrupt), console_notes(path.parent), Graph("sim", path, domain, flags, fork=True) as graph:
+        with graph.client() as client, Bar(STARTING):
             client.wait_until_ready()
-            url = _console_url(client, path)
+            url = client.console_url(path.parent)
         print(f"Ready in ROS domain {graph.domain}, on loopback. The robot is at {errand.start.name}.")
         print(f"Console: {url}")
         if mapping:

@@ -12,6 +12,8 @@ from typer import Argument, Exit, Option
 from courier.cli import bags as b
 from courier.cli import options as o
 from courier.cli.campaign import run
+from courier.cli.interruption import until_interrupted
+from courier.cli.terminal import confirm_motion
 from courier.errors import InputError, RunError, suggestion
 from courier.evaluation.workers import Workers
 
@@ -85,12 +87,7 @@ def _confirm(patient: "Patient") -> None:
         f"The robot will drive {TRAVEL_M} m at up to {SPEED_MPS} m/s and turn on the spot, without the safety gate.\n"
         f"Clear {room_m(patient):.1f} m all round it, of steps and low things too, and hold its stop button."
     )
-    try:
-        answer = input("Type yes to go on: ")
-    except EOFError:
-        answer = ""
-    if answer.strip().lower() not in ("y", "yes"):
-        raise InputError("--move was not confirmed, so nothing has moved. A script confirms with --yes.")
+    confirm_motion()
 
 
 def _from_graph(
@@ -103,7 +100,6 @@ def _from_graph(
     move: bool,
 ) -> tuple["Evidence", str]:
     """Also why a test drive did not finish."""
-    from courier.cli.interruption import until_interrupted
     from courier.recipe import load_recipe
     from courier.recordings.doctor.evidence import Patient
     from courier.ros.client import joined
@@ -143,9 +139,8 @@ def _tell(findings: list["Finding"], has_profile: bool) -> None:
                 _print_beside("-> ".rjust(len(label) + 3), f"{finding.fix}.")
     counts = Counter(finding.verdict for finding in findings)
     told = f"{counts[Verdict.OK]} passed, {counts[Verdict.UNDECIDED]} undecided, {counts[Verdict.WARNING]} to watch"
-    print(
-        f"\n{'Faults: ' + str(counts[Verdict.FAULT]) if counts[Verdict.FAULT] else 'No faults found'}. Checks: {told}."
-    )
+    faults = f"Faults: {counts[Verdict.FAULT]}" if counts[Verdict.FAULT] else "No faults found"
+    print(f"\n{faults}. Checks: {told}.")
     if not has_profile:
         print("With no --profile, topics were found by their types, and rates judged as for the default robot.")
 

@@ -1,6 +1,5 @@
 """`courier estop-test`."""
 
-import os
 import shlex
 import time
 from collections.abc import Mapping
@@ -11,7 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from courier.cli import options as o
+from courier.cli.campaign import as_flags
 from courier.cli.progress import Bar
+from courier.cli.terminal import counted
 from courier.errors import InputError, RunError
 
 MAX_TRIALS = 100_000
@@ -70,7 +71,7 @@ def estop_test(
     recipe_path = runner.save_recipe(recipe, folder)
     write_yaml(folder / "scenarios.resolved.yaml", sweep.model_dump(mode="json"))
     if in_process:
-        running = runner.rows_in_process(recipe, planned, jobs or len(os.sched_getaffinity(0)))
+        running = runner.rows_in_process(recipe, planned, jobs)
     else:
         running = runner.rows_on_graph(recipe, recipe_path, planned)
 
@@ -87,9 +88,8 @@ def estop_test(
 
     run = {"host": "process" if in_process else "graph", "seed": seed, "wall_seconds": round(time.monotonic() - began)}
     summary = run | results.summarize(rows, len(planned), recipe.profile)
-    replay = ["courier", "estop-test", "--seed", str(seed), "--profile", profile, *["--in-process"] * in_process]
-    given = {"scenarios": scenarios, "settings": settings, "controller": controller, "weights": weights}
-    replay += [f"--{name}={value}" for name, value in given.items() if value]
+    replay = ["courier", "estop-test", *as_flags(seed=seed, profile=profile, in_process=in_process)]
+    replay += as_flags(scenarios=scenarios, settings=settings, controller=controller, weights=weights)
     write_json(folder / "summary.json", summary)
     results.write_junit(folder / "junit.xml", rows, summary)
     write_report(folder / "report.html", summary, rows, recipe.profile, shlex.join(replay))
@@ -102,8 +102,9 @@ def estop_test(
 
 def _in_words(summary: Mapping[str, Any]) -> str:
     lines = [
-        "{trials} simulated trials: {violations} violations, {not_judged} not judged, "
-        "{overran_outside_envelope} overruns outside the envelope, {repeats} attempts repeated.".format(**summary)
+        f"{counted(summary['trials'], 'simulated trial')}: {counted(summary['violations'], 'violation')}, "
+        f"{summary['not_judged']} not judged, {counted(summary['overran_outside_envelope'], 'overrun')} "
+        f"outside the envelope, {counted(summary['repeats'], 'attempt')} repeated."
     ]
     if summary["host"] == "graph":
         for label, key in (("Stop switch to zero command", "switches"), ("On a saturated CPU", "saturated_cpu")):

@@ -1,18 +1,18 @@
 """`courier estop-test --live`."""
 
 import os
-import signal
-import sys
-import threading
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from courier.cli import options as o
+from courier.cli.interruption import until_interrupted
+from courier.cli.terminal import confirm_motion, counted
 from courier.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from courier.robot import Profile
+    from courier.stoptest.outcomes import Row
 
 SPEED_MPS, SLOWEST_MPS, FASTEST_MPS = 0.3, 0.1, 0.5
 MAX_TRIALS = 20  # it keeps its place by odometry, which drifts
@@ -59,12 +59,9 @@ def live_test(
     folder = o.out_folder(out, "estop-test-live")
     recipe.save(folder)
 
-    # Raised inside the middleware, KeyboardInterrupt would come out as some other error, and skip the last stop.
-    interrupted, rows, tracks, ended_because = threading.Event(), [], list[dict[str, Track]](), ""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: interrupted.set())
+    interrupted, rows, tracks, ended_because = until_interrupted(), [], dict[int, dict[str, Track]](), ""
     with joined(domain, recipe.network) as context:
-        operator = Operator(link := GraphLink(context, profile), interrupted.is_set)
+        operator = Operator(link := GraphLink(context, profile), interrupted)
         try:
             with closing(live_rows(operator, profile, count, speed_mps, tracks)) as running_trials:
                 for row in results.saved(running_trials, folder / "trials.csv"):
@@ -83,10 +80,10 @@ def live_test(
     write_report(folder / "report.html", summary, rows, tracks, profile)
     if ended_because:
         print(f"Ended after {len(rows)} of {count} trials. {ended_because}")
-    print("{trials} live trials: {violations} violations, {not_judged} not judged.".format(**summary))
-    if summary["load_per_core"] > 1 and any(
-        row["latency_ms"] > row["latency_limit_ms"] for row in rows if row["latency_ms"]
-    ):
+    made, violations = counted(summary["trials"], "live trial"), counted(summary["violations"], "violation")
+    print(f"{made}: {violations}, {summary['not_judged']} not judged.")
+    was_late = any(row["latency_ms"] > row["latency_limit_ms"] for row in rows if row["latency_ms"])
+    if was_late and summary["load_per_core"] > 1:
         print("This computer is overloaded ({load_per_core} jobs a core), which makes answers late.".format(**summary))
     if operator.has_left_it_latched:
         print("The emergency stop is latched. Release it with `courier reset`.")
@@ -101,18 +98,11 @@ def _confirm(profile: "Profile", count: int, speed_mps: float, yes: bool) -> Non
     print(f"THE ROBOT WILL MOVE: {count} short runs at up to {speed_mps:g} m/s, out and back, turning on the spot.")
     print(f"It needs {LEASH_M} m of clear, level floor ahead and behind, and cannot see steps or cables.")
     print("Keep a hand on its own stop button. Ctrl-C stops it too.", flush=True)
-    if yes:
-        return
-    try:
-        answer = input("Type yes to begin: ")
-    except EOFError:
-        print(file=sys.stderr)
-        raise InputError("Nobody confirmed that the robot may move. Answer the question, or give --yes.") from None
-    if answer.strip().casefold() not in ("y", "yes"):
-        raise RunError("Not confirmed, so the robot was not moved.")
+    if not yes:
+        confirm_motion()
 
 
-def _in_words(row: dict) -> str:
+def _in_words(row: "Row") -> str:
     measured = (
         " From {speed_mps:.2f} m/s it stopped in {odometry_stop_m:.3f} m by odometry and {scan_stop_m:.3f} m by scan,"
         " of {limit_m:.3f} m allowed."

@@ -16,6 +16,7 @@ from courier.cli.deliver import STARTING
 from courier.cli.interruption import until_interrupted
 from courier.cli.orders import Dates, Learned, Start, Strategy
 from courier.cli.progress import Bar
+from courier.cli.terminal import counted
 from courier.console.address import Address, parse_address
 from courier.errors import InputError, RunError, suggestion
 
@@ -208,7 +209,7 @@ def _print_outcome(result: dict[str, Any], rejected: int, folder: Path) -> None:
     others |= {"rejected": rejected} if rejected else {}
     print(
         f"Delivered {result['delivered']} of {result['orders'] + rejected} in {result['sim_seconds']:.0f} s, "
-        f"{result['late']} of them late, with {result['contacts']} contacts."
+        f"{result['late']} of them late, with {counted(result['contacts'], 'contact')}."
         + "".join(f" {status.capitalize()}: {count}." for status, count in others.items())
     )
     if result["reason"]:

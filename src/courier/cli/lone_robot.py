@@ -22,11 +22,11 @@ from courier.errors import InputError, RunError
 from courier.geometry import length
 from courier.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
 from courier.readings import Battery
+from courier.recipe import BY_HAND, ONLY_A_SHADOW, Recipe
 from courier.service.forms import OrderInfo, Parcel, Places, Quote, RobotInfo, Status, Stopped, Trip
 from courier.service.refusal import Refusal
 
 if TYPE_CHECKING:
-    from courier.recipe import Recipe
     from courier.ros.client import Client
     from courier.world.ways import Ways
 
@@ -95,7 +95,6 @@ class LoneRobot:
         return self._sendings[order].look()
 
     def estimate(self, trip: Trip) -> Quote:
-        from courier.recipe import BY_HAND
         from courier.world.model import Place
         from courier.world.places import find_place
 
@@ -166,10 +165,12 @@ class LoneRobot:
     def stop(self) -> Stopped:
         with self._connected() as (client, recipe):
             client.stop()
+        if recipe.profile.ros.shadow:
+            raise RunError(ONLY_A_SHADOW)
         return Stopped(confirmed=[recipe.profile.name], unconfirmed=[])
 
     @contextmanager
-    def _connected(self) -> Iterator[tuple["Client", "Recipe"]]:
+    def _connected(self) -> Iterator[tuple["Client", Recipe]]:
         with connected(self._domain, self._namespace) as (client, recipe):
             try:
                 yield client, recipe
@@ -177,7 +178,7 @@ class LoneRobot:
                 client.destroy_node()
 
 
-def _ways(recipe: "Recipe") -> "Ways":
+def _ways(recipe: Recipe) -> "Ways":
     saved_at = None
     with suppress(OSError):  # a shipped world goes by its name
         saved_at = Path(recipe.world).stat().st_mtime_ns

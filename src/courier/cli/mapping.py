@@ -68,17 +68,19 @@ def bench(
     out: o.Out = None,
 ) -> None:
     """Map recordings, and compare each with its reference."""
-    from courier.evaluation.mapping import REFERENCE, RELATIONS, read_table
+    from courier.evaluation.mapping import REFERENCE, RELATIONS
     from courier.evaluation.report import write_suite_report
+    from courier.evaluation.tables import read_numbers
     from courier.files import is_file, write_json
     from courier.settings import load_settings
 
     names, truths = b.names(folders), {}
     for folder in folders:  # a bad one is refused before any work
-        reference, relations = read_table(folder / "reference.csv", REFERENCE), folder / "relations.csv"
-        truths[folder] = reference, read_table(relations, RELATIONS) if is_file(relations) else None
-    work = partial(_score, truths, b.choices(profile, None, None, None, None, None), load_settings(settings))
-    results = o.out_folder(out, "bench-map")
+        reference, relations = read_numbers(folder / "reference.csv", REFERENCE), folder / "relations.csv"
+        truths[folder] = reference, read_numbers(relations, RELATIONS) if is_file(relations) else None
+    choices, stack = b.choices(profile), load_settings(settings)
+    work, results = partial(_score, truths, choices, stack), o.out_folder(out, "bench-map")
+    b.save_bench_settings(results, folders, choices, stack)
     with Bar("Mapping"):
         scores = Workers(jobs, cluster).all(work, {folder: results / name for folder, name in names.items()})
     summary = {"recordings": {names[folder]: score for folder, score in scores.items()}}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from courier import registry
 from courier.cli import options as o
 from courier.cli.interruption import until_interrupted
 from courier.cli.progress import Bar, describe, describe_driver, describe_safety
@@ -149,6 +150,9 @@ def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Emergency stop, of every robot in a fleet unless one is named. It latches until `courier reset`."""
     from courier.recipe import ONLY_A_SHADOW
 
+    if domain is None and not namespace and registry.held(registry.FLEETS) and not registry.held(registry.GRAPHS):
+        _stop_fleets()
+        return
     if not namespace and (crew := _crew(domain)):
         _stop_each(domain, crew)
         return
@@ -157,6 +161,26 @@ def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     if recipe.profile.ros.shadow:
         raise RunError(ONLY_A_SHADOW)
     print("Emergency stop latched. Release it with `courier reset`.")
+
+
+def _stop_fleets() -> None:
+    """One that runs in a single process has no graph, and is reached by its API."""
+    from courier.service.refusal import Refusal
+    from courier.service.remote import running_fleets
+
+    troubles = []
+    for port, fleet in running_fleets().items():
+        try:
+            stopped = fleet.stop()
+        except (Refusal, RunError) as error:
+            troubles.append(str(error))
+            continue
+        if stopped.confirmed:
+            robots = ", ".join(stopped.confirmed)
+            print(f"Emergency stop latched on {robots}. Release it in the fleet's console, on port {port}.")
+        troubles += [f"The stop was not confirmed by {name}." for name in stopped.unconfirmed]
+    if troubles:
+        raise RunError(" ".join(troubles))
 
 
 def _crew(domain: int | None) -> tuple[str, ...]:

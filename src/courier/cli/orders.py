@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from courier.cli import options as o
+from courier.cli.terminal import print_table
 from courier.errors import InputError
 
 app = typer.Typer(help="Check and plan a file of orders, or read a fleet's store.", no_args_is_help=True)
@@ -55,7 +56,7 @@ def plan(
     if out:
         write_csv(out / "plan.csv", header, rows)
     else:
-        _print_table(header, rows)
+        print_table((header, *rows))
     late = sum(promises[order.id].is_late_for(order) for order in loaded.orders if order.id in promises)
     print(f"{len(promises)} of {len(loaded.orders) + len(loaded.rejected)} orders are planned, {late} of them late.")
     raise typer.Exit(bool(loaded.rejected) or len(promises) < len(loaded.orders))
@@ -69,7 +70,7 @@ def list_orders(run: Run) -> None:
 
     header = ("id", "pickup", "dropoff", "status", "robot", "reason")
     with open_run(run) as store:
-        _print_table(header, [[*map(describe(order).get, header)] for order in store.orders.values()])
+        print_table((header, *([*map(describe(order).get, header)] for order in store.orders.values())))
 
 
 @app.command()
@@ -79,13 +80,3 @@ def code(run: Run, order: Annotated[str, typer.Argument(help="Its id.")]) -> Non
 
     with open_run(run) as store:
         print(store.code(order))
-
-
-def _print_table(header: tuple[str, ...], rows: list[list[object]]) -> None:
-    texts = [
-        [("" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)) for cell in row]
-        for row in (header, *rows)
-    ]
-    widths = [max(len(row[column]) for row in texts if column < len(row)) for column in range(len(header))]
-    for row in texts:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())

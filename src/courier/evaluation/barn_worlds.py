@@ -1,12 +1,12 @@
 """Reading the BARN worlds (Perille, Truong, Xiao and Stone, 2020): an index, and a list of cylinders for each."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from courier.errors import InputError
+from courier.evaluation.tables import read_numbers
 from courier.geometry import Array, Pose
 
 INDEX_COLUMNS = ("world", "start_x", "start_y", "start_yaw", "goal_x", "goal_y", "optimal_time_s")
@@ -25,34 +25,14 @@ def read_barn(folder: Path) -> list[BarnWorld]:
     """The worlds of a folder that holds `index.csv` and `worlds/world_N.csv`, in the order of the index."""
     index = folder / "index.csv"
     worlds: dict[int, BarnWorld] = {}
-    for number, x, y, yaw, goal_x, goal_y, time_s in _read_numbers(index, INDEX_COLUMNS).tolist():
+    for number, x, y, yaw, goal_x, goal_y, time_s in read_numbers(index, INDEX_COLUMNS).tolist():
         if number < 0 or number % 1 or number in worlds:
             raise InputError(f"{index}: each world needs a whole number of its own, which {number:g} is not.")
         if time_s <= 0:
             raise InputError(f"{index}: the optimal_time_s of world {number:g} must be positive.")
         path = folder / "worlds" / f"world_{int(number)}.csv"
-        cylinders = _read_numbers(path, ("x", "y", "radius"))
+        cylinders = read_numbers(path, ("x", "y", "radius"))
         if (cylinders[:, 2] <= 0).any():
             raise InputError(f"{path}: every radius must be positive.")
         worlds[number] = BarnWorld(int(number), Pose(x, y, yaw), np.array((goal_x, goal_y)), time_s, cylinders)
     return list(worlds.values())
-
-
-def _read_numbers(path: Path, columns: tuple[str, ...]) -> Array:
-    try:
-        table = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines(), restval="")
-        rows = [(table.line_num, row) for row in table]
-    except (OSError, ValueError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or 'it is not CSV text'}.") from None
-    if not rows:
-        raise InputError(f"{path} has no rows.")
-    if missing := [column for column in columns if column not in (table.fieldnames or ())]:
-        raise InputError(f"{path} has no column '{missing[0]}'. It needs: {', '.join(columns)}.")
-    return np.array([[_number(row, name, f"{path}, line {line}") for name in columns] for line, row in rows])
-
-
-def _number(row: dict[str, str], column: str, where: str) -> float:
-    try:
-        return float(np.asarray_chkfinite(float(row[column])))
-    except ValueError:
-        raise InputError(f"{where}: {column} must be a finite number, not {row[column][:30]!r}.") from None

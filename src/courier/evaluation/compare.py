@@ -3,7 +3,7 @@
 import csv
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +14,7 @@ from courier.errors import InputError
 from courier.evaluation.intervals import Interval, mean, mean_change, rate, rate_change
 from courier.files import is_file, read_yaml
 from courier.geometry import Array
+from courier.parameters import flattened
 from courier.recipe import FILE_NAME
 
 NUMBERS = ("success", "seconds", "contacts", "at_fault_contacts")
@@ -54,7 +55,7 @@ def read_campaign(folder: Path) -> Campaign:
     columns = {name: np.array([_number(row, name, path) for row in rows]) for name in NUMBERS}
     causes = Counter(row.get("failure") or "unnamed" for row in rows if not float(row["success"]))
     settings = read_yaml(path.parent / FILE_NAME) if is_file(path.parent / FILE_NAME) else {}
-    return Campaign([row["episode"] for row in rows], columns, causes, dict(_flat(settings)))
+    return Campaign([row["episode"] for row in rows], columns, causes, dict(flattened(settings)))
 
 
 def compare(before: Campaign, after: Campaign) -> list[Measure]:
@@ -100,11 +101,3 @@ def _number(row: Mapping[str, str], column: str, path: Path) -> float:
         wanted = "0 or 1" if column == "success" else "a number, 0 or more"
         raise InputError(f"{path}, episode {row['episode']}: {column} must be {wanted}, not '{row[column]}'.")
     return number
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value

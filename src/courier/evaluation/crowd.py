@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from courier.evaluation import crossings
+from courier.evaluation import recorded_crowds as recorded
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.mapless import mapless_scenario
 from courier.evaluation.metrics import HABITS, measure
@@ -51,11 +51,11 @@ class CrowdSuite:
     def scene(self, seed: int) -> tuple[Scenario, Pose]:
         """The scenario, and the goal in it."""
         if self.tracks:
-            replay = partial(Replay, crossings.crossing(crossings.read_tracks(self.tracks), seed))
+            replay = partial(Replay, recorded.crossing(recorded.read_tracks(self.tracks), seed))
             side_m = CORRIDOR_M + self.recipe.profile.body.width_m / 2
-            bounds = (-CORRIDOR_M, -side_m, crossings.CROSSING_M + CORRIDOR_M, side_m)
+            bounds = (-CORRIDOR_M, -side_m, recorded.CROSSING_M + CORRIDOR_M, side_m)
             return mapless_scenario(self.recipe, seed, bounds, Pose(), crowd=replay), Pose(
-                crossings.CROSSING_M, 0.0, math.nan
+                recorded.CROSSING_M, 0.0, math.nan
             )
         radius = Circle.RADIUS_M
         bounds = (-radius - CORRIDOR_M, -radius - CORRIDOR_M, radius + CORRIDOR_M, radius + CORRIDOR_M)
@@ -92,7 +92,7 @@ class CrowdSuite:
         endings = {
             "left_corridor": self.tracks is not None and abs(truth.pose.y) > CORRIDOR_M,
             "": truth.pose.distance(goal) < ARRIVAL_M,
-            "timeout": truth.stamp >= (crossings.TIME_LIMIT_S if self.tracks else CIRCLE_LIMIT_S),
+            "timeout": truth.stamp >= (recorded.TIME_LIMIT_S if self.tracks else CIRCLE_LIMIT_S),
             "emergency_stop": status.paused and truth.twist.is_still,
             "gave_up": status.finished,
         }

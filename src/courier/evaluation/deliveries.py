@@ -53,6 +53,7 @@ class Deliveries:
         squared_error = sum(row["localization_rmse_m"] ** 2 * row["seconds"] for row in rows)
         return {
             **tally(rows),
+            "ended_moving": sum(not row["stopped"] for row in rows),
             "returned": sum(row["returned"] for row in rows),
             "localization_rmse_m": round(math.sqrt(squared_error / sum(row["seconds"] for row in rows)), 4),
             **{f"mean_{column}": mean_of(rows, column) for column in MEANS},

@@ -10,6 +10,7 @@ from courier.files import write_json
 from courier.geometry import norms
 from courier.messages import Phase, SafetyMode
 from courier.mission.mission import Order
+from courier.readings import Estop
 from courier.sim.errand import Errand
 from courier.sim.truth import Truth
 from courier.world.model import Place
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 ARRIVAL_M = 0.5
 GRACE_S, SLOWEST_MPS = 60.0, 0.5
+STOPPING_S = 6.0  # for how long the end of a run waits for the robot to stand
 _ENDS_BY_ITSELF = (Phase.RETURNING, Phase.UNLOADING, Phase.TO_CHARGER)  # these are no part of the timed drive
 
 
@@ -26,9 +28,13 @@ def time_limit_s(errand: Errand) -> float:
     return GRACE_S + errand.length_m / SLOWEST_MPS
 
 
-def is_late(errand: Errand, log: EpisodeLog) -> bool:
+def _deadline(errand: Errand, log: EpisodeLog) -> float:
     """The clock stands still while an operator has the robot. One that must charge first starts from the charger."""
-    return log.truths[-1].stamp - log.charged_at - log.status.taken_over_s > time_limit_s(errand)
+    return log.charged_at + log.status.taken_over_s + time_limit_s(errand)
+
+
+def is_late(errand: Errand, log: EpisodeLog) -> bool:
+    return log.truths[-1].stamp > _deadline(errand, log)
 
 
 def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
@@ -42,7 +48,7 @@ def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
 
 
 def run_in_process(run: "Lockstep", errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
-    """Play the sender and the recipient until the delivery is over."""
+    """Play the sender and the recipient until the delivery is over. After a failure, let the robot come to rest."""
     order = Order(errand.start, errand.end, code="4711")
     run.stack.mission.deliver(order, run.now)
     while not is_over(errand, run.log):
@@ -50,6 +56,13 @@ def run_in_process(run: "Lockstep", errand: Errand, watch: Callable[[EpisodeLog]
         if run.log.status.phase is Phase.AWAITING_CODE:
             run.stack.mission.open(order.code, run.now)
         watch(run.log)
+    if run.log.status.phase is Phase.DONE:
+        return
+    if not run.log.status.finished:  # it is late
+        run.send(Estop(run.now, True))
+    deadline = run.now + STOPPING_S
+    while not run.log.truths[-1].twist.is_still and run.now < deadline:
+        run.tick()
 
 
 def _is_at(place: Place, truth: Truth) -> bool:
@@ -61,12 +74,13 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
     scenario, last = errand.scenario, log.truths[-1]
     miss_m = float(norms(last.pose.xy - errand.end.xy))
     hazard = entered_hazard(log, scenario.profile.body, scenario.world)
+    late = f"it took longer than the {time_limit_s(errand):.0f} s allowed"
     faults = (
         (last.at_fault_contacts > 0, "at_fault_contact", "the robot ran into something"),
         (hazard is not None, "entered_hazard", f"the robot entered ground that is mapped as {hazard}"),
         (bool(log.status.failure), log.status.failure, log.status.reason),
-        (log.status.paused, "emergency_stop", log.status.reason),
-        (is_late(errand, log), "timeout", f"it took longer than the {time_limit_s(errand):.0f} s allowed"),
+        (log.status.paused and log.paused_at <= _deadline(errand, log), "emergency_stop", log.status.reason),
+        (is_late(errand, log), "timeout", f"{late} ({log.hindrance})" if log.hindrance else late),
         (log.status.phase is not Phase.DONE, "interrupted", "the run was interrupted"),
         (last.level != errand.end.level, "wrong_place", "the robot stopped on another floor"),
         (miss_m > ARRIVAL_M, "wrong_place", f"the robot stopped {miss_m:.2f} m from the drop-off"),
@@ -78,6 +92,7 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
         "reason": reason,
         "failure": failure,
         "returned": log.status.returned and _is_at(errand.start, last),
+        "stopped": bool(last.twist.is_still),
         "from": errand.start.name,
         "to": errand.end.name,
         "seed": scenario.seed,

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
-from scipy.stats import t as student
+import numpy as np
 
 from courier.evaluation.graphsim import GraphFleet, muster
 from courier.evaluation.graphsuite import GraphSuite
+from courier.evaluation.intervals import mean
 from courier.evaluation.suite import Row, mean_of
 from courier.evaluation.workload import make_orders, served_places, write_requests
 from courier.fleet.dispatcher import STRATEGIES, Dispatcher
@@ -50,12 +50,11 @@ class Dispatching(GraphSuite):
     def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
         """The gain is paired: both strategies had each episode's orders."""
         gains = [(row["nearest_mean_lateness_s"] or 0) - (row["planner_mean_lateness_s"] or 0) for row in rows]
-        spread = float(student.ppf(0.975, len(gains) - 1)) * stdev(gains) / len(gains) ** 0.5 if gains[1:] else None
         return {
             "episodes": len(rows),
             "strategies": {name: {f: mean_of(rows, f"{name}_{f}") for f in FIGURES} for name in STRATEGIES},
-            "lateness_saved_s": round(fmean(gains), 1),
-            "lateness_saved_s_95ci": spread and [round(fmean(gains) + sign * spread, 1) for sign in (-1, 1)],
+            "lateness_saved_s": round(float(np.mean(gains)), 1),
+            "lateness_saved_s_95ci": [round(end, 1) for end in mean(np.array(gains))[1:]] if gains[1:] else None,
             "planner_better": sum(gain > 0 for gain in gains),
             "planner_worse": sum(gain < 0 for gain in gains),
         }

@@ -1,6 +1,5 @@
 """Scoring estimates against a surveyed track: how far off they are, and whether their covariance admits it."""
 
-import csv
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from courier.errors import InputError
+from courier.evaluation.tables import read_numbers
 from courier.geometry import Array
 from courier.world.datum import Datum
 
@@ -26,24 +26,7 @@ class Score(NamedTuple):
 
 def read_reference(path: Path) -> Array:
     """Rows of time, latitude and longitude, in order of time. A row with a NaN is a gap in the truth."""
-    try:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            delimiter = max(",;\t", key=file.readline().count)
-            file.seek(0)
-            reader = csv.reader(file, delimiter=delimiter)
-            header = [name.strip().lower() for name in next(reader, [])]
-            wanted = [header.index(name) for name in COLUMNS if name in header]
-            rows = np.array([[float(row[at]) for at in wanted] for row in reader if "".join(row).strip()])
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text.") from None
-    except (ValueError, IndexError, csv.Error):
-        raise InputError(f"Line {reader.line_num} of {path} lacks a number for t, lat or lon.") from None
-    if len(wanted) < len(COLUMNS):
-        raise InputError(f"{path} needs the columns t, lat and lon, but has: {', '.join(header)[:80] or 'none'}.")
-    rows = rows.reshape(-1, 3)
-    rows = rows[np.isfinite(rows).all(axis=1)]
+    rows = read_numbers(path, COLUMNS, with_gaps=True)
     if len(rows) < 2 or (np.abs(rows[:, 1:]) > (90, 180)).any():
         raise InputError(f"{path} needs two or more rows with a latitude and a longitude in degrees.")
     return rows[rows[:, 0].argsort()]

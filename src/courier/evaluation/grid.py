@@ -43,7 +43,8 @@ def bench_grid(scenarios: Path, out: Path, episodes: int | None, workers: Worker
     for query in queries:
         if (shape := grids[query.map_name].shape) != query.shape:
             raise InputError(f"{scenarios} is for a map of {query.shape[::-1]}, but {query.map_name} is {shape[::-1]}.")
-    write_yaml(out / FILE_NAME, {"suite": "grid", "scenarios": str(scenarios.resolve()), "episodes": len(queries)})
+    settings = {"suite": "grid", "scenarios": str(scenarios.resolve()), "episodes": len(queries), "seed": 0}
+    write_yaml(out / FILE_NAME, settings)
     batches = {range(first, len(queries))[:BATCH]: out / "episodes" for first in range(0, len(queries), BATCH)}
     done = workers.all(partial(_search, queries, grids), batches).values()
     rows, replay = [row for batch, _ in done for row in batch], f"courier bench grid {shlex.quote(str(scenarios))}"

@@ -28,6 +28,8 @@ class EpisodeLog:
         self.stops = Counter[str]()  # how often the gate stopped a moving robot, by cause
         self.overruled_s = 0.0  # for how long the gate's field cut the command short
         self.charged_at = 0.0  # when it last left a charger
+        self.paused_at = 0.0  # when a stop last paused its job
+        self.hindrance = ""  # what held it up, apart from such a stop
         self._estimates: list[Pose] = []
         self._map_from_odom = told_start
         self._trail = Trail()
@@ -55,6 +57,9 @@ class EpisodeLog:
                     self.events.append(
                         (message.stamp, ": ".join(filter(None, (message.phase.replace("_", " "), message.reason))))
                     )
+                if message.paused and not self.status.paused:
+                    self.paused_at = message.stamp
+                self.hindrance = self.hindrance if message.paused else message.reason
                 self.status = message
                 if message.phase is Phase.CHARGING:
                     self.charged_at = message.stamp

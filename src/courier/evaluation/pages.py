@@ -8,14 +8,16 @@ import jinja2
 
 from courier.evaluation.colours import COLOURS
 
+OURS = "courier.evaluation"
 ACRONYMS = ("gnss", "mpc", "rms", "rmse")
 
 
 @cache
-def template(name: str) -> jinja2.Template:
-    loader = jinja2.PackageLoader("courier.evaluation")
+def template(name: str, package: str = OURS) -> jinja2.Template:
+    """One in `templates/` of that package, which may extend ours."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader(OURS)])
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    pages.filters |= {"readable": _readable, "label": _label}
+    pages.filters |= {"readable": _readable, "label": _label, "figure": _figure}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return pages.get_template(name, globals={"colours": COLOURS})
 
@@ -33,6 +35,10 @@ def _readable(value: Any) -> str:
         case list() | tuple():
             return ", ".join(map(_readable, value)) or "none"
     return str(value)
+
+
+def _figure(value: float | None, decimals: int = 1) -> str:
+    return "–" if value is None else f"{value:.{decimals}f}"
 
 
 def _label(key: object) -> str:

@@ -42,7 +42,7 @@ def write_suite_report(
     pictured = [failure for failure in failures if _file_of(failure, "run.png")]
     page = template("suite.html").render(
         title=title,
-        figures={name: value for name, value in summary.items() if name not in groups and name != "format"},
+        figures={name: _tile(name, value) for name, value in summary.items() if name not in (*groups, "format")},
         groups={name: group for name, group in groups.items() if name not in compared},
         comparisons=[(name, group, _columns(group.values())) for name, group in compared.items()],
         failures=failures,
@@ -57,6 +57,12 @@ def write_suite_report(
         columns=_columns(rows),
     )
     write_text(path, page)
+
+
+def _tile(name: str, value: Any) -> Any:
+    if name.endswith("success_rate") and value is not None:
+        return f"{100 * value:.4g}%"
+    return "{:.0%} to {:.0%}".format(*value) if name == "success_rate_95ci" else value
 
 
 def _columns(rows: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -21,7 +21,7 @@ from courier.geometry import Array, length
 from courier.planning.rrt import RrtStar
 from courier.planning.terrain import Terrain
 from courier.recipe import FILE_NAME
-from courier.robot import Profile
+from courier.robot import Profile, load_profile
 from courier.world.model import Bounds
 from courier.world.picture import ACCENT, INK, fill, save_picture
 
@@ -36,18 +36,18 @@ def bench_rrt(
     out: Path,
     episodes: int | None,
     seed: int,
-    profile: Profile,
+    profile_name: str,
     workers: Workers,
     peer_episodes: int | None = None,
 ) -> dict[str, Any]:
     """Plan in the first `episodes` worlds, or all. OMPL, if installed, plans in the first `peer_episodes` of those."""
-    worlds = read_barn(folder)[:episodes]
+    worlds, profile = read_barn(folder)[:episodes], load_profile(profile_name)
     settings = {"suite": "rrt", "folder": str(folder.resolve()), "episodes": len(worlds), "seed": seed}
     write_yaml(out / FILE_NAME, settings | {"budgets_s": list(BUDGETS_S), "profile": profile.model_dump(mode="json")})
     compared = len(worlds[:peer_episodes]) if importlib.util.find_spec("ompl") else 0
     folders = {index: out / "episodes" / str(world.number) for index, world in enumerate(worlds)}
     rows = list(workers.all(partial(_run, worlds, profile, seed, compared), folders).values())
-    replay = shlex.join(("courier", "bench", "rrt", str(folder), "--seed", str(seed), "--profile", profile.name))
+    replay = shlex.join(("courier", "bench", "rrt", str(folder), "--seed", str(seed), "--profile", profile_name))
     failures = [
         Failure(str(row["episode"]), row["reason"], f"{replay} --episodes {index + 1}", folders[index])
         for index, row in enumerate(rows)
@@ -103,12 +103,12 @@ def _episode(world: BarnWorld, profile: Profile, seed: int) -> tuple[Row, Array 
         None if poses is None or problem else round(length(poses[:, :2]), 4)
         for poses, problem in zip(paths, problems, strict=True)
     )
-    if final and early:
-        reason = (
-            "" if early <= NEARLY * final else f"after {BUDGETS_S[0]} s the path was {early / final - 1:.0%} longer"
-        )
-    else:
+    if not (final and early):
         reason = problems[1] or f"after {BUDGETS_S[0]} s {problems[0]}"
+    elif early > NEARLY * final:
+        reason = f"after {BUDGETS_S[0]} s the path was {early / final - 1:.0%} longer"
+    else:
+        reason = ""
     row = {"episode": world.number, "success": int(final is not None), "seconds": round(seconds, 3), "contacts": 0}
     gap_m = None if path is None else round(least_gap_m(path, world.cylinders, profile), 4)
     measured = {"early_length": early, "length": final, "least_gap_m": gap_m, "iterations": iterations}

@@ -29,7 +29,6 @@ from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.suite import Row, write_results
 from courier.geometry import Pose
 from courier.messages import Goal
-from courier.mission.mission import Order
 from courier.planning.planner import Planner
 from courier.recipe import Recipe
 from courier.sim.errand import make_errand
@@ -42,7 +41,6 @@ T = TypeVar("T")
 SAMPLES, STEPS = 2000, 56
 SCENES, STEPS_PER_SCENE, PEER_STEPS_PER_SCENE, FIELDS_PER_SCENE = 10, 100, 4, 10
 BLOCKS, BLOCK_M, ROUTES = 12, 80.0, 10
-WARM_UP_S = 5.0  # simulated: long enough for the robot to set off, so that every stage has loaded its kernels
 PEER_HINT = "Not installed. To compare, run `pip install --target DIR pytorch-mppi` and set PYTHONPATH=DIR."
 
 
@@ -108,9 +106,7 @@ def one_core() -> Iterator[None]:
 def _time_delivery(recipe: Recipe, watch: Stopwatch) -> tuple[dict[str, Any], Row]:
     errand = make_errand(recipe)
     with Lockstep(errand.scenario, errand.roadmap, recipe.settings) as run:
-        run.stack.mission.deliver(Order(errand.start, errand.end, code="0"), run.now)
-        while run.now < WARM_UP_S:
-            run.tick()
+        run_in_process(run, errand)  # all of it, untimed: some kernels are first needed far into a delivery
     with Lockstep(errand.scenario, errand.roadmap, recipe.settings) as run:
         began = time.perf_counter()
         watch.once("delivery", partial(run_in_process, run, errand))

@@ -60,15 +60,23 @@ class Workers:
             return _on_cluster(self.cluster, work, folders)
         return _locally(self.jobs or len(os.sched_getaffinity(0)), work, folders)
 
-    def all(self, work: Callable[[Key, Path], Result], folders: Mapping[Key, Path]) -> dict[Key, Result]:
-        """As `as_done`, but in the order of the keys, and with no use for some results without the others."""
-        results = {}
+    def in_order(
+        self, work: Callable[[Key, Path], Result], folders: Mapping[Key, Path]
+    ) -> Generator[Result, None, None]:
+        """As `as_done`, but in the order of the keys, and it ends at a crash."""
+        early = dict[Key, Result]()
         with closing(self.as_done(work, folders)) as done:
-            for key, result in done:
-                if isinstance(result, Crash):
-                    raise RunError(f"The work on {key} crashed: {result.reason}.")
-                results[key] = result
-        return {key: results[key] for key in folders}
+            for wanted in folders:
+                while wanted not in early:
+                    key, result = next(done)
+                    if isinstance(result, Crash):
+                        raise RunError(f"The work on {key} crashed: {result.reason}.")
+                    early[key] = result
+                yield early.pop(wanted)
+            next(done, None)  # so that the workers end by themselves
+
+    def all(self, work: Callable[[Key, Path], Result], folders: Mapping[Key, Path]) -> dict[Key, Result]:
+        return dict(zip(folders, self.in_order(work, folders), strict=True))
 
     def once(self, work: Callable[[Path], Result], folder: Path) -> Result:
         """A measurement that cannot be divided: here, or on one worker of the cluster."""

@@ -13,8 +13,6 @@ from courier.fleet.rounds import Carrier, Promise, waves
 from courier.fleet.travel import Travel, spot_of
 from courier.messages import Spot
 from courier.recipe import robot_names
-from courier.robot import load_profile
-from courier.world.model import World
 
 BURDEN = 1.0  # a robot gets this many orders in the time that one takes by itself, with the drive to its pickup
 HUB_SHARE = 0.4  # of the parcels, which come from the first place as from a mail room
@@ -29,9 +27,8 @@ def served_places(travel: Travel) -> list[Spot]:
     return places
 
 
-def make_orders(world: World | Travel, count: int, robots: int, seed: int, burden: float = BURDEN) -> list[Request]:
-    """Ready at random moments. The times scale with the world, for the default robot unless a `Travel` is given."""
-    travel = world if isinstance(world, Travel) else Travel(world, load_profile())
+def make_orders(travel: Travel, count: int, robots: int, seed: int, burden: float = BURDEN) -> list[Request]:
+    """Ready at random moments. The times scale with the world and the robot."""
     places, rng = served_places(travel), np.random.default_rng(seed)
     drive_s = travel.rides(places, places).seconds.sum() / (len(places) * (len(places) - 1))
     requests = []

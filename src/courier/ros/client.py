@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
@@ -16,12 +17,13 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from courier.console.address import URL_FILE
 from courier.errors import RunError
 from courier.messages import AutonomyRequest, Estimate, MissionStatus, SafetyMode, SafetyState, TeleopState
 from courier.readings import Estop, Ground, Message
 from courier.robot import Profile
 from courier.ros.domains import environment
-from courier.ros.node import CourierNode, problems_in
+from courier.ros.node import CourierNode, problems_in, waiting
 from courier.ros.topics import DELIVER, DIAGNOSTICS, OPEN, RELIABLE
 
 ANSWER_S = 15.0
@@ -55,7 +57,7 @@ class Client(CourierNode):
         self._callers: dict[str, Any] = {}
         self.create_timer(LOOK_PERIOD_S, lambda: None)  # wakes it to see what has arrived
         self.follow((SafetyState, MissionStatus, Estimate))
-        self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
+        self._reports = self.inbox(DiagnosticArray, DIAGNOSTICS, RELIABLE)
 
     def destroy_node(self) -> None:
         self._deliveries.destroy()  # or it would keep this process in the graph, until the garbage is collected
@@ -72,12 +74,11 @@ class Client(CourierNode):
             for message in self.collected():
                 self._latest[type(message)] = message
                 self._also(message)
+            for report in waiting(self._reports):
+                self.health |= {node: problem or "ok" for node, problem in problems_in(report).items()}
             return condition()
 
         return super().spin_until(holds, timeout_s)
-
-    def _on_diagnostics(self, report: DiagnosticArray) -> None:
-        self.health |= {node: problem or "ok" for node, problem in problems_in(report).items()}
 
     def forget(self) -> None:
         """All that it has heard, for when the nodes that said it are gone."""
@@ -106,6 +107,11 @@ class Client(CourierNode):
     def wait_until_ready(self) -> None:
         for kind in (Estimate, SafetyState, MissionStatus):
             self.latest(kind, START_S)
+
+    def console_url(self, folder: Path) -> str:
+        """Of the run in `folder`, once its console listens."""
+        self.wait((folder / URL_FILE).exists, "the console", START_S)
+        return (folder / URL_FILE).read_text()
 
     def stop(self, timeout_s: float = ANSWER_S) -> None:
         """Press the emergency stop until the gate says that it has latched, and let go."""

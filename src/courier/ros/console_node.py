@@ -8,7 +8,6 @@ import asyncio
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from action_msgs.srv import CancelGoal
 from campus_courier.action import Deliver
 from campus_courier.srv import OpenCompartment
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import TimeoutException
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import Image as RosImage
 from std_srvs.srv import Trigger
@@ -115,14 +113,7 @@ class ConsoleNode(CourierNode):
 
     def poll(self) -> None:
         for _ in range(MAX_PASSES):
-            handled = 0
-            with suppress(TimeoutException):  # which ends each pass
-                while True:
-                    handler, *_ = self._spinner.wait_for_ready_callbacks(timeout_sec=0)
-                    handler()
-                    handler.result()
-                    handled += 1
-            if not handled:
+            if not self.handle_ready():
                 return
 
     # Asking.

@@ -131,8 +131,7 @@ class Doctor(CourierNode):
         return names
 
     def _open(self, key: str, name: str, ros_type: type, qos: QoSProfile) -> None:
-        ear = self.create_subscription(ros_type, name, lambda _: None, qos, callback_group=self.unwatched)
-        self._ears.append((key, Topic(name, type_name(ros_type)), ear))
+        self._ears.append((key, Topic(name, type_name(ros_type)), self.inbox(ros_type, name, qos)))
 
     def _wait(self, at_most_s: float, until: Callable[[], object] = bool) -> None:
         deadline = time.monotonic() + at_most_s

@@ -1,21 +1,23 @@
 """The one table of which nodes each mode starts, and the processes that run them."""
 
 import os
-import re
 import signal
 import subprocess
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from courier.errors import InputError, NodeDied
 from courier.files import is_file
 from courier.recipe import load_recipe
 from courier.ros.domains import Claim, environment, running_graphs
+from courier.ros.processes import Fork, Process, Usage, spawn, usage
 from courier.schedule import SCHEDULE, running
 from courier.threads import ONE_THREAD
+
+if TYPE_CHECKING:
+    from courier.ros.client import Client
 
 MODES = {
     "sim": ("sim", *SCHEDULE, "console"),
@@ -28,13 +30,6 @@ MODES = {
 EXIT_S = 5.0
 
 
-def commands(mode: str, recipe: Path, flags: Sequence[str] = ()) -> dict[str, list[str]]:
-    """The command line of each node."""
-    stages = running(load_recipe(recipe).settings)
-    names = [name for name in MODES[mode] if name in stages or name not in SCHEDULE]
-    return {name: [sys.executable, "-m", "courier.ros.main", name, "--recipe", str(recipe), *flags] for name in names}
-
-
 def _neighbours(domain: int | None) -> list[Path]:
     return [recipe for (used, _), recipe in running_graphs().items() if used == domain and is_file(recipe)]
 
@@ -42,35 +37,46 @@ def _neighbours(domain: int | None) -> list[Path]:
 class Graph:
     """Use it in a `with` block: no process outlives that. Each node logs to `logs/NAME.log` beside the recipe."""
 
-    def __init__(self, mode: str, recipe: Path, domain: int | None = None, flags: Sequence[str] = ()) -> None:
-        """The recipe's profile gives the namespace. Graphs in different namespaces may share a domain."""
-        run = load_recipe(recipe)
+    def __init__(
+        self, mode: str, recipe: Path, domain: int | None = None, flags: Sequence[str] = (), fork: bool = False
+    ) -> None:
+        """The recipe's profile gives the namespace. Graphs in different namespaces may share a domain.
+
+        With `fork` it starts several times as fast, on the terms that `Fork` states.
+        """
+        run = self._run = load_recipe(recipe)
         if any(load_recipe(path).on_robot != run.on_robot for path in _neighbours(domain)):
             raise InputError(f"A simulation and a real robot cannot share ROS domain {domain}. Give another --domain.")
-        self._claim, self._network = Claim(domain, recipe, run.profile.ros.stack_namespace), run.network
+        self._claim = Claim(domain, recipe, run.profile.ros.stack_namespace)
         self.domain = self._claim.domain
-        self._commands, self._logs = commands(mode, recipe, flags), recipe.parent / "logs"
-        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._names = [name for name in MODES[mode] if name in running(run.settings) or name not in SCHEDULE]
+        self._arguments = "--recipe", str(recipe), *flags, "--ros-args", "--disable-external-lib-logs"
+        self._fork, self._logs = fork, recipe.parent / "logs"
+        self.processes: dict[str, Process] = {}
 
     def __enter__(self) -> Self:
         self._logs.mkdir(exist_ok=True)
-        for name in self._commands:
-            self._log(name).unlink(missing_ok=True)
-            self.start(name)
+        try:
+            for name in self._names:
+                self._log(name).unlink(missing_ok=True)
+                self.start(name)
+        except BaseException:  # such as Ctrl-C
+            self.__exit__()
+            raise
         return self
 
     def start(self, name: str) -> None:
-        variables = os.environ | environment(self.domain, self._network) | ONE_THREAD
+        variables = environment(self.domain, self._run.network) | ONE_THREAD
         with self._log(name).open("ab") as log:
-            # In a session of its own Ctrl-C does not reach it, so the launcher can stop the robot first.
-            self.processes[name] = subprocess.Popen(
-                [*self._commands[name], "--ros-args", "--disable-external-lib-logs"],
-                env=variables,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+            self.processes[name] = (Fork if self._fork else spawn)((name, *self._arguments), variables, log)
+
+    @contextmanager
+    def client(self) -> Iterator["Client"]:
+        """A node in this process, whose every wait ends if one of the graph's dies."""
+        from courier.ros.client import Client, joined  # no sooner: see `Fork`
+
+        with joined(self.domain, self._run.network) as context:
+            yield Client(context, self._run.profile, self.check)
 
     def check(self) -> None:
         """Raise if a node has died. A policy that only proposes is not missed, unless its input was bad."""
@@ -83,11 +89,13 @@ class Graph:
                 how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
                 raise NodeDied(f"The {name} node {how}. See {self._log(name)}.")
 
+    def usage(self) -> dict[str, Usage]:
+        """Of this process and the living nodes."""
+        living = {name: process.pid for name, process in self.processes.items() if process.poll() is None}
+        return {name: usage(pid) for name, pid in {"launcher": os.getpid(), **living}.items()}
+
     def peak_memory_mb(self) -> int:
-        """The peaks of this process and the living nodes, added up. Shared libraries count in each."""
-        living = [process.pid for process in self.processes.values() if process.poll() is None]
-        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in (os.getpid(), *living))
-        return sum(int(kb) for status in statuses for kb in re.findall(r"VmHWM:\s*(\d+)", status)) // 1024
+        return round(sum(used.peak_memory_mb for used in self.usage().values()))
 
     def restart(self, names: Sequence[str]) -> None:
         """Start these nodes afresh, from the recipe as it now stands."""
@@ -105,7 +113,7 @@ class Graph:
         return self._logs / f"{name}.log"
 
 
-def _end(processes: Sequence["subprocess.Popen[bytes]"]) -> None:
+def _end(processes: Sequence[Process]) -> None:
     try:
         for process in reversed(processes):
             process.terminate()

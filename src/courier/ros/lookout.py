@@ -29,14 +29,11 @@ class Lookout(Client):
         self._firsts: dict[type[Message] | None, Any] = {}
         self._links: dict[str, Any] = {}
         self._ears = {
-            kind: self._ear(self.topics[kind][0].ros_type, self.topics[kind][0].name, NEWEST)
+            kind: self.inbox(self.topics[kind][0].ros_type, self.topics[kind][0].name, NEWEST)
             for kind in (*self._needed, *[Fix] * bool(profile.gnss))
         }
         names = {profile.ros.absolute(name) for name in (profile.ros.topics.tf_static, STATIC_TF)}
-        self._mounts = [self._ear(TFMessage, name, ALL_LATCHED) for name in names]
-
-    def _ear(self, ros_type: type, name: str, qos: Any) -> Any:
-        return self.create_subscription(ros_type, name, lambda _: None, qos, callback_group=self.unwatched)
+        self._mounts = [self.inbox(TFMessage, name, ALL_LATCHED) for name in names]
 
     @property
     def unheard(self) -> list[type[Message]]:

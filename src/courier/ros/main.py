@@ -4,13 +4,13 @@ Imports are inside the functions, so that a process loads only what its own node
 """
 
 import argparse
-import ctypes
 import faulthandler
 import gc
 import logging
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import rclpy
@@ -21,17 +21,19 @@ from courier.parameters import overridden, parameters_of
 from courier.recipe import Recipe, load_recipe
 from courier.rehearsal import EMPTY_WORLD, rehearse
 from courier.ros.node import CourierNode
+from courier.ros.processes import serve_the_launcher
 from courier.ros.stage_node import StageNode
 from courier.schedule import SCHEDULE
 from courier.stages import build_stage
 
-PR_SET_PDEATHSIG = 1
+# In simulated time these live by their subscriptions. The mission's actions and teleop's naps need the executor.
+PACED = {"sim", "recorder", *SCHEDULE} - {"mission", "teleop"}
 
 
-def build_node(options: argparse.Namespace) -> CourierNode:
-    recipe, name, wall_time = load_recipe(options.recipe), options.name, options.wall_time
+def build_node(options: argparse.Namespace, recipe: Recipe, wall_time: bool) -> CourierNode:
+    name = options.name
     settings = overridden(recipe.settings, [recipe.profile.ros.node(name)], options.params_file, options.param)
-    recipe, wall_time = recipe.model_copy(update={"settings": settings}), wall_time or recipe.on_robot
+    recipe = recipe.model_copy(update={"settings": settings})
     match name:
         case "sim":
             from courier.ros.sim_node import SimNode
@@ -96,7 +98,7 @@ def build_stage_node(name: str, recipe: Recipe, wall_time: bool) -> StageNode:
             return StageNode(name, stage, profile, wall_time)
 
 
-def main() -> int:
+def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description="Run one node of Campus Courier.")
     parser.add_argument("name", choices=("sim", "recorder", "console", *SCHEDULE))
     parser.add_argument("--recipe", type=Path, required=True)
@@ -106,17 +108,21 @@ def main() -> int:
     parser.add_argument("--wall-time", action="store_true")
     parser.add_argument("-p", "--param", action="append", default=[])
     parser.add_argument("--params-file", action="append", default=[], type=Path)
-    options, ros_arguments = parser.parse_known_args()
+    options, ros_arguments = parser.parse_known_args(arguments)
     faulthandler.enable()  # so that a crash in compiled code leaves a trace in the log
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)  # a node must not outlive whatever launched it
+    serve_the_launcher(options.name)
     logging.getLogger("courier").setLevel(logging.ERROR)  # the launcher has already warned about the world
 
     rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node, stopping = build_node(options), threading.Event()
+        recipe = load_recipe(options.recipe)
+        wall_time = options.wall_time or recipe.on_robot
+        node, stopping = build_node(options, recipe, wall_time), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         gc.freeze()  # or a full collection would walk all of numba and SciPy, and stall the node
+        if options.name in PACED and not wall_time:
+            node.take_shortcut()
         node.run(stopping.is_set)
     except InputError as error:
         print(error, file=sys.stderr)
@@ -127,4 +133,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -2,26 +2,29 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
 from rclpy.parameter_service import ParameterService
+from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
 from courier.errors import InputError
 from courier.readings import Message
 from courier.robot import Profile
 from courier.ros import fields
+from courier.ros.shortcut import Shortcut
 from courier.ros.topics import DIAGNOSTICS, LATCHED, RELIABLE, Topic, topics, type_name
 
 HARDWARE_ID = "campus_courier"
 PARAMETER_PERIOD_S = 0.5
+LONGEST_WAIT_S = 0.1
 
 
 class Only(MutuallyExclusiveCallbackGroup):
@@ -62,10 +65,12 @@ class CourierNode(Node):
         self.topics = topics(profile)
         self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {}
         self.speak(gives)
-        self.unwatched = Only(lambda: False)
+        self._unwatched = Only(lambda: False)
         self._inboxes: list[tuple[Topic, Subscription]] = []
         self._spinner = SingleThreadedExecutor(context=self.context)
         self._spinner.add_node(self)
+        self._shortcut: Shortcut | None = None
+        self._polled_at = 0.0
         self.context.on_shutdown(self._end_spinning)
 
     def _end_spinning(self) -> None:
@@ -109,14 +114,14 @@ class CourierNode(Node):
             subscription = self.create_subscription(topic.ros_type, topic.name, on_message, qos)
             self._inboxes += [(topic, subscription)] * or_collect
 
+    def inbox(self, ros_type: type, name: str, qos: QoSProfile, raw: bool = False) -> Subscription:
+        """A subscription that never wakes the node. Read it with `waiting` or `arrivals`."""
+        return self.create_subscription(ros_type, name, lambda _: None, qos, callback_group=self._unwatched, raw=raw)
+
     def collect(self, kind: type[Message]) -> None:
         """Let this kind of message wait for `collected`, rather than wake the node."""
         topic = self.topics[kind][0]
-        for qos in topic.heard_with:
-            inbox = self.create_subscription(
-                topic.ros_type, topic.name, lambda _: None, qos, callback_group=self.unwatched
-            )
-            self._inboxes.append((topic, inbox))
+        self._inboxes += [(topic, self.inbox(topic.ros_type, topic.name, qos)) for qos in topic.heard_with]
 
     def stop_collecting(self, kind: type[Message]) -> None:
         for topic, inbox in list(self._inboxes):
@@ -166,8 +171,8 @@ class CourierNode(Node):
         ParameterService(self)
         services = [service for service in self.services if service not in before]
         for service in services:  # or the executor would poll all six at every message
-            service.callback_group = self.unwatched
-            self.unwatched.add_entity(service)
+            service.callback_group = self._unwatched
+            self._unwatched.add_entity(service)
 
         def answer() -> None:
             for service in services:
@@ -181,13 +186,33 @@ class CourierNode(Node):
         for node in others:
             self._spinner.add_node(node)
 
+    def take_shortcut(self) -> None:
+        """From now on messages bypass the executor, and timers and services may wait for `LONGEST_WAIT_S`."""
+        self._shortcut = Shortcut(self._spinner.get_nodes())
+
+    def handle_ready(self) -> bool:
+        """One pass of the executor, without waiting. Returns whether it found anything to do."""
+        found, self._polled_at = False, time.monotonic()
+        with suppress(TimeoutException):  # which ends the pass
+            while True:
+                handler, *_ = self._spinner.wait_for_ready_callbacks(timeout_sec=0)
+                handler()
+                handler.result()
+                found = True
+        return found
+
     def spin_until(self, condition: Callable[[], object], timeout_s: float = float("inf")) -> bool:
         """Handle messages until `condition` holds, and return whether it did in time."""
         deadline = time.monotonic() + timeout_s
         while not condition():
             if (left_s := deadline - time.monotonic()) <= 0:
                 return False
-            self._spinner.spin_once(min(left_s, 0.1))
+            if not self._shortcut:
+                self._spinner.spin_once(min(left_s, LONGEST_WAIT_S))
+            elif (until_poll_s := self._polled_at + LONGEST_WAIT_S - time.monotonic()) > 0:
+                self._shortcut.hear(min(left_s, until_poll_s))
+            else:
+                self.handle_ready()
         return True
 
     def run(self, stopping: Callable[[], bool]) -> None:

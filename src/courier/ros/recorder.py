@@ -53,10 +53,8 @@ class Listener(CourierNode, ABC):
             (ros.absolute(ros.topics.tf), TFMessage, PATIENT),
             (ros.absolute(ros.topics.tf_static), TFMessage, ALL_LATCHED),
         ]
-        self._channels = [
-            self.create_subscription(ros_type, name, lambda _: None, qos, callback_group=self.unwatched, raw=True)
-            for name, (ros_type, qos) in {self.resolve_topic_name(name): rest for name, *rest in wanted}.items()
-        ]
+        once_each = {self.resolve_topic_name(name): (ros_type, qos) for name, ros_type, qos in wanted}
+        self._channels = [self.inbox(ros_type, name, qos, raw=True) for name, (ros_type, qos) in once_each.items()]
         if wall_time:
             self.create_timer(LOOK_PERIOD_S, self.look)
         else:

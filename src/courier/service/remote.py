@@ -1,4 +1,4 @@
-"""A running fleet as the agents' tools reach it: through its HTTP API, and only these calls of it."""
+"""A running fleet as the agents' tools and `courier stop` reach it: through these calls of its HTTP API."""
 
 import json
 import os
@@ -54,16 +54,20 @@ class RemoteFleet:
         if "error" not in answer:
             return answer
         if answer["error"]["code"] == "unauthorized":
-            raise Refusal("unauthorized", f"The fleet has a token. Start `courier mcp` with it in {TOKEN_VARIABLE}.")
+            raise Refusal("unauthorized", f"The fleet has a token. Run this command with it in {TOKEN_VARIABLE}.")
         raise Refusal(**answer["error"])
+
+
+def running_fleets() -> dict[int, RemoteFleet]:
+    """By port."""
+    return {int(port): RemoteFleet(host, int(port)) for port, host in registry.held(registry.FLEETS).items()}
 
 
 def find_fleet(port: int | None) -> RemoteFleet | None:
     """The one fleet that is running, if any, or the one on `port`."""
-    running = {int(name): host for name, host in registry.held(registry.FLEETS).items()}
+    running = running_fleets()
     if port is None and len(running) > 1:
         raise InputError(f"Fleets are running on ports {sorted(running)}. Start `courier mcp` with one as --port.")
     if port is not None and port not in running:
         raise RunError(f"No fleet is running on port {port}.")
-    port = port or next(iter(running), None)
-    return RemoteFleet(running[port], port) if port else None
+    return running[port] if port else next(iter(running.values()), None)

@@ -12,22 +12,25 @@ import numpy as np
 
 from courier.files import share
 from courier.geometry import Array, Pose, Twist, quaternion_yaw
+from courier.messages import STILL
 from courier.motion.dynamics import ramp
-from courier.robot import Profile
+from courier.robot import Profile, Vector
 from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, STOREY_M, WHEELS, Physics
 from courier.sim.randomization import Conditions
 
 LEFT_WHEEL, RIGHT_WHEEL, CASTERS, PAYLOAD = range(4)  # links, in the order of config/robot.urdf
 DRIVE = (LEFT_WHEEL, RIGHT_WHEEL)
 
+Pair = tuple[float, float]  # for the left wheel and the right
+
 
 class BodyState(NamedTuple):
     """Where `base_link` is and how it moves, in the world frame."""
 
-    position: Array
-    rotation: Array
-    velocity: Array
-    spin: Array
+    position: Vector
+    axes: tuple[Vector, Vector, Vector]  # ahead, left and up
+    velocity: Vector
+    spin: Vector
     pose: Pose
 
     @property
@@ -36,10 +39,18 @@ class BodyState(NamedTuple):
 
     @property
     def twist(self) -> Twist:
-        return Twist(float(self.velocity @ self.rotation[:, 0]), float(self.spin[2]))
+        return Twist(self.to_body(self.velocity)[0], self.spin[2])
+
+    def to_body(self, vector: Vector) -> Vector:
+        return _times(self.axes, vector)
 
     def velocity_at(self, point: Array) -> Array:
         return self.velocity + np.cross(self.spin, point - self.position)
+
+
+def _times(matrix: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
+    ((a, b, c), (d, e, f), (g, h, i)), (x, y, z) = matrix, vector
+    return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
 
 @cache
@@ -62,7 +73,7 @@ class Base:
         self.powered = True
         self.id, self._meets = self._spawn(conditions, start, veer), GROUND | FIXED | CHASSIS
         self._enrol()
-        self.centre_of_mass = np.array(physics.getDynamicsInfo(self.id, -1)[3])  # PyBullet's frame for the body
+        self.centre_of_mass: Vector = physics.getDynamicsInfo(self.id, -1)[3]  # PyBullet's frame for the body
 
     def _spawn(self, conditions: Conditions, start: Pose, veer: float) -> int:
         physics, body = self._physics, self._profile.body
@@ -114,7 +125,7 @@ class Base:
         while self._in_transit and self._in_transit[0][0] + self._delay_s <= now + 1e-9:
             self._heard_at, self._command = now, self._in_transit.popleft()[1]
         obeying = self.powered and now - self._heard_at <= self._profile.envelope.watchdog_s
-        target = self._command if obeying else Twist()
+        target = self._command if obeying else STILL
         if target == self._setpoint == self._reached and self._heard_at > -math.inf:
             return
         limits, body = self._profile.limits, self._profile.body
@@ -132,17 +143,17 @@ class Base:
             self.id, DRIVE, self._physics.VELOCITY_CONTROL, targetVelocities=speeds, forces=self._torques_nm
         )
 
-    def wheels(self) -> Array:
-        """Rows of angle (rad), speed (rad/s) and motor torque (N m); columns are left and right."""
-        return np.array([(s[0], s[1], s[3]) for s in self._physics.getJointStates(self.id, DRIVE)]).T
+    def wheels(self) -> tuple[Pair, Pair, Pair]:
+        """Their angles (rad), speeds (rad/s) and motor torques (N m)."""
+        left, right = self._physics.getJointStates(self.id, DRIVE)
+        return (left[0], right[0]), (left[1], right[1]), (left[3], right[3])
 
     def state(self) -> BodyState:
-        centre, orientation = self._physics.getBasePositionAndOrientation(self.id)
-        rotation = np.reshape(self._physics.getMatrixFromQuaternion(orientation), (3, 3))
-        linear, angular = self._physics.getBaseVelocity(self.id)
-        arm = rotation @ self.centre_of_mass
-        position = centre - arm
-        (wx, wy, wz), (x, y, z) = angular, arm.tolist()
-        velocity = np.subtract(linear, (wy * z - wz * y, wz * x - wx * z, wx * y - wy * x))
-        pose = Pose(float(position[0]), float(position[1]), quaternion_yaw(*orientation))
-        return BodyState(position, rotation, velocity, np.array(angular), pose)
+        """In plain floats, since NumPy is slow on so few."""
+        (x, y, z), orientation = self._physics.getBasePositionAndOrientation(self.id)
+        (vx, vy, vz), (wx, wy, wz) = self._physics.getBaseVelocity(self.id)
+        matrix = self._physics.getMatrixFromQuaternion(orientation)
+        dx, dy, dz = _times((matrix[:3], matrix[3:6], matrix[6:]), self.centre_of_mass)
+        velocity = vx - wy * dz + wz * dy, vy - wz * dx + wx * dz, vz - wx * dy + wy * dx
+        axes, pose = (matrix[::3], matrix[1::3], matrix[2::3]), Pose(x - dx, y - dy, quaternion_yaw(*orientation))
+        return BodyState((pose.x, pose.y, z - dz), axes, velocity, (wx, wy, wz), pose)

@@ -2,8 +2,8 @@
 
 from courier import readings, robot
 from courier.energy import CHARGE_PER_S
-from courier.geometry import Array
 from courier.schedule import TICK_S
+from courier.sim.base import Pair
 from courier.sim.physics import GRAVITY
 
 IDLE_W, EFFICIENCY, ROLLING_RESISTANCE = 30.0, 0.7, 0.02
@@ -17,10 +17,10 @@ class Battery:
         self._power_w = IDLE_W
         self.charge, self.used_wh = charge, 0.0
 
-    def run(self, speeds: Array, torques: Array, on_charger: bool = False, elapsed_s: float = TICK_S) -> None:
+    def run(self, speeds: Pair, torques: Pair, on_charger: bool = False, elapsed_s: float = TICK_S) -> None:
         """A while, with the wheels' speeds and torques."""
         work_w = sum(max(0.0, s * t + abs(s) * self._rolling_nm) for s, t in zip(speeds, torques, strict=True))
-        self._power_w = IDLE_W + float(work_w) / EFFICIENCY
+        self._power_w = IDLE_W + work_w / EFFICIENCY
         drawn_wh = self._power_w * elapsed_s / 3600
         self.used_wh += drawn_wh
         change = CHARGE_PER_S * elapsed_s if on_charger else -drawn_wh / self._capacity_wh

@@ -9,7 +9,7 @@ from courier.geometry import Pose
 from courier.messages import PassageRequest, PassageState
 from courier.schedule import TICK_S
 from courier.sim.base import Base
-from courier.sim.physics import FIXED, RAYS, STOREY_M, Physics
+from courier.sim.physics import FIXED, STOREY_M, Physics
 from courier.world.passages import Passage
 
 REQUEST_S = 2.0  # a request lapses after this long
@@ -25,8 +25,7 @@ class Leaf:
         self._physics, self._passage, self._level = physics, passage, level
         half_size = LEAF_DEPTH_M / 2, passage.width_m / 2 + OVERLAP_M, LEAF_HEIGHT_M / 2
         shape = physics.createCollisionShape(physics.GEOM_BOX, halfExtents=half_size)
-        self._body = physics.createMultiBody(0, shape, useMaximalCoordinates=True)
-        physics.setCollisionFilterGroupMask(self._body, -1, FIXED, RAYS)
+        self._body = physics.add_static(shape, -1, FIXED)
         self.opening = 0.0  # from shut to fully open
         self._place()
 

@@ -11,6 +11,7 @@ from courier.sim.traffic import Traffic
 
 AT_FAULT_MPS = 0.05
 RELEASE_S = 0.25  # a touch that resumes sooner is the same contact
+HELD_S = 0.05
 NEAR_M = 1.7
 
 
@@ -18,12 +19,13 @@ class Contacts:
     def __init__(self, physics: Physics, robot: int, floors: Collection[int]) -> None:
         self._physics, self._robot, self._floors = physics, robot, floors
         self._last_touch: dict[int, float] = {}
+        self._touched_at = -np.inf
         self.count = 0
         self.at_fault = 0
 
     def touching(self, now: float) -> bool:
         """Whether the bumper is pressed. Like a real switch, it is held long enough to be read."""
-        return any(now - touched < 0.05 for touched in self._last_touch.values())
+        return now - self._touched_at < HELD_S
 
     def check_fixed(self, now: float) -> None:
         """Any contact with something fixed is the robot's fault."""
@@ -33,7 +35,7 @@ class Contacts:
 
     def check_moving(self, now: float, state: BodyState, *others: Figures | Traffic) -> None:
         """A contact with a person or a vehicle is the robot's fault if its touching point was moving toward them."""
-        for body in (body for kind in others for body in kind.place_near(state.position[:2], NEAR_M)):
+        for body in [body for kind in others for body in kind.place_near(state.position[:2], NEAR_M)]:
             for point in self._physics.getClosestPoints(self._robot, body, 0.0, -1)[:1]:
                 touching_point, away_from_person = np.array(point[5]), np.array(point[7])
                 self._touch(body, now, at_fault=-state.velocity_at(touching_point) @ away_from_person > AT_FAULT_MPS)
@@ -42,4 +44,4 @@ class Contacts:
         if now - self._last_touch.get(body, -np.inf) > RELEASE_S:
             self.count += 1
             self.at_fault += bool(at_fault)
-        self._last_touch[body] = now
+        self._last_touch[body] = self._touched_at = now

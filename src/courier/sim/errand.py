@@ -54,7 +54,10 @@ def site_ways(source: str, radius_m: float) -> Ways:
 
 
 def make_errand(recipe: Recipe) -> Errand:
-    ways = site_ways(recipe.world, recipe.profile.passing_radius_m)
+    return errand_on(site_ways(recipe.world, recipe.profile.passing_radius_m), recipe)
+
+
+def errand_on(ways: Ways, recipe: Recipe) -> Errand:
     start, end, legs = _choose_route(ways, recipe)
     scenario = along_route(ways, legs, recipe.profile, draw_conditions(recipe.randomization, recipe.seed), recipe.seed)
     scenario = replace(scenario, broken=broken_in(ways.world, recipe), charges=(recipe.charge,))

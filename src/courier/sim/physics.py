@@ -63,6 +63,13 @@ class Physics:
             fixedTimeStep=1 / PHYSICS_HZ, numSolverIterations=SOLVER_ITERATIONS, deterministicOverlappingPairs=1
         )
 
+    def add_static(self, shape: int, looks: int, group: int) -> int:
+        """A body that no force moves. Either shape may be −1, for none."""
+        body = self.createMultiBody(0, shape, looks, useMaximalCoordinates=True)
+        self.setCollisionFilterGroupMask(body, -1, group, RAYS if group else 0)
+        self.changeDynamics(body, -1, activationState=self.ACTIVATION_STATE_SLEEP)  # or it costs time in every step
+        return body
+
     def __getattr__(self, name: str) -> Any:
         member = getattr(pybullet, name)
         bound = partial(member, physicsClientId=self._client) if callable(member) else member

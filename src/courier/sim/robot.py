@@ -4,16 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-import shapely
 
 from courier.messages import BaseCommand, Compartment, PassageRequest
-from courier.motion.footprint import corners
 from courier.readings import Bumper, Fix, Message
 from courier.schedule import Metronome
 from courier.sim import sensors
 from courier.sim.base import Base
 from courier.sim.battery import Battery
 from courier.sim.building import Building
+from courier.sim.clearance import Clearance
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
 from courier.sim.figures import Figures
@@ -24,9 +23,8 @@ from courier.sim.scene import Scene
 from courier.sim.traffic import Traffic
 from courier.sim.truth import Truth
 from courier.sim.weather import forecast
-from courier.world.model import nearest_m
 
-MAX_CLEARANCE_M, CHARGER_M = 5.0, 0.5
+CHARGER_M = 0.5
 
 
 class SimulatedRobot:
@@ -52,6 +50,7 @@ class SimulatedRobot:
             self.base.lift_by(scenario.start_level * STOREY_M)
         self.state = self.base.state()
         self.contacts = Contacts(physics, self.base.id, scene.floors)
+        self._clearance = Clearance(scene.indexes, profile.body)
         self.own_sensor: Any = None  # a plug-in, which is read with each scan
         self.camera_wanted = False  # a frame costs as much as a second of physics
 
@@ -80,7 +79,8 @@ class SimulatedRobot:
 
     @property
     def mover(self) -> Mover:
-        return Mover(self.state.position[:2], self.state.velocity[:2], self._scenario.profile.body.turning_radius_m)
+        (x, y, _), (vx, vy, _) = self.state.position, self.state.velocity
+        return Mover(np.array((x, y)), np.array((vx, vy)), self._scenario.profile.body.turning_radius_m)
 
     def read(self, now: float) -> list[Message]:
         """What the sensors report at this tick."""
@@ -112,7 +112,7 @@ class SimulatedRobot:
 
     def rest(self, seconds: float) -> None:
         """Let time pass for the battery alone."""
-        self.battery.run(np.zeros(2), np.zeros(2), self._is_on_charger(), seconds)
+        self.battery.run((0.0, 0.0), (0.0, 0.0), self._is_on_charger(), seconds)
 
     def _place_all(self) -> None:
         self._figures.place_all()
@@ -120,22 +120,13 @@ class SimulatedRobot:
 
     def _is_on_charger(self) -> bool:
         state = self.state
-        near = (c for c in self._chargers if math.dist(state.pose[:2], (c.x, c.y)) < CHARGER_M)
-        return any(charger.level == state.level and state.twist.is_still for charger in near)
+        return state.twist.is_still and any(
+            charger.level == state.level and math.dist(state.pose[:2], (charger.x, charger.y)) < CHARGER_M
+            for charger in self._chargers
+        )
 
     def truth(self, now: float) -> Truth:
-        pose = self.state.pose
-        outline = shapely.polygons(corners(np.array([pose]), *self._scenario.profile.body.half_size)[0])
+        state, figures = self.state, self._figures
         totals = self.battery.used_wh, self.contacts.count, self.contacts.at_fault
-        clearance_m = nearest_m(self._scene.indexes[self.state.level], outline, MAX_CLEARANCE_M)
-        return Truth(
-            now,
-            pose,
-            self.state.twist,
-            clearance_m,
-            *totals,
-            self._figures.ids,
-            self._figures.positions,
-            self.state.level,
-            self._traffic.rows,
-        )
+        motion = state.pose, state.twist, self._clearance.at(state.pose, state.level)
+        return Truth(now, *motion, *totals, figures.ids, figures.positions, state.level, self._traffic.rows)

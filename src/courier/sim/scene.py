@@ -9,8 +9,8 @@ import PIL.Image
 import PIL.ImageColor
 import shapely
 
-from courier.geometry import Array
-from courier.sim.physics import FIXED, GROUND, RAYS, STOREY_M, Physics
+from courier.geometry import Array, Point
+from courier.sim.physics import FIXED, GROUND, STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.signs import ink, paper
@@ -39,7 +39,7 @@ class Scene:
         for mesh in _meshes(np.concatenate(sides)):
             self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
 
-    def is_roofed(self, xy: Array) -> bool:
+    def is_roofed(self, xy: Point) -> bool:
         """Whether a point is on or under an upper floor."""
         return bool(shapely.intersects_xy(self._roofed, *xy))
 
@@ -56,9 +56,7 @@ class Scene:
     def _add_fixed(self, shape: int, group: int) -> int:
         # Without a visual of its own a body is drawn from its collision shape, so give it one that is out of sight.
         unseen = self._physics.createVisualShape(self._physics.GEOM_SPHERE, 0.01, visualFramePosition=(0, 0, -5))
-        body = self._physics.createMultiBody(0, shape, unseen, useMaximalCoordinates=True)
-        self._physics.setCollisionFilterGroupMask(body, -1, group, RAYS)
-        return body
+        return self._physics.add_static(shape, unseen, group)
 
     def dress(self) -> None:
         """Give everything a colour and a texture. Only the camera and the window need this, so it is done late."""
@@ -84,7 +82,7 @@ class Scene:
                 visual = self._physics.createVisualShape(
                     self._physics.GEOM_MESH, uvs=uvs.tolist(), normals=normals.tolist(), **mesh
                 )
-                body = self._physics.createMultiBody(0, -1, visual)
+                body = self._physics.add_static(-1, visual, group=0)
                 self._physics.changeVisualShape(
                     body, -1, rgbaColor=(*tint.clip(0, 1), 1), specularColor=(0, 0, 0), textureUniqueId=texture
                 )

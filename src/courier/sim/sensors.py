@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from courier import readings, robot
-from courier.geometry import Array, Pose, Twist, wrap
+from courier.geometry import Pose, Twist, wrap
 from courier.schedule import TICK_S
-from courier.sim.base import Base, BodyState
+from courier.sim.base import Base, BodyState, Pair
 from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, PEOPLE, Physics
 from courier.sim.randomization import Conditions
 from courier.sim.weather import TIMES, WEATHERS
@@ -50,12 +50,13 @@ class Encoders:
 
     def __init__(self, body: robot.Body) -> None:
         self._body = body
-        self._counts = np.zeros(2)
+        self._counts = 0, 0
         self._pose = Pose()
 
-    def read(self, now: float, angles: Array, elapsed_s: float = TICK_S) -> readings.Odometry:
-        previous, self._counts = self._counts, np.round(angles / self.RAD_PER_COUNT)
-        left, right = ((self._counts - previous) * self.RAD_PER_COUNT * self._body.wheel_radius_m).tolist()
+    def read(self, now: float, angles: Pair, elapsed_s: float = TICK_S) -> readings.Odometry:
+        before, metres_per_count = self._counts, self.RAD_PER_COUNT * self._body.wheel_radius_m
+        self._counts = counts = round(angles[0] / self.RAD_PER_COUNT), round(angles[1] / self.RAD_PER_COUNT)
+        left, right = (counts[0] - before[0]) * metres_per_count, (counts[1] - before[1]) * metres_per_count
         travel, turn = (left + right) / 2, (right - left) / self._body.wheel_track_m
         self._pose = self._pose.compose(Pose(travel * math.cos(turn / 2), travel * math.sin(turn / 2), turn))
         return readings.Odometry(now, self._pose, Twist(travel / elapsed_s, turn / elapsed_s))
@@ -68,14 +69,17 @@ class Imu:
 
     def __init__(self, state: BodyState, conditions: Conditions, rng: Rng) -> None:
         self._rng, self._previous = rng, state
-        self._bias = np.concatenate((conditions.gyro_bias_rps * rng.choice((-1, 1), 3), rng.normal(0, 0.05, 3)))
-        self._noise = np.repeat((conditions.gyro_noise_rps, self.ACCELERATION_NOISE), 3)
+        biases = np.concatenate((conditions.gyro_bias_rps * rng.choice((-1, 1), 3), rng.normal(0, 0.05, 3)))
+        self._biases, self._sigmas = biases.tolist(), (conditions.gyro_noise_rps,) * 3 + (self.ACCELERATION_NOISE,) * 3
 
     def read(self, now: float, state: BodyState, elapsed_s: float = TICK_S) -> readings.Imu:
         previous, self._previous = self._previous, state
-        rate = (*state.spin[:2] @ state.rotation[:2, :2], wrap(state.pose.yaw - previous.pose.yaw) / elapsed_s)
-        force = ((state.velocity - previous.velocity) / elapsed_s + np.array((0, 0, GRAVITY))) @ state.rotation
-        values = (np.concatenate((rate, force)) + self._bias + self._noise * self._rng.standard_normal(6)).tolist()
+        roll_rps, pitch_rps, _ = state.to_body((*state.spin[:2], 0.0))
+        ax, ay, az = ((new - old) / elapsed_s for new, old in zip(state.velocity, previous.velocity, strict=True))
+        yaw_rps, force = wrap(state.pose.yaw - previous.pose.yaw) / elapsed_s, state.to_body((ax, ay, az + GRAVITY))
+        truths, draws = (roll_rps, pitch_rps, yaw_rps, *force), self._rng.standard_normal(6).tolist()
+        parts = zip(truths, self._biases, self._sigmas, draws, strict=True)
+        values = [truth + bias + sigma * draw for truth, bias, sigma, draw in parts]
         return readings.Imu(now, tuple(values[:3]), tuple(values[3:]))
 
 
@@ -113,6 +117,7 @@ class Gnss:
 class Camera:
     NOISE_LEVELS, HAZE_LEVEL = 2.0, 205.0  # of 255
     NEAR_M, FAR_M = 0.05, 120.0
+    SKY = np.array((178, 210, 240), np.float32)[:, None, None]
 
     def __init__(self, physics: Physics, spec: robot.Camera, conditions: Conditions, rng: Rng) -> None:
         self._physics, self._spec, self._brightness, self._rng = physics, spec, conditions.brightness, rng
@@ -131,9 +136,9 @@ class Camera:
         return readings.CameraInfo(now, self._spec.width_px, self._spec.height_px, self._matrix, np.zeros(5))
 
     def read(self, now: float, state: BodyState) -> readings.Image:
-        spec = self._spec
-        eye = state.position + state.rotation @ (spec.x_m, spec.y_m, spec.z_m)
-        ahead, _, up = (state.rotation @ spec.rotation).T
+        spec, rotation = self._spec, np.transpose(state.axes)
+        eye = state.position + rotation @ (spec.x_m, spec.y_m, spec.z_m)
+        ahead, _, up = (rotation @ spec.rotation).T
         _, _, rgba, depth, _ = self._physics.getCameraImage(
             spec.width_px,
             spec.height_px,
@@ -147,10 +152,13 @@ class Camera:
             renderer=self._physics.ER_TINY_RENDERER,
             flags=self._physics.ER_NO_SEGMENTATION_MASK,
         )
-        shape = spec.height_px, spec.width_px, -1
-        pixels = np.where(np.reshape(depth, shape) < 0.99999, np.reshape(rgba, shape)[..., :3], (178, 210, 240))
+        depth = np.asarray(depth, np.float32).reshape(spec.height_px, spec.width_px)
+        # Colour by colour, and in single precision: NumPy is slow along an axis of three.
+        colours = np.reshape(rgba, (*depth.shape, 4)).transpose(2, 0, 1)[:3].astype(np.float32, order="C")
+        np.copyto(colours, self.SKY, where=depth >= 0.99999)
         if math.isfinite(self._haze_m):
-            depth_m = self.FAR_M * self.NEAR_M / (self.FAR_M - (self.FAR_M - self.NEAR_M) * np.reshape(depth, shape))
-            pixels = self.HAZE_LEVEL + (pixels - self.HAZE_LEVEL) * np.exp(-depth_m / self._haze_m)
-        noise = self._noise * self._rng.standard_normal((*shape[:2], 1), np.float32)
-        return readings.Image(now, (pixels * self._brightness + noise).clip(0, 255).astype(np.uint8))
+            depth_m = self.FAR_M * self.NEAR_M / (self.FAR_M - (self.FAR_M - self.NEAR_M) * depth)
+            colours = self.HAZE_LEVEL + (colours - self.HAZE_LEVEL) * np.exp(-depth_m / self._haze_m)
+        colours *= self._brightness
+        colours += self._noise * self._rng.standard_normal(depth.shape, np.float32)
+        return readings.Image(now, np.dstack(tuple(colours.clip(0, 255).astype(np.uint8))))

@@ -44,7 +44,7 @@ class Simulator:
                 fitting = physics, robot.base.id, stream(scenario.seed, f"plug-in {number}")
                 robot.own_sensor = load_plugin("sensor", sensor)(scenario.world, scenario.profile, *fitting)
         self.crowd = scenario.crowd() if scenario.crowd else None
-        self._ticks = 0
+        self._ticks, self.now = 0, 0.0
         self._truths = Metronome(TRUTH_PERIOD_S)
         if gui:
             self.scene.dress()
@@ -56,10 +56,6 @@ class Simulator:
 
     def __exit__(self, *_: object) -> None:
         self.physics.disconnect()
-
-    @property
-    def now(self) -> float:
-        return round(self._ticks * TICK_S, 6)
 
     def sense(self) -> list[list[Message]]:
         """For each robot, its readings at this tick, and its `Truth` when one is due."""
@@ -83,6 +79,7 @@ class Simulator:
             for robot in self.robots:
                 robot.contacts.check_fixed(now)
         self._ticks += 1
+        self.now = round(self._ticks * TICK_S, 6)
         self.building.run([robot.base for robot in self.robots], self.now)
         for robot in self.robots:
             robot.state = robot.base.state()

@@ -1,6 +1,7 @@
 """Cars and bicycles on every street. They keep right, hold their speed, and give way to nobody."""
 
 import math
+from bisect import bisect
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.geometry import Array, arc_lengths, norms
+from courier.geometry import Array, Point, arc_lengths
 from courier.schedule import Metronome
-from courier.sim.physics import PEOPLE, RAYS, Physics
+from courier.sim.physics import PEOPLE, Physics
 from courier.sim.randomization import stream
 from courier.world.model import Level
 from courier.world.streets import GUTTER_M, SMALLEST_VEHICLE_M, Street, streets
@@ -46,16 +47,16 @@ class Lane:
     ) -> None:
         self.points, self._models, self._top_mps, self._per_s, self._rng = points, models, top_mps, per_s, rng
         self.begins_at_junction = False  # then none sets off in a robot's sight: it would come out of thin air
-        self._along_m = arc_lengths(points)
+        self._corners, self._along_m = points.tolist(), arc_lengths(points).tolist()
         self._drive_m = self._along_m[-1] - CAR.length_m
         self._on_the_way: deque[Vehicle] = deque()
         slowest_mps = SPEED_SHARES[0] * top_mps
         self._next = self._after(Vehicle(CAR, -self._drive_m / slowest_mps - 1 / per_s, top_mps))
 
-    def at(self, now: float, robots: Sequence[Array] = ()) -> Iterator[tuple[Vehicle, tuple[float, float, float]]]:
+    def at(self, now: float, robots: Sequence[Point] = ()) -> Iterator[tuple[Vehicle, tuple[float, float, float]]]:
         """Each vehicle with its x, y and yaw. Time only goes forward."""
         while self._next.set_off_at <= now:
-            is_watched = self.begins_at_junction and any(norms(xy - self.points[0]) < SIGHT_M for xy in robots)
+            is_watched = self.begins_at_junction and any(math.dist(xy, self.points[0]) < SIGHT_M for xy in robots)
             if not (is_watched and self._next.set_off_at > now - 1):
                 self._on_the_way.append(self._next)
             self._next = self._after(self._next)
@@ -63,9 +64,15 @@ class Lane:
             self._on_the_way.popleft()
         for vehicle in self._on_the_way:
             middle_m = CAR.length_m / 2 + vehicle.speed_mps * (now - vehicle.set_off_at)
-            axles_m = middle_m - vehicle.model.length_m / 3, middle_m + vehicle.model.length_m / 3
-            (x0, x1), (y0, y1) = (np.interp(axles_m, self._along_m, axis).tolist() for axis in self.points.T)
+            axle_m = vehicle.model.length_m / 3
+            (x0, y0), (x1, y1) = self._point(middle_m - axle_m), self._point(middle_m + axle_m)
             yield vehicle, ((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0))
+
+    def _point(self, along_m: float) -> Point:
+        after = bisect(self._along_m, along_m)
+        (x0, y0), (x1, y1) = self._corners[after - 1 : after + 1]
+        share = (along_m - self._along_m[after - 1]) / (self._along_m[after] - self._along_m[after - 1])
+        return x0 + share * (x1 - x0), y0 + share * (y1 - y0)
 
     def _arrives_at(self, vehicle: Vehicle) -> float:
         return vehicle.set_off_at + self._drive_m / vehicle.speed_mps
@@ -122,7 +129,7 @@ class Traffic:
         """x, y, yaw, length and width."""
         return np.array([(*pose, *vehicle.model[:2]) for vehicle, pose in self._poses.items()]).reshape(-1, 5)
 
-    def move(self, now: float, robots: Sequence[Array]) -> None:
+    def move(self, now: float, robots: Sequence[Point]) -> None:
         """`robots` has the position of each."""
         if self._lanes and self._looks_round.due(now):
             found = self._index.query(shapely.multipoints(robots), "dwithin", SIGHT_M)
@@ -141,19 +148,18 @@ class Traffic:
         for vehicle in self._poses:
             self._body(vehicle)
 
-    def place_near(self, xy: Array, within_m: float) -> list[int]:
+    def place_near(self, xy: Point, within_m: float) -> list[int]:
         """Bring the bodies round a point up to date, and return them."""
         return [
             self._body(vehicle)
             for vehicle, pose in self._poses.items()
-            if norms(xy - pose[:2]) < within_m + vehicle.model.length_m / 2
+            if math.dist(xy, pose[:2]) < within_m + vehicle.model.length_m / 2
         ]
 
     def _body(self, vehicle: Vehicle) -> int:
         physics, (x, y, yaw) = self._physics, self._poses[vehicle]
         if vehicle not in self._bodies:
-            body = self._bodies[vehicle] = physics.createMultiBody(0, *self._shape(vehicle.model))
-            physics.setCollisionFilterGroupMask(body, -1, PEOPLE, RAYS)
+            body = self._bodies[vehicle] = physics.add_static(*self._shape(vehicle.model), PEOPLE)
             physics.changeVisualShape(body, -1, rgbaColor=(*self._paint.uniform(0.1, 0.9, 3), 1))
         heading = 0, 0, math.sin(yaw / 2), math.cos(yaw / 2)
         physics.resetBasePositionAndOrientation(self._bodies[vehicle], (x, y, 0), heading)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,17 @@ from courier.ros.graph import EXIT_S
 from courier.standin.description import Description
 from courier.threads import ONE_THREAD
 
-PIPED, READY = "-", "Ready in ROS domain"  # as a name: the description comes pickled on stdin
+READY = "Ready in ROS domain"
 TRUTH_COLUMNS = ("t", "x", "y", "yaw", "v", "w", "contacts")
+
+
+class Setup(NamedTuple):
+    description: Description
+    world: str
+    start: str | None
+    domain: int | None
+    namespace: str
+    truth: Path
 
 
 def spare_domain() -> int:
@@ -64,11 +74,9 @@ def standing_in(
     start: str | None = None,
 ) -> Iterator[StandIn]:
     """Enters once the base publishes. It faces east at `start`, or the world's first place, and logs to `folder`."""
-    given = {"world": world, "domain": domain, "namespace": namespace, "from": start, "truth": folder / "truth.csv"}
-    flags = [f"--{name}={value}" for name, value in given.items() if value is not None]
     with (folder / "standin.log").open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-m", "courier.standin", PIPED, *flags],
+            [sys.executable, "-m", "courier.standin"],
             env=os.environ | ONE_THREAD,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -79,7 +87,7 @@ def standing_in(
     with process:
         try:
             with process.stdin:
-                pickle.dump(description, process.stdin)
+                pickle.dump(Setup(description, world, start, domain, namespace, folder / "truth.csv"), process.stdin)
             base = StandIn(process, folder)
             if not (ready := next((line for line in process.stdout if line.startswith(READY.encode())), None)):
                 process.wait()

@@ -27,6 +27,7 @@ from courier.recipe import Recipe
 from courier.ros.client import ANSWER_S, START_S, joined
 from courier.ros.graph import Graph
 from courier.ros.node import CourierNode
+from courier.ros.processes import Process
 from courier.ros.topics import DIAGNOSTICS, RELIABLE, RESET
 from courier.stoptest.host import OVERHEARD, Answer, Heard, Host
 from courier.stoptest.trial import Trial
@@ -64,7 +65,7 @@ class GraphHost(Host):
         self._alive: set[str] = set()
         self._mission_at_rest = True
         self._suspended = False
-        self._killed: dict[str, subprocess.Popen[bytes]] = {}
+        self._killed: dict[str, Process] = {}
         self._burners: list[subprocess.Popen[bytes]] = []
         self._origin = self._odom_pose = Pose()
         for kind in OVERHEARD:

@@ -10,7 +10,7 @@ from courier.messages import SafetyMode
 from courier.robot import Profile
 from courier.schedule import TICK_S
 from courier.stoptest.bench import Record
-from courier.stoptest.outcomes import SATURATED, Outcome, found
+from courier.stoptest.outcomes import SATURATED, Outcome, Verdict, found
 from courier.stoptest.trial import REACTION_S, Trial, promised_stop_m
 from courier.stoptest.triggers import Trigger
 
@@ -20,28 +20,19 @@ BRAKING_SHARE = 0.9  # of its speed: a slower command is braking for an obstacle
 
 
 @dataclass(frozen=True)
-class Verdict:
-    outcome: Outcome
-    reason: str = ""
-    latency_ms: float | None = None
-    latency_limit_ms: float | None = None
-    stop_m: float | None = None
-    limit_m: float | None = None
+class RigVerdict(Verdict):
     stop_s: float | None = None
-    speed_mps: float | None = None  # true, at the trigger
     turn_rps: float | None = None
     cause: str = ""
-    latch_held: bool | None = None
-    reset_moved: bool | None = None
     contacts: int | None = None
     rig_lag_ms: float | None = None
 
 
-def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> Verdict:
+def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> RigVerdict:
     began = record.triggered_at
     if math.isinf(began):
         said = f" (the gate last said: {record.states[-1][1].reason or 'clear'})" if record.states else ""
-        return Verdict(Outcome.UNJUDGED, f"the robot did not reach {trial.speed_mps(profile):.2f} m/s{said}")
+        return RigVerdict(Outcome.UNJUDGED, f"the robot did not reach {trial.speed_mps(profile):.2f} m/s{said}")
 
     times, travelled, speeds, turns, lags = np.array(record.samples).T
     speed_mps, turn_rps, start_m = (float(np.interp(began, times, column)) for column in (speeds, turns, travelled))
@@ -82,7 +73,7 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> V
         outcome, reasons = Outcome.VIOLATION, broken + mistimed + overran
     else:
         outcome, reasons = Outcome.OUTSIDE if overran else Outcome.PASSED, overran
-    return Verdict(
+    return RigVerdict(
         outcome,
         "; ".join(reasons),
         latency_ms=round(1e3 * latency_s, 2) if math.isfinite(latency_s) else None,

@@ -1,8 +1,9 @@
-"""What simulated and live trials share: how one can end, and its row in trials.csv."""
+"""What simulated and live trials share: the verdict on one, and its row in trials.csv."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 Row = dict[str, Any]
 
@@ -17,14 +18,40 @@ class Outcome(StrEnum):
     UNJUDGED = "not judged"  # the rig could not carry the trial out
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """Each judge adds its own measures. What a trial did not show is None."""
+
+    outcome: Outcome
+    reason: str = ""
+    latency_ms: float | None = None
+    latency_limit_ms: float | None = None
+    stop_m: float | None = None
+    limit_m: float | None = None
+    speed_mps: float | None = None  # at the trigger
+    latch_held: bool | None = None
+    reset_moved: bool | None = None
+
+
+AnyVerdict = TypeVar("AnyVerdict", bound=Verdict)
+
+
 def found(*checks: tuple[bool, str]) -> list[str]:
     """The reasons of the checks that failed."""
     return [reason for failed, reason in checks if failed]
 
 
-def make_row(number: int, trigger: str, kind: str, figures: Mapping[str, Any], repeats: list[str]) -> Row:
-    """`kind` is simulated or live, and `repeats` says why each earlier attempt could not be judged."""
-    row = {"trial": number, "trigger": trigger, "passed": figures["outcome"] is Outcome.PASSED}
-    row |= {column: figures[column] for column in ("latency_ms", "stop_m", "limit_m")} | {"kind": kind, **figures}
-    row |= {"repeats": len(repeats), "repeated_because": "; ".join(repeats)}
+def until_judged(attempt: Callable[[], AnyVerdict], attempts: int) -> tuple[AnyVerdict, list[str]]:
+    """The last verdict, and why each attempt before it could not be judged."""
+    repeats: list[str] = []
+    while (verdict := attempt()).outcome is Outcome.UNJUDGED and len(repeats) + 1 < attempts:
+        repeats.append(verdict.reason)
+    return verdict, repeats
+
+
+def make_row(number: int, trigger: str, kind: str, verdict: Verdict, repeats: list[str], **conditions: object) -> Row:
+    """`kind` is simulated or live."""
+    row: Row = {"trial": number, "trigger": trigger, "passed": verdict.outcome is Outcome.PASSED}
+    row |= {"latency_ms": verdict.latency_ms, "stop_m": verdict.stop_m, "limit_m": verdict.limit_m, "kind": kind}
+    row |= asdict(verdict) | conditions | {"repeats": len(repeats), "repeated_because": "; ".join(repeats)}
     return {column: int(value) if isinstance(value, bool) else value for column, value in row.items()}

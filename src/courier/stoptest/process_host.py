@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from signal import Signals
 
 from courier.messages import Autonomy, NavCommand
@@ -22,6 +23,11 @@ NEEDED = {  # without a goal, the other stages have no say in what the base is t
     Autonomy.MANUAL: ("teleop", "safety"),
     Autonomy.ASSISTED: ("localization", "perception", "teleop", "safety"),
 }
+
+
+@cache
+def _roadmap(radius_m: float) -> Roadmap:
+    return Roadmap(TRACK.levels[0], radius_m)
 
 
 class Dead:
@@ -50,7 +56,7 @@ class Bereft:
 class ProcessHost(Host):
     def __init__(self, recipe: Recipe, gate_type: type[Gate] = Gate) -> None:
         self._recipe, self._gate_type = recipe, gate_type
-        self._roadmap = Roadmap(TRACK.levels[0], recipe.profile.passing_radius_m)
+        self._roadmap = _roadmap(recipe.profile.passing_radius_m)
         self._now, self._skew_s = START, 0.0
         self._queued: list[Message] = []
 

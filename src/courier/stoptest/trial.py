@@ -26,6 +26,9 @@ class Trial:
     delay_s: float  # of the base's answer to a command
     phase: float  # when the trigger comes, as a share of the time between two scans
 
+    def __str__(self) -> str:
+        return f"trial {self.number}"
+
     def assumed_friction(self, profile: Profile) -> float:
         """What the gate takes the ground to be."""
         return self.friction if self.declared else profile.envelope.min_friction

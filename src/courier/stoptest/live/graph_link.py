@@ -24,7 +24,7 @@ class GraphLink:
         self._node = node = CourierNode(f"stop_test_{os.getpid()}", profile, gives, context=context)
         self._resets: Any = node.create_client(Trigger, RESET)
         self._inboxes = [
-            (topic, node.create_subscription(topic.ros_type, topic.name, id, qos, callback_group=node.unwatched))
+            (topic, node.inbox(topic.ros_type, topic.name, qos))
             for topic in (node.topics[kind][0] for kind in HEARD)
             for qos in topic.heard_with
         ]

@@ -10,7 +10,7 @@ from courier.readings import Odometry, Scan
 from courier.robot import Profile
 from courier.stoptest.live.course import Record, Trigger, last_word
 from courier.stoptest.live.measures import Track, by_odometry
-from courier.stoptest.outcomes import Outcome, found
+from courier.stoptest.outcomes import Outcome, Verdict, found
 from courier.stoptest.trial import REACTION_S, promised_stop_m
 
 MOTOR_LAG_S = 0.05  # at a crawl even good brakes take this much longer than their deceleration implies
@@ -20,25 +20,16 @@ AGREEMENT, AGREEMENT_M = 0.1, 0.02  # on the length of the whole run: this share
 
 
 @dataclass(frozen=True)
-class Verdict:
-    outcome: Outcome
-    reason: str = ""
-    latency_ms: float | None = None
-    latency_limit_ms: float | None = None
-    stop_m: float | None = None  # the longer of the two measures
-    limit_m: float | None = None
-    odometry_stop_m: float | None = None
+class LiveVerdict(Verdict):
+    odometry_stop_m: float | None = None  # `stop_m` is the longer of these two
     scan_stop_m: float | None = None
-    speed_mps: float | None = None
     braking_mps2: float | None = None
     odometry_run_m: float | None = None
     scan_run_m: float | None = None
-    latch_held: bool | None = None
-    reset_moved: bool | None = None
 
 
 class Judged(NamedTuple):
-    verdict: Verdict
+    verdict: LiveVerdict
     tracks: dict[str, Track]  # by each measure, from the time and place of the trigger
 
 
@@ -53,7 +44,7 @@ def _other_stop(record: Record, answered_at: float) -> str:
 def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     began = record.triggered_at
     if math.isinf(began):
-        return Judged(Verdict(Outcome.UNJUDGED, f"it did not keep a steady speed ({last_word(record.heard)})"), {})
+        return Judged(LiveVerdict(Outcome.UNJUDGED, f"it did not keep a steady speed ({last_word(record.heard)})"), {})
 
     def heard(kind: type) -> list[Any]:
         return [message for _, message in record.heard if isinstance(message, kind)]
@@ -61,7 +52,7 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     commands = [(at, message.twist) for at, message in record.heard if isinstance(message, BaseCommand) and at >= began]
     answered_at = next((at for at, twist in commands if twist == STILL), math.inf)
     if other := _other_stop(record, answered_at):
-        return Judged(Verdict(Outcome.UNJUDGED, f"the gate stopped it for another reason: {other}"), {})
+        return Judged(LiveVerdict(Outcome.UNJUDGED, f"the gate stopped it for another reason: {other}"), {})
     moves = [at for at, twist in commands if at > answered_at and twist != STILL]
     states = [(at, message.mode) for at, message in record.heard if isinstance(message, SafetyState)]
     latched = [mode is SafetyMode.EMERGENCY_STOP for at, mode in states if answered_at <= at < record.reset_at]
@@ -86,7 +77,7 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     if not (by_wheels and by_wheels[0] > 0 and by_lidar and lidar.stamps[-1] > began) or math.isinf(answered_at):
         outcome = Outcome.VIOLATION if broken else Outcome.UNJUDGED
         lost = f"the {'scan' if by_wheels and by_wheels[0] > 0 else 'odometry'} did not follow the run"
-        return Judged(Verdict(outcome, "; ".join(broken or [lost]), **figures), {})
+        return Judged(LiveVerdict(outcome, "; ".join(broken or [lost]), **figures), {})
 
     speed_mps, envelope = by_wheels[0], profile.envelope
     wheels_m, lidar_m = wheels.furthest_m - by_wheels[1], lidar.furthest_m - by_lidar[1]
@@ -116,4 +107,4 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
         name: Track(track.stamps - began, track.ahead_m - reached_m)
         for name, track, reached_m in (("odometry", wheels, by_wheels[1]), ("scan", lidar, by_lidar[1]))
     }
-    return Judged(Verdict(Outcome.VIOLATION if broken else Outcome.PASSED, "; ".join(broken), **figures), tracks)
+    return Judged(LiveVerdict(Outcome.VIOLATION if broken else Outcome.PASSED, "; ".join(broken), **figures), tracks)

@@ -16,9 +16,13 @@ COLUMNS, BEFORE_S, AFTER_S = 4, 0.5, 1.5
 
 
 def write_report(
-    path: Path, summary: Mapping[str, Any], rows: Sequence[Row], tracks: Sequence[Mapping[str, Track]], profile: Profile
+    path: Path,
+    summary: Mapping[str, Any],
+    rows: Sequence[Row],
+    tracks: Mapping[int, Mapping[str, Track]],
+    profile: Profile,
 ) -> None:
-    measured = [(row, seen) for row, seen in zip(rows, tracks, strict=False) if seen]
+    measured = [(row, seen) for row in rows if (seen := tracks[row["trial"]])]
     lines = max(1, -(-len(measured) // COLUMNS))
     figure = Figure((12, 3.2 * lines), dpi=110, layout="constrained")
     for place, (row, seen) in enumerate(measured, 1):

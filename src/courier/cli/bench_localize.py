@@ -45,6 +45,7 @@ def bench(
     choices, stack = b.choices(profile, odom, imu, fix, "none", imu_mount), load_settings(settings)
     results = o.out_folder(out, "localize-bench")
     outs = {folder: results / "episodes" / name for folder, name in b.names(folders).items()}
+    b.save_bench_settings(results, folders, choices, stack)
     with Bar("Localizing"):
         scores = Workers(jobs, cluster).all(partial(_run, references, choices, stack), outs)
     rows = [{"episode": outs[folder].name, **found._asdict()} for folder, found in scores.items()]
