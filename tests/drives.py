@@ -6,9 +6,10 @@ import shapely
 
 from courier.evaluation.lockstep import Lockstep
 from courier.geometry import Pose
+from courier.ranges import load_ranges
 from courier.robot import load_profile
 from courier.settings import load_settings
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.signs import board
 from courier.world.model import Feature, Level, World

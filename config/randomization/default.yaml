@@ -28,10 +28,12 @@ people: 20
 ground_per_person_m2: 12         # at least, so a small place holds fewer. --pedestrians overrules it
 ignoring_share: 0.2              # of people, who do not give way to the robot
 vehicles_per_minute: 6           # on each street, both ways together
+assists: true                    # a simulated operator gives the go-ahead at a crossing when the robot asks
+free_wait_s: 60                  # at each crossing, door or lift, this much waiting is not counted against the time limit
 
 texture_contrast: [0.05, 0.5]
 brightness: [0.5, 1.1]
 
-weather: clear                   # these two make the ground, the lidar and the camera worse: see docs/weather.md
+weather: clear                   # these two make the ground, the lidar and the camera worse: see docs/guides/simulate.md
 time: day
 visibility_m: 1000               # the lidar gets no return from further off, and the scan does not say so

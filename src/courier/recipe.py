@@ -11,11 +11,10 @@ from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, is_file, read_yaml, shipped_or_path, validate, write_yaml
 from courier.parameters import overridden
 from courier.plugins import load_plugin
+from courier.ranges import Ranges, load_ranges, parse_time, parse_weather
 from courier.robot import Profile, load_profile
 from courier.schedule import SCHEDULE
 from courier.settings import Settings, load_settings
-from courier.sim.randomization import Ranges, load_ranges
-from courier.sim.weather import parse_time, parse_weather
 
 FILE_NAME = "settings.yaml"
 MAX_PEOPLE = 500

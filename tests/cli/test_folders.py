@@ -9,7 +9,7 @@ import courier as package
 from commands import YARD, courier
 from courier.errors import suggestion
 from courier.files import share
-from courier.sim.randomization import load_ranges
+from courier.ranges import load_ranges
 
 KERNEL = "from courier.kernels import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
 USE = "import mine; print(mine.twice(21), sum(mine.twice.stats.cache_hits.values()))"

@@ -18,8 +18,9 @@ from courier.evaluation.run_picture import save_run_picture
 from courier.evaluation.run_report import write_run_report
 from courier.geometry import Pose, Twist
 from courier.messages import Leg, Route
+from courier.ranges import load_ranges
 from courier.robot import load_profile
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.truth import Truth
 from courier.world.model import Feature, Level, Place, World

@@ -16,11 +16,12 @@ from courier.learning.rules import COSTS, GATE, intrusion
 from courier.lidar import View
 from courier.messages import BaseCommand
 from courier.policy.encoder import BEARINGS, MOTION, PERIOD_S, REACH_M, RISKS, fan_of
+from courier.ranges import load_ranges
 from courier.readings import Scan
 from courier.recipe import make_recipe
 from courier.robot import load_profile
 from courier.sim.errand import make_errand
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
 from courier.world.model import Feature, Level, World

@@ -15,6 +15,7 @@ from courier.cli.app import app
 from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.messages import BaseCommand
+from courier.ranges import load_ranges
 from courier.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.bag import Bag
 from courier.recordings.drive import Drive
@@ -23,7 +24,7 @@ from courier.recordings.identify.outputs import centred_ranges, fitted_profile
 from courier.recordings.scan_motion import Pair, scan_account
 from courier.recordings.witnesses import gnss_scale
 from courier.robot import Mount, load_profile
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.world.datum import Datum
 
 PROFILE, RANGES = load_profile(), load_ranges()

@@ -8,12 +8,13 @@ import shapely
 from courier.errors import InputError
 from courier.geometry import Pose, Twist, norms
 from courier.messages import BaseCommand, Compartment
+from courier.ranges import load_ranges
 from courier.readings import Battery, Bumper, CameraInfo, Image, Imu, Odometry, Scan
 from courier.robot import load_profile
 from courier.schedule import TICK_S
 from courier.sim.crowd import Mover
 from courier.sim.pedestrians import Pedestrians
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario, along_route, polyline
 from courier.sim.sensors import Gnss
 from courier.sim.simulator import Simulator

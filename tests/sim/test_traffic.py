@@ -7,10 +7,11 @@ import pytest
 import shapely
 
 from courier.errors import InputError
+from courier.ranges import load_ranges, parse_time, parse_weather
 from courier.readings import Ground, Visibility
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.sim.traffic import BICYCLE, CAR, lanes
-from courier.sim.weather import forecast, parse_time, parse_weather
+from courier.sim.weather import forecast
 from courier.world.streets import Street
 
 

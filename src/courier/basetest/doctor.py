@@ -14,6 +14,7 @@ from rclpy.node import Node
 from courier.basetest.faults import LIVE, RECORDED, Live, Recorded
 from courier.basetest.recording import Script, Timed, drive_through, write_bag
 from courier.evaluation.suite import Row
+from courier.ranges import load_ranges
 from courier.recordings.doctor.checks import examine, faults, save
 from courier.recordings.doctor.evidence import Evidence, Patient, from_bag
 from courier.recordings.doctor.findings import Finding
@@ -22,7 +23,7 @@ from courier.ros.client import joined
 from courier.ros.doctor_node import Doctor
 from courier.ros.topics import RELIABLE
 from courier.settings import load_settings
-from courier.sim.randomization import draw_conditions, load_ranges
+from courier.sim.randomization import draw_conditions
 from courier.standin.process import standing_in
 
 DRIVE: Script = (

@@ -9,13 +9,14 @@ from typing import Any
 
 from courier.basetest.recording import Script, drive_through, write_bag
 from courier.evaluation.suite import Row, mean_of
+from courier.ranges import load_ranges
 from courier.recordings.bag import Bag
 from courier.recordings.identify import outputs
 from courier.recordings.identify.fitting import RAMPS
 from courier.recordings.identify.identification import Identification, identify
 from courier.robot import Profile, load_profile
 from courier.schedule import TICK_S
-from courier.sim.randomization import Conditions, draw_conditions, load_ranges, stream
+from courier.sim.randomization import Conditions, draw_conditions, stream
 
 TOLERANCE = 0.1  # of the true value; or for a time, one period of the odometry
 SCORED = ("command_delay_s", "motor_lag_s", "wheel_scale", "deceleration_mps2")

@@ -14,9 +14,9 @@ from courier.errors import InputError
 from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
+    from courier.ranges import Ranges
     from courier.recordings.identify.identification import Identification
     from courier.robot import Profile
-    from courier.sim.randomization import Ranges
 
 
 def identify(
@@ -33,9 +33,9 @@ def identify(
     out: o.Out = None,
 ) -> None:
     """Measure a base from a short recorded drive, and write a profile and randomization ranges centred on it."""
+    from courier.ranges import load_ranges
     from courier.recordings.bag import Bag
     from courier.recordings.identify import identification, outputs
-    from courier.sim.randomization import load_ranges
 
     choices, ranges = b.choices(profile, odom, imu, fix, scan, imu_mount), load_ranges(randomize)
     with Bag(path, choices) as bag:

@@ -15,7 +15,7 @@ Seed = Annotated[int, Option(min=0, help="Fixes the conditions, the clutter, the
 Out = Annotated[Path | None, Option(help="The folder for the results. By default a new one under runs/.")]
 Profile = Annotated[str, Option(help="A shipped robot profile, or a file.")]
 Settings = Annotated[Path | None, Option(help="A YAML file with settings to change; see config/stack.yaml.")]
-Randomize = Annotated[str, Option(help="none, default, hard, or a file of ranges.")]
+Randomize = Annotated[str, Option(help="none, default, hard, throng, or a file of ranges.")]
 Broken = Annotated[
     list[str] | None, Option(help="A door or lift that does not work, by name, or `door` or `lift` for all.")
 ]

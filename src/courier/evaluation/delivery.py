@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 ARRIVAL_M = 0.5
 GRACE_S, SLOWEST_MPS = 60.0, 0.5
-FREE_WAIT_S = 60.0  # at each crossing, door or lift
 STOPPING_S = 6.0  # for how long the end of a run waits for the robot to stand
 _ENDS_BY_ITSELF = (Phase.RETURNING, Phase.UNLOADING, Phase.TO_CHARGER)  # these are no part of the timed drive
 
@@ -31,7 +30,7 @@ def time_limit_s(errand: Errand) -> float:
 
 def _deadline(errand: Errand, log: EpisodeLog) -> float:
     """The clock stands still while an operator has the robot. One that must charge first starts from the charger."""
-    waited_s = sum(min(wait_s, FREE_WAIT_S) for wait_s in log.waits_s.values())
+    waited_s = sum(min(wait_s, errand.scenario.conditions.free_wait_s) for wait_s in log.waits_s.values())
     return log.charged_at + log.status.taken_over_s + waited_s + time_limit_s(errand)
 
 

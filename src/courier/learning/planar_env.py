@@ -16,10 +16,11 @@ from courier.learning.courses import make_courses
 from courier.learning.rules import COSTS
 from courier.learning.walkers import MOST_WALKERS, WALKER
 from courier.policy.encoder import BOUND, ROBOT, SIZE, robot_record
+from courier.ranges import load_ranges
 from courier.robot import Profile, load_profile
 from courier.schedule import SCHEDULE
 from courier.sim.physics import GRAVITY
-from courier.sim.randomization import Conditions, draw_conditions, load_ranges, stream
+from courier.sim.randomization import Conditions, draw_conditions, stream
 
 DRAWS = 256
 DRIVEN_SHARE = 0.6  # of the weight that rests on the drive wheels

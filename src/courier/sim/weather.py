@@ -1,10 +1,8 @@
 """Weather and the time of day: what each does to the ground, the lidar and the camera, and what a forecast says."""
 
 import math
-import re
 from typing import NamedTuple
 
-from courier.errors import InputError, suggestion
 from courier.readings import Ground, Illuminance, Message, Visibility
 
 GROUND_TOLD_S = 3.0  # after that, an operator's word on the ground stands
@@ -36,23 +34,6 @@ WEATHERS = {
 }
 _TWILIGHT = Light(100.0, brightness=0.6, camera_noise=1.5, lidar_dropout=0.01)
 TIMES = {"day": Light(20_000.0), "dawn": _TWILIGHT, "dusk": _TWILIGHT, "night": Light(5.0, 0.3, camera_noise=2.5)}
-_BEGINS_AT_HOUR = {0: "night", 6: "dawn", 7: "day", 18: "dusk", 19: "night"}
-
-
-def parse_weather(typed: str) -> str:
-    if (name := typed.strip().lower()) not in WEATHERS:
-        raise InputError(f"There is no weather '{typed}': give {', '.join(WEATHERS)}.{suggestion(name, WEATHERS)}")
-    return name
-
-
-def parse_time(typed: str) -> str:
-    """A name, or the time on a clock at an equinox."""
-    name = typed.strip().lower()
-    if clock := re.fullmatch(r"([01]?\d|2[0-3])(?:[:.][0-5]\d)?", name):
-        return _BEGINS_AT_HOUR[max(hour for hour in _BEGINS_AT_HOUR if hour <= int(clock[1]))]
-    if name not in TIMES:
-        raise InputError(f"There is no time of day '{typed}': give {', '.join(TIMES)}, or a time such as 21:30.")
-    return name
 
 
 def forecast(weather: str, time: str, now: float) -> list[Message]:

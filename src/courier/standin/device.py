@@ -12,13 +12,14 @@ import numpy as np
 from courier import readings as r
 from courier import robot
 from courier.geometry import Pose, Twist
+from courier.ranges import load_ranges
 from courier.schedule import Metronome
 from courier.sim import sensors
 from courier.sim.base import Base
 from courier.sim.battery import Battery
 from courier.sim.contacts import Contacts
 from courier.sim.physics import PHYSICS_HZ, Physics
-from courier.sim.randomization import draw_conditions, load_ranges, stream
+from courier.sim.randomization import draw_conditions, stream
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
 from courier.standin.description import Description, Outlet

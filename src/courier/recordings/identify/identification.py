@@ -6,6 +6,7 @@ from statistics import mean
 
 import numpy as np
 
+from courier.ranges import Ranges
 from courier.recordings.drive import Drive, Measured
 from courier.recordings.identify import noise
 from courier.recordings.identify.fitting import MIN_WINDOWS, RAMPS, Fit, Windows
@@ -14,7 +15,6 @@ from courier.recordings.identify.response import Response
 from courier.recordings.scan_motion import match_scans, scan_account
 from courier.recordings.witnesses import gnss_scale, gyro_turning, surest
 from courier.robot import Profile
-from courier.sim.randomization import Ranges
 
 FITTED_SHARE = 2 / 3  # of the motion, when the rest is withheld
 MIN_MOTION = 0.1  # metres or radians
