@@ -14,8 +14,8 @@ from websockets.sync.client import connect
 from commands import YARD
 from courier.console.address import Address
 from courier.console.desk import Desk
-from courier.console.robot import Answer, News
-from courier.console.server import serve
+from courier.console.robot import News
+from courier.console.server import Answer
 from courier.messages import ConsoleInput
 from courier.recipe import make_recipe
 
@@ -92,7 +92,7 @@ def running(folder, token="", world=YARD, mapping=False):
                 close_timeout=0.1,
             )
         )
-        work = serve(Desk(robot, make_recipe(str(world), mapping=mapping), folder), listener, token, done.is_set)
+        work = Desk(robot, make_recipe(str(world), mapping=mapping), folder).serve(listener, token, done.is_set)
         (thread := threading.Thread(target=asyncio.run, args=(work,))).start()
         try:
             yield robot

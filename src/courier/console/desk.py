@@ -1,8 +1,10 @@
 """The console's heart: it shows the robot to every viewer, and carries out what they ask."""
 
 import asyncio
+import json
 import math
 import secrets
+import socket
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -10,11 +12,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from courier.console import requests
-from courier.console.robot import Answer, Robot
+from courier.console.robot import Robot
 from courier.console.seat import Seat
+from courier.console.server import Answer, WebServer, gzipped_json
 from courier.console.viewer import MESSAGES_PER_S, ORDERS_PER_S, Viewer
 from courier.errors import InputError
 from courier.geometry import Pose, Twist
@@ -74,12 +80,45 @@ class Desk:
 
         return asyncio.ensure_future(once_there_is_a_world())
 
-    async def run(self, stopping: Callable[[], bool]) -> None:
+    async def serve(self, listener: socket.socket, token: str, stopping: Callable[[], bool]) -> None:
+        api = [
+            Route("/world", self._get_world),
+            Route("/site", self._get_site),
+            Route("/map", self._get_map),
+            Route("/stop", self._post_stop, methods=["POST"]),
+            WebSocketRoute("/live", self._live),
+        ]
+        server = WebServer("robot.html", api, token)
+        serving = asyncio.create_task(server.serve([listener]))
+
+        def is_over() -> bool:
+            return stopping() or serving.done()
+
         async def keep_the_map() -> None:
             if self._recipe.mapping:  # whether or not anybody watches
-                await (await self.steward).keep_the_map(stopping)
+                await (await self.steward).keep_the_map(is_over)
 
-        await asyncio.gather(self._keep_showing(stopping), keep_the_map())
+        try:
+            await asyncio.gather(self._keep_showing(is_over), keep_the_map())
+        finally:
+            server.should_exit = True
+            await serving
+
+    async def _get_world(self, _: Request) -> Response:
+        return gzipped_json((await asyncio.shield(self.scene)).chart)
+
+    async def _get_site(self, _: Request) -> Response:
+        return Response((await asyncio.shield(self.steward)).chart, media_type="application/json")
+
+    async def _get_map(self, _: Request) -> Response:
+        if not (picture := await (await asyncio.shield(self.steward)).picture()):
+            return PlainTextResponse("There is no map in the making.", 404)
+        return Response(picture.png, media_type="image/png", headers={"Placement": json.dumps(picture.placement)})
+
+    async def _post_stop(self, _: Request) -> Response:
+        """A way to stop that no backlog on a WebSocket can hold up."""
+        answer = await asyncio.shield(self.stop())
+        return JSONResponse(answer._asdict(), 200 if answer.ok else 504)
 
     async def _keep_showing(self, stopping: Callable[[], bool]) -> None:
         try:
@@ -110,16 +149,16 @@ class Desk:
             self._stopping = asyncio.ensure_future(self._robot.stop())
         return self._stopping
 
-    async def serve(self, socket: WebSocket) -> None:
+    async def _live(self, link: WebSocket) -> None:
         """Look after one page until it goes."""
-        await socket.accept()
+        await link.accept()
         if len(self._viewers) >= MAX_VIEWERS:
-            await socket.close(TRY_AGAIN_LATER, f"The console has its limit of {MAX_VIEWERS} viewers.")
+            await link.close(TRY_AGAIN_LATER, f"The console has its limit of {MAX_VIEWERS} viewers.")
             return
-        self._viewers.add(viewer := Viewer(socket))
+        self._viewers.add(viewer := Viewer(link))
         posting = asyncio.create_task(viewer.keep_posted())
         try:
-            while (message := await socket.receive())["type"] == "websocket.receive":
+            while (message := await link.receive())["type"] == "websocket.receive":
                 affordable = viewer.messages.spend()
                 self._hear(viewer, message.get("text"), affordable)
                 await asyncio.sleep(0 if affordable else FLOOD_PAUSE_S)

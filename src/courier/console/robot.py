@@ -2,10 +2,11 @@
 
 import math
 import time
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from courier import messages as m
 from courier import readings as r
+from courier.console.server import Answer
 from courier.motion.history import CommandLog, Trail
 from courier.sim.truth import Truth
 
@@ -30,12 +31,6 @@ SILENT_S = 3.0  # each node reports twice a second
 SPOKEN_S = 8.0  # an announcement is sent once, and shown for this long
 
 Kind = TypeVar("Kind", bound=r.Message)
-
-
-class Answer(NamedTuple):
-    ok: bool
-    text: str = ""
-    job: int = 0  # of an order that was accepted
 
 
 class News:

@@ -15,7 +15,8 @@ from pydantic_core import to_json
 from courier.console import requests
 from courier.console.address import SITE_FILE
 from courier.console.chart import Picture, grid_picture, site_chart
-from courier.console.robot import Answer, Robot
+from courier.console.robot import Robot
+from courier.console.server import Answer
 from courier.console.survey import Survey
 from courier.errors import InputError
 from courier.files import write_text

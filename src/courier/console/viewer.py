@@ -9,34 +9,13 @@ from typing import Any
 from pydantic_core import to_json
 from starlette.websockets import WebSocket
 
-from courier.console.robot import Answer
+from courier.console.access import Budget
+from courier.console.server import Answer
 
 MESSAGES_PER_S = 60  # a page that drives sends 30
 ORDERS_PER_S = 5  # of anything that asks the robot for more than driving
-BURST_S = 2.0
 UNSEEN_STATES = 3  # on their way at once. More would only queue up on a slow link
 MAX_NOTICES = 4
-
-
-class Budget:
-    """A token bucket."""
-
-    def __init__(self, per_s: float, at_once: float | None = None) -> None:
-        self._per_s, self._at_once = per_s, at_once or per_s * BURST_S
-        self._left, self._counted_at = self._at_once, time.monotonic()
-
-    @property
-    def wait_s(self) -> float:
-        """After a refusal: until there is enough again."""
-        return round((1 - self._left) / self._per_s + 0.005, 2)
-
-    def spend(self) -> bool:
-        now = time.monotonic()
-        self._left = min(self._left + (now - self._counted_at) * self._per_s, self._at_once)
-        self._counted_at = now
-        allowed = self._left >= 1
-        self._left -= allowed
-        return allowed
 
 
 class Viewer:

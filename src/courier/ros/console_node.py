@@ -25,8 +25,8 @@ from courier import messages as m
 from courier.console.address import SITE_FILE, URL_FILE, Address
 from courier.console.camera import to_jpeg
 from courier.console.desk import Desk
-from courier.console.robot import WATCHED, Answer, News
-from courier.console.server import serve
+from courier.console.robot import WATCHED, News
+from courier.console.server import Answer
 from courier.errors import ONLY_A_SHADOW, InputError
 from courier.files import write_text
 from courier.readings import Image, Message, StopRequest
@@ -76,7 +76,7 @@ class ConsoleNode(CourierNode):
             (self._folder / SITE_FILE).unlink(missing_ok=True)  # of an earlier run
             write_text(self._folder / URL_FILE, url)
             print(f"Console: {url}", flush=True)
-            asyncio.run(serve(Desk(self, self._recipe, self._folder), listener, self._address.token, stopping))
+            asyncio.run(Desk(self, self._recipe, self._folder).serve(listener, self._address.token, stopping))
 
     def _now(self) -> float:
         safety = self.news.get(m.SafetyState)

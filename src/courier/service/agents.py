@@ -15,7 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
-from courier.console.viewer import Budget
+from courier.console.access import Budget
 from courier.service.consent import Consent
 from courier.service.forms import MARK, OrderInfo, read
 from courier.service.refusal import Refusal

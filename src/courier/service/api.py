@@ -7,22 +7,15 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.routing import Route
 
-from courier.console import server as console
-from courier.console.access import Guard
-from courier.console.robot import Answer
-from courier.console.viewer import Budget
+from courier.console.access import Budget
+from courier.console.server import Answer, gzipped_json
 from courier.service.counter import Counter
 from courier.service.forms import Filled, Guess, Listing, NewOrder, Position, Stopped, Trip, read
 from courier.service.inbox import LOOK_PERIOD_S, Inbox
@@ -48,8 +41,7 @@ class Api:
             self._chart = asyncio.ensure_future(
                 asyncio.to_thread(lambda: gzip.compress(to_json(self._counter.chart())))
             )
-        packed = await asyncio.shield(self._chart)
-        return Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
+        return gzipped_json(await asyncio.shield(self._chart))
 
     async def places(self, _: Request) -> object:
         return await self._do(self._counter.places)
@@ -128,7 +120,7 @@ class Api:
         return stopped
 
 
-def make_app(counter: Counter, inbox: Inbox, token: str) -> ASGIApp:
+def routes(counter: Counter, inbox: Inbox) -> list[Route]:
     api, reads, writes = Api(counter, inbox), Budget(READS_PER_S), Budget(WRITES_PER_S)
     gets: dict[str, Handler] = {"/world": api.world, "/places": api.places, "/status": api.status}
     gets |= {"/orders": api.orders, "/orders/{order:path}": api.look_up, "/closures": api.closures}
@@ -144,26 +136,16 @@ def make_app(counter: Counter, inbox: Inbox, token: str) -> ASGIApp:
     }
     for button in ("reset", "resume"):
         posts[f"/{button}"] = posts[f"/robots/{{robot}}/{button}"] = partial(api.press, button)
-    routes = [
+    return [
         Route("/stop", _endpoint(api.stop, None), methods=["POST"]),
         *(Route(path, _endpoint(handler, reads)) for path, handler in gets.items()),
         *(Route(path, _endpoint(handler, writes), methods=["POST"]) for path, handler in posts.items()),
     ]
-    page = StaticFiles(directory=Path(__file__).with_name("page"), html=True)
-    page.all_directories.append(console.PAGE)  # for the styles and the map, which the two pages share
-    app = Starlette(
-        routes=[Mount("/api", routes=routes), Route("/{path:path}", page)],
-        exception_handlers={HTTPException: _no_such_call},
-    )
-    return Guard(app, token, _turn_away)
 
 
 def _endpoint(handler: Handler, budget: Budget | None) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
-            # Another site's <img> sends no Origin. It could read nothing, but it could use up the budget.
-            if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-                raise Refusal("forbidden", "Pages from other sites may not use this API.")
             if budget and not budget.spend():
                 raise Refusal("rate_limited", "Too many requests.", retry_after_s=budget.wait_s)
             answer = await handler(request)
@@ -191,14 +173,6 @@ def _json(content: object, status: int = 200, headers: Mapping[str, str] | None 
     return Response(to_json(content, inf_nan_mode="null"), status, headers, "application/json")
 
 
-def _refuse(refusal: Refusal, headers: Mapping[str, str] | None = None) -> Response:
+def _refuse(refusal: Refusal) -> Response:
     later = {"Retry-After": str(math.ceil(refusal.retry_after_s))} if refusal.retry_after_s else {}
-    return _json({"error": refusal.details}, CODES[refusal.code], {**(headers or {}), **later})
-
-
-def _turn_away(words: str, status: int, headers: Mapping[str, str] | None = None) -> Response:
-    return _refuse(Refusal(next((code for code in CODES if CODES[code] == status), "invalid"), words), headers)
-
-
-def _no_such_call(_: Request, error: Any) -> Response:
-    return _turn_away(f"{error.detail}.", error.status_code, error.headers)
+    return _json({"error": refusal.details}, CODES[refusal.code], later)

@@ -8,7 +8,7 @@ from typing import Any
 import shapely
 
 from courier.console.chart import chart, site_chart
-from courier.console.robot import Answer
+from courier.console.server import Answer
 from courier.fleet.orders import Order, Request
 from courier.fleet.robots import RobotState
 from courier.messages import Phase
@@ -25,6 +25,7 @@ class Counter:
     def __init__(self, host: Host) -> None:
         self._host, self._dispatcher = host, host.dispatcher
         self._stopped_at: float | None = None
+        self._unconfirmed: set[str] = set()
         self.closures = Closures(host)
 
     def chart(self) -> dict[str, Any]:
@@ -106,13 +107,15 @@ class Counter:
     # Robots.
 
     def stop_all(self) -> None:
-        self._stopped_at = self._host.now
+        self._stopped_at, self._unconfirmed = self._host.now, {robot.name for robot in self._dispatcher.robots()}
         self._host.stop_all()
 
     def stopped(self) -> Stopped:
-        """A robot has confirmed only if it has said so since the press."""
+        """A robot has confirmed once it has said so since the press, even if it has been reset meanwhile."""
         robots, pressed_at = self._dispatcher.robots(), self._stopped_at or 0.0
-        confirmed = [r.name for r in robots if r.report and r.report.stopped and (r.heard_at or 0.0) > pressed_at]
+        heard = (r for r in robots if (r.heard_at or 0.0) > pressed_at)
+        self._unconfirmed -= {r.name for r in heard if r.report and r.report.stopped}
+        confirmed = [r.name for r in robots if r.name not in self._unconfirmed]
         return Stopped(confirmed=confirmed, unconfirmed=[r.name for r in robots if r.name not in confirmed])
 
     def press(self, button: str, robot: str | None = None) -> dict[str, Future[Answer]]:
@@ -121,6 +124,7 @@ class Counter:
         robots = map(self._robot_info, self._dispatcher.robots())
         names = [self._robot(robot).name] if robot else [r.name for r in robots if getattr(r, need)]
         answers = {name: Future[Answer]() for name in names}
+        self.stopped()  # notes who has confirmed, before a reset hides it
         for name, answer in answers.items():
             if button == "reset":
                 answer.add_done_callback(self._note_reset)
@@ -128,7 +132,7 @@ class Counter:
         return answers
 
     def _note_reset(self, answer: Future[Answer]) -> None:
-        self._stopped_at = None if answer.result().ok else self._stopped_at
+        self._stopped_at = None if answer.result().ok and not self._unconfirmed else self._stopped_at
 
     def clear(self, robot: str) -> RobotInfo:
         if self._robot(robot).link == "ok":

@@ -1,15 +1,14 @@
 """The front desk's web server, in a thread beside a running fleet."""
 
 import ipaddress
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from typing import NamedTuple
 
 from courier import registry
 from courier.console.address import Address
-from courier.console.server import web_server
-from courier.service.api import make_app
+from courier.console.server import WebServer
+from courier.service.api import routes
 from courier.service.counter import Counter
 from courier.service.host import Host
 from courier.service.inbox import Inbox
@@ -23,17 +22,12 @@ class FrontDesk(NamedTuple):
 @contextmanager
 def serving(host: Host, address: Address) -> Iterator[FrontDesk]:
     inbox = Inbox()
-    server = web_server(make_app(Counter(host), inbox, address.token))
+    server = WebServer("fleet.html", routes(Counter(host), inbox), address.token)
     with address.listen() as listener:
         port = listener.getsockname()[1]
-        with registry.hold(registry.FLEETS, str(port), _from_here(address.host)) or nullcontext():
-            (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
-            try:
-                yield FrontDesk(address.url(port), inbox.attend)
-            finally:
-                inbox.close()
-                server.should_exit = True
-                thread.join()
+        entry = registry.hold(registry.FLEETS, str(port), _from_here(address.host)) or nullcontext()
+        with entry, server.in_thread(listener), closing(inbox):
+            yield FrontDesk(address.url(port), inbox.attend)
 
 
 def _from_here(host: str) -> str:
