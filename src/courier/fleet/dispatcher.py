@@ -4,6 +4,7 @@ It has no clock and no ROS. A host calls `brief` and `hear` for each robot, and 
 time that goes on from `Store.clock`. Whatever a brief says is in the store before the brief is made.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import CANCELLED, Conflict, Order, Request
 from courier.fleet.robots import HOPELESS_FAILURES, Robot, RobotState
 from courier.fleet.roster import Roster
-from courier.fleet.rounds import Promise, Strategy
+from courier.fleet.rounds import Strategy
 from courier.fleet.routes import Routes
 from courier.fleet.solver import optimize
 from courier.fleet.store import Store
@@ -29,7 +30,6 @@ from courier.messages import Phase, Zone
 from courier.robot import Profile
 from courier.tasks import Action, Brief, Report, Task
 from courier.world.model import World
-from courier.world.ways import Ways
 
 STRATEGIES: dict[str, Strategy] = {"planner": optimize, "nearest": nearest_robot}
 
@@ -69,10 +69,20 @@ class Dispatcher:
         orders = [ledger.with_its_sender(order, now) for order in self.store.open.values() if order.robot]
         self._roster.save(now, orders, dict.fromkeys(self.store.tasks()))
 
-    def close_paths(self, zones: Sequence[Zone]) -> None:
-        """An operator's zones as they now stand. No learned route or new order leads through one that is barred."""
+    def close_paths(self, zones: Sequence[Zone], now: float) -> None:
+        """An operator's zones as they now stand. An order that they shut off is refused, or held before loading."""
         self.routes.close(zones)
-        self.intake.open_ways = Ways(self.travel.world.with_zones(zones), self.travel.profile) if zones else None
+        self.intake.close_paths(zones)
+        unloaded = (order for order in self.store.open.values() if not order.loaded)
+        causes = {order: self.intake.shut_off(order.pickup, order.dropoff) for order in unloaded}
+        self._roster.save(now, [replace(order, held=cause) for order, cause in causes.items() if cause != order.held])
+        for name in self._robots:  # the way that one failed to find may be open now
+            self.retry(name)
+
+    def retry(self, name: str) -> None:
+        """End a robot's rest after a failed task, so that it tries again at once."""
+        self._robots[name].failures, self._robots[name].resting_until = 0, -math.inf
+        self._timetable.replan_after(0.0)
 
     # Orders. Each change is on the disk when the call returns.
 
@@ -98,7 +108,7 @@ class Dispatcher:
         self._roster.save(now, [ledger.cancelled(order, now)])
         self._timetable.replan_after(0.0)
         if robot := self._robots.get(order.robot):
-            self._withdraw_if_cancelled(robot, now)
+            self._withdraw_if_unwanted(robot, now)
         return self.store.order(order_id)
 
     def collect_code(self, order_id: str) -> str:
@@ -110,9 +120,6 @@ class Dispatcher:
 
     def estimate(self, request: Request, now: float) -> Estimate:
         return self._timetable.estimate(self.intake.draft(request, now), now)
-
-    def forecast(self, now: float) -> dict[str, Promise]:
-        return self._timetable.forecast(now)
 
     # Snapshots.
 
@@ -146,6 +153,7 @@ class Dispatcher:
                 return ""
         causes = [f"{robot.name} {robot.trouble}" for robot in self._robots.values() if robot.trouble]
         causes += ["no robot has the charge or the room for the orders that are left"] * self._timetable.left_out
+        causes += dict.fromkeys(order.held for order in self.store.open.values() if order.held)
         causes += [order.stranded for order in self.store.open.values() if order.robot not in ("", *self._robots)]
         return "; ".join(causes) if self.store.open else ""
 
@@ -221,7 +229,7 @@ class Dispatcher:
         """Take a robot out of service, or back into it, and let its orders say so."""
         fault = robot.diagnose(now)
         if not fault:
-            self._withdraw_if_cancelled(robot, now)
+            self._withdraw_if_unwanted(robot, now)
         if robot.setback and not fault and now >= robot.resting_until:
             if robot.orders:
                 robot.setback = ""
@@ -250,6 +258,8 @@ class Dispatcher:
         place = order.dropoff if order.loaded else order.pickup
         return not robot.report or place.name in self.leases.granted(robot.name)
 
-    def _withdraw_if_cancelled(self, robot: Robot, now: float) -> None:
-        if robot.task and robot.is_doing(Action.PICKUP, Action.DROPOFF) and self.store.orders[robot.task.order].failure:
-            self._roster.park(robot, now)
+    def _withdraw_if_unwanted(self, robot: Robot, now: float) -> None:
+        if robot.task and robot.is_doing(Action.PICKUP, Action.DROPOFF):
+            order = self.store.orders[robot.task.order]
+            if order.failure or order.held:
+                self._roster.park(robot, now)

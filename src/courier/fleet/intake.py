@@ -11,7 +11,7 @@ from courier.fleet.orders import Conflict, Order, Request
 from courier.fleet.rounds import FULL, Carrier, Stop, charge_needed
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel, spot_of
-from courier.messages import Spot
+from courier.messages import Spot, Zone
 from courier.tasks import Action
 from courier.world.model import Place
 from courier.world.places import find_place
@@ -23,9 +23,15 @@ MAX_OPEN_ORDERS = 20_000
 class Intake:
     def __init__(self, travel: Travel, store: Store) -> None:
         self._travel, self._store = travel, store
-        self.open_ways: Ways | None = None  # while an operator has closed any
+        self.close_paths(())
         self._find = lru_cache(10_000)(self._look_up)
         self._is_in_range = lru_cache(10_000)(self._reckon_range)
+
+    def close_paths(self, zones: Sequence[Zone]) -> None:
+        travel = self._travel
+        world = travel.world.with_zones(zones)
+        self._open_ways = Ways(world, travel.profile) if zones and world.levels != travel.world.levels else None
+        self.shut_off = lru_cache(10_000)(self._find_shut_off)
 
     def draft(self, request: Request, now: float) -> Order:
         """The order that a request would make, or an error that says why it cannot be done."""
@@ -38,9 +44,8 @@ class Intake:
         if request.deadline is not None and request.deadline < ready:
             before = "has already passed" if request.ready is None else "is before the ready time"
             raise InputError(f"The deadline {before}, by {ready - request.deadline:g} s.")
-        ends = (Place(spot.name, spot.x, spot.y, spot.level) for spot in (pickup, dropoff))
-        if self.open_ways and (problem := self.open_ways.problem(*ends)):
-            raise InputError(f"With the paths that are closed now, '{dropoff.name}' is {problem}.")
+        if cause := self.shut_off(pickup, dropoff):
+            raise InputError(f"It cannot be delivered: {cause}.")
         if not self._is_in_range(pickup, dropoff):
             raise InputError(f"A full battery would not last from '{pickup.name}' to '{dropoff.name}' and a charger.")
         details = request.weight_kg, request.key, request.note, request.row, request.hold_code
@@ -97,6 +102,16 @@ class Intake:
         except InputError as error:
             return str(error)
         return f"'{spot.name}' is unreachable: it is {problem}." if (problem := self._travel.problem_at(spot)) else spot
+
+    def _find_shut_off(self, pickup: Spot, dropoff: Spot) -> str:
+        """Why the closed paths bar a trip, or nothing if they do not."""
+        if not (ways := self._open_ways):
+            return ""
+        start, end = (Place(spot.name, spot.x, spot.y, spot.level) for spot in (pickup, dropoff))
+        if not ways.reachable((*ways.world.places, start))[-1]:
+            return f"with the paths that are closed now, '{start.name}' is cut off from the other places"
+        problem = ways.problem(start, end)
+        return problem and f"with the paths that are closed now, '{end.name}' is {problem}"
 
     def _reckon_range(self, pickup: Spot, dropoff: Spot) -> bool:
         travel, order = self._travel, Order("", pickup, dropoff, 0.0, None, 0.0)

@@ -19,7 +19,7 @@ def account(order: Order, task: Task | None, report: Report, now: float) -> Orde
     if order.loaded and not aboard:
         return _unloaded(order, its_task if is_current else None, report, now)
     if aboard and not order.loaded:
-        return replace(order, picked_up_at=now, failed_by=(), reason=order.reason if order.failure else "")
+        return replace(order, picked_up_at=now, failed_by=(), held="", reason=order.reason if order.failure else "")
     if its_task and is_current and status.phase is Phase.FAILED:
         return _failed(order, its_task.action, status.failure, now)
     if not aboard and is_current and (not its_task or status.finished):  # only now is it sure not to load the parcel
@@ -51,7 +51,7 @@ def _unloaded(order: Order, task: Task | None, report: Report, now: float) -> Or
         return _closed(order, Status.RETURNED, now)
     if action is Action.DROPOFF and (status.phase is Phase.DONE or status.failure == "no_recipient"):  # or came late
         return _closed(order, Status.DELIVERED, now)
-    reason = f"{order.robot} no longer reports the parcel: it was taken out on the way, or the robot restarted"
+    reason = f"the parcel is no longer aboard {order.robot}: an operator took it out, or the robot restarted"
     return _closed(replace(order, failure="no_parcel", reason=reason), Status.FAILED, now)
 
 
@@ -71,4 +71,4 @@ def _failed(order: Order, action: Action, failure: str, now: float) -> Order:
 
 
 def _closed(order: Order, outcome: Status, now: float) -> Order:
-    return replace(order, outcome=outcome, finished_at=now, stranded="")
+    return replace(order, outcome=outcome, finished_at=now, stranded="", held="")

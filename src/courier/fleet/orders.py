@@ -86,6 +86,7 @@ class Order:
     failure: str = ""  # a fixed word for why it will not be delivered
     reason: str = ""  # the same for people
     stranded: str = ""  # why its robot cannot go on
+    held: str = ""  # why no robot is to load it for now
     failed_by: tuple[str, ...] = ()  # the robot of each failed try at its present stop
 
     @property
@@ -106,7 +107,7 @@ class Order:
 
     @property
     def explanation(self) -> str:
-        return self.stranded or self.reason
+        return self.stranded or self.held or self.reason
 
     @property
     def lateness_s(self) -> float | None:

@@ -15,7 +15,6 @@ from courier.fleet.rounds import (
     HANDLING_S,
     WORKING_CHARGE,
     Carrier,
-    Promise,
     Stop,
     Strategy,
     charge_needed,
@@ -103,14 +102,9 @@ class Timetable:
             times = picked_up_at, picked_up_at + seconds + HANDLING_S[Action.DROPOFF]
         return Estimate(draft.pickup, draft.dropoff, metres, seconds, *times)
 
-    def forecast(self, now: float) -> dict[str, Promise]:
-        """Plan every open order that a robot can take, but for those at which a robot's present task ends."""
-        planned = waves(self._strategy, self._travel, self._carriers(now), self._waiting(now))
-        return {order: promise for wave in planned for order, promise in wave.items()}
-
     def _waiting(self, now: float) -> list[Order]:
         blocked = self._leases.blocked(now)
-        waiting = (order for order in self._store.open.values() if not order.robot)
+        waiting = (order for order in self._store.open.values() if not (order.robot or order.held))
         return [order for order in waiting if order.pickup.name not in blocked and order.dropoff.name not in blocked]
 
     def _carriers(self, now: float) -> list[Carrier]:
