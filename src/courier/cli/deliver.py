@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from courier.cli import options as o
-from courier.cli.folders import out_folder
+from courier.cli.options import DRIVER, ROS_PARAMS, SKY, Options, parse_speed, takes
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
 from courier.cli.world import route_findings
@@ -25,54 +24,25 @@ if TYPE_CHECKING:
     from courier.sim.errand import Errand
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
+SCENE = f"world start pedestrians randomize {SKY} seed"
+STACK = f"{DRIVER} profile settings {ROS_PARAMS}"
+HOST = "speed gui domain console out"
 
 
+@takes(SCENE, "end broken", STACK, "in_process", HOST)
 def deliver(
-    world: o.World = "campus",
-    start: o.From = None,
-    end: o.To = None,
-    pedestrians: o.Pedestrians = None,
-    randomize: o.Randomize = "default",
-    weather: o.Weather = None,
-    time_of_day: o.Time = None,
-    controller: o.Controller = None,
-    weights: o.Weights = None,
-    planner: o.Planner = None,
-    broken: o.Broken = None,
+    given: Options,
     charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
-    speed: o.Speed = None,
-    in_process: Annotated[
-        bool, typer.Option("--in-process", help="No ROS: one process, quick and repeatable.")
-    ] = False,
-    gui: o.Gui = False,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    params: o.Params = None,
-    params_files: o.ParamsFiles = None,
-    _ros_args: o.RosArgs = False,
-    domain: o.Domain = None,
-    console: o.Console = None,
-    out: o.Out = None,
 ) -> None:
     """Carry a parcel from one place to another in simulation, and write a report."""
-    from courier.recipe import is_recipe, load_recipe, make_recipe
     from courier.sim.errand import make_errand
 
-    choices: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
-    choices |= {"weather": weather, "time": time_of_day}
-    pace = o.parse_speed(speed or ("max" if in_process and not gui else "1"))
-    if in_process and console:
+    pace = parse_speed(given.speed or ("max" if given.in_process and not given.gui else "1"))
+    if given.in_process and given.console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
-    flags = [] if in_process else _flags(pace, gui, console)
-    earlier = load_recipe(settings) if settings and is_recipe(settings) else None
-    given = world, seed, start, end, profile, None if earlier else settings, randomize, pedestrians, planner
-    recipe = make_recipe(*given, broken=broken, charge=charge, **choices)
-    if earlier and (recipe != make_recipe() or earlier.on_robot or earlier.crew or earlier.mapping):
-        raise InputError(f"{settings} describes a whole run. Only a simulated delivery repeats, with no other choices.")
-    recipe = earlier or recipe
+    flags, recipe = _flags(pace, given), _earlier_recipe(given) or given.recipe(charge=charge)
     errand = make_errand(recipe)
-    folder = out_folder(out, "deliver")
+    folder = given.folder(recipe)
     recipe_path = recipe.save(folder)
     print(
         f"From {errand.start.name} to {errand.end.name}: {errand.length_m:.0f} m across {errand.scenario.world.name}."
@@ -85,10 +55,10 @@ def deliver(
     log, costs = EpisodeLog(errand.scenario.told_start().pose), {}
     crash: BaseException | None = None
     try:
-        if in_process:
-            _in_process(recipe, errand, log, pace, gui)
+        if given.in_process:
+            _in_process(recipe, errand, log, pace, given.gui)
         else:
-            costs = _over_ros(recipe_path, errand, log, domain, flags)
+            costs = _over_ros(recipe_path, errand, log, given.domain, flags)
     except (RunError, KeyboardInterrupt) as error:
         if not log.truths:
             raise
@@ -104,6 +74,20 @@ def deliver(
     print(f"{outcome}. {result['distance_m']:.0f} m in {result['sim_seconds']:.0f} s, with {contacts}.")
     print(f"Report: {folder / 'report.html'}")
     raise typer.Exit(0 if result["delivered"] else 1)
+
+
+def _earlier_recipe(given: Options) -> "Recipe | None":
+    """The delivery to repeat, if --settings names the file that one saved."""
+    from courier.recipe import is_recipe, load_recipe
+
+    if not (given.settings and is_recipe(given.settings)):
+        return None
+    earlier, more = load_recipe(given.settings), given.words("settings", "in_process")[2:]
+    if more or earlier.on_robot or earlier.crew or earlier.mapping:
+        raise InputError(
+            f"{given.settings} describes a whole run. Only a simulated delivery repeats, with no other choices."
+        )
+    return earlier
 
 
 def _in_process(recipe: "Recipe", errand: "Errand", log: "EpisodeLog", pace: float, gui: bool) -> None:
@@ -173,8 +157,8 @@ def _is_past(log: "EpisodeLog", stamp: float) -> bool:
     return log.truths[-1].stamp > stamp
 
 
-def _flags(pace: float, gui: bool, console: str | None) -> list[str]:
-    return ["--speed", str(pace), *["--gui"] * gui, *console_flags(console)]
+def _flags(pace: float, given: Options) -> list[str]:
+    return ["--speed", str(pace), *["--gui"] * given.gui, *console_flags(given.console)]
 
 
 def console_flags(console: str | None) -> list[str]:
@@ -194,45 +178,23 @@ def console_notes(folder: Path, command: str = "sim") -> Iterator[None]:
             print(f"\nThe site is saved. To use it: courier {command} --world {shlex.quote(str(site))}")
 
 
+@takes(SCENE, STACK, HOST)
 def sim(
-    world: o.World = "campus",
+    given: Options,
     mapping: Annotated[
         bool, typer.Option("--map", help="The robot knows no map. Drive it by hand to make one, and name places.")
     ] = False,
-    start: o.From = None,
-    pedestrians: o.Pedestrians = None,
-    randomize: o.Randomize = "default",
-    weather: o.Weather = None,
-    time_of_day: o.Time = None,
-    controller: o.Controller = None,
-    weights: o.Weights = None,
-    planner: o.Planner = None,
-    speed: o.Speed = None,
-    gui: o.Gui = False,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    params: o.Params = None,
-    params_files: o.ParamsFiles = None,
-    _ros_args: o.RosArgs = False,
-    domain: o.Domain = None,
-    console: o.Console = None,
-    out: o.Out = None,
 ) -> None:
     """Run the simulator and the whole stack until Ctrl-C. Command it from another terminal."""
-    from courier.recipe import make_recipe
     from courier.ros.graph import Graph
     from courier.sim.errand import make_errand
 
-    choices: Any = {"controller": controller, "weights": weights, "params": params, "params_files": params_files}
-    choices |= {"weather": weather, "time": time_of_day}
-    flags = _flags(o.parse_speed(speed or "1"), gui, console)
-    recipe = make_recipe(
-        world, seed, start, None, profile, settings, randomize, pedestrians, planner, mapping, **choices
-    ).model_copy(update={"operator": False})  # whoever runs it is the operator
+    flags = _flags(parse_speed(given.speed or "1"), given)
+    recipe = given.recipe(mapping=mapping).model_copy(update={"operator": False})  # whoever runs it is the operator
     errand = make_errand(recipe)
-    path = recipe.save(out_folder(out, "sim"))
-    with suppress(KeyboardInterrupt), console_notes(path.parent), Graph("sim", path, domain, flags, fork=True) as graph:
+    path = recipe.save(given.folder(recipe))
+    graph = Graph("sim", path, given.domain, flags, fork=True)
+    with suppress(KeyboardInterrupt), console_notes(path.parent), graph:
         with graph.client() as client, Bar(STARTING):
             client.wait_until_ready()
             url = client.console_url(path.parent)

@@ -4,18 +4,43 @@ import argparse
 import fcntl
 import hashlib
 import itertools
+import shlex
 import sys
 import time
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from courier.errors import InputError
+
+if TYPE_CHECKING:
+    from courier.cli.options import Options
+    from courier.recipe import Recipe
 
 MARK = ".command"
 RESULTS = ("settings.yaml", "result.json", "summary.json", "report.html")
 INCIDENTAL = ("--out", "--speed", "--console", "--domain", "--jobs", "--cluster")  # they change no result
 # These go on from what the folder holds, and refuse by themselves if that was made otherwise.
 RESUMING = ("bench", "fleet", "train")
+# Version 0.1.0 left no mark. The first of these files that a folder holds tells which commands may have filled it.
+LEFT_BY = {
+    "orders.sqlite": ("fleet",),
+    "trials.csv": ("estop-test",),
+    "episodes": ("bench",),
+    "summary.json": ("bench",),
+    "path.csv": ("plan",),
+    "policy.safetensors": ("train",),
+    "randomization.yaml": ("identify",),
+    "trajectory.png": ("map", "localize"),
+    "trajectory.csv": ("deliver",),
+    "result.json": ("doctor",),
+    "logs": ("deliver", "sim", "robot", "standin"),
+}
+# What the options choose in a recipe. The rest has defaults that may have changed since such a folder was written.
+CHOICES = (
+    *("world", "seed", "start", "end", "broken", "charge", "mapping", "on_robot", "profile.name"),
+    *("randomization.people", "randomization.friction", "randomization.weather", "randomization.time"),
+    *("settings.control.controller", "settings.control.weights", "settings.planning.planner"),
+)
 
 _marks: list[TextIO] = []  # each is locked for as long as this process lives
 
@@ -24,6 +49,47 @@ def new_folder(kind: str) -> Path:
     stem = f"runs/{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(Path(name) for name in names if not Path(name).exists())
+
+
+def claim(given: "Options", recipe: "Recipe | None", resumes: bool) -> Path:
+    """Lock the folder, and mark it with the command line. Refuse one that holds the results of another."""
+    folder = given.out or new_folder("-".join(given.command))
+    command = shlex.join(("courier", *given.command) if resumes else given.words())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _marks.append(mark := (folder / MARK).open("a+", encoding="utf-8", errors="surrogateescape"))
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}. Give another --out.") from None
+    try:
+        fcntl.lockf(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        raise InputError(f"Another command is already running in {folder}. Stop it, or give another --out.") from None
+    mark.seek(0)
+    earlier, held = mark.read(), {path.name for path in folder.iterdir()} - {MARK}
+    if held and not (earlier == command if earlier else _could_have_filled(given, folder, recipe, resumes)):
+        whose = f" (`{earlier}`)" * bool(earlier)
+        raise InputError(f"{folder} holds the results of another run{whose}. Give another --out, or delete it.")
+    mark.truncate(0)
+    print(command, end="", file=mark, flush=True)
+    return folder
+
+
+def _could_have_filled(given: "Options", folder: Path, recipe: "Recipe | None", resumes: bool) -> bool:
+    """For a folder with no mark: its files are this command's, and its settings are for the same job."""
+    from courier.files import read_yaml
+    from courier.parameters import flattened
+
+    commands = next((names for file, names in LEFT_BY.items() if (folder / file).exists()), ())
+    if commands and given.command[0] not in commands:
+        return False
+    if resumes or not (folder / "settings.yaml").exists():
+        return True
+    saved = dict(flattened(read_yaml(folder / "settings.yaml")))
+    if recipe:
+        ours = dict(flattened(recipe.model_dump(mode="json")))
+        return all(saved.get(key) == ours[key] for key in CHOICES)
+    paths = {str(Path(word).resolve()) for word in given.words()}
+    return bool(commands) and ("bag" not in saved or saved["bag"] in paths)
 
 
 def out_folder(out: Path | None, kind: str) -> Path:
