@@ -21,6 +21,7 @@ ON_A_GRAPH = {
     "test_on_the_graph.py",
     "test_real_base.py",
     "test_robot.py",
+    "test_safety_node.py",
     "test_standin.py",
 }
 

@@ -7,6 +7,10 @@ LIKENESS, MAX_LISTED = 0.55, 20
 ONLY_A_SHADOW = "Only the shadow has stopped: it cannot stop the robot. Use the robot's own stop button."
 
 
+def unconfirmed_stop(where: str = "") -> str:
+    return f"The safety gate{where} did not confirm the stop. Use the robot's own stop button."
+
+
 class InputError(ValueError):
     """Bad input. The message names the cause; the command line prints it alone and exits with 2."""
 

@@ -7,6 +7,7 @@ import fcntl
 import os
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -14,6 +15,7 @@ from courier.errors import RunError
 
 VARIABLE = "XDG_RUNTIME_DIR"
 GRAPHS, GATES, FLEETS = "", "-gates", "-fleets"
+MAX_DOMAIN = 232
 GLANCE_S = 0.02  # `held` locks a free entry for a moment
 
 
@@ -33,10 +35,16 @@ def hold(kind: str, name: str, text: str) -> TextIO | None:
     return None
 
 
+def take_over(kind: str, name: str, text: str) -> TextIO | None:
+    """As `hold`, but whoever had the name loses it."""
+    (_folder(kind) / name).unlink(missing_ok=True)
+    return hold(kind, name, text)
+
+
 def held(kind: str) -> dict[str, str]:
     entries = {}
     for path in _folder(kind).iterdir():
-        with path.open() as file:
+        with suppress(FileNotFoundError), path.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:

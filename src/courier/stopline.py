@@ -21,7 +21,9 @@ class StopLine:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
         self._socket.bind("")  # Linux chooses an address that is no file, and that ends with the process
         self._socket.listen()
-        self._entry = registry.hold(registry.GATES, registry.name(domain, namespace), self._socket.getsockname().hex())
+        address = self._socket.getsockname().hex()
+        # A gate that was frozen when its launcher was killed lives on, and must not get the calls for this one.
+        self._entry = registry.take_over(registry.GATES, registry.name(domain, namespace), address)
 
     def callers(self) -> list[socket.socket]:
         callers = []

@@ -19,8 +19,6 @@ from courier.perception.perceiver import Perceiver
 from courier.robot import load_profile
 from courier.ros import fields
 from courier.ros.campus_messages import brief_from_ros, brief_to_ros, report_from_ros, report_to_ros
-from courier.ros.client import joined
-from courier.ros.domains import Claim
 from courier.ros.node import CourierNode
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import BEST_EFFORT, RELIABLE, topics
@@ -107,14 +105,6 @@ def test_every_scheduled_message_has_a_relative_topic_and_no_stage_hears_the_tru
     assert Truth not in scheduled
     assert not any(TOPICS[kind][0].name.startswith("/") for kind in scheduled)
     assert [name for name, slot in SCHEDULE.items() if m.BaseCommand in slot.gives] == ["safety"]
-
-
-@pytest.fixture
-def context(tmp_path):
-    claim = Claim(None, tmp_path)
-    with joined(claim.domain) as context:
-        yield context
-    claim.release()
 
 
 class Bench:

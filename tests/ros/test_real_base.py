@@ -14,9 +14,10 @@ from std_msgs.msg import Bool
 from commands import courier, finish, read_until, start
 from courier.ros.client import joined
 from courier.ros.domains import Claim
-from courier.ros.node import waiting
+from courier.ros.node import arrivals, waiting
 
 PATIENCE_S = 90
+STILL = TwistStamped().twist
 
 
 def until(condition):
@@ -25,6 +26,11 @@ def until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return result
+
+
+def gate_of(robot):
+    (gate,) = (child for child in psutil.Process(robot.pid).children() if child.name() == "safety")
+    return gate
 
 
 @pytest.mark.long
@@ -59,12 +65,13 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             until(lambda: "dropoff" in says("status").replace(" ", "").replace("-", ""))
 
             ear = (listener := Node("ear", context=context)).create_subscription(TwistStamped, "cmd_vel", print, 100)
-            (gate,) = (child for child in psutil.Process(robot.pid).children() if child.name() == "safety")
+            gate = gate_of(robot)
             until(lambda: any(command.twist.linear.x > 0.05 for command in list(waiting(ear))[-1:]))
+            frozen_at = time.time()
             gate.suspend()
-            until(lambda: any(command.twist == TwistStamped().twist for command in waiting(ear)))
+            zero_at, *_ = until(lambda: [at for command, at in arrivals(ear) if command.twist == STILL])
+            print(f"Zero came {zero_at - frozen_at:.2f} s after the gate froze.")  # how soon depends on the load
             gate.resume()
-            listener.destroy_node()
 
             recipe = (tmp_path / "first/settings.yaml").rename(tmp_path / "elsewhere.yaml")
             assert "Emergency stop latched" in says("stop")
@@ -73,10 +80,15 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             assert "latched" in says("stop")
             assert "pressed, by /held" in says("reset", "--forget")
 
+            log = tmp_path / "first/logs/safety.log"
+            logged, bags = log.read_text(), until(lambda: set(tmp_path.glob("first/stops/*-estop/metadata.yaml")))
+            assert "emergency_stop (estop)" in logged
             for process in (*psutil.Process(robot.pid).children(), robot):
                 os.kill(process.pid, signal.SIGKILL)
             robot.wait()
-            launch_robot("second")
+            robot = launch_robot("first")
+            assert log.read_text().startswith(logged)
+            assert all(bag.exists() for bag in bags)
             assert "pressed, by /held" in says("reset")
             held.destroy_node()
             other.destroy_node()
@@ -85,6 +97,13 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             assert "still aboard" in says("send", "--to", "0,0", "--code", "another")
             assert "Tries left: 4" in says("unlock", "wrong")
             assert "open" in says("unlock", code)
+
+            gate_of(robot).suspend()  # so that a zero can only be the launcher's
+            time.sleep(0.5)
+            list(waiting(ear))
+            robot.terminate()
+            until(lambda: any(command.twist == STILL for command in waiting(ear)))
+            listener.destroy_node()
     finally:
         claim.release()
         for process in reversed(running):

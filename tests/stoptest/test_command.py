@@ -1,14 +1,18 @@
 import csv
+import html
 import json
-import subprocess
-import sys
+import re
+import shlex
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
+from commands import courier
+from courier import __version__
 from courier.files import read_yaml, share, write_yaml
 from courier.messages import Autonomy
+from courier.stoptest.outcomes import Outcome
 from courier.stoptest.process_host import ProcessHost
 from courier.stoptest.runner import rig_recipe, row_of
 from courier.stoptest.sweep import load_sweep, plan_trials
@@ -25,9 +29,7 @@ def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_
     }
     write_yaml(tmp_path / "mine.yaml", {"grounds": {"oil": {"friction": 0.07}}, "scenarios": scenarios})
     flags = ["--in-process", "--jobs", "1", "--profile", "boastful.yaml", "--scenarios", "mine.yaml", "--out", "."]
-    done = subprocess.run(
-        [sys.executable, "-m", "courier", "estop-test", *flags], cwd=tmp_path, capture_output=True, text=True
-    )
+    done = courier("estop-test", *flags, home=tmp_path)
 
     assert done.returncode == 1, done.stderr
     rows = list(csv.DictReader((tmp_path / "trials.csv").read_text().splitlines()))
@@ -43,7 +45,17 @@ def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
     page = (tmp_path / "report.html").read_text()
     assert "<h1>Simulated stop test" in page
-    assert "--only 1" in page
+    assert f"Campus Courier {__version__}" in page
+    table = page.partition("<h2>Every trial</h2>")[2].partition("</section>")[0]
+    listed = [re.findall("<td>(.*?)</td>", line) for line in table.split("<tr")[2:]]
+    assert [(cells[0], cells[4]) for cells in listed] == list(zip("012", Outcome, strict=False))
+    for cells, row in zip(listed, rows, strict=True):
+        assert float(cells[5]) == pytest.approx(20 - float(row["latency_ms"]), abs=0.1)
+        assert float(cells[6]) == pytest.approx(float(row["limit_m"]) - float(row["stop_m"]), abs=0.01)
+    assert "m to stop, not" in listed[2][7]
+    replay = shlex.split(html.unescape(re.findall("<code>(.*?)</code>", table)[-1]))
+    assert courier(*replay[1:], "--jobs", 1, "--out", "again", home=tmp_path).returncode == 0
+    assert list(csv.DictReader((tmp_path / "again/trials.csv").read_text().splitlines())) == rows[2:]
     assert read_yaml(tmp_path / "settings.yaml")["profile"]["envelope"]["min_friction"] == 0.1
 
 

@@ -7,6 +7,7 @@ import pytest
 from courier.messages import Autonomy
 from courier.readings import Scan
 from courier.safety.gate import Gate
+from courier.safety.watchdog import Watchdog
 from courier.stoptest.judge import judge
 from courier.stoptest.outcomes import Outcome
 from courier.stoptest.process_host import ProcessHost
@@ -163,3 +164,12 @@ def test_a_trial_gives_the_same_row_whatever_ran_before_it():
     first = row_of(host, RECIPE, trial)
     row_of(host, RECIPE, replace(WORST_CASE, trigger="clock_jump"))
     assert row_of(host, RECIPE, trial) == first
+
+
+def test_a_turtlebot3_has_no_watchdog_so_only_the_launchers_stops_it(monkeypatch):
+    burger, frozen = rig_recipe("turtlebot3"), {"trigger": "sigstop_safety", "delay_s": 0.05}
+    row = run(recipe=burger, **frozen)
+    assert (row["outcome"], row["latency_ms"] < 500) == (Outcome.PASSED, True)
+    monkeypatch.setattr(Watchdog, "step", lambda *_: [])
+    assert "never commanded a stop" in run(recipe=burger, **frozen)["reason"]
+    assert "never commanded a stop" not in run(**frozen)["reason"]  # the courier's base has one of its own

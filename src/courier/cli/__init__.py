@@ -18,7 +18,7 @@ def main() -> None:
     os.environ.update(ONE_THREAD)
     from courier.errors import InputError, RunError
 
-    if sys.argv[1:2] == ["stop"]:  # without the tree of all the other commands
+    if sys.argv[1:2] == ["stop"] and not {"-h", "--help"} & set(sys.argv):  # without the tree of all the commands
         from courier.cli.stop import app
     else:
         from courier.cli.app import app

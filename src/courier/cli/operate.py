@@ -10,6 +10,7 @@ import typer
 from courier.cli import options as o
 from courier.cli.interruption import until_interrupted
 from courier.cli.progress import Bar, describe, describe_driver, describe_safety
+from courier.cli.stop import stop_all
 from courier.codes import check_code, new_code
 from courier.errors import InputError, RunError
 
@@ -148,6 +149,11 @@ def _describe_arming(armed: bool, recipe: "Recipe") -> str:
 def _describe_position(estimate: "Estimate") -> str:
     x, y, yaw = estimate.pose
     return f"{x:z.2f},{y:z.2f} heading {math.degrees(yaw):z.0f}° ({estimate.reason or estimate.health})"
+
+
+def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
+    """Emergency stop, of every robot on this machine unless one is named. It latches until `courier reset`."""
+    stop_all(domain, namespace)
 
 
 def reset(

@@ -1,17 +1,23 @@
-"""`courier stop`. It imports little, since every moment counts."""
+"""`courier stop`. Every moment counts, so it does without Typer, whose import takes longer than all the rest."""
 
-import typer
+import argparse
+import sys
 
 from courier import registry, stopline
-from courier.cli import options as o
-from courier.errors import ONLY_A_SHADOW, RunError
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, callback=lambda: None)
+from courier.errors import ONLY_A_SHADOW, RunError, unconfirmed_stop
 
 
-@app.command()
-def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
-    """Emergency stop, of every robot on this machine unless one is named. It latches until `courier reset`."""
+def app() -> None:
+    parser = argparse.ArgumentParser("courier stop", add_help=False)
+    parser.add_argument("--domain", type=int)
+    parser.add_argument("--namespace")
+    options = parser.parse_args(sys.argv[2:])
+    if not 0 <= (options.domain or 0) <= registry.MAX_DOMAIN:
+        parser.error(f"--domain must be from 0 to {registry.MAX_DOMAIN}")
+    stop_all(options.domain, options.namespace)
+
+
+def stop_all(domain: int | None, namespace: str | None) -> None:
     answers, troubles = dict(stopline.stop_robots(domain, namespace)), []
     for (used, name), answer in answers.items():
         which = f" --domain {used}" * any(other != used for other, _ in answers) + f" --namespace {name or '/'}"
@@ -21,7 +27,7 @@ def stop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
         elif answer == stopline.SHADOW:
             troubles.append(ONLY_A_SHADOW)
         else:
-            troubles.append(f"The safety gate{who} did not confirm the stop. Use the robot's own stop button.")
+            troubles.append(unconfirmed_stop(who))
     if domain is None and not namespace and registry.held(registry.FLEETS):
         troubles += _stop_fleets(on_graphs={name for _, name in answers})
     elif not answers:

@@ -18,7 +18,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from courier.console.address import URL_FILE
-from courier.errors import RunError
+from courier.errors import RunError, unconfirmed_stop
 from courier.messages import AutonomyRequest, Estimate, MissionStatus, SafetyMode, SafetyState, TeleopState
 from courier.readings import Ground, Message, StopRequest
 from courier.robot import Profile
@@ -125,7 +125,7 @@ class Client(CourierNode):
             self.publish(StopRequest(0.0))
             if self.spin_until(latched, 0.05):
                 return
-        raise RunError("The safety gate did not confirm the stop. Use the robot's own stop button.")
+        raise RunError(unconfirmed_stop())
 
     def declare(self, ground: Ground) -> None:
         """Repeat it for a moment, since the gate may not yet know of this new publisher."""

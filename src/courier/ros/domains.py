@@ -7,9 +7,9 @@ from pathlib import Path
 from courier import registry
 from courier.errors import InputError
 from courier.files import share
+from courier.registry import MAX_DOMAIN
 
 SPARE_DOMAINS = range(43, 100)  # above the ids that people choose by hand, and below the ephemeral ports
-MAX_DOMAIN = 232
 
 
 def robot_domain(given: int | None) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -54,7 +54,7 @@ def waiting(subscription: Subscription) -> Iterator[Any]:
 def problems_in(report: DiagnosticArray) -> dict[str, str]:
     """For each node of ours in a report, what is wrong with it, or nothing. A base may report on the same topic."""
     ours = (status for status in report.status if status.hardware_id == HARDWARE_ID)
-    return {status.name: status.message if status.level == DiagnosticStatus.ERROR else "" for status in ours}
+    return {status.name: "".join(pair.value for pair in status.values) for status in ours}
 
 
 class CourierNode(Node):
@@ -229,9 +229,10 @@ class CourierNode(Node):
             if (found := problem()) and found != logged:
                 self.get_logger().warning(found)
             logged = found
-            text = found or remark()
+            text = "; ".join(filter(None, (found, remark())))
             level = DiagnosticStatus.ERROR if found else DiagnosticStatus.WARN if text else DiagnosticStatus.OK
             status = DiagnosticStatus(level=level, name=self.get_name(), message=text or "ok", hardware_id=HARDWARE_ID)
+            status.values = [KeyValue(key="problem", value=found)]
             publisher.publish(DiagnosticArray(header=fields.header(now(), ""), status=[status]))
 
         self.create_timer(0.5, report)

@@ -24,8 +24,10 @@ CALL_PERIOD_S = 0.1  # of looking at the stop line while simulated time stands s
 
 
 class SafetyNode(StageNode):
-    def __init__(self, gate: Gate, profile: Profile, wall_time: bool, memory: Path | None = None) -> None:
-        super().__init__("safety", gate, profile, wall_time)
+    def __init__(
+        self, gate: Gate, profile: Profile, wall_time: bool, memory: Path | None = None, **options: Any
+    ) -> None:
+        super().__init__("safety", gate, profile, wall_time, **options)
         self._gate, self._stop, self._cause = gate, "", ""
         self._confirmation = stopline.SHADOW if profile.ros.shadow else stopline.LATCHED
         self._line = stopline.StopLine(self.context.get_domain_id(), profile.ros.stack_namespace)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from courier.errors import RunError
+from courier.errors import RunError, unconfirmed_stop
 from courier.geometry import Twist
 from courier.messages import (
     STILL,
@@ -118,7 +118,7 @@ class Operator:
             self.release()
         self._tick_until(2 * TICK_S)
         if not (self.is_latched or self._latch(self._tick_until)):
-            raise RunError("The safety gate did not confirm the last stop. Use the robot's own stop button.")
+            raise RunError(unconfirmed_stop())
         self._take(self._level, self._tick_until)
         self._tick_until(ANSWER_S, lambda: self.is_still)
 
