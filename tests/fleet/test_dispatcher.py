@@ -128,8 +128,8 @@ def test_an_order_to_a_place_that_a_closure_shuts_off_is_refused_before_loading(
     dispatcher = dispatcher_of()
     library = find_place(dispatcher.travel.world, "Library")
     ring = np.array(shapely.Point(library.xy).buffer(6, 2).exterior.coords)
-    dispatcher.close_paths([Zone("works", ring, kind="closed")])
+    dispatcher.close_paths([Zone("works", ring, kind="closed")], 0.0)
     with pytest.raises(InputError, match="closed now, 'Library'"):
         dispatcher.submit(Request("Mail Room", "Library"), 0.0)
-    dispatcher.close_paths([])
+    dispatcher.close_paths([], 0.0)
     assert dispatcher.submit(Request("Mail Room", "Library"), 0.0).is_new

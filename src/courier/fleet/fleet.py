@@ -104,7 +104,7 @@ class Fleet:
 
     def show_site(self, site: Site) -> None:
         self._untold = dict.fromkeys(self._names, site)
-        self.dispatcher.close_paths(site.keep_out)
+        self.dispatcher.close_paths(site.keep_out, self.now)
 
     def reset(self, robot: str, reply: Reply) -> None:
         if robot in self._pressed_at:

@@ -54,7 +54,7 @@ class Closures:
     def _announce(self) -> None:
         site = self._site()
         self._host.show_site(site)
-        self._host.dispatcher.close_paths(site.keep_out)
+        self._host.dispatcher.close_paths(site.keep_out, self._host.now)
 
     def _site(self) -> Site:
         world = self._host.world
