@@ -38,7 +38,7 @@ features:
 # The end"""
 
 
-def test_what_a_user_typed_stays_as_it_is(tmp_path):
+def test_comments_and_spellings_outlive_edits(tmp_path):
     (path := tmp_path / "mine.yaml").write_text(TYPED)
     path.chmod(0o640)
     site = SiteFile(str(path), tmp_path / "run")
@@ -54,18 +54,17 @@ def test_what_a_user_typed_stays_as_it_is(tmp_path):
 # Our yard — café side 🚚
 bounds: [-20, -20, 20, 20]
 places:   # by the doors
-    'Bar: east': [0, 0]   # the back one
+  'Bar: east': [0, 0] # the back one
 
     # Rooms
-    'No': [7, -1.5]
     # the last
+  'No': [7, -1.5]
 markers:
   'Bar: east': {id: 3, at: [0, 1], facing_deg: -90}
 features:
 # Trees
-- {kind: tree, at: [[9, 9],
-                    [8, 8]]}
-- {kind: keep_out, name: Stairs, outline: …}
+  - {kind: tree, at: [[9, 9], [8, 8]]}
+  - {kind: keep_out, name: Stairs, outline: …}
 # Typed while it ran
 """
     )
@@ -118,10 +117,19 @@ def test_any_run_of_changes_reads_back_in_any_style(tmp_path, style):
     assert {place.name: (place.x, place.y) for place in world.places} == places
     assert {zone.name for zone in world.levels[0].keep_out} == zones
     assert (b"\r\n" in path.read_bytes()) == (style == "notepad")
+    assert all(comment in path.read_bytes() for comment in re.findall(rb"# (?:first|none)", STYLES[style]))
 
 
-def test_an_edit_that_would_break_a_file_is_refused(tmp_path):
-    (path := tmp_path / "mine.yaml").write_text(typed := "places:\n  A: &door [0, 0]\n  B: *door\n")
+def test_an_alias_outlives_the_place_that_it_stood_for(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text("places:\n  A: &door [0, 1.10]\n  B: *door\n")
+    site = SiteFile(str(path), tmp_path)
+    site.remove_place(site.places[0])
+    assert load_world(path).places == (Place("B", 0, 1.1),)
+
+
+@pytest.mark.parametrize("typed", ["places: {<<: {A: [0, 0]}, B: [1, 1]}", "<<: {places: {A: [0, 0], B: [1, 1]}}"])
+def test_an_edit_of_a_merge_is_refused(tmp_path, typed):
+    (path := tmp_path / "mine.yaml").write_text(typed)
     site = SiteFile(str(path), tmp_path)
     with pytest.raises(InputError, match="by hand"):
         site.remove_place(site.places[0])
@@ -133,7 +141,7 @@ def test_a_shipped_world_is_copied_and_no_earlier_copy_is_replaced(tmp_path):
     for name in ("First", "Second"):
         SiteFile("campus", tmp_path).add_place(Place(name, 0, 10), at_robot=False)
     assert (share() / "worlds/campus.yaml").read_text() == shipped
-    assert (tmp_path / "site.yaml").read_text().replace("  First: [0, 10]\n", "") == shipped
+    assert (tmp_path / "site.yaml").read_text().replace("  First: [0, 10]\n", "").split() == shipped.split()
     assert {"First", "Second"} & {place.name for place in load_world(tmp_path / "site-2.yaml").places} == {"Second"}
 
 

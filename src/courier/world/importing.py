@@ -58,8 +58,8 @@ def _swap_map(world: World, source: Path, file: WorldFile, path: Path) -> None:
         old = read_maps(file.model_copy(update={"osm": ""}), path) if before else None
         text.put("align", _alignment(world, old, file, path))
     text.put(key, name)
-    parse_world(text.content, path)
-    text.save(path)
+    with text.saving(path) as content:
+        parse_world(content, path)
 
 
 def _alignment(new: World, old: World | None, file: WorldFile, path: Path) -> dict[str, object] | None:

@@ -117,8 +117,8 @@ class SiteFile:
         if self.world.datum and not text.content.get("datum"):
             text.put("datum", self.world.datum.model_dump())
         yield text
-        world = laid_over(self._maps, validate(WorldFile, text.content, self.path), self.path)
-        text.save(self.path)
+        with text.saving(self.path) as content:
+            world = laid_over(self._maps, validate(WorldFile, content, self.path), self.path)
         self.world = world
 
     def _begin(self) -> None:
@@ -129,7 +129,8 @@ class SiteFile:
             copy = YamlText(self._source)
             for key in {"osm", "ros_map"} & copy.content.keys():
                 copy.put(key, reference(find_map(self._source, key, copy.content[key]), self.path)[key])
-            copy.save(self.path)
+            with copy.saving(self.path) as content:
+                validate(WorldFile, content, self.path)
         self._is_begun = True
 
 

@@ -1,150 +1,109 @@
-"""Changing a few entries of a YAML file that somebody typed, and leaving every other character as it is."""
+"""Changing a few entries of a YAML file that somebody typed. Their comments stay, and the layout is tidied."""
 
-import codecs
+import io
+import json
+import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
 
 from courier.errors import InputError
 from courier.files import atomic, read_yaml
 
 
+class _AsTyped(VersionedResolver):
+    """Every value stays the text that it was, so that room 1.10 is not rewritten as 1.1."""
+
+    @property
+    def versioned_resolver(self) -> dict[str, Any]:
+        return {}
+
+
 class YamlText:
-    """A section is a mapping or a list under a top-level key. Nothing reaches the disk until `save`."""
+    """A section is a mapping or a list under a top-level key. `content` is the file as it was read."""
 
     def __init__(self, path: Path) -> None:
-        self.content = read_yaml(path)  # as the text should now read
-        raw = path.read_bytes()
-        marks = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-        self._encoding = next((name for mark, name in marks.items() if raw.startswith(mark)), "utf-8")
-        text = raw.decode(self._encoding)
-        self._newline = next((end for end in ("\r\n", "\r") if end in text), "\n")
-        self._text = text.replace(self._newline, "\n").removesuffix("\n") + "\n"
+        self.content, self._path = read_yaml(path), path
+        with path.open(encoding=json.detect_encoding(path.read_bytes())) as file:
+            self._typed, self._newline = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
+        self._yaml = YAML()
+        self._yaml.Resolver, self._yaml.preserve_quotes, self._yaml.width = _AsTyped, True, 10**9
+        self._yaml.indent(mapping=2, sequence=4, offset=2)
+        try:
+            self._root = self._yaml.load(self._typed)
+        except YAMLError as error:
+            raise InputError(f"{path} can only be edited by hand: {' '.join(str(error).split())}") from None
+        if "<<" in self._root:
+            raise InputError(f"{path} is made by a YAML merge. Edit it by hand.")
+        if "#" in self._typed:  # ruamel.yaml drops a comment inside braces, so it gets a line of its own
+            kept = self._text()
+            self._typed = re.sub(
+                r" (#.*)", lambda found: found[0] if found[1] in kept else f"\n{found[1]}", self._typed
+            )
 
     def put(self, key: str, value: Any) -> None:
         """Set a top-level key. None takes it out."""
-        root = self._root()
-        if key in self.content:
-            index = _index(root, key)
-            name, old = root.value[index]
-            if value is None:
-                self._cut(root, index)
-            else:
-                self._replace(name.start_mark.index, _end(old), one_line({key: value}))
-        elif value is not None:
-            self._append(root, one_line({key: value}))
-        self.content = {name: kept for name, kept in (self.content | {key: value}).items() if kept is not None}
+        if value is None:
+            self._root.pop(key, None)
+        else:
+            self._root[key] = self._parsed([value])[0]
 
     def add(self, section: str, entry: dict[str, Any] | list[Any]) -> None:
         """`entry` is a mapping of one key, or a list of one item."""
-        root, entries = self._root(), self.content.get(section)
-        if entries:
-            self._append(root.value[_index(root, section)][1], one_line(entry))
-        elif root.flow_style:
-            self.put(section, entry)
+        new, entries = self._parsed(entry), self._root.get(section)
+        if not entries or isinstance(entries, str):
+            new.fa.set_block_style()
+            self._root[section] = new
+        elif isinstance(entry, list):
+            entries.extend(new)
         else:
-            line = f"{' ' * root.start_mark.column}  {'- ' * isinstance(entry, list)}{one_line(entry)}"
-            if section in self.content:
-                name, empty = root.value[_index(root, section)]
-                self._insert_line(_end(empty), line)
-                self._replace(name.end_mark.index, _end(empty), ":")
-            else:
-                self._append(root, f"{section}:\n{line}")
-        self.content[section] = [*(entries or ()), *entry] if isinstance(entry, list) else (entries or {}) | entry
+            entries.update(new)
 
     def remove(self, section: str, key: str | int) -> None:
-        node = self._section(section)
-        self._cut(node, key if isinstance(key, int) else _index(node, key))
-        del self.content[section][key]
+        del self._section(section, key)[key]
+        self._root[section] = self._root[section] or ""
 
     def rename(self, section: str, old: str, new: str) -> None:
-        node = self._section(section)
-        name = node.value[_index(node, old)][0]
-        self._replace(name.start_mark.index, name.end_mark.index, one_line([new]))
-        self.content[section] = {new if key == old else key: value for key, value in self.content[section].items()}
+        entries, (key,) = self._section(section, old), self._parsed([new])
+        if old in entries.ca.items:
+            entries.ca.items[key] = entries.ca.items.pop(old)
+        entries.insert(list(entries).index(old), key, entries.pop(old))
 
-    def save(self, path: Path) -> None:
-        """Write it, but only if it reads back as it should. Anchors and aliases can defeat an edit."""
+    @contextmanager
+    def saving(self, path: Path) -> Iterator[dict[str, Any]]:
+        """Yield the content as it now reads. It replaces `path` only if the block finishes."""
         with atomic(path) as scratch:
-            scratch.write_text(self._text, self._encoding, newline=self._newline)
-            try:
-                faithful = _filled(read_yaml(scratch)) == _filled(self.content)
-            except InputError:
-                faithful = False
-            if not faithful:
-                raise InputError(f"{path} is written in a way that this edit would break. Edit it by hand.")
+            scratch.write_text(self._text(), "utf-8", newline=self._newline)
+            yield read_yaml(scratch)
             if path.exists():
                 shutil.copymode(path, scratch)
 
-    def _root(self) -> yaml.MappingNode:
-        try:
-            return cast(yaml.MappingNode, yaml.compose(self._text, yaml.CSafeLoader))
-        except yaml.YAMLError:
-            raise InputError("The file is written in a way that this edit would break. Edit it by hand.") from None
+    def _section(self, name: str, key: str | int) -> Any:
+        if isinstance(key, str) and key not in self._root[name]:
+            raise InputError(f"'{key}' comes from a YAML merge in {self._path}. Edit it by hand.")
+        return self._root[name]
 
-    def _section(self, name: str) -> yaml.CollectionNode:
-        root = self._root()
-        return root.value[_index(root, name)][1]
+    def _parsed(self, entry: dict[str, Any] | list[Any]) -> Any:
+        return self._yaml.load(f"[{one_line(entry)}]" if isinstance(entry, list) else f"{{{one_line(entry)}}}")
 
-    def _append(self, node: yaml.CollectionNode, entry: str) -> None:
-        end = _span(node.value[-1])[1]
-        if node.flow_style:
-            self._replace(end, end, f", {entry}")
-        else:
-            line = self._text[self._line_start(self._start(node, -1)) :]
-            indent = " " * (len(line) - len(line.lstrip(" ")))
-            self._insert_line(end, f"{indent}{'- ' * isinstance(node, yaml.SequenceNode)}{entry}")
-
-    def _cut(self, node: yaml.CollectionNode, index: int) -> None:
-        start, end = self._start(node, index), _span(node.value[index])[1]
-        if not node.flow_style:
-            self._replace(self._line_start(start), self._text.index("\n", end - 1) + 1, "")
-            return
-        rest = self._text[end:].lstrip()
-        self._replace(start, len(self._text) - len(rest[1:].lstrip(" ")) if rest.startswith(",") else end, "")
-
-    def _start(self, node: yaml.CollectionNode, index: int) -> int:
-        """Where an entry begins, with its dash if it has one."""
-        start = _span(node.value[index])[0]
-        return (
-            self._text.rindex("-", 0, start) if isinstance(node, yaml.SequenceNode) and not node.flow_style else start
-        )
-
-    def _line_start(self, position: int) -> int:
-        return self._text.rfind("\n", 0, position) + 1
-
-    def _insert_line(self, after: int, line: str) -> None:
-        end = self._text.index("\n", after - 1) + 1
-        self._replace(end, end, f"{line}\n")
-
-    def _replace(self, start: int, end: int, text: str) -> None:
-        self._text = self._text[:start] + text + self._text[end:]
-
-
-def _index(mapping: yaml.Node, key: str) -> int:
-    for index, (name, _) in enumerate(mapping.value):
-        if name.value == key:
-            return index
-    raise InputError(f"'{key}' comes from a YAML merge. Edit it by hand.")
-
-
-def _span(entry: yaml.Node | tuple[yaml.Node, yaml.Node]) -> tuple[int, int]:
-    first, last = entry if isinstance(entry, tuple) else (entry, entry)
-    return first.start_mark.index, _end(last)
-
-
-def _end(node: yaml.Node) -> int:
-    """An indented collection's own end mark lies past any comments that follow it."""
-    indented = isinstance(node, yaml.CollectionNode) and not node.flow_style
-    return _span(node.value[-1])[1] if indented else node.end_mark.index
+    def _text(self) -> str:
+        """ruamel.yaml drops the comment lines next to an entry along with it, so those are put back."""
+        self._yaml.dump(self._root, dumped := io.StringIO())
+        old, new = (text.splitlines() for text in (self._typed, dumped.getvalue()))
+        lines = []
+        for _, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
+            comments = (line for line in old[old_start:old_end] if line.lstrip().startswith("#"))
+            lines += new[start:end] + [line for line in comments if line not in new[start:end]]
+        return "\n".join(lines) + "\n"
 
 
 def one_line(entry: dict[str, Any] | list[Any]) -> str:
     """The one entry of a collection, on one line."""
     return yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, allow_unicode=True, width=1e9).strip()[1:-1]
-
-
-def _filled(content: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in content.items() if value}
