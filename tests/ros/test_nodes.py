@@ -14,12 +14,13 @@ from sensor_msgs.msg import LaserScan
 from commands import YARD, courier
 from courier import messages as m
 from courier import readings as r
+from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.perception.perceiver import Perceiver
 from courier.robot import load_profile
 from courier.ros import fields
-from courier.ros.campus_messages import brief_from_ros, brief_to_ros, report_from_ros, report_to_ros
 from courier.ros.node import CourierNode
+from courier.ros.own_messages import from_ros, to_ros
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import BEST_EFFORT, RELIABLE, topics
 from courier.schedule import SCHEDULE
@@ -92,12 +93,20 @@ def test_a_message_survives_the_wire(message):
 def test_a_brief_and_its_report_survive_the_wire():
     task = Task(7, Action.PICKUP, m.Spot("Café", 1.0, 2.0, 1), "A-1", "4711", 2.5, 0.75, ((1.0, 2.0), (3.0, 4.0)))
     status = m.MissionStatus(1.5, 2, m.Phase.LOADING, False, "", "why", 12.5, 3, 4.5)
-    for sent, encode, decode in (
-        (Brief(task, ("Lift",), ("Door",)), brief_to_ros, brief_from_ros),
-        (Brief(), brief_to_ros, brief_from_ros),
-        (Report(1, POSE, 0.5, 7, status, ("A-1",), ("Lift", "Door"), ("Lift",), True), report_to_ros, report_from_ros),
-    ):
-        assert decode(deserialize_message(serialize_message(encode(sent)), type(encode(sent)))) == sent
+    report = Report(1, POSE, 0.5, 7, status, ("A-1",), ("Lift", "Door"), ("Lift",), True)
+    for sent in (Brief(task, ("Lift",), ("Door",)), Brief(), report):
+        assert from_ros(type(sent), deserialize_message(serialize_message(to_ros(sent)), type(to_ros(sent)))) == sent
+
+
+def test_fields_go_where_the_interfaces_declare_them():
+    status = to_ros(m.MissionStatus(1.5, remaining_m=12.5, taken_over_s=4.5))
+    assert (status.stamp.sec, status.remaining, status.taken_over, status.phase) == (1, 12.5, 4.5, "idle")
+    route = TOPICS[m.Route][0].encode(m.Route(1.5, 3, (m.Leg(1, PAIRS),)))
+    assert (route.header.frame_id, list(route.legs[0].points)) == ("map", [1, 2, 3.5, -4])
+    assert from_ros(m.Route, route).legs[0].points.shape == (2, 2)
+    status.phase = "dozing"
+    with pytest.raises(InputError, match="no phase 'dozing'"):
+        from_ros(m.MissionStatus, status)
 
 
 def test_every_scheduled_message_has_a_relative_topic_and_no_stage_hears_the_truth():

@@ -20,10 +20,10 @@ from courier.readings import Message, StopRequest
 from courier.recipe import Recipe
 from courier.robot import Profile
 from courier.ros import fields
-from courier.ros.campus_messages import brief_to_ros, report_from_ros
 from courier.ros.client import START_S, joined
 from courier.ros.graph import Graph
 from courier.ros.node import CourierNode
+from courier.ros.own_messages import from_ros, to_ros
 from courier.ros.topics import BRIEF, CLOCK, NEWEST, OPEN, RESET, RESUME
 from courier.tasks import Brief, Report
 
@@ -93,11 +93,11 @@ class CrewGraphs:
     def brief(self, robot: str, brief: Brief, answer: Callable[[Report], None]) -> None:
         def hear(response: srv.Brief.Response) -> None:
             if self._asked[robot] is asked:
-                answer(report_from_ros(response))
+                answer(from_ros(Report, response))
 
         if robot in self._asked:
             self._asked[robot].cancel()
-        asked = self._asked[robot] = self._lines[robot].call(BRIEF, brief_to_ros(brief), hear)
+        asked = self._asked[robot] = self._lines[robot].call(BRIEF, to_ros(brief), hear)
 
     def tell(self, robot: str, message: Message) -> None:
         self._lines[robot].publish(message)

@@ -33,10 +33,6 @@ def packed(values: Array, typecode: str = "d") -> array.array:
     return array.array(typecode, np.asarray(values, dtype=typecode).tobytes())
 
 
-def pairs(values: array.array) -> Array:
-    return np.array(values, dtype=float).reshape(-1, 2)
-
-
 def vector(x: float, y: float, z: float) -> geometry.Vector3:
     return geometry.Vector3(x=float(x), y=float(y), z=float(z))
 

@@ -11,6 +11,7 @@ from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from courier import tasks
 from courier.errors import InputError
 from courier.memory import Memory
 from courier.messages import MissionStatus, Phase
@@ -19,10 +20,9 @@ from courier.mission.mission import Mission, Order
 from courier.readings import Message
 from courier.recipe import BY_HAND
 from courier.robot import Profile
-from courier.ros.campus_messages import brief_from_ros, report_to_ros
 from courier.ros.nav2 import Nav2
 from courier.ros.nav2_map import MapServer
-from courier.ros.stack_messages import status_to_ros
+from courier.ros.own_messages import from_ros, to_ros
 from courier.ros.stage_node import StageNode
 from courier.ros.topics import BRIEF, DELIVER, OPEN, RELEASE, RESUME
 from courier.world.model import World
@@ -101,7 +101,7 @@ class MissionNode(StageNode):
             self._running.pop(job)[1].set_result(replaced)
         if status.job in self._running:
             handle, outcome = self._running[status.job]
-            handle.publish_feedback(Deliver.Feedback(status=status_to_ros(status)))
+            handle.publish_feedback(Deliver.Feedback(status=to_ros(status)))
             if status.finished:
                 del self._running[status.job]
                 outcome.set_result(status)
@@ -124,7 +124,7 @@ class MissionNode(StageNode):
     def _brief(self, request: Brief.Request, response: Brief.Response) -> Brief.Response:
         self.catch_up()
         with self.ignoring_bad_input(BRIEF):
-            return report_to_ros(self._mission.brief(brief_from_ros(request), self.now))
+            return to_ros(self._mission.brief(from_ros(tasks.Brief, request), self.now))
         return response
 
     def _resume(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

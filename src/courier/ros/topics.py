@@ -23,10 +23,9 @@ from courier.recordings import decoding
 from courier.robot import Profile, Ros, StopFlag, TiltedMount
 from courier.ros import base_messages as base
 from courier.ros import camera_messages as lens
-from courier.ros import campus_messages as campus
 from courier.ros import fields as f
-from courier.ros import map_messages as maps
 from courier.ros import stack_messages as stack
+from courier.ros.own_messages import from_ros, ros_type_of, to_ros
 from courier.sim.truth import Truth
 
 # Everything is published reliably, which any subscriber accepts. A best-effort subscriber accepts any publisher.
@@ -101,6 +100,15 @@ def _labelled(encode: Callable[[Any], Any], frame: str) -> Callable[[Any], Any]:
     return labelled
 
 
+def _own(name: str, kind: type[r.Message], frame: str = "", **qos: Any) -> Topic:
+    return Topic(name, ros_type_of(kind), partial(to_ros, frame=frame), partial(from_ros, kind), **qos)
+
+
+def _plain(name: str, ros_type: type, kind: Any, field: str, heard_with: tuple[QoSProfile, ...]) -> Topic:
+    """A message with one field, and no stamp."""
+    return Topic(name, ros_type, lambda v: ros_type(data=getattr(v, field)), lambda v: kind(0.0, v.data), heard_with)
+
+
 def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     """For each kind of message, the topic that carries it, and then any other views of it."""
     lidar, gnss, camera = (mount.frame if mount else "" for mount in (profile.lidar, profile.gnss, profile.camera))
@@ -108,15 +116,6 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     # A shadow lives in a namespace of its own. It reaches out of it to listen, and never to speak.
     heard = {key: ros.absolute(name) if ros.shadow else name for key, name in ros.topics if name}
     cmd_vel, tf = ("cmd_vel", "tf") if ros.shadow else (ros.topics.cmd_vel, ros.topics.tf)
-
-    def plain(name: str, ros_type: type, kind: Any, field: str, heard_with: tuple[QoSProfile, ...]) -> Topic:
-        return Topic(
-            name,
-            ros_type,
-            lambda ours: ros_type(data=getattr(ours, field)),
-            lambda ros: kind(0.0, ros.data),
-            heard_with,
-        )
 
     def command(name: str, kind: type[m.Command], stamped: bool = True) -> Topic:
         encode = _labelled(partial(base.command_to_ros, stamped=stamped), frames.base)
@@ -126,7 +125,6 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     def odom_on_map(estimate: m.Estimate) -> TFMessage:
         return TFMessage(transforms=[f.transform(estimate.stamp, f.MAP, frames.odom, estimate.map_from_odom)])
 
-    in_odom = partial(_labelled, frame=frames.odom)
     stamped = ros.shadow or ros.command_type == "TwistStamped"
     # fmt: off
     return {
@@ -145,13 +143,13 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                              partial(lens.camera_info_to_ros, frame=camera), lens.camera_info_from_ros, _NEWEST),),
         r.Battery: (Topic(heard["battery"], sensor.BatteryState, partial(base.battery_to_ros, full=ros.battery_full),
                           base.Gauge(ros.battery_full), _ANYONE),),
-        r.Bumper: (plain(heard["bumper"], std.Bool, r.Bumper, "pressed", _ANYONE),),
-        r.Estop: (plain("estop", std.Bool, r.Estop, "pressed", _NEVER_MISSED),),
+        r.Bumper: (_plain(heard["bumper"], std.Bool, r.Bumper, "pressed", _ANYONE),),
+        r.Estop: (_plain("estop", std.Bool, r.Estop, "pressed", _NEVER_MISSED),),
         r.StopRequest: (Topic("estop/request", std.Empty, lambda _: std.Empty(), lambda _: r.StopRequest(0.0),
                               _NEVER_MISSED),),
         r.BaseStop: (_base_stop(ros, heard["base_stop"]),),
-        r.Ground: (plain("ground_friction", std.Float64, r.Ground, "friction", _NEVER_MISSED),),
-        r.Visibility: (plain("visibility", std.Float64, r.Visibility, "range_m", _NEVER_MISSED),),
+        r.Ground: (_plain("ground_friction", std.Float64, r.Ground, "friction", _NEVER_MISSED),),
+        r.Visibility: (_plain("visibility", std.Float64, r.Visibility, "range_m", _NEVER_MISSED),),
         r.Illuminance: (Topic("illuminance", sensor.Illuminance, lambda ours: sensor.Illuminance(illuminance=ours.lux),
                               lambda ros: r.Illuminance(0.0, ros.illuminance), _ANYONE),),
         r.Supervisor: (Topic("supervisor", std.Empty, lambda _: std.Empty(), lambda _: r.Supervisor(0.0), _ANYONE),),
@@ -163,39 +161,37 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                      Topic("pose", geometry.PoseWithCovarianceStamped, stack.uncertain_pose_to_ros),
                      Topic(tf, TFMessage, odom_on_map)),
         m.Obstacles: (Topic("obstacles", sensor.PointCloud2,
-                            in_odom(stack.obstacles_to_ros), stack.obstacles_from_ros),),
-        m.People: (Topic("people", ours.People, in_odom(stack.people_to_ros), stack.people_from_ros),),
+                            _labelled(stack.obstacles_to_ros, frames.odom), stack.obstacles_from_ros),),
+        m.People: (_own("people", m.People, frames.odom),),
         m.Markers: (Topic("markers", ours.Markers,
                           _labelled(lens.markers_to_ros, frames.base), lens.markers_from_ros),),
-        m.MapGrid: (Topic("map_grid", ours.MapGrid, maps.grid_to_ros, maps.grid_from_ros, _KEPT, LATCHED),
-                    Topic("map", nav.OccupancyGrid, maps.grid_to_occupancy, sent_with=LATCHED)),
-        m.Site: (Topic("site", ours.Site, maps.site_to_ros, maps.site_from_ros, _KEPT, LATCHED),),
-        m.Goal: (Topic("goal", ours.Goal, stack.goal_to_ros, stack.goal_from_ros),),
-        m.Route: (Topic("route", ours.Route, stack.route_to_ros, stack.route_from_ros),
+        m.MapGrid: (Topic("map_grid", ours.MapGrid, stack.grid_to_ros, stack.grid_from_ros, _KEPT, LATCHED),
+                    Topic("map", nav.OccupancyGrid, stack.grid_to_occupancy, sent_with=LATCHED)),
+        m.Site: (_own("site", m.Site, f.MAP, heard_with=_KEPT, sent_with=LATCHED),),
+        m.Goal: (_own("goal", m.Goal, f.MAP),),
+        m.Route: (_own("route", m.Route, f.MAP),
                   Topic("plan", nav.Path, stack.route_to_path)),
         m.NavCommand: (command("cmd_vel_nav", m.NavCommand),),
-        m.Proposal: (Topic("proposal", ours.Proposal, stack.proposal_to_ros, stack.proposal_from_ros),),
+        m.Proposal: (_own("proposal", m.Proposal),),
         m.OperatorInput: (command("cmd_vel_teleop", m.OperatorInput),),
         m.ConsoleInput: (command("cmd_vel_console", m.ConsoleInput),),
         r.Joy: (Topic("joy", sensor.Joy, base.joy_to_ros, base.joy_from_ros, _ANYONE),),
         m.AutonomyRequest: (Topic("autonomy", ours.AutonomyRequest,
                                   stack.autonomy_to_ros, stack.autonomy_from_ros, _NEVER_MISSED),),
-        m.TeleopState: (Topic("teleop_state", ours.TeleopState, in_odom(stack.teleop_to_ros), stack.teleop_from_ros),),
+        m.TeleopState: (_own("teleop_state", m.TeleopState, frames.odom),),
         m.TeleopCommand: (command("cmd_vel_assisted", m.TeleopCommand),),
         m.BaseCommand: (command(cmd_vel, m.BaseCommand, stamped),),
-        m.SpeedCap: (Topic("speed_cap", ours.SpeedCap, stack.speed_cap_to_ros, stack.speed_cap_from_ros),),
-        m.SafetyState: (Topic("safety_state", ours.SafetyState, stack.safety_to_ros, stack.safety_from_ros),),
-        m.MissionStatus: (Topic("mission_status", ours.MissionStatus, stack.status_to_ros, stack.status_from_ros),),
-        m.Compartment: (plain("compartment/locked", std.Bool, m.Compartment, "locked", _OWN),),
-        m.PassageRequest: (Topic("building/request", ours.PassageRequest,
-                                 campus.request_to_ros, campus.request_from_ros),),
-        m.PassageState: (Topic("building/state", ours.PassageState,
-                               campus.state_to_ros, campus.state_from_ros, _ANYONE),),
-        m.Floor: (plain("floor", std.Int32, m.Floor, "level", _NEVER_MISSED),),
-        m.GoAhead: (plain("go_ahead", std.String, m.GoAhead, "crossing", _ANYONE),),
-        m.Lights: (plain("lights", std.String, m.Lights, "pattern", _OWN),),
-        m.Announcement: (plain("announcement", std.String, m.Announcement, "text", _OWN),),
-        Truth: (Topic("truth", ours.Truth, stack.truth_to_ros, stack.truth_from_ros),),
+        m.SpeedCap: (_own("speed_cap", m.SpeedCap),),
+        m.SafetyState: (_own("safety_state", m.SafetyState),),
+        m.MissionStatus: (_own("mission_status", m.MissionStatus),),
+        m.Compartment: (_plain("compartment/locked", std.Bool, m.Compartment, "locked", _OWN),),
+        m.PassageRequest: (_own("building/request", m.PassageRequest),),
+        m.PassageState: (_own("building/state", m.PassageState, heard_with=_ANYONE),),
+        m.Floor: (_plain("floor", std.Int32, m.Floor, "level", _NEVER_MISSED),),
+        m.GoAhead: (_plain("go_ahead", std.String, m.GoAhead, "crossing", _ANYONE),),
+        m.Lights: (_plain("lights", std.String, m.Lights, "pattern", _OWN),),
+        m.Announcement: (_plain("announcement", std.String, m.Announcement, "text", _OWN),),
+        Truth: (_own("truth", Truth, f.MAP),),
     }
     # fmt: on
 
