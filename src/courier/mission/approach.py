@@ -5,6 +5,7 @@ import math
 from courier.geometry import Pose, wrap
 from courier.messages import DOCKED_M, DOCKED_RAD, Estimate, Health, Markers
 from courier.mission.dock import Dock
+from courier.mission.states import DOCKING, Docking, Event, Machine
 from courier.motion.history import Trail
 from courier.world.model import Marker, Place
 
@@ -17,18 +18,14 @@ PATIENCE_S = 25.0
 
 class Approach:
     def __init__(self, place: Place, marker: Marker) -> None:
-        self._place, self._marker = place, marker
-        self.start_afresh()
-
-    def start_afresh(self) -> None:
+        self._place, self._marker, self._docking = place, marker, Machine(DOCKING)
         self._dock: Dock | None = None
-        self._left_route_at: float | None = None
-        self._given_up = self.looking = False
+        self.looking = False
 
     @property
     def dock(self) -> Pose | None:
         """In the odom frame, while the robot is to make for it rather than follow the route."""
-        return self._dock.pose if self._dock and self._left_route_at is not None and not self._given_up else None
+        return self._dock.pose if self._dock and self._docking.state is Docking.DOCKING else None
 
     def see(self, markers: Markers, trail: Trail) -> None:
         if self._dock and trail.latest:
@@ -42,16 +39,18 @@ class Approach:
         distance_m = math.inf if lost else estimate.pose.distance(mapped)
         ahead, aside, _ = estimate.pose.to(self._marker.pose)
         self.looking = lost or (distance_m < LOOK_M and abs(math.atan2(aside, ahead)) < LOOK_RAD)
+        docking = self._docking
         if distance_m >= LOOK_M:
-            self._dock = self._left_route_at = None
+            self._dock = None
+            docking.fire(Event.FAR_FROM_DOCK, now)
             return
-        if not self._dock or not (self._dock.is_seen or self._left_route_at is not None):
+        if not self._dock or (docking.state is Docking.ON_ROUTE and not self._dock.is_seen):
             self._dock = Dock(self._place, self._marker, estimate)
-        if self._left_route_at is None and distance_m < LEAVE_ROUTE_M:
-            self._left_route_at = now
-        if self._left_route_at is not None:
-            astray = estimate.map_from_odom.compose(self._dock.pose).distance(mapped) > MOST_OFF_MAP_M
-            self._given_up |= astray or now - self._left_route_at > PATIENCE_S
+        if distance_m < LEAVE_ROUTE_M:
+            docking.fire(Event.NEAR_DOCK, now)
+        astray = estimate.map_from_odom.compose(self._dock.pose).distance(mapped) > MOST_OFF_MAP_M
+        if astray or now - docking.since > PATIENCE_S:
+            docking.fire(Event.DOCKING_FAILED, now)
 
     def is_docked(self, robot: Pose) -> bool:
         """`robot` is the odometry's pose."""

@@ -10,6 +10,7 @@ from courier.geometry import Array, Pose, norms, wrap
 from courier.messages import Estimate, GoAhead, Health, People, SafetyMode, SafetyState
 from courier.mission.leave import GRANTED, Leave
 from courier.mission.lookout import CELL_M, Lookout, Sweep
+from courier.mission.states import GAP, Event, Gap, Machine
 from courier.motion.history import Trail
 from courier.readings import Message, Odometry, Scan, Visibility
 from courier.robot import Profile
@@ -42,10 +43,9 @@ class Kerb:
         self._estimate: Estimate | None = None
         self._people: People | None = None
         self._speed_mps, self._visibility_m = 0.0, math.inf
-        self._is_held = False
-        self._waiting_since = self._covered_at = self._asking_since = math.inf
+        self._gap, self._is_held = Machine(GAP), False
         self._reaches_m = deque[float](maxlen=math.ceil(PROOF_S * profile.lidar.rate_hz))
-        self._go_ahead_at = -math.inf
+        self._covered_at = self._go_ahead_at = -math.inf
 
     def observe(self, message: Message, now: float) -> None:
         match message:
@@ -55,7 +55,7 @@ class Kerb:
                 self._estimate = message
             case People():
                 self._people = message
-            case GoAhead() if message.crossing == self._crossing.name and self._asking_since <= now:
+            case GoAhead() if message.crossing == self._crossing.name and self._gap.state is Gap.ASKING:
                 self._go_ahead_at = now
             case Visibility():
                 self._visibility_m = message.range_m
@@ -74,34 +74,29 @@ class Kerb:
     def judge(self, now: float) -> Leave:
         if not self._lookouts:
             return GRANTED
-        waiting = Leave(reason="waiting for a gap in the traffic")
-        if not self._is_ready(now):
-            self._waiting_since = self._covered_at = self._asking_since = math.inf
+        gap, waiting = self._gap, Leave(reason="waiting for a gap in the traffic")
+        gap.fire(Event.READY if self._is_ready(now) else Event.NOT_READY, now)
+        if gap.state is Gap.NOT_READY:
             self._go_ahead_at = -math.inf
             return waiting
-        self._waiting_since, self._covered_at = min(self._waiting_since, now), min(self._covered_at, now)
         needs = [(lookout, self._needed(lookout)) for lookout in self._lookouts]
         if all(lookout.covered[needed].all() for lookout, needed in needs):
             self._covered_at = now
-        unseen_since = min(lookout.empty_at[needed].min(initial=now) for lookout, needed in needs)
+        seen_at = min(lookout.empty_at[needed].min(initial=now) for lookout, needed in needs)
         if not any(lookout.suspects[needed].any() for lookout, needed in needs) and self._covered_at == now:
             if not self._is_anyone_in_the_way():
                 return GRANTED
             waiting = Leave(reason="waiting for the crossing to clear")
-        elif now - self._covered_at > OUT_OF_RANGE_S or now - max(unseen_since, self._waiting_since) > HIDDEN_S:
-            self._asking_since = min(self._asking_since, now)
-        if self._asking_since <= now:
-            return self._with_assist(needs, now)
-        return Leave(failure="no_gap") if now - self._waiting_since > NO_GAP_S else waiting
-
-    def _with_assist(self, needs: list[tuple[Lookout, Array]], now: float) -> Leave:
-        """A go-ahead stands in for what the robot cannot see, and never overrules what it does see."""
-        if 0 <= now - self._go_ahead_at < GO_AHEAD_S and not (
-            self._sees_traffic(needs) or self._is_anyone_in_the_way()
-        ):
+        elif now - max(self._covered_at, gap.since) > OUT_OF_RANGE_S or now - max(seen_at, gap.since) > HIDDEN_S:
+            gap.fire(Event.CANNOT_SEE, now)
+        if gap.state is Gap.WATCHING:
+            return Leave(failure="no_gap") if now - gap.since > NO_GAP_S else waiting
+        # A go-ahead stands in for what the robot cannot see, and never overrules what it does see.
+        has_go_ahead = 0 <= now - self._go_ahead_at < GO_AHEAD_S
+        if has_go_ahead and not (self._sees_traffic(needs) or self._is_anyone_in_the_way()):
             self._go_ahead_at = -math.inf
             return GRANTED
-        return Leave(failure="blind_crossing") if now - self._asking_since > NO_ASSIST_S else ASSIST
+        return Leave(failure="blind_crossing") if now - gap.since > NO_ASSIST_S else ASSIST
 
     def _sees_traffic(self, needs: list[tuple[Lookout, Array]]) -> bool:
         """Whether something has been seen coming, other than people who walk along the road."""

@@ -31,8 +31,19 @@ class Stop:
     order: str = ""
     code: str = field(default="", repr=False)
     charge: float = 1.0
-    via: tuple[tuple[float, float], ...] = ()
+    via: tuple[tuple[float, float], ...] = ()  # on the ground floor. It is advice, dropped at the first trouble
     yaw: float = math.nan
+
+
+@dataclass
+class Job:
+    id: int
+    stops: list[Stop]  # those that are left
+    is_own_delivery: bool = False  # and no task from a dispatcher
+    battery_unchecked: bool = False
+    failures: list[str] = field(default_factory=list)  # the job's, and then that of the return trip
+    returned: bool = False
+    taken_over_s: float = 0.0
 
 
 def with_charging(

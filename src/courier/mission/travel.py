@@ -4,11 +4,11 @@ import itertools
 import math
 from dataclasses import replace
 
-from courier.geometry import Pose, length, norms
+from courier.geometry import length, norms
 from courier.messages import Estimate, GoAhead, Goal, Health, Markers, People, Route
-from courier.mission.approach import Approach
 from courier.mission.leave import Leave
 from courier.mission.passing import Passing
+from courier.mission.states import ACTIVITY, CONTROL, Activity, Control, Event, Machine
 from courier.mission.stops import Stop
 from courier.mission.tenancy import Tenancy
 from courier.mission.trip import Trip
@@ -16,12 +16,10 @@ from courier.motion.history import Trail
 from courier.readings import Message, Odometry
 from courier.robot import Profile
 from courier.settings import MissionSettings
-from courier.tasks import Action
 from courier.world.model import Place, World
 
-SETTLE_S = 0.4
+SETTLE_S, LOST_S = 0.4, 45.0
 COMPANY_M = 2.0
-PICKUP_SLACK = 3.0  # times `arrival_m`: a robot that stands about there need not shuffle
 AT_WAITING_SPOT_M = 2.0  # someone else may be standing on it
 ASK_FOR_PLACE_M, QUEUE_M, LEFT_PLACE_M = 9.0, 6.0, 2.5
 
@@ -29,56 +27,41 @@ ASK_FOR_PLACE_M, QUEUE_M, LEFT_PLACE_M = 9.0, 6.0, 2.5
 class Travel:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
         self._settings, self._goal_ids, self._trail = settings, itertools.count(1), Trail()
-        self.tenancy = Tenancy()
+        self.control, self.activity, self.tenancy = Machine(CONTROL), Machine(ACTIVITY), Tenancy()
         self.passing = Passing(world, profile, self.tenancy)
         self.trip: Trip | None = None
         self.estimate: Estimate | None = None
         self.waiting: Leave | None = None  # what the robot stands and waits for
-        self.moving_at, self.recoveries, self.assists, self._slack = -math.inf, 0, 0, 1.0
-        self._place: Place | None = None  # of the trip
+        self._moving_at, self.recoveries, self.assists, self.is_among_people = -math.inf, 0, 0, False
         self._taken: dict[str, Place] = {}  # the places that it has had its turn at, and has not yet left
-        self._arriving = self._queuing = self._paused = self.is_among_people = False
+
+    def fire(self, event: Event, now: float) -> None:
+        self.control.fire(event, now)
+        self.activity.fire(event, now)
+        if self.activity.state in (Activity.IDLE, Activity.AT_STOP):
+            self.trip = None
+        if self.activity.state not in (Activity.WAITING, Activity.QUEUING):
+            self.waiting = None
 
     def set_off(self, stop: Stop, now: float) -> None:
-        assert stop.place
-        self.halt()
-        self._place = place = stop.place
-        self._slack = PICKUP_SLACK if stop.action is Action.PICKUP else 1.0
-        target = Pose(place.x, place.y, stop.yaw)
-        self.trip = Trip(
-            next(self._goal_ids),
-            place.level,
-            target,
-            self._settings,
-            now,
-            stop.via,
-            is_errand=bool(place.name or stop.action is not Action.PARK),
-        )
-        if place.marker and stop.action in (Action.DROPOFF, Action.CHARGE):
-            self.trip.approach = Approach(place, place.marker)
-
-    def halt(self) -> None:
-        self.trip = self._place = self.waiting = None
-        self._arriving = self._queuing = False
+        self.fire(Event.SET_OFF, now)
+        self.trip = Trip(next(self._goal_ids), stop, self._settings, now)
 
     def hold(self, now: float) -> None:
         """Restart the clocks: the time so far was not the robot's to use."""
+        self.activity.since = now
         self.passing.hold(now)
-        if self.trip:
-            self.trip.hold(now)
-
-    def start_afresh(self, now: float) -> None:
-        self._arriving, self._queuing, self.waiting = False, False, None
-        self.hold(now)
-        if self.trip:
+        if self.trip and self.control.state is Control.TAKEN_OVER:
             self.trip.start_afresh(now)
+        elif self.trip:
+            self.trip.hold(now)
 
     def observe(self, message: Message, now: float) -> None:
         self.passing.observe(message, now)
         match message:
             case Odometry():
                 self._trail.add(message)
-                self.moving_at = self.moving_at if message.twist.is_still else now
+                self._moving_at = self._moving_at if message.twist.is_still else now
             case Markers() if self.trip and self.trip.approach:
                 self.trip.approach.see(message, self._trail)
             case People() if self.estimate:
@@ -102,7 +85,8 @@ class Travel:
     @property
     def wants(self) -> tuple[str, ...]:
         """The leases that it needs."""
-        ahead = [self._place.name] if self._place and not self._paused and self._is_within(ASK_FOR_PLACE_M) else []
+        is_coming = self.control.state is not Control.PAUSED and self._is_within(ASK_FOR_PLACE_M)
+        ahead = [self.trip.place.name] if self.trip and is_coming else []
         return tuple(filter(None, dict.fromkeys((*self.passing.wants, *self._taken, *ahead))))
 
     @property
@@ -113,39 +97,44 @@ class Travel:
         )
 
     def goal(self, now: float) -> Goal:
-        if not self.trip or self._arriving or self._queuing or self.passing.riding:
+        stands = self.activity.state in (Activity.QUEUING, Activity.SETTLING) or self.passing.riding
+        if not self.trip or stands or self.control.state is Control.PAUSED:
             return Goal(now)
         return replace(self.trip.goal(now), through=self.passing.through)
 
-    def ask_the_way(self, paused: bool, now: float) -> list[Message]:
+    def ask_the_way(self, now: float) -> list[Message]:
         """This goes on whoever drives, and with no job too: a door must not close on the robot."""
-        self._paused = paused
         if not (estimate := self.estimate) or estimate.health is Health.LOST:
             return []
         self._taken = {
             name: place
             for name, place in self._taken.items()
-            if place == self._place
+            if (self.trip and place == self.trip.place)
             or (place.level == estimate.level and norms(place.xy - estimate.pose.xy) < LEFT_PLACE_M)
         }
-        requests = self.passing.update(estimate, self.trip.route.legs if self.trip and not paused else None, now)
+        legs = self.trip.route.legs if self.trip and self.control.state is not Control.PAUSED else None
+        requests = self.passing.update(estimate, legs, now)
         self.tenancy.keep(self.wants)
         return requests
 
     def watch(self, now: float) -> str | None:
         """Follow the trip. Returns a failure once there is no hope."""
-        trip, estimate, self.waiting = self.trip, self.estimate, None
+        trip, estimate = self.trip, self.estimate
         assert trip
         if trip.approach and estimate:
             trip.approach.update(estimate, now)
         if not estimate or estimate.health is Health.LOST:  # its pose is a guess, which shows neither gain nor stall
-            self._arriving = False
-            return trip.wait_to_be_found(now)
-        self.waiting = self._wait_at_passage(trip, now) or self._wait_for_place(now)
-        if self.waiting:
+            self.fire(Event.POSE_LOST, now)
             trip.hold(now)
-            return self.waiting.failure or None
-        self._note_arrival(trip, estimate, now)
+            trip.forget_route()
+            return "lost" if now - self.activity.since > LOST_S else None
+        at_passage = self._wait_at_passage(trip, now)
+        if waiting := at_passage or self._wait_for_place(trip.place, now):
+            self.waiting = waiting
+            self.fire(Event.PASSAGE_SHUT if at_passage else Event.PLACE_TAKEN, now)
+            trip.hold(now)
+            return waiting.failure or None
+        self.fire(Event.ON_TARGET if self._is_on_target(trip, estimate, now) else Event.OFF_TARGET, now)
         if self.has_arrived(now):
             return None
         attempt, failure = trip.attempt, trip.watch(estimate, now, self.is_among_people)
@@ -153,7 +142,7 @@ class Travel:
         return failure
 
     def has_arrived(self, now: float) -> bool:
-        return self._arriving and now - self.moving_at > SETTLE_S
+        return self.activity.state is Activity.SETTLING and now - self._moving_at > SETTLE_S
 
     def _wait_at_passage(self, trip: Trip, now: float) -> Leave | None:
         if not self.passing.waiting:
@@ -170,27 +159,26 @@ class Travel:
         is_there = trip.route.legs and length(trip.route.legs[0].points) < AT_WAITING_SPOT_M
         return leave if is_there else None
 
-    def _wait_for_place(self, now: float) -> Leave | None:
+    def _wait_for_place(self, place: Place, now: float) -> Leave | None:
         """In a fleet the robot stops short of a place until it is its turn, but never in a passage."""
-        place, self._queuing = self._place, False
-        if not (place and place.name and self._is_within(QUEUE_M)) or place.name in self._taken:
+        if not (place.name and self._is_within(QUEUE_M)) or place.name in self._taken:
             return None
         if (turn := self.tenancy.leave_for(place.name, now)).granted:
             self._taken[place.name] = place
             return None
-        self._queuing = not self.passing.occupied
-        return turn if self._queuing else None
+        return None if self.passing.occupied else turn
 
     def _is_within(self, distance_m: float) -> bool:
         """Of the place, with no passage left to wait for."""
         return bool(self.trip and len(self.trip.route.legs) == 1 and self.trip.remaining_m < distance_m)
 
-    def _note_arrival(self, trip: Trip, estimate: Estimate, now: float) -> None:
-        if trip.approach and trip.approach.dock and self._trail.latest:
-            trip.hold(now)
-            docked = trip.approach.is_docked(self._trail.latest.pose)
-            if docked and not self._arriving and now - self.moving_at > SETTLE_S:
-                self._arriving, self.moving_at = True, now  # settle once more: a last nudge may be on its way
-            self._arriving &= docked
-        else:  # it stops as soon as it is there, and has arrived if it comes to rest not much further off
-            self._arriving = trip.is_at_target(estimate, self._slack + self._arriving)
+    def _is_on_target(self, trip: Trip, estimate: Estimate, now: float) -> bool:
+        is_settling = self.activity.state is Activity.SETTLING
+        if not (trip.approach and trip.approach.dock and self._trail.latest):
+            return trip.is_at_target(estimate, is_settling)
+        trip.hold(now)
+        docked = trip.approach.is_docked(self._trail.latest.pose)
+        if docked and not is_settling and now - self._moving_at > SETTLE_S:
+            self._moving_at = now  # settle once more: a last nudge may be on its way
+            return True
+        return docked and is_settling
