@@ -150,6 +150,22 @@ def test_braking_starts_within_300_ms_of_the_last_fresh_input(level, phase, fail
     assert set(told[29:]) == {STILL}
 
 
+@pytest.mark.parametrize(
+    ("age_s", "advances", "told", "is_reported"),
+    [(0.0, True, GO, False), (0.0, False, STILL, False), (0.51, True, STILL, True), (-0.11, True, STILL, True)],
+)
+def test_in_a_simulation_input_that_is_stamped_by_the_wall_is_judged_by_the_wall(age_s, advances, told, is_reported):
+    robot, wall_start = Jacked(Autonomy.MANUAL), 1.8e9
+    inputs, began = robot.stack.stages["teleop"].inputs, robot.now
+
+    def send(now):
+        inputs.wall_now = wall_start + (now - began) / 2  # the simulation runs at twice the real speed
+        return OperatorInput((inputs.wall_now if advances else wall_start) - age_s, GO)
+
+    assert robot.run(0.5, send)[-1] == told
+    assert (inputs.mistimed == (pytest.approx(robot.now, abs=0.05), OperatorInput)) == is_reported
+
+
 def test_input_that_is_over_500_ms_old_takes_nothing_over():
     robot = Jacked()
     assert set(robot.run(0.2, lambda now: OperatorInput(now - 0.51, GO))) == {CRUISE}

@@ -1,9 +1,7 @@
 """The teleop stage's node. It suits itself to the usual ROS teleop tools, and sleeps while nobody drives."""
 
-import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import rclpy
@@ -12,10 +10,9 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 
-from courier.driver import CLOCK_SKEW_S, MAX_COMMAND_AGE_S
 from courier.geometry import Twist
 from courier.messages import Autonomy, OperatorInput, TeleopCommand
-from courier.readings import Joy, Message
+from courier.readings import Message
 from courier.robot import Profile
 from courier.ros.base_messages import command_from_ros
 from courier.ros.node import Only, waiting
@@ -24,15 +21,13 @@ from courier.ros.topics import CLOCK
 from courier.schedule import SURROUNDINGS
 from courier.teleop.teleoperator import Teleoperator
 
-WALL_STAMPS_FROM = 1e9  # the year 2001, which no simulated clock reaches
 NAP_S = 0.3  # of simulated time. The gate's next report comes sooner, and wakes it
 
 
 class TeleopNode(StageNode):
     def __init__(self, teleoperator: Teleoperator, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._teleoperator, self._while_assisting = teleoperator, Only(self._is_assisting)
-        self._wall_stamps: dict[type[Message], float] = {}
-        self._mistimed, self._napping = (-math.inf, ""), False
+        self._napping = False
         super().__init__("teleop", teleoperator, profile, wall_time, **options)
         self._hear_unstamped_input()
 
@@ -81,17 +76,7 @@ class TeleopNode(StageNode):
     def _on_message(self, message: Message) -> None:
         for tick in waiting(self._ticks) if self._napping else ():
             self._on_clock(tick)
-        if isinstance(message, OperatorInput | Joy) and message.stamp:
-            # A tool that was not told of the simulated clock stamps by the wall. It is judged by the wall, too.
-            by_the_wall = not self._wall_time and message.stamp > WALL_STAMPS_FROM
-            age_s = (time.time() if by_the_wall else self.now) - message.stamp
-            if not -CLOCK_SKEW_S <= age_s <= MAX_COMMAND_AGE_S:
-                self._mistimed = self.now, self.topics[type(message)][0].name
-                return
-            if by_the_wall:
-                if message.stamp <= self._wall_stamps.get(type(message), 0.0):
-                    return
-                self._wall_stamps[type(message)], message = message.stamp, replace(message, stamp=0.0)
+        self._teleoperator.inputs.wall_now = time.time()
         super()._on_message(message)
 
     def _is_assisting(self) -> bool:
@@ -100,8 +85,9 @@ class TeleopNode(StageNode):
     def _problem(self) -> str:
         if not self._is_assisting():
             self._heard_at = dict.fromkeys(self._heard_at, self.now)
-        at, topic = self._mistimed
+        at, kind = self._teleoperator.inputs.mistimed
         if abs(self.now - at) < SILENT_S:
+            topic = self.topics[kind][0].name
             return f"input on {topic} is ignored: it is late, or its sender's clock differs from the robot's"
         return super()._problem()
 

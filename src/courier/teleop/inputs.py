@@ -2,7 +2,7 @@
 
 import math
 
-from courier.driver import Driver
+from courier.driver import CLOCK_SKEW_S, MAX_COMMAND_AGE_S, Driver
 from courier.geometry import Twist
 from courier.messages import Command, ConsoleInput, OperatorInput
 from courier.readings import Joy
@@ -13,6 +13,7 @@ from courier.settings import JoystickSettings
 INPUT_TIMEOUT_S = 0.2
 KEEP_S = 1.0  # a source that pauses for less keeps the robot
 DISCOVERY_S = 3.3  # the longest that ROS takes to find a publisher
+WALL_STAMPS_FROM = 1e9  # the year 2001, which no simulated clock reaches
 
 _NO_INPUT = Twist(math.nan, math.nan)  # unlike zero, it does not show that the operator has let go
 
@@ -24,18 +25,38 @@ class Inputs:
         self._pushed_at = -math.inf
         self._source = ""
         self._centred_until = -math.inf  # some pads read full scale until first moved, also when plugged in again
+        self._wall_stamps: dict[type, float] = {}
+        self.wall_now = math.nan  # on simulated time, the host keeps this up to date
+        self.mistimed: tuple[float, type] = -math.inf, Joy  # when input was last dropped for its stamp, and its type
 
     def observe(self, message: OperatorInput | Joy, now: float, held: bool) -> None:
         """`held` says that a push at this time may have begun before a stop. It must be let go before it counts."""
+        if (stamp := self._admitted_stamp(message, now)) is None:
+            return
         if isinstance(message, Joy):
             source, twist = "joystick", self._read_joystick(message, now)
         else:
             source, twist = "console" if isinstance(message, ConsoleInput) else "topic", message.twist
         driver = self._drivers[source]
-        driver.observe(Command(message.stamp, twist), now)
+        driver.observe(Command(stamp, twist), now)
         driver.must_let_go |= held and driver.twist != Twist()
         if self._is_pushed(driver, now) and self.source(now) in ("", source):
             self._source, self._pushed_at = source, now
+
+    def _admitted_stamp(self, message: OperatorInput | Joy, now: float) -> float | None:
+        """None drops the input, and zero times it on arrival."""
+        stamp, kind = message.stamp, type(message)
+        # A tool that was not told of the simulated clock stamps by the wall. It is judged by the wall, too.
+        by_the_wall = stamp > WALL_STAMPS_FROM > now
+        if stamp and not -CLOCK_SKEW_S <= (self.wall_now if by_the_wall else now) - stamp <= MAX_COMMAND_AGE_S:
+            self.mistimed = now, kind
+            return None
+        if not by_the_wall:
+            return stamp
+        if stamp <= self._wall_stamps.get(kind, 0.0):
+            return None
+        self._wall_stamps[kind] = stamp
+        return 0.0
 
     def note_start(self, now: float) -> None:
         """A stick that is already pushed when its source is found may have been held across a stop."""

@@ -33,7 +33,7 @@ NEWS_PER_BEAT = 4
 class Teleoperator:
     def __init__(self, world: World, profile: Profile, settings: Settings, start_stopped: bool = False) -> None:
         self._assistant = Assistant(world, profile, settings)
-        self._inputs = Inputs(profile.limits, settings.teleop.joystick)
+        self.inputs = Inputs(profile.limits, settings.teleop.joystick)
         self.level, self._takeover_level, self._help = Autonomy.AUTONOMOUS, Autonomy.ASSISTED, settings.teleop.help
         self._latest: dict[type[Message], Message] = {}  # kept from the assistant until it is needed
         self._safety: SafetyState | None = None
@@ -47,8 +47,8 @@ class Teleoperator:
         match message:
             case OperatorInput() | Joy():
                 self._keep_time(now)
-                self._inputs.observe(message, now, held=self._may_be_latched(now) or now < self._wary_until)
-                if self.level is Autonomy.AUTONOMOUS and self._inputs.asked(now) != STILL:
+                self.inputs.observe(message, now, held=self._may_be_latched(now) or now < self._wary_until)
+                if self.level is Autonomy.AUTONOMOUS and self.inputs.asked(now) != STILL:
                     self._set_level(self._takeover_level, now)
             case AutonomyRequest():
                 if message.help is not None and not 0 <= message.help <= 1:
@@ -80,9 +80,9 @@ class Teleoperator:
         return [replace(state, given=given, intents=intents), TeleopCommand(now, given)]
 
     def _wish(self, now: float) -> TeleopState:
-        asked = self._inputs.asked(now)
-        reason = "let go of the controls first" if self._inputs.must_let_go and asked != STILL else ""
-        return TeleopState(now, self.level, self._help, self._inputs.source(now), asked, reason=reason)
+        asked = self.inputs.asked(now)
+        reason = "let go of the controls first" if self.inputs.must_let_go and asked != STILL else ""
+        return TeleopState(now, self.level, self._help, self.inputs.source(now), asked, reason=reason)
 
     def _is_time_to_say(self, state: TeleopState, beats: Metronome) -> bool:
         """At each beat, and at once for news. Of a flood of news only a few get through, but a halt always does."""
@@ -114,7 +114,7 @@ class Teleoperator:
             self._set_level(self._takeover_level, now)
         self._safety, self._safety_at = state, now
         if state.mode is SafetyMode.EMERGENCY_STOP:
-            self._inputs.note_stop(now)
+            self.inputs.note_stop(now)
 
     def _may_be_latched(self, now: float) -> bool:
         """A gate that is silent may be starting again, and will come up latched."""
@@ -126,9 +126,9 @@ class Teleoperator:
         previous, self._now = self._now, now
         if previous is None:
             if self._start_stopped:
-                self._inputs.note_start(now)
+                self.inputs.note_start(now)
         elif now < previous:
-            self._inputs.note_clock_jump(now)
+            self.inputs.note_clock_jump(now)
             self._wary_until = min(self._wary_until, now + INPUT_TIMEOUT_S)
         elif now - previous > MAX_COMMAND_AGE_S:  # it was frozen: old input is queued, and it may have missed a stop
             self._wary_until = now + INPUT_TIMEOUT_S
