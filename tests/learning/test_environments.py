@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import shapely
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from commands import YARD
 from courier.geometry import Pose, Twist, wrap
@@ -62,6 +63,28 @@ def test_one_seed_gives_one_run_whatever_other_environments_do():
     for _ in range(120):
         observations = [env.step(follow(seen))[0] for env, seen in zip((first, second), observations, strict=True)]
     assert np.array_equal(*observations)
+
+
+def test_an_ended_episode_is_reported_as_in_gymnasiums_own_vector_environment():
+    def first_arrival(env):
+        observations, _ = env.reset(seed=0)
+        for _ in range(1000):
+            observations, _, terminated, truncated, info = env.step(follow(observations))
+            if "final_info" in info and info["final_info"]["arrived"].any():
+                return observations, terminated | truncated, info
+        pytest.fail("Nobody arrived.")
+
+    theirs = SyncVectorEnv([lambda: PlanarEnv(courses=12)] * 2, autoreset_mode=AutoresetMode.SAME_STEP)
+    shapes = []
+    for env in (theirs, PlanarVectorEnv(2, courses=12)):
+        observations, ended, info = first_arrival(env)
+        final = info["final_info"]
+        masks = info["_final_info"], info["_final_obs"], final["_arrived"], final["_costs"]
+        assert all(np.array_equal(mask, ended) for mask in masks)
+        robot = final["arrived"].argmax()
+        assert info["final_obs"][robot][MOTION - 1] > 0.9 > observations[robot][MOTION - 1]  # how near the end is
+        shapes.append([(final[key].shape, final[key].dtype) for key in ("arrived", "costs")])
+    assert shapes[0] == shapes[1]
 
 
 def test_circling_earns_nothing_and_heedless_driving_runs_into_people_and_the_gate():
