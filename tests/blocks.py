@@ -10,7 +10,8 @@ from courier.readings import Fix, Imu, Odometry
 from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.world.datum import Datum
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 from scans import box_walls, scan_of
 
 PROFILE, SETTINGS = load_profile(), load_settings().localization

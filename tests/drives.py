@@ -12,7 +12,8 @@ from courier.settings import load_settings
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.signs import board
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 
 
 def block(kind, west, south, east, north):

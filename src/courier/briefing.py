@@ -11,8 +11,10 @@ from courier.messages import BaseCommand, Estimate, Goal, Obstacles, People, Rou
 from courier.motion.history import CommandLog, Trail
 from courier.readings import Message, Odometry
 from courier.robot import Profile
+from courier.world.features import KINDS
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import KINDS, Level, World, outline_edges, square
+from courier.world.model import Level, World
+from courier.world.shapes import outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 SHORT_OF_VERGE_M = 0.7

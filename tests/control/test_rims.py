@@ -6,7 +6,8 @@ from courier.briefing import Briefing
 from courier.geometry import Pose
 from courier.messages import Estimate, Health
 from courier.robot import load_profile
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 
 POND = World("pond", (Level((-20, -20, 20, 20), (Feature("water", shapely.box(2, -3, 6, 3)),)),))
 

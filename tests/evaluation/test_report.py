@@ -23,7 +23,8 @@ from courier.robot import load_profile
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.truth import Truth
-from courier.world.model import Feature, Level, Place, World
+from courier.world.features import Feature
+from courier.world.model import Level, Place, World
 
 HOSTILE = '</script><img src=x onerror="alert(1)"> $\\oops{$ {{ 7 * 7 }}'
 HALL, CRATE = Feature("building", shapely.box(101, 52, 105, 55)), Feature("bench", shapely.box(102, 48, 103, 49))

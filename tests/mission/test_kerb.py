@@ -11,7 +11,8 @@ from courier.messages import Estimate, GoAhead, Health, People, SafetyMode, Safe
 from courier.mission import kerb
 from courier.readings import Odometry, Visibility
 from courier.robot import load_profile
-from courier.world.model import Feature, Level
+from courier.world.features import Feature
+from courier.world.model import Level
 from courier.world.sight import sight_needed_m
 from scans import box_walls, scan_of
 

@@ -28,8 +28,9 @@ from courier.readings import Battery
 from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.tasks import LINK_TIMEOUT_S, Action, Brief, Task
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Level, Place, World
+from courier.world.model import Level, Place, World
 from courier.world.ways import Ways
 
 WORLD, PROFILE, SETTINGS = load_world(Path(__file__).parents[1] / "hall.yaml"), load_profile(), load_settings()

@@ -11,7 +11,8 @@ from courier.messages import Estimate, Health, Site, Zone
 from courier.mission.zones import NOTICING_S, Pace, sighted_speed_mps
 from courier.readings import Illuminance, Visibility
 from courier.robot import load_profile
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 
 PROFILE = load_profile()
 TERRACE = Feature("slow", shapely.box(10, -5, 20, 5), speed_mps=0.5)

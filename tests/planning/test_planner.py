@@ -11,7 +11,8 @@ from courier.messages import Estimate, Goal, Health, Site, Zone
 from courier.planning.planner import Planner
 from courier.robot import load_profile
 from courier.settings import load_settings
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 from courier.world.ways import Ways
 
 ROBOT, SETTINGS = load_profile(), load_settings().planning

@@ -33,8 +33,9 @@ from courier.ros.node import CourierNode
 from courier.ros.stack_messages import route_to_path
 from courier.ros.topics import LATCHED, RELIABLE
 from courier.settings import load_settings
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Level
+from courier.world.model import Level
 from courier.world.rosmap import save_ros_map
 
 PROFILE = load_profile().changed(ros={"namespace": "cart", "frames": {"base": "base_footprint"}})

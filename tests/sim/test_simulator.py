@@ -20,8 +20,9 @@ from courier.sim.sensors import Gnss
 from courier.sim.simulator import Simulator
 from courier.sim.truth import Truth
 from courier.world.datum import Datum
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Level, World
+from courier.world.model import Level, World
 from courier.world.roadmap import Roadmap
 from courier.world.ways import Ways
 from scans import ORIGIN, box_walls, cast

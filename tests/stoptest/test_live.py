@@ -26,8 +26,9 @@ from courier.stoptest.live.measures import Track
 from courier.stoptest.live.operator import HEARD, Operator
 from courier.stoptest.live.report import write_report
 from courier.stoptest.live.runner import live_rows
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Level, World
+from courier.world.model import Level, World
 
 STEP_S = 0.01
 ROOM = load_world("room")

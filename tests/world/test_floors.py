@@ -8,8 +8,9 @@ import shapely
 from courier.errors import InputError
 from courier.geometry import length
 from courier.robot import load_profile
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Level, Place, World
+from courier.world.model import Level, Place, World
 from courier.world.places import find_place
 from courier.world.ways import Ways
 from courier.world.worldfile import save_world

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from courier.errors import InputError
 from courier.robot import load_profile
 from courier.sim.scenario import polyline
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Level, Place, World
+from courier.world.model import Level, Place, World
 from courier.world.ways import Ways
 
 PROFILE = load_profile()

@@ -10,8 +10,9 @@ import yaml
 
 from courier.errors import InputError
 from courier.files import share
+from courier.world.features import Feature
 from courier.world.load import load_world
-from courier.world.model import Feature, Place
+from courier.world.model import Place
 from courier.world.sitefile import SiteFile
 from exports import Export, ring
 

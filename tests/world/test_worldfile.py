@@ -10,8 +10,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from courier.errors import InputError
 from courier.world.datum import Datum
+from courier.world.features import KINDS
 from courier.world.load import load_world
-from courier.world.model import KINDS, Level, Place, World
+from courier.world.model import Level, Place, World
 from courier.world.picture import map_figure, save_picture
 from courier.world.places import find_place
 from courier.world.worldfile import save_world

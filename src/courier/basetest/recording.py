@@ -21,7 +21,8 @@ from courier.schedule import Metronome
 from courier.sim.randomization import Conditions
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 
 COMMAND_PERIOD_S = 0.05
 START_S = 1000.0  # a stamp of zero would mean that there is none

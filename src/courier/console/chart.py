@@ -12,8 +12,10 @@ import shapely
 
 from courier.messages import MapGrid
 from courier.robot import Profile
-from courier.world.model import KINDS, ZONES, Feature, Level, Place, World, polygons
+from courier.world.features import KINDS, ZONES, Feature
+from courier.world.model import Level, Place, World
 from courier.world.rosmap import FREE, OCCUPIED
+from courier.world.shapes import polygons
 
 MAX_PICTURE_PX = 2048  # on a side
 PALETTE = bytes.fromhex("000000 ffffff 3b3f47")  # unknown, free and occupied

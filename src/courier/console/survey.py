@@ -11,8 +11,9 @@ from courier.errors import InputError
 from courier.geometry import Array, Pose, norms
 from courier.messages import MapGrid
 from courier.world.datum import Datum
+from courier.world.features import Feature
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import Feature, Level, Place, World
+from courier.world.model import Level, Place, World
 from courier.world.rosmap import OCCUPIED, save_ros_map
 from courier.world.sitefile import unused
 from courier.world.worldfile import save_overlay

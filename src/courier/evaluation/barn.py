@@ -17,7 +17,8 @@ from courier.evaluation.metrics import HABITS, measure
 from courier.evaluation.suite import Row, mean_of, save_episode, tally
 from courier.geometry import Pose, norms
 from courier.recipe import Recipe
-from courier.world.model import Feature, square
+from courier.world.features import Feature
+from courier.world.shapes import square
 
 START_M, ARRIVAL_M, TIME_LIMIT_S = 0.1, 1.0, 100.0
 

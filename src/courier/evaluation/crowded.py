@@ -17,7 +17,7 @@ from courier.messages import People
 from courier.motion.dynamics import Ramps
 from courier.robot import Profile
 from courier.settings import Settings
-from courier.world.model import outline_edges
+from courier.world.shapes import outline_edges
 
 PEOPLE = 20
 

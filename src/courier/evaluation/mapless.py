@@ -7,7 +7,9 @@ from courier.recipe import Recipe
 from courier.sim.crowd import Crowd
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
-from courier.world.model import Bounds, Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
+from courier.world.shapes import Bounds
 
 
 def mapless_scenario(

@@ -12,7 +12,8 @@ from courier.messages import Phase
 from courier.motion.footprint import corners, swept_distances
 from courier.robot import Body
 from courier.sim.crowd import PERSON_RADIUS_M
-from courier.world.model import PAVING, World
+from courier.world.features import PAVING
+from courier.world.model import World
 
 PERSONAL_SPACE_M = 0.45  # Hall's intimate distance, here between the robot's body and the person's
 FROZEN_MPS = 0.1

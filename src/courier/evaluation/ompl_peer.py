@@ -16,7 +16,7 @@ from courier.evaluation.barn_worlds import BarnWorld
 from courier.geometry import Array, length
 from courier.planning.discs import can_drive, sort_discs
 from courier.robot import Profile
-from courier.world.model import Bounds
+from courier.world.shapes import Bounds
 
 CHECK_EVERY_M = 0.05
 TURN_WEIGHT = 0.1  # metres for a radian: small, because length is what is compared

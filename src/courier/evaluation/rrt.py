@@ -22,8 +22,8 @@ from courier.planning.rrt import RrtStar
 from courier.planning.terrain import Terrain
 from courier.recipe import FILE_NAME
 from courier.robot import Profile, load_profile
-from courier.world.model import Bounds
 from courier.world.picture import ACCENT, INK, fill, save_picture
+from courier.world.shapes import Bounds
 
 BUDGETS_S = (0.2, 5.0)  # early and final
 NEARLY = 1.1  # the early length may be this many times the final one

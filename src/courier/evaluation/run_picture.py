@@ -16,8 +16,8 @@ from courier.geometry import norms
 from courier.motion.footprint import corners
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.scenario import Scenario
-from courier.world.model import Bounds
 from courier.world.picture import ACCENT, fill, map_figure, save_picture
+from courier.world.shapes import Bounds
 
 
 def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:

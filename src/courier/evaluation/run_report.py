@@ -17,8 +17,9 @@ from courier.files import write_text
 from courier.geometry import Array, norms
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.scenario import Scenario
-from courier.world.model import KINDS, Role, polygons
+from courier.world.features import KINDS, Role
 from courier.world.picture import surroundings
+from courier.world.shapes import polygons
 
 # These bound the size of a page, however long the run.
 MAX_FRAMES, MAX_PEOPLE_POINTS, MAX_PLAN_POINTS = 6_500, 50_000, 25_000

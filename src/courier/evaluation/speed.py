@@ -33,7 +33,8 @@ from courier.planning.planner import Planner
 from courier.recipe import Recipe
 from courier.sim.errand import make_errand
 from courier.sim.randomization import stream
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 from courier.world.ways import Ways
 
 T = TypeVar("T")

@@ -14,8 +14,10 @@ from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import draw_conditions, stream
 from courier.sim.scenario import Scenario
 from courier.sim.site import displaced_levels
-from courier.world.model import Bounds, Feature, Level, Place, World
+from courier.world.features import Feature
+from courier.world.model import Level, Place, World
 from courier.world.roadmap import roadmap_of
+from courier.world.shapes import Bounds
 
 Rng = np.random.Generator
 Point = tuple[float, float]

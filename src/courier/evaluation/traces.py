@@ -8,8 +8,8 @@ import shapely
 from courier.evaluation.log import EpisodeLog
 from courier.geometry import Array, norms
 from courier.sim.scenario import Scenario
-from courier.world.model import Bounds
 from courier.world.picture import surroundings
+from courier.world.shapes import Bounds
 
 NEAR_M = 6.0  # what is this close to the robot's path is drawn in more detail
 FASTEST_PERSON_MPS = 8.0  # anyone faster was put somewhere else, and did not walk there

@@ -15,7 +15,8 @@ from courier.energy import charge_for
 from courier.geometry import Array, norms
 from courier.messages import Spot
 from courier.robot import Profile
-from courier.world.model import OFF_PATH_MPS, PAVING, Place, World
+from courier.world.features import PAVING
+from courier.world.model import OFF_PATH_MPS, Place, World
 from courier.world.roadmap import Roadmap, roadmap_of
 
 CRUISE = 0.8  # of top speed, on average, with bends and people

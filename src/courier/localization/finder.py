@@ -13,7 +13,8 @@ from courier.localization.correlation import Correlation, cell_for, correlate, r
 from courier.localization.outlines import FULL_MARKS, TILE_M, Outlines
 from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
 from courier.localization.sweep import Sweep
-from courier.world.model import Level, square
+from courier.world.model import Level
+from courier.world.shapes import square
 
 NEW_VIEW_M, NEW_VIEW_RAD = 0.5, 0.4  # a scan from closer to the last one is the same evidence over again
 REFRESH_S = 0.8

@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 from courier.geometry import Array, Pose, norms
 from courier.localization.sweep import MAX_RANGE_M
 from courier.raster import Raster
-from courier.world.model import Level, outline_edges, polygons, square
+from courier.world.model import Level
+from courier.world.shapes import outline_edges, polygons, square
 
 TILE_M = 32.0
 SLACK_M = 9.0  # a tile also serves poses this far outside it

@@ -10,7 +10,8 @@ from courier.messages import Estimate, Site, SpeedCap, Zone
 from courier.mission.kerb import AT_KERB_M
 from courier.readings import Illuminance, Message, Visibility
 from courier.robot import Profile
-from courier.world.model import OFF_PATH_MPS, PAVING, Level, World
+from courier.world.features import PAVING
+from courier.world.model import OFF_PATH_MPS, Level, World
 from courier.world.passages import Passage
 from courier.world.streets import TRAFFIC_MPS
 

@@ -5,9 +5,9 @@ import shapely
 
 from courier.geometry import Array, arc_lengths, norms, points_along
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import polygons
 from courier.world.network import VERGE_M
 from courier.world.roadmap import Roadmap
+from courier.world.shapes import polygons
 
 OFF_PATH_M = 0.7  # half the width of the way over unmapped ground, and of the room at each end
 STEP_M = 0.25
@@ -46,7 +46,7 @@ def corridor(roadmap: Roadmap, route: Array, reach_m: float, last: Array, doubt_
         ground -= shapely.union_all(near) - whole.buffer(OFF_PATH_M, 2)
     ground = shapely.union_all([ground, *rooms])
     # To make way for someone it may leave its side of a quiet road, but not for the middle, where vehicles pass.
-    middles = roadmap.level.road_middles
+    middles = roadmap.level.roads.middles
     roads = shapely.clip_by_rect(middles.geometries[middles.query(ground)], *ground.bounds)
     beside = roads[~shapely.dwithin(roads, shapely.multilinestrings([whole, shapely.LineString(last)]), 3 * MIDDLE_M)]
     return ground - shapely.union_all(shapely.buffer(beside, MIDDLE_M, quad_segs=1))

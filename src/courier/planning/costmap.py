@@ -8,8 +8,10 @@ import shapely
 from courier.geometry import Array, norms
 from courier.planning.terrain import Terrain
 from courier.raster import Raster
+from courier.world.features import KINDS
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import KINDS, Level, polygons
+from courier.world.model import Level
+from courier.world.shapes import polygons
 
 CELL_M = 0.05  # of the clearance. The search runs on cells twice this size
 CLOSENESS_COST = 5.0  # per metre, with no room to spare

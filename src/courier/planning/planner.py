@@ -14,7 +14,8 @@ from courier.planning.smoothing import smoothed, subdivided
 from courier.readings import Message
 from courier.robot import Profile
 from courier.settings import PlanningSettings
-from courier.world.model import Level, Place, outline_edges
+from courier.world.model import Level, Place
+from courier.world.shapes import outline_edges
 from courier.world.ways import Ride, Ways
 
 REPLAN_S = 0.5

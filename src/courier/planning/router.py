@@ -59,7 +59,7 @@ class Router:
         along = np.arange(0, self._progress_m + 1.5 * float(norms(start - self._last_start)), 0.05)
         gaps_m = norms((points := points_along(self._route, along)) - start)
         joins = shapely.linestrings(np.stack(np.broadcast_arrays(start, points), axis=1))
-        is_across = self._roadmap.level.road_middles.query(joins, "intersects")[0]
+        is_across = self._roadmap.level.roads.middles.query(joins, "intersects")[0]
         gaps_m[is_across] += ASTRAY_M  # it gets to the other side of a road only by its crossing
         ahead = self._route[:-1][arc_lengths(self._route)[:-1] > along[gaps_m.argmin()]]
         return np.vstack((points[gaps_m.argmin()], ahead, self._route[-1])), float(gaps_m.min())

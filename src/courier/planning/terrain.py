@@ -7,7 +7,7 @@ import numpy as np
 
 from courier.geometry import Array
 from courier.kernels import kernel
-from courier.world.model import Bounds
+from courier.world.shapes import Bounds
 
 
 class Terrain(NamedTuple):

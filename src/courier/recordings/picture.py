@@ -9,8 +9,9 @@ from matplotlib.patches import Ellipse
 from courier.geometry import Array, norms
 from courier.messages import Health
 from courier.recordings.track import HEALTHS, Track
-from courier.world.model import Bounds, World
+from courier.world.model import World
 from courier.world.picture import INK, map_figure
+from courier.world.shapes import Bounds
 
 COLOURS = {Health.GOOD: "#1f63c6", Health.DEGRADED: "#e08a00", Health.LOST: "#cc2f2f"}
 ELLIPSES = 30

@@ -11,8 +11,9 @@ from courier.messages import Estimate, MapGrid, Site
 from courier.raster import Raster
 from courier.readings import Message
 from courier.ros.node import CourierNode
-from courier.world.model import Level, World, polygons
+from courier.world.model import Level, World
 from courier.world.rosmap import FREE, OCCUPIED, UNKNOWN
+from courier.world.shapes import polygons
 
 FINEST_CELL_M = 0.05
 MAX_SIDE_CELLS = 2000

@@ -1,13 +1,13 @@
 """A pack that feeds the electronics, the motors' work and their rolling losses. Braking gives nothing back."""
 
 from courier import readings, robot
-from courier.energy import CHARGE_PER_S
 from courier.schedule import TICK_S
 from courier.sim.base import Pair
 from courier.sim.physics import GRAVITY
 
 IDLE_W, EFFICIENCY, ROLLING_RESISTANCE = 30.0, 0.7, 0.02
 EMPTY_V, FULL_V = 21.0, 29.0
+CHARGE_PER_S = 1 / 3600  # of a full pack, on a charger
 
 
 class Battery:

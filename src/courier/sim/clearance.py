@@ -9,7 +9,7 @@ import shapely
 from courier.geometry import Array, Pose
 from courier.kernels import kernel
 from courier.robot import Body
-from courier.world.model import outline_edges, square
+from courier.world.shapes import outline_edges, square
 
 MAX_CLEARANCE_M = 5.0
 ROAMING_M = 5.0  # the edges near the robot are looked up again when it has gone this far

@@ -8,7 +8,7 @@ import pyrvo
 import shapely
 
 from courier.geometry import Array, norms
-from courier.world.model import polygons
+from courier.world.shapes import polygons
 
 PERSON_RADIUS_M = 0.2
 DECISION_S = 0.1

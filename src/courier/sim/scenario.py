@@ -16,7 +16,8 @@ from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import Conditions, in_disc, stream
 from courier.sim.signs import board, hung_markers
 from courier.sim.site import displaced_levels, scatter_clutter
-from courier.world.model import Feature, Marker, Place, World
+from courier.world.features import Feature
+from courier.world.model import Marker, Place, World
 from courier.world.passages import Passage
 from courier.world.ways import Ways
 

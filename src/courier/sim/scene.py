@@ -14,7 +14,8 @@ from courier.sim.physics import FIXED, GROUND, STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.signs import ink, paper
-from courier.world.model import KINDS, Bounds, Role, outline_edges, polygons
+from courier.world.features import KINDS, Role
+from courier.world.shapes import Bounds, outline_edges, polygons
 
 TRIANGLES_PER_MESH = 40_000  # PyBullet takes at most 131,072 vertices at once
 TEXTURE_M, SLAB_M = 4.0, 0.5

@@ -13,7 +13,7 @@ from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, PEOPLE, Physics
 from courier.sim.randomization import Conditions
 from courier.sim.weather import TIMES, WEATHERS
 from courier.world.datum import Datum
-from courier.world.model import nearest_m
+from courier.world.shapes import nearest_m
 
 Rng = np.random.Generator
 

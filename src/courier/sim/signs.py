@@ -9,7 +9,8 @@ import shapely
 from courier.aruco import CELLS, cells
 from courier.geometry import Array, Pose
 from courier.sim.randomization import Conditions, in_disc, stream
-from courier.world.model import Feature, Marker, World
+from courier.world.features import Feature
+from courier.world.model import Marker, World
 
 SIZE_M, CENTRE_HEIGHT_M = 0.25, 0.5
 PAPER_M, BOARD_DEPTH_M = 0.36, 0.08

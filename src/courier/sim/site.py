@@ -8,9 +8,11 @@ from shapely import affinity
 
 from courier.geometry import Array, length, points_along
 from courier.sim.randomization import Conditions, in_disc, stream
-from courier.world.model import Feature, Level, World, polygons
+from courier.world.features import Feature
+from courier.world.model import Level, World
 from courier.world.network import Network
 from courier.world.roadmap import Roadmap
+from courier.world.shapes import polygons
 
 # Unmapped things borrow the height and colour of a mapped kind.
 CLUTTER = (

@@ -16,9 +16,10 @@ from courier.geometry import Array, Point, Pose, arc_lengths
 from courier.schedule import Metronome
 from courier.sim.physics import PEOPLE, Physics
 from courier.sim.randomization import stream
-from courier.world.model import Feature, Level
+from courier.world.features import Feature
+from courier.world.model import Level
 from courier.world.passages import Passage
-from courier.world.streets import GUTTER_M, SMALLEST_VEHICLE_M, Street, streets, streets_near
+from courier.world.streets import Street, streets, streets_near
 
 SIGHT_M = 45.0  # a vehicle that is further from every robot is not worked out
 SPEED_SHARES = (0.6, 1.1)  # of the street's top speed, which none exceeds: a fifth drive at it
@@ -27,6 +28,7 @@ CYCLING_MPS = 9.0  # there are no bicycles where traffic is faster
 FORESEEN_S = 60.0
 PASSING_M, PULLING_OUT_M = 1.1, 8.0  # from a vehicle's side to a robot's middle, and the run-up that it takes for that
 HEADWAY_S = 2.5
+FROM_KERB_M = 0.4  # to the side of the outermost vehicle
 FLOOR_M = 0.05
 
 
@@ -38,7 +40,7 @@ class Model(NamedTuple):
 
 
 CAR = Model(4.2, 1.7, 1.45, ((4.2, 1.7, FLOOR_M, 0.85), (2.3, 1.5, 0.85, 1.45)))
-BICYCLE = Model(*SMALLEST_VEHICLE_M, 1.7, ((1.8, 0.08, FLOOR_M, 0.8), (0.35, 0.4, 0.2, 1.7)))
+BICYCLE = Model(1.8, 0.4, 1.7, ((1.8, 0.08, FLOOR_M, 0.8), (0.35, 0.4, 0.2, 1.7)))
 
 
 class Vehicle(NamedTuple):
@@ -114,7 +116,7 @@ class Lane:
 
 def lanes(street: Street, per_minute: float, rng: np.random.Generator) -> list[Lane]:
     """Bicycles ride beside the cars where there is room. A street too narrow for two cars is one-way, as drawn."""
-    room_m = street.width_m / 2 - GUTTER_M
+    room_m = street.width_m / 2 - FROM_KERB_M
     if room_m < CAR.width_m:
         tracks = [(0.0, (CAR, BICYCLE) if 2 * room_m >= CAR.width_m else (BICYCLE,))]
     elif room_m < CAR.width_m + BICYCLE.width_m:
@@ -200,9 +202,11 @@ class Traffic:
             for lane in own:
                 others = streets_near(self._level, start := shapely.Point(lane.points[0]), SIGHT_M)
                 lane.begins_at_junction = any(
-                    other.line.dwithin(start, other.width_m / 2 + GUTTER_M) for other in others if other is not street
+                    other.line.dwithin(start, other.width_m / 2 + FROM_KERB_M)
+                    for other in others
+                    if other is not street
                 )
-            spans = self._level.spans_over(Feature("street", street.line, street.width_m, layer=street.layer))
+            spans = self._level.roads.spans_over(Feature("street", street.line, street.width_m, layer=street.layer))
             self._roadways[number] = _Roadway(street, own, shapely.union_all(spans).buffer(1.0, 2) if spans else None)
         return self._roadways[number]
 

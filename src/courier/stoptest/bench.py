@@ -22,7 +22,8 @@ from courier.sim.simulator import Simulator
 from courier.stoptest.faults import Fault
 from courier.stoptest.host import Host
 from courier.stoptest.trial import Trial
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 
 BOUNDS = (-30.0, -30.0, 30.0, 30.0)
 TRACK = World("stop track", (Level(BOUNDS, (Feature("floor", shapely.box(*BOUNDS)),)),))

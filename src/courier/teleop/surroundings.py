@@ -16,7 +16,8 @@ from courier.readings import Message, Odometry, Scan
 from courier.robot import Profile
 from courier.teleop.scene import Scene
 from courier.teleop.targets import Targets
-from courier.world.model import Level, Place, World, outline_edges
+from courier.world.model import Level, Place, World
+from courier.world.shapes import outline_edges
 
 STALE_S = 0.5
 PEOPLE_REACH_M, HAZARD_REACH_M, HAZARD_SPACING_M = 6.0, 4.0, 0.2

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from courier.geometry import Array, norms
-from courier.world.model import SMALL
+from courier.world.features import SMALL
 from courier.world.network import unfit
 from courier.world.roadmap import LAST_M, Roadmap
 
@@ -29,10 +29,6 @@ class Blocker(NamedTuple):
     @property
     def title(self) -> str:
         return f"{self.cause} ({self.osm})" if self.osm else self.cause
-
-
-def blockers(roadmap: Roadmap, start: Array, end: Array) -> list[Blocker]:
-    return Blockers(roadmap, start).to(end)
 
 
 class Blockers:
@@ -111,7 +107,7 @@ class Blockers:
                 line,
                 is_solid=straight.length > NEAR_M,
             )
-        layers = level.hazards, level.solids, level.flanks, level.roadways
+        layers = level.hazards, level.solids, level.flanks, level.roads.roadways
         met = [layer.features[n] for layer in layers for n in np.sort(layer.index.query(straight, "intersects"))]
         if solid := [f for f in met if f.kind not in SMALL and not f.has_traffic]:
             return Blocker(f"{solid[0].title}, which no path leads past", "", line, solid[0].osm, is_solid=True)

@@ -7,7 +7,9 @@ import shapely
 from courier.errors import InputError
 from courier.geometry import Array
 from courier.messages import Site, Spot, Zone
-from courier.world.model import KINDS, Feature, Level, Place, polygons
+from courier.world.features import Feature
+from courier.world.model import Level, Place
+from courier.world.shapes import polygons
 
 WAYS = ("footpath", "road", "plaza")
 
@@ -22,7 +24,7 @@ def closure_at(level: Level, xy: Array) -> Feature:
         raise InputError("There is no path there. To close an open area, draw a zone round it.")
     others = [way.shape for way in level.surfaces.within(path.shape.bounds) if way.kind in WAYS and way is not path]
     stretches = shapely.get_parts(shapely.line_merge(path.drawn - shapely.union_all(others)))
-    half_width_m = (path.width_m or KINDS[path.kind].size_m) / 2
+    half_width_m = path.half_width_m
     if shapely.distance(stretches, point).min(initial=2 * half_width_m) > half_width_m:
         raise InputError("That is a junction. Pick a spot along the path to close.")
     return Feature("closed", min(stretches, key=point.distance).buffer(half_width_m, 2, cap_style="flat"))

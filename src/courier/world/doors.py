@@ -8,8 +8,9 @@ import shapely
 
 from courier.geometry import Array, norms
 from courier.robot import load_profile
+from courier.world.features import SMALL, Feature
 from courier.world.freespace import Obstacles
-from courier.world.model import SMALL, Feature, Level, Place
+from courier.world.model import Level, Place
 from courier.world.places import STANDING_ROOM_M, waiting_nodes
 from courier.world.roadmap import LAST_M, Roadmap, roadmap_of
 

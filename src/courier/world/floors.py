@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from courier.errors import InputError
-from courier.world.model import Role, World
+from courier.world.features import Role
+from courier.world.model import World
 from courier.world.passages import Passage
 
 MAX_FLOORS = 50
@@ -43,9 +44,8 @@ def _check_names(world: World, path: Path) -> None:
 def _check_lifts(world: World, path: Path) -> None:
     cars: dict[str, list[Passage]] = {}
     for level in world.levels:
-        for passage in level.passages.values():
-            if passage.kind == "lift":
-                cars.setdefault(passage.name, []).append(passage)
+        for lift in level.lifts:
+            cars.setdefault(lift.name, []).append(lift)
     for name, (lowest, *others) in cars.items():
         if not others:
             raise InputError(f"{path} has the lift '{name}' on one floor only. Draw it, by that name, on each floor.")

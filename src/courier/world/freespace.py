@@ -1,12 +1,11 @@
 """Where the centre of a robot may be."""
 
-from functools import cached_property
-
 import numpy as np
 import shapely
 
 from courier.geometry import Array
-from courier.world.model import PAVING, Level, Role, polygons
+from courier.world.features import PAVING, Role
+from courier.world.model import Level
 
 HAZARD_MARGIN_M = 0.25  # on top of the robot's radius: it knows a hazard only through its own position
 JOINING_M = 0.3  # a path that ends this near to an open area leads into it
@@ -17,11 +16,12 @@ class Obstacles:
     """All that the map tells a robot of some radius to keep clear of."""
 
     def __init__(self, level: Level, radius_m: float) -> None:
-        margins = (level.solids, 0.0), (level.hazards, HAZARD_MARGIN_M), (level.centre_lines, 0.0)
+        margins = (level.solids, 0.0), (level.hazards, HAZARD_MARGIN_M), (level.roads.centre_lines, 0.0)
         self.features = [feature for layer, _ in margins for feature in layer.features]
         self._reach_m = np.concatenate([np.full(len(layer.features), radius_m + m) for layer, m in margins])
         self._index = shapely.STRtree(np.concatenate([layer.shapes for layer, _ in margins]))
         self._grown = np.full(len(self.features), None, object)
+        self.inside = shapely.box(*level.bounds).buffer(-radius_m)
 
     def near(self, shapes: Array, margins: bool = True) -> Array:
         """Rows of the numbers of a shape and of an obstacle that it comes too near to, or without `margins` touches."""
@@ -43,30 +43,11 @@ class Obstacles:
         )
         return ground.difference(shapely.union_all(self._grown[np.sort(near)]))
 
-
-class FreeSpace:
-    """Open ground less everything within `radius_m` of a solid, a hazard or the edge, as connected regions."""
-
-    def __init__(self, level: Level, radius_m: float, ground: shapely.Geometry | None = None) -> None:
-        """Without `ground`, all of the level is open."""
-        self.obstacles, self._level = Obstacles(level, radius_m), level
-        inside = shapely.box(*level.bounds).buffer(-radius_m)
-        self.area = self.obstacles.taken_from(inside if ground is None else inside & ground)
-        shapely.prepare(self.area)
-
-    @cached_property
-    def regions(self) -> Array:
-        return polygons(self.area)
-
-    def contains(self, points: Array) -> Array:
-        return shapely.contains_xy(self.area, points[..., 0], points[..., 1])
-
-    def main_region(self) -> shapely.Polygon:
-        """The region with the most ground that is meant for driving on; failing that, the largest."""
-        if len(self.regions) == 0:
-            return shapely.Polygon()
-        paved = shapely.area(shapely.intersection(self.regions, self._level.paving))
-        return self.regions[np.lexsort((shapely.area(self.regions), paved))[-1]]
+    def free_space(self, ground: shapely.Geometry | None = None) -> shapely.Geometry:
+        """What is left of the ground, or of the whole level, away from the level's edge too."""
+        area = self.taken_from(self.inside if ground is None else self.inside & ground)
+        shapely.prepare(area)
+        return area
 
 
 def open_areas(level: Level) -> list[tuple[int, shapely.Geometry]]:

@@ -11,7 +11,8 @@ import shapely
 
 from courier.geometry import Array, norms
 from courier.world.blockers import Blocker, Blockers
-from courier.world.model import Feature, Place
+from courier.world.features import Feature
+from courier.world.model import Place
 from courier.world.places import waiting_nodes
 from courier.world.roadmap import Roadmap
 from courier.world.sight import needs_assist

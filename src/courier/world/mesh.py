@@ -5,7 +5,7 @@ import shapely
 from scipy.spatial import Delaunay
 
 from courier.geometry import Array
-from courier.world.model import outline_edges
+from courier.world.shapes import edges, outline_edges
 
 NODE_SPACING_M = 4.0
 MAX_LATTICE_NODES = 10_000
@@ -23,8 +23,7 @@ def mesh(area: shapely.Geometry, lines: Array, given: Array) -> tuple[Array, Arr
     west, south, east, north = area.bounds
     lattice_m = max(NODE_SPACING_M / 2, np.sqrt((east - west) * (north - south) / MAX_LATTICE_NODES))
     spacing_m = max(NODE_SPACING_M, lattice_m / 4)
-    points, owner = shapely.get_coordinates(shapely.segmentize(lines, spacing_m), return_index=True)
-    middles = np.stack((points[:-1], points[1:]), axis=1)[owner[:-1] == owner[1:]]
+    middles = edges(shapely.segmentize(lines, spacing_m))
     middles = middles[shapely.contains(area, shapely.linestrings(middles))]
     rims = outline_edges(area.buffer(-0.005, join_style="mitre"), spacing_m)
     lattice = np.mgrid[west:east:lattice_m, south:north:lattice_m].reshape(2, -1).T

@@ -10,8 +10,10 @@ import shapely
 
 from courier.geometry import Array, norms
 from courier.robot import SMOOTHNESS, Profile
+from courier.world.features import Feature
 from courier.world.freespace import Obstacles
-from courier.world.model import Feature, Level, polygons
+from courier.world.model import Level
+from courier.world.shapes import polygons
 
 LINK_M = 4.0
 JOINING_LINK_M = 1.0  # beside an open area, so that a node lies in it
@@ -51,7 +53,6 @@ class Network:
         self._unfit = [unfit(way, profile) for way in self.ways]
         self.is_open = np.array([not cause for cause in self._unfit], bool)[self.owners]
         self._blocked_by: dict[int, Feature] = {}
-        self._inside = shapely.box(*level.bounds).buffer(-profile.passing_radius_m)
         self.lines = shapely.linestrings(self.nodes[self.links])
         self._get_round_obstacles()
 
@@ -73,7 +74,7 @@ class Network:
         no_verge = self.no_verge.geometries[self.no_verge.query(wide, "intersects")]
         if not len(no_verge):
             return wide
-        middles = self._level.centre_lines.shapes[self._level.centre_lines.index.query(wide, "intersects")]
+        middles = self._level.roads.centre_lines.shapes[self._level.roads.centre_lines.index.query(wide, "intersects")]
         return (paths | (wide - shapely.union_all(no_verge))) - shapely.union_all([shapely.Polygon(), *middles])
 
     @cached_property
@@ -84,7 +85,9 @@ class Network:
     def _get_round_obstacles(self) -> None:
         """A map is a little off, so a path may be drawn through a tree or a corner. It is open if there is room."""
         links, obstacles = self._obstacles.near(self.lines)
-        at_the_edge = np.flatnonzero(~shapely.contains_xy(self._inside, *self.nodes.T)[self.links].all(axis=1))
+        at_the_edge = np.flatnonzero(
+            ~shapely.contains_xy(self._obstacles.inside, *self.nodes.T)[self.links].all(axis=1)
+        )
         self.is_open[at_the_edge] = False
         crowded = np.unique(links[self.is_open[links]])
         rooms = {link: self._room(link) for link in crowded.tolist()}

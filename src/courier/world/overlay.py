@@ -8,7 +8,9 @@ import shapely
 
 from courier.geometry import Array, Pose
 from courier.world.datum import Datum
-from courier.world.model import KINDS, Feature, Level, Marker, Place, Role, World, polygons
+from courier.world.features import KINDS, Feature, Role
+from courier.world.model import Level, Marker, Place, World
+from courier.world.shapes import polygons
 
 BEHIND_WALLS_M = 0.25  # what a lidar saw counts for this much further, which also closes the gaps between its beams
 SAME_WALL_M = 1.5  # OpenStreetMap is often this far off

@@ -18,9 +18,11 @@ from matplotlib.transforms import Bbox
 from courier.errors import InputError
 from courier.files import atomic
 from courier.geometry import Array
+from courier.world.features import KINDS, Layer, Role
 from courier.world.inspection import Finding
-from courier.world.model import KINDS, Bounds, Layer, Level, Place, Role, World, polygons
+from courier.world.model import Level, Place, World
 from courier.world.roadmap import Roadmap
+from courier.world.shapes import Bounds, polygons
 
 GROUND_COLOUR = "#dfe6d2"
 INK = "#23272e"

@@ -11,9 +11,10 @@ import shapely
 from courier.errors import InputError, suggestion
 from courier.geometry import Array, norms
 from courier.robot import load_profile
-from courier.world.freespace import FreeSpace, Obstacles
+from courier.world.freespace import Obstacles
 from courier.world.model import Level, Place, World
 from courier.world.roadmap import Roadmap, roadmap_of
+from courier.world.shapes import polygons
 
 STANDING_ROOM_M = 1.0  # round a place that we choose: enough to turn, even if the walls are a little off the map
 SPOTS = 8
@@ -68,9 +69,9 @@ def waiting_nodes(roadmap: Roadmap) -> tuple[Array, int]:
     is_path = np.array([way.kind == "footpath" for way in network.ways], bool)[network.owners]
     can_wait[network.links[network.is_open & (~is_path | (network.verges_m == 0))]] = False
     nodes = np.flatnonzero(can_wait)
-    if roadmap.level.roadways.features:
+    if roadmap.level.roads.roadways.features:
         nodes = np.delete(
-            nodes, roadmap.level.roadways.index.query(shapely.points(roadmap.nodes[nodes]), "dwithin", 1.5)[0]
+            nodes, roadmap.level.roads.roadways.index.query(shapely.points(roadmap.nodes[nodes]), "dwithin", 1.5)[0]
         )
     sizes = np.where(np.arange(len(can_wait)) < len(network.nodes), 1.0, MESH_WEIGHT)
     return nodes, int(np.bincount(roadmap.components, sizes, minlength=1).argmax())
@@ -97,10 +98,12 @@ def _on_paths(level: Level) -> Array:
 
 def _on_open_ground(level: Level) -> Array:
     for room_m in (STANDING_ROOM_M, STANDING_ROOM_M / 2):
-        if not (region := FreeSpace(level, room_m).main_region()).is_empty:
+        if len(regions := polygons(Obstacles(level, room_m).free_space())):
             break
     else:
         return np.empty((0, 2))
+    # The region with the most ground that is meant for driving on; failing that, the largest.
+    region = regions[np.lexsort((shapely.area(regions), shapely.area(shapely.intersection(regions, level.paving))))[-1]]
     west, south, east, north = region.bounds
     lattice = np.mgrid[west:east:80j, south:north:80j].reshape(2, -1).T
     candidates = lattice[shapely.contains_xy(region, *lattice.T)]

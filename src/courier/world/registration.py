@@ -7,8 +7,9 @@ from scipy import fft, ndimage
 from scipy.spatial import KDTree
 
 from courier.geometry import Array, Pose, norms
-from courier.world.model import Level, outline_edges
+from courier.world.model import Level
 from courier.world.overlay import fitted
+from courier.world.shapes import outline_edges
 
 SPACING_M = 0.1
 MOST_POINTS = 3000

@@ -13,9 +13,10 @@ from scipy.spatial import KDTree
 
 from courier.geometry import Array, norms
 from courier.robot import Profile
-from courier.world.freespace import JOINING_M, FreeSpace, Obstacles, open_areas
+from courier.world.features import KINDS, PAVING, SMALL
+from courier.world.freespace import JOINING_M, Obstacles, open_areas
 from courier.world.mesh import NODE_SPACING_M, OFF_CENTRE_COST, mesh
-from courier.world.model import KINDS, PAVING, SMALL, Level, Place, once_per_level
+from courier.world.model import Level, Place, once_per_level
 from courier.world.network import Network, unfit
 from courier.world.sight import needs_assist
 
@@ -46,9 +47,7 @@ class Roadmap:
         self.level, self.profile = level, profile
         self.obstacles = Obstacles(level, profile.passing_radius_m)
         self.areas = _areas(level, profile)
-        self.free = {
-            layer: FreeSpace(level, profile.passing_radius_m, ground).area for layer, ground in self.areas.items()
-        }
+        self.free = {layer: self.obstacles.free_space(ground) for layer, ground in self.areas.items()}
         self.open_ground = shapely.union_all(list(self.free.values()))
         shapely.prepare(self.open_ground)
         self.network = network = Network(level, profile, self.obstacles, self.open_ground)
@@ -131,7 +130,9 @@ class Roadmap:
         met = (self.obstacles.features[n] for n in self.obstacles.near(np.array([line]), margins=False)[1])
         if any(feature.kind not in SMALL for feature in met):
             return False
-        off_path = line - network.lines[to_link].buffer(network.half_widths_m[to_link] + 0.5) if to_link else line
+        off_path = line
+        if to_link is not None:
+            off_path -= network.lines[to_link].buffer(network.half_widths_m[to_link] + 0.5)
         is_barred = ~network.is_open[network.index.query(off_path, "dwithin", 0.5)]
         return not (is_barred.any() or len(self.level.flanks.index.query(off_path, "intersects")))
 
@@ -200,7 +201,7 @@ class Roadmap:
         """Where vehicles drive. A footpath through a car park is no such ground."""
         spots = shapely.points(points)
         is_roadway = ~np.isin(self.level.surfaces.kinds_at(points), (*PAVING, "gap", "lawn", "unknown", "closed", ""))
-        is_roadway[self.level.roadways.index.query(spots, "intersects")[0]] = True
+        is_roadway[self.level.roads.roadways.index.query(spots, "intersects")[0]] = True
         return is_roadway
 
     def reachable(self, places: tuple[Place, ...]) -> list[bool]:

@@ -16,7 +16,9 @@ from courier.files import Frozen, atomic, files_beside, is_file, validate, write
 from courier.geometry import Array, Pose
 from courier.messages import MapGrid
 from courier.world.datum import Datum
-from courier.world.model import Coordinate, Feature, Level, World, polygons
+from courier.world.features import Feature
+from courier.world.model import Coordinate, Level, World
+from courier.world.shapes import polygons
 
 MAX_PIXELS = 80_000_000
 MAX_PATCHES = 100_000

@@ -12,9 +12,10 @@ import shapely
 from courier.errors import InputError
 from courier.files import read_yaml, share, shipped_or_path, validate
 from courier.geometry import Array
+from courier.world.features import ZONES, Feature
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.load import is_map, load_world
-from courier.world.model import ZONES, Feature, Place
+from courier.world.model import Place
 from courier.world.sources import find_map, reference
 from courier.world.worldfile import WorldFile, entries, laid_over, read_maps, save_overlay
 from courier.world.yamltext import YamlText

@@ -9,11 +9,12 @@ import shapely
 from shapely.ops import substring
 
 from courier.geometry import Array, norms
-from courier.world.model import Feature, Level, once_per_level
+from courier.world.features import Feature
+from courier.world.model import Level, once_per_level
 
 TRAFFIC_MPS = 5.0  # on a street that gives no speed of its own
 SPEEDING = 1.25  # the robot allows for drivers who are this much over a limit
-GUTTER_M = 0.4  # no vehicle comes nearer to the kerb
+GUTTER_M = 0.4  # the robot counts on no vehicle coming nearer to the kerb
 SMALLEST_VEHICLE_M = (1.8, 0.4)  # a bicycle and its rider's feet, as a lidar sees them
 OFF_THE_MAP_M = 60.0  # a street that reaches the edge of the map runs straight on, out of any lidar's sight
 LEAD_IN_M = 3.0
@@ -37,7 +38,7 @@ class Street:
 
     def lane(self, left_m: float) -> shapely.LineString:
         parts = shapely.get_parts(shapely.line_merge(self.line.offset_curve(left_m), directed=True))
-        return max(parts, key=_length, default=self.line)
+        return max(parts, key=shapely.length, default=self.line)
 
 
 @once_per_level
@@ -50,12 +51,9 @@ def streets(level: Level) -> list[Street]:
         else:
             network.append(_street(road, level))
     for like, lines in pieces.items():
-        network += (_street(replace(like, drawn=line), level) for line in shapely.get_parts(_joined(lines)))
+        joined = shapely.get_parts(shapely.line_merge(shapely.GeometryCollection(lines)))
+        network += (_street(replace(like, drawn=line), level) for line in joined)
     return network
-
-
-def _joined(lines: list[shapely.Geometry]) -> shapely.Geometry:
-    return shapely.line_merge(shapely.GeometryCollection(lines))
 
 
 @once_per_level
@@ -124,7 +122,3 @@ def _long_axis(area: shapely.Geometry) -> tuple[Array, float]:
     corners = shapely.get_coordinates(area.minimum_rotated_rectangle)
     middles, sides_m = (corners[:-1] + corners[1:]) / 2, norms(np.diff(corners, axis=0))
     return middles[sides_m[:2].argmin() :: 2], float(sides_m.min())
-
-
-def _length(line: shapely.LineString) -> float:
-    return line.length

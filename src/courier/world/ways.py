@@ -14,7 +14,7 @@ from courier.errors import InputError
 from courier.geometry import Array, arc_lengths, norms, points_along
 from courier.messages import Leg, Site
 from courier.robot import Profile
-from courier.world.blockers import blockers
+from courier.world.blockers import Blockers
 from courier.world.model import Level, Place, World
 from courier.world.network import VERGE_M
 from courier.world.passages import Passage
@@ -150,7 +150,8 @@ class Ways:
         if self.rides(start, end) is not None:
             return ""
         roadmap = self.roadmap(end.level)
-        causes = blockers(roadmap, start.xy, end.xy) if start.level == end.level and roadmap.level.paths_only else []
+        on_paths = start.level == end.level and roadmap.level.paths_only
+        causes = Blockers(roadmap, start.xy).to(end.xy) if on_paths else []
         cut_off = "cut off from the paths" if start == end else f"cut off from '{start.name}'"
         return cut_off + (f" by {' and '.join(cause.title for cause in causes[:3])}" if causes else "")
 

@@ -16,11 +16,13 @@ from courier.files import Frozen, Stored, validate, write_text, write_yaml
 from courier.geometry import Array, Pose, norms
 from courier.robot import Smoothness
 from courier.world.datum import Datum
+from courier.world.features import KINDS, Feature, Role, Way
 from courier.world.floors import MAX_FLOORS, stacked
-from courier.world.model import KINDS, MAX_SIDE_M, Coordinate, Feature, Level, Marker, Place, Role, Way, World, polygons
+from courier.world.model import MAX_SIDE_M, Coordinate, Level, Marker, Place, World
 from courier.world.osm.reading import read_osm
 from courier.world.overlay import SAME_WALL_M, fitted, merged, moved
 from courier.world.places import spread_places
+from courier.world.shapes import polygons
 from courier.world.sources import find_map, pose_by_datum, read_ros_map, reference
 from courier.world.yamltext import one_line
 

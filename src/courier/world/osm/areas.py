@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, norms
-from courier.world.model import polygons
+from courier.world.shapes import polygons
 
 
 def enclosed(outlines: Sequence[Array]) -> tuple[shapely.Geometry, list[Array]]:

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import points_along
-from courier.world.model import Way
+from courier.world.features import Way
 from courier.world.osm import tags as t
 from courier.world.osm.elements import Tags
 from courier.world.osm.graph import Edge, Graph

@@ -11,7 +11,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from courier.geometry import Array, Pose, length, norms, points_along, wrap
-from courier.world.model import Feature
+from courier.world.features import Feature
 from courier.world.osm import tags as t
 from courier.world.osm.elements import Tags
 from courier.world.osm.graph import Graph

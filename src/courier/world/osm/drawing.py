@@ -9,12 +9,13 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Point
-from courier.world.model import Bounds, Feature, polygons
+from courier.world.features import Feature
 from courier.world.osm import tags as t
 from courier.world.osm.areas import between, enclosed
 from courier.world.osm.elements import Element, Export, Tags
 from courier.world.osm.graph import Edge, Graph
 from courier.world.osm.roads import Road
+from courier.world.shapes import Bounds, polygons
 
 DROWNED_SHARE = 0.05  # of a cut water's shore: with more path than this in it, its missing side was guessed wrongly
 

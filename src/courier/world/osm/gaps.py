@@ -8,7 +8,8 @@ import numpy as np
 import shapely
 
 from courier.geometry import norms
-from courier.world.model import Feature, Level, Way
+from courier.world.features import Feature, Way
+from courier.world.model import Level
 from courier.world.osm import tags as t
 from courier.world.osm.elements import Tags
 from courier.world.osm.graph import SAME_M, Edge, Graph
@@ -27,7 +28,7 @@ def bridge_gaps(
     ends, edges, lines, _ = graph.segments()
     targets = shapely.STRtree([*lines, *(plaza.drawn for plaza in plazas)])
     likes = [*(edge.feature for edge in edges), *plazas]
-    layers = level.solids, level.hazards, level.centre_lines, level.flanks
+    layers = level.solids, level.hazards, level.roads.centre_lines, level.flanks
     barriers = shapely.STRtree([*(shape for layer in layers for shape in layer.shapes), *kerbs])
     cuts, links = [], []
     for node, others in list(graph.edges.items()):

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, Point
-from courier.world.model import Feature, Way
+from courier.world.features import Feature, Way
 from courier.world.osm.elements import Tags
 
 SAME_M = 0.05

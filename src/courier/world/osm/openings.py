@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import shapely
 
-from courier.world.model import KINDS, Feature, Role
+from courier.world.features import KINDS, Feature, Role
 from courier.world.osm import tags as t
 from courier.world.osm.elements import Tags
 from courier.world.osm.graph import SAME_M, Graph

@@ -13,7 +13,8 @@ from courier.files import validate
 from courier.geometry import Array
 from courier.world.datum import Datum
 from courier.world.doors import building_places
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 from courier.world.osm import tags as t
 from courier.world.osm.barriers import restrict_at_nodes
 from courier.world.osm.crossings import crossings

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from courier.geometry import Array, norms, points_along
-from courier.world.model import KINDS, Feature
+from courier.world.features import KINDS, Feature
 from courier.world.osm import tags as t
 from courier.world.osm.elements import Tags
 from courier.world.osm.graph import Edge, Graph

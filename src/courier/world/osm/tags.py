@@ -5,7 +5,7 @@ import re
 from typing import cast
 
 from courier.robot import SMOOTHNESS, Smoothness
-from courier.world.model import Way
+from courier.world.features import Way
 from courier.world.osm.elements import Tags
 
 OVERRULED = "@overruled"  # our own key: the world file says that this is `open` or `closed`
