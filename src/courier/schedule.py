@@ -35,6 +35,7 @@ class Slot:
     gives: tuple[type[r.Message], ...]
     on_arrival: tuple[type[r.Message], ...] = ()  # these make it run at once, without waiting for its period
     raw: bool = False  # it has an intake of its own, since it must know what that refuses
+    hears_jumps: bool = False  # it is shown each `ClockJump`
 
 
 _STOPS = (r.Estop, r.StopRequest, r.BaseStop, r.Bumper)
@@ -53,6 +54,7 @@ SCHEDULE = {
         0.025,
         (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose, m.Floor),
         (m.Estimate, m.SpeedCap, m.MapGrid),
+        hears_jumps=True,
     ),
     "perception": Slot(
         0.1,
@@ -60,6 +62,7 @@ SCHEDULE = {
         (r.Odometry, r.Imu, r.Scan, m.Goal, m.Floor, *FRAMES),
         (m.Obstacles, m.People, m.Markers, m.SpeedCap),
         (r.Scan,),
+        hears_jumps=True,
     ),
     "mission": Slot(
         0.1,
@@ -84,6 +87,7 @@ SCHEDULE = {
         (m.BaseCommand, m.SafetyState),
         on_arrival=(*_STOPS, m.TeleopCommand),
         raw=True,
+        hears_jumps=True,
     ),
 }
 

@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from functools import cache
 from typing import cast
 
+from courier.clock import SteadyClock
 from courier.intake.intake import Intake
+from courier.intake.throttle import Throttle
 from courier.mission.mission import Mission
 from courier.perception.perceiver import Perceiver
 from courier.readings import Message
 from courier.robot import Profile
 from courier.safety.gate import Gate
-from courier.schedule import SCHEDULE, Metronome, Stage, running
+from courier.schedule import SCHEDULE, TICK_S, Metronome, Stage, running
 from courier.settings import Settings
 from courier.stages import build_stage
 from courier.world.model import World
@@ -39,8 +41,8 @@ class Stack:
         self._metronomes = {name: Metronome(slot.period_s) for name, slot in SCHEDULE.items()}
         self._inboxes: dict[str, list[Message]] = {name: [] for name in SCHEDULE}
         self._in_flight: list[tuple[float, int, Message]] = []
-        self._intake = Intake(profile)
-        self._order, self._now = itertools.count(), 0.0
+        self._intake, self._throttle, self._order = Intake(profile), Throttle(), itertools.count()
+        self.clock = SteadyClock(TICK_S)  # whoever calls a stage directly gives it this clock's `now`
 
     @property
     def mission(self) -> Mission:
@@ -56,11 +58,14 @@ class Stack:
 
     def step(self, now: float, readings: Iterable[Message]) -> list[Message]:
         """Run the stages that are due, and return what they have published since the last step."""
-        if now < self._now:  # the clock has jumped back, and these would come out when it has caught up
-            self._in_flight.clear()
-        self._now = now
-        for reading in readings:
-            self._post(reading, self._intake.admit(reading, now))
+        if jump := self.clock.advance(now):
+            for name, stage in self.stages.items():
+                if SCHEDULE[name].hears_jumps:
+                    stage.observe(jump, jump.stamp)
+        now = self.clock.now
+        for reading in map(self.clock.to_steady, readings):
+            admitted = self._intake.admit(reading, now)
+            self._post(reading, admitted if admitted and self._throttle.passes(admitted, now) else None)
         published = self._publish(now)
         for name, stage in self.stages.items():
             slot, began = SCHEDULE[name], time.perf_counter()
@@ -74,7 +79,7 @@ class Stack:
                     heapq.heappush(self._in_flight, (now + slot.latency_s, next(self._order), result))
                 published += self._publish(now)  # what has no latency reaches the later stages in this same step
             self.busy_s[name] += time.perf_counter() - began
-        return published
+        return list(map(self.clock.to_host, published))
 
     def _publish(self, now: float) -> list[Message]:
         """Post the results whose latency has passed."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
+from courier.clock import ClockJump
 from courier.geometry import Pose, Twist, wrap
 from courier.localization.fusion import Fusion
 from courier.messages import Health, InitialPose
@@ -297,18 +298,18 @@ def test_fixes_never_overrule_measured_poses():
     assert "40 m off" in fusion.complaint
 
 
-def test_a_clock_that_jumps_back_resets_it_and_it_starts_again():
+def test_a_clock_jump_resets_it_and_it_starts_again():
     drive = settled()
-    drive.now, drive.truth = 5.0, Pose(-60, 80, 2)
+    drive.truth = Pose(-60, 80, 2)
+    drive.stage.observe(ClockJump(drive.now, 100.0), drive.now)
     after = drive.go(20)
-    assert after[1].estimate.stamp == pytest.approx(5.4)
     assert after[1].estimate.health is Health.LOST
     assert "clock" in after[1].estimate.reason
     assert after[-1].error_m < 1.5
     assert after[-1].estimate.health is not Health.LOST
 
 
-def test_one_very_late_odometry_is_no_clock_jump():
+def test_one_very_late_odometry_changes_nothing():
     drive, twin = settled(rate_hz=2), settled(rate_hz=2)
     drive.stage.observe(Odometry(drive.now - 20, Pose(), Twist()), drive.now)
     assert apart_m(drive.go(2), twin.go(2)) == 0

@@ -1,9 +1,21 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
+from courier.clock import ClockJump
 from courier.geometry import Pose, Twist
-from courier.readings import Fix, Odometry
+from courier.readings import Fix, Message, Odometry
 from courier.recordings.replay import MAX_HELD, replay
+
+
+@dataclass(frozen=True)
+class Step(Message):
+    now: float
+    seen: list
+
+    def __iter__(self):
+        return iter((self.stamp, self.seen))
 
 
 class Witness:
@@ -17,7 +29,7 @@ class Witness:
 
     def step(self, now):
         seen, self.seen = self.seen, []
-        return [(now, seen)]
+        return [Step(now, now, seen)]
 
 
 def wheels(stamp):
@@ -41,12 +53,15 @@ def test_each_reading_is_shown_once_and_never_before_its_time(seed):
 
 def test_a_step_has_all_the_readings_of_its_instant_and_empty_periods_cost_nothing():
     readings = [wheels(1), gnss(1), gnss(2), wheels(2), wheels(1e6), gnss(1e6)]
-    assert list(replay(Witness(), readings)) == [(1, readings[:2]), (2, readings[2:4]), (1e6, readings[4:])]
+    assert list(map(tuple, replay(Witness(), readings))) == [(1, readings[:2]), (2, readings[2:4]), (1e6, readings[4:])]
 
 
-def test_the_clock_follows_a_jump_backward_but_not_late_odometry_or_a_wild_stamp():
-    readings = [wheels(10), gnss(1e9), wheels(11), wheels(10.5), wheels(12), wheels(3), wheels(4)]
-    assert list(dict.fromkeys(now for now, _ in replay(Witness(), readings))) == [10, 11, 12, 3, 4]
+def test_results_follow_a_jump_backward_while_the_stages_own_time_runs_on():
+    readings = [wheels(10), gnss(1e9), wheels(11), wheels(10.5), wheels(2), wheels(12), wheels(3), gnss(3), wheels(4)]
+    steps = list(replay(Witness(), readings))[:-1]  # the last is for the wild stamp
+    assert [step.stamp for step in steps] == pytest.approx([10, 11, 12, 3, 4])
+    assert [step.now for step in steps] == pytest.approx([10, 11, 12, 12.1, 13.1])
+    assert [type(reading) for reading in steps[3].seen] == [ClockJump, Odometry, Fix]
 
 
 def test_time_goes_on_while_the_odometry_is_silent():

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from courier.clock import SteadyClock
 from courier.geometry import Pose, Twist
 from courier.messages import BaseCommand, SafetyState, TeleopCommand
 from courier.readings import Imu, Odometry
@@ -26,16 +27,17 @@ class Cart:
         self.walls, self.discs = box_walls(-20, -20, 20, 20), []
         self.tamper = lambda message: message
         self.commands, self.state = [BaseCommand(self.now, Twist())], None
-        self._rng, self._ticks = np.random.default_rng(0), 0
+        self._rng, self._ticks, self._clock = np.random.default_rng(0), 0, SteadyClock(0.01)
 
     @property
     def command(self):
         return self.commands[-1].twist
 
     def hear(self, *messages):
-        for message in messages:
-            self.gate.observe(message, self.now)
-        for result in self.gate.step(self.now):
+        clock = self._clock
+        for message in filter(None, (clock.advance(self.now), *map(clock.to_steady, messages))):
+            self.gate.observe(message, clock.now)
+        for result in map(clock.to_host, self.gate.step(clock.now)):
             if isinstance(result, SafetyState):
                 self.state = result
             else:
@@ -54,7 +56,7 @@ class Cart:
         return [command.twist for command in self.commands[first:]]
 
     def reset(self):
-        answer = self.gate.reset(self.now)
+        answer = self.gate.reset(self._clock.steady_s(self.now))
         self.hear()
         return answer
 

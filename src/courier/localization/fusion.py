@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from scipy.linalg import block_diag
 
+from courier.clock import ClockJump
 from courier.geometry import Array, Pose, wrap
 from courier.localization import ekf, seeker
 from courier.localization.ekf import POSE, POSITION, UNKNOWN_M, Drift, Ekf, Motion
@@ -52,7 +53,6 @@ class Fusion:
 
     def __init__(self, world: World, profile: Profile, settings: LocalizationSettings, level: int = 0) -> None:
         self.datum = world.datum
-        self.resets = 0  # how often the clock has jumped back, which voids all that was known
         self._settings, self._half_track_m = settings, profile.body.wheel_track_m / 2
         self._antenna = profile.gnss.pose if profile.gnss else Pose()
         solids = world.levels[level].solids.features
@@ -77,10 +77,12 @@ class Fusion:
         self._heard_at = self._fixed_at = self._measured_at = -math.inf
 
     def observe(self, message: Message) -> None:
-        """Take odometry, an IMU reading, a fix or an initial pose. Anything else is ignored."""
-        if self._intake.admit(message):
-            self.resets += 1
+        """Take odometry, an IMU reading, a fix or an initial pose. A jump of the clock voids all that was known."""
+        if isinstance(message, ClockJump):
+            self.update()
             self._start_afresh()
+            self._intake.complain("clock", "the clock has jumped")
+        self._intake.admit(message)
 
     def update(self) -> None:
         """Fuse what has been observed."""

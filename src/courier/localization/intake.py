@@ -1,4 +1,4 @@
-"""Putting readings in order, turning away nonsense, and noticing when the clock jumps back."""
+"""Putting readings in order, and turning away nonsense."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from courier.messages import InitialPose
-from courier.motion.history import CLOCK_JUMP_S, MEMORY_S
+from courier.motion.history import MEMORY_S
 from courier.readings import Fix, Imu, Message, Odometry
 
 MAX_TURN_RPS, MAX_COORDINATE, MAX_CLAIM_M = 20.0, 1e8, 1000.0
@@ -22,7 +22,6 @@ class Intake:
     def __init__(self) -> None:
         self._waiting: list[Message] = []
         self._now = self._released_at = -math.inf
-        self._stray: Odometry | None = None
         self._complaints: dict[str, tuple[float, str]] = {}
 
     @property
@@ -32,24 +31,11 @@ class Intake:
     def complain(self, subject: str, words: str) -> None:
         self._complaints[subject] = self._now, words
 
-    def admit(self, message: Message) -> bool:
-        """Returns whether the clock has jumped back. It takes two readings to tell that from one that is very late."""
-        if type(message) not in RANKS or not self._is_usable(message):
-            return False
-        jumped = False
-        if isinstance(message, Odometry):
-            stray, self._stray = self._stray, None
-            if message.stamp < self._now - CLOCK_JUMP_S:
-                if not (stray and stray.stamp < message.stamp):
-                    self._stray = message
-                    return False
-                self._waiting = [early for early in self._waiting if early.stamp < message.stamp + CLOCK_JUMP_S]
-                self._now = self._released_at = message.stamp
-                self._complaints, jumped = {}, True
-                self.complain("clock", "the clock has jumped back")
-            self._now = max(self._now, message.stamp)
-        self._waiting.append(message)
-        return jumped
+    def admit(self, message: Message) -> None:
+        if type(message) in RANKS and self._is_usable(message):
+            self._waiting.append(message)
+            if isinstance(message, Odometry):
+                self._now = max(self._now, message.stamp)
 
     def release(self) -> Iterator[Message]:
         """What has come, by stamp. A fix waits for the odometry to reach its instant."""

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from courier.clock import ClockJump
 from courier.geometry import Array, Pose, wrap
 from courier.localization.finder import Finder, Hint
 from courier.localization.fusion import Belief, Fusion
@@ -25,7 +26,6 @@ MATCH_PERIOD_S, REVIEW_PERIOD_S, SURVEY_PERIOD_S = 0.2, 0.4, 0.6
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
 MARKER_WEIGHT, MARKER_GATE = 0.1, 4.0  # likewise for a misplaced marker, which is seen far more often
 GYRO_TIMEOUT_S = 0.5
-LATE_S = 1.0  # a scan that is up to this much older than the last is dropped; beyond it the clock has jumped
 TRACKABLE_M = 3.0  # beyond this sigma the pose has to be searched for
 UNSURE_RAD, NO_HEADING_RAD = 0.2, 0.8
 LEAST_HINT_M = 8.0  # a belief that GNSS alone has narrowed is searched as if it were this wide
@@ -51,7 +51,6 @@ class Localizer:
         self._markers: Markers | None = None
         self._scan_stamp = self._gyro_stamp = -math.inf
         self._odometry_stamps = 0.0, 0.0  # of the last two
-        self._resets = self._fusion.resets
         self._halt_until, self._why_lost = -math.inf, ""
         self._start_afresh()
 
@@ -91,11 +90,14 @@ class Localizer:
 
     def observe(self, message: Message, now: float) -> None:
         match message:
-            case Scan() if not 0 <= self._scan_stamp - message.stamp < LATE_S:
+            case Scan() if message.stamp > self._scan_stamp:
                 self._scan, self._scan_stamp = message, message.stamp
             case InitialPose():
                 if np.isfinite([*message.pose, *message.covariance.flat]).all():
                     self._told = message
+            case ClockJump():
+                self._scan, self._markers, self._halt_until = None, None, -math.inf
+                self._start_afresh()
             case Markers():
                 self._markers = message
             case Floor() if message.level != self._level and message.level in range(len(self._world.levels)):
@@ -111,9 +113,6 @@ class Localizer:
 
     def step(self, now: float) -> list[Message]:
         self._fusion.update()
-        if self._resets != self._fusion.resets:
-            self._resets, self._halt_until = self._fusion.resets, -math.inf
-            self._start_afresh()
         if odometry := self._fusion.trail.latest:
             if self._told:  # it means now, whatever its stamp: RViz may be on another clock
                 self._place(self._told.pose, _covariance_of(self._told))

@@ -1,14 +1,13 @@
 """The perception stage: each scan becomes fixed obstacles and tracked people, and each camera frame markers."""
 
 import itertools
-import math
 from dataclasses import replace
 
 import numpy as np
 
+from courier.clock import ClockJump
 from courier.lidar import View
 from courier.messages import Floor, Goal, Obstacles
-from courier.motion.history import CLOCK_JUMP_S
 from courier.perception.detection import detect
 from courier.perception.grid import ObstacleGrid
 from courier.perception.gyrodometry import Gyrodometry
@@ -29,7 +28,7 @@ class Perceiver:
         self._camera: CameraInfo | None = None
         self._motion = Gyrodometry()
         self._scan: Scan | None = None
-        self._surveyed_at, self._is_backing = -math.inf, False
+        self._is_backing = False
         self._forget()
 
     def _forget(self) -> None:
@@ -48,7 +47,7 @@ class Perceiver:
                 self._scan = message
             case Goal():
                 self.is_looking = message.looking and self._profile.camera is not None
-            case Floor():
+            case Floor() | ClockJump():
                 self._forget()
             case CameraInfo():
                 self._camera = message
@@ -68,9 +67,6 @@ class Perceiver:
         scan, self._scan = self._scan, None
         if scan is None or not (poses := self._motion.poses_at(scan.stamp)):
             return []
-        if scan.stamp < self._surveyed_at - CLOCK_JUMP_S:
-            self._forget()
-        self._surveyed_at = scan.stamp
         view, (pose, odom_pose) = View(scan, self._profile.lidar), poses
         owners = self._lookout.update(view, pose, *detect(view.points, view.origin, self._settings.person_radius_m))
         people, caps, circles = self._lookout.tracker.people(), [], np.empty((0, 2))

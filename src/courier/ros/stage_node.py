@@ -7,7 +7,9 @@ from typing import Any
 from campus_courier.msg import Heartbeat
 from rosgraph_msgs.msg import Clock
 
+from courier.clock import SteadyClock
 from courier.intake.intake import Intake
+from courier.intake.throttle import Throttle
 from courier.messages import Estimate, Obstacles
 from courier.readings import Imu, Message, Odometry, Scan
 from courier.robot import Profile
@@ -17,18 +19,17 @@ from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE
 from courier.schedule import SCHEDULE, Metronome, Stage
 
 SILENT_S = 2.0
-SCAN_GAP_S = 0.07  # a real lidar may turn at 40 Hz, and only the gate gains by hearing every scan
+SLEW_S = 1.0  # the wall clock has jumped if it gains more than this on the monotonic one
 
 
 class StageNode(CourierNode):
     def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._stage, self._slot, self._wall_time = stage, SCHEDULE[name], wall_time
         super().__init__(name, profile, self._slot.gives, **options)
-        self._intake = Intake(profile)
-        self._simulated_now, self._scan_stamp = 0.0, -math.inf
-        self._scan_gap_s = SCAN_GAP_S if wall_time and name != "safety" else 0.0
-        steady = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
-        self._heard_at = {kind: self.now for kind in self._slot.takes if kind in steady}
+        self._intake, self._throttle, self._steady = Intake(profile), Throttle(), SteadyClock(self._slot.period_s)
+        self._simulated_now, self._read_at = 0.0, -math.inf
+        regular = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
+        self._heard_at = {kind: self.now for kind in self._slot.takes if kind in regular}
         for kind in self._slot.takes:
             if self._is_urgent(kind):
                 self.listen(kind, self._on_message)
@@ -40,11 +41,22 @@ class StageNode(CourierNode):
             self._metronome = Metronome(self._slot.period_s)
             self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
             self._hear_clock()  # last, so a tick's readings come first
-        self.report_health(lambda: self.now, self._problem, self._remark)
+        self.report_health(self._host_now, self._problem, self._remark)
+
+    def _host_now(self) -> float:
+        return time.time() if self._wall_time else self._simulated_now
 
     @property
     def now(self) -> float:
-        return time.time() if self._wall_time else self._simulated_now
+        """The stage's time. The monotonic clock is read on both sides, so that a pause cannot pass for a jump."""
+        before, self._read_at, host_s = self._read_at, time.monotonic(), self._host_now()
+        most_s = time.monotonic() - before + SLEW_S if self._wall_time else math.inf
+        if (jump := self._steady.advance(host_s, most_s)) and self._slot.hears_jumps:
+            self._stage.observe(jump, jump.stamp)
+        return self._steady.now
+
+    def publish(self, message: Message) -> None:
+        super().publish(self._steady.to_host(message))
 
     def _is_urgent(self, kind: type[Message]) -> bool:
         return issubclass(kind, self._slot.on_arrival)
@@ -60,21 +72,16 @@ class StageNode(CourierNode):
         for result in self._stage.step(self.now):
             self.publish(result)
 
-    def _is_surplus(self, message: Message) -> bool:
-        if not isinstance(message, Scan):
-            return False
-        surplus = 0 < message.stamp - self._scan_stamp < self._scan_gap_s
-        self._scan_stamp = self._scan_stamp if surplus else message.stamp
-        return surplus
-
     def _on_message(self, message: Message) -> None:
         self.catch_up()
         if self._take_in(message) and isinstance(message, self._slot.on_arrival):
             self.step()
 
     def _take_in(self, message: Message) -> bool:
-        admitted = message if self._slot.raw else self._intake.admit(message, self.now)
-        if not admitted or self._is_surplus(admitted):
+        now = self.now
+        message = self._steady.to_steady(message)
+        admitted = message if self._slot.raw else self._intake.admit(message, now)
+        if not (admitted and (self._slot.raw or self._throttle.passes(admitted, now))):
             return False
         self._observe(admitted)
         return True
@@ -91,8 +98,8 @@ class StageNode(CourierNode):
         previous, self._simulated_now = self._simulated_now, fields.seconds(clock.clock)
         if due := self._metronome.due(self.now):
             self.step()
-        if due or self.now == previous:  # a repeated time is the simulator asking who is there
-            self._finish(self.now)
+        if due or self._simulated_now == previous:  # a repeated time is the simulator asking who is there
+            self._finish(self._simulated_now)
 
     def _finish(self, until: float) -> None:
         self._heartbeats.publish(Heartbeat(stamp=fields.time(until), node=self.get_name()))

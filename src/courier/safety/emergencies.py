@@ -58,9 +58,6 @@ class Emergencies:
                 self._supervised_at = now
         return self._pressed
 
-    def note_clock_jump(self, now: float) -> None:
-        self._supervised_at = min(self._supervised_at, now)
-
     def present(self, now: float, senses: Senses, sent: CommandLog | None) -> str | None:
         """The cause of an emergency that holds right now, if any. `sent` is None while that record has a gap."""
         limits, twist, heartbeat_s = self._profile.limits, senses.twist, self._settings.supervisor_timeout_s

@@ -7,6 +7,7 @@ A gate that is not armed lets the robot crawl and no more, whoever drives.
 import math
 from typing import NamedTuple
 
+from courier.clock import ClockJump
 from courier.driver import Driver
 from courier.geometry import Twist
 from courier.messages import (
@@ -65,16 +66,8 @@ class Gate:
         self._senses, self._sent = Senses(profile, settings), CommandLog()
         self._operator, self._controller = (Driver(settings.command_timeout_s) for _ in range(2))
         self._caps: dict[str, SpeedCap] = {}
-        self._now = self._clock_trusted_at = -math.inf
+        self._clock_trusted_at = -math.inf
         self._set_off_at: float | None = -math.inf  # after the last reset; None until it has
-
-    def _keep_time(self, now: float) -> None:
-        if now < self._now:  # the clock jumped back: forget every stamp, and stand until all that went before is over
-            self._senses, self._sent = Senses(self._profile, self._settings), CommandLog()
-            for keeper in (self._operator, self._controller, self._emergencies):
-                keeper.note_clock_jump(now)
-            self._clock_trusted_at, self._set_off_at = now + 2 * self._stopping_time_s, None
-        self._now = now
 
     @property
     def _friction(self) -> float:
@@ -90,8 +83,9 @@ class Gate:
         return self._senses.intake.findings
 
     def observe(self, message: Message, now: float) -> None:
-        self._keep_time(now)
         match message:
+            case ClockJump():  # how long it took is a guess, so stand until all that went before is over
+                self._clock_trusted_at, self._set_off_at = now + 2 * self._stopping_time_s, None
             case Scan() | Odometry() | Imu():
                 self._senses.observe(message, now)
             case NavCommand():
@@ -110,7 +104,6 @@ class Gate:
                     self._latched = pressed
 
     def step(self, now: float) -> list[Message]:
-        self._keep_time(now)
         self._latched = self._latched or self._emergency(now)
         previous, decision = self._decision, self._decide(now)
         self._decision = decision
@@ -128,7 +121,6 @@ class Gate:
 
     def reset(self, now: float) -> tuple[bool, str]:
         """Release the latch, if that is safe. This starts nothing: a command that is still held does not count."""
-        self._keep_time(now)
         if not self._latched:
             return True, "There is no emergency stop to reset."
         if hindrance := self._hindrance(now):
@@ -138,7 +130,6 @@ class Gate:
 
     def arm(self, now: float) -> tuple[bool, str]:
         """Allow full speed, and lift the stop at start-up but no other. Like a reset, this starts nothing."""
-        self._keep_time(now)
         if self._latched not in (None, "startup"):
             return False, f"Not armed: the emergency stop is latched ({REASONS[self._latched]}). Reset it first."
         if self._armed and not self._latched:
@@ -182,7 +173,7 @@ class Gate:
         if self._latched:
             return Decision(STILL, SafetyMode.EMERGENCY_STOP, self._latched, REASONS[self._latched])
         if now < self._clock_trusted_at:
-            return _protective_stop("clock", "the clock has jumped back")
+            return _protective_stop("clock", "the clock has jumped")
         if failure := self._senses.failure(now):
             return _protective_stop(failure[0], "the {} is {}".format(*failure))
         if self._senses.is_blinded:

@@ -80,7 +80,7 @@ class ProcessHost(Host):
         return heard
 
     def request_reset(self) -> Answer:
-        granted, _ = self._gate.reset(self._now + self._skew_s)
+        granted, _ = self._gate.reset(self._stack.clock.steady_s(self._now + self._skew_s))
         return lambda: granted
 
     def signal(self, node: str, number: Signals) -> None:

@@ -179,7 +179,7 @@ def test_garbage_late_stamps_and_reset_odometry_cost_no_row_and_no_wall():
         Scan(stamp, 0, 0.01, 0.1, 30, np.full(300, np.nan, np.float32)),
     ]
     grid, result = mapped(readings)
-    assert result.trajectory()[:, 0].tolist() == sorted(r.stamp for r in readings if isinstance(r, Scan))
+    assert result.trajectory()[:, 0].tolist() == pytest.approx(sorted(r.stamp for r in readings if isinstance(r, Scan)))
     assert off_walls_m(grid, ROOM).max() < 0.09
 
 

@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from courier.clock import ClockJump
 from courier.geometry import Array, Pose, wrap
 from courier.localization.mapping.earth import EarthTie
 from courier.localization.mapping.graph import PoseGraph
@@ -36,7 +37,8 @@ class Slam:
         self._loops = LoopFinder(self.keyframes, self.graph)
         self._scans: deque[Scan] = deque()
         self._fix: Fix | None = None
-        self._rows = array("d")  # for each scan: its stamp, its keyframe, and its pose as seen from there
+        self._rows = array("d")  # for each scan: its stamp as recorded, its keyframe, and its pose as seen from there
+        self._clock_offset_s = 0.0
         self._unsolved, self._has_news, self._is_urgent = 0, False, False
         self.limit = ""  # the one that the map has reached, after which it grows no more
 
@@ -48,6 +50,9 @@ class Slam:
                 self._scans.append(reading)
             case Fix():
                 self._fix = reading
+            case ClockJump():
+                self._take_all()
+                self._clock_offset_s = reading.offset_s
 
     def work(self) -> None:
         """Take in the scans whose odometry has come."""
@@ -56,8 +61,7 @@ class Slam:
 
     def finish(self) -> None:
         """Take in the scans that still wait, and solve the graph to the end."""
-        while self._scans:
-            self._take(self._scans.popleft())
+        self._take_all()
         if self.keyframes:
             self._solve(FINAL_ITERATIONS)
 
@@ -69,12 +73,16 @@ class Slam:
         offsets = np.exp(1j * from_yaw) * (x + 1j * y)
         return np.column_stack((stamps, from_x + offsets.real, from_y + offsets.imag, wrap(from_yaw + yaw)))
 
+    def _take_all(self) -> None:
+        while self._scans:
+            self._take(self._scans.popleft())
+
     def _take(self, scan: Scan) -> None:
         keyframe = self.tracker.track(scan)
         if keyframe and not self.limit:
             self._add(keyframe)
         last, since = len(self.keyframes) - 1, self.keyframes[-1].pose.to(self.tracker.pose)
-        self._rows.extend((scan.stamp, last, *since))
+        self._rows.extend((scan.stamp - self._clock_offset_s, last, *since))
         if self._fix and abs(self._fix.stamp - scan.stamp) < FIX_AGE_S:
             base = since.compose(self.reckoner.ahead(self._fix.stamp).step)
             self.earth.observe(self._fix, last, base.compose(self._antenna))
