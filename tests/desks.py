@@ -6,14 +6,17 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import httpx
+import numpy as np
 
 from commands import YARD
 from consoles import DIRECT
 from courier.console.address import Address
 from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.fleet import Fleet
+from courier.fleet.link import Link
 from courier.fleet.store import Store
 from courier.geometry import Pose
-from courier.messages import MissionStatus, Phase
+from courier.messages import MissionStatus, Phase, Site
 from courier.mission.locker import Locker, Parcel
 from courier.robot import load_profile
 from courier.service.server import serving
@@ -29,13 +32,15 @@ class Puppet:
     def __init__(self, x):
         self.pose, self.task, self.phase, self.failure = Pose(x, 0.0), None, Phase.IDLE, ""
         self.locker, self.wants = Locker(GUESSES), ()
-        self.silent = self.stopped = self.paused = False
+        self.silent = self.stopped = self.paused = self.shut_in = False  # shut in: it finds no way back to a sender
 
     def answer(self, brief, now):
         if (task := brief.task) and not (self.paused or (self.task and self.task.id == task.id)):
             self.task, self.pose, self.failure = task, Pose(task.place.x, task.place.y), ""
             self.phase = Phase.AWAITING_CODE if task.action is Action.DROPOFF else Phase.DONE
-            if task.action is Action.PICKUP:
+            if task.action is Action.RETURN and self.shut_in:
+                self.phase, self.failure = Phase.FAILED, "no_path"
+            elif task.action is Action.PICKUP:
                 self.locker.parcels[task.order] = Parcel(task.code, task.place)
             elif task.action is Action.RETURN:
                 del self.locker.parcels[task.order]
@@ -44,60 +49,65 @@ class Puppet:
         task_id, aboard = self.task.id if self.task else 0, tuple(self.locker.parcels)
         return Report(0, self.pose, 0.9, task_id, status, aboard, self.wants, brief.leases, self.stopped)
 
+    def reset(self):
+        self.stopped = False
+        return True, "Reset."
+
+    def resume(self):
+        self.paused = self.stopped
+        return not self.stopped, "Reset it first." if self.stopped else "Resumed."
+
+    def release(self):
+        self.locker.parcels.clear()
+        return True, "The compartment is open."
+
+    def unlock(self, code):
+        opened, words = self.locker.open(code, [self.task.order])
+        if opened:
+            self.phase = Phase.DONE
+        elif self.locker.is_barred(self.task.order):
+            self.phase, self.failure = Phase.FAILED, "wrong_code"
+        return opened, words
+
 
 class Puppets:
+    """A fleet's `Robots`, with the `fleet` that runs them."""
+
     def __init__(self, store=None):
         yard = load_world(YARD)
         places = (*yard.places, Place(HOSTILE, 7.0, 0.5))
         self.world = replace(yard, places=places, levels=(*yard.levels, Level((0, 0, 9, 9), name="Attic")))
-        self.profile, self.now, self.pressed, self.site = load_profile("courier"), 0.0, False, None
-        self.robots = {"ada": Puppet(2.0), "bo": Puppet(9.0)}
-        self.dispatcher = Dispatcher(self.world, self.profile, store or Store(), list(self.robots), "nearest")
+        self.now, self.site, self.robots = 0.0, None, {"ada": Puppet(2.0), "bo": Puppet(9.0)}
+        self.dispatcher = Dispatcher(self.world, load_profile(), store or Store(), list(self.robots), "nearest")
+        self.fleet = Fleet(self.dispatcher, self, Link(0.0, np.random.default_rng(0)))
 
-    def step(self):
+    def advance(self, hurry):
         self.now += 0.5
-        for name, robot in self.robots.items():
-            if not robot.silent:
-                robot.stopped, robot.paused = robot.stopped or self.pressed, robot.paused or self.pressed
-                self.dispatcher.hear(name, robot.answer(self.dispatcher.brief(name, self.now), self.now), self.now)
-        self.pressed = False
-        self.dispatcher.step(self.now)
 
-    def stop_all(self):
-        self.pressed = True
-
-    def show_site(self, site):
-        self.site = site
-
-    def reset(self, robot, reply):
+    def brief(self, robot, brief, answer):
         if not self.robots[robot].silent:
-            self.robots[robot].stopped = False
-            reply(True, "Reset.")
+            answer(self.robots[robot].answer(brief, self.now))
 
-    def resume(self, robot, reply):
-        puppet = self.robots[robot]
-        puppet.paused = puppet.stopped
-        reply(not puppet.stopped, "Reset it first." if puppet.stopped else "Resumed.")
+    def tell(self, robot, message):
+        if isinstance(message, Site):
+            self.site = message
+        elif not (puppet := self.robots[robot]).silent:
+            puppet.stopped = puppet.paused = True
 
-    def unlock(self, robot, code, reply):
-        puppet = self.robots[robot]
-        opened, words = puppet.locker.open(code, [puppet.task.order])
-        if opened:
-            puppet.phase = Phase.DONE
-        elif puppet.locker.is_barred(puppet.task.order):
-            puppet.phase, puppet.failure = Phase.FAILED, "wrong_code"
-        reply(opened, words)
+    def call(self, robot, service, reply, code=""):
+        if not (puppet := self.robots[robot]).silent:
+            reply(*(puppet.unlock(code) if service == "unlock" else getattr(puppet, service)()))
 
 
 @contextmanager
 def running(host, token="", rest_s=0.01):
     """It registers itself under XDG_RUNTIME_DIR, which the test must have set."""
     done = threading.Event()
-    with serving(host, Address(port=0, token=token)) as desk:
+    with serving(host.fleet, Address(port=0, token=token)) as desk:
 
         def work():
             while not done.wait(rest_s):
-                host.step()
+                host.fleet.step()
                 desk.attend()
 
         (thread := threading.Thread(target=work)).start()

@@ -8,8 +8,7 @@ from courier.evaluation.workload import make_orders
 from courier.fleet.orders import Conflict, Request, Status
 from courier.messages import Zone
 from courier.tasks import Action
-from courier.world.places import find_place
-from graphs import dispatcher_of, fleet_at
+from graphs import dispatcher_of, fleet_at, place
 
 PARCEL = Request("Cafe", "Library")
 
@@ -124,12 +123,41 @@ def test_the_code_goes_to_the_robot_and_into_no_snapshot():
     assert "sesame" not in repr((brief, fleet.dispatcher.robots(), fleet.dispatcher.orders()))
 
 
-def test_an_order_to_a_place_that_a_closure_shuts_off_is_refused_before_loading():
+def works_round(name):
+    middle = shapely.Point(place(name).x, place(name).y)
+    return [Zone("works", np.array(middle.buffer(6, 2).exterior.coords), kind="closed")]
+
+
+@pytest.mark.parametrize("ends", [("Mail Room", "Library"), ("Library", "Mail Room")])
+def test_an_order_that_a_closure_shuts_off_is_refused_before_loading(ends):
     dispatcher = dispatcher_of()
-    library = find_place(dispatcher.travel.world, "Library")
-    ring = np.array(shapely.Point(library.xy).buffer(6, 2).exterior.coords)
-    dispatcher.close_paths([Zone("works", ring, kind="closed")], 0.0)
+    dispatcher.close_paths(works_round("Library"), 0.0)
     with pytest.raises(InputError, match="closed now, 'Library'"):
-        dispatcher.submit(Request("Mail Room", "Library"), 0.0)
+        dispatcher.submit(Request(*ends), 0.0)
     dispatcher.close_paths([], 0.0)
-    assert dispatcher.submit(Request("Mail Room", "Library"), 0.0).is_new
+    assert dispatcher.submit(Request(*ends), 0.0).is_new
+
+
+@pytest.mark.parametrize("status", [Status.WAITING, Status.COLLECTING])
+def test_an_order_from_before_a_closure_is_held_with_its_cause_until_the_way_reopens(status):
+    order = under_way(fleet := fleet_at("Engineering"), status)
+    fleet.dispatcher.close_paths(works_round("Library"), fleet.now)
+    fleet.run(limit_s=300)
+    assert (order().status, handled(fleet.robots["a"])) == (Status.WAITING, [])
+    assert "closed now, 'Library'" in order().explanation and "'Library'" in fleet.dispatcher.stuck()
+    fleet.dispatcher.close_paths([], fleet.now)
+    fleet.run()
+    assert (order().status, order().explanation) == (Status.DELIVERED, "")
+
+
+def test_a_parcel_with_no_way_back_returns_as_soon_as_the_way_reopens():
+    order = under_way(fleet := fleet_at("Cafe", absent=["Library"]), Status.RETURNING)
+    for _ in range(600):
+        fleet.robots["a"].fail("no_path")
+        fleet.tick()
+    assert order().status is Status.STRANDED and "no way through" in order().explanation
+    fleet.dispatcher.close_paths([], fleet.now)
+    fleet.run(limit_s=3)
+    assert order().status is Status.RETURNING
+    fleet.run()
+    assert order().status is Status.RETURNED

@@ -35,7 +35,7 @@ class Statues:
         self.told[robot].append(message)
         self.latched |= {robot} if isinstance(message, StopRequest) else set()
 
-    def reset(self, robot, reply):
+    def call(self, robot, service, reply, code):
         self.latched.discard(robot)
         reply(True, "Reset.")
 
@@ -57,14 +57,14 @@ def test_a_stop_is_pressed_until_each_robot_confirms_it_and_then_no_more(fleet):
     fleet.stop_all()
     run(fleet, 15)
     assert fleet.robots.latched == {"ada", "bo"}
-    fleet.reset("cy", lambda *answer: answers.append(answer))
+    fleet.call("cy", "reset", lambda *answer: answers.append(answer))
     assert answers == [(False, "Not reset: it has yet to confirm the stop.")]
 
     fleet.link.cut = set()
     run(fleet, 15)
     assert fleet.robots.latched == set(NAMES)
     for _ in range(10):
-        fleet.reset("ada", lambda *_: None)
+        fleet.call("ada", "reset", lambda *_: None)
     run(fleet, 5)
     assert fleet.robots.latched == {"bo", "cy"}
 
@@ -87,7 +87,7 @@ def test_a_stop_and_the_clock_outlive_a_restart_until_each_robot_is_reset(fleet)
     run(fleet, 60)
     run(again := restarted(), 2)
     assert (again.robots.latched, again.now > 55) == (set(NAMES), True)
-    again.reset("ada", lambda *_: None)
+    again.call("ada", "reset", lambda *_: None)
     run(again, 2)
     run(again := restarted(), 2)
     assert again.robots.latched == {"bo", "cy"}

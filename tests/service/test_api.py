@@ -10,6 +10,7 @@ import shapely
 
 from commands import courier
 from consoles import DIRECT, wait
+from courier.fleet import robots
 from courier.fleet.store import Store
 from courier.service import api, inbox
 from courier.service.refusal import Refusal
@@ -81,6 +82,21 @@ def test_guesses_run_out_and_the_parcel_goes_back(fleet):
     assert ends_as(fleet, order) == "returned"
 
 
+@pytest.mark.parametrize(("button", "outcome"), [("retry", "returned"), ("release", "failed")])
+def test_an_operator_retries_or_releases_a_stranded_parcel(fleet, monkeypatch, button, outcome):
+    monkeypatch.setattr(robots, "FIRST_REST_S", math.inf)  # so that it does not try again by itself
+    monkeypatch.setattr(robots, "LONGEST_REST_S", math.inf)
+    order = at_the_door(fleet)
+    name = fleet.get(f"orders/{order['id']}").json()["robot"]
+    fleet.host.robots[name].shut_in = True
+    for _ in range(GUESSES):
+        fleet.post(f"orders/{order['id']}/unlock", json={"code": "0"})
+    wait(lambda: fleet.get(f"orders/{order['id']}").json()["status"] == "stranded")
+    fleet.host.robots[name].shut_in = False
+    assert fleet.post(f"robots/{name}/{button}").is_success
+    assert ends_as(fleet, order) == outcome and not fleet.host.robots[name].locker.parcels
+
+
 def test_orders_are_cancelled_and_listed_by_status_in_pages(fleet):
     ids = [fleet.post("orders", json=TRIP | {"ready_in_s": 1e5}).json()["id"] for _ in range(4)]
     assert fleet.post(f"orders/{ids[0]}/cancel").json()["status"] == "cancelled"
@@ -93,7 +109,9 @@ def test_orders_are_cancelled_and_listed_by_status_in_pages(fleet):
 def test_bad_requests_are_refused_with_their_cause(fleet):
     for change, words in (
         ({"weight": 2}, "Did you mean 'weight_kg'"),
-        ({"weight_kg": "heavy"}, "weight_kg"),
+        ({"weight_kg": "heavy"}, "Bad weight."),
+        ({"ready_in_s": 1e6}, "Bad ready time. It must be within the next 7 days."),
+        ({"deadline_in_s": -1}, "Bad deadline."),
         ({"weight_kg": 50}, "too heavy"),
         ({"dropoff": "Lecture"}, "fits 2 places"),
         ({"dropoff": "Vault"}, "unreachable"),
@@ -168,6 +186,16 @@ def test_a_silent_robot_confirms_nothing_and_keeps_its_leases_until_declared_cle
     assert fleet.host.dispatcher.leases.holders() == {}
 
 
+def test_a_robot_that_is_reset_is_not_named_as_unconfirmed_and_hides_none_that_is(fleet, monkeypatch):
+    monkeypatch.setattr(api, "ANSWER_S", 0.0)
+    fleet.host.robots["bo"].silent = True
+    fleet.post("stop")
+    wait(lambda: fleet.get("status").json()["stop"]["confirmed"] == ["ada"])
+    fleet.post("robots/ada/reset")
+    wait(lambda: not robot(fleet, "ada")["stopped"])
+    assert fleet.get("status").json()["stop"]["unconfirmed"] == ["bo"]
+
+
 def test_a_closed_path_reaches_the_robots_and_outlasts_a_restart(tmp_path):
     def is_closed(fleet, *xy):
         return any(shapely.Polygon(zone.outline).contains(shapely.Point(xy)) for zone in fleet.host.site.keep_out)
@@ -179,9 +207,11 @@ def test_a_closed_path_reaches_the_robots_and_outlasts_a_restart(tmp_path):
         assert fleet.post("closures", json={"x": 9, "y": 1}).json() == closed
     with Store(tmp_path / "orders") as store, running(Puppets(store)) as fleet:
         assert fleet.get("closures").json() == {"closures": [closed]}
+        wait(lambda: fleet.host.site)
         assert is_closed(fleet, 9, 1) and not is_closed(fleet, 4, 4)
         assert len(fleet.host.site.places) == len(fleet.host.world.places)
-        assert fleet.post(f"closures/{closed['id']}/reopen").is_success and not is_closed(fleet, 9, 1)
+        assert fleet.post(f"closures/{closed['id']}/reopen").is_success
+        wait(lambda: not is_closed(fleet, 9, 1))
         assert fleet.post("closures", json={"x": 5, "y": 0.5}).is_success
         assert refusal(fleet.post(f"closures/{closed['id']}/reopen")) == (404, "not_found")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Self
 
-from courier.fleet.fleet import Reply
+from courier.fleet.fleet import Reply, Service
 from courier.fleet.link import BRIEF_PERIOD_S
 from courier.messages import Floor
 from courier.readings import Message
@@ -70,11 +70,8 @@ class CrewLockstep:
     def tell(self, robot: str, message: Message) -> None:
         self._queued[robot].append(message)
 
-    def reset(self, robot: str, reply: Reply) -> None:
-        reply(*self.stacks[robot].gate.reset(self.simulator.now))
-
-    def resume(self, robot: str, reply: Reply) -> None:
-        reply(*self.stacks[robot].mission.resume(self.simulator.now))
-
-    def unlock(self, robot: str, code: str, reply: Reply) -> None:
-        reply(*self.stacks[robot].mission.open(code, self.simulator.now))
+    def call(self, robot: str, service: Service, reply: Reply, code: str = "") -> None:
+        gate, mission = self.stacks[robot].gate, self.stacks[robot].mission
+        services = {"reset": gate.reset, "resume": mission.resume, "release": mission.release}
+        now = self.simulator.now
+        reply(*(mission.open(code, now) if service == "unlock" else services[service](now)))

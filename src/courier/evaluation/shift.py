@@ -94,14 +94,14 @@ class Shift:
 
     def _play_recipients(self) -> None:
         """Each types the code on the robot itself, so a lost link does not keep them out."""
-        for name, _, _, task, *_ in self.dispatcher.robots():
-            status = self.witness.records[name].status
+        for robot in self.dispatcher.robots():
+            name, task, status = robot.name, robot.task, self.witness.records[robot.name].status
             is_here = task and task.action is Action.DROPOFF and status.phase is Phase.AWAITING_CODE
             if task and is_here and self._met.get(name) != status.job:
                 self._met[name], order = status.job, self.dispatcher.order(task.order)
                 if stream(self.recipe.seed, f"recipient {order.id}").random() >= self._crew.absent:
                     code = self.dispatcher.store.code(order.id)
-                    self.fleet.robots.unlock(name, code, partial(self._note_handover, name, order))
+                    self.fleet.robots.call(name, "unlock", partial(self._note_handover, name, order), code)
 
     def _note_handover(self, robot: str, order: Order, opened: bool, _: str) -> None:
         if opened and (truth := self.witness.records[robot].truth):
@@ -125,7 +125,7 @@ class Shift:
         will_pass = is_held or any(o.from_s <= now < (o.until_s or 0.0) for o in self._crew.outages)
         due = [(order.id, order.status) for order in self.dispatcher.store.open.values() if order.ready <= now]
         is_charging = any(record.status.phase is Phase.CHARGING for record in records)
-        if will_pass or not stuck:
+        if will_pass or not stuck or self.dispatcher.intake.has_closures:  # a closure gets the longer patience
             self._hopeful_at = now
         if will_pass or is_charging or not due or due != self._progress:
             self._progress, self._progress_at = due, now

@@ -18,7 +18,7 @@ from courier.fleet.intake import Intake
 from courier.fleet.leases import Leases
 from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import CANCELLED, Conflict, Order, Request
-from courier.fleet.robots import HOPELESS_FAILURES, Robot, RobotState
+from courier.fleet.robots import HOPELESS_FAILURES, Robot
 from courier.fleet.roster import Roster
 from courier.fleet.rounds import Strategy
 from courier.fleet.routes import Routes
@@ -121,7 +121,7 @@ class Dispatcher:
     def estimate(self, request: Request, now: float) -> Estimate:
         return self._timetable.estimate(self.intake.draft(request, now), now)
 
-    # Snapshots.
+    # How things stand.
 
     def order(self, order_id: str) -> Order:
         return self.store.order(order_id)
@@ -130,14 +130,9 @@ class Dispatcher:
         """Oldest first."""
         return list(self.store.orders.values())
 
-    def robots(self) -> list[RobotState]:
-        def planned(robot: Robot) -> tuple[tuple[Action, str], ...]:
-            return tuple((action, order.id) for action, order in robot.round)
-
-        return [
-            RobotState(r.name, r.report, r.heard_at, r.task, self.leases.granted(r.name), r.trouble, planned(r))
-            for r in self._robots.values()
-        ]
+    def robots(self) -> list[Robot]:
+        """Their tasks hold no code."""
+        return list(self._robots.values())
 
     @property
     def finished(self) -> bool:

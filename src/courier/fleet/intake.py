@@ -23,15 +23,20 @@ MAX_OPEN_ORDERS = 20_000
 class Intake:
     def __init__(self, travel: Travel, store: Store) -> None:
         self._travel, self._store = travel, store
-        self.close_paths(())
+        self._open_ways: Ways | None = None  # while an operator has closed any
+        self.shut_off = lru_cache(10_000)(self._find_shut_off)
         self._find = lru_cache(10_000)(self._look_up)
         self._is_in_range = lru_cache(10_000)(self._reckon_range)
 
     def close_paths(self, zones: Sequence[Zone]) -> None:
         travel = self._travel
         world = travel.world.with_zones(zones)
-        self._open_ways = Ways(world, travel.profile) if zones and world.levels != travel.world.levels else None
-        self.shut_off = lru_cache(10_000)(self._find_shut_off)
+        self._open_ways = Ways(world, travel.profile) if world.levels != travel.world.levels else None
+        self.shut_off.cache_clear()
+
+    @property
+    def has_closures(self) -> bool:
+        return self._open_ways is not None
 
     def draft(self, request: Request, now: float) -> Order:
         """The order that a request would make, or an error that says why it cannot be done."""

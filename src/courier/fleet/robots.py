@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from courier.fleet.rounds import Stop
 from courier.messages import Phase, Spot
@@ -12,18 +11,6 @@ SILENT_S = 20.0
 FIRST_REST_S, LONGEST_REST_S = 10.0, 300.0
 HOPELESS_FAILURES = 5
 DRIVING = {Phase.TO_PICKUP, Phase.TO_DROPOFF, Phase.RETURNING, Phase.TO_CHARGER, Phase.TO_GOAL}
-
-
-class RobotState(NamedTuple):
-    """A snapshot, with no code in it."""
-
-    name: str
-    report: Report | None
-    heard_at: float | None
-    task: Task | None  # until it is finished
-    leases: tuple[str, ...]
-    trouble: str  # why it is out of service
-    planned: tuple[tuple[Action, str], ...]  # its next stops, each with its order
 
 
 @dataclass
@@ -61,6 +48,11 @@ class Robot:
 
     def is_doing(self, *actions: Action) -> bool:
         return bool(self.task and self.task.action in actions)
+
+    @property
+    def phase(self) -> Phase | None:
+        """Of its present task, once it has been heard to take that on."""
+        return self.report.status.phase if self.report and self.task and self.report.task == self.task.id else None
 
     @property
     def is_bound(self) -> bool:

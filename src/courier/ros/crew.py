@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from std_srvs.srv import Trigger
 
 from courier.errors import RunError
 from courier.evaluation.witness import HEARD
-from courier.fleet.fleet import Reply
+from courier.fleet.fleet import Reply, Service
 from courier.messages import Site
 from courier.readings import Message, StopRequest
 from courier.recipe import Recipe
@@ -24,10 +23,16 @@ from courier.ros.client import START_S, joined
 from courier.ros.graph import Graph
 from courier.ros.node import CourierNode
 from courier.ros.own_messages import from_ros, to_ros
-from courier.ros.topics import BRIEF, CLOCK, NEWEST, OPEN, RESET, RESUME
+from courier.ros.topics import BRIEF, CLOCK, NEWEST, OPEN, RELEASE, RESET, RESUME
 from courier.tasks import Brief, Report
 
-SERVICES = {BRIEF: srv.Brief, OPEN: srv.OpenCompartment, RESET: Trigger, RESUME: Trigger}
+SERVICES = {
+    "brief": (srv.Brief, BRIEF),
+    "unlock": (srv.OpenCompartment, OPEN),
+    "reset": (Trigger, RESET),
+    "resume": (Trigger, RESUME),
+    "release": (Trigger, RELEASE),
+}
 TURN_S = 0.05  # on the wall: the longest that a slow world keeps the console waiting
 
 
@@ -36,7 +41,7 @@ class Line(CourierNode):
 
     def __init__(self, context: rclpy.Context, profile: Profile) -> None:
         super().__init__("dispatcher", profile, (StopRequest, Site), context=context)
-        self._callers: dict[str, Any] = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
+        self._callers: dict[str, Any] = {name: self.create_client(*service) for name, service in SERVICES.items()}
         for kind in HEARD:
             self.collect(kind)
 
@@ -97,23 +102,14 @@ class CrewGraphs:
 
         if robot in self._asked:
             self._asked[robot].cancel()
-        asked = self._asked[robot] = self._lines[robot].call(BRIEF, to_ros(brief), hear)
+        asked = self._asked[robot] = self._lines[robot].call("brief", to_ros(brief), hear)
 
     def tell(self, robot: str, message: Message) -> None:
         self._lines[robot].publish(message)
 
-    def reset(self, robot: str, reply: Reply) -> None:
-        self._lines[robot].call(RESET, Trigger.Request(), partial(_pass_on, reply))
-
-    def resume(self, robot: str, reply: Reply) -> None:
-        self._lines[robot].call(RESUME, Trigger.Request(), partial(_pass_on, reply))
-
-    def unlock(self, robot: str, code: str, reply: Reply) -> None:
-        self._lines[robot].call(OPEN, srv.OpenCompartment.Request(code=code), partial(_pass_on, reply))
-
-
-def _pass_on(reply: Reply, response: Any) -> None:
-    reply(response.success, response.message)
+    def call(self, robot: str, service: Service, reply: Reply, code: str = "") -> None:
+        request = srv.OpenCompartment.Request(code=code) if service == "unlock" else Trigger.Request()
+        self._lines[robot].call(service, request, lambda response: reply(response.success, response.message))
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from starlette.routing import Route
 
 from courier.console.access import Budget
 from courier.console.server import Answer, gzipped_json
+from courier.fleet.fleet import Service
 from courier.service.counter import Counter
-from courier.service.forms import Filled, Guess, Listing, NewOrder, Position, Stopped, Trip, read
+from courier.service.forms import Form, Guess, Listing, NewOrder, Position, Stopped, Trip, read
 from courier.service.inbox import LOOK_PERIOD_S, Inbox
 from courier.service.refusal import CODES, Refusal
 
@@ -26,81 +27,48 @@ READS_PER_S, WRITES_PER_S = 100, 50  # of all clients together
 ANSWER_S = 10.0  # for a robot
 WRONG_CODE = "Wrong code."  # as the robot says it
 
-Handler = Callable[[Request], Awaitable[Any]]
+Handler = Callable[..., Awaitable[Any]]  # given the request's body or query, if it has a form, and its path's parts
 
 
 class Api:
+    """The calls that do more than take one turn in the fleet's thread."""
+
     def __init__(self, counter: Counter, inbox: Inbox) -> None:
         self._counter, self._inbox, self._do = counter, inbox, inbox.do
         self._chart: asyncio.Future[bytes] | None = None
         self._pressing: asyncio.Future[None] | None = None
         self._stopping: asyncio.Future[Stopped] | None = None
 
-    async def world(self, _: Request) -> Response:
+    async def world(self) -> Response:
         if not self._chart:
             self._chart = asyncio.ensure_future(
                 asyncio.to_thread(lambda: gzip.compress(to_json(self._counter.chart())))
             )
         return gzipped_json(await asyncio.shield(self._chart))
 
-    async def places(self, _: Request) -> object:
-        return await self._do(self._counter.places)
+    async def order(self, new: NewOrder) -> Response:
+        order, is_new = await self._do(partial(self._counter.order, new))
+        return _json(order, 201 if is_new else 200)
 
-    async def status(self, _: Request) -> object:
-        return await self._do(self._counter.status)
-
-    async def orders(self, request: Request) -> object:
-        return await self._do(partial(self._counter.orders, read(Listing, dict(request.query_params))))
-
-    async def look_up(self, request: Request) -> object:
-        return await self._do(partial(self._counter.look_up, **request.path_params))
-
-    async def estimate(self, request: Request) -> object:
-        return await self._do(partial(self._counter.estimate, await _body(request, Trip)))
-
-    async def order(self, request: Request) -> Response:
-        order, is_new, code = await self._do(partial(self._counter.order, await _body(request, NewOrder)))
-        return _json(order.model_dump() | ({"code": code} if code else {}), 201 if is_new else 200)
-
-    async def collect_code(self, request: Request) -> object:
-        return {"code": await self._do(partial(self._counter.collect_code, **request.path_params))}
-
-    async def cancel(self, request: Request) -> object:
-        return await self._do(partial(self._counter.cancel, **request.path_params))
-
-    async def unlock(self, request: Request) -> object:
-        guess = await _body(request, Guess)
-        asked = await self._do(partial(self._counter.unlock, code=guess.code, **request.path_params))
-        answer = await self._heard(asked)
+    async def unlock(self, guess: Guess, order: str) -> object:
+        answer = await self._heard(await self._do(partial(self._counter.unlock, guess, order)))
         if not answer:
             raise Refusal("no_answer", "The robot did not answer. It may have heard the code all the same.")
         if not answer.ok:
             raise Refusal("wrong_code" if answer.text.startswith(WRONG_CODE) else "conflict", answer.text)
         return {"open": True}
 
-    async def clear(self, request: Request) -> object:
-        return await self._do(partial(self._counter.clear, **request.path_params))
-
-    async def closures(self, _: Request) -> object:
-        return {"closures": await self._do(lambda: self._counter.closures.paths)}
-
-    async def close(self, request: Request) -> object:
-        return await self._do(partial(self._counter.closures.close, await _body(request, Position)))
-
-    async def reopen(self, request: Request) -> object:
-        return await self._do(partial(self._counter.closures.reopen, **request.path_params))
-
-    async def press(self, button: str, request: Request) -> object:
-        asked = await self._do(partial(self._counter.press, button, **request.path_params))
+    async def press(self, button: Service, robot: str | None = None) -> object:
+        asked = await self._do(partial(self._counter.press, button, robot))
         heard = await asyncio.gather(*map(self._heard, asked.values()))
         answers = [answer or Answer(False, "It did not answer.") for answer in heard]
         robots = [{"name": name, "ok": a.ok, "message": a.text} for name, a in zip(asked, answers, strict=True)]
         return {"robots": robots}
 
-    async def stop(self, _: Request) -> Response:
+    async def stop(self) -> Response:
         """Presses that come together share one turn of the fleet's, and one wait for the robots."""
         if not self._pressing or self._pressing.done():
-            self._pressing = asyncio.ensure_future(self._do(self._counter.stop_all, urgent=True))
+            self._pressing = asyncio.ensure_future(self._do(self._counter.fleet.stop_all, urgent=True))
         await asyncio.shield(self._pressing)
         if not self._stopping or self._stopping.done():
             self._stopping = asyncio.ensure_future(self._confirmations())
@@ -121,42 +89,53 @@ class Api:
 
 
 def routes(counter: Counter, inbox: Inbox) -> list[Route]:
-    api, reads, writes = Api(counter, inbox), Budget(READS_PER_S), Budget(WRITES_PER_S)
-    gets: dict[str, Handler] = {"/world": api.world, "/places": api.places, "/status": api.status}
-    gets |= {"/orders": api.orders, "/orders/{order:path}": api.look_up, "/closures": api.closures}
-    posts: dict[str, Handler] = {
-        "/estimate": api.estimate,
-        "/orders": api.order,
-        "/orders/{order:path}/code": api.collect_code,
-        "/orders/{order:path}/cancel": api.cancel,
-        "/orders/{order:path}/unlock": api.unlock,
-        "/robots/{robot}/clear": api.clear,
-        "/closures": api.close,
-        "/closures/{closure}/reopen": api.reopen,
-    }
-    for button in ("reset", "resume"):
-        posts[f"/{button}"] = posts[f"/robots/{{robot}}/{button}"] = partial(api.press, button)
+    def in_turn(work: Callable[..., object]) -> Handler:
+        return lambda *form, **parts: inbox.do(partial(work, *form, **parts))
+
+    api, closures = Api(counter, inbox), counter.closures
+    get, post = partial(_route, "GET", Budget(READS_PER_S)), partial(_route, "POST", Budget(WRITES_PER_S))
     return [
-        Route("/stop", _endpoint(api.stop, None), methods=["POST"]),
-        *(Route(path, _endpoint(handler, reads)) for path, handler in gets.items()),
-        *(Route(path, _endpoint(handler, writes), methods=["POST"]) for path, handler in posts.items()),
+        _route("POST", None, "/stop", api.stop),
+        get("/world", api.world),
+        get("/places", in_turn(counter.places)),
+        get("/status", in_turn(counter.status)),
+        get("/orders", in_turn(counter.orders), Listing),
+        get("/orders/{order:path}", in_turn(counter.look_up)),
+        get("/closures", in_turn(lambda: {"closures": closures.paths})),
+        post("/estimate", in_turn(counter.estimate), Trip),
+        post("/orders", api.order, NewOrder),
+        post("/orders/{order:path}/code", in_turn(counter.collect_code)),
+        post("/orders/{order:path}/cancel", in_turn(counter.cancel)),
+        post("/orders/{order:path}/unlock", api.unlock, Guess),
+        post("/reset", partial(api.press, "reset")),
+        post("/resume", partial(api.press, "resume")),
+        post("/robots/{robot}/reset", partial(api.press, "reset")),
+        post("/robots/{robot}/resume", partial(api.press, "resume")),
+        post("/robots/{robot}/release", partial(api.press, "release")),
+        post("/robots/{robot}/retry", in_turn(counter.retry)),
+        post("/robots/{robot}/clear", in_turn(counter.clear)),
+        post("/closures", in_turn(closures.close), Position),
+        post("/closures/{closure}/reopen", in_turn(closures.reopen)),
     ]
 
 
-def _endpoint(handler: Handler, budget: Budget | None) -> Callable[[Request], Awaitable[Response]]:
+def _route(method: str, budget: Budget | None, path: str, handler: Handler, form: type[Form] | None = None) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             if budget and not budget.spend():
                 raise Refusal("rate_limited", "Too many requests.", retry_after_s=budget.wait_s)
-            answer = await handler(request)
+            given = await _body(request) if form and method == "POST" else dict(request.query_params)
+            answer = await handler(*([read(form, given)] if form else []), **request.path_params)
         except Exception as error:
-            return _refuse(Refusal.of(error))
+            refusal = Refusal.of(error)
+            later = {"Retry-After": str(math.ceil(refusal.retry_after_s))} if refusal.retry_after_s else {}
+            return _json({"error": refusal.details}, CODES[refusal.code], later)
         return answer if isinstance(answer, Response) else _json(answer)
 
-    return endpoint
+    return Route(path, endpoint, methods=[method])
 
 
-async def _body(request: Request, form: type[Filled]) -> Filled:
+async def _body(request: Request) -> bytes:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Refusal("not_json", "Send the body as JSON, with Content-Type: application/json.")
     body = b""
@@ -166,13 +145,8 @@ async def _body(request: Request, form: type[Filled]) -> Filled:
                 raise Refusal("too_large", f"A body may have at most {MAX_BODY_BYTES} bytes.")
     except ClientDisconnect:
         raise Refusal("invalid", "The body was cut short.") from None
-    return read(form, body)
+    return body
 
 
 def _json(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), status, headers, "application/json")
-
-
-def _refuse(refusal: Refusal) -> Response:
-    later = {"Retry-After": str(math.ceil(refusal.retry_after_s))} if refusal.retry_after_s else {}
-    return _json({"error": refusal.details}, CODES[refusal.code], later)

@@ -4,9 +4,8 @@ import numpy as np
 import shapely
 from pydantic import TypeAdapter
 
-from courier.messages import Site
+from courier.fleet.fleet import Fleet
 from courier.service.forms import ClosedPath, Position
-from courier.service.host import Host
 from courier.service.refusal import Refusal
 from courier.world.closing import closure_at, site_message
 from courier.world.model import Feature
@@ -16,15 +15,15 @@ _STORED = TypeAdapter(list[ClosedPath])
 
 
 class Closures:
-    def __init__(self, host: Host) -> None:
-        self._host, self._store = host, host.dispatcher.store
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet, self._store = fleet, fleet.dispatcher.store
         self.paths = _STORED.validate_json(self._store.facts.get("closed_paths", "[]"))
         self._last = int(self._store.facts.get("last_closure", 0))
         if self.paths:
             self._announce()
 
     def close(self, at: Position) -> ClosedPath:
-        levels = self._host.world.levels
+        levels = self._fleet.world.levels
         if at.level >= len(levels):
             raise Refusal("invalid", f"There is no level {at.level}. The highest is {len(levels) - 1}.", "level")
         if len(self.paths) >= MAX_CLOSED:
@@ -52,14 +51,9 @@ class Closures:
         self._announce()
 
     def _announce(self) -> None:
-        site = self._site()
-        self._host.show_site(site)
-        self._host.dispatcher.close_paths(site.keep_out, self._host.now)
-
-    def _site(self) -> Site:
-        world = self._host.world
+        world = self._fleet.world
         floors = [
             (*level.zones, *(Feature("closed", shapely.Polygon(p.outline)) for p in self.paths if p.level == number))
             for number, level in enumerate(world.levels)
         ]
-        return site_message(world.places, floors)
+        self._fleet.show_site(site_message(world.places, floors))

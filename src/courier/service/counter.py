@@ -9,12 +9,12 @@ import shapely
 
 from courier.console.chart import chart, site_chart
 from courier.console.server import Answer
+from courier.fleet.fleet import Fleet, Service
 from courier.fleet.orders import Order, Request
-from courier.fleet.robots import RobotState
+from courier.fleet.robots import Robot
 from courier.messages import Phase
 from courier.service.closures import Closures
-from courier.service.forms import Listing, NewOrder, OrderInfo, Places, Quote, RobotInfo, Status, Stopped, Trip
-from courier.service.host import Host, Reply
+from courier.service.forms import Guess, Listing, NewOrder, OrderInfo, Places, Quote, RobotInfo, Status, Stopped, Trip
 from courier.service.refusal import Refusal
 from courier.tasks import LINK_TIMEOUT_S
 
@@ -22,17 +22,14 @@ OPEN_IN_STATUS, FINISHED_IN_STATUS = 60, 20
 
 
 class Counter:
-    def __init__(self, host: Host) -> None:
-        self._host, self._dispatcher = host, host.dispatcher
-        self._stopped_at: float | None = None
-        self._unconfirmed: set[str] = set()
-        self.closures = Closures(host)
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet, self._dispatcher, self.closures = fleet, fleet.dispatcher, Closures(fleet)
 
     def chart(self) -> dict[str, Any]:
         """Each floor as the console's map takes a world."""
-        world = self._host.world
+        world = self.fleet.world
         floors = [
-            chart(replace(world, levels=(level,), places=()), self._host.profile)
+            chart(replace(world, levels=(level,), places=()), self.fleet.profile)
             | site_chart((p for p in world.places if p.level == number), dict(enumerate(level.zones)))
             | {
                 "title": level.name or (f"Floor {number}" if number else "Ground"),
@@ -46,20 +43,20 @@ class Counter:
         return {"floors": floors}
 
     def places(self) -> Places:
-        return Places.of(self._host.world)
+        return Places.of(self.fleet.world)
 
     def status(self) -> Status:
-        store = self._dispatcher.store
+        store, fleet = self._dispatcher.store, self.fleet
         unfinished = sorted(store.open.values(), key=lambda order: not order.robot)
         finished = (order for order in store.orders.values() if order.outcome)
         latest = sorted(finished, key=lambda order: order.finished_at or 0.0, reverse=True)
         return Status(
-            now_s=self._host.now,
+            now_s=self.fleet.now,
             robots=[self._robot_info(robot) for robot in self._dispatcher.robots()],
             counts=collections.Counter(order.status.value for order in store.orders.values()),
             orders=self._order_infos(*unfinished[:OPEN_IN_STATUS], *latest[:FINISHED_IN_STATUS]),
             closures=[path.id for path in self.closures.paths],
-            stop=None if self._stopped_at is None else self.stopped(),
+            stop=self.stopped() if fleet.unconfirmed or fleet.stopped == set(fleet.names) else None,
         )
 
     # Orders.
@@ -73,7 +70,7 @@ class Counter:
         return self._order_infos(self._order(order))[0]
 
     def estimate(self, trip: Trip) -> Quote:
-        now = self._host.now
+        now = self.fleet.now
         estimate = self._dispatcher.estimate(self._request(trip), now)
         return Quote(
             pickup=estimate.pickup.name,
@@ -82,57 +79,43 @@ class Counter:
             delivered_in_s=estimate.delivered_at and round(estimate.delivered_at - now),
         )
 
-    def order(self, new: NewOrder) -> tuple[OrderInfo, bool, str]:
-        """The order, whether it is new, and its code if this is the one time to tell it."""
+    def order(self, new: NewOrder) -> tuple[dict[str, Any], bool]:
+        """The order, with its code if this is the one time to tell it, and whether it is new."""
         key = f"api:{new.key}" if new.key else ""  # apart from the keys of a file's rows
         request = replace(self._request(new), key=key, note=new.note, code=new.code or "", hold_code=new.hold_code)
-        order, is_new = self._dispatcher.submit(request, self._host.now)
-        code = self._dispatcher.store.code(order.id) if is_new and not new.hold_code else ""
-        return self.look_up(order.id), is_new, code
+        order, is_new = self._dispatcher.submit(request, self.fleet.now)
+        code = {"code": self._dispatcher.store.code(order.id)} if is_new and not new.hold_code else {}
+        return self.look_up(order.id).model_dump() | code, is_new
 
-    def collect_code(self, order: str) -> str:
-        return self._dispatcher.collect_code(self._order(order).id)
+    def collect_code(self, order: str) -> dict[str, str]:
+        return {"code": self._dispatcher.collect_code(self._order(order).id)}
 
     def cancel(self, order: str) -> OrderInfo:
-        self._dispatcher.cancel(self._order(order).id, self._host.now)
+        self._dispatcher.cancel(self._order(order).id, self.fleet.now)
         return self.look_up(order)
 
-    def unlock(self, order: str, code: str) -> Future[Answer]:
+    def unlock(self, guess: Guess, order: str) -> Future[Answer]:
         """The robot counts the guesses. It hears none but those for the order that it stands waiting with."""
         if not self.look_up(order).awaiting_code:
             raise Refusal("conflict", f"No robot is waiting at the drop-off of order {order}.")
-        self._host.unlock(self._order(order).robot, code, _reply_to(answer := Future[Answer]()))
-        return answer
+        return self._call(self._order(order).robot, "unlock", guess.code)
 
     # Robots.
 
-    def stop_all(self) -> None:
-        self._stopped_at, self._unconfirmed = self._host.now, {robot.name for robot in self._dispatcher.robots()}
-        self._host.stop_all()
-
     def stopped(self) -> Stopped:
         """A robot has confirmed once it has said so since the press, even if it has been reset meanwhile."""
-        robots, pressed_at = self._dispatcher.robots(), self._stopped_at or 0.0
-        heard = (r for r in robots if (r.heard_at or 0.0) > pressed_at)
-        self._unconfirmed -= {r.name for r in heard if r.report and r.report.stopped}
-        confirmed = [r.name for r in robots if r.name not in self._unconfirmed]
-        return Stopped(confirmed=confirmed, unconfirmed=[r.name for r in robots if r.name not in confirmed])
+        confirmed = [name for name in self.fleet.names if name not in self.fleet.unconfirmed]
+        return Stopped(confirmed=confirmed, unconfirmed=list(self.fleet.unconfirmed))
 
-    def press(self, button: str, robot: str | None = None) -> dict[str, Future[Answer]]:
-        """Reset or resume one robot, or else each that needs it."""
-        ask, need = (self._host.reset, "stopped") if button == "reset" else (self._host.resume, "paused")
-        robots = map(self._robot_info, self._dispatcher.robots())
-        names = [self._robot(robot).name] if robot else [r.name for r in robots if getattr(r, need)]
-        answers = {name: Future[Answer]() for name in names}
-        self.stopped()  # notes who has confirmed, before a reset hides it
-        for name, answer in answers.items():
-            if button == "reset":
-                answer.add_done_callback(self._note_reset)
-            ask(name, _reply_to(answer))
-        return answers
+    def press(self, button: Service, robot: str | None = None) -> dict[str, Future[Answer]]:
+        """On one robot, or else on each that needs its reset or its resume."""
+        robots = [self._robot(robot)] if robot else map(self._robot_info, self._dispatcher.robots())
+        needy = (each for each in robots if robot or (each.stopped if button == "reset" else each.paused))
+        return {each.name: self._call(each.name, button) for each in needy}
 
-    def _note_reset(self, answer: Future[Answer]) -> None:
-        self._stopped_at = None if answer.result().ok and not self._unconfirmed else self._stopped_at
+    def retry(self, robot: str) -> RobotInfo:
+        self._dispatcher.retry(self._robot(robot).name)
+        return self._robot(robot)
 
     def clear(self, robot: str) -> RobotInfo:
         if self._robot(robot).link == "ok":
@@ -140,10 +123,15 @@ class Counter:
         self._dispatcher.leases.clear(robot)
         return self._robot(robot)
 
+    def _call(self, robot: str, service: Service, code: str = "") -> Future[Answer]:
+        answer = Future[Answer]()
+        self.fleet.call(robot, service, lambda ok, text: answer.set_result(Answer(ok, text)), code)
+        return answer
+
     # From the dispatcher's terms to the API's, and back.
 
     def _request(self, trip: Trip) -> Request:
-        now = self._host.now
+        now = self.fleet.now
         ready = now + trip.ready_in_s if trip.ready_in_s else None
         deadline = None if trip.deadline_in_s is None else now + trip.deadline_in_s
         return Request(trip.pickup, trip.dropoff, ready, deadline, trip.weight_kg)
@@ -160,11 +148,7 @@ class Counter:
         raise Refusal("not_found", f"There is no robot '{name[:64]}'.")
 
     def _order_infos(self, *orders: Order) -> list[OrderInfo]:
-        at_the_door = {
-            task.order
-            for _, report, _, task, *_ in self._dispatcher.robots()
-            if report and task and report.task == task.id and report.status.phase is Phase.AWAITING_CODE
-        }
+        at_the_door = {r.task.order for r in self._dispatcher.robots() if r.task and r.phase is Phase.AWAITING_CODE}
         return [
             OrderInfo(
                 id=order.id,
@@ -186,11 +170,12 @@ class Counter:
             for order in orders
         ]
 
-    def _robot_info(self, robot: RobotState) -> RobotInfo:
+    def _robot_info(self, robot: Robot) -> RobotInfo:
         unheard = robot.name in self._dispatcher.leases.unheard
         if not (report := robot.report) or robot.heard_at is None:
             return RobotInfo(name=robot.name, link="silent", blocking=unheard)
-        silent = (silent_s := self._host.now - robot.heard_at) > LINK_TIMEOUT_S
+        leases = list(self._dispatcher.leases.granted(robot.name))
+        silent = (silent_s := self.fleet.now - robot.heard_at) > LINK_TIMEOUT_S
         return RobotInfo(
             name=robot.name,
             link="silent" if silent else "ok",
@@ -204,10 +189,6 @@ class Counter:
             stopped=report.stopped,
             paused=report.status.paused,
             aboard=list(report.aboard),
-            leases=list(robot.leases),
-            blocking=silent and bool(robot.leases),
+            leases=leases,
+            blocking=silent and bool(leases),
         )
-
-
-def _reply_to(answer: Future[Answer]) -> Reply:
-    return lambda ok, text: answer.set_result(Answer(ok, text))

@@ -36,6 +36,12 @@ def _one_line(text: str) -> str:
     return text
 
 
+def _soon(seconds: float) -> float:
+    if not 0 <= seconds <= MAX_AHEAD_S:
+        raise ValueError("It must be within the next 7 days")
+    return seconds
+
+
 def _mark(text: str, info: SerializationInfo) -> Any:
     return {MARK: text} if info.context == MARK and text else text
 
@@ -47,7 +53,7 @@ def _mark_unless_a_number(text: str, info: SerializationInfo) -> Any:
 Line = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
 Word = Annotated[Line, Field(min_length=1, max_length=128)]
 Where = Annotated[Line, Field(min_length=1, description="A place's name, or a part that fits only one.")]
-Ahead = Annotated[float, Field(ge=0, le=MAX_AHEAD_S)]
+Ahead = Annotated[float, AfterValidator(_soon), Field(json_schema_extra={"minimum": 0, "maximum": MAX_AHEAD_S})]
 # Text that people wrote, or that quotes them. A language model gets it wrapped, so that it cannot pass for our words.
 _WRAPPED = {"type": "object", "properties": {MARK: {"type": "string"}}, "required": [MARK]}
 Data = Annotated[str, PlainSerializer(_mark), WithJsonSchema({"anyOf": [_WRAPPED, {"const": ""}]})]
@@ -62,9 +68,9 @@ class Form(BaseModel):
 class Trip(Form):
     pickup: Where
     dropoff: Where
-    weight_kg: float = Field(orders.USUAL_WEIGHT_KG, ge=0)
-    ready_in_s: Ahead = Field(0.0, description="Seconds from now until the parcel is ready.")
-    deadline_in_s: Ahead | None = Field(None, description="Seconds from now by which it should have arrived.")
+    weight_kg: float = Field(orders.USUAL_WEIGHT_KG, ge=0, title="weight")
+    ready_in_s: Ahead = Field(0.0, title="ready time", description="Seconds from now until the parcel is ready.")
+    deadline_in_s: Ahead | None = Field(None, title="deadline", description="Seconds from now until it is due.")
 
 
 class Parcel(Trip):
@@ -110,7 +116,8 @@ def read(form: type[Filled], given: bytes | Mapping[str, Any]) -> Filled:
     field = str(error["loc"][0])[:60]
     if error["type"] == "extra_forbidden":
         raise Refusal("invalid", f"There is no field '{field}'.{suggestion(field, form.model_fields)}", field)
-    raise Refusal("invalid", f"{field}: {error['msg'].removeprefix('Value error, ')}.", field)
+    name = form.model_fields[field].title or field  # the message is for people, and `field` for programs
+    raise Refusal("invalid", f"Bad {name}. {error['msg'].removeprefix('Value error, ')}.", field)
 
 
 class PlaceInfo(BaseModel):

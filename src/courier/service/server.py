@@ -8,9 +8,9 @@ from typing import NamedTuple
 from courier import registry
 from courier.console.address import Address
 from courier.console.server import WebServer
+from courier.fleet.fleet import Fleet
 from courier.service.api import routes
 from courier.service.counter import Counter
-from courier.service.host import Host
 from courier.service.inbox import Inbox
 
 
@@ -20,9 +20,9 @@ class FrontDesk(NamedTuple):
 
 
 @contextmanager
-def serving(host: Host, address: Address) -> Iterator[FrontDesk]:
+def serving(fleet: Fleet, address: Address) -> Iterator[FrontDesk]:
     inbox = Inbox()
-    server = WebServer("fleet.html", routes(Counter(host), inbox), address.token)
+    server = WebServer("fleet.html", routes(Counter(fleet), inbox), address.token)
     with address.listen() as listener:
         port = listener.getsockname()[1]
         entry = registry.hold(registry.FLEETS, str(port), _from_here(address.host)) or nullcontext()
