@@ -101,7 +101,7 @@ class SafetyNode(StageNode):
 
     def _on_reading(self, reading: Message) -> None:
         """Any reading may show an emergency. In simulated time they wait for the clock that follows them."""
-        self._observe(reading)
+        self._take_in(reading)
         self.step()
 
     def _problem(self) -> str:
