@@ -52,7 +52,7 @@ def test_sigterm_sends_zero_and_a_restarted_gate_comes_up_stopped(tmp_path, monk
             answer = host.request_reset()
             heard.clear()
             hold(Twist(), until=lambda answer=answer: heard and answer() is not None)
-            granted = answer()
+            granted, _ = answer()
         hold(GO, until=lambda: commands()[-1:] == [GO])
 
         heard.clear()

@@ -24,8 +24,8 @@ from courier.stoptest import results
 from courier.stoptest.host import Heard
 from courier.stoptest.live.measures import Track
 from courier.stoptest.live.operator import HEARD, Operator
-from courier.stoptest.live.report import write_report
 from courier.stoptest.live.runner import live_rows
+from courier.stoptest.report import write_live_report
 from courier.world.features import Feature
 from courier.world.load import load_world
 from courier.world.model import Level, World
@@ -116,8 +116,7 @@ def test_a_sound_base_passes_and_both_measures_agree_with_theory(tmp_path):
     assert rig.stack.gate.reset(rig.now)[0]
 
     summary = results.tally("live", rows, 4, rig.profile) | {"stand_in": True, "ended_because": "", "load_per_core": 0}
-    results.write_junit(tmp_path / "junit.xml", rows, summary)
-    write_report(tmp_path / "report.html", summary, rows, rig.tracks, rig.profile)
+    write_live_report(tmp_path, summary, rows, rig.tracks, rig.profile)
     suite = ElementTree.parse(tmp_path / "junit.xml").getroot()
     assert (suite.get("name"), suite.get("tests"), suite.get("failures")) == ("courier estop-test (live)", "4", "0")
     assert "<h1>Live stop test of generic" in (tmp_path / "report.html").read_text()

@@ -9,9 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from courier.cli import options as o
-from courier.cli.campaign import as_flags
-from courier.cli.folders import out_folder
+from courier.cli.options import Options, takes
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
 from courier.errors import InputError, RunError
@@ -21,58 +19,47 @@ LIVE_OPTIONS = ("yes", "speed", "domain", "namespace")
 RIG_OPTIONS = ("in_process", "scenarios", "only", "controller", "weights", "settings", "jobs")
 
 
+@takes("controller weights settings in_process domain namespace jobs out", profile=None)
 def estop_test(
-    context: typer.Context,
+    given: Options,
     trials: Annotated[
         int | None, typer.Option(min=1, max=MAX_TRIALS, help="How many trials. By default one for each trigger.")
     ] = None,
-    in_process: Annotated[
-        bool, typer.Option("--in-process", help="No ROS: simulated time, quick and repeatable.")
-    ] = False,
     scenarios: Annotated[Path | None, typer.Option(help="A YAML file like config/stop_scenarios.yaml.")] = None,
     only: Annotated[
         int | None, typer.Option(min=0, max=MAX_TRIALS, help="Run just the trial with this number.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes each trial's conditions.")] = 0,
-    controller: o.Controller = None,
-    weights: o.Weights = None,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    jobs: o.Jobs = None,
     live: Annotated[bool, typer.Option("--live", help="Slow trials on a running `courier robot`. IT MOVES.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="With --live: do not ask first.")] = False,
     speed: Annotated[float | None, typer.Option(help="With --live: from 0.1 to 0.5 m/s. By default 0.3.")] = None,
-    domain: o.Domain = None,
-    namespace: o.Namespace = None,
-    out: o.Out = None,
 ) -> None:
     """Report whether the robot stops as its profile promises: a simulated one, or with --live the real one."""
-    typed = {name for name in context.params if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"}
     for name in RIG_OPTIONS if live else LIVE_OPTIONS:
-        if name in typed:
+        if name in given.typed:
             why = "does not go with --live, which tries the robot as it is running" if live else "goes with --live"
             raise InputError(f"--{name.replace('_', '-')} {why}.")
     if live:
         from courier.cli.estop_live import live_test
 
-        named = profile if "profile" in typed else None
-        raise typer.Exit(0 if live_test(trials, speed, yes, domain, namespace, out, named) else 1)
+        raise typer.Exit(0 if live_test(given, trials, speed, yes) else 1)
 
-    from courier.files import write_json, write_yaml
+    from courier.files import write_yaml
     from courier.stoptest import results, runner
     from courier.stoptest.report import write_report
     from courier.stoptest.sweep import load_sweep, plan_trials
 
-    if not in_process and jobs not in (None, 1):
+    in_process = given.in_process
+    if not in_process and given.jobs not in (None, 1):
         raise InputError("--jobs needs --in-process: on the graph, trials would disturb each other's timing.")
-    recipe = runner.rig_recipe(profile, seed, settings, controller, weights)
+    recipe = runner.rig_recipe(given.profile or "courier", seed, given.settings, given.controller, given.weights)
     sweep = load_sweep(scenarios, recipe)
     planned = plan_trials(sweep, recipe, trials if only is None else only + 1, not in_process)[only:]
-    folder, began = out_folder(out, "estop-test"), time.monotonic()
+    folder, began = given.folder(), time.monotonic()
     recipe_path = runner.save_recipe(recipe, folder)
     write_yaml(folder / "scenarios.resolved.yaml", sweep.model_dump(mode="json"))
     if in_process:
-        running = runner.rows_in_process(recipe, planned, jobs)
+        running = runner.rows_in_process(recipe, planned, given.jobs)
     else:
         running = runner.rows_on_graph(recipe, recipe_path, planned)
 
@@ -89,11 +76,7 @@ def estop_test(
 
     run = {"host": "process" if in_process else "graph", "seed": seed, "wall_seconds": round(time.monotonic() - began)}
     summary = run | results.summarize(rows, len(planned), recipe.profile)
-    replay = ["courier", "estop-test", *as_flags(seed=seed, profile=profile, in_process=in_process)]
-    replay += as_flags(scenarios=scenarios, settings=settings, controller=controller, weights=weights)
-    write_json(folder / "summary.json", summary)
-    results.write_junit(folder / "junit.xml", rows, summary)
-    write_report(folder / "report.html", summary, rows, recipe.profile, shlex.join(replay))
+    write_report(folder, summary, rows, recipe.profile, shlex.join(given.words("trials", "only")))
     print(results.heading(summary))
     for row in list(filter(results.is_failure, rows))[:10]:
         print("Trial {trial} ({trigger}, {mode}, {ground}), {outcome}: {reason}.".format(**row))

@@ -2,11 +2,10 @@
 
 import os
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from courier.cli.folders import out_folder
 from courier.cli.interruption import until_interrupted
+from courier.cli.options import Options
 from courier.cli.terminal import confirm_motion, counted
 from courier.errors import InputError, RunError
 
@@ -18,50 +17,44 @@ SPEED_MPS, SLOWEST_MPS, FASTEST_MPS = 0.3, 0.1, 0.5
 MAX_TRIALS = 20  # it keeps its place by odometry, which drifts
 
 
-def live_test(
-    trials: int | None,
-    speed_mps: float | None,
-    yes: bool,
-    domain: int | None,
-    namespace: str | None,
-    out: Path | None,
-    named: str | None,
-) -> bool:
-    """Returns whether the robot passed. `named` is the profile that the user takes it to have, if they say."""
-    from courier.files import write_json
+def live_test(given: Options, trials: int | None, speed_mps: float | None, yes: bool) -> bool:
+    """Returns whether the robot passed."""
     from courier.recipe import FILE_NAME, load_recipe
     from courier.robot import load_profile
     from courier.ros.client import joined
     from courier.ros.domains import find_graph, running_graphs
+    from courier.ros.node import CourierNode
+    from courier.standin.description import NODE_NAME
     from courier.stoptest import results
+    from courier.stoptest.graph_link import GraphLink
     from courier.stoptest.live.course import TRIGGERS
-    from courier.stoptest.live.graph_link import GraphLink
     from courier.stoptest.live.measures import Track
-    from courier.stoptest.live.operator import Operator
-    from courier.stoptest.live.report import write_report
+    from courier.stoptest.live.operator import HEARD, SENT, Operator
     from courier.stoptest.live.runner import live_rows
+    from courier.stoptest.report import write_live_report
 
     count, speed_mps = trials or len(TRIGGERS), SPEED_MPS if speed_mps is None else speed_mps
     if count > MAX_TRIALS:
         raise InputError(f"A live test makes at most {MAX_TRIALS} trials, since it keeps its place by odometry.")
     if not SLOWEST_MPS <= speed_mps <= FASTEST_MPS:
         raise InputError(f"--speed must be between {SLOWEST_MPS} and {FASTEST_MPS} m/s, not {speed_mps}.")
-    domain, path = find_graph(domain, namespace)
+    domain, path = find_graph(given.domain, given.namespace)
     profile = (recipe := load_recipe(path)).profile
     if not recipe.on_robot or profile.ros.shadow:
         running = "in shadow mode" if recipe.on_robot else "a simulation"
         raise InputError(f"--live needs a running `courier robot` that drives its base, and this graph is {running}.")
-    if named and (name := load_profile(named).name) != profile.name:
+    if given.profile and (name := load_profile(given.profile).name) != profile.name:
         raise InputError(f"The running robot has the profile {profile.name}, not {name}.")
-    if out and (out / FILE_NAME).resolve() in running_graphs().values():
+    if (out := given.out) and (out / FILE_NAME).resolve() in running_graphs().values():
         raise InputError(f"The robot is running from {out}. Give another --out.")
     _confirm(profile, count, min(speed_mps, profile.limits.speed_mps), yes)
-    folder = out_folder(out, "estop-test-live")
+    folder = given.folder(recipe)
     recipe.save(folder)
 
     interrupted, rows, tracks, ended_because = until_interrupted(), [], dict[int, dict[str, Track]](), ""
     with joined(domain, recipe.network) as context:
-        operator = Operator(link := GraphLink(context, profile), interrupted)
+        node = CourierNode(f"stop_test_{os.getpid()}", profile, SENT, context=context)
+        operator = Operator(GraphLink(node, HEARD), interrupted)
         try:
             with closing(live_rows(operator, profile, count, speed_mps, tracks)) as running_trials:
                 for row in results.saved(running_trials, folder / "trials.csv"):
@@ -69,15 +62,13 @@ def live_test(
                     print(_in_words(row), flush=True)
         except (RunError, KeyboardInterrupt) as error:
             ended_because = str(error) or "It was interrupted."
-        stand_in = link.sees_a_stand_in
+        stand_in = (NODE_NAME, node.get_namespace()) in node.get_node_names_and_namespaces()
 
     summary = results.tally("live", rows, count, profile)
     summary |= {"stand_in": stand_in, "ended_because": ended_because}
     summary["passed"] &= not ended_because
     summary["load_per_core"] = round(os.getloadavg()[0] / (os.cpu_count() or 1), 1)
-    write_json(folder / "summary.json", summary)
-    results.write_junit(folder / "junit.xml", rows, summary)
-    write_report(folder / "report.html", summary, rows, tracks, profile)
+    write_live_report(folder, summary, rows, tracks, profile)
     if ended_because:
         print(f"Ended after {len(rows)} of {count} trials. {ended_because}")
     made, violations = counted(summary["trials"], "live trial"), counted(summary["violations"], "violation")

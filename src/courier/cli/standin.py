@@ -7,24 +7,21 @@ from typing import Annotated
 
 import typer
 
-from courier.cli import options as o
-from courier.cli.campaign import as_flags
-from courier.cli.folders import out_folder
+from courier.cli.options import Options, takes
 
 BASE_HELP = "jackal, turtlebot3, turtlebot4, or generic: a ros2_control diff_drive_controller."
 
 
+@takes("domain out", world="room")
 def standin(
+    given: Options,
     name: Annotated[str, typer.Argument(help=BASE_HELP)],
-    world: o.World = "room",
     start: Annotated[
         str | None,
         typer.Option("--from", help="The place, or x,y, where it stands, facing east. By default the first."),
     ] = None,
     namespace: Annotated[str, typer.Option(help="The base's ROS namespace.")] = "",
     twist: Annotated[bool, typer.Option("--twist", help="Take a plain Twist, as bases did before Jazzy.")] = False,
-    domain: o.Domain = None,
-    out: o.Out = None,
 ) -> None:
     """Play a real base on loopback until Ctrl-C, to try `courier robot` and the deployment guide against."""
     from courier.files import validate
@@ -33,10 +30,10 @@ def standin(
     from courier.standin.process import standing_in
 
     description = find_base(name).taking_twist() if twist else find_base(name)
-    namespace, folder = validate(Ros, {"namespace": namespace}, "options").namespace, out_folder(out, "standin")
-    where = as_flags(namespace=namespace or None, world=world, start=start)
+    namespace, folder = validate(Ros, {"namespace": namespace}, "options").namespace, given.folder()
+    where = (*given.typed.get("namespace", ()), "--world", given.world, *given.typed.get("start", ()))
     try:
-        with standing_in(description, folder, world, domain, namespace, start) as base:
+        with standing_in(description, folder, given.world, given.domain, namespace, start) as base:
             robot = ["courier", "robot", "--profile", description.name, "--domain", str(base.domain), *where]
             print(f"A stand-in for {description.name} is ready in ROS domain {base.domain}. In another terminal:")
             print(f"  {shlex.join(robot)}")

@@ -1,20 +1,18 @@
 """The one table of which nodes each mode starts, and the processes that run them."""
 
 import os
-import signal
-import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
 from courier import memory
-from courier.errors import InputError, NodeDied
+from courier.errors import InputError
 from courier.files import is_file
 from courier.recipe import load_recipe
 from courier.ros.domains import Claim, environment, running_graphs
-from courier.ros.processes import Fork, Process, Usage, spawn, usage
+from courier.ros.processes import Fork, Process, Usage, check_alive, end, spawn, usage
 from courier.schedule import SCHEDULE, running
 from courier.threads import ONE_THREAD
 
@@ -29,7 +27,7 @@ MODES = {
     "stoptest": (*SCHEDULE,),  # the rig plays the base
     "robot": (*SCHEDULE, "console", "recorder"),
 }
-EXIT_S = 5.0
+ENTRY = "courier.ros.main"
 
 
 def _neighbours(domain: int | None) -> list[Path]:
@@ -72,7 +70,7 @@ class Graph:
     def start(self, name: str) -> None:
         variables = environment(self.domain, self._run.network) | ONE_THREAD
         with self._log(name).open("ab") as log:
-            self.processes[name] = (Fork if self._fork else spawn)((name, *self._arguments), variables, log)
+            self.processes[name] = (Fork if self._fork else spawn)(ENTRY, (name, *self._arguments), variables, log)
 
     @contextmanager
     def client(self) -> Iterator["Client"]:
@@ -86,12 +84,8 @@ class Graph:
         """Raise if a node has died. A policy that only proposes is not missed, unless its input was bad."""
         for name, process in self.processes.items():
             spare = name == "policy" and "controller" in self.processes
-            if (code := process.poll()) is not None and (code == 2 or not spare):
-                last_words = self._log(name).read_text(errors="replace").strip().rpartition("\n")[2]
-                if code == 2:
-                    raise InputError(last_words)
-                how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-                raise NodeDied(f"The {name} node {how}. See {self._log(name)}.")
+            if not spare or process.poll() == 2:
+                check_alive(process, f"{name} node", self._log(name))
 
     def usage(self) -> dict[str, Usage]:
         """Of this process and the living nodes."""
@@ -103,32 +97,19 @@ class Graph:
 
     def restart(self, names: Sequence[str]) -> None:
         """Start these nodes afresh, from the recipe as it now stands."""
-        _end([self.processes[name] for name in names])
+        end([self.processes[name] for name in names])
         for name in names:
             self.start(name)
 
     def end(self, name: str, patience_s: float) -> None:
-        _end([self.processes[name]], patience_s)
+        end([self.processes[name]], patience_s)
 
     def __exit__(self, *_: object) -> None:
         try:
-            _end(list(self.processes.values()))
+            end(list(self.processes.values()))
         finally:
             self._claim.release()
             self._scratch.cleanup()
 
     def _log(self, name: str) -> Path:
         return self._logs / f"{name}.log"
-
-
-def _end(processes: Sequence[Process], patience_s: float = EXIT_S) -> None:
-    try:
-        for process in reversed(processes):
-            process.terminate()
-        for process in processes:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(patience_s)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()

@@ -57,6 +57,18 @@ def problems_in(report: DiagnosticArray) -> dict[str, str]:
     return {status.name: "".join(pair.value for pair in status.values) for status in ours}
 
 
+def another_base(node: Node, ours: str = "", under: str = "/") -> str:
+    """The complaint that anything but one node called `ours` publishes odometry under a namespace, if it does.
+
+    By any topic's name: a Jackal's is not `odom`, but it obeys `cmd_vel` all the same.
+    """
+    for topic, types in node.get_topic_names_and_types():
+        is_odometry = topic.startswith(under) and "nav_msgs/msg/Odometry" in types
+        if is_odometry and [end.node_name for end in node.get_publishers_info_by_topic(topic)] not in ([], [ours]):
+            return f"Something else publishes {topic[1:]} in this ROS domain. It may be a real base: use another."
+    return ""
+
+
 class CourierNode(Node):
     def __init__(self, name: str, profile: Profile, gives: Iterable[type[Message]] = (), **options: Any) -> None:
         # Each service and publisher is one more thing for the executor to poll at every message.

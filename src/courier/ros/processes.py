@@ -1,4 +1,4 @@
-"""A node's process: the two ways to start one, and what it uses."""
+"""A node's process: the two ways to start one, how to end it, and what it uses."""
 
 import ctypes
 import gc
@@ -9,21 +9,26 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from multiprocessing.context import ForkProcess
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from courier.errors import InputError, NodeDied
+
 PR_SET_PDEATHSIG, PR_SET_NAME = 1, 15
-ENTRY = "courier.ros.main"
+EXIT_S = 5.0
 
 
-def spawn(arguments: Sequence[str], variables: Mapping[str, str], log: IO[bytes]) -> subprocess.Popen[bytes]:
+def spawn(
+    module: str, arguments: Sequence[str], variables: Mapping[str, str], log: IO[bytes], stdin: IO[bytes] | None = None
+) -> subprocess.Popen[bytes]:
     """A fresh interpreter, in a session that Ctrl-C does not reach, so that the launcher can stop the robot first."""
     return subprocess.Popen(
-        [sys.executable, "-m", ENTRY, *arguments],
+        [sys.executable, "-m", module, *arguments],
         env={**os.environ, **variables},
-        stdin=subprocess.DEVNULL,
+        stdin=stdin or subprocess.DEVNULL,
         stdout=log,
         stderr=log,
         start_new_session=True,
@@ -36,10 +41,10 @@ class Fork(ForkProcess):
     Threads are not copied, so this process must have started none, and must not yet have joined a ROS domain.
     """
 
-    def __init__(self, arguments: Sequence[str], variables: Mapping[str, str], log: IO[bytes]) -> None:
+    def __init__(self, module: str, arguments: Sequence[str], variables: Mapping[str, str], log: IO[bytes]) -> None:
         super().__init__()
         os.environ.update(variables)  # first, since the middleware is chosen as rclpy is imported
-        self._arguments, self._log, self._main = arguments, log, import_module(ENTRY).main
+        self._arguments, self._log, self._main = arguments, log, import_module(module).main
         import_module("courier.kernels").load_numba()
         gc.freeze()  # or a collection in the copy would write to every page that the two share
         self.start()
@@ -66,6 +71,28 @@ class Fork(ForkProcess):
 
 
 Process = subprocess.Popen[bytes] | Fork
+
+
+def check_alive(process: Process, name: str, log: Path) -> None:
+    """Raise if it has ended. Status 2 is for bad input, which the last line of its log names."""
+    if (code := process.poll()) == 2:
+        raise InputError(log.read_text(errors="replace").strip().rpartition("\n")[2])
+    if code is not None:
+        how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        raise NodeDied(f"The {name} {how}. See {log}.")
+
+
+def end(processes: Sequence[Process], patience_s: float = EXIT_S) -> None:
+    try:
+        for process in reversed(processes):
+            process.terminate()
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(patience_s)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
 
 
 def serve_the_launcher(name: str) -> None:

@@ -26,15 +26,15 @@ from courier.messages import (
 from courier.robot import Profile
 from courier.ros import fields
 from courier.ros.base_messages import mounts_to_tf
-from courier.ros.node import CourierNode
-from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE, type_name
+from courier.ros.node import CourierNode, another_base
+from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE
 from courier.schedule import SCHEDULE, TICK_S, Metronome, running
 from courier.settings import Settings
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
 from courier.sim.truth import Truth
+from courier.teleop.inputs import DISCOVERY_S
 
-DISCOVERY_S = 3.3
 PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on without it until it speaks again
 CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
 
@@ -120,23 +120,12 @@ class SimNode(BaseNode):
     def _wait_for_the_graph(self, stopping: Callable[[], bool]) -> None:
         """Hold time at zero until every stage answers. Refuse to share the graph with another base."""
         self.spin_until(stopping, self._created_at + DISCOVERY_S - time.monotonic())
-        if topic := self._foreign_odometry():
-            raise InputError(
-                f"Something else publishes {topic} in this ROS domain. It may be a real base: use another."
-            )
+        if complaint := another_base(self, self.get_name()):
+            raise InputError(complaint)
         while not self.spin_until(
             lambda: stopping() or all(b.finished.keys() >= self._stages for b in self._bases), 0.1
         ):
             self._tell_time()
-
-    def _foreign_odometry(self) -> str:
-        """Under any name: a Jackal's is not `odom`, but it obeys `cmd_vel` all the same."""
-        odometry, ours = type_name(self.topics[r.Odometry][0].ros_type), self.outlets[r.Odometry][0][1].topic_name
-        for name, types in self.get_topic_names_and_types():
-            nodes = [end.node_name for end in self.get_publishers_info_by_topic(name)] if odometry in types else []
-            if set(nodes) - {self.get_name()} or (name == ours and len(nodes) > 1):
-                return name.lstrip("/")
-        return ""
 
     def _wait_for_results(self, begun_by: float) -> None:
         """Wait for the work that began by an instant and, by the schedule, must be out by now."""

@@ -16,7 +16,7 @@ from courier.ros.client import joined
 from courier.ros.processes import serve_the_launcher
 from courier.standin.device import Device
 from courier.standin.node import StandInNode
-from courier.standin.process import READY, TRUTH_COLUMNS, Setup, spare_domain
+from courier.standin.process import READY, TRUTH_COLUMNS, Setup
 from courier.world.load import load_world
 from courier.world.places import find_place
 
@@ -28,13 +28,12 @@ def run(setup: Setup) -> None:
     start = find_place(world, setup.start) if setup.start else next(iter(world.places), None)
     if not start:
         raise InputError(f"The world {world.name} has no places. Say where the base stands, with --from x,y.")
-    domain = spare_domain() if setup.domain is None else setup.domain
     stopping, presses = threading.Event(), deque[int]()
     signal.signal(signal.SIGUSR1, lambda number, _: presses.append(number))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
 
-    with joined(domain) as context, setup.truth.open("w", newline="", buffering=1) as file:
+    with joined(setup.domain) as context, setup.truth.open("w", newline="", buffering=1) as file:
         node = StandInNode(setup.description, setup.namespace.strip("/"), context)
         with closing(Device(setup.description, world, Pose.at(start.xy))) as device:
             device.run(TRUTH_PERIOD_S)  # first calls load kernels, which must not happen on the clock
@@ -43,7 +42,7 @@ def run(setup: Setup) -> None:
             gc.freeze()
             (truth := csv.writer(file)).writerow(TRUTH_COLUMNS)
             device.set_clock(time.time())
-            print(READY, domain, flush=True)
+            print(READY, flush=True)
             while not stopping.is_set():
                 node.serve(device, time.time() + TRUTH_PERIOD_S)
                 state = device.base.state()

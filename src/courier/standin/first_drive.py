@@ -3,12 +3,11 @@
 import csv
 import json
 import shutil
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from courier.evaluation.suite import Row
 from courier.geometry import Twist
 from courier.ros.client import START_S
 from courier.ros.deployment import HEARD, WAITING
-from courier.ros.graph import EXIT_S
+from courier.ros.processes import EXIT_S, end, spawn
 from courier.standin.description import Description
 from courier.standin.process import StandIn, standing_in
 from courier.world.load import load_world
@@ -29,7 +28,6 @@ from courier.world.places import find_place
 WORLD, START, GOAL = "room", "Door", "Desk"
 ARRIVAL_M = 0.5
 HEARING_S, REQUEST_S, STOP_TEST_S, GOAL_S = 20.0, 45.0, 240.0, 90.0  # at most
-COURIER = sys.executable, "-m", "courier"
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[None]:
     given = {"profile": pairing.profile, "world": WORLD, "from": START, "domain": base.domain, "out": folder / "robot"}
     flags = [f"--{name}={value}" for name, value in given.items()] + [f"--namespace={pairing.namespace}"]
     with (log := folder / "robot.log").open("wb") as file:
-        process = subprocess.Popen([*COURIER, "robot", *flags], stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+        process = spawn("courier", ("robot", *flags), {}, file)
     try:
         began = content_at = time.monotonic()
         while "Ready in ROS domain" not in (said := log.read_text()):
@@ -89,15 +87,11 @@ def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[None]:
             time.sleep(0.2)
         yield
     finally:
-        process.send_signal(signal.SIGINT)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(4 * EXIT_S)
-        process.kill()
-        process.wait()
+        end([process], 4 * EXIT_S)
 
 
 def _courier(base: StandIn, folder: Path, timeout_s: float, *words: str) -> None:
-    command = [*COURIER, *words, f"--domain={base.domain}"]
+    command = [sys.executable, "-m", "courier", *words, f"--domain={base.domain}"]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout_s)
     except subprocess.TimeoutExpired:

@@ -20,7 +20,7 @@ from courier.messages import BaseCommand
 from courier.robot import FrameNames, Mount
 from courier.ros import base_messages as base
 from courier.ros import fields
-from courier.ros.node import arrivals
+from courier.ros.node import another_base, arrivals
 from courier.standin.description import NODE_NAME, Description, Outlet
 from courier.standin.device import Device
 from courier.teleop.inputs import DISCOVERY_S
@@ -46,12 +46,8 @@ class StandInNode(Node):
     def refuse_company(self) -> None:
         """A stack that believed these sensors would steer any real base that listens to it."""
         time.sleep(max(0.0, self._created_at + DISCOVERY_S - time.monotonic()))
-        inside = self.get_namespace().rstrip("/") + "/"
-        for topic, types in self.get_topic_names_and_types():
-            if topic.startswith(inside) and "nav_msgs/msg/Odometry" in types and self.count_publishers(topic):
-                raise InputError(
-                    f"Something else publishes {topic} in this ROS domain. It may be a real base: use another."
-                )
+        if complaint := another_base(self, under=self.get_namespace().rstrip("/") + "/"):
+            raise InputError(complaint)
 
     def open(self) -> None:
         spec, tf = self._description, "/tf" if self._description.shares_tf else "tf"

@@ -1,6 +1,5 @@
 """How long `courier stop` takes on a busy computer, from starting it until the gate has latched and sent zero."""
 
-import os
 import subprocess
 import sys
 import time
@@ -16,9 +15,9 @@ from courier.recipe import Recipe
 from courier.ros.client import ANSWER_S, Client
 from courier.ros.graph import Graph
 from courier.ros.topics import RESET
+from courier.stoptest.graph_host import busy_processes
 
 TURNING = Twist(0.0, 0.5)  # on the spot, so that it never runs out of room
-BURNER = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
 
 
 def bench_stop(recipe: Recipe, tries: int, folder: Path) -> dict[str, Any]:
@@ -26,14 +25,9 @@ def bench_stop(recipe: Recipe, tries: int, folder: Path) -> dict[str, Any]:
         client.follow((BaseCommand,))
         client.speak((OperatorInput,))
         client.wait_until_ready()
-        burners = [subprocess.Popen([sys.executable, "-S", "-c", BURNER]) for _ in os.sched_getaffinity(0)]
-        try:
+        with busy_processes(per_core=1) as busy:
             times_s = [_try(client, graph.domain) for _ in range(tries)]
-        finally:
-            for burner in burners:
-                burner.kill()
-                burner.wait()
-    summary = {"tries": tries, "busy_processes": len(burners), "under_1_s": sum(each < 1 for each in times_s)}
+    summary = {"tries": tries, "busy_processes": busy, "under_1_s": sum(each < 1 for each in times_s)}
     figures = summary | {"median_s": round(median(times_s), 3), "worst_s": round(max(times_s), 3)}
     write_json(folder / "summary.json", figures)
     return figures

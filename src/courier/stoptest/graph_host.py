@@ -7,9 +7,8 @@ import signal
 import subprocess
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from signal import SIGCONT, SIGINT, SIGSTOP, SIGTERM, Signals
@@ -17,27 +16,36 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from std_srvs.srv import Trigger
 
 from courier import messages as m
 from courier import readings as r
 from courier.errors import RunError
 from courier.geometry import Pose
 from courier.recipe import Recipe
-from courier.ros.client import ANSWER_S, START_S, joined
+from courier.ros.client import ANSWER_S, LOOK_PERIOD_S, START_S, joined
 from courier.ros.graph import Graph
-from courier.ros.node import CourierNode
-from courier.ros.processes import Process
-from courier.ros.topics import DIAGNOSTICS, RELIABLE, RESET
-from courier.stoptest.host import OVERHEARD, SECOND, Answer, Heard, Host
+from courier.ros.node import CourierNode, another_base
+from courier.ros.processes import Process, end
+from courier.ros.topics import DIAGNOSTICS, RELIABLE
+from courier.stoptest.graph_link import GraphLink
+from courier.stoptest.host import OVERHEARD, SECOND, Heard, Host
 from courier.stoptest.trial import Trial
 
 BASE_GIVES = (r.Odometry, r.Imu, r.Scan, r.Bumper, r.BaseStop)
 OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.AutonomyRequest, m.OperatorInput, m.InitialPose, m.GoalRequest)
 RIG_GIVES = (*BASE_GIVES, *OPERATOR_GIVES, r.StopRequest, m.SpeedCap, m.NavCommand)
 CATCH_UP_S = 0.2  # for a node that was suspended to empty its queues
-BURN_S = 12.0  # longer than any run-up
-BURNER = f"import time\nend = time.monotonic() + {BURN_S}\nwhile time.monotonic() < end: pass"
+
+
+@contextmanager
+def busy_processes(per_core: int) -> Iterator[int]:
+    """Yields how many there are. They end with this process too, however that dies."""
+    spin = sys.executable, "-S", "-c", f"import os\nwhile os.getppid() == {os.getpid()}: pass"
+    started = [subprocess.Popen(spin) for _ in range(per_core * len(os.sched_getaffinity(0)))]
+    try:
+        yield len(started)
+    finally:
+        end(started)
 
 
 @contextmanager
@@ -56,52 +64,31 @@ def graph_host(recipe: Recipe, path: Path) -> Iterator["GraphHost"]:
             host.relieve()
 
 
-class GraphHost(Host):
+class GraphHost(GraphLink, Host):
     def __init__(self, graph: Graph, context: rclpy.Context, recipe: Recipe) -> None:
+        super().__init__(CourierNode("rig", recipe.profile, RIG_GIVES, context=context), (*OVERHEARD, m.MissionStatus))
         self._graph, self.interrupted = graph, threading.Event()
-        self._node = node = CourierNode("rig", recipe.profile, RIG_GIVES, context=context)
-        self._resets: Any = node.create_client(Trigger, RESET)
         self._second_button = CourierNode("second_button", recipe.profile, (r.Estop,), context=context)
-        self._heard: list[Heard] = []
+        self._latest: dict[type[r.Message], Any] = {}
         self._alive: set[str] = set()
-        self._mission_at_rest = True
         self._suspended = False
         self._killed: dict[str, Process] = {}
-        self._burners: list[subprocess.Popen[bytes]] = []
+        self._load = ExitStack()
         self._origin = self._odom_pose = Pose()
-        for kind in OVERHEARD:
-            self._overhear(kind)
-        node.listen(m.MissionStatus, self._on_mission)
-        node.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
-
-    def _overhear(self, kind: type[r.Message]) -> None:
-        topic = self._node.topics[kind][0]
-
-        def on_message(ros_message: Any, info: Any) -> None:
-            # The middleware notes the arrival, so that the rig's own work on the physics does not count as latency.
-            assert topic.decode
-            self._heard.append(Heard(info["received_timestamp"] / 1e9, topic.decode(ros_message)))
-
-        self._node.create_subscription(topic.ros_type, topic.name, on_message, topic.heard_with[0])
-
-    def _on_mission(self, status: m.MissionStatus) -> None:
-        self._mission_at_rest = status.paused or status.phase is not m.Phase.TO_GOAL
+        self._node.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_diagnostics, RELIABLE)
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         self._alive |= {status.name for status in report.status}
 
-    @property
-    def now(self) -> float:
-        return time.time()
-
     def wait_until_ready(self) -> None:
-        self._wait(
-            lambda: self._alive >= self._graph.processes.keys() and self._resets.service_is_ready(),
-            "the nodes",
-            START_S,
-        )
-        if self._node.count_publishers(self._node.topics[r.Odometry][0].name) > 1:
-            raise RunError("Something else publishes odom in the rig's ROS domain. It may be a real base: try again.")
+        deadline = self.now + START_S
+        while not (self._alive >= self._graph.processes.keys() and self._resets.service_is_ready()):
+            self.listen(self.now + LOOK_PERIOD_S)
+            self._graph.check()
+            if self.now > deadline:
+                raise RunError(f"The nodes did not start within {START_S:.0f} s.")
+        if complaint := another_base(self._node, self._node.get_name()):
+            raise RunError(complaint)
 
     def begin(self, trial: Trial, with_goal: bool) -> None:
         self._graph.check()
@@ -117,23 +104,22 @@ class GraphHost(Host):
             self._restart(name)
         self.wait_until_ready()
         self.listen(self.now + CATCH_UP_S * self._suspended)
-        self._suspended, pressed_at = False, self.now
-        self.send(r.Estop(0.0, True))
-
-        def stopped() -> bool:
-            states = [message for _, message in self._heard if isinstance(message, m.SafetyState)]
-            latched = any(state.mode is m.SafetyMode.EMERGENCY_STOP for state in states[-1:])
-            return latched and self._mission_at_rest
-
-        while not self._spin_until(stopped, 0.5) and self.now < pressed_at + ANSWER_S:
+        self._suspended, deadline = False, self.now + ANSWER_S
+        self._latest.pop(m.SafetyState, None)
+        while not self._is_stopped and self.now < deadline:
             self.send(r.Estop(0.0, True))
+            self.listen(self.now + LOOK_PERIOD_S)
         self.send(r.Estop(0.0, False))
 
+    @property
+    def _is_stopped(self) -> bool:
+        gate, job = self._latest.get(m.SafetyState), self._latest.get(m.MissionStatus, m.MissionStatus(0.0))
+        latched = gate is not None and gate.mode is m.SafetyMode.EMERGENCY_STOP
+        return latched and (job.paused or job.phase is not m.Phase.TO_GOAL)
+
     def relieve(self) -> None:
-        """End the burners, and wake any node that was suspended."""
-        while self._burners:
-            (burner := self._burners.pop()).kill()
-            burner.wait()
+        """End the busy processes, and wake any node that was suspended."""
+        self._load.close()
         for process in self._graph.processes.values():
             process.send_signal(SIGCONT)
 
@@ -145,15 +131,11 @@ class GraphHost(Host):
         (self._second_button if is_second else self._node).publish(message)
 
     def listen(self, until: float) -> list[Heard]:
-        self._spin_until(lambda: False, max(until - self.now, 0.002))  # a base that is behind must still listen
-        heard, self._heard = self._heard, []
+        if self.interrupted.is_set():
+            raise KeyboardInterrupt
+        heard = super().listen(until)
+        self._latest |= {type(message): message for _, message in heard}
         return heard
-
-    def request_reset(self) -> Answer:
-        if not self._resets.service_is_ready():
-            return lambda: False
-        future = self._resets.call_async(Trigger.Request())
-        return lambda: future.result().success if future.done() else None
 
     def signal(self, node: str, number: Signals) -> None:
         self._graph.processes[node].send_signal(number)
@@ -171,18 +153,4 @@ class GraphHost(Host):
         self._graph.start(name)
 
     def saturate_cpu(self) -> None:
-        """Two busy processes for each core. They end by themselves, whatever becomes of the rig."""
-        count = 2 * len(os.sched_getaffinity(0))
-        self._burners += [subprocess.Popen([sys.executable, "-S", "-c", BURNER]) for _ in range(count)]
-
-    def _spin_until(self, condition: Callable[[], bool], timeout_s: float) -> bool:
-        if self.interrupted.is_set():
-            raise KeyboardInterrupt
-        return self._node.spin_until(condition, timeout_s)
-
-    def _wait(self, condition: Callable[[], bool], what: str, timeout_s: float) -> None:
-        deadline = self.now + timeout_s
-        while not self._spin_until(condition, 0.1):
-            self._graph.check()
-            if self.now > deadline:
-                raise RunError(f"Gave up after {timeout_s:.0f} s of waiting for {what}.")
+        self._load.enter_context(busy_processes(per_core=2))

@@ -1,4 +1,4 @@
-"""What the rig needs of wherever the stack runs."""
+"""What a stop test needs of wherever the stack runs."""
 
 from collections.abc import Callable
 from signal import Signals
@@ -12,7 +12,7 @@ from courier.stoptest.trial import Trial
 OVERHEARD = (BaseCommand, SafetyState, TeleopState)
 SECOND = "second"  # the source of another stop button than the usual one
 
-Answer = Callable[[], bool | None]  # whether a reset was granted; None until that is known
+Answer = Callable[[], tuple[bool, str] | None]  # whether a reset was granted, and why; None until that is known
 
 
 class Heard(NamedTuple):
@@ -20,22 +20,28 @@ class Heard(NamedTuple):
     message: Message
 
 
-class Host(Protocol):
+class Link(Protocol):
+    """The way to a running stack."""
+
     @property
     def now(self) -> float: ...
+
+    def send(self, message: Message) -> None: ...
+
+    def listen(self, until: float) -> list[Heard]:
+        """Let time pass. Returns what has arrived since the last call, in that order."""
+
+    def request_reset(self) -> Answer: ...
+
+
+class Host(Link, Protocol):
+    """A stack that the rig has started, and may do anything to. It hears at least what is `OVERHEARD`."""
 
     def begin(self, trial: Trial, with_goal: bool) -> None:
         """Get ready for a trial, in which the controller may be given a goal. The gate may be latched."""
 
     def end(self) -> None:
         """Undo what the trial did to the nodes."""
-
-    def send(self, message: Message) -> None: ...
-
-    def listen(self, until: float) -> list[Heard]:
-        """Let time pass. Returns what was `OVERHEARD` since the last call, with when each message arrived."""
-
-    def request_reset(self) -> Answer: ...
 
     def signal(self, node: str, number: Signals) -> None: ...
 

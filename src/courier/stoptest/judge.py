@@ -10,8 +10,8 @@ from courier.messages import SafetyMode
 from courier.robot import Profile
 from courier.schedule import TICK_S
 from courier.stoptest.bench import Record
-from courier.stoptest.outcomes import SATURATED, Outcome, Verdict, found
-from courier.stoptest.trial import REACTION_S, Trial, promised_stop_m
+from courier.stoptest.outcomes import SATURATED, Outcome, Response, Verdict, found
+from courier.stoptest.trial import Trial, promised_stop_m
 from courier.stoptest.triggers import Trigger
 
 MAX_LAG_S = TICK_S  # a base that is later than this has missed a tick
@@ -44,20 +44,14 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> R
     limit_m += profile.envelope.margin_m * trigger.obstacle  # it may creep up to where the person stands
 
     answered_at = _answered_at(record, profile, BRAKING_SHARE * trial.speed_mps(profile) * trigger.obstacle)
-    latency_s, allowed_s = answered_at - began, trigger.timeout_s + REACTION_S
     moves = [at for at, twist in record.commands if at > answered_at and twist != Twist() and trigger.holds]
     held, reset_moved = all(at > record.reset_at for at in moves), any(at > record.reset_at for at in moves)
     latches, cause = trigger.release is not None, _cause(record, trigger)
     lag_s = lags[(times >= began - LEAD_IN_S) & (times <= max(rested_at, began))].max()
 
-    broken = found(
-        (math.isinf(answered_at), "the gate never commanded a stop"),
-        (not held, "the latch did not hold" if latches else "it was told to move again while the fault remained"),
-        (reset_moved, "the reset started motion"),
-        (record.reset_while_held, "a reset was granted while the button was held"),
-    )
-    mistimed = found(
-        (math.inf > latency_s > allowed_s, f"it answered after {1e3 * latency_s:.0f} ms, not {1e3 * allowed_s:.0f}"),
+    response = Response(answered_at - began, trigger.timeout_s, latches, held, reset_moved)
+    broken = response.broken + found((record.reset_while_held, "a reset was granted while the button was held"))
+    mistimed = response.late + found(
         (bool(trigger.causes) and not cause, f"no stop was published for {' or '.join(trigger.causes)}"),
         (latches and math.isinf(record.reset_at), "the stop could not be reset"),
     )
@@ -77,16 +71,13 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> R
     return RigVerdict(
         outcome,
         "; ".join(reasons),
-        latency_ms=round(1e3 * latency_s, 2) if math.isfinite(latency_s) else None,
-        latency_limit_ms=round(1e3 * allowed_s, 2),
+        **response.figures,
         stop_m=round(float(stop_m), 4),
         limit_m=round(limit_m, 4),
         stop_s=round(rested_at - began, 3),
         speed_mps=round(speed_mps, 3),
         turn_rps=round(turn_rps, 3),
         cause=cause,
-        latch_held=held if latches else None,
-        reset_moved=reset_moved if latches else None,
         contacts=record.contacts,
         rig_lag_ms=round(1e3 * float(lag_s), 1),
     )

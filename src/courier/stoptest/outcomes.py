@@ -1,9 +1,12 @@
 """What simulated and live trials share: the verdict on one, and its row in trials.csv."""
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any, TypeVar
+
+from courier.stoptest.trial import REACTION_S
 
 Row = dict[str, Any]
 
@@ -39,6 +42,40 @@ AnyVerdict = TypeVar("AnyVerdict", bound=Verdict)
 def found(*checks: tuple[bool, str]) -> list[str]:
     """The reasons of the checks that failed."""
     return [reason for failed, reason in checks if failed]
+
+
+@dataclass(frozen=True)
+class Response:
+    """What the gate commanded after a trigger. Times are in seconds, and what never came is at infinity."""
+
+    latency_s: float
+    timeout_s: float
+    latches: bool  # whether it should
+    held: bool
+    reset_moved: bool
+
+    @property
+    def broken(self) -> list[str]:
+        return found(
+            (math.isinf(self.latency_s), "the gate never commanded a stop"),
+            (not self.held, "the latch did not hold" if self.latches else "it was told to move again"),
+            (self.reset_moved, "the reset started motion"),
+        )
+
+    @property
+    def late(self) -> list[str]:
+        took_ms, allowed_ms = 1e3 * self.latency_s, 1e3 * (self.timeout_s + REACTION_S)
+        return found((math.inf > took_ms > allowed_ms, f"it answered after {took_ms:.0f} ms, not {allowed_ms:.0f}"))
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """For a `Verdict`."""
+        return {
+            "latency_ms": round(1e3 * self.latency_s, 2) if math.isfinite(self.latency_s) else None,
+            "latency_limit_ms": round(1e3 * (self.timeout_s + REACTION_S), 2),
+            "latch_held": self.held if self.latches else None,
+            "reset_moved": self.reset_moved if self.latches else None,
+        }
 
 
 def until_judged(attempt: Callable[[], AnyVerdict], attempts: int) -> tuple[AnyVerdict, list[str]]:

@@ -80,8 +80,8 @@ class ProcessHost(Host):
         return heard
 
     def request_reset(self) -> Answer:
-        granted, _ = self._gate.reset(self._stack.clock.steady_s(self._now + self._skew_s))
-        return lambda: granted
+        answer = self._gate.reset(self._stack.clock.steady_s(self._now + self._skew_s))
+        return lambda: answer
 
     def signal(self, node: str, number: Signals) -> None:
         if NavCommand in SCHEDULE[node].gives:

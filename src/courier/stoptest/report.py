@@ -1,5 +1,7 @@
-"""The report of a simulated stop test."""
+"""What a stop test leaves at its end: summary.json, junit.xml, and report.html, which needs no other file."""
 
+import base64
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,33 +11,63 @@ from matplotlib.figure import Figure
 
 from courier import __version__
 from courier.evaluation.colours import COLOURS
+from courier.evaluation.pages import template
+from courier.files import write_json, write_text
 from courier.geometry import Twist
 from courier.robot import Profile
 from courier.safety.field import safe_speed_mps
+from courier.stoptest.live.measures import Track
 from courier.stoptest.outcomes import SATURATED, Outcome, Row
-from courier.stoptest.pages import write_page
-from courier.stoptest.results import is_failure
+from courier.stoptest.results import heading, is_failure, write_junit
 from courier.stoptest.trial import REACTION_S, promised_stop_m
 
 MAX_LISTED = 50
+LIVE_COLUMNS, BEFORE_S, AFTER_S = 4, 0.5, 1.5
 GROUND_COLOURS = ("#1667d9", "#0d9488", "#5b3fa8", "#d97706", "#c0368c", "#667085")
 
 
-def write_report(path: Path, summary: Mapping[str, Any], rows: Sequence[Row], profile: Profile, replay: str) -> None:
+def write_report(folder: Path, summary: Mapping[str, Any], rows: Sequence[Row], profile: Profile, replay: str) -> None:
     """`replay` is the command of the run, to which `--only` can be added."""
-    write_page(
-        path,
-        "stops.html",
-        summary,
-        _plot(rows, profile),
-        profile=profile,
-        reaction_ms=1e3 * REACTION_S,
-        failures=[row for row in rows if is_failure(row)][:MAX_LISTED],
-        repeated=[row for row in rows if row["repeats"]][:MAX_LISTED],
-        replay=replay,
-        trials=rows,
-        version=__version__,
-    )
+    failures, repeated = [row for row in rows if is_failure(row)], [row for row in rows if row["repeats"]]
+    listed = {"failures": failures[:MAX_LISTED], "repeated": repeated[:MAX_LISTED], "reaction_ms": 1e3 * REACTION_S}
+    _write(folder, "stops.html", summary, rows, _plot(rows, profile), profile=profile, replay=replay, **listed)
+
+
+def write_live_report(
+    folder: Path,
+    summary: Mapping[str, Any],
+    rows: Sequence[Row],
+    tracks: Mapping[int, Mapping[str, Track]],
+    profile: Profile,
+) -> None:
+    measured = [(row, seen) for row in rows if (seen := tracks[row["trial"]])]
+    lines = max(1, -(-len(measured) // LIVE_COLUMNS))
+    figure = Figure((12, 3.2 * lines), dpi=110, layout="constrained")
+    for place, (row, seen) in enumerate(measured, 1):
+        axes = figure.add_subplot(lines, LIVE_COLUMNS, place)
+        axes.plot(*seen["odometry"], color=COLOURS["robot"], label="odometry")
+        axes.plot(*seen["scan"], "o", color=COLOURS["estimate"], ms=4, label="scan")
+        axes.axhline(row["limit_m"], color=COLOURS["ink"], ls="--", label="the promise")
+        axes.set(title="Trial {trial}: {trigger}".format(**row), xlabel="from the trigger (s)")
+        axes.set(xlim=(-BEFORE_S, AFTER_S), ylim=(-BEFORE_S * row["speed_mps"], None))
+        if place == 1:
+            axes.set(ylabel="distance (m)")
+            axes.legend(frameon=False, fontsize=9, loc="lower right")
+    _write(folder, "live.html", summary, rows, figure, measured=bool(measured), profile=profile)
+
+
+def _write(
+    folder: Path, name: str, summary: Mapping[str, Any], rows: Sequence[Row], figure: Figure, **values: Any
+) -> None:
+    write_json(folder / "summary.json", summary)
+    write_junit(folder / "junit.xml", rows, summary)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    figure.savefig(picture := io.BytesIO(), format="png")
+    plot = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    values |= {"title": heading(summary), "summary": summary, "rows": rows, "plot": plot, "version": __version__}
+    write_text(folder / "report.html", template(name, __package__).render(values))
 
 
 def _plot(rows: Sequence[Row], profile: Profile) -> Figure:

@@ -47,8 +47,8 @@ def _reset(bench: Bench, patience_s: float = RESETTING_S) -> float:
     deadline = bench.now + patience_s
     while bench.now < deadline:
         answer = bench.host.request_reset()
-        bench.run(RESETTING_S, until=lambda: answer() is not None)  # noqa: B023
-        if answer():
+        bench.run(RESETTING_S, until=answer)
+        if (answered := answer()) and answered[0]:
             return bench.host.now
         bench.run(ASK_EVERY_S)
     return math.inf

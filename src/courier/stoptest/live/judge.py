@@ -10,7 +10,7 @@ from courier.readings import Odometry, Scan
 from courier.robot import Profile
 from courier.stoptest.live.course import Record, Trigger, last_word
 from courier.stoptest.live.measures import Track, by_odometry
-from courier.stoptest.outcomes import Outcome, Verdict, found
+from courier.stoptest.outcomes import Outcome, Response, Verdict, found
 from courier.stoptest.trial import REACTION_S, promised_stop_m
 
 MOTOR_LAG_S = 0.05  # at a crawl even good brakes take this much longer than their deceleration implies
@@ -58,19 +58,8 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     latched = [mode is SafetyMode.EMERGENCY_STOP for at, mode in states if answered_at <= at < record.reset_at]
     held = all(at > record.reset_at for at in moves) and (not trigger.latches or (any(latched) and latched[-1]))
     reset_moved = any(at > record.reset_at for at in moves)
-    latency_s, allowed_s = answered_at - began, trigger.timeout_s + REACTION_S
-    broken = found(
-        (math.isinf(answered_at), "the gate never commanded a stop"),
-        (not held, "the latch did not hold" if trigger.latches else "it was told to move again"),
-        (reset_moved, "the reset started motion"),
-        (math.inf > latency_s > allowed_s, f"it answered after {1e3 * latency_s:.0f} ms, not {1e3 * allowed_s:.0f}"),
-    )
-    figures: dict[str, Any] = {
-        "latency_ms": round(1e3 * latency_s, 2) if math.isfinite(latency_s) else None,
-        "latency_limit_ms": round(1e3 * allowed_s, 2),
-        "latch_held": held if trigger.latches else None,
-        "reset_moved": reset_moved if trigger.latches else None,
-    }
+    response = Response(answered_at - began, trigger.timeout_s, trigger.latches, held, reset_moved)
+    broken, figures = response.broken + response.late, response.figures
 
     wheels, lidar = by_odometry(heard(Odometry)), record.surveyor.track(heard(Scan))
     by_wheels, by_lidar = wheels.cruise(record.cruise_from, began), lidar.cruise(record.cruise_from, began)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 from courier.errors import RunError, unconfirmed_stop
 from courier.geometry import Twist
@@ -19,9 +19,10 @@ from courier.messages import (
     TeleopState,
 )
 from courier.readings import BaseStop, Bumper, Estop, Message, Odometry, Scan, StopRequest
-from courier.stoptest.host import Heard
+from courier.stoptest.host import Heard, Link
 
 HEARD = (Odometry, Scan, BaseCommand, SafetyState, TeleopState, MissionStatus, Estop, StopRequest, BaseStop, Bumper)
+SENT = (Estop, OperatorInput, AutonomyRequest)
 NEEDED = {
     SafetyState: "the safety gate",
     BaseCommand: "the gate's commands",
@@ -32,21 +33,6 @@ NEEDED = {
 TICK_S = 0.05
 CONNECT_S, ANSWER_S = 15.0, 5.0
 ECHO_S = 0.1  # for its own press of the stop to come back to it
-
-
-class Link(Protocol):
-    """The way to a running robot."""
-
-    @property
-    def now(self) -> float: ...
-
-    def send(self, message: Message) -> None: ...
-
-    def listen(self, until: float) -> list[Heard]:
-        """Let time pass. Returns what was `HEARD` since the last call, in the order of arrival."""
-
-    def request_reset(self) -> Callable[[], tuple[bool, str] | None]:
-        """The answer gives None until the gate has granted or refused it."""
 
 
 class Operator:
