@@ -86,6 +86,19 @@ def test_a_low_robot_spends_a_short_wait_on_the_charger():
     assert order().picked_up_at < 230 and fleet.robots["a"].charge > 0.14
 
 
+def test_one_of_a_busy_fleet_charges_before_all_run_low_and_then_works_again():
+    fleet = fleet_at("Mail Room", "Cafe", "Library", strategy="nearest")
+    for robot in fleet.robots.values():
+        robot.charge = 0.3
+    fleet.dispatcher.submit_all([Request("Cafe", "Library", 60.0 * n) for n in range(60)], 0.0)
+    fleet.run(limit_s=600)
+    charging = [robot for robot in fleet.robots.values() if robot.charge > 0.4]
+    assert len(charging) == 1 and [robot for robot in fleet.robots.values() if not handled(robot)] == charging
+    charging[0].charge = 0.97
+    fleet.run(limit_s=600)
+    assert handled(charging[0])
+
+
 @pytest.mark.parametrize(
     ("status", "outcome", "stops"),
     [

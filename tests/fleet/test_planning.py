@@ -1,3 +1,4 @@
+from collections import ChainMap
 from itertools import permutations
 
 import numpy as np
@@ -6,8 +7,9 @@ import pytest
 from courier.energy import RESERVE
 from courier.evaluation.workload import make_orders, plan_from_rest
 from courier.fleet.dispatcher import STRATEGIES
+from courier.fleet.forecast import waves
 from courier.fleet.orders import Order
-from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn, waves
+from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn
 from courier.fleet.solver import optimize
 from courier.fleet.survey import survey
 from courier.tasks import Action
@@ -80,6 +82,17 @@ def test_a_flat_robot_charges_while_another_still_works(travel, strategy):
     carriers = [Carrier("flat", place("Cafe"), 0.0, RESERVE, 12.0), Carrier("full", place("Library"), 0.0, 1.0, 12.0)]
     first, second = ({p.robot for p in wave.values()} for wave in waves(STRATEGIES[strategy], travel, carriers, orders))
     assert first == {"full"} and "flat" in second
+
+
+def test_on_a_long_day_the_robots_charge_in_turn(travel):
+    """An order a minute for five hours. If all worked until they were flat, none would collect for half an hour."""
+    places, rng = [place(name) for name in ("Mail Room", "Library", "Cafe", "Observatory")], np.random.default_rng(0)
+    ends = (rng.choice(len(places), 2, replace=False) for _ in range(300))
+    orders = [Order(str(n), places[a], places[b], 60.0 * n, 60.0 * n + 900, 2.0) for n, (a, b) in enumerate(ends)]
+    carriers = [Carrier(name, places[0], 0.0, 0.4, 12.0) for name in "abcd"]
+    promises = dict(ChainMap(*waves(optimize, travel, carriers, orders)))
+    assert not any(promises[order.id].is_late_for(order) for order in orders)
+    assert np.diff(sorted(promise.picked_up_at for promise in promises.values())).max() < 600
 
 
 def test_waves_take_orders_in_turn(travel):

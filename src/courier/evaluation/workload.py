@@ -8,8 +8,9 @@ import numpy as np
 from courier.errors import InputError
 from courier.files import write_csv
 from courier.fleet.dispatcher import STRATEGIES
+from courier.fleet.forecast import Promise, waves
 from courier.fleet.orders import Order, Request
-from courier.fleet.rounds import Carrier, Promise, waves
+from courier.fleet.rounds import Carrier
 from courier.fleet.travel import Travel, spot_of
 from courier.messages import Spot
 from courier.recipe import robot_names

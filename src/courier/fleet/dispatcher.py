@@ -13,14 +13,14 @@ import numpy as np
 
 from courier.errors import InputError
 from courier.fleet import ledger
-from courier.fleet.charging import share_chargers, worth_charging_s
+from courier.fleet.charging import share_chargers, usable_chargers, worth_charging_s
 from courier.fleet.intake import Intake
 from courier.fleet.leases import Leases
 from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import CANCELLED, Conflict, Order, Request
 from courier.fleet.robots import HOPELESS_FAILURES, Robot
 from courier.fleet.roster import Roster
-from courier.fleet.rounds import Strategy
+from courier.fleet.rounds import FULL, Strategy
 from courier.fleet.routes import Routes
 from courier.fleet.solver import optimize
 from courier.fleet.store import Store
@@ -194,9 +194,12 @@ class Dispatcher:
         """Send the robots that have these seconds to spare to a charger, or out of the way."""
         free = [self._robots[name] for name in waits]
         idle = [robot for robot in free if robot.is_doing(Action.CHARGE) or waits[robot.name] > worth_charging_s(robot)]
-        broken = [robot for robot in self._robots.values() if robot.trouble]
-        chargers = share_chargers(self.travel, idle, broken, self._timetable.left_out)
+        usable = usable_chargers(self.travel, self._robots.values())
+        chargers = share_chargers(self.travel, idle, usable, self._timetable.left_out)
         for robot in free:
+            if robot.off_duty and (robot.name not in chargers or robot.charge >= FULL - 0.01):
+                robot.off_duty = False
+                self._timetable.replan_soon()
             is_parked = robot.bay and not (robot.round and robot.round[0].place != robot.bay_near)
             if charger := chargers.get(robot.name):
                 if not (robot.task and robot.task.place == charger):

@@ -23,6 +23,7 @@ class Robot:
     heard_at: float | None = None
     place: Spot | None = None  # where it last knew itself to be
     charge: float = 1.0
+    off_duty: bool = False  # it gets no more parcels until it has charged
     phase_since: float = 0.0
     trouble: str = ""
     setback: str = ""  # why its last task failed, until it has shown that it can drive

@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from courier.energy import RESERVE
+from courier.fleet.charging import next_to_charge, usable_chargers
+from courier.fleet.forecast import waves
 from courier.fleet.leases import Leases
 from courier.fleet.orders import Order
 from courier.fleet.robots import Robot
@@ -21,7 +23,6 @@ from courier.fleet.rounds import (
     in_turn,
     recharged,
     wave_size,
-    waves,
 )
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel
@@ -61,9 +62,11 @@ class Timetable:
         """Give each robot a new round, if a plan is due."""
         if now < min(self._plan_due_at, self._planned_at + REPLAN_S):
             return
+        self._stagger_charging(now)
         carriers = self._carriers(now)
         wave = in_turn(self._waiting(now), now)[: wave_size(carriers)]
         rounds = self._strategy(self._travel, carriers, wave)
+        rounds |= self._strategy(self._travel, self._carriers(now, off_duty=True), [])
         for robot in self._roster.robots.values():
             robot.round = rounds.get(robot.name, [])
         collected = sum(stop.action is Action.PICKUP for stops in rounds.values() for stop in stops)
@@ -107,12 +110,18 @@ class Timetable:
         waiting = (order for order in self._store.open.values() if not (order.robot or order.held))
         return [order for order in waiting if order.pickup.name not in blocked and order.dropoff.name not in blocked]
 
-    def _carriers(self, now: float) -> list[Carrier]:
-        return [
-            self._carrier(robot, now)
-            for robot in self._roster.robots.values()
-            if not (robot.diagnose(now) or robot.setback)
-        ]
+    def _in_service(self, now: float) -> list[Robot]:
+        return [robot for robot in self._roster.robots.values() if not (robot.diagnose(now) or robot.setback)]
+
+    def _stagger_charging(self, now: float) -> None:
+        robots, chargers = self._in_service(now), usable_chargers(self._travel, self._roster.robots.values())
+        charging = {robot.name for robot in robots if robot.off_duty}
+        charging |= next_to_charge(self._travel, {r.name: r.charge for r in robots}, charging, len(chargers))
+        for robot in self._roster.robots.values():  # unless it is the only one left to work
+            robot.off_duty = robot.name in charging and len(charging) < len(robots)
+
+    def _carriers(self, now: float, off_duty: bool = False) -> list[Carrier]:
+        return [self._carrier(robot, now) for robot in self._in_service(now) if robot.off_duty == off_duty]
 
     def _carrier(self, robot: Robot, now: float) -> Carrier:
         assert robot.place and robot.report
