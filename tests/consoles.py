@@ -76,10 +76,11 @@ class Page:
 
 
 @contextmanager
-def running(folder, token="", world=YARD, mapping=False):
-    robot, done = Notebook(), threading.Event()
-    with Address(port=0).listen() as listener, ExitStack() as links:
-        robot.host = f"127.0.0.1:{listener.getsockname()[1]}"
+def running(folder, token="", world=YARD, mapping=False, robot=None, port=0):
+    robot, done = robot or Notebook(), threading.Event()
+    with Address(port=port).listen() as listener, ExitStack() as links:
+        robot.port = listener.getsockname()[1]
+        robot.host, robot.url = f"127.0.0.1:{robot.port}", f"http://127.0.0.1:{robot.port}/"
         robot.get = lambda path="/", **headers: httpx.get(f"http://{robot.host}{path}", headers=headers, **DIRECT)
         robot.post = lambda path, **headers: httpx.post(f"http://{robot.host}{path}", headers=headers, **DIRECT)
         robot.connect = lambda host=robot.host, **headers: links.enter_context(

@@ -59,6 +59,7 @@ def test_a_change_reaches_the_file_the_robot_and_every_page(tmp_path, mine):
         ask(page, "rename_place", name="Post Room", to="Mail")
         ask(page, "remove_place", name="Vault")
         ask(page, "add_zone", corners=SQUARE)
+        assert "there already" in ask(other, "add_zone", corners=SQUARE[::-1])
         assert "shuts off 'Gate'" in ask(page, "add_zone", name="Stairs", corners=[[1, 0], [3, 0], [2, 2]])
         ask(page, "remove_zone", key=robot.get("/api/site").json()["zones"][1]["key"])
         wait(lambda: other.state()["site"]["revision"] == 7)

@@ -46,6 +46,7 @@ LATE_S = 1.0  # for a request; the seat is stricter with driving
 MAX_VIEWERS = 16
 TRY_AGAIN_LATER = 1013  # a WebSocket close code
 FLOOD_PAUSE_S = 0.001  # after each message past the limit, so that a flood cannot take a core
+GO_AHEAD_SENT = Answer(True, "Go-ahead sent. If the robot stays, look again before you give another.")
 
 
 class Desk:
@@ -170,6 +171,7 @@ class Desk:
                 await posting
 
     def _hear(self, viewer: Viewer, text: str | None, affordable: bool) -> None:
+        request = None
         try:
             match request := requests.parse(text):
                 case requests.Stop():
@@ -189,7 +191,7 @@ class Desk:
                 case _:
                     self._carry_out(viewer, request)
         except InputError as error:
-            viewer.tell(Answer(False, str(error)))
+            viewer.tell(Answer(False, str(error)), request)
 
     def _twist(self, drive: requests.Drive) -> Twist:
         limits = self._recipe.profile.limits
@@ -198,6 +200,14 @@ class Desk:
 
     def _carry_out(self, viewer: Viewer, request: requests.Request) -> None:
         phase = (mission := self._robot.news.get(MissionStatus) or MissionStatus(0.0)).phase
+
+        def later(work: Awaitable[Answer]) -> None:
+            async def answer() -> None:
+                viewer.tell(await work, request)
+
+            self._errands.add(errand := asyncio.create_task(answer()))
+            errand.add_done_callback(self._errands.remove)
+
         match request:
             case requests.Choose():
                 self._seat.take(viewer)
@@ -205,7 +215,7 @@ class Desk:
                     self._seat.leave(viewer)
                 self._robot.send(AutonomyRequest(0.0, request.level, request.help))
             case requests.Edit():
-                self._answer_later(viewer, self._change(request))
+                later(self._change(request))
             case requests.GoTo() | requests.Order() if self._recipe.mapping:
                 raise InputError(BY_HAND)
             case requests.GoTo():
@@ -216,15 +226,15 @@ class Desk:
                 if not (mission.needs_assist and mission.waiting_at == request.crossing):
                     raise InputError("The robot is not asking to cross there now.")
                 self._robot.send(GoAhead(0.0, request.crossing))
-                viewer.tell(Answer(True, "Go-ahead sent. If the robot stays, look again before you give another."))
+                viewer.tell(GO_AHEAD_SENT, request)
             case requests.Order():
-                self._answer_later(viewer, self._robot.order(request.pickup, request.dropoff, request.code))
+                later(self._robot.order(request.pickup, request.dropoff, request.code))
             case requests.Unlock():
-                self._answer_later(viewer, self._robot.unlock(request.code))
+                later(self._robot.unlock(request.code))
             case requests.Press(type="cancel") if phase is Phase.TO_GOAL:
                 self._go_no_further()
             case requests.Press():
-                self._answer_later(viewer, self._robot.press(request.type))
+                later(self._robot.press(request.type))
 
     async def _change(self, request: requests.Edit) -> Answer:
         return await (await self.steward).change(request)
@@ -237,10 +247,3 @@ class Desk:
             braking = Pose(speed * abs(speed) / self._recipe.profile.limits.deceleration_mps2)  # at half its hardest
             x, y, _ = estimate.map_from_odom.compose(odometry.pose).compose(braking)
             self._robot.send(GoalRequest(0.0, Pose(x, y, math.nan)))
-
-    def _answer_later(self, viewer: Viewer, work: Awaitable[Answer]) -> None:
-        async def answer() -> None:
-            viewer.tell(await work)
-
-        self._errands.add(errand := asyncio.create_task(answer()))
-        errand.add_done_callback(self._errands.remove)

@@ -211,6 +211,8 @@ class Steward:
             raise InputError("A zone's outline must enclose some ground, and not cross itself.")
         if not outline.within(shapely.box(*level.bounds).centroid.buffer(MAX_SIDE_M)):
             raise InputError("That zone reaches far off the map.")
+        if any(other.kind == zone.kind and other.drawn.equals(outline) for other in site.zones.values()):
+            raise InputError("That zone is there already.")
         site.add_zone(zone)
         reach_m = self._recipe.profile.passing_radius_m + HAZARD_MARGIN_M
         shut = [p.name for p in site.places if p.level == 0 and outline.dwithin(shapely.Point(p.xy), reach_m)]

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from starlette.websockets import WebSocket
 
 from courier.console.access import Budget
+from courier.console.requests import Request, Timed
 from courier.console.server import Answer
 
 MESSAGES_PER_S = 60  # a page that drives sends 30
@@ -23,16 +24,20 @@ class Viewer:
         self._socket = socket
         self.messages, self.orders = Budget(MESSAGES_PER_S), Budget(ORDERS_PER_S)
         self.wants_camera = False
-        self._notices: deque[Answer] = deque(maxlen=MAX_NOTICES)
+        self._notices: deque[dict[str, Any]] = deque(maxlen=MAX_NOTICES)
         self._unseen: list[float] = []
         self._state: Mapping[str, Any] = {}
         self._picture: bytes | None = None
         self._offered = asyncio.Event()
 
-    def tell(self, answer: Answer) -> None:
-        """For this viewer alone. It goes out with the next state, so that telling never waits for the link."""
-        if answer.text and answer not in self._notices:
-            self._notices.append(answer)
+    def tell(self, answer: Answer, request: Request | None = None) -> None:
+        """For this viewer alone. It goes out with the next state, so that telling never waits for the link.
+
+        The page knows its request by the time that it gave it.
+        """
+        notice = answer._asdict() | {"asked": request.time if isinstance(request, Timed) else None}
+        if answer.text and not any(told["text"] == answer.text for told in self._notices):
+            self._notices.append(notice)
 
     def offer(self, state: Mapping[str, Any], picture: bytes | None) -> None:
         """Replace whatever has not been sent yet."""
@@ -47,7 +52,7 @@ class Viewer:
     async def keep_posted(self) -> None:
         while await self._offered.wait():
             self._offered.clear()
-            notices, picture = [notice._asdict() for notice in self._notices], self._picture
+            notices, picture = list(self._notices), self._picture
             self._notices.clear()
             self._picture = None
             self._unseen.append(now := time.monotonic())

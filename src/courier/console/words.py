@@ -94,7 +94,7 @@ def _under_way(mission: MissionStatus, safety: SafetyState, news: News) -> Headl
     slow = odometry and abs(odometry.twist.v) < SLOW_SHARE * safety.speed_cap_mps
     if people and odometry and slow and (norms(people.positions - odometry.pose.xy) < NEAR_M).any():
         return Headline("good", DOING[mission.phase], "Going slowly, because people are near.")
-    return Headline("good", DOING[mission.phase], f"{mission.remaining_m:.0f} m to go.")
+    return Headline("good", DOING[mission.phase], f"{mission.remaining_m:.0f} m to go." if mission.remaining_m else "")
 
 
 def _by_the_gate(safety: SafetyState) -> Headline | None:

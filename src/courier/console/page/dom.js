@@ -17,6 +17,13 @@ export function show(node, visible) {
   node.toggleAttribute("hidden", !visible);
 }
 
+// For something that needs an answer: as it appears it scrolls into view, unless somebody is filling in a field.
+export function reveal(node, visible) {
+  const appears = visible && node.hidden;
+  show(node, visible);
+  if (appears && !document.activeElement.matches("input, select")) node.scrollIntoView({ block: "center" });
+}
+
 export function setPressed(button, pressed) {
   if (button.getAttribute("aria-pressed") !== String(pressed)) button.setAttribute("aria-pressed", pressed);
 }
@@ -42,7 +49,7 @@ export const remember = (name, value) => (sessionStorage.setItem(name, JSON.stri
 
 // Escape closes what is open before it does anything else. Returns whether there was anything.
 export function dismiss() {
-  const open = document.querySelector(".pin:not([hidden]), .sketch:not([hidden])");
+  const open = document.querySelector(".pin:not([hidden]), .sketch:not([hidden]), [type=search]:focus:not(:placeholder-shown)");
   open?.dispatchEvent(new Event("dismiss"));
   return Boolean(open);
 }

@@ -3,6 +3,7 @@
 const LOST_MS = 1000; // with no state; ten arrive each second
 const GIVE_UP_MS = 5000; // on a socket that is silent but not closed
 const FIRST_STATE_MS = 60000; // the server loads the world for its first viewer
+const ANSWER_S = 15; // longer than the server waits for the robot
 const RETRY_MS = 1000;
 const CLOCK_SAMPLES = 30;
 
@@ -40,16 +41,16 @@ export class Link extends EventTarget {
   }
 
   // Nothing is kept for later: a request that cannot go now must not move the robot when the link is back.
-  send(message) {
-    if (this.isLive) this.#post({ ...message, time: this.#time });
+  send(message, time = this.#time) {
+    if (this.isLive) this.#post({ ...message, time });
   }
 
   // For a request that the server answers. If it is refused, whatever was typed or drawn for it stays.
   // One at a time, so that a double click asks once.
   ask(message, granted) {
-    if (this.#asked) return;
-    this.send(message);
-    this.#asked = this.isLive ? granted : null;
+    if (!this.isLive || this.#time - this.#asked?.time < ANSWER_S) return;
+    this.#asked = { time: this.#time, granted };
+    this.send(message, this.#asked.time);
   }
 
   // The stop goes both ways at once, since either may be blocked.
@@ -78,11 +79,16 @@ export class Link extends EventTarget {
       this.isLive = true;
       this.#raise("live");
     }
+    for (const notice of state.notices) this.#hear(notice, state);
     this.#raise("state", state);
-    for (const { ok, text } of state.notices) this.notify(ok, text);
-    const granted = state.notices.findLast(({ ok }) => ok);
-    if (granted) this.#asked?.(granted, state);
-    if (state.notices.length) this.#asked = null;
+  }
+
+  // An answer names its request by the time, unless the server could not read it.
+  #hear(notice, state) {
+    this.notify(notice.ok, notice.text);
+    if (!this.#asked || ![this.#asked.time, null].includes(notice.asked)) return;
+    if (notice.ok) this.#asked.granted(notice, state);
+    this.#asked = null;
   }
 
   #giveUpAfter(ms) {
@@ -95,13 +101,14 @@ export class Link extends EventTarget {
     this.#socket.onopen = this.#socket.onclose = this.#socket.onmessage = null;
     this.#socket.close();
     this.#lose(reason);
+    if (this.#asked) this.notify(false, "The link broke before the robot answered. It may have heard all the same.");
+    this.#asked = null;
     setTimeout(() => this.connect(), RETRY_MS);
   }
 
   #lose(reason) {
     clearTimeout(this.#losing);
     this.isLive = false;
-    this.#asked = null;
     this.#raise("lost", reason);
   }
 

@@ -1,6 +1,6 @@
 // The form that takes an order, and the list of orders.
 
-import { $, deliberately, recall, remember, show, write } from "../dom.js";
+import { $, deliberately, recall, remember, reveal, show, write } from "../dom.js";
 import { showNotice } from "../panels/status.js";
 import { duration, inWords, joined, keptList } from "./entries.js";
 import { call } from "./link.js";
@@ -15,6 +15,7 @@ const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join(
 export function showOrders(link, places) {
   takeOrders(link, places);
   let now = 0;
+  $("find").addEventListener("dismiss", () => ($("find").value = ""));
   const showAll = keptList($("orders"), "order-entry", (id, part) => {
     let shown;
     const post = (action, body) => link.post(`orders/${encodeURIComponent(id)}/${action}`, body);
@@ -36,7 +37,7 @@ export function showOrders(link, places) {
       write(part(".facts"), joined(`Order ${id}`, `${order.weight_kg} kg`, order.robot, timing(order, now), order.reason));
       write(part(".note"), order.note);
       write(part(".code"), codes[mark(order)] && !finished ? `Recipient's code: ${codes[mark(order)]}` : "");
-      show(part("form"), order.awaiting_code);
+      reveal(part("form"), order.awaiting_code);
       show(part(".collect"), order.code_held);
       show(part(".cancel"), !finished);
     };
@@ -45,9 +46,10 @@ export function showOrders(link, places) {
     const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
     const tally = Object.entries(counts).map(([status, count]) => `${count} ${inWords(status).toLowerCase()}`);
     now = now_s;
-    write($("counts"), joined(...tally, total > orders.length && `${orders.length} shown`) || "There are none yet.");
     const wanted = $("find").value.trim();
     const found = wanted && (await call(`orders/${encodeURIComponent(wanted)}`));
+    const listed = wanted ? found.error?.message : total > orders.length && `${orders.length} shown`;
+    write($("counts"), joined(...tally, listed) || "There are none yet.");
     show($("find"), wanted || total > orders.length);
     showAll(wanted ? [found].filter(({ id }) => id) : orders, ({ id }) => id);
   });
@@ -67,7 +69,9 @@ function takeOrders(link, places) {
 
   // The key lasts as long as what is typed, so a second press orders nothing more.
   let key = newKey();
+  let latest;
   link.on("lost", () => show($("ordered"), false));
+  link.on("state", ({ orders }) => orders.some(({ id, finished }) => id === latest && finished) && show($("ordered"), false));
   $("order").oninput = () => (key = newKey());
   $("order").onsubmit = async (event) => {
     event.preventDefault();
@@ -82,6 +86,7 @@ function takeOrders(link, places) {
       note: $("note").value,
     });
     if (!order) return;
+    latest = order.id;
     if (order.code) keep(order, order.code);
     const words = codes[mark(order)] ? `Give the recipient this code: ${codes[mark(order)]}` : "Its code was lost on the way: cancel it, and order again.";
     write($("ordered"), `Order ${order.id} is in. ${words}`);

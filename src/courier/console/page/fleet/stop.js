@@ -34,19 +34,20 @@ export function showStop(link) {
   });
 }
 
+// What a silent robot last said may no longer hold, so it is named only as silent.
 function headline({ robots, orders, stop }) {
   const having = (test) => names(robots.filter(test)).join(", ");
-  if (stop) {
-    const { confirmed, unconfirmed } = stop;
-    const lists = [["NOT confirmed", unconfirmed], ["Confirmed", confirmed]].filter(([, list]) => list.length);
-    const title = unconfirmed.length ? `${confirmed.length} of ${robots.length} stopped` : "All robots stopped";
-    return { tone: "danger", title, detail: lists.map(([what, list]) => `${what}: ${list.join(", ")}.`).join(" ") };
-  }
-  const [stopped, silent, paused] = [(r) => r.stopped, (r) => r.link !== "ok", (r) => r.paused].map(having);
-  if (stopped) return { tone: "danger", title: "Emergency stop", detail: `${stopped}. Reset when all is safe.` };
-  if (paused) return { tone: "warning", title: "Paused", detail: `${paused}. Nothing moves until you resume.` };
-  if (silent) return { tone: "warning", title: "Out of touch", detail: `No word from ${silent}.` };
+  const [stopped, paused] = ["stopped", "paused"].map((state) => having((robot) => robot.link === "ok" && robot[state]));
+  const silent = having(({ link }) => link !== "ok");
+  const told = (tone, title, ...parts) => ({ tone, title, detail: parts.filter(Boolean).join(" ") });
+  const [noWord, latched] = [silent && `No word from ${silent}.`, stopped && `Stopped: ${stopped}.`];
+  if (stop?.unconfirmed.length) return told("danger", "Stop not confirmed", `May still be moving: ${stop.unconfirmed.join(", ")}.`, latched);
+  if (stopped && !having((robot) => !robot.stopped)) return told("danger", "All robots stopped", "Reset when all is safe.", noWord);
+  if (stopped) return told("danger", "Emergency stop", latched, "Reset when all is safe.", noWord);
+  if (paused) return told("warning", "Paused", `Waiting for Resume: ${paused}.`, noWord);
+  if (silent) return told("warning", "Out of touch", noWord);
   const aboard = robots.flatMap((robot) => robot.aboard).length;
-  if (orders.every(({ finished }) => finished)) return { tone: "calm", title: "Ready", detail: "No order is waiting." };
-  return { tone: "good", title: "Delivering", detail: `${aboard} ${aboard === 1 ? "parcel" : "parcels"} on the way.` };
+  if (orders.every(({ finished }) => finished)) return told("calm", "Ready", "No order is waiting.");
+  if (!aboard) return told("good", "Orders waiting", "No parcel is aboard yet.");
+  return told("good", "Delivering", `${aboard} ${aboard === 1 ? "parcel" : "parcels"} on the way.`);
 }

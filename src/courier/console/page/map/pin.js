@@ -4,7 +4,6 @@ import { $, clamp, deliberately, show, write } from "../dom.js";
 import { isPathAt, zoneName } from "../world.js";
 
 const SNAP_PX = 18; // to a place
-const ROOM_ABOVE_PX = 200;
 const TAIL_PX = 18;
 
 export class Pin {
@@ -97,8 +96,10 @@ export class Pin {
 export function placePin(view, { x, y }) {
   const [pin, [left, top]] = [$("pin"), view.toScreen(x, y)];
   const middle = clamp(left, pin.offsetWidth / 2, view.width - pin.offsetWidth / 2);
-  const [room, isBelow] = [pin.offsetHeight + TAIL_PX, top < Math.min(ROOM_ABOVE_PX, view.height / 2)];
-  const inView = isBelow ? clamp(top, 0, view.height - room) : clamp(top, room, view.height);
+  const room = pin.offsetHeight + TAIL_PX;
+  const free = $("headline").offsetTop + $("headline").offsetHeight; // it must not cover Reset or Resume
+  const isBelow = top - room < free;
+  const inView = isBelow ? Math.min(Math.max(top, free), view.height - room) : Math.min(top, view.height);
   pin.classList.toggle("below", isBelow);
   Object.assign(pin.style, { left: `${middle}px`, top: `${inView}px` });
   pin.style.setProperty("--aside", `${left - middle}px`);

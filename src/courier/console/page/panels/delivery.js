@@ -1,19 +1,20 @@
 // Ordering a delivery, following it, cancelling it, and opening the compartment.
 
-import { $, deliberately, percent, recall, remember, show, write } from "../dom.js";
+import { $, deliberately, percent, recall, remember, reveal, show, write } from "../dom.js";
 
 const STEPS = ["to_pickup", "loading", "to_dropoff", "awaiting_code"];
 const STANDING = ["loading", "awaiting_code", "unloading", "charging"];
 const BUSY = [...STEPS, ...STANDING, "returning", "to_charger"];
 const AT_PLACE_M = 1;
 
-const newCode = () => String(crypto.getRandomValues(new Uint32Array(1))[0] % 1e6).padStart(6, "0");
+const newCode = () => String(1e5 + (crypto.getRandomValues(new Uint32Array(1))[0] % 9e5));
 
 export class DeliveryPanel {
   isBusy = false;
   #world;
   #leg = {};
   #own = recall("order"); // the order that this page made. Only this page ever knows its code
+  #wasAboard = false; // its parcel, in the state before this one
 
   constructor(link, world) {
     this.#world = world;
@@ -36,6 +37,7 @@ export class DeliveryPanel {
       $("unlock").reset();
     };
     $("cancel").onclick = deliberately(() => link.send({ type: "cancel" }));
+    link.on("lost", () => (this.#wasAboard = false));
     link.on("state", ({ mission, robot, run }) => mission && this.#show(mission, robot, run));
   }
 
@@ -61,9 +63,7 @@ export class DeliveryPanel {
   #show(mission, robot, run) {
     const { job, phase, locked } = mission;
     this.isBusy = BUSY.includes(phase);
-    const own = this.#own?.run === run ? this.#own : {};
-    if (locked && !this.isBusy && job === own.job + 1) this.#own = remember("order", { ...own, job }); // it rides along
-    const isOwn = this.#own?.run === run && this.#own.job === job;
+    const isOwn = this.#isOwn(mission, run);
     if (job !== this.#leg.job || phase !== this.#leg.phase) this.#leg = { job, phase, length: 0 };
 
     write($("compartment"), locked ? "Compartment locked" : "Compartment open", locked ? "good" : "calm");
@@ -71,10 +71,20 @@ export class DeliveryPanel {
     show($("job"), this.isBusy || phase === "to_goal");
     show($("steps"), STEPS.includes(phase));
     show($("cancel"), this.isBusy || phase === "to_goal");
-    show($("unlock"), locked && (phase === "awaiting_code" || !this.isBusy));
+    reveal($("unlock"), locked && (phase === "awaiting_code" || !this.isBusy));
     show($("own-code"), isOwn && (this.isBusy || locked));
     write($("own-code"), isOwn ? `Give the recipient this code: ${this.#own.code}` : "");
     this.#showProgress(mission, robot);
+  }
+
+  // A cancelled parcel rides along on later drives. No other can be loaded until the compartment has been open.
+  #isOwn({ job, phase, locked }, run) {
+    const own = this.#own;
+    if (own?.run !== run) return false;
+    const isNextDrive = job === own.job + 1 && ["to_goal", "done"].includes(phase);
+    if (locked && job > own.job && (this.#wasAboard || isNextDrive)) this.#own = remember("order", { ...own, job });
+    this.#wasAboard = locked && job === this.#own.job;
+    return job === this.#own.job;
   }
 
   #showProgress({ phase, goal, goal_level: goalLevel, remaining_m: remaining }, robot) {
