@@ -100,10 +100,10 @@ class Puppets:
 
 
 @contextmanager
-def running(host, token="", rest_s=0.01):
+def running(host, token="", rest_s=0.01, port=0):
     """It registers itself under XDG_RUNTIME_DIR, which the test must have set."""
     done = threading.Event()
-    with serving(host.fleet, Address(port=0, token=token)) as desk:
+    with serving(host.fleet, Address(port=port, token=token)) as desk:
 
         def work():
             while not done.wait(rest_s):

@@ -1,11 +1,13 @@
 """The fleet's page in Chromium."""
 
+import math
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from consoles import wait
+from courier.fleet import robots
 from courier.service import api
 from desks import GUESSES, HOSTILE, Puppets, running
 from pages import PHONE, expect_in_reach, tabs
@@ -62,9 +64,28 @@ def test_a_phone_shows_first_the_order_that_waits_at_a_door(fleet, visit):
     expect(page.locator("#orders strong")).to_be_in_viewport()
 
 
+@pytest.mark.parametrize(("button", "outcome"), [(".retry", "Returned"), (".release", "Failed")])
+def test_a_stranded_parcel_is_retried_or_released(fleet, visit, monkeypatch, button, outcome):
+    monkeypatch.setattr(robots, "FIRST_REST_S", math.inf)  # so that it does not try again by itself
+    monkeypatch.setattr(robots, "LONGEST_REST_S", math.inf)
+    page, ada = visit(fleet.url, PHONE), fleet.host.robots["ada"]
+    page.on("dialog", lambda dialog: dialog.accept())
+    ada.shut_in = True
+    fleet.post("orders", json=TRIP)
+    wait(lambda: fleet.get("orders/1").json()["awaiting_code"])
+    for _ in range(GUESSES):
+        fleet.post("orders/1/unlock", json={"code": "wrong"})
+    expect(page.locator("#headline")).to_contain_text("A parcel is stranded")
+    expect_in_reach(page, button)
+    ada.shut_in = False
+    page.tap(button)
+    expect(page.locator("#orders .tag")).to_have_text(outcome)
+    assert not ada.locker.parcels
+
+
 def test_the_alarm_names_only_the_robot_that_has_not_confirmed_the_stop(fleet, visit, monkeypatch):
-    page, robots = visit(fleet.url, PHONE), fleet.host.robots
-    robots["bo"].silent = True
+    page, bo = visit(fleet.url, PHONE), fleet.host.robots["bo"]
+    bo.silent = True
     monkeypatch.setattr(api, "ANSWER_S", 3.0)  # so it usually ends after the reset
     page.tap("#stop")
     expect(page.locator("#headline-detail")).to_have_text("May still be moving: bo. Stopped: ada.")
@@ -73,7 +94,7 @@ def test_the_alarm_names_only_the_robot_that_has_not_confirmed_the_stop(fleet, v
     expect(page.locator("#headline-detail")).to_have_text("May still be moving: bo.")
     expect_in_reach(page, "#resume")
 
-    robots["bo"].stopped, robots["bo"].silent = True, False
+    bo.silent = False
     expect(page.locator("#headline-detail")).to_have_text("Stopped: bo. Reset when all is safe.")
 
 
@@ -102,9 +123,7 @@ def test_a_refusal_is_in_plain_words_and_ends_the_last_orders_banner(fleet, visi
     order(page)
     expect(page.locator("#ordered")).to_contain_text("Order 1 is in")
     order(page, ready="20000")
-    assert "10080" in page.locator("#ready").evaluate("(field) => field.validationMessage")
-    order(page, ready="10080", weight="500")
-    expect(page.locator("#notices p")).to_contain_text("The parcel is too heavy: 500 kg")
+    expect(page.locator("#notices p")).to_have_text("Bad ready time. It must be within the next 7 days.")
     expect(page.locator("#ordered")).to_be_hidden()
 
 

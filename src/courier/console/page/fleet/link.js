@@ -26,6 +26,12 @@ export class Link extends EventTarget {
     if (answer.error) showNotice({ ok: false, text: answer.error.message });
     return answer.error ? null : answer;
   }
+
+  // For a request that each robot answers for itself.
+  async press(path) {
+    const { robots = [] } = (await this.post(path)) ?? {};
+    for (const { name, ok, message } of robots) if (!ok) showNotice({ ok, text: `${name}: ${message}` });
+  }
 }
 
 export async function call(path, request = {}, patienceMs = ANSWER_MS) {

@@ -10,6 +10,8 @@ const codes = recall("codes") ?? {};
 const mark = ({ id, pickup, dropoff, ready_s: ready }) => JSON.stringify([id, pickup, dropoff, ready]);
 const keep = (order, code) => remember("codes", Object.assign(codes, { [mark(order)]: code }));
 
+const TONES = { delivered: "good", cancelled: "calm", stranded: "warning" };
+
 const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 
 export function showOrders(link, places) {
@@ -20,6 +22,12 @@ export function showOrders(link, places) {
     let shown;
     const post = (action, body) => link.post(`orders/${encodeURIComponent(id)}/${action}`, body);
     part(".cancel").onclick = deliberately(() => confirm(`Cancel order ${id}?`) && post("cancel"));
+    const toRobot = (action) => `robots/${encodeURIComponent(shown.robot)}/${action}`;
+    part(".retry").onclick = deliberately(() => link.post(toRobot("retry")));
+    part(".release").onclick = deliberately(() => {
+      const question = `Open ${shown.robot}'s compartment where it stands? Every order aboard it will end as failed.`;
+      if (confirm(question)) link.press(toRobot("release"));
+    });
     part(".collect").onclick = deliberately(async () => {
       const answer = await post("code");
       if (answer) keep(shown, answer.code);
@@ -33,13 +41,14 @@ export function showOrders(link, places) {
     return (order) => {
       const { status, finished } = (shown = order);
       write(part("strong"), `${order.pickup} → ${order.dropoff}`);
-      write(part(".tag"), inWords(status), status === "delivered" ? "good" : finished && status !== "cancelled" ? "warning" : "calm");
+      write(part(".tag"), inWords(status), TONES[status] ?? (finished ? "warning" : "calm"));
       write(part(".facts"), joined(`Order ${id}`, `${order.weight_kg} kg`, order.robot, timing(order, now), order.reason));
       write(part(".note"), order.note);
       write(part(".code"), codes[mark(order)] && !finished ? `Recipient's code: ${codes[mark(order)]}` : "");
       reveal(part("form"), order.awaiting_code);
+      reveal(part("div.urgent"), status === "stranded");
       show(part(".collect"), order.code_held);
-      show(part(".cancel"), !finished);
+      show(part(".cancel"), !finished && !order.awaiting_code);
     };
   });
   link.on("state", async ({ now_s, orders, counts }) => {

@@ -19,7 +19,7 @@ export function showRobots(link, map) {
       setPressed(part(".name"), map.followed === name);
       write(part(".tag"), ...condition(robot));
       write(part(".charge"), charge === null ? "–" : percent(charge), charge !== null && charge < LOW_CHARGE ? "danger" : "none");
-      write(part(".doing"), joined(place && `For ${place}`, level && map.floorName(level), aboard.length && `${aboard.length} aboard`, !stopped && reason));
+      write(part(".doing"), joined(place && `For ${place}`, level && map.floorName(level), aboard.length && `${aboard.length} aboard`, !stopped && robot.link === "ok" && reason));
       write(part(".leases"), leases.length ? `Holds ${leases.join(", ")}` : "");
       show(part(".clear"), blocking);
     };

@@ -15,12 +15,7 @@ export function showStop(link) {
   $("stop").onclick = stop;
   addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && !dismiss() && stop());
 
-  for (const request of ["reset", "resume"]) {
-    $(request).onclick = deliberately(async () => {
-      const { robots = [] } = (await link.post(request)) ?? {};
-      for (const { name, ok, message } of robots) if (!ok) showNotice({ ok, text: `${name}: ${message}` });
-    });
-  }
+  for (const request of ["reset", "resume"]) $(request).onclick = deliberately(() => link.press(request));
 
   link.on("lost", ({ message }) => {
     showLink("lost", "No link");
@@ -46,6 +41,8 @@ function headline({ robots, orders, stop }) {
   if (stopped) return told("danger", "Emergency stop", latched, "Reset when all is safe.", noWord);
   if (paused) return told("warning", "Paused", `Waiting for Resume: ${paused}.`, noWord);
   if (silent) return told("warning", "Out of touch", noWord);
+  const stranded = orders.find(({ status }) => status === "stranded");
+  if (stranded) return told("warning", "A parcel is stranded", `Order ${stranded.id}: ${stranded.reason}.`);
   const aboard = robots.flatMap((robot) => robot.aboard).length;
   if (orders.every(({ finished }) => finished)) return told("calm", "Ready", "No order is waiting.");
   if (!aboard) return told("good", "Orders waiting", "No parcel is aboard yet.");

@@ -21,7 +21,10 @@ export class Pin {
       else this.#open(world.spotAt(x, y, 0));
     });
     map.addEventListener("drawn", () => this.#place());
-    link.on("state", () => show($("deliver-here"), !delivery.isBusy && (this.#spot?.isPlace || !world.level)));
+    link.on("state", () => {
+      show($("go"), !delivery.isBusy);
+      show($("deliver-here"), !delivery.isBusy && (this.#spot?.isPlace || !world.level));
+    });
     link.on("lost", () => this.close());
     $("pin").addEventListener("dismiss", () => this.close());
 
