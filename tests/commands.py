@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from typer.testing import CliRunner
+
 YARD = str(Path(__file__).with_name("yard.yaml"))
 SLOWEST_S = 400  # a cold start compiles every kernel
 
@@ -31,6 +33,13 @@ def finish(process):
 
 def courier(*arguments, home):
     return finish(start(*arguments, home=home))
+
+
+def called(*arguments):
+    """In this process, which is quicker. Errors come out as exceptions."""
+    from courier.cli.app import app
+
+    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
 
 
 def read_until(stream, words):

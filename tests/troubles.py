@@ -6,17 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from courier.errors import InputError
-from courier.evaluation.suite import tally
+from courier.evaluation.suite import Suite, outcome
 
 
-@dataclass(frozen=True)
-class Troubles:
+@dataclass(frozen=True, kw_only=True)
+class Troubles(Suite):
     names: tuple[str, ...]
     notes: Path  # where each attempt leaves its process's number
     title = "Troubles"
-
-    def settings(self):
-        return {}
 
     def episodes(self):
         return self.names
@@ -36,11 +33,7 @@ class Troubles:
         (folder / "inner").mkdir(parents=True)
         (folder / "inner" / "name").write_text(episode)
         failure = episode.split("-")[0] if episode.startswith(("stuck", "late")) else ""
-        row = {"episode": episode, "success": int(not failure), "seconds": 1.0, "contacts": 0, "at_fault_contacts": 0}
-        return row | {"failure": failure, "reason": f"it was {failure}"}
-
-    def summarize(self, rows):
-        return tally(rows)
+        return outcome(failure, 1.0, f"it was {failure}")
 
     def replay(self, episode):
         return f"again {episode}"

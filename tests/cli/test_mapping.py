@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import bagfiles as bf
-from courier.cli.mapping import bench, map_bag
+from commands import called
 from courier.errors import InputError, RunError
 from courier.evaluation.mapping import absolute_errors, relation_errors
 from courier.geometry import Pose
@@ -29,9 +29,9 @@ def record(folder, ranges=lambda ranges: ranges):
     return bf.write_bag(folder, records).rename(folder / "bag")
 
 
-def test_a_bag_becomes_a_map_that_loads_as_a_world(tmp_path, capsys):
-    map_bag(record(tmp_path), out=(out := tmp_path / "out"))
-    assert f"{len(POSES)} scans" in capsys.readouterr().out
+def test_a_bag_becomes_a_map_that_loads_as_a_world(tmp_path):
+    done = called("map", record(tmp_path), "--out", out := tmp_path / "out")
+    assert f"{len(POSES)} scans" in done.stdout
     rows = np.genfromtxt(out / "trajectory.csv", delimiter=",", names=True)
     assert rows.dtype.names == ("t", "x", "y", "yaw")
     assert np.array(rows.tolist()) == pytest.approx(np.column_stack((100 + np.arange(len(POSES)) / 4, POSES)), abs=0.04)
@@ -46,7 +46,7 @@ def test_the_bench_scores_against_a_reference_in_another_frame(tmp_path):
     rows = [(100 + i / 4, *Pose(50, 9, 2).compose(pose)) for i, pose in enumerate(POSES)]
     np.savetxt(tmp_path / "reference.csv", rows, delimiter=",", header="t,x,y,yaw", comments="")
     (tmp_path / "relations.csv").write_text("scan_i,scan_j,dx,dy,dtheta\n0,4,2.5,0,0\n")  # it is really 2 m
-    bench([tmp_path], out=tmp_path / "out")
+    called("bench", "map", tmp_path, "--out", tmp_path / "out")
     figures = json.loads((tmp_path / "out" / "summary.json").read_text())["recordings"][tmp_path.name]
     assert figures["rmse_m"] < 0.03 and figures["scans_compared"] == len(POSES)
     assert yaml.safe_load((tmp_path / "out" / "settings.yaml").read_text())["folders"] == [str(tmp_path)]
@@ -56,10 +56,10 @@ def test_the_bench_scores_against_a_reference_in_another_frame(tmp_path):
 def test_a_blind_lidar_and_too_wide_a_site_are_named(tmp_path, monkeypatch):
     bag = record(tmp_path, lambda ranges: ranges * math.nan)
     with pytest.raises(RunError, match="no beam on /scan tells anything"):
-        map_bag(bag, out=tmp_path / "out")
+        called("map", bag, "--out", tmp_path / "out")
     monkeypatch.setattr(slam, "MAX_SIDE_M", 2.0)
     with pytest.raises(InputError, match="limit of 2 m across"):
-        map_bag(bag, out=tmp_path / "out")
+        called("map", bag, "--out", tmp_path / "out")
 
 
 def test_the_alignment_is_rigid_and_the_relations_are_in_the_first_scans_frame():

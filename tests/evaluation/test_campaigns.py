@@ -13,9 +13,11 @@ from distributed import Client
 import troubles
 from commands import courier
 from courier.cli.campaign import run
+from courier.cli.options import Options
 from courier.errors import InputError
 from courier.evaluation.suite import run_suite
 from courier.evaluation.workers import Workers
+from courier.recipe import make_recipe
 from troubles import Troubles
 
 
@@ -48,14 +50,18 @@ def workers(request):
     return Workers(2) if request.param == "local" else Workers(cluster=request.getfixturevalue("cluster"))
 
 
+def troubled(notes, *names):
+    return Troubles(make_recipe(), names=names, notes=notes)
+
+
 def rows_of(folder):
     return list(csv.DictReader((folder / "episodes.csv").read_text().splitlines()))
 
 
 def test_a_campaign_outlives_a_worker_and_a_bug_and_groups_its_failures(workers, tmp_path, capsys):
-    suite, out = Troubles(("fine", "late-1", "dies-once", "stuck-1", "raises", "stuck-2"), tmp_path), tmp_path / "out"
+    suite, out = troubled(tmp_path, "fine", "late-1", "dies-once", "stuck-1", "raises", "stuck-2"), tmp_path / "out"
     with pytest.raises(typer.Exit) as ended:
-        run(suite, workers, out)
+        run(Options(jobs=workers.jobs, cluster=workers.cluster, out=out), Troubles, names=suite.names, notes=tmp_path)
     assert ended.value.exit_code == 1
     assert [row["episode"] for row in rows_of(out) if row["success"] == "1"] == ["fine", "dies-once"]
     assert len(set(suite.attempts("dies-once"))) == 2
@@ -67,18 +73,18 @@ def test_a_campaign_outlives_a_worker_and_a_bug_and_groups_its_failures(workers,
     assert "ZeroDivisionError: a bug" in (out / "report.html").read_text()
 
     before = {name: len(suite.attempts(name)) for name in suite.names}
-    run_suite(suite, out, workers, lambda: None)
+    run_suite(suite, out, workers)
     assert [name for name in suite.names if len(suite.attempts(name)) > before[name]] == ["raises"]
 
 
 def test_bad_input_ends_the_campaign(workers, tmp_path):
     with pytest.raises(InputError, match="a bad world"):
-        run_suite(Troubles(("refuses",), tmp_path), tmp_path / "out", workers, lambda: None)
+        run_suite(troubled(tmp_path, "refuses"), tmp_path / "out", workers)
 
 
 def test_an_episode_that_ends_every_worker_is_given_up(tmp_path):
-    suite = Troubles(("dies-always",), tmp_path)
-    summary, _ = run_suite(suite, tmp_path / "out", Workers(1), lambda: None)
+    suite = troubled(tmp_path, "dies-always")
+    summary, _ = run_suite(suite, tmp_path / "out", Workers(1))
     assert (summary["failures"], len(suite.attempts("dies-always"))) == ({"crashed": 1}, 3)
 
 

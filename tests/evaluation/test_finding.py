@@ -1,10 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from courier.errors import InputError
-from courier.evaluation.finding import Reference, summarize
+from courier.evaluation.finding import FindingSuite, Reference
 from courier.geometry import Pose
 from courier.messages import Estimate, Health
+from courier.recipe import make_recipe
 
 STAMPS = np.arange(31.0)
 DRIVE = np.column_stack((STAMPS, STAMPS, 0 * STAMPS, 0 * STAMPS))  # east at 1 m/s
@@ -37,7 +40,8 @@ def test_an_episode_converges_where_it_becomes_good_and_right_to_the_end(lost_un
 
 
 def test_the_summary_counts_successes_and_confident_mistakes():
-    summary = summarize([judged(7, {}), judged(7, {8: Pose(0.6)}), judged(99, {})])
+    rows = [each._asdict() for each in (judged(7, {}), judged(7, {8: Pose(0.6)}), judged(99, {}))]
+    summary = FindingSuite(make_recipe(), source=Path()).summarize(rows)
     assert (summary["successes"], summary["episodes_confident_while_wrong"]) == (2, 1)
     assert (summary["median_converged_after_m"], summary["worst_confident_m"]) == (4, 0.6)
 

@@ -1,10 +1,11 @@
 import csv
+import json
 import shutil
 
 import pytest
 
+from commands import called
 from courier.errors import InputError
-from courier.evaluation import rrt
 from courier.evaluation.barn_worlds import read_barn
 from courier.evaluation.grid import bench_grid
 from courier.evaluation.workers import Workers
@@ -70,7 +71,7 @@ def test_a_broken_barn_folder_names_its_cause(tmp_path, files, cause):
 def test_a_barn_world_with_no_way_through_is_a_pictured_failure(tmp_path):
     shut = "x,y,radius\n" + "".join(f"{x / 5},3,0.1\n" for x in range(21))
     folder, mine = barn_folder(tmp_path, world=shut), shutil.copy(share() / "config/robots/jackal.yaml", tmp_path)
-    summary = rrt.bench_rrt(folder, tmp_path / "out", None, 0, mine, Workers(1), 0)
+    called("bench", "rrt", folder, "--profile", mine, "--peer-episodes", 0, "--out", tmp_path / "out")
     assert f"--profile {mine}" in (tmp_path / "out" / "report.html").read_text()
-    assert summary["successes"] == 0
+    assert json.loads((tmp_path / "out" / "summary.json").read_text())["successes"] == 0
     assert (tmp_path / "out" / "episodes" / "7" / "run.png").exists()

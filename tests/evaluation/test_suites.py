@@ -75,7 +75,7 @@ def test_the_circle_crosses_once_without_people_overlapping():
 
 @pytest.mark.parametrize("driver", ["mpc", "orca", "no_prediction"])
 def test_each_driver_meets_the_same_people_and_a_contact_is_never_a_success(square, tmp_path, driver):
-    row = CrowdSuite(square, make_recipe(), 1, (), driver).run("1", tmp_path)
+    row = CrowdSuite(make_recipe(), tracks=square, driver=driver).run("1", tmp_path)
     first = np.loadtxt(tmp_path / "people.csv", delimiter=",", skiprows=1)[0]
     ids, positions = crossing(read_tracks(square), 1).at(0.0)
     assert first[2:] == pytest.approx(positions[ids == first[1]][0], abs=1e-3)
@@ -91,7 +91,7 @@ def test_the_barn_score_follows_the_published_rule():
 def test_barn_is_driven_through_a_gap_that_no_map_shows(tmp_path):
     posts = np.array([(x, 4.0, 0.075) for x in np.arange(-9, 9, 0.15) if not 0.7 < x < 1.6])
     world = BarnWorld(7, Pose(0, 0, 1.57), np.array((0.0, 8.0)), 4.5, posts)
-    row = Barn(tmp_path, {"7": world}, make_recipe(profile="jackal"), ()).run("7", tmp_path)
+    row = Barn(make_recipe(profile="jackal"), source=tmp_path, worlds={"7": world}).run("7", tmp_path)
     track = np.genfromtxt(tmp_path / "trajectory.csv", delimiter=",", names=True)
     assert (row["success"], row["score"]) == (1, 0.5)
     assert 0.7 < np.interp(4.0, track["y"], track["x"]) < 1.6

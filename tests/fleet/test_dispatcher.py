@@ -7,6 +7,7 @@ from courier.evaluation.dispatching import Dispatching
 from courier.evaluation.workload import make_orders
 from courier.fleet.orders import Conflict, Request, Status
 from courier.messages import Zone
+from courier.recipe import make_recipe
 from courier.tasks import Action
 from graphs import dispatcher_of, fleet_at, place
 
@@ -35,7 +36,7 @@ def test_each_parcel_is_carried_once_over_a_lossy_link():
 
 
 def test_the_planner_is_less_late_than_the_nearest_robot(tmp_path):
-    row = Dispatching("campus", "courier", 0, 1, 16, 3, 2.0, 0.0).run("0", tmp_path)
+    row = Dispatching(make_recipe(), orders=16, robots=3, burden=2.0, loss=0.0).run("0", tmp_path)
     assert row["success"] and row["planner_mean_lateness_s"] < row["nearest_mean_lateness_s"]
 
 

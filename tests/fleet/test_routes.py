@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import shapely
@@ -11,6 +9,7 @@ from courier.fleet.routes import Routes
 from courier.fleet.store import Store
 from courier.fleet.survey import survey
 from courier.messages import Zone
+from courier.recipe import make_recipe
 from courier.tasks import Action
 from graphs import campus, fleet_at, place
 
@@ -98,7 +97,6 @@ def test_the_dispatcher_learns_from_reports_and_sends_what_it_has_learned():
 
 
 def test_the_suite_shows_a_gain_only_where_a_crowd_slows_the_way(tmp_path):
-    suite = RushHours("campus", "courier", 0, 1, 1, "8,9,10,11,12", 6.0)
+    suite = RushHours(make_recipe(), days=1, rush_hours="8,9,10,11,12", slowdown=6.0)
     saved = suite.summarize([suite.run("0", tmp_path)])["mean_travel_time"]
     assert saved["centre_in_the_rush"]["saved_percent"] > 10 and abs(saved["no_rush"]["saved_percent"]) < 2
-    assert "--rush-hours=8,9,10,11,12" in replace(suite, seed=5).replay("7")

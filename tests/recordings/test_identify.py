@@ -17,6 +17,7 @@ from courier.geometry import Pose, Twist
 from courier.messages import BaseCommand
 from courier.ranges import load_ranges
 from courier.readings import Fix, Imu, Odometry, Scan
+from courier.recipe import make_recipe
 from courier.recordings.bag import Bag
 from courier.recordings.drive import Drive
 from courier.recordings.identify.identification import QUANTITIES, identify
@@ -78,7 +79,7 @@ def test_it_recovers_a_base_that_is_built_otherwise_than_the_simulators():
 
 
 def test_it_recovers_the_hidden_values_of_a_pybullet_base(tmp_path):
-    row = Identifications(range(1), {}).run("7", tmp_path)
+    row = Identifications(make_recipe(), bags={}).run("7", tmp_path)
     assert row["success"], row["reason"]
     assert row["error_wheel_scale"] < 0.01
     assert row["error_turn_scale"] < 0.02
@@ -177,6 +178,6 @@ def test_it_takes_the_commands_that_the_base_obeyed_or_asks(tmp_path, topics, ch
 
 @bagfiles.on_public_recordings
 def test_on_a_real_drive_it_predicts_a_withheld_part_better_than_the_nominal_model(tmp_path):
-    row = Identifications(range(0), {"neato": bagfiles.PUBLIC / "neato_drive_square"}).run("neato", tmp_path)
+    row = Identifications(make_recipe(), bags={"neato": bagfiles.PUBLIC / "neato_drive_square"}).run("neato", tmp_path)
     assert row["success"], row["reason"]
     assert "deceleration_mps2" in json.loads((tmp_path / "result.json").read_text())["not_revealed"]  # at 5 Hz

@@ -13,7 +13,8 @@ from rclpy.node import Node
 
 from courier.basetest.faults import LIVE, RECORDED, Live, Recorded
 from courier.basetest.recording import Script, Timed, drive_through, write_bag
-from courier.evaluation.suite import Row
+from courier.errors import InputError, suggestion
+from courier.evaluation.suite import Row, Suite, Summary, outcome
 from courier.ranges import load_ranges
 from courier.recordings.doctor.checks import examine, faults, save
 from courier.recordings.doctor.evidence import Evidence, Patient, from_bag
@@ -38,10 +39,6 @@ DRIVE: Script = (
 )
 HEALTHY = [f"healthy_{level}_{number}" for level in ("default", "hard") for number in range(5)]
 LISTEN_S = 3.0
-
-
-def episode_names(live: bool) -> list[str]:
-    return [*HEALTHY, *RECORDED, *(LIVE if live else ())]
 
 
 @cache
@@ -81,17 +78,21 @@ def complaint(fault: Recorded | Live, findings: list[Finding]) -> str:
     return "" if all(fault.words in f"{each.text} {each.fix}" for each in found) else f"it did not say '{fault.words}'"
 
 
-@dataclass(frozen=True)
-class Checkups:
-    names: Sequence[str]
-    seed: int
-    title = "The doctor on planted faults"
+@dataclass(frozen=True, kw_only=True)
+class Checkups(Suite):
+    live: bool
+    only: str | None
+    title, alone = "The doctor on planted faults", True
+
+    def check(self) -> None:
+        if self.only and self.only not in (names := [*HEALTHY, *RECORDED, *LIVE]):
+            raise InputError(f"There is no episode '{self.only}'.{suggestion(self.only, names)}")
 
     def settings(self) -> dict[str, Any]:
-        return {"suite": "doctor", "seed": self.seed}
+        return {"suite": "doctor", "seed": self.recipe.seed}
 
     def episodes(self) -> Sequence[str]:
-        return self.names
+        return [self.only] if self.only else [*HEALTHY, *RECORDED, *(LIVE if self.live else ())]
 
     def run(self, episode: str, folder: Path) -> Row:
         began, stopped = time.monotonic(), ""
@@ -101,14 +102,14 @@ class Checkups:
             evidence, stopped = heard(fault, folder)
         else:
             level, number = episode.split("_")[1:] if episode in HEALTHY else ("default", "0")
-            evidence = recorded(fault, healthy_drive(level, self.seed + int(number)), folder)
+            evidence = recorded(fault, healthy_drive(level, self.recipe.seed + int(number)), folder)
         save(findings := examine(evidence), evidence.patient, folder / "findings")
         reason = stopped or complaint(fault, findings)
-        row = {"episode": episode, "success": int(not reason), "seconds": round(time.monotonic() - began, 1)}
+        row = outcome("misjudged" if reason else "", round(time.monotonic() - began, 1), reason)
         said = " ".join(f"{finding.text} {finding.fix}." for finding in faults(findings))
-        return row | {"contacts": 0, "at_fault_contacts": 0, "planted": fault.finding, "reason": reason, "said": said}
+        return row | {"planted": fault.finding, "said": said}
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         summary = {}
         for source, chosen in (("bags", False), ("live", True)):
             if part := [row for row in rows if (row["episode"] in LIVE) == chosen]:
@@ -123,4 +124,4 @@ class Checkups:
         return summary
 
     def replay(self, episode: str) -> str:
-        return f"courier bench doctor --only {episode} --seed {self.seed}"
+        return self.command_line(only=episode)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from courier.basetest.recording import Script, drive_through, write_bag
-from courier.evaluation.suite import Row, mean_of
+from courier.evaluation.suite import Row, Suite, Summary, mean_of, outcome
 from courier.ranges import load_ranges
 from courier.recordings.bag import Bag
 from courier.recordings.identify import outputs
@@ -43,26 +43,29 @@ def hidden_base(seed: int) -> tuple[Profile, Conditions]:
     return profile, draw_conditions(load_ranges(), seed).model_copy(update=drawn)
 
 
-@dataclass(frozen=True)
-class Identifications:
-    seeds: range
+@dataclass(frozen=True, kw_only=True)
+class Identifications(Suite):
     bags: Mapping[str, Path]
     title = "System identification"
 
+    def check(self) -> None:
+        for path in self.bags.values():
+            with Bag(path):
+                pass
+
     def settings(self) -> dict[str, Any]:
         bags = {name: str(path.resolve()) for name, path in self.bags.items()}
-        return {"suite": "identify", "seed": self.seeds.start, "bags": bags}
+        return {"suite": "identify", "seed": self.recipe.seed, "bags": bags}
 
     def episodes(self) -> Sequence[str]:
-        return [*map(str, self.seeds), *self.bags]
+        return [*super().episodes(), *self.bags]
 
     def run(self, episode: str, folder: Path) -> Row:
         began = time.process_time()
         row, reason = (
             self._real(self.bags[episode], folder) if episode in self.bags else self._hidden(int(episode), folder)
         )
-        outcome = {"success": int(not reason), "seconds": round(time.process_time() - began, 2)}
-        return {"episode": episode, **outcome, "contacts": 0, "at_fault_contacts": 0, "reason": reason} | row
+        return outcome("missed" if reason else "", round(time.process_time() - began, 2), reason) | row
 
     def _hidden(self, seed: int, folder: Path) -> tuple[Row, str]:
         profile, conditions = hidden_base(seed)
@@ -86,7 +89,7 @@ class Identifications:
         }
         return row, "the nominal model predicts as well" * any(identified[name] >= nominal[name] for name in nominal)
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         hidden = [row for row in rows if row["episode"] not in self.bags]
         errors = {}
         for name in SHOWN:
@@ -107,7 +110,7 @@ class Identifications:
     def replay(self, episode: str) -> str:
         if episode in self.bags:
             return shlex.join(("courier", "identify", str(self.bags[episode])))
-        return f"courier bench identify --episodes 1 --seed {episode}"
+        return self.command_line(bags=None, seed=episode, episodes=1)
 
 
 def _identified(path: Path, folder: Path) -> Identification:

@@ -7,13 +7,9 @@ import typer
 from courier.cli import (
     bench,
     bench_compare,
-    bench_dispatch,
-    bench_finding,
     bench_fleet,
-    bench_localize,
     bench_parts,
     bench_robots,
-    bench_soak,
     deliver,
     doctor,
     estop,
@@ -73,46 +69,19 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "teleop": teleop.teleop,
     "mcp": mcp.mcp,
 }
-BENCHES: dict[str, Callable[..., None]] = {
-    # Driving
-    "deliveries": bench.deliveries,
-    "docking": bench.docking,
-    "crossings": bench.crossings,
-    "weather": bench.weather,
-    "barn": bench.barn,
-    "crowd": bench.crowd,
-    "teleop": bench.teleop,
-    # One part
-    "plans": bench.plans,
-    "grid": bench_parts.grid,
-    "rrt": bench_parts.rrt,
-    "map": mapping.bench,
-    "localize": bench_localize.bench,
-    "finding": bench_finding.bench,
-    "policy": train.bench,
-    "planar": train.bench_planar,
-    "console": bench_parts.console,
-    "stop": bench_parts.stop,
-    "speed": bench_parts.speed,
-    "load": bench_parts.load,
-    # Real bases
-    "robots": bench_robots.bench,
-    "doctor": doctor.bench,
-    "identify": identify.bench,
-    # The service
-    "fleet": bench_fleet.bench,
-    "dispatch": bench_dispatch.dispatch,
-    "routes": bench_dispatch.routes,
-    "crashes": bench_dispatch.crashes,
-    "backlog": bench_dispatch.backlog,
-    "fidelity": bench_dispatch.fidelity,
-    "mcp": mcp.bench,
-    # Two campaigns
-    "soak": bench_soak.soak,
-    "compare": bench_compare.compare,
-}
+BENCHES: list[Callable[..., None]] = [
+    *(bench.deliveries, bench.docking, bench.crossings, bench.weather, bench.barn, bench.crowd, bench.teleop),
+    bench.planar,
+    *(bench_parts.plans, bench_parts.grid, bench_parts.rrt),
+    *(bench_parts.map_, bench_parts.deskew, bench_parts.localize, bench_parts.finding),
+    *(bench_parts.speed, bench_parts.policy, bench_parts.load),
+    *(bench_robots.robots, bench_robots.doctor, bench_robots.identify, bench_robots.stop),
+    *(bench_fleet.fleet, bench_fleet.dispatch, bench_fleet.routes, bench_fleet.crashes, bench_fleet.backlog),
+    *(bench_fleet.fidelity, bench_fleet.mcp, bench_fleet.console, bench_fleet.soak),
+    bench_compare.compare,
+]
 
-for group, commands in ((app, COMMANDS), (benches, BENCHES)):
+for group, commands in ((app, COMMANDS), (benches, {each.__name__.rstrip("_"): each for each in BENCHES})):
     for name, command in commands.items():
         first_sentence = (command.__doc__ or "").partition(". ")[0].rstrip(".")  # which typer would cut short
         group.command(name, short_help=f"{first_sentence}.")(command)

@@ -1,7 +1,7 @@
 """What the commands that read a bag share: their options, their progress and their record of settings."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +13,6 @@ from courier.errors import InputError
 if TYPE_CHECKING:
     from courier.readings import Message
     from courier.recordings.bag import Bag, Choices
-    from courier.robot import Profile
-    from courier.settings import Settings
 
 BagPath = Annotated[
     Path, Argument(metavar="BAG", help="A rosbag2 folder, an .mcap or .db3 file, or a ROS 1 .bag.", readable=False)
@@ -65,14 +63,6 @@ def three_numbers(text: str, form: str, largest: tuple[float, float, float]) -> 
     return a, b, c
 
 
-def names(folders: list[Path]) -> dict[Path, str]:
-    """What to call the results of each folder's recording."""
-    called = [folder.resolve().name for folder in folders]
-    if twice := [name for name in called if called.count(name) > 1]:
-        raise InputError(f"Two of the folders are called '{twice[0]}', and their results would share a name.")
-    return dict(zip(folders, called, strict=True))
-
-
 def with_progress(bag: "Bag", doing: str) -> Iterator["Message"]:
     """The bag's readings, while a bar shows how far they have come."""
     print(f"Reading {', '.join(f'{topic.name} ({bag.counts[key]})' for key, topic in bag.topics.items())}.", flush=True)
@@ -81,23 +71,3 @@ def with_progress(bag: "Bag", doing: str) -> Iterator["Message"]:
             if count % READINGS_PER_UPDATE == 0:
                 bar.show(doing, bag.share_read, f", {bag.share_read:.0%}")
             yield reading
-
-
-def save_bench_settings(out: Path, folders: list[Path], choices: "Choices", settings: "Settings") -> None:
-    """Of a benchmark on several recordings. Each one's own folder has its topics and mounts."""
-    _write_settings(
-        out, {"folders": [str(folder.resolve()) for folder in folders], "seed": 0}, choices.profile, settings
-    )
-
-
-def save_settings(folder: Path, bag: "Bag", settings: "Settings", seed: int, **more: object) -> None:
-    """Write everything that the result was made from, with the topics and mounts as they were resolved."""
-    source = {"bag": str(bag.path.resolve()), "topics": {key: topic.name for key, topic in bag.topics.items()}}
-    _write_settings(folder, source | {"seed": seed} | more, bag.profile, settings)
-
-
-def _write_settings(folder: Path, source: Mapping[str, object], profile: "Profile", settings: "Settings") -> None:
-    from courier.files import write_yaml
-
-    resolved = {"profile": profile.model_dump(mode="json"), "settings": settings.model_dump(mode="json")}
-    write_yaml(folder / "settings.yaml", {**source, **resolved})

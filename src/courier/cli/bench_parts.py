@@ -1,117 +1,130 @@
-"""The `bench` commands that time one part: the planners, the stages, the console, opening a world."""
+"""The `bench` commands for one part: planning, localization, and what each costs."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from courier.cli import options as o
-from courier.cli.campaign import print_summary
-from courier.cli.folders import out_folder
+from courier.cli import bags as b
+from courier.cli.bench import BarnFolder
+from courier.cli.campaign import WORKERS, measure, print_summary, run
+from courier.cli.options import Options, takes
 from courier.cli.progress import Bar
-from courier.evaluation.workers import Workers
+
+MapFolders = Annotated[
+    list[Path], Argument(metavar="FOLDER...", help="Each holds bag/ and reference.csv, and may hold relations.csv.")
+]
+GnssFolders = Annotated[
+    list[Path], Argument(metavar="FOLDER...", help="Each holds bag/, and reference.csv with t, lat and lon.")
+]
+MAP_HELP = (
+    "The map of the recording's site. The trajectory.csv that `courier map` leaves beside it relates its "
+    "frame to the reference's; without one they must be the same."
+)
 
 
+@takes("planner seed profile", WORKERS, episodes=30)
+def plans(given: Options, export: Annotated[Path, Argument(help="An OpenStreetMap export, as .osm.")]) -> None:
+    """Seeded paths on an export, judged by its raw tags."""
+    from courier.evaluation.plans import Plans
+
+    run(given, Plans, given.recipe(world=str(export)))
+
+
+@takes("episodes", WORKERS)
 def grid(
-    path: Annotated[Path, typer.Argument(help="A Moving AI .scen file, with its map beside it.")],
-    episodes: o.Episodes = None,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
+    given: Options, path: Annotated[Path, Argument(help="A Moving AI .scen file, with its map beside it.")]
 ) -> None:
     """A* against published optimal lengths, and against pyastar2d if that is installed."""
     from courier.evaluation.grid import bench_grid
 
-    folder = out_folder(out, "grid")
+    folder = given.folder()
     with Bar("Searching"):
-        summary = bench_grid(path, folder, episodes, Workers(jobs, cluster))
+        summary = bench_grid(path, folder, given.episodes, given.workers())
     print_summary(summary, folder)
 
 
+@takes("episodes seed", WORKERS, profile="jackal")
 def rrt(
-    path: Annotated[Path, typer.Argument(help="A folder with BARN's index.csv and worlds/.")],
-    episodes: o.Episodes = None,
-    peer_episodes: Annotated[int | None, typer.Option(min=0, help="Run OMPL on only this many.")] = None,
-    seed: o.Seed = 0,
-    profile: o.Profile = "jackal",
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
+    given: Options,
+    path: BarnFolder,
+    peer_episodes: Annotated[int | None, Option(min=0, help="Run OMPL on only this many.")] = None,
 ) -> None:
     """RRT* on BARN worlds with the map known, and against OMPL if that is installed."""
-    from courier.evaluation.rrt import bench_rrt
+    from courier.evaluation.barn_worlds import read_barn
+    from courier.evaluation.rrt import RrtSuite
 
-    folder = out_folder(out, "rrt")
-    with Bar("Planning"):
-        summary = bench_rrt(path, folder, episodes, seed, profile, Workers(jobs, cluster), peer_episodes)
-    print_summary(summary, folder)
+    worlds = {str(world.number): world for world in read_barn(path)[: given.episodes]}
+    run(given, RrtSuite, source=path, worlds=worlds, peer_episodes=peer_episodes)
 
 
-def speed(
-    world: o.World = "campus",
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
+@takes("profile settings", WORKERS)
+def map_(given: Options, folders: MapFolders) -> None:
+    """Map recordings, and compare each with its reference."""
+    from courier.evaluation.mapping import MapSuite
+
+    run(given, MapSuite, folders=folders)
+
+
+@takes("seed settings", WORKERS)
+def deskew(given: Options) -> None:
+    """Map a room with a slow, rolling lidar while turning fast, and count the wall cells that are off."""
+    from courier.basetest.deskew import DeskewSuite
+
+    run(given, DeskewSuite)
+
+
+@takes("profile settings", WORKERS)
+def localize(
+    given: Options,
+    folders: GnssFolders,
+    odom: b.OdomTopic = None,
+    imu: b.ImuTopic = None,
+    fix: b.FixTopic = None,
+    imu_mount: b.ImuMount = None,
 ) -> None:
+    """Localize on recordings with GNSS and no map, and compare with their ground truth."""
+    from courier.evaluation.gnss import GnssSuite
+
+    run(given, GnssSuite, folders=folders, choices=b.choices(given.profile, odom, imu, fix, "none", imu_mount))
+
+
+@takes("seed profile settings", WORKERS, episodes=50)
+def finding(
+    given: Options,
+    folder: Annotated[Path, Argument(help="Holds bag/, and reference.csv with t, x, y and yaw.")],
+    world: Annotated[str, Option(help=MAP_HELP)],
+) -> None:
+    """Find the robot on a map from seeded moments of a recording, with no starting pose."""
+    from courier.evaluation.finding import FindingSuite
+
+    run(given, FindingSuite, given.recipe(world=world), source=folder)
+
+
+@takes("world seed profile settings cluster out")
+def speed(given: Options) -> None:
     """What each part costs on one core of this computer."""
     from courier.evaluation.speed import measure_speed
-    from courier.recipe import make_recipe
 
-    recipe, folder = make_recipe(world, seed, profile=profile, settings=settings), out_folder(out, "speed")
-    with Bar("Measuring"):
-        summary = Workers(cluster=cluster).once(partial(measure_speed, recipe), folder)
-    print_summary(summary, folder)
+    measure(given, measure_speed, given.recipe())
 
 
-def console(
-    world: o.World = "campus",
-    episodes: o.Episodes = None,
-    pedestrians: o.Pedestrians = 0,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """From a key in Chromium to cmd_vel, 60 times by default; and braking when the tab, focus or link is lost."""
-    from courier.browsertest.bench import bench_console
-    from courier.recipe import make_recipe
+@takes("weights seed cluster out")
+def policy(given: Options) -> None:
+    """How long the policy takes to decide, from the raw scan to the command."""
+    from courier.learning.timing import time_decisions
 
-    recipe = make_recipe(world, seed, profile=profile, settings=settings, pedestrians=pedestrians)
-    folder = out_folder(out, "console")
-    with Bar("Starting the nodes") as bar:
-        tell = print if cluster else partial(bar.show, done=0.0)
-        summary = Workers(cluster=cluster).once(partial(bench_console, recipe, episodes or 60, tell), folder)
-    print_summary(summary, folder)
+    measure(given, time_decisions, given.recipe(controller="policy"))
 
 
-def stop(episodes: o.Episodes = None, seed: o.Seed = 0, profile: o.Profile = "courier", out: o.Out = None) -> None:
-    """From typing `courier stop` to a zero command, 50 times by default, beside a busy process on each core."""
-    from courier.recipe import make_recipe
-    from courier.stoptest.command import bench_stop
-
-    recipe, folder = make_recipe("room", seed, profile=profile, pedestrians=0), out_folder(out, "stop")
-    with Bar("Stopping"):
-        summary = bench_stop(recipe, episodes or 50, folder)
-    print_summary(summary, folder)
-
-
+@takes("world seed profile cluster out")
 def load(
-    world: o.World = "campus",
+    given: Options,
     copies: Annotated[
-        list[int] | None, typer.Option(min=1, max=100, help="Lay it side by side so many times. May be repeated.")
+        list[int] | None, Option(min=1, max=100, help="Lay it side by side so many times. May be repeated.")
     ] = None,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    cluster: o.Cluster = None,
-    out: o.Out = None,
 ) -> None:
     """The time and memory that it takes to open a world, and to drive the first 5 s of a delivery in it."""
     from courier.evaluation.loading import measure_loading
-    from courier.recipe import make_recipe
 
-    recipe, folder = make_recipe(world, seed, profile=profile), out_folder(out, "load")
-    print_summary(Workers(cluster=cluster).once(partial(measure_loading, recipe, copies or [1]), folder), folder)
+    measure(given, measure_loading, given.recipe(), copies or [1])

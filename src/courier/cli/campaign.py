@@ -1,43 +1,22 @@
-"""What the `bench` commands share: their recipe, running a suite behind a bar, and telling how it went."""
+"""What the `bench` commands share: running a suite or one measurement behind a bar, and telling how it went."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any
 
 import typer
 
+from courier.cli.options import Options
 from courier.cli.progress import Bar
-from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.evaluation.report import Failure
-    from courier.evaluation.suite import Suite
+    from courier.evaluation.suite import Suite, Summary
     from courier.recipe import Recipe
 
+WORKERS = "jobs cluster out"  # for `takes`
 FLAGS = {"start": "from", "end": "to"}  # where an option's name differs from its parameter's
-
-
-class RecipeOptions(TypedDict, total=False):
-    world: str
-    start: str | None
-    end: str | None
-    broken: list[str] | None
-    weather: str | None
-    time: str | None
-    pedestrians: int | None
-    randomize: str
-    controller: str | None
-    weights: Path | None
-    planner: str | None
-    profile: str
-    settings: Path | None
-
-
-def replayable(seed: int, **options: Unpack[RecipeOptions]) -> tuple["Recipe", tuple[str, ...]]:
-    """A recipe, and the flags that make it again with any seed."""
-    from courier.recipe import make_recipe
-
-    return make_recipe(seed=seed, **options), as_flags(**options)
 
 
 def as_flags(**options: object) -> tuple[str, ...]:
@@ -51,18 +30,16 @@ def as_flags(**options: object) -> tuple[str, ...]:
     return tuple(words)
 
 
-def run_quietly(suite: "Suite", workers: Workers, folder: Path) -> tuple[dict[str, Any], list["Failure"]]:
-    from courier.evaluation.suite import run_suite
-
-    with Bar(suite.title, len(suite.episodes())) as bar:
-        return run_suite(suite, folder, workers, lambda: bar.count("Episode"))
-
-
-def run(suite: "Suite", workers: Workers, folder: Path) -> None:
+def run(given: Options, kind: type["Suite"], recipe: "Recipe | None" = None, **own: Any) -> list["Failure"]:
+    """Run a suite whose own fields are `own`. Failed episodes leave the exit code at 0, unless they crashed."""
     from courier.evaluation.report import by_cause
-    from courier.evaluation.suite import CRASHED
+    from courier.evaluation.suite import CRASHED, run_suite
 
-    summary, failures = run_quietly(suite, workers, folder)
+    suite, workers = kind(recipe or given.recipe(), given.episodes or 1, given.line(), **own), given.workers()
+    suite.check()
+    folder = given.folder(resumes=suite.resumes)
+    with Bar(suite.title, sum(len(each.episodes()) for each in (suite, *suite.baselines().values()))) as bar:
+        summary, failures = run_suite(suite, folder, workers, lambda: bar.count("Episode"))
     for cause, group in (causes := by_cause(failures)).items():
         print(f"{cause}: {len(group)}")
         for failure in group:
@@ -70,6 +47,20 @@ def run(suite: "Suite", workers: Workers, folder: Path) -> None:
     print_summary(summary, folder)
     if CRASHED in causes:
         raise typer.Exit(1)
+    return failures
+
+
+def measure(given: Options, work: Callable[..., "Summary"], *arguments: object, tells: bool = False) -> "Summary":
+    """Call `work(*arguments, folder)`, which cannot be divided and writes its own results.
+
+    Work that `tells` what it is doing gets a function for that before the folder.
+    """
+    workers, folder = given.workers(), given.folder()
+    with Bar("Measuring") as bar:
+        tell = print if given.cluster else partial(bar.show, done=0.0)
+        summary = workers.once(partial(work, *arguments, *[tell] * tells), folder)
+    print_summary(summary, folder)
+    return summary
 
 
 def print_summary(summary: Mapping[str, Any], folder: Path) -> None:

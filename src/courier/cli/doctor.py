@@ -11,12 +11,9 @@ from typer import Argument, Exit, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
-from courier.cli.campaign import run
-from courier.cli.folders import out_folder
 from courier.cli.interruption import until_interrupted
 from courier.cli.terminal import confirm_motion
-from courier.errors import InputError, RunError, suggestion
-from courier.evaluation.workers import Workers
+from courier.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from courier.recordings.doctor.evidence import Evidence, Patient
@@ -149,20 +146,3 @@ def _tell(findings: list["Finding"], has_profile: bool) -> None:
 def _print_beside(label: str, text: str) -> None:
     lines = textwrap.wrap(text, WIDTH - len(label), break_on_hyphens=False, break_long_words=False)
     print(label + f"\n{' ' * len(label)}".join(lines))
-
-
-def bench(
-    live: Annotated[bool, Option(help="Also plant the faults that need a graph, in stand-in bases.")] = True,
-    only: Annotated[str | None, Option(metavar="EPISODE", help="Run just this one.")] = None,
-    seed: o.Seed = 0,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """Plant faults in a simulated base, and see that the doctor names each, and passes healthy ones."""
-    from courier.basetest.doctor import Checkups, episode_names
-
-    names = episode_names(live or bool(only))
-    if only and only not in names:
-        raise InputError(f"There is no episode '{only}'.{suggestion(only, names)}")
-    workers = Workers(None if cluster else 1, cluster)  # stand-ins run on wall time, so one at a time
-    run(Checkups([only] if only else names, seed), workers, out_folder(out, "doctor-bench"))

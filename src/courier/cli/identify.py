@@ -1,17 +1,12 @@
 """`courier identify`."""
 
 import shlex
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Argument
+from typing import TYPE_CHECKING
 
 from courier.cli import bags as b
 from courier.cli import options as o
-from courier.cli.campaign import run
 from courier.cli.folders import out_folder
 from courier.errors import InputError
-from courier.evaluation.workers import Workers
 
 if TYPE_CHECKING:
     from courier.ranges import Ranges
@@ -85,26 +80,3 @@ def _tell_envelope(found: "Identification", given: "Profile") -> None:
         print(
             f"The base may answer {delay_s:.1f} s late, which is more than the gate can allow for. Do not drive it so."
         )
-
-
-def bench(
-    bags: Annotated[list[Path] | None, Argument(metavar="[BAG]...", help="Real drives, to predict a part of.")] = None,
-    episodes: o.Episodes = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """Identify simulated bases whose values are hidden, 20 by default."""
-    from courier.basetest.identify import Identifications
-    from courier.recordings.bag import Bag
-
-    for path in bags or ():
-        with Bag(path):  # a bad one is refused once, here
-            pass
-    named = {f"bag{number}-{path.resolve().name}": path for number, path in enumerate(bags or (), 1)}
-    run(
-        Identifications(range(seed, seed + (episodes or 20)), named),
-        Workers(jobs, cluster),
-        out_folder(out, "identify-bench"),
-    )

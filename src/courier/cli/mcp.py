@@ -1,28 +1,18 @@
-"""`courier mcp`: tools for a language-model assistant. And `courier bench mcp`, which tries them."""
+"""`courier mcp`: tools for a language-model assistant."""
 
 import os
 import signal
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from courier.cli import options as o
-from courier.cli.campaign import print_summary
-from courier.cli.folders import out_folder
-from courier.cli.progress import Bar
 from courier.errors import InputError, RunError, suggestion
 
 if TYPE_CHECKING:
     from courier.service.tools import Service
-
-TARGETS = {  # nobody but the benchmark types a code
-    "fleet": ("fleet", "--serve", "--absent=1", "--in-process"),
-    "graphs": ("fleet", "--serve", "--absent=1"),
-    "sim": ("sim",),
-}
 
 
 def mcp(
@@ -71,39 +61,3 @@ def mcp(
     for number in (signal.SIGINT, signal.SIGTERM):  # an exception would wait for the thread that reads stdin
         signal.signal(number, signal.SIG_DFL)
     anyio.run(gatekeeper.serve)
-
-
-def bench(
-    against: Annotated[str, Option(help="fleet, in one process; graphs, the fleet over ROS; or sim.")] = "fleet",
-    world: o.World = "campus",
-    start: Annotated[str, Option("--from", help="The pickup.")] = "Mail Room",
-    end: Annotated[str, Option("--to", help="The drop-off.")] = "Library",
-    pedestrians: o.Pedestrians = None,
-    speed: o.Speed = None,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    cluster: o.Cluster = None,
-    out: o.Out = None,
-) -> None:
-    """An MCP client orders a delivery end to end, and tries every tool that it was not granted."""
-    from courier.evaluation.workers import Workers
-    from courier.service.bench import bench_mcp
-    from courier.world.load import load_world
-    from courier.world.places import find_place
-
-    if against not in TARGETS:
-        raise InputError(f"--against takes {', '.join(TARGETS)}, not '{against}'.{suggestion(against, TARGETS)}")
-    site = load_world(world)
-    for place in (start, end):
-        find_place(site, place)
-    command = [*TARGETS[against], f"--world={world}", f"--seed={seed}", f"--profile={profile}"]
-    command += [f"--pedestrians={pedestrians}"] * (pedestrians is not None)
-    command += [f"--speed={speed}"] * bool(speed)
-    command += [f"--from={start}"] * (against == "sim")
-    folder = out_folder(out, "mcp")
-    with Bar("Starting the simulation") as bar:
-        tell = print if cluster else partial(bar.show, done=0.0)
-        trial = partial(bench_mcp, command, {"pickup": start, "dropoff": end}, tell)
-        summary = Workers(cluster=cluster).once(trial, folder)
-    print_summary(summary, folder)
-    raise Exit(1 if summary["failed"] else 0)

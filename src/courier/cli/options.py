@@ -117,10 +117,14 @@ class Options:
 
         return Workers(self.jobs, self.cluster)
 
+    def line(self) -> dict[str, tuple[str, ...]]:
+        """The command line that gives the same results, in a fixed order: the words for each parameter."""
+        chosen = {name: words for name, words in self.typed.items() if name not in INCIDENTAL}
+        return {"command": ("courier", *self.command)} | chosen
+
     def words(self, *without: str) -> tuple[str, ...]:
-        """The command line that gives the same results, in a fixed order. Print it with `shlex.join`."""
-        kept = (word for name, words in self.typed.items() if name not in (*INCIDENTAL, *without) for word in words)
-        return "courier", *self.command, *kept
+        """That line, less the parameters named. Print it with `shlex.join`."""
+        return tuple(word for name, words in self.line().items() if name not in without for word in words)
 
     def folder(self, recipe: "Recipe | None" = None, *, resumes: bool = False) -> Path:
         """Claim `--out`, for `recipe` if the command saves one.

@@ -4,34 +4,36 @@ import resource
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from courier.evaluation.suite import Row, write_results
+from courier.evaluation.suite import NO_CONTACTS, Row, Summary, write_results
 from courier.evaluation.workload import make_orders, plan_from_rest, write_requests
+from courier.files import write_yaml
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orderfile import load_orders
 from courier.fleet.store import FILE_NAME, Store
-from courier.robot import Profile
+from courier.recipe import Recipe
+from courier.world.load import load_world
 from courier.world.model import World
 
 
-def measure_backlogs(
-    world: World, profile: Profile, counts: Sequence[int], robots: int, seed: int, out: Path
-) -> dict[str, Any]:
+def measure_backlogs(recipe: Recipe, counts: Sequence[int], robots: int, out: Path) -> Summary:
     """The memory is this whole process's peak, libraries included, so the smallest count goes first."""
-    rows = [_measure(world, profile, count, robots, seed, out / "episodes" / str(count)) for count in sorted(counts)]
+    settings = recipe.model_dump(mode="json", include={"world", "profile", "seed"})
+    write_yaml(out / "settings.yaml", settings | {"orders": counts, "robots": robots})
+    world = load_world(recipe.world)
+    rows = [_measure(world, recipe, count, robots, out / "episodes" / str(count)) for count in sorted(counts)]
     figures = "planned", "late", "seconds", "cpu_seconds", "intake_cpu_seconds", "peak_memory_mb"
     summary = {"robots": robots, "orders": {row["episode"]: {name: row[name] for name in figures} for row in rows}}
     write_results(out, f"Dispatching over {robots} robots", rows, summary)
     return summary
 
 
-def _measure(world: World, profile: Profile, count: int, robots: int, seed: int, folder: Path) -> Row:
+def _measure(world: World, recipe: Recipe, count: int, robots: int, folder: Path) -> Row:
     for left_over in folder.glob(f"{FILE_NAME}*"):
         left_over.unlink()
     with Store(folder / FILE_NAME) as store:
-        dispatcher = Dispatcher(world, profile, store, [])
-        write_requests(folder / "requests.csv", make_orders(dispatcher.travel, count, robots, seed))
+        dispatcher = Dispatcher(world, recipe.profile, store, [])
+        write_requests(folder / "requests.csv", make_orders(dispatcher.travel, count, robots, recipe.seed))
         began, began_cpu = time.perf_counter(), time.process_time()
         orders = load_orders(dispatcher, folder / "requests.csv", 0.0).orders
         intake_s = time.process_time() - began_cpu
@@ -40,8 +42,7 @@ def _measure(world: World, profile: Profile, count: int, robots: int, seed: int,
         "episode": str(count),
         "success": int(len(promises) == count),
         "seconds": round(time.perf_counter() - began, 2),
-        "contacts": 0,
-        "at_fault_contacts": 0,
+        **NO_CONTACTS,
         "cpu_seconds": round(time.process_time() - began_cpu, 2),
         "intake_cpu_seconds": round(intake_s, 2),
         "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,

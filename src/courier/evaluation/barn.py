@@ -1,7 +1,6 @@
 """The BARN suite (Perille, Truong, Xiao and Stone, 2020): ten metres through unmapped clutter, against the clock."""
 
 import math
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,8 @@ from courier.evaluation.barn_worlds import BarnWorld
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.mapless import mapless_scenario
 from courier.evaluation.metrics import HABITS, measure
-from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.evaluation.suite import Row, Suite, Summary, means, outcome, save_episode, tally
 from courier.geometry import Pose, norms
-from courier.recipe import Recipe
 from courier.world.features import Feature
 from courier.world.shapes import square
 
@@ -27,16 +25,14 @@ def barn_score(success: bool, seconds: float, optimal_s: float) -> float:
     return success * optimal_s / float(np.clip(seconds, 2 * optimal_s, 8 * optimal_s))
 
 
-@dataclass(frozen=True)
-class Barn:
+@dataclass(frozen=True, kw_only=True)
+class Barn(Suite):
     source: Path
     worlds: dict[str, BarnWorld]  # by number
-    recipe: Recipe
-    flags: tuple[str, ...]
     title = "BARN"
 
     def settings(self) -> dict[str, Any]:
-        return self.recipe.model_dump(mode="json") | {"world": str(self.source.resolve())}
+        return super().settings() | {"world": str(self.source.resolve())}
 
     def episodes(self) -> list[str]:
         return list(self.worlds)
@@ -63,13 +59,13 @@ class Barn:
                     failure = run.log.status.failure or "timeout"
         seconds = round(max(0.0, run.now - began), 3)
         score = round(barn_score(not failure, seconds, world.optimal_time_s), 4)
-        row = {"episode": episode, "success": int(not failure), "seconds": seconds, "score": score, "failure": failure}
-        row |= {"reason": failure.replace("_", " ") or "arrived", **measure(run.log, scenario.profile.body)}
+        row = outcome(failure, seconds, "" if failure else "arrived") | {"score": score}
+        row |= measure(run.log, scenario.profile.body)
         save_episode(folder, f"BARN world {episode}", scenario, run.log, row)
         return row
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
-        return tally(rows) | {f"mean_{column}": mean_of(rows, column) for column in ("score", "seconds", *HABITS)}
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        return tally(rows) | means(rows, "score", "seconds", *HABITS)
 
     def replay(self, episode: str) -> str:
-        return shlex.join(("courier", "bench", "barn", str(self.source), *self.flags, "--only", episode))
+        return self.command_line(only=episode, episodes=None)

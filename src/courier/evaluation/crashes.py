@@ -24,7 +24,7 @@ import numpy as np
 from courier.errors import RunError
 from courier.evaluation.graphsim import TICK_S, GraphFleet, muster
 from courier.evaluation.graphsuite import GraphSuite
-from courier.evaluation.suite import Row
+from courier.evaluation.suite import Row, Summary, outcome, totals
 from courier.evaluation.workload import make_orders, served_places
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orders import Conflict, Status
@@ -181,12 +181,12 @@ class Ordeal:
         return {name: found[name] for name in ("lost", "repeated", "wrong", *map(str, HANDLED))}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Crashes(GraphSuite):
     orders: int
     robots: int
 
-    command, title = "crashes", "Killing the dispatcher"
+    title = "Killing the dispatcher"
 
     def run(self, episode: str, folder: Path) -> Row:
         for left_over in folder.glob(f"{FILE_NAME}*"):  # by a suite that was interrupted
@@ -195,8 +195,9 @@ class Crashes(GraphSuite):
         ordeal.run()
         found = ordeal.audit()
         faults = ", ".join(f"{found[fault]} {fault}" for fault in ("lost", "repeated", "wrong") if found[fault])
-        return self.row(episode, ordeal.now, faults) | {"kills": ordeal.kills, "orders": self.orders, **found}
+        row = outcome("crashes" if faults else "", round(ordeal.now, 1), faults)
+        return row | {"kills": ordeal.kills, "orders": self.orders, **found}
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         columns = "kills", "orders", *map(str, HANDLED), "lost", "repeated", "wrong"
-        return {"episodes": len(rows), **{column: sum(row[column] for row in rows) for column in columns}}
+        return {"episodes": len(rows), **totals(rows, *columns)}

@@ -1,9 +1,8 @@
 """The crowd suite: crossing through recorded pedestrians, or through the circle. Nobody gives way to the robot."""
 
 import math
-import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,8 @@ from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.mapless import mapless_scenario
 from courier.evaluation.metrics import HABITS, measure
 from courier.evaluation.orca_driver import OrcaDriver
-from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.evaluation.suite import Row, Suite, Summary, mean_of, means, outcome, save_episode, tally
 from courier.geometry import Pose
-from courier.recipe import Recipe
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.scripted import Circle, Replay
@@ -25,16 +23,13 @@ ARRIVAL_M, CORRIDOR_M, CIRCLE_LIMIT_S = 0.5, 3.0, 20.0
 MEANS = ("least_person_gap_m", "personal_space_s", "jerk_rms_mps3", *HABITS)
 
 
-@dataclass(frozen=True)
-class CrowdSuite:
-    """Each episode is named by its seed, which alone decides the scene."""
+@dataclass(frozen=True, kw_only=True)
+class CrowdSuite(Suite):
+    """An episode's seed alone decides its scene."""
 
     tracks: Path | None  # None: the circle
-    recipe: Recipe
-    count: int
-    flags: tuple[str, ...]
     driver: str  # the recipe's controller, or one of BASELINES
-    baselines: dict[str, dict[str, Any]] = field(default_factory=dict)  # their summaries, to set beside this one's
+    with_baselines: bool = False
 
     @property
     def title(self) -> str:
@@ -42,10 +37,10 @@ class CrowdSuite:
 
     def settings(self) -> dict[str, Any]:
         scene = str(self.tracks.resolve()) if self.tracks else "circle"
-        return self.recipe.model_dump(mode="json") | {"world": scene, "driver": self.driver}
+        return super().settings() | {"world": scene, "driver": self.driver}
 
-    def episodes(self) -> list[str]:
-        return [str(self.recipe.seed + number) for number in range(self.count)]
+    def check(self) -> None:
+        self.scene(self.recipe.seed)
 
     def scene(self, seed: int) -> tuple[Scenario, Pose]:
         """The scenario, and the goal in it."""
@@ -53,9 +48,8 @@ class CrowdSuite:
             replay = partial(Replay, recorded.crossing(recorded.read_tracks(self.tracks), seed))
             side_m = CORRIDOR_M + self.recipe.profile.body.width_m / 2
             bounds = (-CORRIDOR_M, -side_m, recorded.CROSSING_M + CORRIDOR_M, side_m)
-            return mapless_scenario(self.recipe, seed, bounds, Pose(), crowd=replay), Pose(
-                recorded.CROSSING_M, 0.0, math.nan
-            )
+            scenario = mapless_scenario(self.recipe, seed, bounds, Pose(), crowd=replay)
+            return scenario, Pose(recorded.CROSSING_M, 0.0, math.nan)
         radius = Circle.RADIUS_M
         bounds = (-radius - CORRIDOR_M, -radius - CORRIDOR_M, radius + CORRIDOR_M, radius + CORRIDOR_M)
         scenario = mapless_scenario(
@@ -76,8 +70,7 @@ class CrowdSuite:
                 run.tick()
         figures = measure(run.log, profile.body)
         failure = "at_fault_contact" if figures["at_fault_contacts"] else "contact" if figures["contacts"] else ending
-        row = {"episode": episode, "success": int(not failure), "seconds": run.log.truths[-1].stamp, "failure": failure}
-        row |= {"reason": failure.replace("_", " ") or "arrived", **figures}
+        row = outcome(failure, run.log.truths[-1].stamp, "" if failure else "arrived") | figures
         save_episode(
             folder, f"{self.title}, episode {episode}", scenario, run.log, row, report=self.driver not in BASELINES
         )
@@ -97,16 +90,16 @@ class CrowdSuite:
         }
         return next((ending for ending, reached in endings.items() if reached), None)
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
-        summary = tally(rows) | {
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        return tally(rows) | {
             "episodes_at_fault": sum(row["at_fault_contacts"] > 0 for row in rows),
             "mean_arrival_s": mean_of([row for row in rows if row["success"]], "seconds"),
-            **{f"mean_{column}": mean_of(rows, column) for column in MEANS},
+            **means(rows, *MEANS),
         }
-        drivers = {self.driver: summary, **self.baselines}
-        table = {name: {k: v for k, v in figures.items() if k != "failures"} for name, figures in drivers.items()}
-        return summary | ({"drivers": table} if self.baselines else {})
 
-    def replay(self, episode: str) -> str:
-        scene = [str(self.tracks)] if self.tracks else []
-        return shlex.join(("courier", "bench", "crowd", *scene, *self.flags, "--seed", episode, "--episodes", "1"))
+    def baselines(self) -> dict[str, Suite]:
+        return {name: replace(self, driver=name, with_baselines=False) for name in BASELINES if self.with_baselines}
+
+    def compared(self, ours: Summary, baselines: Mapping[str, Summary]) -> Summary:
+        drivers = {self.driver: ours, **baselines}
+        return {"drivers": {name: {k: v for k, v in each.items() if k != "failures"} for name, each in drivers.items()}}

@@ -10,7 +10,7 @@ import numpy as np
 from courier.evaluation.graphsim import GraphFleet, muster
 from courier.evaluation.graphsuite import GraphSuite
 from courier.evaluation.intervals import mean
-from courier.evaluation.suite import Row, mean_of
+from courier.evaluation.suite import Row, Summary, mean_of, outcome
 from courier.evaluation.workload import make_orders, served_places, write_requests
 from courier.fleet.dispatcher import STRATEGIES, Dispatcher
 from courier.fleet.orderfile import summarize
@@ -20,14 +20,14 @@ from courier.recipe import robot_names
 FIGURES = ("delivered", "late", "mean_lateness_s", "distance_m")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dispatching(GraphSuite):
     orders: int
     robots: int
     burden: float
     loss: float
 
-    command, title = "dispatch", "The task planner against nearest-robot dispatch"
+    title = "The task planner against nearest-robot dispatch"
 
     def run(self, episode: str, folder: Path) -> Row:
         travel, names, seed = self.survey.travel, robot_names(self.robots), int(episode)
@@ -45,9 +45,9 @@ class Dispatching(GraphSuite):
             seconds = max(seconds, fleet.now)
             if result["delivered"] < self.orders:
                 troubles.append(f"{strategy} delivered {result['delivered']} of {self.orders}")
-        return self.row(episode, seconds, "; ".join(troubles)) | figures
+        return outcome("dispatch" if troubles else "", round(seconds, 1), "; ".join(troubles)) | figures
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         """The gain is paired: both strategies had each episode's orders."""
         gains = [(row["nearest_mean_lateness_s"] or 0) - (row["planner_mean_lateness_s"] or 0) for row in rows]
         return {

@@ -10,8 +10,8 @@ import numpy as np
 from courier.errors import InputError
 from courier.evaluation.graphsim import GraphFleet, muster
 from courier.evaluation.journeys import journey
-from courier.evaluation.suite import Row, write_results
-from courier.files import is_file
+from courier.evaluation.suite import NO_CONTACTS, Row, write_results
+from courier.files import is_file, write_yaml
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orders import Request, Status
 from courier.fleet.rounds import HANDLING_S
@@ -41,11 +41,11 @@ def check_against(run: Path, out: Path) -> dict[str, Any]:
         "bias_percent": round(100 * float(modelled.mean() / real.mean() - 1), 1),
         "mean_error_percent": round(100 * float(np.abs(modelled / real - 1).mean()), 1),
     }
-    untouched = {"success": 1, "contacts": 0, "at_fault_contacts": 0}
     rows: list[Row] = [
-        {"episode": name, "seconds": round(seconds, 1), "graph_seconds": round(graph_s, 1), **untouched}
+        {"episode": name, "success": 1, "seconds": round(seconds, 1), "graph_seconds": round(graph_s, 1), **NO_CONTACTS}
         for name, (seconds, graph_s) in pairs.items()
     ]
+    write_yaml(out / FILE_NAME, {"run": str(run), "seed": 0})
     write_results(out, "The graph-level simulation against PyBullet", rows, summary)
     return summary
 

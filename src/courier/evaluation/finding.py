@@ -2,15 +2,28 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from courier.errors import InputError
-from courier.evaluation.mapping import SAME_INSTANT_S
+from courier.evaluation.mapping import REFERENCE, SAME_INSTANT_S
+from courier.evaluation.suite import Row, Suite, Summary, outcome, success_rate
+from courier.evaluation.tables import read_numbers
+from courier.files import is_file
 from courier.geometry import Array, Pose, arc_lengths, wrap
 from courier.localization.mapping.earth import rigid_fit
 from courier.messages import Estimate, Health
+from courier.readings import Message
+from courier.recordings.bag import Bag, Choices
+from courier.recordings.replay import replay
+from courier.robot import Profile
+from courier.stages import build_stage
+from courier.world.load import load_world
+from courier.world.model import World
 
 RIGHT_M, RIGHT_RAD = 0.5, math.radians(10)
 WITHIN_M, EPISODE_M = 15.0, 20.0  # of travel: by when it must have converged, and until when it must stay so
@@ -73,15 +86,55 @@ class Reference:
         return row if row < len(self._rows) and self._rows[row, 0] <= stamp + SAME_INSTANT_S else None
 
 
-def summarize(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    distances = [each.converged_after_m for each in outcomes if each.success and each.converged_after_m is not None]
-    return {
-        "episodes": len(outcomes),
-        "successes": len(distances),
-        "success_rate": round(len(distances) / len(outcomes), 4),
-        "median_converged_after_m": round(float(np.median(distances)), 2) if distances else None,
-        "longest_converged_after_m": max(distances, default=None),
-        "episodes_confident_while_wrong": sum(each.confident_while_wrong > 0 for each in outcomes),
-        "worst_confident_m": max(each.worst_m for each in outcomes),
-        "worst_confident_deg": max(each.worst_deg for each in outcomes),
-    }
+@dataclass(frozen=True, kw_only=True)
+class FindingSuite(Suite):
+    """The recipe's world is the map of the recording's site."""
+
+    source: Path  # holds `bag/` and `reference.csv`
+    resumes = False
+
+    @property
+    def title(self) -> str:
+        return f"Finding itself in {self.source.resolve().name}"
+
+    @cached_property
+    def reference(self) -> Reference:
+        beside = Path(self.recipe.world).parent / "trajectory.csv"
+        mapped = read_numbers(beside, REFERENCE) if is_file(beside) else None
+        return Reference(read_numbers(self.source / "reference.csv", REFERENCE), mapped)
+
+    def check(self) -> None:
+        load_world(self.recipe.world)
+        self.reference.episode(self.recipe.seed)
+        with Bag(self.source, Choices(self.recipe.profile), needs=("scan",)):
+            pass
+
+    def settings(self) -> dict[str, Any]:
+        used = self.recipe.model_dump(mode="json", include={"world", "seed", "profile", "settings"})
+        return {"bag": str(self.source.resolve())} | used
+
+    def run(self, episode: str, folder: Path) -> Row:
+        world, profile, readings = _opened(self.recipe.world, self.source, self.recipe.profile)
+        start, end = self.reference.episode(int(episode))
+        part = (each for each in readings if start - SAME_INSTANT_S <= each.stamp <= end + SAME_INSTANT_S)
+        told = replay(build_stage("localization", world, profile, self.recipe.settings), part)
+        found = self.reference.judge((each for each in told if isinstance(each, Estimate)), start)
+        failure = "confident_while_wrong" if found.confident_while_wrong else "" if found.success else "not_converged"
+        return outcome(failure, round(end - start, 1)) | {"start_t": start} | found._asdict()
+
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        distances = [row["converged_after_m"] for row in rows if row["success"]]
+        return success_rate(rows) | {
+            "median_converged_after_m": round(float(np.median(distances)), 2) if distances else None,
+            "longest_converged_after_m": max(distances, default=None),
+            "episodes_confident_while_wrong": sum(row["confident_while_wrong"] > 0 for row in rows),
+            "worst_confident_m": max(row["worst_m"] for row in rows),
+            "worst_confident_deg": max(row["worst_deg"] for row in rows),
+        }
+
+
+@lru_cache(1)
+def _opened(world: str, source: Path, profile: Profile) -> tuple[World, Profile, list[Message]]:
+    """A worker reads the bag once, for all its episodes."""
+    with Bag(source, Choices(profile), needs=("scan",)) as bag:
+        return load_world(world), bag.profile, list(bag.readings())

@@ -1,6 +1,5 @@
 """The `fleet` suite: a busy fleet's orders in PyBullet, with a sound link and with a lossy one."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +7,12 @@ from typing import Any
 
 from courier.evaluation.crew import CrewLockstep
 from courier.evaluation.shift import Shift, mustered
-from courier.evaluation.suite import Row, tally
+from courier.evaluation.suite import Row, Suite, Summary, outcome, tally, totals
 from courier.evaluation.workload import make_orders, write_requests
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orderfile import write_orders
 from courier.fleet.store import Store
-from courier.recipe import Crew, Recipe, robot_names
+from courier.recipe import Crew, robot_names
 from courier.schedule import Metronome
 from courier.sim.errand import site_ways
 
@@ -25,17 +24,14 @@ SAVE_PERIOD_S = 120.0  # an episode is long, and its folder shows how far it has
 TOTALS = ("orders", "delivered", "robot_contacts", "deadlocks", "flat_batteries", "messages", "messages_lost")
 
 
-@dataclass(frozen=True)
-class Fleets:
+@dataclass(frozen=True, kw_only=True)
+class Fleets(Suite):
     """An episode is named by its seed and its loss, as `0-loss0.2`. The losses of one seed share their orders."""
 
-    recipe: Recipe
-    seeds: int
     losses: tuple[float, ...]
     robots: int
     orders: int
     strategy: str
-    flags: tuple[str, ...]  # those that make the same suite, less the seed and the loss
 
     @property
     def title(self) -> str:
@@ -43,10 +39,10 @@ class Fleets:
 
     def settings(self) -> dict[str, Any]:
         fleet = {"robots": self.robots, "orders": self.orders, "strategy": self.strategy}
-        return self.recipe.model_dump(mode="json") | {"fleet": fleet}
+        return super().settings() | {"fleet": fleet}
 
     def episodes(self) -> list[str]:
-        return [f"{self.recipe.seed + number}-loss{loss:g}" for number in range(self.seeds) for loss in self.losses]
+        return [f"{seed}-loss{loss:g}" for seed in super().episodes() for loss in self.losses]
 
     def run(self, episode: str, folder: Path) -> Row:
         seed, loss = episode.split("-loss")
@@ -69,12 +65,12 @@ class Fleets:
                         write_orders(folder / "orders.csv", store)
                         shift.witness.save(folder)
             shift.save(folder, result := shift.result())
-        return {"episode": episode, "loss": float(loss), **judge(result, self.orders)}
+        return {"loss": float(loss), **judge(result, self.orders)}
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         return {
             **tally(rows),
-            **{column: sum(row[column] for row in rows) for column in TOTALS},
+            **totals(rows, *TOTALS),
             "fewest_delivered": min(row["delivered"] for row in rows),
             "longest_standstill_s": max(row["longest_standstill_s"] for row in rows),
             "least_charge": min(row["least_charge"] for row in rows),
@@ -82,7 +78,7 @@ class Fleets:
 
     def replay(self, episode: str) -> str:
         seed, loss = episode.split("-loss")
-        return shlex.join(("courier", "bench", "fleet", *self.flags, "--seed", seed, "--loss", loss))
+        return self.command_line(seed=seed, episodes=1, loss=loss)
 
 
 def judge(result: dict[str, Any], orders: int) -> Row:
@@ -99,6 +95,6 @@ def judge(result: dict[str, Any], orders: int) -> Row:
     )
     failure, reason = next(((failure, reason) for found, failure, reason in faults if found), ("", ""))
     figures = {name: value for name, value in result.items() if name not in ("robots", "statuses", "sim_seconds")}
-    verdict = {"failure": failure, "reason": "; ".join(filter(None, (reason, result["reason"])))}
+    verdict = outcome(failure, result["sim_seconds"], "; ".join(filter(None, (reason, result["reason"]))))
     counts = {"orders": orders, "delivered": delivered, "deadlocks": deadlocks}
-    return {"success": int(not failure), "seconds": result["sim_seconds"], **figures, **counts, **verdict}
+    return figures | counts | verdict

@@ -1,14 +1,22 @@
-"""Scoring estimates against a surveyed track: how far off they are, and whether their covariance admits it."""
+"""The `localize` suite: how far estimates are from a surveyed track, and whether their covariance admits it."""
 
 import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from courier.errors import InputError
+from courier.evaluation.recorded import RecordedSuite
+from courier.evaluation.suite import Row, Summary, means, outcome
 from courier.evaluation.tables import read_numbers
 from courier.geometry import Array
+from courier.recordings.bag import Bag, Choices
+from courier.recordings.localizing import localize, world_for
+from courier.recordings.sources import save_settings
 from courier.world.datum import Datum
 
 REGION_95 = -2 * math.log(0.05)  # the squared Mahalanobis distance that holds 95% of a planar Gaussian
@@ -50,12 +58,30 @@ def score(estimates: Array, datum: Datum, reference: Array) -> Score | None:
     return Score(len(rows), rmse_m, float(errors.max()), coverage(*variances, rows["cov_xy"]), coverage(*variances, 0))
 
 
-def summarize(scores: list[Score]) -> dict[str, Any]:
-    """Each recording counts alike in the RMSE, and each pose in the coverage."""
-    poses = [each.poses for each in scores]
-    return {
-        "recordings": len(scores),
-        "mean_rmse_m": float(np.mean([each.rmse_m for each in scores])),
-        "coverage": float(np.average([each.coverage for each in scores], weights=poses)),
-        "coverage_by_sigmas": float(np.average([each.coverage_by_sigmas for each in scores], weights=poses)),
-    }
+@dataclass(frozen=True, kw_only=True)
+class GnssSuite(RecordedSuite):
+    choices: Choices
+    title = "Localization on recordings"
+
+    def truth(self, folder: Path) -> Array:
+        return read_reference(folder / "reference.csv")
+
+    def run(self, episode: str, folder: Path) -> Row:
+        source, began = self.source(episode), time.perf_counter()
+        with Bag(source / "bag", self.choices) as bag:
+            if not (datum := (world := world_for(None, bag)).datum):
+                raise InputError(f"{source / 'bag'} holds no valid GNSS fix, so nothing ties it to its reference.")
+            track = localize(bag, bag.readings(), world, self.recipe.settings)
+            if not (found := score(track.rows, datum, self.truth(source))):
+                raise InputError(f"The times in {source / 'reference.csv'} do not cover the stamps of its bag.")
+            save_settings(folder, bag, self.recipe.settings, 0, datum=datum.model_dump())
+        track.save(folder / "trajectory.csv", datum)
+        return outcome("", round(time.perf_counter() - began, 1)) | found._asdict()
+
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        """Each recording counts alike in the RMSE, and each pose in the coverage."""
+        summary = {"recordings": len(rows), **means(rows, "rmse_m")}
+        for name in ("coverage", "coverage_by_sigmas"):
+            shares, poses = ([row[column] for row in rows] for column in (name, "poses"))
+            summary[name] = round(float(np.average(shares, weights=poses)), 4)
+        return summary | {"rmse_m": {row["episode"]: round(row["rmse_m"], 2) for row in rows}}

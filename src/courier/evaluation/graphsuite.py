@@ -1,48 +1,34 @@
 """What the suites on the graph-level simulation share."""
 
-import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import fields
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
-from courier.evaluation.suite import Row
+from courier.errors import InputError
+from courier.evaluation.suite import Suite
+from courier.evaluation.workload import served_places
 from courier.fleet.survey import Survey, survey
-from courier.robot import load_profile
+from courier.robot import Profile
 from courier.world.load import load_world
 
 
-@dataclass(frozen=True)
-class GraphSuite:
-    """Each episode is named by its seed. Each field but `count` is an option of `courier bench COMMAND`."""
-
-    world: str
-    profile: str
-    seed: int
-    count: int
-
-    command: ClassVar[str]
+class GraphSuite(Suite):
+    """Of the recipe it uses only the world, the profile and the seed."""
 
     @property
     def survey(self) -> Survey:
-        return _survey(self.world, self.profile)
+        return _survey(self.recipe.world, self.recipe.profile)
+
+    def check(self) -> None:
+        travel, parking, _ = self.survey
+        if not parking.near(served_places(travel)[0], []):
+            raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
 
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "count"}
-
-    def episodes(self) -> list[str]:
-        return [str(self.seed + number) for number in range(self.count)]
-
-    def replay(self, episode: str) -> str:
-        options = self.settings() | {"seed": episode, "episodes": 1}
-        flags = (f"--{name.replace('_', '-')}={value}" for name, value in options.items())
-        return shlex.join(("courier", "bench", self.command, *flags))
-
-    def row(self, episode: str, seconds: float, reason: str = "") -> Row:
-        """With a reason it has failed. Points on a graph touch nothing."""
-        outcome = {"success": int(not reason), "seconds": round(seconds, 1), "contacts": 0, "at_fault_contacts": 0}
-        return {"episode": episode, **outcome, "failure": self.command * bool(reason), "reason": reason}
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.kw_only}
+        return self.recipe.model_dump(mode="json", include={"world", "profile", "seed"}) | own
 
 
 @lru_cache(1)
-def _survey(world: str, profile: str) -> Survey:
-    return survey(load_world(world), load_profile(profile))
+def _survey(world: str, profile: Profile) -> Survey:
+    return survey(load_world(world), profile)

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from courier.errors import InputError
 from courier.evaluation.report import Failure
-from courier.evaluation.suite import Row, write_results
+from courier.evaluation.suite import NO_CONTACTS, Row, success_rate, write_results
 from courier.evaluation.workers import Workers
 from courier.files import write_yaml
 from courier.geometry import Array, length
@@ -55,9 +55,7 @@ def bench_grid(scenarios: Path, out: Path, episodes: int | None, workers: Worker
     ]
     planners = {"courier": "", "pyastar2d": "pyastar2d_"}
     summary = {
-        "episodes": len(rows),
-        "successes": len(rows) - len(failures),
-        "success_rate": 1 - len(failures) / len(rows),
+        **success_rate(rows),
         "preprocessing": "none: the grid is only copied and given a border",
         "setup_ms": round(1000 * max(setup_s for _, setup_s in done), 2),
         "planners": {name: _figures(rows, prefix) for name, prefix in planners.items() if f"{prefix}length" in rows[0]},
@@ -78,8 +76,8 @@ def _search(queries: list[Query], grids: dict[str, Array], batch: range, folder:
         query, grid = queries[episode], grids[queries[episode].map_name]
         path, seconds = _timed(searches[query.map_name], query.start, query.goal)
         problem = _problem(path, query, grid)
-        row: Row = {"episode": episode, "success": int(not problem), "seconds": seconds, "contacts": 0}
-        row |= {"at_fault_contacts": 0, "length": _length(path), "optimal_length": query.optimal_length}
+        row: Row = {"episode": episode, "success": int(not problem), "seconds": seconds, **NO_CONTACTS}
+        row |= {"length": _length(path), "optimal_length": query.optimal_length}
         if peer:  # in turn with ours, so that a busy machine slows both alike
             peer_path, peer_seconds = _timed(peer.astar_path, grid, query.start, query.goal, True)
             row |= {"pyastar2d_seconds": peer_seconds, "pyastar2d_length": _length(peer_path)}

@@ -11,7 +11,7 @@ from typing import Any
 import shapely
 
 from courier.evaluation.lockstep import Lockstep
-from courier.evaluation.suite import Row, write_results
+from courier.evaluation.suite import Row, figures_by_episode, write_results
 from courier.geometry import Pose
 from courier.mission.mission import Order
 from courier.recipe import Recipe
@@ -36,8 +36,7 @@ def measure_loading(recipe: Recipe, copies: Sequence[int], out: Path) -> dict[st
             save_world(tiled(load_world(source), count), path := out / f"copies-{count}.yaml")
             source = str(path)
         rows.append(_measure(str(count), source, recipe))
-    hidden = "episode", "success", "contacts", "at_fault_contacts"
-    summary = {"copies": {row["episode"]: {name: row[name] for name in row if name not in hidden} for row in rows}}
+    summary = {"copies": figures_by_episode(rows)}
     write_results(out, f"Loading {Path(recipe.world).name}", rows, summary)
     return summary
 

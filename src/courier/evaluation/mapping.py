@@ -1,15 +1,58 @@
-"""Scoring a mapped trajectory against a reference, and against known relations between its scans."""
+"""The `map` suite: each recording's trajectory against a reference, and against known relations between its scans."""
 
 import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from courier.errors import InputError
+from courier.evaluation.recorded import RecordedSuite
+from courier.evaluation.suite import Row, Summary, figures_by_episode, outcome
+from courier.evaluation.tables import read_numbers
+from courier.files import is_file
 from courier.geometry import Array, Pose, norms
 from courier.localization.mapping.earth import rigid_fit
+from courier.recordings.bag import Bag, Choices
+from courier.recordings.mapping import make_map
+from courier.recordings.sources import save_settings
 
 REFERENCE, RELATIONS = ("t", "x", "y", "yaw"), ("scan_i", "scan_j", "dx", "dy", "dtheta")
 SAME_INSTANT_S = 0.002
+
+
+class MapSuite(RecordedSuite):
+    title = "Maps of recordings"
+
+    def truth(self, folder: Path) -> tuple[Array, Array | None]:
+        reference, relations = read_numbers(folder / "reference.csv", REFERENCE), folder / "relations.csv"
+        return reference, read_numbers(relations, RELATIONS) if is_file(relations) else None
+
+    def run(self, episode: str, folder: Path) -> Row:
+        reference, relations = self.truth(source := self.source(episode))
+        began, began_cpu = time.perf_counter(), time.process_time()
+        with Bag(source, Choices(self.recipe.profile), needs=("scan",)) as bag:
+            _, trajectory, loops = make_map(bag, bag.readings(), self.recipe.settings, folder)
+            save_settings(folder, bag, self.recipe.settings, 0)
+        wall_s, cpu_s = time.perf_counter() - began, time.process_time() - began_cpu
+        errors, recorded_s = absolute_errors(trajectory, reference), float(np.ptp(trajectory[:, 0]))
+        row = outcome("", round(wall_s, 1)) | {
+            "scans": len(trajectory),
+            "scans_compared": len(errors),
+            "loop_closures": loops,
+            "rmse_m": round(float(np.sqrt(np.mean(errors**2))), 3),
+            "worst_m": round(float(errors.max()), 3),
+            "times_real_time": round(recorded_s / wall_s, 1),
+            "times_real_time_by_cpu": round(recorded_s / cpu_s, 1),
+        }
+        if relations is not None:
+            metres, degrees = relation_errors(trajectory, relations)
+            row |= {"relations_m": round(metres, 4), "relations_deg": round(degrees, 2)}
+        return row
+
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        return {"recordings": figures_by_episode(rows)}
 
 
 def absolute_errors(trajectory: Array, reference: Array) -> Array:

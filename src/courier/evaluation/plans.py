@@ -1,16 +1,14 @@
 """The `plans` suite: seeded paths on an OpenStreetMap export, judged by its raw tags."""
 
-import shlex
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
+from courier.errors import InputError
 from courier.evaluation.osm_judge import FAULTS, RawMap
 from courier.evaluation.preview import planned_path
-from courier.evaluation.suite import Row, mean_of, tally
+from courier.evaluation.suite import Row, Suite, Summary, means, outcome, tally, totals
 from courier.geometry import length
 from courier.recipe import Recipe
 from courier.sim.errand import choose_route, site_ways
@@ -22,23 +20,17 @@ from courier.world.places import waiting_nodes
 _raw_map = lru_cache(maxsize=1)(RawMap)
 
 
-@dataclass(frozen=True)
-class Plans:
-    """Each episode is named by its seed. An even one joins two places, and an odd one any two spots on the paths."""
-
-    recipe: Recipe
-    count: int
-    flags: tuple[str, ...]
+class Plans(Suite):
+    """An even seed joins two places, and an odd one any two spots on the paths."""
 
     @property
     def title(self) -> str:
         return f"Plans in {Path(self.recipe.world).name}"
 
-    def settings(self) -> dict[str, Any]:
-        return self.recipe.model_dump(mode="json")
-
-    def episodes(self) -> list[str]:
-        return [str(self.recipe.seed + number) for number in range(self.count)]
+    def check(self) -> None:
+        if Path(self.recipe.world).suffix.lower() not in (".osm", ".xml"):
+            raise InputError(f"The judge reads OpenStreetMap XML, and {self.recipe.world} is none.")
+        choose_route(site_ways(self.recipe.world, self.recipe.profile), self.recipe)
 
     def _recipe(self, seed: int) -> Recipe:
         ends = {}
@@ -56,25 +48,18 @@ class Plans:
         began, (start, end, legs), datum = time.perf_counter(), choose_route(ways, recipe), ways.world.datum
         path = planned_path(ways, legs, recipe.settings, recipe.seed)
         seconds = round(time.perf_counter() - began, 2)
-        row = {
-            "episode": episode,
-            "seconds": seconds,
-            "contacts": 0,
-            "at_fault_contacts": 0,
-            "from": start.name,
-            "to": end.name,
-        }
+        row: Row = {"from": start.name, "to": end.name}
         route, nodes = ways.roadmap(0).towards(end.xy).follow(start.xy)
         assert datum and route is not None
         if path is None:
-            row |= {"success": 0, "failure": "no_path", "reason": "the planner found no way along the route"}
+            row |= outcome("no_path", seconds, "the planner found no way along the route")
             row |= dict.fromkeys(("route_m", "assists", *FAULTS), 0)
         else:
             faults = _raw_map(Path(recipe.world), datum.latitude, datum.longitude).faults(path)
             wrong = {name.removesuffix("_m"): metres for name, metres in faults.items() if metres}
             reason = ", ".join(f"{metres:g} m of {name.replace('_', ' ')}" for name, metres in wrong.items())
             assists = sum(finding.kind == "assist" for finding in Findings(ways.roadmap(0)).along(route, nodes))
-            row |= {"success": int(not wrong), "failure": next(iter(wrong), ""), "reason": reason or "safe"}
+            row |= outcome(next(iter(wrong), ""), seconds, reason or "safe")
             row |= {"route_m": round(length(path), 1), "assists": assists, **faults}
         if not row["success"]:
             axes = map_figure(ways.world, surroundings(drawn := route if path is None else path, 10.0))
@@ -83,16 +68,16 @@ class Plans:
             save_picture(axes, folder / "run.png")
         return row
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         counts = {name: value for name, value in tally(rows).items() if "contacts" not in name}
         total_km = sum(row["route_m"] for row in rows) / 1000
         return counts | {
-            **{name: sum(row[name] for row in rows) for name in FAULTS},
-            "mean_route_m": mean_of(rows, "route_m"),
+            **totals(rows, *FAULTS),
+            **means(rows, "route_m"),
             "assists_per_km": round(sum(row["assists"] for row in rows) / max(total_km, 0.001), 2),
         }
 
     def replay(self, episode: str) -> str:
         recipe = self._recipe(int(episode))
-        ends = (f"--from={recipe.start}", f"--to={recipe.end}") if recipe.start else ()
-        return shlex.join(("courier", "plan", *self.flags, *ends, "--seed", episode))
+        job = {"world": recipe.world, "from": recipe.start, "to": recipe.end, "seed": episode}
+        return self.command_line("plan", export=None, episodes=None, **job)

@@ -1,9 +1,8 @@
 """The `crossings` suite: over a street in traffic, from a few metres before the kerb to a few beyond the other."""
 
 import math
-import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from courier.errors import InputError
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.log import EpisodeLog
 from courier.evaluation.metrics import FROZEN_MPS, entered_hazard, measure
-from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.evaluation.suite import Row, Suite, Summary, means, outcome, save_episode, tally, totals
 from courier.geometry import Pose
 from courier.messages import Leg
 from courier.mission.kerb import NO_GAP_S
@@ -34,25 +33,22 @@ OVER_M = 1.0  # beyond the far kerb, the episode ends
 TIME_LIMIT_S = NO_GAP_S + 30.0
 
 
-@dataclass(frozen=True)
-class RoadSuite:
-    """Each episode is named by its seed. The seeds go round the world's crossings, each way."""
+@dataclass(frozen=True, kw_only=True)
+class RoadSuite(Suite):
+    """The seeds go round the world's crossings, each way."""
 
-    recipe: Recipe
-    count: int
-    flags: tuple[str, ...]
     looks: bool = True  # or the robot takes the street for an empty road
-    baseline: dict[str, Any] = field(default_factory=dict)
+    with_baseline: bool = False
 
     @property
     def title(self) -> str:
         return "Crossing in traffic" if self.looks else "Crossing without looking"
 
     def settings(self) -> dict[str, Any]:
-        return self.recipe.model_dump(mode="json") | {"looks": self.looks}
+        return super().settings() | {"looks": self.looks}
 
-    def episodes(self) -> list[str]:
-        return [str(self.recipe.seed + number) for number in range(self.count)]
+    def check(self) -> None:
+        set_scene(self.recipe, self.recipe.seed)
 
     def run(self, episode: str, folder: Path) -> Row:
         ways = site_ways(self.recipe.world, self.recipe.profile)
@@ -64,25 +60,26 @@ class RoadSuite:
             run.stack.mission.go_to(goal_beyond(crossing, entrance), run.now)
             while not _is_over(run.log, crossing, entrance):
                 run.tick()
-        row = {"episode": episode} | judge(run.log, scenario, crossing, entrance)
+        row = judge(run.log, scenario, crossing, entrance)
         save_episode(folder, f"Over {crossing.name}", scenario, run.log, row, report=self.looks)
         return row
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         crossed = [row for row in rows if row["crossed"]]
-        summary = tally(rows) | {"crossed": len(crossed), "hit_by_vehicle": sum(row["hit_by_vehicle"] for row in rows)}
+        summary = tally(rows) | totals(rows, "crossed", "hit_by_vehicle")
         summary["crossed_alone"] = sum(not row["assists"] for row in crossed)
         for column in ("wait_s", "on_road_s") if crossed else ():
-            summary |= {
-                f"mean_{column}": mean_of(crossed, column),
-                f"longest_{column}": max(r[column] for r in crossed),
-            }
+            summary |= means(crossed, column) | {f"longest_{column}": max(row[column] for row in crossed)}
         for column in ("least_vehicle_gap_m", "least_lead_m"):
             summary[column] = min((row[column] for row in rows if row[column] is not None), default=None)
-        return summary | ({"not_looking": self.baseline} if self.baseline else {})
+        return summary
 
-    def replay(self, episode: str) -> str:
-        return shlex.join(("courier", "bench", "crossings", *self.flags, "--seed", episode, "--episodes", "1"))
+    def baselines(self) -> dict[str, Suite]:
+        return {"not-looking": replace(self, looks=False, with_baseline=False)} if self.with_baseline else {}
+
+    def compared(self, ours: Summary, baselines: Mapping[str, Summary]) -> Summary:
+        careless = baselines["not-looking"]
+        return {"not_looking": {name: careless.get(name) for name in ("episodes", "hit_by_vehicle", "contacts")}}
 
 
 def set_scene(recipe: Recipe, seed: int) -> tuple[Scenario, Passage, Pose]:
@@ -160,10 +157,7 @@ def judge(log: EpisodeLog, scenario: Scenario, crossing: Passage, entrance: Pose
         "least_lead_m": lead_m,
     }
     return {
-        "success": int(not failure),
-        "seconds": last.stamp,
-        "failure": failure,
-        "reason": reason,
+        **outcome(failure, last.stamp, reason),
         "crossing": crossing.name,
         "crossed": int(crossed),
         "assists": log.status.assists,

@@ -1,27 +1,22 @@
 """RRT* on the BARN worlds with the map known: does it solve them, and how soon is its path nearly its best?"""
 
 import importlib.util
-import shlex
 import time
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import shapely
 from matplotlib.figure import Figure
 
-from courier.evaluation.barn_worlds import BarnWorld, read_barn
-from courier.evaluation.report import Failure
-from courier.evaluation.suite import Row, mean_of, write_results
+from courier.evaluation.barn_worlds import BarnWorld
+from courier.evaluation.suite import Row, Suite, Summary, mean_of, outcome, success_rate
 from courier.evaluation.sweep import least_gap_m, path_problem, swept_ground
-from courier.evaluation.workers import Workers
-from courier.files import write_yaml
 from courier.geometry import Array, length
 from courier.planning.rrt import RrtStar
 from courier.planning.terrain import Terrain
-from courier.recipe import FILE_NAME
-from courier.robot import Profile, load_profile
+from courier.robot import Profile
 from courier.world.picture import ACCENT, INK, fill, save_picture
 from courier.world.shapes import Bounds
 
@@ -31,40 +26,42 @@ BATCH = 50  # iterations between looks at the clock
 RUN_OFF_M = 1.0
 
 
-def bench_rrt(
-    folder: Path,
-    out: Path,
-    episodes: int | None,
-    seed: int,
-    profile_name: str,
-    workers: Workers,
-    peer_episodes: int | None = None,
-) -> dict[str, Any]:
-    """Plan in the first `episodes` worlds, or all. OMPL, if installed, plans in the first `peer_episodes` of those."""
-    worlds, profile = read_barn(folder)[:episodes], load_profile(profile_name)
-    settings = {"suite": "rrt", "folder": str(folder.resolve()), "episodes": len(worlds), "seed": seed}
-    write_yaml(out / FILE_NAME, settings | {"budgets_s": list(BUDGETS_S), "profile": profile.model_dump(mode="json")})
-    compared = len(worlds[:peer_episodes]) if importlib.util.find_spec("ompl") else 0
-    folders = {index: out / "episodes" / str(world.number) for index, world in enumerate(worlds)}
-    rows = list(workers.all(partial(_run, worlds, profile, seed, compared), folders).values())
-    replay = shlex.join(("courier", "bench", "rrt", str(folder), "--seed", str(seed), "--profile", profile_name))
-    failures = [
-        Failure(str(row["episode"]), row["reason"], f"{replay} --episodes {index + 1}", folders[index])
-        for index, row in enumerate(rows)
-        if row["reason"]
-    ]
+@dataclass(frozen=True, kw_only=True)
+class RrtSuite(Suite):
+    source: Path
+    worlds: dict[str, BarnWorld]  # by number
+    peer_episodes: int | None = None  # OMPL, if it is installed, plans in the first so many worlds, or all
+    title, resumes = "RRT* on BARN, with the map known", False
 
-    successes = sum(row["success"] for row in rows)
-    summary = {"episodes": len(rows), "successes": successes, "success_rate": round(successes / len(rows), 4)}
-    figures = {"early_s": BUDGETS_S[0], "final_s": BUDGETS_S[1], "planners": {"courier": _figures(rows, "")}}
-    if compared:
-        planners = {"courier": _figures(rows, ""), "ompl": _figures(rows[:compared], "ompl_")}
-        if compared < len(rows):
-            planners["courier, on OMPL's worlds"] = _figures(rows[:compared], "")
-        callback = {name: mean_of(rows[:compared], f"ompl_callback_{name}") for name in ("calls", "share_of_time")}
-        figures |= {"planners": planners, "ompl_python_callback_per_world": callback}
-    write_results(out, "RRT* on BARN, with the map known", rows, summary | figures, failures)
-    return summary | figures
+    def settings(self) -> dict[str, Any]:
+        own = {"suite": "rrt", "folder": str(self.source.resolve()), "episodes": len(self.worlds)}
+        return own | {"budgets_s": list(BUDGETS_S)} | self.recipe.model_dump(mode="json", include={"seed", "profile"})
+
+    def episodes(self) -> list[str]:
+        return list(self.worlds)
+
+    def run(self, episode: str, folder: Path) -> Row:
+        world, profile, seed = self.worlds[episode], self.recipe.profile, self.recipe.seed
+        _search(world, profile, seed).grow(1)  # so that no world is charged for compiling
+        row, path = _episode(world, profile, seed)
+        if row["failure"]:
+            _draw(world, path, profile, folder / "run.png")
+        has_peer = episode in self.episodes()[: self.peer_episodes] and importlib.util.find_spec("ompl")
+        return row | (_ompl_figures(world, profile, seed) if has_peer else {})
+
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        planners = {"courier": _figures(rows, "")}
+        summary = success_rate(rows) | {"early_s": BUDGETS_S[0], "final_s": BUDGETS_S[1], "planners": planners}
+        if compared := [row for row in rows if "ompl_length" in row]:
+            planners["ompl"] = _figures(compared, "ompl_")
+            if len(compared) < len(rows):
+                planners["courier, on OMPL's worlds"] = _figures(compared, "")
+            callback = {name: mean_of(compared, f"ompl_callback_{name}") for name in ("calls", "share_of_time")}
+            summary["ompl_python_callback_per_world"] = callback
+        return summary
+
+    def replay(self, episode: str) -> str:
+        return self.command_line(episodes=self.episodes().index(episode) + 1)
 
 
 def course(world: BarnWorld) -> Bounds:
@@ -76,15 +73,6 @@ def course(world: BarnWorld) -> Bounds:
 
 def _search(world: BarnWorld, profile: Profile, seed: int) -> RrtStar:
     return RrtStar(world.start, world.goal, world.cylinders, Terrain.even(course(world)), profile, seed)
-
-
-def _run(worlds: Sequence[BarnWorld], profile: Profile, seed: int, compared: int, index: int, folder: Path) -> Row:
-    world = worlds[index]
-    _search(world, profile, seed).grow(1)  # so that no world is charged for compiling
-    row, path = _episode(world, profile, seed)
-    if row["reason"]:
-        _draw(world, path, profile, folder / "run.png")
-    return row | (_ompl_figures(world, profile, seed) if index < compared else {})
 
 
 def _episode(world: BarnWorld, profile: Profile, seed: int) -> tuple[Row, Array | None]:
@@ -109,10 +97,11 @@ def _episode(world: BarnWorld, profile: Profile, seed: int) -> tuple[Row, Array 
         reason = f"after {BUDGETS_S[0]} s the path was {early / final - 1:.0%} longer"
     else:
         reason = ""
-    row = {"episode": world.number, "success": int(final is not None), "seconds": round(seconds, 3), "contacts": 0}
+    failure = "unsolved" if final is None else "slow" if reason else ""
+    row = outcome(failure, round(seconds, 3), reason) | {"success": int(final is not None)}  # a slow one is listed too
     gap_m = None if path is None else round(least_gap_m(path, world.cylinders, profile), 4)
     measured = {"early_length": early, "length": final, "least_gap_m": gap_m, "iterations": iterations}
-    return {**row, "at_fault_contacts": 0, **measured, "reason": reason}, path
+    return row | measured, path
 
 
 def _ompl_figures(world: BarnWorld, profile: Profile, seed: int) -> Row:

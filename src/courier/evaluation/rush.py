@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 from courier.errors import InputError
 from courier.evaluation.graphsuite import GraphSuite
 from courier.evaluation.journeys import Crowd, journey
-from courier.evaluation.suite import Row, mean_of
+from courier.evaluation.suite import Row, Summary, mean_of, outcome
 from courier.evaluation.workload import served_places
 from courier.fleet.routes import WORTH_S, Routes, Via
 from courier.fleet.store import Store
@@ -79,7 +79,7 @@ def informed_via(survey: Survey, crowd: Crowd) -> Callable[[Spot, Spot], Via]:
     return via
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RushHours(GraphSuite):
     """The learner starts from nothing but the map, and the means include all its learning and exploring."""
 
@@ -87,7 +87,7 @@ class RushHours(GraphSuite):
     rush_hours: str
     slowdown: float
 
-    command, title = "routes", "Learned routes against shortest paths"
+    title = "Learned routes against shortest paths"
 
     @property
     def is_rush(self) -> Array:
@@ -97,17 +97,20 @@ class RushHours(GraphSuite):
             raise InputError(f"--rush-hours takes hours from 8 to 17, as in 8,12,17, not '{self.rush_hours}'.")
         return np.isin(WORKING_HOURS, [int(hour) for hour in hours])
 
+    def check(self) -> None:
+        _ = self.is_rush, rush_crowd(self.survey, "centre", self.slowdown)
+
     def run(self, episode: str, folder: Path) -> Row:
         seed = int(episode)
         shortest, learned = (self._travel_times(seed, learns).mean() for learns in (False, True))
-        means = {"shortest_no_rush_s": shortest, "learned_no_rush_s": learned, "informed_no_rush_s": shortest}
+        times = {"shortest_no_rush_s": shortest, "learned_no_rush_s": learned, "informed_no_rush_s": shortest}
         for where, routing in product(CROWDS, ("shortest", "learned", "informed")):
             crowd = rush_crowd(self.survey, where, self.slowdown)
             seconds = self._travel_times(seed, routing == "learned", crowd, routing == "informed")
-            means[f"{routing}_{where}_all_day_s"] = seconds.mean()
-            means[f"{routing}_{where}_in_the_rush_s"] = seconds[:, self.is_rush].mean()
-        figures = {name: round(float(mean), 2) for name, mean in means.items()}
-        return self.row(episode, figures["learned_busiest_all_day_s"]) | figures
+            times[f"{routing}_{where}_all_day_s"] = seconds.mean()
+            times[f"{routing}_{where}_in_the_rush_s"] = seconds[:, self.is_rush].mean()
+        figures = {name: round(float(mean), 2) for name, mean in times.items()}
+        return outcome("", round(figures["learned_busiest_all_day_s"], 1)) | figures
 
     def _travel_times(self, seed: int, learns: bool, crowd: Crowd | None = None, is_informed: bool = False) -> Array:
         """By day, hour and trip. One seed gives the same trips, and the same luck on the same route."""
@@ -128,7 +131,7 @@ class RushHours(GraphSuite):
                 routes.learn(np.column_stack((now + times, way.at(times))))
         return seconds
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         def compared(span: str) -> dict[str, Any]:
             shortest, learned = (mean_of(rows, f"{routing}_{span}_s") or 0.0 for routing in ("shortest", "learned"))
             each = [round(100 * (1 - row[f"learned_{span}_s"] / row[f"shortest_{span}_s"]), 1) for row in rows]

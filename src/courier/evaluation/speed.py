@@ -26,7 +26,7 @@ from courier.errors import InputError
 from courier.evaluation.crowded import PEOPLE, crowded_scene
 from courier.evaluation.delivery import judge, run_in_process
 from courier.evaluation.lockstep import Lockstep
-from courier.evaluation.suite import Row, write_results
+from courier.evaluation.suite import NO_CONTACTS, Row, write_results
 from courier.geometry import Pose
 from courier.messages import Goal
 from courier.planning.planner import Planner
@@ -67,7 +67,7 @@ class Stopwatch:
 
     def rows(self) -> list[Row]:
         return [
-            {"episode": name, "success": 1, "seconds": round(sum(laps), 4), "contacts": 0, "at_fault_contacts": 0}
+            {"episode": name, "success": 1, "seconds": round(sum(laps), 4), **NO_CONTACTS}
             | {"repeats": len(laps), "median_ms": self.ms(name), "p99_ms": self.ms(name, 99)}
             for name, laps in self.laps.items()
         ]
@@ -78,10 +78,10 @@ def measure_speed(recipe: Recipe, out: Path) -> dict[str, Any]:
     recipe.save(out)
     watch = Stopwatch()
     with one_core():
-        summary, outcome = _time_delivery(recipe, watch)
+        summary, verdict = _time_delivery(recipe, watch)
         summary |= _time_mpc(recipe, watch) | _time_routes(recipe, watch)
     delivery, *others = watch.rows()
-    write_results(out, "Speed on one core", [delivery | outcome, *others], summary)
+    write_results(out, "Speed on one core", [delivery | verdict, *others], summary)
     return summary
 
 
@@ -120,8 +120,8 @@ def _time_delivery(recipe: Recipe, watch: Stopwatch) -> tuple[dict[str, Any], Ro
         "core_share": round(watch.laps["delivery"][0] / wall_s, 2),  # below 1, other programs slowed the delivery
         "ms_per_simulated_second": {part: round(1000 * busy_s / sim_s, 2) for part, busy_s in parts_s.items()},
     }
-    outcome = {name: result[name] for name in ("contacts", "at_fault_contacts")}
-    return summary, {"success": int(result["delivered"]), **outcome}
+    verdict = {name: result[name] for name in ("contacts", "at_fault_contacts")}
+    return summary, {"success": int(result["delivered"]), **verdict}
 
 
 def _time_mpc(recipe: Recipe, watch: Stopwatch) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The teleop suite: simulated operators drive the same tasks with no help, with help that brakes, and with ours."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +12,11 @@ from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.log import EpisodeLog
 from courier.evaluation.metrics import measure
 from courier.evaluation.operators import OPERATORS, Operator
-from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.evaluation.suite import Row, Suite, Summary, mean_of, means, outcome, save_episode, tally
 from courier.evaluation.teleop_tasks import TASKS, Task, make_task
 from courier.geometry import Pose, Twist, norms
 from courier.messages import Autonomy, AutonomyRequest, BaseCommand, OperatorInput, SafetyMode
 from courier.readings import Message
-from courier.recipe import Recipe
 from courier.robot import Limits
 
 ASSISTANCE = ("manual", "brake", "assisted")
@@ -57,21 +55,18 @@ class InputLog(EpisodeLog):
         return dict(zip(MEANS, figures.tolist(), strict=True))
 
 
-@dataclass(frozen=True)
-class TeleopSuite:
+@dataclass(frozen=True, kw_only=True)
+class TeleopSuite(Suite):
     """An episode is named by its seed, which alone decides the operator and the task, and by the kind of help."""
 
-    recipe: Recipe
-    count: int
-    flags: tuple[str, ...]
     assistance: tuple[str, ...] = ASSISTANCE
     title = "Teleoperation by simulated operators"
 
     def settings(self) -> dict[str, Any]:
-        return self.recipe.model_dump(mode="json") | {"world": "teleop tasks"}
+        return super().settings() | {"world": "teleop tasks"}
 
     def episodes(self) -> list[str]:
-        return [f"{self.recipe.seed + number}-{kind}" for number in range(self.count) for kind in self.assistance]
+        return [f"{seed}-{kind}" for seed in super().episodes() for kind in self.assistance]
 
     def run(self, episode: str, folder: Path) -> Row:
         number, assistance = episode.split("-")
@@ -90,14 +85,14 @@ class TeleopSuite:
                 if len(log.truths) > seen:
                     run.send(OperatorInput(run.now, operator.act(log.truths[-1])))
                     failure = _ending(log, task)
-        row = {"episode": episode, "success": int(not failure), "seconds": log.truths[-1].stamp, "seed": seed}
-        row |= {"operator": who, "assistance": assistance, "task": task_name, "failure": failure}
-        row |= {"reason": failure.replace("_", " ") or "arrived", **log.input_figures(profile.limits)}
+        row = outcome(failure, log.truths[-1].stamp, "" if failure else "arrived")
+        row |= {"seed": seed, "operator": who, "assistance": assistance, "task": task_name}
+        row |= log.input_figures(profile.limits)
         row |= {name: value for name, value in measure(log, profile.body).items() if name != "gate_stops"}
         save_episode(folder, f"The {who} operator, {task_name}, episode {episode}", task.scenario, log, row)
         return row
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def summarize(self, rows: Sequence[Row]) -> Summary:
         impaired = [row for row in rows if row["operator"] != "skilled"]
         skilled = _where(rows, operator="skilled")
         helped = _where(impaired, assistance="assisted")
@@ -116,22 +111,21 @@ class TeleopSuite:
         groups = {"impaired": impaired} | {who: _where(rows, operator=who) for who in OPERATORS}
         groups |= {f"impaired_{task}": _where(impaired, task=task) for task in EVERYONES_TASKS}
         groups |= {f"skilled_{task}": _where(skilled, task=task) for task in TASKS}
-        return summary | {name: self._compared(group) for name, group in groups.items() if group}
+        return summary | {name: self._by_assistance(group) for name, group in groups.items() if group}
 
-    def _compared(self, rows: Sequence[Row]) -> dict[str, dict[str, Any]]:
+    def _by_assistance(self, rows: Sequence[Row]) -> dict[str, dict[str, Any]]:
         table = {}
         for kind in self.assistance:
             own = _where(rows, assistance=kind)
             table[kind] = {name: value for name, value in tally(own).items() if name != "failures"}
             table[kind]["mean_arrival_s"] = mean_of(_where(own, success=1), "seconds")
-            table[kind] |= {f"mean_{column}": mean_of(own, column) for column in MEANS}
+            table[kind] |= means(own, *MEANS)
             table[kind]["time_saved_by_assisted"] = None if kind == "assisted" else _saved(rows, kind)
         return table
 
     def replay(self, episode: str) -> str:
         seed, assistance = episode.split("-")
-        chosen = "--seed", seed, "--episodes", "1", "--assistance", assistance
-        return shlex.join(("courier", "bench", "teleop", *self.flags, *chosen))
+        return self.command_line(seed=seed, episodes=1, assistance=assistance)
 
 
 def _ending(log: EpisodeLog, task: Task) -> str | None:

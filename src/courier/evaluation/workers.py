@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from courier.errors import InputError, RunError
+from courier.files import atomic
 
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
@@ -50,12 +51,15 @@ class Workers:
             raise InputError("--cluster needs the extra called cluster. In a clone, run: pip install '.[cluster]'")
 
     def as_done(
-        self, work: Callable[[Key, Path], Result], folders: Mapping[Key, Path]
+        self, work: Callable[[Key, Path], Result], folders: Mapping[Key, Path], alone: bool = False
     ) -> Generator[tuple[Key, Result | Crash], None, None]:
         """Call `work(key, folder)` for each key, in any order. Its files are in that folder when its result comes.
 
         `work` is pickled. An `InputError` in it ends everything, since the other keys would fare no better.
+        Work that must be `alone` on its computer is done one key at a time, and without a cluster in this process.
         """
+        if alone:
+            return ((key, self.once(partial(_guarded, work, key), folder)) for key, folder in folders.items())
         if self.cluster:
             return _on_cluster(self.cluster, work, folders)
         return _locally(self.jobs or len(os.sched_getaffinity(0)), work, folders)
@@ -135,8 +139,6 @@ def _on_cluster(
 ) -> Generator[tuple[Key, Result | Crash], None, None]:
     """Dask itself gives a lost worker's task to another."""
     from distributed import KilledWorker
-
-    from courier.files import atomic  # every command imports this module, and `courier stop` must start quickly
 
     with _connect(address) as client:
         if not client.nthreads():

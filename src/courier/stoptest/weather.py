@@ -1,8 +1,7 @@
 """The `weather` suite: an emergency stop from whatever speed the robot allows itself, in the worst case."""
 
-import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,10 @@ import numpy as np
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.mapless import mapless_scenario
 from courier.evaluation.metrics import measure
-from courier.evaluation.suite import Row, mean_of, save_episode, tally
+from courier.evaluation.suite import Row, Suite, Summary, mean_of, outcome, save_episode, tally
 from courier.geometry import Pose, Twist, length
 from courier.mission.mission import Order
 from courier.readings import Estop
-from courier.recipe import Recipe
 from courier.robot import Profile
 from courier.sim.scenario import Scenario
 from courier.stoptest.trial import promised_stop_m
@@ -31,15 +29,10 @@ def envelope_m(profile: Profile) -> float:
     return promised_stop_m(profile, profile.envelope.min_friction, Twist(profile.limits.speed_mps, 0.0))
 
 
-@dataclass(frozen=True)
-class WeatherSuite:
-    """Each episode is named by its seed."""
-
-    recipe: Recipe
-    count: int
-    flags: tuple[str, ...]
+@dataclass(frozen=True, kw_only=True)
+class WeatherSuite(Suite):
     forecast: bool = True  # or nobody tells the robot of the weather
-    baseline: dict[str, Any] = field(default_factory=dict)
+    with_baseline: bool = False
 
     @property
     def title(self) -> str:
@@ -47,10 +40,7 @@ class WeatherSuite:
         return f"Stops: {sky.weather}, {sky.time}{'' if self.forecast else ', with no forecast'}"
 
     def settings(self) -> dict[str, Any]:
-        return self.recipe.model_dump(mode="json") | {"forecast": self.forecast}
-
-    def episodes(self) -> list[str]:
-        return [str(self.recipe.seed + number) for number in range(self.count)]
+        return super().settings() | {"forecast": self.forecast}
 
     def scenario(self, seed: int) -> Scenario:
         """With a full payload, and the longest command delay in the envelope."""
@@ -75,22 +65,23 @@ class WeatherSuite:
         )
         failure, reason = next(((failure, reason) for found, failure, reason in faults if found), ("", "stopped"))
         figures = {"friction": scenario.conditions.friction, "speed_mps": speed_mps, "stop_m": stop_m}
-        row = {"episode": episode, "success": int(not failure), "seconds": run.now, "failure": failure}
-        row |= {"reason": reason, **{name: round(float(value), 3) for name, value in figures.items()}}
+        row = outcome(failure, run.now, reason) | {name: round(float(value), 3) for name, value in figures.items()}
         row |= measure(run.log, scenario.profile.body)
         save_episode(folder, self.title, scenario, run.log, row, report=self.forecast)
         return row
 
-    def summarize(self, rows: Sequence[Row]) -> dict[str, Any]:
-        summary = tally(rows) | {
+    def summarize(self, rows: Sequence[Row]) -> Summary:
+        return tally(rows) | {
             "mean_speed_mps": mean_of(rows, "speed_mps"),
             "longest_stop_m": max(row["stop_m"] for row in rows),
             "envelope_m": round(envelope_m(self.recipe.profile), 3),
         }
-        return summary | ({"no_forecast": self.baseline} if self.baseline else {})
 
-    def replay(self, episode: str) -> str:
-        return shlex.join(("courier", "bench", "weather", *self.flags, "--seed", episode, "--episodes", "1"))
+    def baselines(self) -> dict[str, Suite]:
+        return {"no-forecast": replace(self, forecast=False, with_baseline=False)} if self.with_baseline else {}
+
+    def compared(self, ours: Summary, baselines: Mapping[str, Summary]) -> Summary:
+        return {"no_forecast": {name: baselines["no-forecast"].get(name) for name in ("successes", "longest_stop_m")}}
 
 
 def _stop_m(run: Lockstep) -> float:
