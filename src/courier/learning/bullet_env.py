@@ -73,7 +73,7 @@ class BulletEnv(gymnasium.Env):
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not (run := self.run):
             raise gymnasium.error.ResetNeeded("Call reset before step.")
-        briefing, before, previous = self._seat.lookout.briefing, run.log.truths[-1], self._seat.command
+        briefing, before, previous = self._seat.lookout, run.log.truths[-1], self._seat.command
         command = Twist(*command_of(np.nan_to_num(action).astype(np.float32), briefing.cap_mps, self._robot))
         self._seat.command = command
         self._drive(run)
@@ -112,10 +112,5 @@ class BulletEnv(gymnasium.Env):
         _, then, now = np.intersect1d(before.people_ids, truth.people_ids, return_indices=True)
         offsets = truth.people_positions[now] - truth.pose.xy
         closing = (offsets - (before.people_positions[then] - before.pose.xy)) / PERIOD_S
-        return max(
-            (
-                rules.intrusion(x, y, vx, vy, self._robot["half_width"])
-                for x, y, vx, vy in np.hstack((offsets, closing))
-            ),
-            default=0.0,
-        )
+        people = np.hstack((offsets, closing))
+        return max((rules.intrusion(*person, self._robot["half_width"]) for person in people), default=0.0)

@@ -32,14 +32,15 @@ RUNNING, ARRIVED, TOUCHED, TIMED_OUT = range(4)
 NOISE_POOL = 1 << 14
 
 # One draw from the randomization ranges, in the terms of this simulator.
-PHYSICS = ("delay_s", "most_mps2", "wheel_scale", "veer_per_m", "gate_delay_s", "gate_braking_mps2")
-SENSING = ("lidar_noise_m", "lidar_dropout", "path_error_m", "ignoring_share")
-DRAW = np.dtype([(name, float) for name in (*PHYSICS, *SENSING)])
+_PHYSICS = ("delay_s", "most_mps2", "wheel_scale", "veer_per_m", "gate_delay_s", "gate_braking_mps2")
+_SENSING = ("lidar_noise_m", "lidar_dropout", "path_error_m", "ignoring_share")
+DRAW = np.dtype([(name, float) for name in (*_PHYSICS, *_SENSING)])
 _MOTION = ("x", "y", "cos", "sin", "v", "w")
 _EPISODE = ("cap_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "person_gap_m", "intrusion")
 STATE = np.dtype(
     [
-        *((name, float) for name in (*PHYSICS, *SENSING, *_MOTION, *_EPISODE)),
+        ("draw", DRAW),
+        *((name, float) for name in (*_MOTION, *_EPISODE)),
         *((name, int) for name in ("course", "steps", "walkers", "path_points", "tracked")),
         ("at_wall", bool),  # or off the course
         ("sent", float, (REMEMBERED, 2)),  # by the gate, newest first
@@ -64,7 +65,9 @@ def reset(chosen: Array, states: Array, walkers: Array, world: Any, level: float
         state = states[index]
         state.course = np.random.randint(max(1, int(level * len(world.courses))))
         course = world.courses[state.course]
-        _draw(state, world.draws[course.robot, np.random.randint(world.draws.shape[1])])
+        state.draw = world.draws[course.robot, np.random.randint(world.draws.shape[1])]
+        if np.random.random() < 0.6:
+            state.draw.ignoring_share = 1.0  # recorded people never give way
         _put_down(state, course, world.robots[course.robot])
         state.walkers = int(level * course.crowding * np.random.random() ** 1.2 * (MOST_WALKERS + 0.99))
         for person in range(state.walkers):
@@ -104,29 +107,14 @@ def step(actions: Array, states: Array, walkers: Array, world: Any, results: Any
 
 
 @inlined
-def _draw(state: Any, draw: Any) -> None:
-    state.delay_s, state.most_mps2, state.wheel_scale = draw.delay_s, draw.most_mps2, draw.wheel_scale
-    state.veer_per_m, state.gate_delay_s, state.gate_braking_mps2 = (
-        draw.veer_per_m,
-        draw.gate_delay_s,
-        draw.gate_braking_mps2,
-    )
-    state.lidar_noise_m, state.lidar_dropout, state.path_error_m = (
-        draw.lidar_noise_m,
-        draw.lidar_dropout,
-        draw.path_error_m,
-    )
-    state.ignoring_share = 1.0 if np.random.random() < 0.6 else draw.ignoring_share  # recorded people never give way
-
-
-@inlined
 def _put_down(state: Any, course: Any, robot: Any) -> None:
     start = np.random.randint(STARTS)
     state.x, state.y, state.v, state.w, state.steps = course.starts[start, 0], course.starts[start, 1], 0.0, 0.0, 0
     yaw = np.random.uniform(-1, 1) * (math.pi if np.random.random() < 0.25 else 0.8)
     state.cos, state.sin, state.sent[:] = math.cos(yaw), math.sin(yaw), 0.0
     state.cap_mps = robot.speed * (1.0 if np.random.random() < 0.85 else np.random.uniform(0.3, 1.0))
-    state.off_x, state.off_y = np.random.normal(0, state.path_error_m), np.random.normal(0, state.path_error_m)
+    state.off_x = np.random.normal(0, state.draw.path_error_m)
+    state.off_y = np.random.normal(0, state.draw.path_error_m)
     state.flow, state.flow_rad = np.random.random(), np.random.uniform(0, math.pi)
     state.to_go_m = height(course.to_go, state.x, state.y)
     plan(state, course)
@@ -169,11 +157,8 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
     cast(fan, bodies, state.walkers, state.x, state.y, state.cos, state.sin, work)
 
     # A real lidar has two beams or more for each of the fan's, and `View` averages those that are close by.
-    at, sigma_m, dropout = (
-        np.random.randint(NOISE_POOL - BEAMS),
-        f32(state.lidar_noise_m / 2),
-        f32(state.lidar_dropout**2),
-    )
+    at = np.random.randint(NOISE_POOL - BEAMS)
+    sigma_m, dropout = f32(state.draw.lidar_noise_m / 2), f32(state.draw.lidar_dropout**2)
     noise, luck = world.noise[at:], world.luck[at:]
     for beam in range(BEAMS):
         lost = luck[beam] < dropout or fan[beam] >= REACH_M

@@ -22,13 +22,13 @@ def drive(state: Any, robot: Any, v: float, w: float) -> None:
         state.sent[age, 0], state.sent[age, 1] = state.sent[age - 1, 0], state.sent[age - 1, 1]
     state.sent[0, 0], state.sent[0, 1] = v, w
     dt = PERIOD_S / SUBSTEPS
-    gain, loss = min(robot.speed_up, state.most_mps2) * dt, min(robot.slow_down, state.most_mps2) * dt
+    gain, loss = min(robot.speed_up, state.draw.most_mps2) * dt, min(robot.slow_down, state.draw.most_mps2) * dt
     for substep in range(SUBSTEPS):
-        age = min(max(math.ceil((state.delay_s - (substep + 0.5) * dt) / PERIOD_S), 0), REMEMBERED - 1)
+        age = min(max(math.ceil((state.draw.delay_s - (substep + 0.5) * dt) / PERIOD_S), 0), REMEMBERED - 1)
         next_v = ramp(state.v, state.sent[age, 0], gain, loss)
         next_w = ramp(state.w, state.sent[age, 1], robot.turn * dt, robot.turn * dt)
-        travel = state.wheel_scale * (state.v + next_v) / 2 * dt
-        turn = state.wheel_scale * (state.w + next_w) / 2 * dt + state.veer_per_m * travel
+        travel = state.draw.wheel_scale * (state.v + next_v) / 2 * dt
+        turn = state.draw.wheel_scale * (state.w + next_w) / 2 * dt + state.draw.veer_per_m * travel
         state.x, state.y, state.cos, state.sin = _advance(state.x, state.y, state.cos, state.sin, travel, turn)
         state.v, state.w = next_v, next_w
 
@@ -46,12 +46,8 @@ def _advance(
 def gate_share(state: Any, robot: Any, fan: Array, v: float, w: float) -> float:
     """How much of a command the robot could obey and still stop short, however late the base. As `safety/field.py`."""
     fastest = max(abs(state.v), abs(v))
-    reach_m = (
-        robot.half_length
-        + robot.half_width / 2
-        + 0.1
-        + fastest * (state.gate_delay_s + PERIOD_S + fastest / (2 * state.gate_braking_mps2))
-    )
+    stopping_s = state.draw.gate_delay_s + PERIOD_S + fastest / (2 * state.draw.gate_braking_mps2)
+    reach_m = robot.half_length + robot.half_width / 2 + 0.1 + fastest * stopping_s
     count = 0
     for beam in range(BEAMS):
         count += fan[beam] < reach_m
@@ -72,21 +68,18 @@ def gate_share(state: Any, robot: Any, fan: Array, v: float, w: float) -> float:
 
 @inlined
 def _stops_short(state: Any, robot: Any, points: Array, v: float, w: float, margin_m: float) -> bool:
-    pending = math.ceil(state.gate_delay_s / PERIOD_S - 1e-6)
+    pending = math.ceil(state.draw.gate_delay_s / PERIOD_S - 1e-6)
     x, y, cos, sin, speed, rate = 0.0, 0.0, 1.0, 0.0, state.v, state.w
     for step in range(40):
         dt, want_v, want_w = PERIOD_S, 0.0, 0.0
         if step < pending:
-            dt, want_v, want_w = (
-                state.gate_delay_s / pending,
-                state.sent[pending - 1 - step, 0],
-                state.sent[pending - 1 - step, 1],
-            )
+            dt, age = state.draw.gate_delay_s / pending, pending - 1 - step
+            want_v, want_w = state.sent[age, 0], state.sent[age, 1]
         elif step == pending:
             want_v, want_w = v, w
         elif speed == 0 and rate == 0:
             break
-        next_v = ramp(speed, want_v, robot.speed_up * dt, state.gate_braking_mps2 * dt)
+        next_v = ramp(speed, want_v, robot.speed_up * dt, state.draw.gate_braking_mps2 * dt)
         next_w = ramp(rate, want_w, robot.turn * dt, robot.turn * dt)
         x, y, cos, sin = _advance(x, y, cos, sin, (speed + next_v) / 2 * dt, (rate + next_w) / 2 * dt)
         speed, rate = next_v, next_w

@@ -110,40 +110,34 @@ class PlanarVectorEnv(VectorEnv):
         self.walkers[:] = np.zeros(1, WALKER)
         observations = np.empty((self.num_envs, SIZE), np.float32)
         self._begin(np.arange(self.num_envs), observations)
-        return observations, {"to_go_m": self.states["to_go_m"].astype(np.float32)}
+        return observations, self._to_go()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         count = self.num_envs
         shapes = (count, SIZE), count, (count, len(COSTS))
         results = Results(*(np.empty(shape, np.float32) for shape in shapes), np.empty(count, np.int8))  # type: ignore[call-arg]
-        planar.seed_kernels(int(self.np_random.integers(1 << 31)))
-        planar.step(
-            np.nan_to_num(np.reshape(actions, (count, 2)).astype(np.float32)),
-            self.states,
-            self.walkers,
-            self.world,
-            results,
-        )
+        actions = np.nan_to_num(np.reshape(actions, (count, 2)).astype(np.float32))
+        self._seed_kernels()
+        planar.step(actions, self.states, self.walkers, self.world, results)
         ended, truncated = results.endings != planar.RUNNING, results.endings == planar.TIMED_OUT
         info: dict[str, Any] = {"costs": results.costs, "arrived": results.endings == planar.ARRIVED}
-        last = info | {"to_go_m": self.states["to_go_m"].astype(np.float32)}
+        last = info | self._to_go()
         final_info = last | {f"_{key}": ended for key in last}
         info |= {"final_obs": results.observations.copy(), "_final_obs": ended}
         info |= {"final_info": final_info, "_final_info": ended}
         self._begin(np.flatnonzero(ended), results.observations)
-        return (
-            results.observations,
-            results.rewards,
-            ended & ~truncated,
-            truncated,
-            info | {"to_go_m": self.states["to_go_m"].astype(np.float32)},
-        )
+        return results.observations, results.rewards, ended & ~truncated, truncated, info | self._to_go()
+
+    def _to_go(self) -> dict[str, Array]:
+        return {"to_go_m": self.states["to_go_m"].astype(np.float32)}
+
+    def _seed_kernels(self) -> None:
+        """They share one generator with other environments."""
+        planar.seed_kernels(int(self.np_random.integers(1 << 31)))
 
     def _begin(self, chosen: Array, observations: Array) -> None:
         if len(chosen):
-            planar.seed_kernels(
-                int(self.np_random.integers(1 << 31))
-            )  # they share one generator with other environments
+            self._seed_kernels()
             planar.reset(chosen, self.states, self.walkers, self.world, self.level, observations)
 
 

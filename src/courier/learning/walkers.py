@@ -29,22 +29,16 @@ def enter(walker: Any, other: Any, state: Any, flow: float, anywhere: bool) -> N
     if np.random.random() < max(flow, state.flow):
         heading = state.flow_rad * (1 - flow) + math.pi * np.random.randint(2) + np.random.normal(0, 0.15)
     cos, sin = math.cos(heading), math.sin(heading)
-    along, across = (
-        (spot_x - state.x) * cos + (spot_y - state.y) * sin,
-        (spot_y - state.y) * cos - (spot_x - state.x) * sin,
-    )
+    dx, dy = spot_x - state.x, spot_y - state.y
+    along, across = dx * cos + dy * sin, dy * cos - dx * sin
     back_m = along + math.sqrt(max(distance_m**2 - across**2, 0.0))
     speed = np.random.uniform(0.6, 1.8) if np.random.random() < 0.9 else 0.0
     walker.x, walker.y, walker.vx, walker.vy = spot_x - back_m * cos, spot_y - back_m * sin, speed * cos, speed * sin
     if np.random.random() < 0.3 and (other.x - state.x) ** 2 + (other.y - state.y) ** 2 > 3.0**2:
-        walker.x, walker.y, walker.vx, walker.vy = (
-            other.x - 0.5 * other.vy,
-            other.y + 0.5 * other.vx,
-            other.vx,
-            other.vy,
-        )
+        walker.x, walker.y = other.x - 0.5 * other.vy, other.y + 0.5 * other.vx
+        walker.vx, walker.vy = other.vx, other.vy
     walker.wish_x, walker.wish_y, walker.seen_vx, walker.seen_vy = walker.vx, walker.vy, walker.vx / 2, walker.vy / 2
-    walker.hidden_s, walker.yields = 0.3, np.random.random() >= state.ignoring_share
+    walker.hidden_s, walker.yields = 0.3, np.random.random() >= state.draw.ignoring_share
 
 
 @inlined
@@ -65,14 +59,12 @@ def walk(walker: Any, state: Any, noise: Array, at: int) -> None:
         distance_m = math.sqrt(dx * dx + dy * dy) + 1e-6
         closing = max(0.0, -(wish_x * dx + wish_y * dy) / distance_m) * min(1.3, (2.5 - distance_m) / 1.3)
         side = math.copysign(0.7, wish_y * dx - wish_x * dy)
-        wish_x, wish_y = (
-            wish_x + closing * (dx - side * dy) / distance_m,
-            wish_y + closing * (dy + side * dx) / distance_m,
-        )
+        wish_x += closing * (dx - side * dy) / distance_m
+        wish_y += closing * (dy + side * dx) / distance_m
     walker.vx += (wish_x - walker.vx) * PERIOD_S / SETTLING_S
     walker.vy += (wish_y - walker.vy) * PERIOD_S / SETTLING_S
     walker.x, walker.y = walker.x + walker.vx * PERIOD_S, walker.y + walker.vy * PERIOD_S
-    doubt_mps = 0.05 + 5 * state.lidar_noise_m
+    doubt_mps = 0.05 + 5 * state.draw.lidar_noise_m
     walker.seen_vx += (walker.vx + doubt_mps * noise[at + 1] - walker.seen_vx) * PERIOD_S / TRACKING_S
     walker.seen_vy += (walker.vy + doubt_mps * noise[at + 2] - walker.seen_vy) * PERIOD_S / TRACKING_S
     walker.hidden_s -= PERIOD_S

@@ -116,10 +116,8 @@ def _pool(out: Array, fan: Array, robot: Any) -> tuple[float, float]:
             room_m = min(room_m, fan[beam] - robot.outline[beam])
         out[SECTORS + sector] = f32(2 * HALF_NEAR_M) / (f32(HALF_NEAR_M) + max(room_m, f32(0)))
         aside = BEAM_Y[sector * POOL + POOL // 2]
-        left_m, right_m = (
-            min(left_m, room_m) if aside > 0.7 else left_m,
-            min(right_m, room_m) if aside < -0.7 else right_m,
-        )
+        left_m = min(left_m, room_m) if aside > 0.7 else left_m
+        right_m = min(right_m, room_m) if aside < -0.7 else right_m
     return left_m, right_m
 
 

@@ -46,8 +46,8 @@ class Pilot:
         if (situation := self._lookout.situation(now)) is None:
             self._command, self._memory[:] = Twist(), 0
             return None
-        observation, briefing = observation_of(situation, self._robot), self._lookout.briefing
-        if (finishing := briefing.finishing_command(briefing.trail.pose_at(now + PERIOD_S))) is not None:
+        observation = observation_of(situation, self._robot)
+        if (finishing := self._lookout.finishing_command(self._lookout.trail.pose_at(now + PERIOD_S))) is not None:
             self._command = finishing if observation[RISKS] < DOCKING_RISK else Twist()
         else:
             action = decide(self._actor, observation, self._memory)

@@ -30,14 +30,15 @@ class Situation(NamedTuple):
     cap_mps: float
 
 
-class Lookout:
+class Lookout(Briefing):
     def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
-        self.briefing, self._profile = Briefing(world, profile, arrival_m), profile
+        super().__init__(world, profile, arrival_m)
+        self._profile = profile
         self._scan: Scan | None = None
         self._on_map: tuple[Array, Array] | None = None  # the path and the rims, until the next route
 
     def observe(self, message: Message) -> None:
-        self.briefing.observe(message)
+        super().observe(message)
         if isinstance(message, Scan):
             self._scan = message
         elif isinstance(message, Route | Site):
@@ -45,33 +46,32 @@ class Lookout:
 
     def situation(self, now: float) -> Situation | None:
         """None while there is nowhere to go, or something is missing."""
-        briefing = self.briefing
-        if not (self._scan and abs(now - self._scan.stamp) <= STALE_S and briefing.is_complete(now)):
+        if not (self._scan and abs(now - self._scan.stamp) <= STALE_S and self.is_complete(now)):
             return None
-        robot, seen = Pose._make(map(float, briefing.odometry.pose)), briefing.people
+        robot, seen = Pose._make(map(float, self.odometry.pose)), self.people
         path, rims = self._on_map = self._on_map or self._from_the_map(robot)
-        on_map = briefing.estimate.map_from_odom.compose(robot)
+        on_map = self.estimate.map_from_odom.compose(robot)
         points = self._in_sight(self._scan, robot)
-        sent = briefing.sent.sampled(now - COMMANDS * PERIOD_S, now, PERIOD_S)
+        sent = self.sent.sampled(now - COMMANDS * PERIOD_S, now, PERIOD_S)
         return Situation(
             np.concatenate((points, seen_from(rims, *on_map))) if len(rims) else points,
             seen_from(path, *on_map),
             _people_near(seen.positions, seen.velocities, now - seen.stamp, *robot),
-            np.concatenate(((briefing.odometry.twist,), sent[::-1])),
-            float(min(briefing.cap_mps, self._profile.limits.speed_mps)),
+            np.concatenate(((self.odometry.twist,), sent[::-1])),
+            float(min(self.cap_mps, self._profile.limits.speed_mps)),
         )
 
     def _from_the_map(self, robot: Pose) -> tuple[Array, Array]:
-        line = self.briefing.path
+        line = self.path
         along = np.arange(0, min(arc_lengths(line)[-1] + PATH_STEP_M, PATH_POINTS * PATH_STEP_M + AHEAD_M), PATH_STEP_M)
-        return points_along(line, along), self.briefing.rims_near(robot.xy, REACH_M + 1, RIM_SPACING_M)
+        return points_along(line, along), self.rims_near(robot.xy, REACH_M + 1, RIM_SPACING_M)
 
     def _in_sight(self, scan: Scan, robot: Pose) -> Array:
         """The returns. Where the lidar tells nothing, what perception remembers stands in for them."""
-        view, then = View(scan, self._profile.lidar), self.briefing.trail.pose_at(scan.stamp)
+        view, then = View(scan, self._profile.lidar), self.trail.pose_at(scan.stamp)
         points = view.points
         if view.widest_gap_rad > 0.1:
-            remembered = then.inverse().apply(self.briefing.obstacles.points)
+            remembered = then.inverse().apply(self.obstacles.points)
             remembered = remembered[norms(remembered) < REACH_M]
             points = np.concatenate((points, remembered[np.isnan(view.free_beyond(remembered, 0.05))]))
         return seen_from(points, *then.to(robot))
