@@ -48,11 +48,11 @@ def scan(stamp, ranges=(1.0, 2.0, math.inf, 3.0), frame="laser"):
     return "sensor_msgs/msg/LaserScan", {"header": _header(stamp, frame), "range_min": 0.1, "range_max": 30.0, **beams}
 
 
-def tf(*links):
+def tf(*links, stamp=0):
     """Each link is a parent, a child, a position and a quaternion."""
     transforms = [
         {
-            "header": _header(0, parent),
+            "header": _header(stamp, parent),
             "child_frame_id": child,
             "transform": {"translation": _axes(position), "rotation": _axes(quaternion)},
         }

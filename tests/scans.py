@@ -1,5 +1,7 @@
 """Scans of walls and discs, ray-cast in closed form, for testing stages without the simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from courier.geometry import Pose
@@ -38,3 +40,9 @@ def scan_of(walls=(), discs=(), pose=ORIGIN, stamp=0.0, mount=CENTRED, beams=360
     angles = (first + step * np.arange(beams)) * (-1 if mount.upside_down else 1)
     ranges = cast(sensor.xy, sensor.yaw + angles, walls, discs) + (rng.normal(0, 0.02, beams) if rng else 0)
     return Scan(stamp, float(first), float(step), 0.1, 30.0, np.where(ranges > 30, np.inf, ranges).astype(np.float32))
+
+
+def half_scan_of(walls, discs, pose, stamp, mount, rng=None):
+    """The 200° ahead of a lidar, with its frame and its mount as tf would give them."""
+    whole = scan_of(walls, discs, pose, stamp, mount, rng=rng)
+    return replace(whole, angle_min=whole.angles[80], ranges=whole.ranges[80:281], frame=mount.frame, mount=mount)

@@ -1,55 +1,36 @@
-"""A scan as geometry in the base frame, however the lidar is mounted and whichever way it spins."""
+"""What a scan shows of obstacles and free space, by compiled loops."""
 
 import math
 from functools import cached_property
 
 import numpy as np
 
+from courier.fan import Fan
 from courier.geometry import Array
 from courier.kernels import kernel
-from courier.readings import Scan
-from courier.robot import Mount
 
 PERSONS_RETURNS_M = 0.15  # a return this far beyond the radius of a person is still theirs
 
 
-class View:
-    """What one scan shows."""
-
-    def __init__(self, scan: Scan, mount: Mount) -> None:
-        handedness = -1.0 if mount.upside_down else 1.0
-        self.stamp = scan.stamp
-        self.origin = np.array((mount.x_m, mount.y_m))
-        self.ranges = scan.known_ranges
-        self.range_max = scan.range_max
-        self._first_bearing = mount.pose.yaw + handedness * scan.angle_min
-        self._bearing_step = handedness * scan.angle_step
-        if not (math.isfinite(self._first_bearing) and 0 < abs(self._bearing_step) < math.pi):
-            self.ranges, self._first_bearing, self._bearing_step = np.empty(0), 0.0, 1.0  # a broken header
-
+class View(Fan):
     @cached_property
     def points(self) -> Array:
         """The returns, in the order of the beams."""
-        ranges = _denoised(self.ranges, abs(self._bearing_step))
-        return _returns(ranges, self._first_bearing, self._bearing_step, self.origin)
+        ranges = _denoised(self.ranges, abs(self.bearing_step))
+        return _returns(ranges, self.first_bearing, self.bearing_step, self.origin)
 
     @cached_property
     def widest_gap_rad(self) -> float:
         """The largest angle between neighbouring beams that tell anything, all the way round."""
-        return _widest_gap_rad(self.ranges, abs(self._bearing_step))
-
-    @property
-    def informative_share(self) -> float:
-        """The share of beams that tell anything, be it a return or none."""
-        return 1.0 - np.count_nonzero(np.isnan(self.ranges)) / len(self.ranges) if len(self.ranges) else 0.0
+        return _widest_gap_rad(self.ranges, abs(self.bearing_step))
 
     def free_beyond(self, points: Array, spread_rad: float = 0.0) -> Array:
         """How far past each point (m) the beams on both sides of it saw free space; NaN where they tell nothing.
 
         A beam that tells nothing is replaced by its next neighbour within `spread_rad`.
         """
-        spare_beams = int(spread_rad / abs(self._bearing_step))
-        fan = self._first_bearing, self._bearing_step
+        spare_beams = int(spread_rad / abs(self.bearing_step))
+        fan = self.first_bearing, self.bearing_step
         return _free_beyond(
             np.ascontiguousarray(points, float), self.origin, self.ranges, self.range_max, *fan, spare_beams
         )

@@ -7,6 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from courier.geometry import Array, Pose, Twist
+from courier.robot import Mount
+
+ABSENT = (math.nan,) * 3  # a vector that an IMU does not give
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Scan(Message):
     ranges: Array
     beam_s: float = 0.0  # from one beam to the next
     frame: str = ""
+    mount: Mount | None = None  # of that frame, if tf gives one
 
     @cached_property
     def known_ranges(self) -> Array:

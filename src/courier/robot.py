@@ -17,6 +17,7 @@ Vector = tuple[float, float, float]
 Smoothness = Literal["excellent", "good", "intermediate", "bad", "very_bad", "horrible", "very_horrible", "impassable"]
 SMOOTHNESS = get_args(Smoothness)  # OpenStreetMap's scale, best first
 MAX_MASK_DEG = 20.0  # a wider one could hide a person at the bumper
+SAME_M, SAME_DEG = 0.01, 0.5  # two mounts that differ by less
 SHADOW = "shadow"  # the namespace, inside the robot's, of a stack that only watches
 
 
@@ -93,6 +94,11 @@ class Mount(Frozen):
     def angles(self) -> Vector:
         """Roll, pitch and yaw in radians, about the base's fixed x, y and z axes in that order, as in a URDF."""
         return math.pi * self.upside_down, 0.0, math.radians(self.yaw_deg)
+
+    def is_near(self, other: "Mount") -> bool:
+        """Whether they are the same for a planar robot, to which height does not matter."""
+        turns = (abs(math.remainder(a - b, math.tau)) for a, b in zip(self.angles, other.angles, strict=True))
+        return self.pose.distance(other.pose) < SAME_M and max(turns) < math.radians(SAME_DEG)
 
 
 class TiltedMount(Mount):

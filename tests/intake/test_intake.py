@@ -85,13 +85,6 @@ def test_an_accelerometer_in_g_is_converted_and_one_that_takes_gravity_out_is_no
     assert math.hypot(*imu.acceleration) == pytest.approx(read, abs=0.01)
 
 
-def test_only_the_profiles_lidar_is_placed_by_its_mount():
-    intake, scan = Intake(PROFILE), scan_of(WALLS)
-    frames = ["front", "rear", "front", "rear"]
-    assert [bool(intake.admit(replace(scan, frame=frame), 0.0)) for frame in frames] == [True, False, True, False]
-    assert "'rear'" in intake.findings["frames"]
-
-
 @pytest.mark.parametrize("stamped_last", [False, True])
 @pytest.mark.parametrize("twist", [Twist(0.0, 1.5), Twist(1.0, -1.5), Twist(1.5, 0.0)])
 def test_a_rolling_sweep_lands_on_the_walls_and_leaves_no_blind_wedge(twist, stamped_last):

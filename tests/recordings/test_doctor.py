@@ -66,7 +66,7 @@ def test_a_healthy_drive_passes_all_that_a_bag_can_show(healthy):
 def test_each_planted_fault_is_named_and_nothing_else(healthy, name):
     fault = RECORDED[name]
     evidence = having_heard(healthy, fault.spoil(healthy_drive("default", 0)))
-    assert not complaint(fault, examine(evidence if fault.with_mounts else replace(evidence, frames=Frames(()))))
+    assert not complaint(fault, examine(evidence if fault.with_mounts else replace(evidence, frames=Frames())))
 
 
 def test_a_receiver_that_is_silent_indoors_is_only_a_warning(healthy):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from courier.readings import Imu, Odometry
+from courier.readings import ABSENT, Imu, Odometry
 
 GRAVITY_MPS2 = 9.80665
 TELLING_READINGS = 10  # in a row, of gravity as about 1
@@ -11,7 +11,6 @@ FRESH_S = 0.5
 WILD_RPS = 3.0  # from the wheels' turn rate. No skid explains that
 TURNING_RPS, EVIDENCE = 0.05, 0.05  # the wheels' turn rate squared, over time (rad²/s)
 MOST_GAIN, LEAST_GAIN = 5.0, -0.5  # wheels that slip bring it toward zero, and the gyro is then the right one
-_ABSENT = (math.nan,) * 3
 
 
 class Inertia:
@@ -31,7 +30,7 @@ class Inertia:
         if "accelerometer" in self._findings:
             x, y, z = (GRAVITY_MPS2 * part for part in imu.acceleration)
             imu = replace(imu, acceleration=(x, y, z))
-        return replace(imu, rate=_ABSENT, heading=math.nan) if is_wild or "gyro" in self._findings else imu
+        return replace(imu, rate=ABSENT, heading=math.nan) if is_wild or "gyro" in self._findings else imu
 
     def _weigh_gravity(self, force: float) -> None:
         self._readings_in_g = (self._readings_in_g + 1) * (0.85 < force < 1.15)

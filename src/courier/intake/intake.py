@@ -1,7 +1,7 @@
 """Readings as the stages may believe them: from the right sensor, in the right units, and not contradicted."""
 
 from courier.intake.inertia import Inertia
-from courier.intake.sweeps import Sweeps
+from courier.intake.lidars import Lidars
 from courier.intake.wheels import Wheels
 from courier.motion.history import Trail
 from courier.readings import Imu, Message, Odometry, Scan
@@ -9,11 +9,12 @@ from courier.robot import Profile
 
 
 class Intake:
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, merges_scans: bool = True) -> None:
+        """The gate takes each lidar's scans by themselves, and the stages take them merged."""
         self.findings: dict[str, str] = {}  # by subject: what a driver has got wrong so far, in words for the user
         self.wheels = Wheels(profile.limits, self.findings)
-        self._inertia, self._sweeps = Inertia(self.findings), Sweeps(profile, self.findings)
-        self._trail = Trail()
+        self._inertia, self.lidars = Inertia(self.findings), Lidars(profile, self.findings)
+        self._trail, self._merges_scans = Trail(), merges_scans
 
     def admit(self, message: Message, now: float) -> Message | None:
         """The message, mended if it can be, or None if it must not be used. `now` is when it arrived, or later."""
@@ -25,5 +26,6 @@ class Intake:
             case Imu():
                 return self._inertia.admit(message, self._trail.latest)
             case Scan():
-                return self._sweeps.admit(message, now, self._trail)
+                scan = self.lidars.admit(message, now, self._trail)
+                return self.lidars.merged(scan, self._trail) if scan and self._merges_scans else scan
         return message

@@ -10,6 +10,7 @@ import math
 import numpy as np
 import shapely
 
+from courier.fan import Fan
 from courier.geometry import Array, Pose, norms, points_along
 from courier.readings import Scan
 from courier.robot import Mount
@@ -25,35 +26,27 @@ TRAIN_M = 3.0  # a return this close behind another is part of the same vehicle
 SIGHTING_S = 0.5  # a vehicle that has been seen coming is not acquitted sooner, since it may slip between the beams
 
 
-class Sweep:
-    """One scan, placed by the robot's odometry. It is `lidar.View` without numba, which the mission does without."""
+class Sweep(Fan):
+    """One scan, placed by the robot's odometry."""
 
     def __init__(self, scan: Scan, mount: Mount, odom_pose: Pose, visibility_m: float) -> None:
-        handedness = -1 if mount.upside_down else 1
-        self.stamp, self.range_m = scan.stamp, min(scan.range_max, visibility_m)
-        self.lidar = odom_pose.compose(mount.pose).compose(Pose(yaw=handedness * scan.angle_min))
-        self._ranges, self._step = scan.known_ranges, handedness * scan.angle_step
-        beams = np.flatnonzero(np.isfinite(self._ranges))
-        directions = np.column_stack((np.cos(beams * self._step), np.sin(beams * self._step)))
-        self.points = self.lidar.apply(self._ranges[beams, None] * directions)
+        super().__init__(scan, mount, odom_pose)
+        self.range_m = min(scan.range_max, visibility_m)
+        beams = np.flatnonzero(np.isfinite(self.ranges))
+        self.points = self.ends(beams, self.ranges[beams])
 
     def covers(self, points: Array, headings: Array) -> Array:
         """Whether a beam would be sure to hit the smallest vehicle at each point, if nothing were in the way."""
-        rays = points - self.lidar.xy
+        rays = points - self.origin
         along = np.abs((rays * headings).sum(axis=-1)) / (norms(rays) + 1e-9)
         shown_m = SMALLEST_VEHICLE_M[0] * np.sqrt((1 - along**2).clip(0)) + SMALLEST_VEHICLE_M[1] * along
-        in_view = (self._beams_beside(points) < len(self._ranges)).all(axis=0)
-        return in_view & (norms(rays) < np.minimum(self.range_m, shown_m / abs(self._step)))
+        in_view = (self.beams_beside(points) < len(self.ranges)).all(axis=0)
+        return in_view & (norms(rays) < np.minimum(self.range_m, shown_m / abs(self.bearing_step)))
 
     def sees_past(self, points: Array) -> Array:
         """Whether the beams on both sides of each point went further."""
-        beside = np.append(self._ranges, np.nan).take(self._beams_beside(points), mode="clip")
-        return np.minimum(beside.min(axis=0), self.range_m + PAST_M) > norms(points - self.lidar.xy) + PAST_M
-
-    def _beams_beside(self, points: Array) -> Array:
-        x, y = np.moveaxis(self.lidar.inverse().apply(points), -1, 0)
-        before = (np.arctan2(y, x) * np.sign(self._step) % math.tau / abs(self._step)).astype(int)
-        return np.stack((before, before + 1)) % round(math.tau / abs(self._step))
+        beside = np.append(self.ranges, np.nan).take(self.beams_beside(points), mode="clip")
+        return np.minimum(beside.min(axis=0), self.range_m + PAST_M) > norms(points - self.origin) + PAST_M
 
 
 class Lookout:

@@ -14,12 +14,13 @@ import numpy as np
 from courier.errors import InputError
 from courier.intake.intake import Intake
 from courier.messages import BaseCommand
-from courier.readings import Message
+from courier.readings import Message, Scan
 from courier.recordings import decoding
 from courier.recordings.commands import command_topic, timed_commands
+from courier.recordings.decoding import frame_name
 from courier.recordings.drive import Drive, span_of
-from courier.recordings.frames import frame_name, placed, read_frames
-from courier.recordings.sensors import find_topics
+from courier.recordings.frames import placed
+from courier.recordings.sensors import find_topics, frames_of, is_static, opening_transforms
 from courier.recordings.storage import Record, Span, Storage, Topic
 from courier.robot import Gnss, Profile, TiltedMount, load_profile
 
@@ -102,9 +103,16 @@ class Bag:
 
     def _decoded(self, keys: Mapping[Topic, str], span_s: Span | None = None) -> Iterator[tuple[Message, float]]:
         """Each reading, and when it arrived by the odometry's clock."""
-        for record in self.storage.records(keys, span_s):
-            key = keys[record.topic]
+        # Until the first transform of a frame is reached, that one counts. A span may begin after the last.
+        opening = self._transforms if span_s and span_s[0] else reversed(self._transforms)
+        frames = frames_of(opening, self._frames.base, self._frames.odom)
+        for record in self.storage.records([*keys, *self._followed * ("scan" in keys.values())], span_s):
+            if not (key := keys.get(record.topic)):
+                frames.add(record.message.transforms, is_static(record.topic))
+                continue
             reading = self._decoders[key](record.message)
+            if isinstance(reading, Scan):  # by its own stamp, as tf2 would
+                reading = frames.located(reading)
             if not reading.stamp:
                 reading = replace(reading, stamp=record.recorded_s + self._ahead_s)
             elif shift_s := self._shifts_s[key]:
@@ -131,8 +139,13 @@ class Bag:
     def _mounts(self, openings: Mapping[str, list[Record]], choices: Choices) -> dict[str, Any]:
         """For each field of the profile, the mount from the bag's transforms, or else the profile's own."""
         topic, _, odometry = openings["odom"][0]
-        frames = read_frames(self.storage, topic.name, odometry.header.frame_id)
-        base, profile = frame_name(odometry.child_frame_id), choices.profile
+        profile, base, odom = choices.profile, frame_name(odometry.child_frame_id), frame_name(odometry.header.frame_id)
+        self._transforms = opening_transforms(self.storage, topic.name) if profile.ros.mounts_from_tf else []
+        self._frames = frames = frames_of(self._transforms, base, odom)
+        heard = {key: [frame_name(each.message.header.frame_id) for each in openings[key]] for key in openings}
+        # `tf` is long to read, so it is followed only if a lidar needs it.
+        may_move = not all(map(frames.is_static, heard.get("scan", ())))
+        self._followed = list({each.topic for each in self._transforms if may_move or is_static(each.topic)})
         mounts: dict[str, Any] = {"lidar": profile.lidar, "imu": None, "gnss": None}
         for key, name, mount in (
             ("scan", "lidar", profile.lidar),
@@ -140,11 +153,10 @@ class Bag:
             ("fix", "gnss", profile.gnss or Gnss(frame="gnss", rate_hz=1)),
         ):
             if key in openings:
-                heard = [frame_name(record.message.header.frame_id) for record in openings[key]]
-                frame = mount.frame if mount.frame in heard else heard[0]
-                pose = frames.placement(frame, base)
-                mounts[name] = mount.model_copy(update={"frame": frame}) if pose is None else placed(mount, frame, pose)
-                if pose is None and key == "scan":
+                frame = frames.main_lidar(heard[key], mount.frame) if key == "scan" else heard[key][0]
+                pose = frames.placement(frame)
+                mounts[name] = mount if pose is None else placed(mount, frame, pose)
+                if pose is None and key == "scan" and profile.ros.mounts_from_tf:
                     logging.warning(f"The bag does not say where '{frame}' is, so the profile's lidar mount is used.")
         if choices.imu_mount and mounts["imu"]:
             angles = dict(zip(("roll_deg", "pitch_deg", "yaw_deg"), choices.imu_mount, strict=True))

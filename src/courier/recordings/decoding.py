@@ -9,10 +9,12 @@ import numpy as np
 
 from courier.geometry import Pose, Twist, quaternion_yaw
 from courier.intake.returns import with_open_space
-from courier.readings import Fix, Imu, Message, Odometry, Scan
+from courier.readings import ABSENT, Fix, Imu, Message, Odometry, Scan
 from courier.robot import Lidar, TiltedMount
 
-ABSENT = (math.nan,) * 3
+
+def frame_name(given: str) -> str:
+    return given.lstrip("/")
 
 
 def seconds(stamp: Any) -> float:
@@ -83,7 +85,7 @@ def fix_from_ros(fix: Any) -> Fix:
 
 def scan_from_ros(scan: Any) -> Scan:
     fan = scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max, np.array(scan.ranges)
-    return Scan(stamp_of(scan), *fan, scan.time_increment, scan.header.frame_id.lstrip("/"))
+    return Scan(stamp_of(scan), *fan, scan.time_increment, frame_name(scan.header.frame_id))
 
 
 def scan_for(lidar: Lidar, message: Any) -> Scan:

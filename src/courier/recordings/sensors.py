@@ -1,16 +1,18 @@
-"""Which topic of a bag holds which sensor."""
+"""Which topics of a bag hold which sensor, and the transforms."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from courier.errors import InputError
-from courier.recordings.frames import frame_name
-from courier.recordings.storage import Storage, Topic
+from courier.recordings.decoding import frame_name
+from courier.recordings.frames import Frames
+from courier.recordings.storage import TRANSFORMS, Record, Storage, Topic
 from courier.robot import Topics
 
 LEAVE_OUT = "none"
+OPENING_TRANSFORMS = 500  # messages of each transform topic: mounts are told at the start
 
 
 class Sensor(NamedTuple):
@@ -68,6 +70,26 @@ def _usual(storage: Storage, key: str, name: str, fitting: list[Topic]) -> Topic
     others = listed([topic for topic in fitting if topic not in usual])
     logging.warning(f"Taking {sensor.words} from {usual[0].name}, not from {others}. --{key} TOPIC chooses.")
     return usual[0]
+
+
+def opening_transforms(storage: Storage, odometry_topic: str) -> list[Record]:
+    """From `tf`, where older robots repeat their mounts, and from `tf_static`."""
+    topics = [topic for topic in storage.topics if topic.type in TRANSFORMS]
+    # Among several robots, this one's are those in a namespace that also holds its odometry.
+    own = [topic for topic in topics if odometry_topic.startswith(topic.name.rpartition("/")[0] + "/")]
+    ordered = sorted(own or topics, key=lambda topic: len(topic.name))
+    return [record for topic in ordered for record in islice(storage.records([topic]), OPENING_TRANSFORMS)]
+
+
+def is_static(topic: Topic) -> bool:
+    return topic.name.endswith("tf_static")
+
+
+def frames_of(records: Iterable[Record], base: str, odom: str) -> Frames:
+    frames = Frames(base, odom)
+    for topic, _, message in records:
+        frames.add(message.transforms, is_static(topic))
+    return frames
 
 
 def called(topics: list[Topic], name: str) -> list[Topic]:

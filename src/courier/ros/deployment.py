@@ -133,7 +133,7 @@ class Deployment:
             self._news("base", HEARD)
         elif lookout.unplaced and self._knows_the_base():
             frames = ", ".join(lookout.unplaced)
-            self._news("base", f"Warning: tf_static does not say where {frames} is, so the profile's mount is used.")
+            self._news("base", f"Warning: tf does not say where {frames} is, so the profile's mount is used.")
         mismatch = lookout.type_mismatch(lookout.base_command)
         self._news("command", mismatch and f"Warning: {mismatch}. Change ros.command_type in the profile.")
 

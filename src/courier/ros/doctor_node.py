@@ -22,7 +22,7 @@ from courier.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.decoding import seconds
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.evidence import End, Evidence, Mismatch, Patient, as_it_arrived
-from courier.recordings.frames import mounts_among
+from courier.recordings.sensors import frames_of
 from courier.recordings.storage import Record, Topic
 from courier.ros.node import CourierNode, arrivals
 from courier.ros.topics import ALL_LATCHED, CLOCK, STATIC_TF, base_command, topics, type_name
@@ -46,7 +46,7 @@ class Doctor(CourierNode):
         self._patient, self._stopping = patient, stopping
         self._evidence = Evidence(patient)
         self._ears: list[tuple[str, Topic, Any]] = []
-        self._links: list[Any] = []
+        self._transforms: list[Record] = []
         self._ticks: list[tuple[float, float]] = []  # of a simulator's clock: the wall time, and its own
 
     def listen_for(self, duration_s: float) -> None:
@@ -70,7 +70,7 @@ class Doctor(CourierNode):
     def evidence(self) -> Evidence:
         """All that it has heard so far, and the graph as it is now."""
         heard, ends = self._evidence, self._ends()
-        frames = mounts_among(self._links, heard.streams["odom"].frame if "odom" in heard.streams else "")
+        frames = frames_of(self._transforms, *heard.frame_names)
         streams, commands = heard.streams, heard.commands
         if self._ticks:
             walls, times = np.transpose(self._ticks)
@@ -144,7 +144,7 @@ class Doctor(CourierNode):
         for key, topic, ear in self._ears:
             for message, arrived_s in arrivals(ear):
                 if key == "tf_static":
-                    self._links += message.transforms
+                    self._transforms.append(Record(topic._replace(name=STATIC_TF), arrived_s, message))
                 elif key == "clock":
                     self._ticks.append((arrived_s, seconds(message.clock)))
                 elif key == "cmd_vel":

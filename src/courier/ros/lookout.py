@@ -5,20 +5,19 @@ import time
 from typing import Any
 
 import rclpy
-from tf2_msgs.msg import TFMessage
 
 from courier.errors import InputError
 from courier.readings import Fix, Imu, Message, Odometry, Scan
-from courier.recordings.frames import Frames, frame_name, placed
-from courier.robot import Mount, Profile
+from courier.recordings.decoding import frame_name
+from courier.recordings.frames import placed
+from courier.robot import Profile
 from courier.ros.client import Client
 from courier.ros.node import waiting
-from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, CLOCK, STATIC_TF, base_command, type_name
+from courier.ros.topics import BEST_EFFORT, CLOCK, base_command, type_name
+from courier.ros.transform_listener import TransformListener
 
 SENSORS = {"lidar": Scan, "imu": Imu, "gnss": Fix, "camera": None}  # by the profile's names
-SAME_M, SAME_DEG = 0.01, 0.5
 OTHER_LIDARS_S = 1.0  # of listening for them
-MAX_LINKS = 5000
 
 
 class Lookout(Client):
@@ -26,17 +25,15 @@ class Lookout(Client):
         super().__init__(context, profile)
         self._profile = self.found = profile
         self.base_command = base_command(profile)
-        self.unplaced: list[str] = []  # frames of sensors that tf_static does not join to the base
+        self.unplaced: list[str] = []  # frames of sensors that tf does not join to the base
         self._needed = (Odometry, Scan, *[Imu] * bool(profile.imu))
         self._firsts: dict[type[Message] | None, Any] = {}
         self._scans, self._first_scan_at = dict[str, Any](), math.inf  # by frame
-        self._links: dict[str, Any] = {}
+        self._transforms, self._placed = TransformListener(self, profile), set[str]()
         self._ears = {
             kind: self.inbox(self.topics[kind][0].ros_type, self.topics[kind][0].name, BEST_EFFORT)
             for kind in (*self._needed, *[Fix] * bool(profile.gnss))
         }
-        names = {profile.ros.absolute(name) for name in (profile.ros.topics.tf_static, STATIC_TF)}
-        self._mounts = [self.inbox(TFMessage, name, ALL_LATCHED) for name in names]
 
     @property
     def unheard(self) -> list[type[Message]]:
@@ -60,36 +57,33 @@ class Lookout(Client):
         for kind, message in firsts.items():
             self._firsts[kind] = message
             self.destroy_subscription(self._ears.pop(kind))
-        links = [link for ear in self._mounts for message in waiting(ear) for link in message.transforms]
-        if len(self._links) < MAX_LINKS:
-            self._links |= {frame_name(link.child_frame_id): link for link in links}
-        if (firsts or links) and Odometry in self._firsts:
-            self.found = self._as_found(self._firsts[Odometry])
+        if odometry := self._firsts.get(Odometry):
+            self._fit(odometry)
 
     def _our_scan(self) -> Any:
         """Of several lidars on the topic, the profile's, or else the one that sits furthest forward."""
-        if self._profile.lidar.frame in self._scans or time.monotonic() < self._first_scan_at + OTHER_LIDARS_S:
-            return self._scans.get(self._profile.lidar.frame)
-        tree = Frames(self._links.values())
-        poses = {frame: tree.placement(frame, self._profile.ros.frames.base) for frame in sorted(self._scans)}
-        return self._scans[max(poses, key=lambda frame: -math.inf if (pose := poses[frame]) is None else pose[0, 3])]
+        named = self._profile.lidar.frame
+        if named in self._scans or time.monotonic() < self._first_scan_at + OTHER_LIDARS_S:
+            return self._scans.get(named)
+        return self._scans[self._transforms.update(*self._scans).main_lidar(self._scans, named)]
 
-    def _as_found(self, odometry: Any) -> Profile:
+    def _fit(self, odometry: Any) -> None:
+        """A mount on `tf` may move, so it is taken once. The nodes follow a lidar's by themselves."""
+        heard = {kind: frame_name(message.header.frame_id) for kind, message in self._firsts.items()}
         given, changes = self._profile.ros.frames, dict[str, Any]()
-        odom = frame_name(odometry.header.frame_id) or given.odom
-        base = frame_name(odometry.child_frame_id) or given.base
-        tree, self.unplaced = Frames(self._links.values()), []
-        for key, kind in SENSORS.items() if self._profile.ros.mounts_from_tf else ():
-            if not (mount := getattr(self._profile, key)):
-                continue
-            heard = frame_name(self._firsts[kind].header.frame_id) if kind in self._firsts else ""
-            frame = heard or mount.frame
-            if (pose := tree.placement(frame, base)) is None:
-                self.unplaced += [frame] * (kind in self._firsts)
-                changes[key] = {"frame": frame}
-            elif "optical" not in frame:  # whose z axis points ahead, where ours points up
-                changes[key] = placed(mount, frame, pose).model_dump()
-        return self._profile.changed(ros={"frames": {"odom": odom, "base": base}}, **changes)
+        mounts = {key: getattr(self._profile, key) for key in SENSORS if self._profile.ros.mounts_from_tf}
+        frames = {key: heard.get(SENSORS[key]) or mount.frame for key, mount in mounts.items() if mount}
+        sensing = [frame for key, frame in frames.items() if SENSORS[key] in heard]
+        tree = self._transforms.update(*sensing)
+        tree.odom, tree.base = heard[Odometry] or given.odom, frame_name(odometry.child_frame_id) or given.base
+        for key, frame in frames.items():
+            pose = tree.placement(frame)
+            if pose is not None and (frame not in self._placed or tree.is_static(frame)):
+                self._placed.add(frame)
+                if "optical" not in frame:  # whose z axis points ahead, where ours points up
+                    changes[key] = placed(mounts[key], frame, pose).model_dump()
+        self.unplaced = [frame for frame in sensing if frame not in self._placed]
+        self.found = self.found.changed(ros={"frames": {"odom": tree.odom, "base": tree.base}}, **changes)
 
     def awaited(self, advice: str = "") -> str:
         """What it still waits for, and where else such messages are. `advice` is for when it sees no base at all."""
@@ -112,13 +106,7 @@ def differences(running: Profile, found: Profile) -> list[str]:
         notes.append(f"its frames are {found.ros.frames.odom} and {found.ros.frames.base}")
     for key in SENSORS:
         before, now = getattr(running, key), getattr(found, key)
-        if now and not _is_same(before, now):
+        if now and not now.is_near(before):
             angles = ", ".join(f"{math.degrees(angle):.0f}°" for angle in now.angles)
             notes.append(f"its {key} is at x {now.x_m:.2f} m, y {now.y_m:.2f} m, with roll, pitch and yaw {angles}")
     return notes or [f"its lidar is '{found.lidar.frame}'"] * (running.lidar.frame != found.lidar.frame)
-
-
-def _is_same(one: Mount, other: Mount) -> bool:
-    """Height does not matter to a planar robot."""
-    turns = (math.remainder(a - b, math.tau) for a, b in zip(one.angles, other.angles, strict=True))
-    return one.pose.distance(other.pose) < SAME_M and max(map(abs, turns)) < math.radians(SAME_DEG)

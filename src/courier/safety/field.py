@@ -1,6 +1,7 @@
 """The protective field: the ground that the body would sweep if it obeyed a command and then had to brake."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -132,12 +133,18 @@ class ProtectiveField:
         view: View,
         seen_from: Pose,
         friction: float,
+        others: Sequence[tuple[View, Pose]] = (),
     ) -> Verdict:
-        """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose."""
+        """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose.
+
+        `others` has the same two for each further lidar.
+        """
+        others = [(other, seen_from.to(pose)) for other, pose in others]
+        returns = np.concatenate((view.points, *(pose.apply(other.points) for other, pose in others)))
         profile, half_size = self._profile, self._half_size
         paths = BrakingPaths(profile, command, now, odometry, sent, friction, seen_from)
         reach_m = paths.reach_m + half_size[0] - profile.body.half_size[0]
-        points, allowed = _guarded(view.points, paths.start, reach_m, profile.envelope.margin_m, *half_size)
+        points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, *half_size)
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
         if sees_all_round and len(points) == 0:
             return Verdict(1.0)
@@ -147,14 +154,14 @@ class ProtectiveField:
             path = paths.after(share)
             if _intrudes(path, points, allowed, *half_size):
                 cause = "obstacle"
-            elif not (sees_all_round or self._is_in_sight(path, command, view)):
+            elif not (sees_all_round or self._is_in_sight(path, command, view, others)):
                 cause = "unseen"
             else:
                 return Verdict(share, cause)
         return Verdict(0.0, cause)
 
-    def _is_in_sight(self, path: Array, command: Twist, view: View) -> bool:
-        """Whether the lidar covers all the ground that the path adds to the robot's own turning circle."""
+    def _is_in_sight(self, path: Array, command: Twist, view: View, others: Sequence[tuple[View, Pose]]) -> bool:
+        """Whether some lidar covers all the ground that the path adds to the robot's own turning circle."""
         body = self._profile.body
         tips = corners(path[::3].copy(), *body.half_size)
         outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
@@ -162,4 +169,7 @@ class ProtectiveField:
         if command.v:  # however slowly: by steps too small to count, it could creep all the way into a blind spot
             onward = Pose(*path[0, :3]).apply(np.array([(math.copysign(body.turning_radius_m, command.v), 0.0)]))
             new_ground = np.concatenate((new_ground, onward))
-        return not np.isnan(view.free_beyond(new_ground, self._bridged_rad)).any()
+        unseen = new_ground[np.isnan(view.free_beyond(new_ground, self._bridged_rad))]
+        for other, pose in others:  # it must see past the point, since the robot's own body may be in its way
+            unseen = unseen[~(other.free_beyond(pose.inverse().apply(unseen), BLIND_SECTOR_RAD) > 0)]
+        return not len(unseen)

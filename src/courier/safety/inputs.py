@@ -21,31 +21,51 @@ TILT_FILTER_S = 0.1
 LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or left the field empty, and shows no tilt
 
 
+class _Lidar:
+    """The latest good scan of one lidar, and whether it has frozen or a part of it has just gone dark."""
+
+    def __init__(self) -> None:
+        self.view: View | None = None
+        self._previous_ranges, self._is_frozen = np.empty(0), False
+        self._usual_gap_rad, self.blinded_at = math.tau, math.inf
+
+    def fault(self, view: View, is_moving: bool) -> str:
+        previous, self._previous_ranges = self._previous_ranges, view.ranges
+        if view.informative_share < MIN_INFORMATIVE_SHARE:
+            return "garbage"
+        repeated = previous.tobytes() == view.ranges.tobytes() and np.isfinite(previous).any()
+        # Only motion shows that a scan is frozen. It stays so at rest, or the robot would creep on blind.
+        self._is_frozen = bool(repeated) and (self._is_frozen or is_moving)
+        return "frozen" if self._is_frozen else ""
+
+    def take(self, view: View, now: float) -> None:
+        self.view = view
+        if view.widest_gap_rad < self._usual_gap_rad + BLINDING_RAD or now > self.blinded_at + BLINDED_S:
+            self._usual_gap_rad, self.blinded_at = view.widest_gap_rad, math.inf
+        else:
+            self.blinded_at = min(self.blinded_at, now)
+
+
 class Senses:
     """The latest good scan, odometry and tilt. A bad reading counts as none, so it ends in the same stop as silence."""
 
     def __init__(self, profile: Profile, settings: SafetySettings) -> None:
-        self._lidar, self.intake = profile.lidar, Intake(profile)
+        self._mount, self.intake = profile.lidar, Intake(profile, merges_scans=False)
         self._timeouts_s = sensor_timeouts_s(profile, settings)
         self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
         self._moving_mps = min(0.1, profile.limits.speed_mps / 8)  # at which a reading cannot stay the same
         self._faults: dict[str, str] = {}
         self._gravity, self._has_accelerometer = (0.0, 0.0, 9.81), False
-        self._previous_ranges, self._scan_frozen = np.empty(0), False
+        self._lidars = {"scan": _Lidar()}  # any but the main one is "scan FRAME", here and among the stamps
         self.moving_at = -math.inf  # when the wheels last turned
-        self._usual_gap_rad, self._blinded_at = math.tau, math.inf
         self.trail = Trail()
-        self.view: View | None = None
 
     def observe(self, raw: Message, now: float) -> None:
         match reading := self.intake.admit(raw, now):
             case None if isinstance(raw, Odometry):
                 self._faults["odometry"] = "at odds with itself"
             case Scan():
-                view = View(reading, self._lidar)
-                if self._accept("scan", reading.stamp, now, self._scan_fault(view)):
-                    self._note_blinding(view, now)
-                    self.view = view
+                self._observe_scan(reading, now)
             case Odometry():
                 if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
                     self.trail.add(reading)
@@ -58,16 +78,26 @@ class Senses:
                     share = min(0.5, elapsed_s / TILT_FILTER_S)
                     self._gravity = x + share * (ax - x), y + share * (ay - y), z + share * (az - z)
 
-    def _note_blinding(self, view: View, now: float) -> None:
-        if view.widest_gap_rad < self._usual_gap_rad + BLINDING_RAD or now > self._blinded_at + BLINDED_S:
-            self._usual_gap_rad, self._blinded_at = view.widest_gap_rad, math.inf
-        else:
-            self._blinded_at = min(self._blinded_at, now)
+    def _observe_scan(self, scan: Scan, now: float) -> None:
+        """A lidar that has once been heard must go on, whatever the others do."""
+        sensor = "scan" if scan.frame == self.intake.lidars.main else f"scan {scan.frame}"
+        if sensor not in self._lidars:
+            self._lidars[sensor], self._stamps[sensor] = _Lidar(), -math.inf
+            self._timeouts_s[sensor] = self._timeouts_s["scan"]
+        lidar, view = self._lidars[sensor], View(scan, self._mount)
+        is_moving = abs(self.twist.v) + abs(self.twist.w) > 2 * self._moving_mps
+        if self._accept(sensor, scan.stamp, now, lidar.fault(view, is_moving)):
+            lidar.take(view, now)
+
+    @property
+    def views(self) -> list[View]:
+        """Of each lidar, the main one first."""
+        return [lidar.view for lidar in self._lidars.values() if lidar.view]
 
     @property
     def is_blinded(self) -> bool:
         """Whether a part of the lidar has just gone dark. Someone may be leaning on it, or the robot sliding."""
-        return self._blinded_at < math.inf
+        return any(lidar.blinded_at < math.inf for lidar in self._lidars.values())
 
     def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
         if not stamp <= now + CLOCK_SKEW_S:
@@ -80,16 +110,6 @@ class Senses:
         if not fault:
             self._stamps[sensor] = stamp
         return not fault
-
-    def _scan_fault(self, view: View) -> str:
-        previous, self._previous_ranges = self._previous_ranges, view.ranges
-        if view.informative_share < MIN_INFORMATIVE_SHARE:
-            return "garbage"
-        repeated = previous.tobytes() == view.ranges.tobytes() and np.isfinite(previous).any()
-        # Only motion shows that a scan is frozen. It stays so at rest, or the robot would creep on blind.
-        is_moving = abs(self.twist.v) + abs(self.twist.w) > 2 * self._moving_mps
-        self._scan_frozen = bool(repeated) and (self._scan_frozen or is_moving)
-        return "frozen" if self._scan_frozen else ""
 
     def _odometry_fault(self, odometry: Odometry) -> str:
         if not math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
@@ -107,7 +127,8 @@ class Senses:
         """The first sensor that has given nothing good within its timeout, and what is wrong with it."""
         for sensor, timeout_s in self._timeouts_s.items():
             if now - self._stamps[sensor] > timeout_s:
-                return sensor, self._faults.get(sensor) or "silent"
+                kind, _, frame = sensor.partition(" ")
+                return kind, (self._faults.get(sensor) or "silent") + f", from the lidar '{frame[:60]}'" * bool(frame)
         return None
 
     @property

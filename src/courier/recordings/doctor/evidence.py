@@ -16,9 +16,10 @@ from courier.messages import BaseCommand
 from courier.readings import Message
 from courier.recordings import decoding
 from courier.recordings.commands import IN_TRANSIT_S, command_topic
+from courier.recordings.decoding import frame_name
 from courier.recordings.drive import Drive, span_of
-from courier.recordings.frames import Frames, frame_name, placed, read_frames
-from courier.recordings.sensors import SENSORS, called
+from courier.recordings.frames import Frames, placed
+from courier.recordings.sensors import SENSORS, called, frames_of, opening_transforms
 from courier.recordings.storage import Record, Storage, Topic
 from courier.robot import Mount, Profile, TiltedMount
 from courier.settings import Settings
@@ -97,7 +98,7 @@ class Evidence:
     patient: Patient
     topics: Collection[Topic] = ()  # all that are published
     streams: dict[str, Stream] = field(default_factory=dict)  # by the keys of `SENSORS`
-    frames: Frames = field(default_factory=lambda: Frames(()))
+    frames: Frames = field(default_factory=Frames)
     command_topic: Topic | None = None
     commands: list[BaseCommand] = field(default_factory=list)  # stamped as they arrived
     recorded_commanders: int = 0
@@ -112,10 +113,15 @@ class Evidence:
         self.streams[key].readings.append(decoding.decoders(lidar, AS_IT_LIES)[key](message))
         self.streams[key].arrivals.append(record.recorded_s)
 
+    @property
+    def frame_names(self) -> tuple[str, str]:
+        """Of the base and of the odometry."""
+        odometry, given = self.streams.get("odom"), self.patient.profile.ros.frames
+        return (odometry.child_frame or given.base, odometry.frame) if odometry else (given.base, given.odom)
+
     def placement(self, key: str) -> Array | None:
         """The 4×4 pose of a sensor in the base frame, by the transforms."""
-        base = self.streams["odom"].child_frame if "odom" in self.streams else ""
-        return self.frames.placement(self.streams[key].frame, base or self.patient.profile.ros.frames.base)
+        return self.frames.placement(self.streams[key].frame)
 
     def mount(self, key: str) -> Any:
         """Where the stack would take the lidar or the IMU to be."""
@@ -153,7 +159,7 @@ def from_bag(path: Path, patient: Patient, skip_s: float = 0.0, cmd_vel: str | N
         for record in storage.records(keys, span_s):
             evidence.hear(keys[record.topic], record)
         odometry = evidence.streams.get("odom") or Stream(Topic(patient.name_of("odom"), ""))
-        evidence.frames = read_frames(storage, odometry.topic.name, odometry.frame)
+        evidence.frames = frames_of(opening_transforms(storage, odometry.topic.name), *evidence.frame_names)
         # A multiplexer's output would hide both the type that the base takes and a second publisher.
         unmuxed = patient.profile.changed(ros={"topics": {"muxed_cmd_vel": None}})
         if topic := command_topic(storage, unmuxed.ros, cmd_vel):

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import find_objects, label
 
-from courier.geometry import Pose
-from courier.intake.fan import Fan
+from courier.fan import Fan
 from courier.lidar import View
 from courier.recordings.doctor.evidence import Evidence
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning
@@ -81,11 +80,11 @@ def _posts(evidence: Evidence) -> list[tuple[float, float]]:
     """The sectors, in the scan's own degrees, where every scan is blind or sees the body, and that are not declared."""
     profile, mount, scans = evidence.patient.profile, evidence.mount("scan"), evidence.streams["scan"].readings
     blind, hits_body, beams = np.zeros((3, 360))
-    for scan in scans[:: 1 + len(scans) // SAMPLED_SCANS]:
-        fan, degrees = Fan(scan, mount, Pose()), np.round(np.degrees(scan.angles)).astype(int) % 360
-        is_new, ranges = ~profile.lidar.is_masked(scan.angles), scan.known_ranges
-        points = fan.points(np.arange(len(ranges)), np.where(np.isfinite(ranges), ranges, FURTHEST_M))
-        inside = (profile.body.half_size > np.abs((points.real, points.imag)).T).all(axis=1)
+    for scan in (scan for scan in scans[:: 1 + len(scans) // SAMPLED_SCANS] if scan.is_a_fan):
+        fan, degrees = Fan(scan, mount), np.round(np.degrees(scan.angles)).astype(int) % 360
+        is_new, ranges = ~profile.lidar.is_masked(scan.angles), fan.ranges
+        points = fan.ends(np.arange(len(ranges)), np.where(np.isfinite(ranges), ranges, FURTHEST_M))
+        inside = (profile.body.half_size > np.abs(points)).all(axis=1)
         for counts, holds in ((blind, is_new & np.isnan(ranges)), (hits_body, is_new & inside), (beams, 1.0)):
             np.add.at(counts, degrees, holds)
     seen = np.flatnonzero(beams)
