@@ -3,6 +3,7 @@
 import csv
 import math
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -40,6 +41,7 @@ from courier.ros.recorder import Entry
 from courier.ros.shadow_recorder import ShadowRecorder
 from courier.ros.stop_recorder import StopRecorder
 from courier.ros.topics import LATCHED, topics
+from courier.ros.transform_listener import follow_mounts
 from courier.schedule import SCHEDULE
 from courier.settings import load_settings
 
@@ -102,6 +104,24 @@ def test_mounts_and_frames_are_taken_from_the_base(context, keep):
     estimate = m.Estimate(1.0, 0, Pose(), np.eye(3), Pose(), m.Health.GOOD)
     (link,) = next(t for t in topics(found)[m.Estimate] if t.name == "/tf").encode(estimate).transforms
     assert (link.header.frame_id, link.child_frame_id) == ("map", "tb/odom")
+
+
+def test_a_node_gives_each_scan_the_mount_of_its_frame_as_tf_changes(context, keep):
+    base, node, mounts = keep(Base(context)), keep(CourierNode("stage", BURGER, context=context)), {}
+    follow_mounts(node, BURGER)
+    node.collect(r.Scan)
+
+    def hear():
+        base.speak()
+        base.scans.publish(LaserScan(header=fields.header(time.time(), "/rear")))
+        mounts.update({scan.frame: scan.mount and round(scan.mount.x_m, 3) for scan in node.collected()})
+
+    until(lambda: mounts == {"tb/base_scan": 0.1, "rear": None}, hear)
+    for topic, qos, x_m in (("/tf", 10, -0.2), ("/tf_static", LATCHED, -0.3), ("/tf_static", LATCHED, -0.4)):
+        link = TFMessage(transforms=[fields.mounting(Mount(frame="rear", x_m=x_m), "tb/base_link")])
+        tell = partial(base.create_publisher(TFMessage, topic, qos).publish, link)
+        until(lambda x_m=x_m: mounts == {"tb/base_scan": 0.1, "rear": x_m}, tell, hear)
+    assert not node.count_subscribers("/tf")
 
 
 def test_a_base_in_another_namespace_and_one_that_takes_another_type_are_named(context, keep):

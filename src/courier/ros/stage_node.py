@@ -16,6 +16,7 @@ from courier.robot import Profile
 from courier.ros import fields
 from courier.ros.node import CourierNode
 from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE
+from courier.ros.transform_listener import follow_mounts
 from courier.schedule import SCHEDULE, Metronome, Stage
 
 SILENT_S = 2.0
@@ -30,6 +31,8 @@ class StageNode(CourierNode):
         self._simulated_now, self._read_at = 0.0, -math.inf
         regular = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
         self._heard_at = {kind: self.now for kind in self._slot.takes if kind in regular}
+        if wall_time and Scan in self._slot.takes:
+            follow_mounts(self, profile)
         for kind in self._slot.takes:
             if self._is_urgent(kind):
                 self.listen(kind, self._on_message)

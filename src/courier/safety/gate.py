@@ -194,14 +194,14 @@ class Gate:
         return self._through_field(self._ramped(self._limited(driver.twist, cap.speed_mps), now), cap, now)
 
     def _through_field(self, command: Twist, cap: SpeedCap, now: float) -> Decision:
-        odometry, view = self._senses.trail.latest, self._senses.view
-        assert odometry and view  # or a sensor would have failed
-        question = command, odometry.stamp, view.stamp, cap.speed_mps
+        odometry, views = self._senses.trail.latest, self._senses.views
+        assert odometry and views  # or a sensor would have failed
+        question = command, odometry.stamp, [view.stamp for view in views], cap.speed_mps
         if question != self._judged[0]:
-            seen_from = self._senses.trail.pose_at(view.stamp)
+            main, *others = ((view, self._senses.trail.pose_at(view.stamp)) for view in views)
             share, cause = 1.0, ""
             if command != STILL:
-                share, cause = self._field.judge(command, now, odometry, self._sent, view, seen_from, self._friction)
+                share, cause = self._field.judge(command, now, odometry, self._sent, *main, self._friction, others)
             if cause:
                 mode = SafetyMode.SLOWED if share else SafetyMode.PROTECTIVE_STOP
                 decision = Decision(command.scaled(share) if share else STILL, mode, cause, _FIELD_REASONS[cause])
