@@ -108,7 +108,7 @@ def test_mounts_and_frames_are_taken_from_the_base(context, keep):
 
 def test_a_node_gives_each_scan_the_mount_of_its_frame_as_tf_changes(context, keep):
     base, node, mounts = keep(Base(context)), keep(CourierNode("stage", BURGER, context=context)), {}
-    follow_mounts(node, BURGER)
+    follow_mounts(node, BURGER.changed(ros={"frames": {"base": "tb/base_footprint"}}))
     node.collect(r.Scan)
 
     def hear():

@@ -34,6 +34,7 @@ from courier.recipe import Recipe
 from courier.ros.camera_messages import image_from_ros
 from courier.ros.node import CourierNode, problems_in, waiting
 from courier.ros.topics import ARM, BEST_EFFORT, DELIVER, DIAGNOSTICS, NEWEST, OPEN, RELIABLE, RESET, RESUME
+from courier.ros.transform_listener import follow_mounts
 from courier.schedule import running
 
 ANSWER_S = 10.0
@@ -58,6 +59,8 @@ class ConsoleNode(CourierNode):
         says = StopRequest, m.ConsoleInput, m.AutonomyRequest, m.GoalRequest, m.GoAhead, m.Site
         super().__init__("console", recipe.profile, says)
         self._recipe, self._address, self._folder, self._wall_time = recipe, address, folder, wall_time
+        if wall_time:
+            follow_mounts(self, recipe.profile)
         self.news = News(running(recipe.settings))
         self._callers: dict[str, Any] = {name: self.create_client(kind, name) for name, kind in SERVICES.items()}
         self._feedback = self.inbox(Deliver.Impl.FeedbackMessage, f"{DELIVER}/_action/feedback", RELIABLE)
