@@ -36,6 +36,9 @@ def test_a_bad_setting_stops_start_up(tmp_path, text, message):
     [
         ("mass_kg", "mas_kg", "unknown key 'body.mas_kg'. Did you mean 'mass_kg'"),
         ("width_px", "widht_px", "unknown key 'camera.widht_px'. Did you mean 'width_px'"),
+        ("beams: 360,", "beams: 360, type: 2d,", "unknown key 'lidar.type'. The choices are .*beams"),
+        ("  mass_kg:", "  drive: skid\n  mass_kg:", "unknown key 'body.drive'. The choices are .*mass_kg"),
+        ("range_max_m: 30", "range_max_m: 30000", "lidar.range_max_m: .* 1000 "),
         ("name: courier", "", "'name' is missing"),
         ("wheel_track_m: 0.48", "wheel_track_m: 480", "body.wheel_track_m: .* 2.5"),
         ("turn_rate_rps: 1.8", "turn_rate_rps: 100", "limits.turn_rate_rps: .* 10"),

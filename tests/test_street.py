@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from courier.evaluation.delivery import is_late, time_limit_s
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.roads import RoadSuite
 from courier.geometry import Pose, Twist, wrap
@@ -16,6 +17,7 @@ from courier.mission.mission import Order
 from courier.readings import Estop
 from courier.recipe import make_recipe
 from courier.sim.errand import make_errand
+from courier.sim.operator import ATTENTION_S
 from courier.stoptest.weather import WeatherSuite
 
 STREET = str(Path(__file__).with_name("street.yaml"))
@@ -93,6 +95,17 @@ def test_the_simulated_operator_takes_a_while_and_sends_it_over_between_vehicles
         until(run, lambda: run.log.status.phase is Phase.AWAITING_CODE)
         assert (run.log.status.assists, run.log.truths[-1].contacts) == (1, 0)
         assert run.log.waits_s["Zebra"] > 5
+
+
+def test_in_a_throng_nobody_assists_and_the_wait_counts():
+    errand = make_errand(recipe(randomize="throng"))
+    with delivering(operator=True, weather="fog", randomize="throng") as run:
+        until(run, lambda: run.log.status.needs_assist)
+        called_at = run.now
+        until(run, lambda: run.now > called_at + ATTENTION_S[1] + 1)
+        assert (run.log.status.needs_assist, run.log.status.assists) == (True, 0)
+    run.log.truths.append(replace(run.log.truths[-1], stamp=time_limit_s(errand) + 10))
+    assert (is_late(errand, run.log), is_late(make_errand(recipe()), run.log)) == (True, False)
 
 
 def test_with_no_help_the_parcel_goes_back(in_fog, monkeypatch):

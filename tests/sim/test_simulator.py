@@ -280,3 +280,11 @@ def test_conditions_are_drawn_across_their_ranges(name):
         values, (low, high) = [getattr(draw, key) for draw in draws], getattr(ranges, key)
         assert low <= min(values) <= low + 0.15 * (high - low)
         assert high - 0.15 * (high - low) <= max(values) <= high
+
+
+def test_a_throng_fills_even_a_small_room():
+    ways = Ways(world := load_world("room"), PROFILE)
+    legs = ways.checked_legs(*world.places[:2])
+    drawn = (draw_conditions(load_ranges(name), 0) for name in ("default", "throng"))
+    counts = [len(along_route(ways, legs, PROFILE, conditions, 0).crowd().at(0.0, [])[0]) for conditions in drawn]
+    assert counts == [1, 20]  # under 24 m² of it are clear of the walls and the furniture

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from courier.errors import InputError
 from courier.robot import load_profile
 from courier.sim.scenario import polyline
-from courier.world.features import Feature
+from courier.world.features import Feature, Way
 from courier.world.load import load_world
 from courier.world.model import Level, Place, World
 from courier.world.ways import Ways
@@ -88,3 +88,12 @@ def test_a_short_way_across_a_huge_empty_world_is_straight_from_wherever_the_rob
     signposts = Ways(World("", (Level((-2000, -2000, 2000, 2000)),)), PROFILE).roadmap(0).towards(np.array((20, 0)))
     for x in (0, 5, 19):
         assert shapely.LineString(signposts.route_from(np.array((x, 0)))).length == pytest.approx(20 - x)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_door_is_reached_from_a_path_that_has_a_barred_branch_whichever_is_drawn_first(order):
+    path = Feature("footpath", shapely.LineString([(0, 0), (4, 0)]), way=Way(("a", "b")))
+    branch = Feature("footpath", shapely.LineString([(2.3, 0), (2.3, -4)]), way=Way(("c", "d"), barred="steps"))
+    level = Level((-20, -20, 20, 20), (path, branch)[::order], paths_only=True)
+    foot = Ways(World("yard", (level,)), load_profile()).roadmap(0).gateways(np.array((2.0, 5.0))).foot
+    assert foot.tolist() == [[2, 0]]

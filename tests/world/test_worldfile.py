@@ -78,6 +78,31 @@ def test_a_bad_world_is_named(tmp_path, text, message):
         load(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    ("line", "times", "message"),
+    [
+        ("  - {kind: tree, at: [10.5, 20.5]}\n", 1_000_000, "limit of 30 MB"),
+        (f"  - {{kind: tree, at: [0, 0], name: {'x' * 200_000}}}\n", 1, r"features\[0\].name: .* 1000 characters"),
+    ],
+    ids=["a million features", "a long name"],
+)
+def test_a_world_over_a_limit_is_refused_in_a_short_message(tmp_path, line, times, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        load(tmp_path, "features:\n" + line * times)
+    assert len(str(refusal.value)) < 400
+
+
+def test_the_longest_name_that_openstreetmap_allows_is_kept(tmp_path):
+    assert load(tmp_path, f"places: {{{'é' * 255}: [0, 0]}}").places[0].name == "é" * 255
+
+
+@pytest.mark.parametrize("name", ["Café", "Café Nord", "Zoë\N{RIGHT SINGLE QUOTATION MARK}s"])
+def test_a_world_saved_as_windows_1252_says_how_to_save_it(tmp_path, name):
+    (path := tmp_path / "mine.yaml").write_text(f"places:\n  {name}: [0, 0]\n", "cp1252")
+    with pytest.raises(InputError, match=r"mine\.yaml .*Save it as UTF-8"):
+        load_world(path)
+
+
 def test_the_wrong_file_is_named(tmp_path):
     (tmp_path / "map.pgm").touch()
     with pytest.raises(InputError, match="is not a world"):

@@ -1,14 +1,15 @@
 """`courier world` and `courier plan`."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from courier.cli import options as o
-from courier.cli.folders import out_folder
+from courier.cli.options import Options, takes
 from courier.cli.terminal import counted
 from courier.errors import InputError, RunError
 
@@ -33,35 +34,24 @@ def _out_file(out: Path | None, name: str) -> Path:
 
 
 @app.command()
+@takes("profile")
 def info(
+    given: Options,
     source: Source = "campus",
     as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
-    profile: o.Profile = "courier",
 ) -> None:
     """List a world's places, and whether the robot can reach each."""
-    from collections import Counter
-
-    from courier.robot import load_profile
-    from courier.world.load import load_world
-    from courier.world.ways import Ways
-
-    world = load_world(source)
-    level = world.levels[0]
-    reachable = Ways(world, load_profile(profile)).reachable(world.places)
-    places = [
-        {"name": p.name, "x": p.x, "y": p.y, "level": p.level, "reachable": ok}
-        for p, ok in zip(world.places, reachable, strict=True)
-    ]
+    ways = _ways(source, given)
+    world, level = ways.world, ways.world.levels[0]
+    reachable = ways.reachable(world.places)
     kinds = Counter(feature.kind for feature in level.features)
     if as_json:
-        facts: dict[str, Any] = {
-            "format": 1,
-            "name": world.name,
-            "bounds": level.bounds,
-            "features": kinds,
-            "places": places,
-        }
-        facts["datum"] = world.datum.model_dump() if world.datum else None
+        places = [
+            {"name": p.name, "x": p.x, "y": p.y, "level": p.level, "reachable": ok}
+            for p, ok in zip(world.places, reachable, strict=True)
+        ]
+        facts = {"format": 1, "name": world.name, "bounds": level.bounds, "features": kinds, "places": places}
+        facts["datum"] = world.datum and world.datum.model_dump()
         print(json.dumps(facts | ({"cells": world.cells} if world.cells else {}), indent=2))
         return
     west, south, east, north = level.bounds
@@ -97,44 +87,43 @@ def import_world(
 
 
 @app.command()
-def show(source: Source = "campus", profile: o.Profile = "courier", out: OutFile = None) -> None:
+@takes("profile")
+def show(given: Options, source: Source = "campus", out: OutFile = None) -> None:
     """Draw a world, with a further picture for each upper floor."""
     from courier.evaluation.world_report import checked_figure
     from courier.world.inspection import Inspection
     from courier.world.picture import map_figure, save_picture
 
-    ways, depot = _ways_and_depot(source, profile, None)
+    depot = _depot(ways := _ways(source, given), None)
     ground = _out_file(out, f"{ways.world.name}.png")
     for level in range(len(ways.world.levels)):
         path = ground.with_stem(f"{ground.stem}-{level}") if level else ground
-        save_picture(
-            checked_figure(ways, Inspection(ways, depot))
-            if depot and not level
-            else map_figure(ways.world, level=level),
-            path,
-        )
+        if depot and not level:
+            save_picture(checked_figure(ways, Inspection(ways, depot)), path)
+        else:
+            save_picture(map_figure(ways.world, level=level), path)
         print(f"Wrote {path}")
 
 
 @app.command()
+@takes("profile out")
 def check(
+    given: Options,
     source: Source = "campus",
     depot: Annotated[
         str | None,
         typer.Option("--depot", "--from", help="Where robots start. By default a place that serves the most."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Also print the JSON, and nothing else.")] = False,
-    profile: o.Profile = "courier",
-    out: o.Out = None,
 ) -> None:
     """Say which places can be served, why the others cannot, and what to look at before a robot drives."""
     from courier.evaluation.world_report import write_world_report
     from courier.world.inspection import Inspection
 
-    ways, start = _ways_and_depot(source, profile, depot)
-    if not start:
+    ways = _ways(source, given)
+    if not (start := _depot(ways, depot)):
         raise InputError(f"{ways.world.name} has no place where a robot can stand. Give --depot as x,y on a path.")
-    inspection, folder = Inspection(ways, start), out_folder(out, "check")
+    inspection, folder = Inspection(ways, start), given.folder()
     facts = write_world_report(folder, ways, inspection)
     if as_json:
         print((folder / "check.json").read_text("utf-8"), end="")
@@ -147,26 +136,26 @@ def check(
     print(f"Report: {folder / 'report.html'}, and check.json beside it")
 
 
-def _ways_and_depot(source: str, profile: str, typed: str | None) -> tuple["Ways", "Place | None"]:
-    from itertools import compress
-
+def _ways(source: str, given: Options) -> "Ways":
     from courier.robot import load_profile
     from courier.world.load import load_world
-    from courier.world.places import find_place
     from courier.world.ways import Ways
 
-    ways = Ways(world := load_world(source), load_profile(profile))
+    return Ways(load_world(source), load_profile(given.profile))
+
+
+def _depot(ways: "Ways", typed: str | None) -> "Place | None":
+    from courier.world.places import find_place
+
     if typed:
-        if problem := ways.problem(depot := find_place(world, typed), depot):
+        if problem := ways.problem(depot := find_place(ways.world, typed), depot):
             raise InputError(f"'{depot.name}' cannot be the depot: it is {problem}.")
-        return ways, depot
-    ground = tuple(place for place in world.places if place.level == 0)
-    return ways, next(compress(ground, ways.reachable(ground)), None)
+        return depot
+    ground = tuple(place for place in ways.world.places if place.level == 0)
+    return next(compress(ground, ways.reachable(ground)), None)
 
 
 def _tally(findings: Iterable["Finding"]) -> str:
-    from collections import Counter
-
     nouns = {
         "assist": "assisted crossing",
         "gap": "gap",
@@ -191,30 +180,21 @@ def route_findings(ways: "Ways", start: "Place", end: "Place") -> list["Finding"
     return found
 
 
-def plan(
-    world: o.World = "campus",
-    start: o.From = None,
-    end: o.To = None,
-    planner: o.Planner = None,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    out: o.Out = None,
-) -> None:
+@takes("world start end planner seed profile settings out")
+def plan(given: Options) -> None:
     """Plan a path on the map, without driving it, and draw it."""
     from courier.evaluation.preview import planned_path
     from courier.files import write_csv
     from courier.geometry import length
-    from courier.recipe import make_recipe
     from courier.sim.errand import choose_route, site_ways
     from courier.world.picture import ACCENT, map_figure, mark_barred, mark_findings, save_picture, surroundings
 
-    recipe = make_recipe(world, seed, start, end, profile, settings, "none", planner=planner)
+    recipe = given.recipe(randomize="none")
     ways = site_ways(recipe.world, recipe.profile)
     first, last, legs = choose_route(ways, recipe)
-    if (path := planned_path(ways, legs, recipe.settings, seed)) is None:
+    if (path := planned_path(ways, legs, recipe.settings, recipe.seed)) is None:
         raise RunError(f"The planner found no way from {first.name} to {last.name}.")
-    folder = out_folder(out, "plan")
+    folder = given.folder(recipe)
     recipe.save(folder)
     write_csv(folder / "path.csv", ("x", "y"), path.round(3).tolist())
     print(f"From {first.name} to {last.name}: {length(path):.1f} m. Wrote path.csv and plan.png in {folder}")

@@ -195,17 +195,14 @@ class Traffic:
     def _is_crossing(self, xy: Point) -> bool:
         return any(passage.holds(np.array(xy)) for passage in self._level.passages_near(np.array(xy), 0.0))
 
-    def _roadway(self, number: int) -> "_Roadway":
+    def _roadway(self, number: int) -> _Roadway:
         if number not in self._roadways:
             street = self._streets[number]
             own = lanes(street, self._per_minute, stream(self._seed, f"traffic {number}"))
             for lane in own:
-                others = streets_near(self._level, start := shapely.Point(lane.points[0]), SIGHT_M)
-                lane.begins_at_junction = any(
-                    other.line.dwithin(start, other.width_m / 2 + FROM_KERB_M)
-                    for other in others
-                    if other is not street
-                )
+                start = shapely.Point(lane.points[0])
+                others = (other for other in streets_near(self._level, start, SIGHT_M) if other is not street)
+                lane.begins_at_junction = any(o.line.dwithin(start, o.width_m / 2 + FROM_KERB_M) for o in others)
             spans = self._level.roads.spans_over(Feature("street", street.line, street.width_m, layer=street.layer))
             self._roadways[number] = _Roadway(street, own, shapely.union_all(spans).buffer(1.0, 2) if spans else None)
         return self._roadways[number]

@@ -85,10 +85,7 @@ class Network:
     def _get_round_obstacles(self) -> None:
         """A map is a little off, so a path may be drawn through a tree or a corner. It is open if there is room."""
         links, obstacles = self._obstacles.near(self.lines)
-        at_the_edge = np.flatnonzero(
-            ~shapely.contains_xy(self._obstacles.inside, *self.nodes.T)[self.links].all(axis=1)
-        )
-        self.is_open[at_the_edge] = False
+        self.is_open &= shapely.contains_xy(self._obstacles.inside, *self.nodes.T)[self.links].all(axis=1)
         crowded = np.unique(links[self.is_open[links]])
         rooms = {link: self._room(link) for link in crowded.tolist()}
         moved: set[int] = set()

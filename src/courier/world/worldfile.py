@@ -29,7 +29,7 @@ from courier.world.yamltext import one_line
 BORDER_M = 5.0  # round the features, where the file gives no bounds
 LEAST_SPREAD_M = 1.0  # of the points that align a map
 MAX_SLOW_MPS = 3.0
-MAX_FEATURES, MAX_NAME = 200_000, 1000
+MAX_NAME = 1000  # OpenStreetMap allows 255 characters
 
 _SECTIONS = ("hide", "places", "markers", "features", "floors", "overrule")  # which may be left empty
 
@@ -164,7 +164,7 @@ class WorldFile(Stored):
     hide: list[str] = Field(default_factory=list)  # places that come with the maps
     places: dict[_Name, _Point] = Field(default_factory=dict)
     markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
-    features: list[_FeatureEntry] = Field(default_factory=list, max_length=MAX_FEATURES)
+    features: list[_FeatureEntry] = Field(default_factory=list)
     floors: list["WorldFile"] = Field(default_factory=list, max_length=MAX_FLOORS)  # above the ground, lowest first
 
     @model_validator(mode="before")
