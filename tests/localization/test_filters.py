@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from courier.geometry import Pose
 from courier.localization import ekf, seeker
-from courier.localization.gyro import Gyro
+from courier.motion.odometry import Motion
 
 DRIFT = ekf.Drift(2.0, 60.0)
 STEP, ANTENNA = Pose(0.3, 0.05, 0.1), np.array((-0.4, 0.2))
 MODELS = {
-    "wheels": (ekf.SIZE, lambda state: ekf.moved(state, ekf.Motion(STEP, 0.2), DRIFT)),
-    "gyro": (ekf.SIZE, lambda state: ekf.moved(state, ekf.Motion(STEP, 0.2, gyro_turn=-0.15), DRIFT)),
+    "wheels": (ekf.SIZE, lambda state: ekf.moved(state, Motion(STEP, 0.2), DRIFT)),
+    "gyro": (ekf.SIZE, lambda state: ekf.moved(state, Motion(STEP, 0.2, gyro_turn=-0.15), DRIFT)),
     "fix": (ekf.SIZE, lambda state: ekf.expected_fix(state, ANTENNA, 1.3)),
     "compass": (ekf.SIZE, lambda state: ekf.expected_heading(state, 0.7)),
     "seeker's fix": (6, lambda state: seeker.expected_fix(state, ANTENNA)),
@@ -48,24 +48,3 @@ def test_fusing_a_pose_gives_the_product_of_two_gaussians():
     posterior = np.linalg.inv(np.linalg.inv(prior) + information)
     assert belief.covariance[ekf.POSE, ekf.POSE] == pytest.approx(posterior)
     assert belief.pose == pytest.approx(posterior @ information @ (1, -1, 0.2))
-
-
-def test_a_fast_gyro_is_summed_exactly_in_whatever_order_it_comes():
-    rng, gyro = np.random.default_rng(0), Gyro()
-    stamps, rates = np.arange(41) / 40, rng.normal(0, 1, 41)
-    for at in (0, *1 + rng.permutation(40)):
-        gyro.add(stamps[at], rates[at])
-    assert gyro.turn(0.0, 1.0, 0.0) == pytest.approx((rates[1:].sum() / 40, 0.0))
-
-
-def test_a_slow_gyro_admits_to_what_it_misses():
-    rng, gyro = np.random.default_rng(0), Gyro()
-    rates = np.convolve(rng.normal(0, 0.05, 30_001), np.ones(30), "same")  # at 100 Hz, and it changes within 0.3 s
-    gyro.add(0.0, rates[0])
-    errors, variances = [], []
-    for second in range(1, 301):
-        gyro.add(second, rates[100 * second])
-        turn, variance = gyro.turn(second - 1, second, 0.0)
-        errors.append(turn - rates[100 * second - 100 : 100 * second].mean())
-        variances.append(variance)
-    assert 1 < np.mean(variances) / np.var(errors) < 4

@@ -50,7 +50,7 @@ def test_the_trail_interpolates_across_the_seam_and_extrapolates_briefly():
     assert (trail.pose_at(2.1).x, trail.pose_at(9.0).x) == pytest.approx((-1.1, -1.2))
 
 
-def test_the_trail_drops_late_and_broken_readings_but_follows_a_clock_jump():
+def test_the_trail_keeps_its_latest_past_late_and_broken_readings_but_follows_a_clock_jump():
     trail = Trail()
     for stamp, x in ((10.0, 1.0), (9.9, 2.0), (10.1, math.nan)):
         trail.add(Odometry(stamp, Pose(x), Twist()))

@@ -7,6 +7,7 @@ import numpy as np
 
 from courier.geometry import Array, Pose, wrap
 from courier.localization.kalman import Gaussian
+from courier.motion.odometry import Motion
 
 X, Y, YAW, DRIFT_X, DRIFT_Y, GYRO_BIAS, GYRO_SCALE, WHEEL_SCALE, FIX_LAG, COMPASS_OFFSET, DISTURBANCE = range(11)
 SIZE = 15
@@ -28,16 +29,6 @@ REST_GATE, BLAME_S = 4.0, 20.0
 COMPASS_NOISE, COMPASS_KNEE, COMPASS_GATE_RAD = 0.04, 2.0, 0.8
 
 
-class Motion(NamedTuple):
-    """What the wheels and the gyro report of `dt` seconds."""
-
-    step: Pose
-    dt: float
-    gyro_turn: float | None = None
-    gyro_variance: float = 0.0  # of that turn, for what the gyro missed between its readings
-    slipped_m: float = 0.0
-
-
 class Drift(NamedTuple):
     """The slowly wandering error of a GNSS receiver: its size on each axis, and how long it takes to change."""
 
@@ -52,19 +43,17 @@ class Drift(NamedTuple):
 
 def moved(state: Array, motion: Motion, drift: Drift) -> tuple[Array, Array]:
     """The state after a motion, and its Jacobian. The gyro, if any, replaces the wheels' turn."""
-    step, dt, values = motion.step, motion.dt, state.tolist()
-    turn, by_bias, by_scale = step.yaw, 0.0, 0.0
+    dt, values = motion.dt, state.tolist()
+    step, scale = motion.corrected(values[GYRO_BIAS], values[GYRO_SCALE]), values[WHEEL_SCALE]
+    east, north, _ = Pose(yaw=values[YAW]).compose(step)
+    by_bias, by_scale = 0.0, 0.0
     if motion.gyro_turn is not None:
         by_bias, by_scale = -values[GYRO_SCALE] * dt, motion.gyro_turn - values[GYRO_BIAS] * dt
-        turn = values[GYRO_SCALE] * by_scale
-    heading = values[YAW] + (turn - step.yaw) / 2  # the step already bends by half the wheels' turn
-    cos, sin = math.cos(heading), math.sin(heading)
-    east, north, scale = cos * step.x - sin * step.y, sin * step.x + cos * step.y, values[WHEEL_SCALE]
 
     memories = np.ones(SIZE)
     memories[DRIFT], memories[DISTURBANCE] = drift.over(dt)[0], math.exp(-dt / DISTURBANCE_TIME_S)
     after, jacobian = state * memories, np.diag(memories)
-    after[POSE] = values[X] + scale * east, values[Y] + scale * north, wrap(values[YAW] + turn)
+    after[POSE] = values[X] + scale * east, values[Y] + scale * north, wrap(values[YAW] + step.yaw)
     jacobian[POSITION, YAW] = -scale * north, scale * east
     by_turn = np.array((-scale * north / 2, scale * east / 2, 1.0))
     jacobian[POSE, GYRO_BIAS], jacobian[POSE, GYRO_SCALE] = by_turn * by_bias, by_turn * by_scale

@@ -11,15 +11,14 @@ from scipy.linalg import block_diag
 from courier.clock import ClockJump
 from courier.geometry import Array, Pose, wrap
 from courier.localization import ekf, seeker
-from courier.localization.ekf import POSE, POSITION, UNKNOWN_M, Drift, Ekf, Motion
-from courier.localization.gyro import Gyro
+from courier.localization.ekf import POSE, POSITION, UNKNOWN_M, Drift, Ekf
 from courier.localization.intake import MAX_CLAIM_M, Intake
 from courier.localization.kalman import Gaussian
 from courier.localization.referee import Heading, Referee
 from courier.localization.seeker import Seeker
 from courier.localization.slip import Crab, Slip
 from courier.messages import InitialPose
-from courier.motion.history import Trail
+from courier.motion.odometry import Motion, Odometer
 from courier.readings import Fix, Imu, Message, Odometry
 from courier.robot import Profile
 from courier.schedule import Metronome
@@ -30,8 +29,6 @@ from courier.world.model import World, nearest_m
 PREDICT_PERIOD_S, COMPASS_PERIOD_S = 0.099, 1.0
 DRIFT_PERIOD_S = 0.99  # while poses are measured, fixes teach little but their own drift, which is slow
 COMPASS_PATIENCE = 10  # readings
-SLIP_RPS = 0.04  # the wheels and the gyro differ by this much without any slip
-MAX_SPEED_MPS, MAX_LEAP_M = 10.0, 2.0
 FIX_NOISE_M, MAX_DRIFT_M = 1.0, 10.0
 UNCLAIMED_DRIFT = 1.6  # times the setting, for a receiver that does not say how good it is
 MULTIPATH_M, MULTIPATH_REACH_M = 25.0, 15.0  # so large, because successive fixes share the error
@@ -53,7 +50,7 @@ class Fusion:
 
     def __init__(self, world: World, profile: Profile, settings: LocalizationSettings, level: int = 0) -> None:
         self.datum = world.datum
-        self._settings, self._half_track_m = settings, profile.body.wheel_track_m / 2
+        self._settings, self._wheel_track_m = settings, profile.body.wheel_track_m
         self._antenna = profile.gnss.pose if profile.gnss else Pose()
         solids = world.levels[level].solids.features
         self._buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
@@ -63,13 +60,12 @@ class Fusion:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.trail = Trail()
+        self.odometer = Odometer(self._wheel_track_m)
         self._drift = Drift(self._settings.gnss_drift_m, self._settings.gnss_drift_time_s)
         self._ekf = Ekf(self._drift)  # it runs even while it is not placed, and learns the gyro's bias
         self._seeker: Seeker | None = None  # stands in for it while the heading is unknown
         self._placed = self._frameless and not self.datum
-        self._gyro, self._referee, self._slip, self._crab = Gyro(), Referee(), Slip(), Crab()
-        self._predicted: Odometry | None = None
+        self._referee, self._slip, self._crab = Referee(), Slip(), Crab()
         self._yaw = 0.0  # the EKF's, after its last prediction
         self._compass: Imu | None = None  # its latest reading, until that is fused
         self._heading = math.nan
@@ -91,7 +87,9 @@ class Fusion:
                 case Imu():
                     self._feel(message)
                 case Odometry():
-                    self._roll(message)
+                    self.odometer.observe(message)
+                    if self._now - self.odometer.stamp > PREDICT_PERIOD_S:
+                        self._predict()
                 case Fix():
                     self._fuse_fix(message)
                 case InitialPose():
@@ -102,7 +100,7 @@ class Fusion:
     @property
     def belief(self) -> Belief | None:
         """None until there is odometry and something to start from."""
-        if not (self._placed and (odometry := self.trail.latest)):
+        if not (self._placed and (odometry := self.odometer.trail.latest)):
             return None
         covariance = self._seeker.pose_covariance if self._seeker else self._ekf.covariance[POSE, POSE].copy()
         if not self._is_measured:
@@ -124,8 +122,8 @@ class Fusion:
 
     def then(self, stamp: float) -> Pose:
         """Where the base was at `stamp`, seen from where it is at the belief's stamp. There must be odometry."""
-        assert self.trail.latest
-        return self.trail.latest.pose.to(self.trail.pose_at(stamp))
+        assert self.odometer.trail.latest
+        return self.odometer.trail.latest.pose.to(self.odometer.trail.pose_at(stamp))
 
     def fuse_pose(self, pose: Pose, information: Array) -> None:
         """Fuse a measurement of the pose at the belief's stamp. Its 3×3 information may be singular."""
@@ -164,7 +162,7 @@ class Fusion:
 
     @property
     def _now(self) -> float:
-        return self.trail.latest.stamp if self.trail.latest else -math.inf
+        return self.odometer.trail.latest.stamp if self.odometer.trail.latest else -math.inf
 
     @property
     def _is_measured(self) -> bool:
@@ -182,32 +180,18 @@ class Fusion:
         self._referee.start_afresh()
 
     def _feel(self, imu: Imu) -> None:
-        if math.isfinite(imu.rate[2]):
-            self._gyro.add(imu.stamp, imu.rate[2])
+        self.odometer.observe(imu)
         # An IMU without a compass may send one orientation for ever.
         if math.isfinite(imu.heading) and imu.heading != self._heading:
             self._compass, self._heading = imu, imu.heading
 
-    def _roll(self, odometry: Odometry) -> None:
-        if previous := self.trail.latest:
-            dt = odometry.stamp - previous.stamp
-            if dt <= 0:  # its pose is a running total, so a late reading holds no news
-                return
-            if previous.pose.distance(odometry.pose) > MAX_LEAP_M + MAX_SPEED_MPS * dt:
-                self._intake.complain("wheels", "the odometry has leapt, as when a base restarts")
-                self._predict()
-                self.trail, self._predicted = Trail(), None
-        self.trail.add(odometry)
-        if not self._predicted or odometry.stamp - self._predicted.stamp > PREDICT_PERIOD_S:
-            self._predict()
-
     def _predict(self) -> None:
         """Bring the filters up to the latest odometry, in one step: more would cost time and gain nothing."""
-        start, end = self._predicted, self.trail.latest
-        self._predicted = end
-        if not (start and end) or start is end:
+        if self._now <= self.odometer.stamp or not (motion := self.odometer.advance(self._now)).dt:
             return
-        motion, before = self._motion(start, end), self._ekf.pose
+        if motion.has_leapt:
+            self._intake.complain("wheels", "the odometry has leapt, as when a base restarts")
+        before = self._ekf.pose
         self._ekf.predict(motion, self._drift)
         self.on_motion(motion)
         after = self._ekf.pose
@@ -217,19 +201,12 @@ class Fusion:
         if self._seeker:  # it turns with all that the EKF has learned since, from the compass too
             self._seeker.predict(before.to(after)._replace(yaw=wrap(after.yaw - self._yaw)), motion.dt, self._drift)
         self._yaw = after.yaw
-        if motion.gyro_turn is not None and start.pose == end.pose:
+        if motion.gyro_turn is not None and motion.step == Pose():
             self._ekf.fuse_rest(motion.gyro_turn, motion.dt)
-        if self._compass and self._gyro.follows_wheels and self._compass_beats.due(end.stamp):
-            self._fuse_compass(self._compass)
-
-    def _motion(self, start: Odometry, end: Odometry) -> Motion:
-        step, dt = start.pose.to(end.pose), end.stamp - start.stamp
-        if felt := self._gyro.turn(start.stamp, end.stamp, step.yaw):
-            slipped_m = self._half_track_m * max(0.0, abs(wrap(felt[0] - step.yaw)) - SLIP_RPS * dt)
-            return Motion(step, dt, *felt, slipped_m)
-        if not self._gyro.follows_wheels:
+        if not self.odometer.gyro.follows_wheels:
             self._intake.complain("gyro", "the IMU does not turn with the wheels: check its mount")
-        return Motion(step, dt)
+        elif self._compass and self._compass_beats.due(self._now):
+            self._fuse_compass(self._compass)
 
     def _fuse_compass(self, imu: Imu) -> None:
         self._compass = None
@@ -245,7 +222,7 @@ class Fusion:
             return
         if self._frameless and not self.datum:
             self.datum, self._placed = Datum(latitude=fix.latitude, longitude=fix.longitude), False
-        if not (self.datum and (odometry := self.trail.latest)):
+        if not (self.datum and (odometry := self.odometer.trail.latest)):
             return
         position = np.array(self.datum.to_map(fix.latitude, fix.longitude))
         if not np.isfinite(position).all():

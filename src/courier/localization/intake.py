@@ -7,9 +7,10 @@ import numpy as np
 
 from courier.messages import InitialPose
 from courier.motion.history import MEMORY_S
+from courier.motion.odometry import MAX_COORDINATE, MAX_TURN_RPS
 from courier.readings import Fix, Imu, Message, Odometry
 
-MAX_TURN_RPS, MAX_COORDINATE, MAX_CLAIM_M = 20.0, 1e8, 1000.0
+MAX_CLAIM_M = 1000.0
 COMPLAINT_S = 5.0
 MAX_WAITING = 200  # fixes, while the odometry is silent
 # Within one instant the gyro comes before the wheels that use it, and both before any correction.

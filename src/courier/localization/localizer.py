@@ -15,7 +15,7 @@ from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
 from courier.localization.survey import Survey
 from courier.localization.sweep import Sweep
 from courier.messages import Estimate, Floor, Health, InitialPose, Markers, SpeedCap
-from courier.readings import Imu, Message, Odometry, Scan
+from courier.readings import Message, Odometry, Scan
 from courier.robot import Profile
 from courier.schedule import SCHEDULE, Metronome
 from courier.settings import LocalizationSettings
@@ -25,7 +25,6 @@ from courier.world.model import World
 MATCH_PERIOD_S, REVIEW_PERIOD_S, SURVEY_PERIOD_S = 0.2, 0.4, 0.6
 MATCH_WEIGHT = 0.3  # successive scans see the same misplaced walls, so each is less news than it claims
 MARKER_WEIGHT, MARKER_GATE = 0.1, 4.0  # likewise for a misplaced marker, which is seen far more often
-GYRO_TIMEOUT_S = 0.5
 TRACKABLE_M = 3.0  # beyond this sigma the pose has to be searched for
 UNSURE_RAD, NO_HEADING_RAD = 0.2, 0.8
 LEAST_HINT_M = 8.0  # a belief that GNSS alone has narrowed is searched as if it were this wide
@@ -49,7 +48,7 @@ class Localizer:
         self._scan: Scan | None = None
         self._told: InitialPose | None = None
         self._markers: Markers | None = None
-        self._scan_stamp = self._gyro_stamp = -math.inf
+        self._scan_stamp = -math.inf
         self._odometry_stamps = 0.0, 0.0  # of the last two
         self._halt_until, self._why_lost = -math.inf, ""
         self._start_afresh()
@@ -84,10 +83,6 @@ class Localizer:
     def datum(self) -> Datum | None:
         return self._fusion.datum
 
-    @property
-    def _has_gyro(self) -> bool:
-        return abs(self._odometry_stamps[1] - self._gyro_stamp) < GYRO_TIMEOUT_S
-
     def observe(self, message: Message, now: float) -> None:
         match message:
             case Scan() if message.stamp > self._scan_stamp:
@@ -104,8 +99,6 @@ class Localizer:
                 self._use_level(message.level)
                 self._finder = None
                 self._fusion.loosen(BETWEEN_FLOORS)
-            case Imu() if math.isfinite(message.rate[2]):
-                self._gyro_stamp = message.stamp
             case Odometry():
                 self._odometry_stamps = self._odometry_stamps[1], message.stamp
         if not isinstance(message, InitialPose):
@@ -113,7 +106,7 @@ class Localizer:
 
     def step(self, now: float) -> list[Message]:
         self._fusion.update()
-        if odometry := self._fusion.trail.latest:
+        if odometry := self._fusion.odometer.trail.latest:
             if self._told:  # it means now, whatever its stamp: RViz may be on another clock
                 self._place(self._told.pose, _covariance_of(self._told))
                 self._told, self._halt_until = None, -math.inf
@@ -141,7 +134,7 @@ class Localizer:
     def _take_sweep(self) -> Sweep | None:
         """The latest scan, if it is time for one. Wheels without a gyro need every scan."""
         scan, self._scan = self._scan, None
-        if scan and (self._matches.due(scan.stamp) or not self._has_gyro):
+        if scan and (self._matches.due(scan.stamp) or not self._fusion.odometer.has_gyro):
             return Sweep.of(scan, self._profile.lidar, self._fusion.then(scan.stamp))
         return None
 
@@ -172,10 +165,10 @@ class Localizer:
     def _track(self, sweep: Sweep, belief: Belief, now: float) -> None:
         pose, covariance = belief.pose, belief.covariance
         step, self._matched_at = (self._matched_at or belief.odom_pose).to(belief.odom_pose), belief.odom_pose
-        if not self._has_gyro:
+        if is_unaided := not self._fusion.odometer.has_gyro:
             covariance = covariance + wheel_doubt(step, pose.yaw)
         if match := self._matcher.match(sweep, pose, covariance):
-            if not self._has_gyro:  # what the scan finds amiss is the wheels' error, however sure the filter is of them
+            if is_unaided:  # what the scan finds amiss is the wheels' error, however sure the filter is of them
                 error = _difference(match.pose, pose)
                 self._fusion.loosen(4 * np.outer(error, error))
             self._fusion.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
@@ -190,7 +183,7 @@ class Localizer:
             self._place(fused.pose, self._anywhere)
 
     def _take_survey(self, sweep: Sweep, belief: Belief) -> None:
-        if not self._has_gyro:  # the wheels alone are too poor a thread from one wall to the next
+        if not self._fusion.odometer.has_gyro:  # the wheels alone are too poor a thread from one wall to the next
             self._follow(None)
         elif self._survey and not self._survey.has_strayed_from(belief.pose):
             self._survey.look(self._outlines.at(belief.pose.xy), sweep.spots, belief.pose)
@@ -200,7 +193,7 @@ class Localizer:
             self._follow(Survey(belief.pose, belief.covariance))
 
     def _report(self, now: float) -> list[Message]:
-        belief, odometry = self._fusion.belief, self._fusion.trail.latest
+        belief, odometry = self._fusion.belief, self._fusion.odometer.trail.latest
         guess = self._finder.likeliest(odometry.pose) if self._finder and odometry else None
         if belief is None and guess and odometry:
             belief = Belief(odometry.stamp, guess, self._anywhere, odometry.pose)

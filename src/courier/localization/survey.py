@@ -11,10 +11,10 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from courier.geometry import Array, Pose
-from courier.localization.ekf import Motion
 from courier.localization.kalman import Gaussian
 from courier.localization.outlines import Tile
 from courier.localization.scan_matcher import POINT_NOISE_M
+from courier.motion.odometry import Motion
 
 X, Y, YAW, GYRO_BIAS, WHEEL_SCALE, SOLIDS = range(6)  # then two numbers for each solid
 BIAS_SIGMA_RPS, SCALE_SIGMA, DISPLACEMENT_SIGMA_M = 0.015, 0.04, 0.3
@@ -61,9 +61,8 @@ class Survey(Gaussian):
         return x, y
 
     def predict(self, motion: Motion) -> None:
-        step, dt, state = motion.step, motion.dt, self.state
-        turn = step.yaw if motion.gyro_turn is None else motion.gyro_turn - state[GYRO_BIAS] * dt
-        east, north = Pose(yaw=state[YAW] + (turn - step.yaw) / 2).rotate(step.xy).tolist()
+        step, dt, state = motion.corrected(self.state[GYRO_BIAS]), motion.dt, self.state
+        (east, north, _), turn = Pose(yaw=state[YAW]).compose(step), step.yaw
         scale, travel_m = state[WHEEL_SCALE], math.hypot(step.x, step.y)
         state[:GYRO_BIAS] += scale * east, scale * north, turn
         jacobian = np.eye(SOLIDS)
@@ -73,7 +72,7 @@ class Survey(Gaussian):
         position = ROLLING_M**2 * travel_m + SLIPPING_M**2 * motion.slipped_m
         yaw = GYRO_RAD**2 * dt + TURNING_RAD**2 * abs(turn)
         self.covariance[:SOLIDS, :SOLIDS] += np.diag((position, position, yaw, 1e-10 * dt, 1e-8 * travel_m))
-        if motion.gyro_turn is not None and step == Pose():
+        if motion.gyro_turn is not None and motion.step == Pose():
             self.correct(np.array([turn / dt]), np.eye(1, len(state), GYRO_BIAS), GYRO_RAD**2 / dt)
 
     def look(self, tile: Tile, spots: Array, tracked: Pose) -> None:

@@ -11,7 +11,8 @@ from courier.geometry import Array, Pose, Twist, wrap
 from courier.readings import Odometry
 
 MEMORY_S = 3.0
-CLOCK_JUMP_S = 1.0  # odometry that is older than this is not late: the clock has been set back
+CLOCK_JUMP_S = 1.0  # odometry that is older than this is not late: its clock has been set back
+LEAST_READINGS = 8  # a recording of keyframes has them seconds apart
 
 
 class Trail:
@@ -21,16 +22,17 @@ class Trail:
         self._readings: list[Odometry] = []
 
     def add(self, odometry: Odometry) -> None:
-        """Remember a reading, unless it is garbage or a little late. One far in the past means a clock jump."""
-        if not math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
+        """Remember a reading, unless it is garbage. One far in the past starts the trail again."""
+        if not math.isfinite(odometry.stamp + sum(odometry.pose) + sum(odometry.twist)):
             return
-        if self._readings and odometry.stamp <= self._readings[-1].stamp:
-            if odometry.stamp > self._readings[-1].stamp - CLOCK_JUMP_S:
-                return
-            self._readings.clear()
-        self._readings.append(odometry)
-        while len(self._readings) > 2 and self._readings[0].stamp < odometry.stamp - MEMORY_S:
-            del self._readings[0]
+        readings = self._readings
+        if readings and odometry.stamp <= readings[-1].stamp - CLOCK_JUMP_S:
+            readings.clear()
+        index = bisect_left(readings, odometry.stamp, key=attrgetter("stamp"))
+        if index == len(readings) or readings[index].stamp > odometry.stamp:
+            readings.insert(index, odometry)
+        while len(readings) > LEAST_READINGS and readings[0].stamp < odometry.stamp - MEMORY_S:
+            del readings[0]
 
     @property
     def latest(self) -> Odometry | None:
@@ -43,8 +45,8 @@ class Trail:
             last = self._readings[-1]
             ahead_s = min(stamp - last.stamp, 0.2)
             return last.pose.compose(Pose(last.twist.v * ahead_s, 0.0, last.twist.w * ahead_s))
-        if index == 0:
-            return self._readings[0].pose
+        if index == 0 or self._readings[index].stamp == stamp:
+            return self._readings[index].pose
         before, after = self._readings[index - 1], self._readings[index]
         share = (stamp - before.stamp) / (after.stamp - before.stamp)
         a, b = before.pose, after.pose

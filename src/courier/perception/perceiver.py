@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from courier.clock import ClockJump
+from courier.geometry import Pose
 from courier.lidar import View
 from courier.messages import Floor, Goal, Obstacles
+from courier.motion.odometry import Odometer
 from courier.perception.detection import detect
 from courier.perception.grid import ObstacleGrid
-from courier.perception.gyrodometry import Gyrodometry
 from courier.perception.lookout import Lookout
 from courier.perception.markers import find_markers
 from courier.perception.robots import Robots
@@ -26,9 +27,8 @@ class Perceiver:
         self.is_looking = False  # frames are dear, so a host brings them only while this holds
         self._image: Image | None = None
         self._camera: CameraInfo | None = None
-        self._motion = Gyrodometry()
+        self._odometer, self._pose = Odometer(profile.body.wheel_track_m), Pose()
         self._scan: Scan | None = None
-        self._is_backing = False
         self._forget()
 
     def _forget(self) -> None:
@@ -38,11 +38,8 @@ class Perceiver:
 
     def observe(self, message: Message, now: float) -> None:
         match message:
-            case Odometry():
-                self._motion.observe(message)
-                self._is_backing = message.twist.v < 0 and not message.twist.is_still
-            case Imu():
-                self._motion.observe(message)
+            case Odometry() | Imu():
+                self._odometer.observe(message)
             case Scan():
                 self._scan = message
             case Goal():
@@ -63,19 +60,29 @@ class Perceiver:
             return []
         return [find_markers(image, camera, mount, self._settings.marker_size_m)]
 
+    def _steady_pose(self, stamp: float) -> Pose:
+        """In a frame that does not turn with the wheels when they slip (gyrodometry: Borenstein and Feng, 1996).
+
+        Two degrees of slip would make a wall five metres off seem to walk. Without slip, the gyro's bias stays out.
+        """
+        motion = self._odometer.advance(stamp)
+        self._pose = self._pose.compose(motion.corrected() if motion.slipped_m else motion.step)
+        return self._pose
+
     def _survey(self) -> list[Message]:
         scan, self._scan = self._scan, None
-        if scan is None or not (poses := self._motion.poses_at(scan.stamp)):
+        if scan is None or not (odometry := self._odometer.trail.latest):
             return []
-        view, (pose, odom_pose) = View(scan, self._profile.lidar), poses
+        view, pose = View(scan, self._profile.lidar), self._steady_pose(scan.stamp)
         owners = self._lookout.update(view, pose, *detect(view.points, view.origin, self._settings.person_radius_m))
         people, caps, circles = self._lookout.tracker.people(), [], np.empty((0, 2))
         if self._robots:
             owners, people = self._robots.join(view, pose, owners, people)
-            caps.append(self._robots.speed_cap(pose, self._is_backing, scan.stamp))
+            is_backing = odometry.twist.v < 0 and not odometry.twist.is_still
+            caps.append(self._robots.speed_cap(pose, is_backing, scan.stamp))
             circles = self._robots.turning_circles()
         self._grid.update(view, pose, owners, people)
-        to_odom = odom_pose.compose(pose.inverse())
+        to_odom = self._odometer.trail.pose_at(scan.stamp).compose(pose.inverse())
         people = replace(
             people, positions=to_odom.apply(people.positions), velocities=to_odom.rotate(people.velocities)
         )

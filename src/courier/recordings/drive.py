@@ -11,11 +11,11 @@ import numpy as np
 from courier.errors import InputError
 from courier.geometry import Array, norms
 from courier.messages import BaseCommand
+from courier.motion.odometry import LEAP_M, LEAP_MPS
 from courier.readings import Fix, Imu, Message, Odometry, Scan
 from courier.recordings.storage import Span, Storage
 
 MAX_S = 900.0  # of a longer recording, only so much is looked at
-JUMP_M, TOP_SPEED_MPS = 2.0, 5.0  # a longer step is odometry that has been reset
 SETTLING_S, STILL = 0.5, 0.004  # at rest, the wheels stir less than this within that long, before and after
 
 
@@ -121,7 +121,7 @@ def _path(odometry: Array) -> Array:
     """The poses laid end to end from the origin, with any jump taken out."""
     stamps, yaws = odometry[:, 0], np.unwrap(odometry[:, 3])
     shifts, turns = np.diff(odometry[:, 1:3], axis=0), np.diff(yaws)
-    sound = norms(shifts) < JUMP_M + TOP_SPEED_MPS * np.diff(stamps)
+    sound = norms(shifts) < LEAP_M + LEAP_MPS * np.diff(stamps)
     local, turns = sound * (shifts @ (1, 1j)) * np.exp(-1j * (yaws[:-1] + turns / 2)), sound * turns
     steps = local * np.exp(1j * (np.cumsum(turns) - turns / 2))
     travels = local.real / np.sinc(turns / math.tau)  # along the arc, not the chord

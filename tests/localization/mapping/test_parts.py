@@ -7,8 +7,9 @@ from courier.geometry import Pose
 from courier.localization.mapping import submap
 from courier.localization.mapping.cloud import Cloud
 from courier.localization.mapping.graph import Loop, PoseGraph
-from courier.localization.mapping.reckoning import Reckoner
+from courier.localization.mapping.reckoning import MotionModel
 from courier.localization.mapping.tracker import Tracker
+from courier.motion.odometry import Odometer
 from courier.readings import Scan
 from scans import CENTRED, scan_of
 from surveys import ROOM, course, survey, veering
@@ -17,7 +18,7 @@ seeded = settings(max_examples=15, deadline=None, derandomize=True)
 
 
 def keyframe_at(pose, walls=ROOM):
-    return Tracker(CENTRED, Reckoner()).track(scan_of(walls, pose=pose))
+    return Tracker(CENTRED, MotionModel(Odometer(0.4))).track(scan_of(walls, pose=pose))
 
 
 @seeded
@@ -76,12 +77,12 @@ def test_one_false_loop_among_true_ones_does_not_fold_the_graph():
 
 
 def test_what_walls_teach_about_the_gyro_and_the_wheels_holds_on_open_ground():
-    poses, reckoner = course((28, 0), step_m=0.35), Reckoner()
+    poses, odometer = course((28, 0), step_m=0.35), Odometer(0.4)
     posts = [((x, side * 2), (x, side * 3.9)) for x in range(-4, 16, 2) for side in (-1, 1)]
-    tracker = Tracker(CENTRED, reckoner)
+    tracker = Tracker(CENTRED, MotionModel(odometer))
     for reading in survey(poses, [*posts, ((-6, -4), (-6, 4))], wheels=veering(1.05), gyro_bias=0.02):
         if not isinstance(reading, Scan):
-            reckoner.observe(reading)
+            odometer.observe(reading)
         else:
             blind = tracker.pose.x > 14
             tracker.track(scan_of(stamp=reading.stamp) if blind else reading)

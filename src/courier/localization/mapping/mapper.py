@@ -31,11 +31,11 @@ class Mapper:
 
     def step(self, now: float) -> list[Message]:
         self.slam.work()
-        if not (self.slam.keyframes and self.slam.reckoner.odometry):
+        odometry, tracker = self.slam.odometer.trail.latest, self.slam.tracker
+        if not (self.slam.keyframes and odometry):
             return [SpeedCap(now, "localization", 0.0, "it is waiting for odometry and a first scan")]
         grids = self._draw(self._draft, now) if self._draft else []
-        odometry, tracker = self.slam.reckoner.odometry, self.slam.tracker
-        pose = self._map_from_tracker.compose(tracker.pose).compose(self.slam.reckoner.ahead(odometry.stamp).step)
+        pose = self._map_from_tracker.compose(tracker.pose).compose(self.slam.model.ahead(odometry.stamp))
         covariance = rotation(pose.yaw) @ tracker.covariance @ rotation(pose.yaw).T
         reason = self.slam.limit and f"the map grows no more: {self.slam.limit}"
         health = Health.DEGRADED if reason else Health.GOOD

@@ -1,5 +1,6 @@
 """From readings to keyframes whose poses agree: track each scan, look for loops, and solve the graph."""
 
+import math
 from array import array
 from collections import deque
 
@@ -11,8 +12,9 @@ from courier.localization.mapping.earth import EarthTie
 from courier.localization.mapping.graph import PoseGraph
 from courier.localization.mapping.keyframe import Keyframe
 from courier.localization.mapping.loops import LoopFinder
-from courier.localization.mapping.reckoning import Reckoner
+from courier.localization.mapping.reckoning import MotionModel
 from courier.localization.mapping.tracker import Tracker
+from courier.motion.odometry import Odometer
 from courier.readings import Fix, Imu, Message, Odometry, Scan
 from courier.robot import Profile
 from courier.settings import LocalizationSettings
@@ -29,8 +31,9 @@ URGENT_M = 0.15
 class Slam:
     def __init__(self, profile: Profile, settings: LocalizationSettings) -> None:
         self._antenna = profile.gnss.pose if profile.gnss else Pose()
-        self.reckoner = Reckoner()
-        self.tracker = Tracker(profile.lidar, self.reckoner)
+        self.odometer = Odometer(profile.body.wheel_track_m)
+        self.model = MotionModel(self.odometer)
+        self.tracker = Tracker(profile.lidar, self.model)
         self.keyframes: list[Keyframe] = []
         self.graph = PoseGraph()
         self.earth = EarthTie(settings)
@@ -45,7 +48,7 @@ class Slam:
     def observe(self, reading: Message) -> None:
         match reading:
             case Odometry() | Imu():
-                self.reckoner.observe(reading)
+                self.odometer.observe(reading)
             case Scan():
                 self._scans.append(reading)
             case Fix():
@@ -56,7 +59,8 @@ class Slam:
 
     def work(self) -> None:
         """Take in the scans whose odometry has come."""
-        while self._scans and (self.reckoner.covers(self._scans[0].stamp) or len(self._scans) > MAX_WAITING):
+        covered = latest.stamp if (latest := self.odometer.trail.latest) else -math.inf
+        while self._scans and (self._scans[0].stamp <= covered or len(self._scans) > MAX_WAITING):
             self._take(self._scans.popleft())
 
     def finish(self) -> None:
@@ -84,7 +88,7 @@ class Slam:
         last, since = len(self.keyframes) - 1, self.keyframes[-1].pose.to(self.tracker.pose)
         self._rows.extend((scan.stamp - self._clock_offset_s, last, *since))
         if self._fix and abs(self._fix.stamp - scan.stamp) < FIX_AGE_S:
-            base = since.compose(self.reckoner.ahead(self._fix.stamp).step)
+            base = since.compose(self.model.ahead(self._fix.stamp))
             self.earth.observe(self._fix, last, base.compose(self._antenna))
             self._fix, self._has_news = None, self._has_news or self.earth.has_fixes
 

@@ -9,7 +9,7 @@ from courier.geometry import Array, Pose, wrap
 from courier.lidar import View
 from courier.localization.mapping.cloud import Cloud, is_structure
 from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts, witness
-from courier.localization.mapping.reckoning import Motion, Reckoner
+from courier.localization.mapping.reckoning import MotionModel, Prediction
 from courier.localization.mapping.submap import SPACING_M, Match, Submap
 from courier.readings import Scan
 from courier.robot import Mount
@@ -32,42 +32,42 @@ MATCH_FLOOR = np.diag((0.01, 0.01, 0.002)) ** 2  # the points of one scan do not
 
 
 class Tracker:
-    def __init__(self, mount: Mount, reckoner: Reckoner) -> None:
-        self._mount, self._reckoner = mount, reckoner
+    def __init__(self, mount: Mount, model: MotionModel) -> None:
+        self._mount, self._model = mount, model
         self.pose = Pose()
         self.covariance = MATCH_FLOOR  # of the step from the last keyframe
         self._recent: deque[Keyframe] = deque(maxlen=RECENT)
         self._views: deque[View] = deque(maxlen=WITNESSES)
         self._submap: Submap | None = None
-        self._reckoned = Motion()  # since the last keyframe, so that people who pass cannot drag it bit by bit
+        self._reckoned = Prediction()  # since the last keyframe, so that people who pass cannot drag it bit by bit
         self._still_keyframes = 0
 
     def track(self, scan: Scan) -> Keyframe | None:
         """Move `pose` on to this scan, and return it as a keyframe if it is far enough from the last."""
         scan = without_dropouts(scan)
-        returns, motion = returns_of(View(scan, self._mount)), self._reckoner.advance(scan.stamp)
+        returns, motion = returns_of(View(scan, self._mount)), self._model.advance(scan.stamp)
         cloud = returns.thinned(SPACING_M)
         if self._submap:
             is_open = np.count_nonzero(scan.ranges == np.inf) > OPEN_BEAMS * len(scan.ranges)
             self._follow(self._submap, returns, cloud, motion, bool(is_open))
             if not self._is_due(scan.stamp):
                 return None
-            self._reckoner.calibrate(self._reckoned, self._recent[-1].pose.to(self.pose), self.covariance)
+            self._model.calibrate(self._reckoned, self._recent[-1].pose.to(self.pose), self.covariance)
         view = witness(scan, self._mount)
         steady = self._without_movers(cloud, view)
         keyframe = Keyframe(scan.stamp, self.pose, self.covariance, returns, steady, *free_space(scan, self._mount))
         self._recent.append(keyframe)
         self._views.append(view)
-        self._submap, self._reckoned = Submap(list(self._recent), SEARCH_CELL_M), Motion()
+        self._submap, self._reckoned = Submap(list(self._recent), SEARCH_CELL_M), Prediction()
         return keyframe
 
-    def _follow(self, submap: Submap, returns: Cloud, cloud: Cloud, motion: Motion, is_open: bool) -> None:
+    def _follow(self, submap: Submap, returns: Cloud, cloud: Cloud, motion: Prediction, is_open: bool) -> None:
         """Take the scan's word along each axis on which it is firm, and mostly the wheels' otherwise."""
         axes, firm = np.eye(2), np.zeros(2, bool)
         if count := len(cloud.points):
             match, reckoned = self._match(submap, cloud, motion)
             information = match.information
-            if is_open and self._reckoner.has_gyro:
+            if is_open and self._model.odometer.has_gyro:
                 # Out here, dead reckoning is a better guide than small things that may be a crowd walking along.
                 structure = returns.only(is_structure(returns.points)).thinned(SPACING_M)
                 information = submap.information(structure, match.pose)
@@ -93,7 +93,7 @@ class Tracker:
             covariance = np.linalg.inv(match.information + np.linalg.inv(covariance))
         self.pose, self.covariance = match.pose, covariance + MATCH_FLOOR
 
-    def _match(self, submap: Submap, cloud: Cloud, motion: Motion) -> tuple[Match, Motion]:
+    def _match(self, submap: Submap, cloud: Cloud, motion: Prediction) -> tuple[Match, Prediction]:
         """Match near where the wheels say. If that fits badly, try behind the robot, and then further off.
 
         Some bases report reversing as forward motion.
@@ -108,7 +108,7 @@ class Tracker:
                 match, reckoned = other, other_reckoned
         return match, reckoned
 
-    def _match_near(self, submap: Submap, cloud: Cloud, motion: Motion, width: float) -> tuple[Match, Motion]:
+    def _match_near(self, submap: Submap, cloud: Cloud, motion: Prediction, width: float) -> tuple[Match, Prediction]:
         """The match, and the motion since the last keyframe with this step in the direction that the match shows."""
         forward, backward = self.pose.compose(motion.step), self.pose.compose(motion.backward().step)
         start = _search(submap, cloud, motion, forward, width)
@@ -146,11 +146,11 @@ def _is_clearly_better(a: Match, b: Match) -> bool:
     return a.overlap > max(b.overlap + POOR_OVERLAP, FAIR_OVERLAP) and a.conflict < b.conflict + DOUBTED_CONFLICT
 
 
-def _covariance(motion: Motion) -> Array:
+def _covariance(motion: Prediction) -> Array:
     return np.diag((motion.variance_m, motion.variance_m, motion.variance_rad)) + PRIOR_FLOOR
 
 
-def _search(submap: Submap, cloud: Cloud, motion: Motion, centre: Pose, width: float) -> Pose:
+def _search(submap: Submap, cloud: Cloud, motion: Prediction, centre: Pose, width: float) -> Pose:
     """Where to start ICP. The search is as wide as bad odometry needs, far wider than its usual error."""
     travel_m = math.hypot(motion.step.x, motion.step.y)
     reach_m = min(width * (0.1 + 0.2 * travel_m + 5 * math.sqrt(motion.variance_m)), MAX_SEARCH_M)

@@ -1,5 +1,6 @@
 """The turn between two instants, from gyro readings that come at any rate and in any order."""
 
+import math
 from bisect import bisect_left
 from typing import NamedTuple
 
@@ -37,6 +38,10 @@ class Gyro:
         """False for a gyro that is dead, or mounted otherwise than it is said to be."""
         return self._agreement > MIN_AGREEMENT
 
+    @property
+    def stamp(self) -> float:
+        return self._samples[-1].stamp if self._samples else -math.inf
+
     def add(self, stamp: float, rate: float) -> None:
         samples = self._samples
         index = bisect_left(samples, (stamp,))
@@ -49,20 +54,20 @@ class Gyro:
             while samples[1].stamp < stamp - MEMORY_S:
                 del samples[0]
 
-    def turn(self, start: float, end: float, wheel_turn: float) -> tuple[float, float] | None:
-        """The turn and its variance, or None if the wheels know better. Ask for one interval after another.
+    def turn(self, start: float, end: float) -> tuple[float, float] | None:
+        """The turn and its variance, or None if the wheels know better. `start` is where the last `hand_out` ended.
 
         The last reading is carried on to `end`. What a late reading shows that to have missed goes into the next turn.
         """
-        dt = end - start
-        before, self._counted = self._counted or self._at(start, dt), self._at(end, dt)
-        if not (before and self._counted):
-            return None
-        turn = self._counted.angle - before.angle
-        if abs(wheel_turn) > TURNING_RPS * dt:
-            felt = min(max(turn / wheel_turn, -1.0), 1.0)
+        before, after = self._counted or self._at(start, end - start), self._at(end, end - start)
+        return (after.angle - before.angle, max(0.0, after.variance - before.variance)) if before and after else None
+
+    def hand_out(self, start: float, end: float, wheel_turn: float) -> None:
+        """Count that turn as used, and compare it with the wheels'."""
+        if abs(wheel_turn) > TURNING_RPS * (end - start) > 0 and (turn := self.turn(start, end)):
+            felt = min(max(turn[0] / wheel_turn, -1.0), 1.0)
             self._agreement += (felt - self._agreement) * min(1.0, abs(wheel_turn) / AGREEMENT_MEMORY_RAD)
-        return (turn, max(0.0, self._counted.variance - before.variance)) if self.follows_wheels else None
+        self._counted = self._at(end, end - start)
 
     def _at(self, stamp: float, dt: float) -> Sample | None:
         """The integral at `stamp`, unless the readings round it are much further apart than `dt`."""
