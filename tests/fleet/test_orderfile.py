@@ -1,13 +1,16 @@
 import csv
+import re
+from dataclasses import replace
 
 import pytest
 
 from courier.errors import InputError
 from courier.files import share
 from courier.fleet import sheet
+from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orderfile import load_orders, write_orders
 from courier.fleet.store import Store
-from graphs import dispatcher_of
+from graphs import campus, dispatcher_of
 
 HEAD = "pickup,dropoff,ready,deadline,weight\n"
 CLEAN = HEAD + "Mail Room,Library,0,1500,2.5\nCafe,Arts Centre,300,3600,0.5\n"
@@ -39,9 +42,11 @@ SAVED = {
     "empty columns": CLEAN.replace("\n", "," * 1000 + "\n"),
     "headings": "Weight (g), To ,From,Ready (min),Due [min],Who\n2500,library,MAIL,0,25,x\n500,Arts,cafe,5,60,y\n",
     "units": CLEAN.replace("2.5", "2.5 kg").replace("0.5", "500g").replace("3600", "1 h"),
+    "wrapped heading": CLEAN.replace("weight", '"Weight\n(kg)"'),
     "full width": CLEAN.replace("2.5", "\uff12\uff0e\uff15"),
     "clock": timed("9:00,9:25", "09:05:00,10:00"),
     "am and pm": timed("11:50 AM,12:15 PM", "11:55 am,12:50 pm"),
+    "dots and noon": timed("11.35 am,noon", "11h40,12.35pm"),
     "over midnight": timed("2026-03-14 23:50,2026-03-15 00:15", "2026-03-14T23:55,2026-03-15T00:50"),
     "us dates": timed("3/14/2026 23:50,3/15/2026 0:15", "3/14/2026 23:55,3/15/2026 0:50"),
     "zones": timed("2026-03-14T09:00Z,2026-03-14T10:25+01:00", "2026-03-14T09:05Z,2026-03-14T10:00Z"),
@@ -151,11 +156,24 @@ def test_zones_units_and_dates_in_their_own_column_are_read(load, text):
         ("ready,deadline\n9:00 EST,9:30 PST", "other zones"),
         ("ready,code,note\n774411", "may be its code"),
         ("code\n5", "4 to 64"),
+        ("ready,deadline\n9:00 EST,15:00 UTC", "other zones"),
     ],
 )
 def test_what_could_mean_two_things_is_refused_with_the_cause(load, text, cause):
     (rejected,) = load("pickup,dropoff," + text.replace("\n", "\nMail Room,Library,")).rejected
     assert (cause in rejected.cause, "774411" in repr(rejected)) == (True, False)
+
+
+def test_a_row_with_no_id_is_not_ordered_again_after_its_place_has_moved(load):
+    store, (world, profile) = Store(), campus()
+    moved = world.with_places(replace(p, x=p.x + 0.2) if p.name == "Library" else p for p in world.places)
+    assert [load(CLEAN, Dispatcher(each, profile, store, [])).new for each in (world, moved)] == [2, 0]
+
+
+@pytest.mark.parametrize("blank", ["-", "n/a", " "])
+def test_a_dash_or_a_space_is_no_code(load, blank):
+    load(f"pickup,dropoff,code\nMail Room,Library,{blank}\n", dispatcher := dispatcher_of())
+    assert re.fullmatch(r"\d{6}", dispatcher.store.code("1"))
 
 
 def test_a_row_that_comes_again_with_another_code_is_refused_and_not_doubled(load):

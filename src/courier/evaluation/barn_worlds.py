@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from courier.errors import InputError
-from courier.evaluation.tables import read_numbers
 from courier.geometry import Array, Pose
+from courier.tables import read_numbers
 
 INDEX_COLUMNS = ("world", "start_x", "start_y", "start_yaw", "goal_x", "goal_y", "optimal_time_s")
 

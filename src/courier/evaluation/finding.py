@@ -12,7 +12,6 @@ import numpy as np
 from courier.errors import InputError
 from courier.evaluation.mapping import REFERENCE, SAME_INSTANT_S
 from courier.evaluation.suite import Row, Suite, Summary, outcome, success_rate
-from courier.evaluation.tables import read_numbers
 from courier.files import is_file
 from courier.geometry import Array, Pose, arc_lengths, wrap
 from courier.localization.mapping.earth import rigid_fit
@@ -22,6 +21,7 @@ from courier.recordings.bag import Bag, Choices
 from courier.recordings.replay import replay
 from courier.robot import Profile
 from courier.stages import build_stage
+from courier.tables import read_numbers
 from courier.world.load import load_world
 from courier.world.model import World
 

@@ -12,11 +12,11 @@ import numpy as np
 from courier.errors import InputError
 from courier.evaluation.recorded import RecordedSuite
 from courier.evaluation.suite import Row, Summary, means, outcome
-from courier.evaluation.tables import read_numbers
 from courier.geometry import Array
 from courier.recordings.bag import Bag, Choices
 from courier.recordings.localizing import localize, world_for
 from courier.recordings.sources import save_settings
+from courier.tables import read_numbers
 from courier.world.datum import Datum
 
 REGION_95 = -2 * math.log(0.05)  # the squared Mahalanobis distance that holds 95% of a planar Gaussian

@@ -10,13 +10,13 @@ import numpy as np
 from courier.errors import InputError
 from courier.evaluation.recorded import RecordedSuite
 from courier.evaluation.suite import Row, Summary, figures_by_episode, outcome
-from courier.evaluation.tables import read_numbers
 from courier.files import is_file
 from courier.geometry import Array, Pose, norms
 from courier.localization.mapping.earth import rigid_fit
 from courier.recordings.bag import Bag, Choices
 from courier.recordings.mapping import make_map
 from courier.recordings.sources import save_settings
+from courier.tables import read_numbers
 
 REFERENCE, RELATIONS = ("t", "x", "y", "yaw"), ("scan_i", "scan_j", "dx", "dy", "dtheta")
 SAME_INSTANT_S = 0.002

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from courier.errors import InputError
-from courier.evaluation.tables import read_numbers
 from courier.geometry import Pose, norms
 from courier.sim.randomization import stream
 from courier.sim.scripted import ENTRY_GAP_M, Tracks
+from courier.tables import read_numbers
 
 CROSSING_M, TIME_LIMIT_S = 8.5, 30.0
 BUSY_PEOPLE, BUSY_M, STRAIGHT_MPS = 3, 2.0, 1.5

@@ -1,25 +1,18 @@
-"""A table of orders as a spreadsheet saves it: its encoding, separator, header and numbers."""
+"""A table of orders as people head and fill it: which column is which, and the numbers with their units."""
 
-import csv
-import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
-
+from courier import tables
 from courier.errors import InputError
 
 MAX_BYTES, MAX_ROWS, MAX_LINES = 10_000_000, 20_000, 100_000
-MAX_TITLE_ROWS, MAX_COLUMNS, MAX_ROW_LINES = 50, 200, 30
-SEPARATORS = ",;\t|"
-# As spreadsheets save: CSV UTF-8, Unicode Text, and plain CSV on Windows.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 # For each column, patterns for its heading without case, spaces or punctuation. An earlier one wins over a later.
 _PLACE, _WHEN = "(place|location|point|address)?", "(time|at|by|from|date|datetime)?"
@@ -91,61 +84,24 @@ class Sheet:
 
 
 def read_sheet(path: Path) -> Sheet:
-    lines = _lines(_read_text(path), path)
-    for separator in SEPARATORS:
-        records = enumerate(_records(lines, separator), 1)
-        for _, header in itertools.islice(records, MAX_TITLE_ROWS):
-            if header and {"pickup", "dropoff"} <= (columns := _columns(header, path)).keys():
-                rows = (_row(number, cells, header, columns) for number, cells in records if _is_order(cells, header))
-                if len(kept := list(itertools.islice(rows, MAX_ROWS + 1))) > MAX_ROWS:
-                    raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} orders.")
-                used = {index for index, _ in columns.values()}
-                ignored = [heading for index, heading in enumerate(header) if heading and index not in used]
-                return Sheet(kept, separator, {name: unit for name, (_, unit) in columns.items()}, ignored)
-    where = f"in its first {MAX_TITLE_ROWS} rows, of at most {MAX_COLUMNS} cells each"
-    cause = f"has no headings 'pickup' and 'dropoff' {where}" if any(map(str.strip, lines)) else "is empty"
-    raise InputError(f"{path} {cause}. It should begin: pickup,dropoff,ready,deadline,weight")
+    table = tables.read_table(path, _names_both_ends, MAX_BYTES, MAX_LINES)
+    if not _names_both_ends(table.header):
+        raise InputError(
+            f"{path} has no headings 'pickup' and 'dropoff' in its first {tables.MAX_TITLE_ROWS} rows, of at most "
+            f"{tables.MAX_COLUMNS} cells each. It should begin: pickup,dropoff,ready,deadline,weight"
+        )
+    columns = _columns(header := [*map(_clean, table.header)], path)
+    orders = (row for row in table.rows if row.cells != table.header and not _is_comment(row.cells))
+    if len(rows := [_row(row, len(header), columns) for row in itertools.islice(orders, MAX_ROWS + 1)]) > MAX_ROWS:
+        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} orders.")
+    used = {index for index, _ in columns.values()}
+    ignored = [heading for index, heading in enumerate(header) if heading and index not in used]
+    return Sheet(rows, table.separator, {name: unit for name, (_, unit) in columns.items()}, ignored)
 
 
-def _read_text(path: Path) -> str:
-    try:
-        with path.expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (OSError, RuntimeError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 1_000_000} MB for a file of orders.")
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook. Save it as CSV.")
-    if (text := charset_normalizer.from_bytes(content, threshold=1.0, cp_isolation=ENCODINGS).best()) is None:
-        raise InputError(f"{path} is not text. Save it as CSV in UTF-8.")
-    return str(text).lstrip("\ufeff").rstrip("\x1a")
-
-
-def _lines(text: str, path: Path) -> list[str]:
-    """Less the empty rows at the end, of which a spreadsheet may save a million."""
-    body = text.rstrip(SEPARATORS + " \r\n")
-    body += re.split(r"[\r\n]", text[len(body) :], maxsplit=1)[0]
-    if len(lines := list(itertools.islice(io.StringIO(body, newline=None), MAX_LINES + 1))) > MAX_LINES:
-        raise InputError(f"{path} is past the limits of {MAX_ROWS:,} orders and {MAX_LINES:,} lines.")
-    return lines
-
-
-def _records(lines: list[str], separator: str) -> Iterator[list[str] | None]:
-    """None stands for a row that is too wide, or has an open quote, which must not swallow the lines after it."""
-    start = 0
-    while start < len(lines):
-        rest = lines[start : start + MAX_ROW_LINES]
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            cells, start = next(reader), start + reader.line_num
-        except csv.Error:
-            line, start = lines[start], start + 1
-            if line.count('"') % 2 or len(line) > csv.field_size_limit():
-                yield None
-                continue
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        yield None if any(cells[MAX_COLUMNS:]) else [cell and _clean(cell) for cell in cells[:MAX_COLUMNS]]
+def _names_both_ends(header: list[str]) -> bool:
+    names = [_plain(heading, "") for heading in header]
+    return all(any(re.fullmatch("|".join(HEADINGS[end]), name) for name in names) for end in ("pickup", "dropoff"))
 
 
 def _clean(cell: str) -> str:
@@ -186,28 +142,19 @@ def _plain(heading: str, units: str) -> str:
     return re.sub(r"[\W_]", "", name + (unit[1] if unit else ""))
 
 
-def _is_order(cells: list[str] | None, header: list[str]) -> bool:
-    if cells is None:
-        return True
-    is_comment = bool(cells) and cells[0].startswith("#") and sum(map(bool, cells)) < 3
-    return any(cells) and cells != header and not is_comment
+def _is_comment(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].startswith("#") and sum(map(bool, cells)) < 3
 
 
-def _row(number: int, cells: list[str] | None, header: list[str], columns: Mapping[str, tuple[int, str]]) -> Row:
-    known = dict.fromkeys(HEADINGS, "")
-    if cells is None:
-        return Row(number, known, "It has a quote that is not closed, or is far too long.", False)
-    if any(cells[len(header) :]):
-        fault = f"It has {len(cells)} cells and the headings {len(header)}. Put quotes round a cell with a comma in it."
-        return Row(number, known, fault, False)
-    known |= {name: cells[index] for name, (index, _) in columns.items() if index < len(cells)}
+def _row(row: tables.Row, width: int, columns: Mapping[str, tuple[int, str]]) -> Row:
+    number, cells, fault = row.number, [cell and _clean(cell) for cell in row.cells], row.fault
+    known = dict.fromkeys(HEADINGS, "") | {name: cells[at] for name, (at, _) in columns.items() if at < len(cells)}
     known |= {name: unicodedata.normalize("NFKC", known[name]) for name in UNITS}  # full-width digits
     known |= {name: "" for name in (*UNITS, "code") if known[name].casefold() in BLANKS}
     known |= {name: f"{known.pop(f'{name} date', '')} {known[name]}".strip() for name in DATES}
-    is_short = len(cells) < len(header)
-    if is_short and "code" in columns and columns["code"][0] >= len(cells) and re.fullmatch(r"\d{4,}", cells[-1]):
-        return Row(number, known, "It has fewer cells than the headings, and ends in what may be its code.", True)
-    return Row(number, known, "", is_short)
+    if cells and "code" in columns and columns["code"][0] >= len(cells) and re.fullmatch(r"\d{4,}", cells[-1]):
+        fault = "It has fewer cells than the headings, and ends in what may be its code."
+    return Row(number, known, fault, len(cells) < width)
 
 
 def _scale(units: Mapping[str, float], unit: str) -> float | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
 from typing import NamedTuple
 
@@ -14,8 +14,14 @@ DAY_S = 86_400
 DATE_ORDERS = ("dmy", "mdy")
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
-_CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|\dT\d{4}", re.IGNORECASE)
-_UNLIKELY = datetime(1904, 1, 1), datetime(1908, 3, 2)  # defaults, which show what a text leaves out
+# What dateutil does not know, or misreads in silence: it drops the minutes of 9.30 pm, and reads GMT+1 as POSIX does.
+_SPELLINGS = (
+    (r"\bnoon\b", "12:00"),
+    (r"(?<!\S)(\d\d?)\.(\d\d)(?= ?[ap]\.?m|$)", r"\1:\2"),
+    (r"(GMT|UTC) ?(?=[-+]\d)", ""),
+)
+# Two defaults that differ in year, month, day and hour. What a text leaves out comes back different.
+_DEFAULTS = datetime(1904, 1, 1, 0), datetime(1908, 3, 2, 1)
 
 
 class Moment(NamedTuple):
@@ -23,10 +29,6 @@ class Moment(NamedTuple):
 
     day: int | None
     seconds: float | None
-
-
-def clock_time(seconds: float) -> str:
-    return (datetime.min + timedelta(seconds=round(seconds) % DAY_S)).strftime("%H:%M:%S")
 
 
 class Calendar:
@@ -38,8 +40,7 @@ class Calendar:
         dates = [match for text in texts if (match := _NUMERIC_DATE.search(text))]
         shown = {"dmy" for m in dates if int(m[1]) > 12 or m[2] == "."} | {"mdy" for m in dates if int(m[3]) > 12}
         self._order = date_order or (shown.pop() if len(shown) == 1 else None)
-        self._zone: timezone | None = None
-        self._zone_names: dict[str, None] = {}  # in order. All that have an offset count as one
+        self._zone: tzinfo | None = None
         self.read = cache(self._read)
 
     def is_ambiguous(self, text: str) -> bool:
@@ -49,35 +50,30 @@ class Calendar:
             match and not self._order and int(match[1]) != int(match[3]) and max(int(match[1]), int(match[3])) <= 12
         )
 
-    def _offset_s(self, name: str | None, offset_s: int | None) -> int | None:
-        """A zone that is only named, such as EST, is taken to be the campus's own, so there can be no other."""
-        if name or offset_s is not None:
-            self._zone_names[str(name) if offset_s is None else ""] = None
-        return offset_s
-
     def _read(self, text: str) -> Moment | None:
-        text = re.sub(r"\bnoon\b", "12:00", text[:100], flags=re.IGNORECASE)
-        text = re.sub(r"^(\d\d?) ?h ?(\d\d)$|^(\d\d?)\.(\d\d)(?= ?[AaPp]\.?[Mm])", r"\1\3:\2\4", text)
-        text = re.sub(r"\b(GMT|UTC) ?(?=[-+]\d)", "", text, flags=re.IGNORECASE)  # dateutil reads GMT+1 as POSIX does
-        day_first = self._order != "mdy" and bool(_NUMERIC_DATE.search(text))
+        plain, day_first = text[:100], self._order != "mdy" and bool(_NUMERIC_DATE.search(text))
+        for spelling, meant in _SPELLINGS:
+            plain = re.sub(spelling, meant, plain, flags=re.IGNORECASE)
         try:
-            one, other = (parser.parse(text, default=d, dayfirst=day_first, tzinfos=self._offset_s) for d in _UNLIKELY)
-            if (offset := one.utcoffset()) is not None:
-                self._zone = self._zone or timezone(offset)
-                one, other = one.astimezone(self._zone), other.astimezone(self._zone)
+            one, other = (parser.parse(plain, default=each, dayfirst=day_first, tzinfos=_zone) for each in _DEFAULTS)
+            is_timed, is_dated = one.hour == other.hour, one.date() == other.date()
+            if not (is_dated or (is_timed and (one.date(), other.date()) == tuple(map(datetime.date, _DEFAULTS)))):
+                return None
+            self._zone = self._zone or one.tzinfo
+            local = one.astimezone(self._zone) if one.tzinfo else one
         except (ValueError, OverflowError):
             return None
-        if len(self._zone_names) > 1:
-            *_, latest = self._zone_names
-            del self._zone_names[latest]
+        if local.tzname() != one.tzname():
             raise InputError(f"The time '{text}' is ambiguous beside other zones. Give offsets, as in 9:00-05:00.")
-        seconds = (
-            one.hour * 3600 + one.minute * 60 + one.second + one.microsecond / 1e6 if _CLOCK.search(text) else None
-        )
-        if one.date() == other.date():
-            return Moment(one.toordinal(), seconds)
-        is_undated = seconds is not None and (other.date() - one.date()) == _UNLIKELY[1] - _UNLIKELY[0]
-        return Moment(None, seconds) if is_undated else None
+        seconds = (local - local.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
+        return Moment(local.toordinal() if is_dated else None, seconds if is_timed else None)
+
+
+def _zone(name: str | None, offset_s: int | None) -> timezone | None:
+    """A zone that is only named, such as EST, is taken to be the campus's own. It keeps its name, to bar any other."""
+    if offset_s is not None:
+        return timezone(timedelta(seconds=offset_s), "")
+    return timezone(timedelta(), name) if name else None
 
 
 class Epoch(NamedTuple):
@@ -92,4 +88,5 @@ class Epoch(NamedTuple):
         return days * DAY_S + (unless_timed_s if moment.seconds is None else moment.seconds) - self.seconds
 
     def __str__(self) -> str:
-        return f"{date.fromordinal(self.day) if self.day else ''} {clock_time(self.seconds)}".strip()
+        moment = datetime.fromordinal(self.day or 1) + timedelta(seconds=round(self.seconds) % DAY_S)
+        return str(moment if self.day else moment.time())

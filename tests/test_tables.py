@@ -1,8 +1,8 @@
 import pytest
 
+from courier import tables
 from courier.errors import InputError
-from courier.evaluation import tables
-from courier.evaluation.tables import read_numbers
+from courier.tables import read_numbers
 
 CLEAN = "t,note,x\n1,start,2.5\n2,,-3\n"
 
@@ -14,6 +14,7 @@ CLEAN = "t,note,x\n1,start,2.5\n2,,-3\n"
         CLEAN.upper().replace("\n", "\r\n,,\r\n").encode("utf-8-sig"),
         CLEAN.replace(",", ";").replace(".", ",").replace("start", "départ").encode("cp1252"),
         CLEAN.replace(",", "\t").encode("utf-16"),
+        b"t;note, if any;x\n1;;2,5\n2;;-3",
         b'A survey, of t\n\n"x", t\n"2.5", 1,\n-3,2',
     ],
 )
@@ -25,14 +26,15 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, saved):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no rows"),
+        ("", "is empty"),
         ("t,x\n", "no rows"),
         ("t,y\n1,2", "no column 'x'"),
         ("t,x,x\n1,2,3", "more than one column 'x'"),
         ("title\nt,x\n\n1,north", "line 4: x must be a finite number, not 'north'"),
+        ("t,x,note\n1,−3,départ", "not '−3'"),  # which could also be read as Windows-1252
         ("t,x\n1", "line 2: x must"),
         ("t,x\n1,nan", "line 2: x must"),
-        ("t,x\n1,2,5", "line 2: it has more cells"),
+        ("t,x\n1,2,5", "line 2: It has 3 cells"),
         ('t,x\n"1,234",5', "line 2: t must"),
         ("t,x\n" + "1,2\n" * 30, "limit"),
     ],
