@@ -218,6 +218,18 @@ def test_order_take_over_stop_reset_and_hand_back(graph, page, visit):
     assert not any("plum-" in log.read_text() for log in graph.logs.iterdir())
 
 
+def test_of_two_orders_at_once_one_is_told_that_it_was_refused(graph, page):
+    page.click("#stop")  # so that the first cannot be over before the second is heard
+    see(page, "#headline", "Emergency stop")
+    with live(graph.url) as first, live(graph.url) as second:
+        tabs = Page(first), Page(second)
+        for tab in tabs:
+            tab.send(type="order", dropoff="Lecture Hall", code="1234")
+        assert sorted(tab.notice()[:17] for tab in tabs) == ["Ordered.", "The robot is busy"]
+    press(page, "#cancel", until="#order")
+    press(page, "#reset", until="#headline:has-text('It was cancelled')")
+
+
 def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, page, visit):
     page.select_option("#dropoff", label="Lecture Hall")
     page.click("#stop")  # so that the delivery cannot be over before the phone has opened

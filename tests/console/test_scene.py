@@ -14,7 +14,6 @@ from PIL import Image
 
 from commands import YARD
 from courier import messages as m
-from courier.console.camera import to_jpeg
 from courier.console.robot import News
 from courier.console.scene import Scene, swept_poses
 from courier.console.words import headline
@@ -146,7 +145,8 @@ def test_the_headline_says_why(messages, words):
 
 
 def test_a_camera_frame_keeps_its_colours():
-    picture = Image.open(io.BytesIO(to_jpeg(np.full((720, 1280, 3), (255, 0, 0), np.uint8))))
+    (news := heard()).add_picture(np.full((720, 1280, 3), (255, 0, 0), np.uint8))
+    picture = Image.open(io.BytesIO(news.picture))
     assert picture.size == (640, 360)
     assert picture.getpixel((600, 300)) == pytest.approx((255, 0, 0), abs=3)
 

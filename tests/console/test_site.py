@@ -54,8 +54,8 @@ def test_a_change_reaches_the_file_the_robot_and_every_page(tmp_path, mine):
     with running(tmp_path, world=mine) as robot:
         page, other = Page(robot.connect()), Page(robot.connect())
         put_robot(robot, Pose(2, 1, 1))
-        assert "Saved in mine.yaml" in ask(page, "name_place", name=f" {name} ", x=8, y=0.5)
-        ask(page, "name_here", name="Gate")
+        assert "Saved in mine.yaml" in ask(page, "name_place", name=f" {name} ", at=(8, 0.5))
+        ask(page, "name_place", name="Gate")
         ask(page, "rename_place", name="Post Room", to="Mail")
         ask(page, "remove_place", name="Vault")
         ask(page, "add_zone", corners=SQUARE)
@@ -80,15 +80,15 @@ def test_a_bad_change_is_refused_and_changes_nothing(tmp_path, mine, monkeypatch
         page = Page(robot.connect())
         put_robot(robot, Pose(), Health.LOST)
         for words, kind, fields in (
-            ("already a place called 'Vault'", "name_place", {"name": "vault", "x": 8, "y": 0}),
+            ("already a place called 'Vault'", "name_place", {"name": "vault", "at": (8, 0)}),
             ("already a place", "rename_place", {"name": "Post Room", "to": "Vault"}),
-            ("look like a position", "name_place", {"name": "3, 4", "x": 8, "y": 0}),
-            ("needs a name", "name_place", {"name": " ", "x": 8, "y": 0}),
-            ("its name", "name_place", {"name": "a\nb: c", "x": 8, "y": 0}),
-            ("at most 60", "name_place", {"name": "a" * 61, "x": 8, "y": 0}),
-            ("could not stop there", "name_place", {"name": "Indoors", "x": 15, "y": 0}),
-            ("could not stop there", "name_place", {"name": "Abroad", "x": 500, "y": 0}),
-            ("does not know where it is", "name_here", {"name": "Here"}),
+            ("look like a position", "name_place", {"name": "3, 4", "at": (8, 0)}),
+            ("needs a name", "name_place", {"name": " ", "at": (8, 0)}),
+            ("its name", "name_place", {"name": "a\nb: c", "at": (8, 0)}),
+            ("at most 60", "name_place", {"name": "a" * 61, "at": (8, 0)}),
+            ("could not stop there", "name_place", {"name": "Indoors", "at": (15, 0)}),
+            ("could not stop there", "name_place", {"name": "Abroad", "at": (500, 0)}),
+            ("does not know where it is", "name_place", {"name": "Here"}),
             ("no place 'Moon'", "remove_place", {"name": "Moon"}),
             ("not cross itself", "add_zone", {"corners": [[0, 0], [1, 1], [1, 0], [0, 1]]}),
             ("at most 32", "add_zone", {"corners": [[n, n * n] for n in range(33)]}),
@@ -99,7 +99,7 @@ def test_a_bad_change_is_refused_and_changes_nothing(tmp_path, mine, monkeypatch
         ):
             assert words in ask(page, kind, **fields)
         monkeypatch.setattr(steward, "MAX_PLACES", 4)
-        assert "limit of 4 places" in ask(page, "name_place", name="Fifth", x=8, y=0)
+        assert "limit of 4 places" in ask(page, "name_place", name="Fifth", at=(8, 0))
     assert (mine.read_text(), robot.sent, saved_site(tmp_path)) == (Path(YARD).read_text(), [], None)
 
 
@@ -139,10 +139,10 @@ def test_places_follow_a_loop_closure_and_the_map_is_saved_at_the_end(tmp_path, 
         # The robot has come round to its start, where its newest keyframe is not the nearest.
         robot.news.add(room(1.0, [(0, 0, 0, 0), (5, 6, 0, 0), (9, 1, 0, 0)]))
         put_robot(robot, Pose(0.2, 0))
-        ask(page, "name_here", name="Here")
-        ask(page, "name_place", name="Far", x=7, y=0)
+        ask(page, "name_place", name="Here")
+        ask(page, "name_place", name="Far", at=(7, 0))
         ask(page, "add_zone", corners=SQUARE)
-        assert "could not stop there" in ask(page, "name_place", name="Wall", x=0, y=4.8)
+        assert "could not stop there" in ask(page, "name_place", name="Wall", at=(0, 4.8))
         picture = robot.get("/api/map")
         pixels = np.asarray(PIL.Image.open(io.BytesIO(picture.content)).convert("LA"))
         assert json.loads(picture.headers["placement"]) == [-10, -5, 0, 20, 10]

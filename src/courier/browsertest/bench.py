@@ -103,8 +103,11 @@ def bench_console(recipe: Recipe, presses: int, doing: Callable[[str], None], ou
     path, cuts, costs = recipe.save(out), range(max(1, presses // 10)), dict[str, dict[str, float]]()
     (out / URL_FILE).unlink(missing_ok=True)
     with chromium() as browser, Graph("sim", path) as graph, probing(graph.domain, recipe.profile) as probe:
-        url, costing = _url_when_ready(graph, probe, out), partial(_costing, graph, probe, costs)
-        trials = Trials(browser, url, probe, recipe.seed)
+        with graph.client() as client:
+            client.wait_until_ready()
+            client.wait(lambda: len(probe.commands) > 20, "the world's time to run", START_S)
+            url = client.console_url(out)
+        trials, costing = Trials(browser, url, probe, recipe.seed), partial(_costing, graph, probe, costs)
         doing("With no viewer")
         with costing("no_viewer"):
             time.sleep(IDLE_S)
@@ -134,16 +137,6 @@ def bench_console(recipe: Recipe, presses: int, doing: Callable[[str], None], ou
             trials.close_tab()
         graph.check()
     return _report(trials, costs, out)
-
-
-def _url_when_ready(graph: Graph, probe: Probe, out: Path) -> str:
-    deadline = time.monotonic() + START_S
-    while not ((out / URL_FILE).exists() and len(probe.commands) > 20):  # the world's time has begun to run
-        graph.check()
-        if time.monotonic() > deadline:
-            raise RunError(f"The graph did not start. See {out / 'logs'}.")
-        time.sleep(0.1)
-    return (out / URL_FILE).read_text()
 
 
 @contextmanager

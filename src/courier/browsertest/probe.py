@@ -2,13 +2,13 @@
 
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from courier.geometry import Twist
 from courier.messages import BaseCommand
-from courier.readings import Message
 from courier.robot import Profile
 from courier.ros.client import joined
 from courier.ros.node import CourierNode
@@ -25,8 +25,7 @@ class Probe:
         self.commands: list[Heard] = []
         self._news = threading.Condition()
 
-    def hear(self, command: Message) -> None:
-        assert isinstance(command, BaseCommand)
+    def hear(self, command: BaseCommand) -> None:
         with self._news:
             self.commands.append(Heard(time.monotonic(), command.stamp, command.twist))
             self._news.notify_all()
@@ -35,12 +34,8 @@ class Probe:
         """The first command that was heard after `since` and is wanted, if one comes in time."""
 
         def find() -> Heard | None:
-            found = None
-            for heard in reversed(self.commands):
-                if heard.at < since:
-                    break
-                found = heard if wanted(heard) else found
-            return found
+            start = bisect_left(self.commands, since, key=lambda heard: heard.at)
+            return next(filter(wanted, self.commands[start:]), None)
 
         with self._news:
             return self._news.wait_for(find, timeout_s)

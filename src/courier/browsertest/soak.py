@@ -1,14 +1,21 @@
 """An endurance run: `courier sim`'s graph, watched at its console and kept busy, with its memory and rates."""
 
 import itertools
+import json
+import socket
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import mean
 from typing import Any
+from urllib.parse import urlsplit
 
-from courier.browsertest.onlooker import Onlooker, looking_on
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import ClientConnection, connect
+
 from courier.browsertest.operator import Operator, Row
 from courier.console.address import URL_FILE, parse_address
 from courier.errors import InputError, RunError
@@ -34,8 +41,8 @@ RATES = ("controller_hz", "gate_hz", "console_hz", "real_time_factor", "speed_mp
 class Gauges:
     """One row of figures for each minute on the wall."""
 
-    def __init__(self, graph: Graph, onlooker: Onlooker) -> None:
-        self._graph, self._onlooker = graph, onlooker
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self.console_states = graph, 0
         self._counts, self._driven_m = Counter[type](), 0.0
         self._truth: Truth | None = None
         self.minutes: list[Row] = []
@@ -45,6 +52,13 @@ class Gauges:
         if isinstance(message, Truth):
             self._driven_m += float(norms(message.pose.xy - (self._truth or message).pose.xy))
             self._truth = message
+
+    def watch_console(self, link: ClientConnection) -> None:
+        """As a page that draws nothing. The console does all its work for it."""
+        with suppress(ConnectionClosed):  # then no more states are counted
+            for text in link:
+                link.send(json.dumps({"type": "seen", "time": json.loads(text)["time"]}))
+                self.console_states += 1
 
     def start(self) -> None:
         self._began = self._read_at = time.monotonic()
@@ -69,7 +83,7 @@ class Gauges:
         return {
             "controller_hz": self._counts[NavCommand],
             "gate_hz": self._counts[BaseCommand],
-            "console_hz": self._onlooker.states,
+            "console_hz": self.console_states,
             "real_time_factor": self._truth.stamp,
             "speed_mps": self._driven_m,
             "cores": sum(cpu_s.values()),
@@ -91,10 +105,11 @@ def soak(
     with Graph("sim", path, fork=True) as graph, graph.client() as client:
         client.wait_until_ready()
         url, notes["ready_s"] = client.console_url(out), round(age_s(), 1)
-        with looking_on(url, parse_address(None).token) as onlooker:
-            gauges = Gauges(graph, onlooker)
+        gauges = Gauges(graph)
+        with _live_link(url) as link:
+            threading.Thread(target=gauges.watch_console, args=(link,), daemon=True).start()
             client.follow((NavCommand, BaseCommand, Truth), gauges.hear)
-            client.wait(lambda: onlooker.states and client.has_heard(Truth), "the console's first state", 300.0)
+            client.wait(lambda: gauges.console_states and client.has_heard(Truth), "the console's first state", 300.0)
 
             def save() -> dict[str, Any]:
                 summary = judge(gauges.minutes, minutes) | notes | {"latched_stops_reset": operator.resets}
@@ -116,6 +131,13 @@ def soak(
             except RunError as error:
                 notes["error"] = str(error)
             return save()
+
+
+def _live_link(url: str) -> ClientConnection:
+    address, token = urlsplit(url), parse_address(None).token
+    direct = socket.create_connection((address.hostname, address.port or 80))  # past any proxy that the shell names
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return connect(f"ws://{address.netloc}/api/live", sock=direct, additional_headers=headers)
 
 
 def _round(errand: Errand, first: Sequence[str]) -> Iterator[Place]:

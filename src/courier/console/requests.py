@@ -95,13 +95,7 @@ class Edit(Timed):
 class NamePlace(Edit):
     type: Literal["name_place"]
     name: Name
-    x: Metres
-    y: Metres
-
-
-class NameRobotsPlace(Edit):
-    type: Literal["name_here"]
-    name: Name
+    at: tuple[Metres, Metres] | None = None  # or else where the robot is
 
 
 class RenamePlace(Edit):
@@ -141,7 +135,7 @@ class SaveMap(Edit):
 
 
 _Driving = Stop | Seen | Drive | ShowCamera | Choose | GoTo | Order | Unlock | GoAhead | Press
-_Editing = NamePlace | NameRobotsPlace | RenamePlace | RemovePlace | AddZone | ClosePath | RemoveZone | SaveMap
+_Editing = NamePlace | RenamePlace | RemovePlace | AddZone | ClosePath | RemoveZone | SaveMap
 _ANY: TypeAdapter[Request] = TypeAdapter(Annotated[_Driving | _Editing, Field(discriminator="type")])
 
 

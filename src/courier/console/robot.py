@@ -1,5 +1,6 @@
 """What the console needs of a robot, and what it has heard from it."""
 
+import io
 import math
 import time
 from typing import Any, Protocol, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 from courier import messages as m
 from courier import readings as r
 from courier.console.server import Answer
+from courier.geometry import Array
 from courier.motion.history import CommandLog, Trail
 from courier.sim.truth import Truth
 
@@ -29,6 +31,7 @@ WATCHED = (
 )
 SILENT_S = 3.0  # each node reports twice a second
 SPOKEN_S = 8.0  # an announcement is sent once, and shown for this long
+MAX_PICTURE_PX = 640  # on a side
 
 Kind = TypeVar("Kind", bound=r.Message)
 
@@ -57,6 +60,14 @@ class News:
             self.sent.add(message.stamp or self.trail.latest.stamp, message.twist)  # a plain Twist has no stamp
         elif isinstance(message, m.Announcement):
             self._announced_at = time.monotonic()
+
+    def add_picture(self, pixels: Array) -> None:
+        from PIL import Image  # most runs never show the camera
+
+        image = Image.fromarray(pixels)
+        image.thumbnail((MAX_PICTURE_PX, MAX_PICTURE_PX), Image.Resampling.NEAREST)
+        image.save(jpeg := io.BytesIO(), "JPEG", quality=80)
+        self.picture = jpeg.getvalue()
 
     def get(self, kind: type[Kind]) -> Kind | None:
         return self._latest.get(kind)

@@ -75,8 +75,7 @@ class Steward:
         try:
             async with self._turn:
                 self._follow_the_map()
-                here = self._robot_position() if isinstance(request, requests.NameRobotsPlace) else None
-                return Answer(True, await self._work(lambda: self._carry_out(request, here)))
+                return Answer(True, await self._work(lambda: self._carry_out(request)))
         except InputError as error:
             return Answer(False, str(error))
         finally:
@@ -144,13 +143,11 @@ class Steward:
         where = {"file": str(site.path), "command": command if self._saved else ""}
         self.chart = to_json(site_chart(site.places, site.zones, site.world.levels[1:]) | where)
 
-    def _carry_out(self, request: requests.Edit, here: Array | None) -> str:
+    def _carry_out(self, request: requests.Edit) -> str:
         site, done = self._site, ""
         match request:
             case requests.NamePlace():
-                done = self._add_place(request.name, np.array((request.x, request.y)), at_robot=False)
-            case requests.NameRobotsPlace() if here is not None:
-                done = self._add_place(request.name, here, at_robot=True)
+                done = self._add_place(request.name, request.at)
             case requests.RenamePlace():
                 place = self._place(request.name)
                 site.rename_place(place, name := check_new_name(request.to, set(site.places) - {place}))
@@ -191,7 +188,8 @@ class Steward:
                 return place
         raise InputError(f"There is no place '{name}' any more.")
 
-    def _add_place(self, typed: str, xy: Array, at_robot: bool) -> str:
+    def _add_place(self, typed: str, at: tuple[float, float] | None) -> str:
+        xy = np.array(at) if at else self._robot_position()
         site, radius_m = self._site, self._recipe.profile.passing_radius_m
         if len(site.places) >= MAX_PLACES:
             raise InputError(f"The site has its limit of {MAX_PLACES} places.")
@@ -200,7 +198,7 @@ class Steward:
             raise InputError(
                 "The robot could not stop there: it is off the map, or too close to an obstacle or a hazard."
             )
-        site.add_place(Place(name, *xy.round(2).tolist()), at_robot)
+        site.add_place(Place(name, *xy.round(2).tolist()), at_robot=not at)
         return f"Added '{name}'. "
 
     def _add_zone(self, zone: Feature, done: str) -> str:

@@ -23,7 +23,6 @@ from unique_identifier_msgs.msg import UUID
 
 from courier import messages as m
 from courier.console.address import SITE_FILE, URL_FILE, Address
-from courier.console.camera import to_jpeg
 from courier.console.desk import Desk
 from courier.console.robot import WATCHED, News
 from courier.console.server import Answer
@@ -112,7 +111,7 @@ class ConsoleNode(CourierNode):
 
     def _on_image(self, image: RosImage) -> None:
         try:
-            self.news.picture = to_jpeg(image_from_ros(image).pixels)
+            self.news.add_picture(image_from_ros(image).pixels)
             self._camera_problem = ""
         except InputError as error:
             self._camera_problem = str(error)

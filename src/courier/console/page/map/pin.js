@@ -46,7 +46,7 @@ export class Pin {
     $("pin-naming").onsubmit = (event) => {
       event.preventDefault();
       const [{ isPlace, name, x, y }, to] = [this.#spot, $("new-name").value];
-      link.ask(isPlace ? { type: "rename_place", name, to } : { type: "name_place", name: to, x, y }, () => this.close());
+      link.ask(isPlace ? { type: "rename_place", name, to } : { type: "name_place", name: to, at: [x, y] }, () => this.close());
     };
     $("close-path").onclick = () => link.ask({ type: "close_path", x: this.#spot.x, y: this.#spot.y }, () => this.close());
     $("reopen").onclick = () => link.ask({ type: "remove_zone", key: this.#spot.key }, () => this.close());

@@ -33,7 +33,7 @@ export function showSite(link, world, map, pin) {
   $("save-map").onclick = () => link.send({ type: "save_map" });
   $("name-here").onsubmit = (event) => {
     event.preventDefault();
-    link.ask({ type: "name_here", name: $("here-name").value }, () => $("name-here").reset());
+    link.ask({ type: "name_place", name: $("here-name").value }, () => $("name-here").reset());
     document.activeElement.blur(); // give the keys back to driving and stopping
   };
   link.on("state", ({ site: { saved } }) => {
