@@ -15,6 +15,7 @@ from courier import readings as r
 from courier.geometry import Pose, Twist
 from courier.robot import load_profile
 from courier.ros import fields
+from courier.ros.buttons import Buttons
 from courier.ros.node import CourierNode, problems_in
 from courier.ros.recorder import Entry
 from courier.ros.safety_node import SafetyNode
@@ -82,3 +83,15 @@ def test_a_stops_bag_that_does_not_fit_frees_its_space_and_the_next_is_saved(con
     assert not [file for file in psutil.Process().open_files() if str(tmp_path) in file.path]
     stop("tipping")
     assert (recorder.problem, [bag.name[-8:] for bag in tmp_path.iterdir()]) == ("", ["-tipping"])
+
+
+def test_a_release_that_a_later_press_has_overtaken_lets_nothing_go(context, keep):
+    buttons = Buttons(keep(CourierNode("gate", PROFILE, context=context)), "estop", None)
+
+    def is_held_after(number, pressed):
+        info = {"publication_sequence_number": number, "source_timestamp": number, "publisher_gid": {"data": b"one"}}
+        buttons.hear(pressed, info)
+        return bool(buttons.held)
+
+    arrivals = (3, True), (1, True), (2, False), (4, False)
+    assert [is_held_after(*message) for message in arrivals] == [True, True, True, False]

@@ -252,7 +252,7 @@ def test_the_braking_time_is_told_from_the_delay(rate_hz, delay_s, braking_s):
 
 
 def test_it_needs_no_simulator():
-    imports = "import sys, courier.stoptest.live.runner, courier.stoptest.live.report; print(*sys.modules)"
+    imports = "import sys, courier.stoptest.live.runner, courier.stoptest.report; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", imports], capture_output=True, text=True, check=True).stdout.split()
     assert "courier.stoptest.live.judge" in loaded
     assert not {"pybullet", "pyrvo"} & set(loaded)

@@ -2,16 +2,25 @@
 
 import os
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from courier.cli.interruption import until_interrupted
 from courier.cli.options import Options
 from courier.cli.terminal import confirm_motion, counted
 from courier.errors import InputError, RunError
-
-if TYPE_CHECKING:
-    from courier.robot import Profile
-    from courier.stoptest.outcomes import Row
+from courier.recipe import FILE_NAME, load_recipe
+from courier.robot import Profile, load_profile
+from courier.ros.client import joined
+from courier.ros.domains import find_graph, running_graphs
+from courier.ros.node import CourierNode
+from courier.standin.description import NODE_NAME
+from courier.stoptest import results
+from courier.stoptest.graph_link import GraphLink
+from courier.stoptest.live.course import LEASH_M, TRIGGERS
+from courier.stoptest.live.measures import Track
+from courier.stoptest.live.operator import HEARD, SENT, Operator
+from courier.stoptest.live.runner import live_rows
+from courier.stoptest.outcomes import Row
+from courier.stoptest.report import write_live_report
 
 SPEED_MPS, SLOWEST_MPS, FASTEST_MPS = 0.3, 0.1, 0.5
 MAX_TRIALS = 20  # it keeps its place by odometry, which drifts
@@ -19,20 +28,6 @@ MAX_TRIALS = 20  # it keeps its place by odometry, which drifts
 
 def live_test(given: Options, trials: int | None, speed_mps: float | None, yes: bool) -> bool:
     """Returns whether the robot passed."""
-    from courier.recipe import FILE_NAME, load_recipe
-    from courier.robot import load_profile
-    from courier.ros.client import joined
-    from courier.ros.domains import find_graph, running_graphs
-    from courier.ros.node import CourierNode
-    from courier.standin.description import NODE_NAME
-    from courier.stoptest import results
-    from courier.stoptest.graph_link import GraphLink
-    from courier.stoptest.live.course import TRIGGERS
-    from courier.stoptest.live.measures import Track
-    from courier.stoptest.live.operator import HEARD, SENT, Operator
-    from courier.stoptest.live.runner import live_rows
-    from courier.stoptest.report import write_live_report
-
     count, speed_mps = trials or len(TRIGGERS), SPEED_MPS if speed_mps is None else speed_mps
     if count > MAX_TRIALS:
         raise InputError(f"A live test makes at most {MAX_TRIALS} trials, since it keeps its place by odometry.")
@@ -82,9 +77,7 @@ def live_test(given: Options, trials: int | None, speed_mps: float | None, yes: 
     return summary["passed"]
 
 
-def _confirm(profile: "Profile", count: int, speed_mps: float, yes: bool) -> None:
-    from courier.stoptest.live.course import LEASH_M
-
+def _confirm(profile: Profile, count: int, speed_mps: float, yes: bool) -> None:
     print(f"Live stop test of {profile.name}")
     print(f"THE ROBOT WILL MOVE: {count} short runs at up to {speed_mps:g} m/s, out and back, turning on the spot.")
     print(f"It needs {LEASH_M} m of clear, level floor ahead and behind, and cannot see steps or cables.")
@@ -93,7 +86,7 @@ def _confirm(profile: "Profile", count: int, speed_mps: float, yes: bool) -> Non
         confirm_motion()
 
 
-def _in_words(row: "Row") -> str:
+def _in_words(row: Row) -> str:
     measured = (
         " From {speed_mps:.2f} m/s it stopped in {odometry_stop_m:.3f} m by odometry and {scan_stop_m:.3f} m by scan,"
         " of {limit_m:.3f} m allowed."

@@ -36,8 +36,10 @@ class Buttons:
             button = next(earlier, f"{NAMELESS}{info['source_timestamp']}")
         if pressed:
             self.held.setdefault(button, "")
-            self._numbers[button], self._fresh = number, (button,)
+            self._numbers[button], self._fresh = max(number, self._numbers.get(button, 0)), (button,)
             return [Estop(0.0, True, button)]
+        if number < self._numbers.get(button, 0):  # one that was lost and sent again, and that a press has overtaken
+            return []
         # A driver that has started again speaks for the button that it had.
         name = self._name_of(button) if self.held else ""
         former = [each for each, its in self.held.items() if its == name != "" and each not in self._publishers()]
