@@ -25,7 +25,8 @@ from courier.sim.errand import make_errand
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 
 PROFILE = load_profile()
 

@@ -12,7 +12,8 @@ from courier.geometry import Pose, Twist, wrap
 from courier.localization.fusion import Fusion
 from courier.messages import Health, InitialPose
 from courier.readings import Fix, Imu, Odometry
-from courier.world.model import Feature, Level, World
+from courier.world.features import Feature
+from courier.world.model import Level, World
 from open_ground import COURIER, DATUM, GROUND, SETTINGS, Drive
 
 SURE = np.diag((0.1, 0.1, 0.02)) ** 2

@@ -14,7 +14,8 @@ from courier.readings import Odometry
 from courier.robot import load_profile
 from courier.settings import load_settings
 from courier.tasks import Action, Brief, Task
-from courier.world.model import Feature, Level, Place, World
+from courier.world.features import Feature
+from courier.world.model import Level, Place, World
 
 # The specification, by event. A dot means that the state stays, and so it does for any event that is not listed.
 RULES = {

@@ -24,7 +24,8 @@ from courier.robot import Profile
 from courier.schedule import Metronome
 from courier.settings import LocalizationSettings
 from courier.world.datum import Datum
-from courier.world.model import World, nearest_m
+from courier.world.model import World
+from courier.world.shapes import nearest_m
 
 PREDICT_PERIOD_S, COMPASS_PERIOD_S = 0.099, 1.0
 DRIFT_PERIOD_S = 0.99  # while poses are measured, fixes teach little but their own drift, which is slow

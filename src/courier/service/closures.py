@@ -8,7 +8,7 @@ from courier.fleet.fleet import Fleet
 from courier.service.forms import ClosedPath, Position
 from courier.service.refusal import Refusal
 from courier.world.closing import closure_at, site_message
-from courier.world.model import Feature
+from courier.world.features import Feature
 
 MAX_CLOSED = 100
 _STORED = TypeAdapter(list[ClosedPath])
