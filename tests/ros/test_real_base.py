@@ -56,15 +56,21 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
     def launch_robot(out):
         return launch("robot", "--profile", "turtlebot3", "-p", "control.samples:=200", "--out", out)
 
+    def send(to):
+        sending = launch("send", "--to", to, ready="code")
+        return sending, re.search(r"\d{6}", sending.line)[0]
+
     try:
         with joined(claim.domain) as context:
             running.append(start("standin", "turtlebot3", *domain, home=tmp_path))
             robot = launch_robot("first")
             until(lambda: "Armed" in says("arm"))
-            code = re.search(r"\d{6}", launch("send", "--to", "2,0", ready="code").line)[0]
-            until(lambda: "dropoff" in says("status").replace(" ", "").replace("-", ""))
-
             ear = (listener := Node("ear", context=context)).create_subscription(TwistStamped, "cmd_vel", print, 100)
+            _, code = send("0.1,0")
+            until(lambda: "Tries left: 4" in says("unlock", "wrong"))  # it has arrived, and has not opened by itself
+            assert "open" in says("unlock", code)
+
+            sending, code = send("2,0")
             gate = gate_of(robot)
             until(lambda: any(command.twist.linear.x > 0.05 for command in list(waiting(ear))[-1:]))
             frozen_at = time.time()
@@ -79,6 +85,8 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             held, other = button("held", True), button("other", False)
             assert "latched" in says("stop")
             assert "pressed, by /held" in says("reset", "--forget")
+            sending.send_signal(signal.SIGINT)  # which cancels the delivery
+            until(lambda: "Tries left: 4" in says("unlock", "wrong"))
 
             log = tmp_path / "first/logs/safety.log"
             logged, bags = log.read_text(), until(lambda: set(tmp_path.glob("first/stops/*-estop/metadata.yaml")))
@@ -95,7 +103,7 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             until(lambda: "by /held, which can no longer be heard" in says("reset"))
             assert "Forgot the stop of /held" in says("reset", "--forget")
             assert "still aboard" in says("send", "--to", "0,0", "--code", "another")
-            assert "Tries left: 4" in says("unlock", "wrong")
+            assert "Tries left: 3" in says("unlock", "wrong")
             assert "open" in says("unlock", code)
 
             gate_of(robot).suspend()  # so that a zero can only be the launcher's
