@@ -8,7 +8,7 @@ import typing
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
@@ -61,6 +61,17 @@ def shipped_or_path(name: str | Path, folder: str, kind: str) -> Path:
         beside = [str(other) for other in files_beside(path) if other.suffix == path.suffix]
         raise InputError(f"There is no {kind} or file called '{name}'.{suggestion(str(name), [*shipped, *beside])}")
     return path
+
+
+def named_file(path: Path, key: str, name: str) -> Path:
+    """The file that `path` names under `key`. A path from another machine means nothing, so one beside it will do."""
+    typed = PureWindowsPath(name)
+    for spelling in (os.path.expanduser(name), typed.as_posix(), typed.name):  # noqa: PTH111 - as above
+        for folder in (path.parent, path.resolve().parent):
+            if is_file(folder / spelling):
+                return folder / spelling
+    alike = (f.name for f in files_beside(path) if f != path and (f.suffix == typed.suffix or f.stem == typed.stem))
+    raise InputError(f"{path} names the {key} '{name}', which is missing.{suggestion(name, alike)}")
 
 
 def is_file(path: Path) -> bool:

@@ -24,9 +24,11 @@ from courier.geometry import Array
 from courier.messages import Estimate, Health, MapGrid
 from courier.recipe import Recipe
 from courier.world.closing import closure_at, site_message
+from courier.world.features import Feature
 from courier.world.freespace import HAZARD_MARGIN_M
-from courier.world.model import MAX_SIDE_M, Feature, Level, Place, World, square
+from courier.world.model import MAX_SIDE_M, Level, Place, World
 from courier.world.places import check_new_name
+from courier.world.shapes import square
 from courier.world.sitefile import SiteFile
 
 MAX_PLACES, MAX_ZONES = 5000, 500

@@ -6,14 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from courier.errors import InputError
-from courier.files import read_yaml, validate
+from courier.files import named_file, read_yaml, validate
 from courier.geometry import Pose
 from courier.world.load import is_map, load_world
 from courier.world.model import World
 from courier.world.overlay import by_datums, moved
 from courier.world.registration import registered
-from courier.world.sources import find_map, reference
-from courier.world.worldfile import WorldFile, parse_world, read_maps, save_overlay, save_world
+from courier.world.worldfile import WorldFile, parse_world, read_maps, reference, save_overlay, save_world
 from courier.world.yamltext import YamlText
 
 DATUMS_AGREE_M = 20.0  # a fit of the walls that is further than this from what GNSS says is a coincidence
@@ -54,7 +53,7 @@ def _swap_map(world: World, source: Path, file: WorldFile, path: Path) -> None:
     for place in before.places if before else ():
         if place.marker and place.name not in map(str.strip, file.places):  # the new map may move it, or lack it
             text.add("places", {place.name: [place.x, place.y]})
-    if key == "ros_map" and file.ros_map and not (before and find_map(path, key, file.ros_map).samefile(source)):
+    if key == "ros_map" and file.ros_map and not (before and named_file(path, key, file.ros_map).samefile(source)):
         old = read_maps(file.model_copy(update={"osm": ""}), path) if before else None
         text.put("align", _alignment(world, old, file, path))
     text.put(key, name)

@@ -9,8 +9,7 @@ from courier.world.model import World
 from courier.world.osm.elements import SUFFIXES as OSM_SUFFIXES
 from courier.world.osm.reading import read_osm
 from courier.world.places import spread_places
-from courier.world.rosmap import parse_ros_map
-from courier.world.sources import is_ros_map
+from courier.world.rosmap import is_ros_map, parse_ros_map
 from courier.world.worldfile import parse_world
 
 

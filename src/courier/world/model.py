@@ -17,7 +17,7 @@ from courier.world.datum import Datum
 from courier.world.features import KINDS, PAVING, ZONES, Feature, Layer, Role
 from courier.world.passages import Passage
 from courier.world.road_layers import RoadLayers
-from courier.world.shapes import Bounds, nearest_m, outline_edges, polygons, square  # noqa: F401
+from courier.world.shapes import Bounds, polygons
 
 MAX_SIDE_M = 10_000
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import cv2
@@ -11,8 +11,8 @@ import PIL.Image
 import shapely
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from courier.errors import InputError, suggestion
-from courier.files import Frozen, atomic, files_beside, is_file, validate, write_yaml
+from courier.errors import InputError
+from courier.files import Frozen, atomic, named_file, read_yaml, validate, write_yaml
 from courier.geometry import Array, Pose
 from courier.messages import MapGrid
 from courier.world.datum import Datum
@@ -47,6 +47,16 @@ class MapFile(Frozen):
         if self.free_thresh >= self.occupied_thresh:
             raise ValueError("free_thresh must be below occupied_thresh")
         return self
+
+
+def is_ros_map(content: dict[str, Any]) -> bool:
+    return "image" in content or "resolution" in content
+
+
+def read_ros_map(path: Path) -> World:
+    if path.suffix.lower() not in (".yaml", ".yml") or not is_ros_map(content := read_yaml(path)):
+        raise InputError(f"{path} is not a ROS map: give the YAML file that has its image and resolution.")
+    return parse_ros_map(content, path)
 
 
 def parse_ros_map(content: dict[str, Any], path: Path) -> World:
@@ -101,7 +111,7 @@ def read_occupancy(file: MapFile, path: Path) -> tuple[Array, Array]:
 
     Also which of them were never seen, whatever the thresholds make of those.
     """
-    greys, opaque = _read_image(_find_image(file.image, path))
+    greys, opaque = _read_image(named_file(path, "image", file.image))
     grey = np.arange(256)  # so that a table classifies the image
     p = grey / 255 if file.negate else 1 - grey / 255
     if file.mode == "raw":
@@ -119,15 +129,6 @@ def read_occupancy(file: MapFile, path: Path) -> tuple[Array, Array]:
             file.free_thresh,
         )
     return cells[::-1], ((cells == UNKNOWN) | is_freed)[::-1]
-
-
-def _find_image(name: str, path: Path) -> Path:
-    """The image where the file says, or else beside the YAML: a path saved on another machine means nothing here."""
-    for image in (path.parent / name, path.parent / PureWindowsPath(name).name):
-        if is_file(image):
-            return image
-    images = [other.name for other in files_beside(path) if other.suffix.lower() in (".pgm", ".png", ".bmp")]
-    raise InputError(f"{path} names the image '{name}', which is missing.{suggestion(name, images)}")
 
 
 def _read_image(path: Path) -> tuple[Array, Array]:

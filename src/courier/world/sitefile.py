@@ -10,14 +10,13 @@ from pathlib import Path
 import shapely
 
 from courier.errors import InputError
-from courier.files import read_yaml, share, shipped_or_path, validate
+from courier.files import named_file, read_yaml, share, shipped_or_path, validate
 from courier.geometry import Array
 from courier.world.features import ZONES, Feature
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.load import is_map, load_world
 from courier.world.model import Place
-from courier.world.sources import find_map, reference
-from courier.world.worldfile import WorldFile, entries, laid_over, read_maps, save_overlay
+from courier.world.worldfile import WorldFile, entries, laid_over, read_maps, reference, save_overlay
 from courier.world.yamltext import YamlText
 
 
@@ -129,7 +128,7 @@ class SiteFile:
         else:
             copy = YamlText(self._source)
             for key in {"osm", "ros_map"} & copy.content.keys():
-                copy.put(key, reference(find_map(self._source, key, copy.content[key]), self.path)[key])
+                copy.put(key, reference(named_file(self._source, key, copy.content[key]), self.path)[key])
             with copy.saving(self.path) as content:
                 validate(WorldFile, content, self.path)
         self._is_begun = True

@@ -1,6 +1,7 @@
 """Our own world YAML, read and written. docs/worlds.md describes it."""
 
 import math
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, replace
@@ -12,7 +13,7 @@ import shapely
 from pydantic import Field, field_validator, model_validator
 
 from courier.errors import InputError, suggestion
-from courier.files import Frozen, Stored, validate, write_text, write_yaml
+from courier.files import Frozen, Stored, named_file, validate, write_text, write_yaml
 from courier.geometry import Array, Pose, norms
 from courier.robot import Smoothness
 from courier.world.datum import Datum
@@ -20,10 +21,10 @@ from courier.world.features import KINDS, Feature, Role, Way
 from courier.world.floors import MAX_FLOORS, stacked
 from courier.world.model import MAX_SIDE_M, Coordinate, Level, Marker, Place, World
 from courier.world.osm.reading import read_osm
-from courier.world.overlay import SAME_WALL_M, fitted, merged, moved
+from courier.world.overlay import SAME_WALL_M, by_datums, fitted, merged, moved
 from courier.world.places import spread_places
+from courier.world.rosmap import read_ros_map
 from courier.world.shapes import polygons
-from courier.world.sources import find_map, pose_by_datum, read_ros_map, reference
 from courier.world.yamltext import one_line
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
@@ -225,8 +226,8 @@ def parse_world(content: dict[str, Any], path: Path) -> World:
 
 def read_maps(file: WorldFile, path: Path) -> World | None:
     """The maps that the file names, as one world in the file's frame."""
-    drawn = read_osm(find_map(path, "osm", file.osm), file.overrule) if file.osm else None
-    scanned = read_ros_map(find_map(path, "ros_map", file.ros_map)) if file.ros_map else None
+    drawn = read_osm(named_file(path, "osm", file.osm), file.overrule) if file.osm else None
+    scanned = read_ros_map(named_file(path, "ros_map", file.ros_map)) if file.ros_map else None
     frame = file.datum or (drawn.datum if drawn else scanned.datum if scanned and not file.align else None)
     if frame and not file.datum and (file.places or file.markers or file.features or file.bounds or file.align):
         raise InputError(
@@ -236,14 +237,30 @@ def read_maps(file: WorldFile, path: Path) -> World | None:
     if scanned and drawn and not (scanned.datum or file.align):
         raise InputError(f"{path}: {file.ros_map} has no datum, so say with `align` where it lies on {file.osm}.")
     if drawn:
-        drawn = moved(drawn, pose_by_datum(drawn, frame, path))
+        drawn = moved(drawn, _pose_by_datum(drawn, frame, path))
     if scanned:
-        scanned = moved(scanned, file.align.pose if file.align else pose_by_datum(scanned, frame, path))
+        scanned = moved(scanned, file.align.pose if file.align else _pose_by_datum(scanned, frame, path))
     if drawn and scanned:
         if not shapely.box(*drawn.levels[0].bounds).intersects(shapely.box(*scanned.levels[0].bounds)):
             raise InputError(f"{path}: {file.ros_map} lies wholly outside {file.osm}. Are they of the same site?")
         drawn = replace(drawn, levels=(merged(drawn.levels[0], scanned.levels[0]),), cells=scanned.cells)
     return replace(maps, datum=frame) if (maps := drawn or scanned) else None
+
+
+def _pose_by_datum(source: World, frame: Datum | None, path: Path) -> Pose:
+    if not (source.datum and frame):
+        return Pose()
+    if not math.hypot(*frame.to_map(source.datum.latitude, source.datum.longitude)) <= MAX_SIDE_M:
+        raise InputError(
+            f"{path}: the map '{source.name}' is over {MAX_SIDE_M // 1000} km from the datum. Is it of this site?"
+        )
+    return by_datums(source.datum, frame)
+
+
+def reference(source: Path, path: Path) -> dict[str, str]:
+    """The key and value with which the world at `path` names a map."""
+    key = "ros_map" if source.suffix.lower() in (".yaml", ".yml") else "osm"
+    return {key: os.path.relpath(source.parent.resolve() / source.name, path.resolve().parent)}
 
 
 def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
