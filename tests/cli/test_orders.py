@@ -23,6 +23,15 @@ def test_plan_names_a_bad_row_and_plans_the_rest(tmp_path):
     assert row["robot"].startswith("robot") and 55 / 1.5 < float(row["delivered_at"]) < 150
 
 
+def test_plan_gives_the_cause_of_each_order_that_no_battery_would_last(tmp_path):
+    (file := tmp_path / "in.csv").write_text(
+        "pickup,dropoff,ready\n" + "".join(f"Door,Desk,{h} h\n" for h in range(20))
+    )
+    done = courier("orders", "plan", file, "--world", "room", "--robots", 1)
+    cause = "No robot can take it: every battery would be too low by then, and there is no charger"
+    assert done.exit_code == 1 and done.stderr.count(cause) == done.stdout.split().count("none") > 0
+
+
 def test_a_store_is_listed_without_codes_while_it_is_in_use(tmp_path):
     with Store(tmp_path / "orders.sqlite") as store:
         dispatcher_of(store=store).submit(Request("Cafe", "Library", id="A7", code="424242"), 0.0)

@@ -2,6 +2,10 @@
 
 import csv
 import json
+import re
+import sqlite3
+from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,7 +71,7 @@ def test_two_robots_take_turns_in_an_alley_though_messages_are_lost_and_one_fall
     assert row["messages_lost"] > 0.15 * row["messages"]
 
 
-def test_a_contact_between_robots_is_told_from_one_with_a_wall():
+def test_a_contact_between_robots_is_told_from_one_with_a_wall_and_still_counts_after_a_restart(tmp_path):
     scenario = crew_scenario(two_robots((-6, 3), (-4, 3), (-2.5, -3)))
     facing = tuple(start._replace(yaw=yaw) for start, yaw in zip(scenario.starts, (0, np.pi, 0), strict=True))
     witness = Witness(scenario, "abc")
@@ -80,6 +84,11 @@ def test_a_contact_between_robots_is_told_from_one_with_a_wall():
             simulator.advance()
     counts = [(each["at_fault_contacts"] > 0, each["robot_contacts"] > 0) for each in witness.figures().values()]
     assert counts == [(True, True), (True, True), (True, False)]
+
+    witness.save(tmp_path)
+    (again := Witness(scenario, "abc")).recall(tmp_path)
+    again.add("a", replace(witness.records["a"].truth, contacts=0, at_fault_contacts=0), now)
+    assert again.figures()["a"]["robot_contacts"] == witness.figures()["a"]["robot_contacts"]
 
 
 def test_the_command_waits_for_a_late_order_names_a_bad_row_and_keeps_the_code_to_the_store(tmp_path):
@@ -96,6 +105,55 @@ def test_the_command_waits_for_a_late_order_names_a_bad_row_and_keeps_the_code_t
     assert "<b>" not in (tmp_path / "run/report.html").read_text()
     telling = [path.name for path in (tmp_path / "run").iterdir() if b"s3cr3t" in path.read_bytes()]
     assert (telling, "s3cr3t" in done.stdout + done.stderr) == (["orders.sqlite"], False)
+
+
+def fleet(*orders):
+    """In the working directory."""
+    Path("day.csv").write_text(HEADINGS + "".join(f'"-7,2","{x},2",0,,1,\n' for x in orders))
+    options = "--robots 1 --pedestrians 0 --in-process --console 0 --out run"
+    return CliRunner().invoke(app, ["fleet", "day.csv", "--world", ALLEY, *options.split()], catch_exceptions=False)
+
+
+def test_a_restart_keeps_the_records_and_an_emptied_store_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    monkeypatch.setattr("courier.cli.fleet.until_interrupted", lambda: lambda: False)  # Ctrl-C stays pytest's
+    assert fleet(-6).exit_code == 0
+    events, track, store = Path("run/events.csv"), Path("run/trajectory.csv"), Path("run/orders.sqlite")
+    events.write_text(earlier := 't,robot,event\n1.0,robot1,emergency stop: bumped\n1.0,robot1,"contact, at fault"\n')
+    driven = track.read_text()
+    assert "2 of 2 in" in (again := fleet(-6, -8)).stdout and "with 1 contact" in again.stdout
+    assert events.read_text() == earlier and track.read_text().startswith(driven) and track.read_text() != driven
+    assert "emergency stop: bumped" in Path("run/report.html").read_text()
+
+    with closing(sqlite3.connect(store)) as database, database:
+        database.execute("DELETE FROM orders")
+    with pytest.raises(InputError, match="2 of its orders are gone"):
+        fleet(-6, -8)
+    store.write_bytes(b"")
+    for _ in range(2):  # the first refusal must not make it look like a new store
+        with pytest.raises(InputError, match="is empty, so its orders would be delivered again"):
+            fleet(-6, -8)
+
+
+def test_the_report_shows_a_stop_as_a_stop_and_a_cancelled_order_as_no_failure(tmp_path):
+    recipe = two_robots((-7, 2))
+    dispatcher = Dispatcher(load_world(ALLEY), recipe.profile, Store(), recipe.crew.names, "nearest")
+    order, shift = dispatcher.submit(Request("East", "West"), 0.0), Shift(recipe, dispatcher)
+    with CrewLockstep(recipe, shift.scenario, shift.overhear) as robots:
+        shift.begin(robots)
+        while robots.now < 3:
+            shift.step()
+        shift.fleet.stop_all()
+        while robots.now < 9:
+            shift.step()
+    dispatcher.cancel(order.id, 9.0)
+    shift.save(tmp_path, shift.result())
+    page, seconds = (tmp_path / "report.html").read_text(), Counter()
+    for doing, percent in re.findall(r'<i title="(.*?)".*?width: (.*?)%', page):
+        seconds[doing] += float(percent) * 9 / 100
+    assert 1 < seconds["to a pickup"] < 3.5 and seconds["stopped"] > 5.5
+    assert "0 of 1 delivered, and 1 cancelled" in page and not re.search(r'class="(verdict )?bad', page)
 
 
 @pytest.mark.parametrize(

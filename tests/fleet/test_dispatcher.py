@@ -16,7 +16,7 @@ PARCEL = Request("Cafe", "Library")
 
 def under_way(fleet, status, request=PARCEL):
     """Order a parcel, and run until it has this status."""
-    order = fleet.dispatcher.submit(request, fleet.now).order
+    order = fleet.dispatcher.submit(request, fleet.now)
     fleet.run(lambda: fleet.dispatcher.order(order.id).status is status, limit_s=600)
     assert fleet.dispatcher.order(order.id).status is status
     return lambda: fleet.dispatcher.order(order.id)
@@ -124,7 +124,7 @@ def test_a_delivered_order_cannot_be_cancelled():
 def test_a_key_orders_once():
     dispatcher, request = dispatcher_of(), Request("Cafe", "Library", key="k")
     first, again = dispatcher.submit(request, 0.0), dispatcher.submit(request, 9.0)
-    assert first.is_new and again == (first.order, False)
+    assert dispatcher.orders() == [first] == [again]
     with pytest.raises(Conflict, match="other details"):
         dispatcher.submit(Request("Cafe", "Engineering", key="k"), 9.0)
 
@@ -149,7 +149,7 @@ def test_an_order_that_a_closure_shuts_off_is_refused_before_loading(ends):
     with pytest.raises(InputError, match="closed now, 'Library'"):
         dispatcher.submit(Request(*ends), 0.0)
     dispatcher.close_paths([], 0.0)
-    assert dispatcher.submit(Request(*ends), 0.0).is_new
+    assert dispatcher.submit(Request(*ends), 0.0).status is Status.WAITING
 
 
 @pytest.mark.parametrize("status", [Status.WAITING, Status.COLLECTING])

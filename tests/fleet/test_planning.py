@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from courier.energy import RESERVE
-from courier.evaluation.workload import make_orders, plan_from_rest
+from courier.evaluation.workload import make_orders
 from courier.fleet.dispatcher import STRATEGIES
-from courier.fleet.forecast import waves
+from courier.fleet.forecast import plan_from_rest, waves
 from courier.fleet.orders import Order
 from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn
 from courier.fleet.solver import optimize
@@ -71,9 +71,9 @@ def test_the_planner_meets_deadlines_that_only_one_sequence_can(travel):
 
 def test_a_backlog_is_planned_whole_and_the_same_each_time(travel):
     orders = orders_for(50, 8, 0)
-    promises = plan_from_rest(travel, orders, 8)
+    promises = plan_from_rest(optimize, travel, "abcdefgh", orders)
     assert all(order.ready <= promises[order.id].picked_up_at < promises[order.id].delivered_at for order in orders)
-    assert promises == plan_from_rest(travel, orders, 8)
+    assert promises == plan_from_rest(optimize, travel, "abcdefgh", orders)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -36,7 +36,7 @@ def test_the_audit_notices_a_store_that_forgets(path, monkeypatch):
 
 def test_one_dispatcher_writes_while_others_may_read(path):
     with Store(path) as store:
-        order = dispatcher_of(store=store).submit(Request("Cafe", "Library"), 0.0).order
+        order = dispatcher_of(store=store).submit(Request("Cafe", "Library"), 0.0)
         with pytest.raises(InputError, match="Another dispatcher"):
             Store(path)
         with open_run(path.parent) as reader:

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from courier.cli import options as o
-from courier.cli.deliver import STARTING
-from courier.cli.folders import out_folder
+from courier.cli.deliver import HOST, STARTING
 from courier.cli.interruption import until_interrupted
+from courier.cli.options import DRIVER, SKY, Options, parse_speed, takes
 from courier.cli.orders import Dates, Learned, Start, Strategy
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
@@ -36,17 +35,15 @@ WRITE_PERIOD_S = 10.0  # of orders.csv, on the wall
 RobotCount = Annotated[int, typer.Option(min=1, max=MAX_ROBOTS, help="How many robots.")]
 
 
+@takes("world broken pedestrians randomize seed", SKY, DRIVER, "profile settings params in_process", HOST)
 def fleet(
+    given: Options,
     orders: Annotated[
         Path | None,
         typer.Argument(help="A CSV with pickup, dropoff, ready, deadline and weight. None implies --serve."),
     ] = None,
     robots: RobotCount = 2,
-    in_process: Annotated[
-        bool, typer.Option("--in-process", help="No ROS: one process, quick and repeatable.")
-    ] = False,
     serve: Annotated[bool, typer.Option("--serve", help="Go on taking orders until Ctrl-C.")] = False,
-    world: o.World = "campus",
     start: Start = None,
     dates: Dates = None,
     strategy: Strategy = "planner",
@@ -62,47 +59,26 @@ def fleet(
         list[float] | None,
         typer.Option(min=0, max=1, help="At the start, from 0 to 1. Repeat it for each robot."),
     ] = None,
-    broken: o.Broken = None,
-    pedestrians: o.Pedestrians = None,
-    randomize: o.Randomize = "default",
-    weather: o.Weather = None,
-    time_of_day: o.Time = None,
-    controller: o.Controller = None,
-    weights: o.Weights = None,
-    planner: o.Planner = None,
-    speed: o.Speed = None,
-    gui: o.Gui = False,
-    seed: o.Seed = 0,
-    profile: o.Profile = "courier",
-    settings: o.Settings = None,
-    params: o.Params = None,
-    domain: o.Domain = None,
-    console: o.Console = None,
-    out: o.Out = None,
 ) -> None:
     """Deliver a file of orders with several robots in one simulated world. Give the same --out again to go on."""
     from courier.evaluation.shift import Shift, mustered
     from courier.files import validate
     from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.store import FILE_NAME, Store
-    from courier.recipe import Crew, make_recipe, robot_names
+    from courier.recipe import Crew, robot_names
     from courier.sim.errand import broken_in, site_ways
 
-    serve, names, address = serve or orders is None, robot_names(robots), parse_address(console)
-    pace = o.parse_speed(speed or ("max" if in_process and not (gui or serve) else "1"))
-    if robots > MAX_GRAPHS and not in_process:
+    serve, names, address = serve or orders is None, robot_names(robots), parse_address(given.console)
+    pace = parse_speed(given.speed or ("max" if given.in_process and not (given.gui or serve) else "1"))
+    if robots > MAX_GRAPHS and not given.in_process:
         raise InputError(f"At most {MAX_GRAPHS} robots run as ROS graphs. For more, give --in-process.")
     outages = [_parse_outage(text, names) for text in outage or ()]
     troubles = {"loss": loss, "outages": outages, "absent": absent, "charges": charge or [1.0]}
     crew = validate(Crew, {"strategy": strategy, **troubles}, "options")
-    choices: Any = {"controller": controller, "weights": weights, "weather": weather, "time": time_of_day}
-    recipe = make_recipe(
-        world, seed, None, None, profile, settings, randomize, pedestrians, planner, params=params, **choices
-    )
-    recipe = recipe.model_copy(update={"broken": tuple(broken or ())})
+    recipe = given.recipe()
     site = site_ways(recipe.world, recipe.profile).world
     broken_in(site, recipe)  # a bad name is refused before any order is accepted
-    folder = out_folder(out, "fleet")
+    folder = given.folder(resumes=True)
     with Store(folder / FILE_NAME) as store:
         if "world" not in store.facts and (folder / "settings.yaml").exists():
             raise InputError(
@@ -111,7 +87,7 @@ def fleet(
             )
         if learned:
             store.adopt_experience(learned)
-        dispatcher = Dispatcher(site, recipe.profile, store, names, strategy, seed)
+        dispatcher = Dispatcher(site, recipe.profile, store, names, strategy, given.seed)
         rejected = _take_orders(dispatcher, orders, folder, start, dates, serve) if orders else []
         if dispatcher.finished and not serve:  # and the results of the run that ended them stay as they are
             print(f"They have all ended: see {folder / 'orders.csv'}. To run them again, give another --out.")
@@ -120,9 +96,9 @@ def fleet(
         shift.recipe.save(folder)
         shift.witness.recall(folder)
         try:
-            with _robots(shift, folder, in_process, pace, gui, domain) as started:
+            with _robots(shift, folder, pace, given) as started:
                 shift.begin(started)
-                _work(shift, address, pace if in_process else math.inf, serve, folder, rejected)
+                _work(shift, address, pace if given.in_process else math.inf, serve, folder, rejected)
         except RunError as error:
             if not shift.has_begun:
                 raise
@@ -135,7 +111,7 @@ def fleet(
 
 
 def _any_undelivered(dispatcher: "Dispatcher") -> bool:
-    return any(order.status not in ("delivered", "cancelled") for order in dispatcher.orders())
+    return not all(order.ended_as_asked for order in dispatcher.orders())
 
 
 def _parse_outage(text: str, names: Sequence[str]) -> "Outage":
@@ -169,20 +145,18 @@ def _take_orders(
 
 
 @contextmanager
-def _robots(
-    shift: "Shift", folder: Path, in_process: bool, pace: float, gui: bool, domain: int | None
-) -> Iterator["Robots"]:
-    if in_process:
+def _robots(shift: "Shift", folder: Path, pace: float, given: Options) -> Iterator["Robots"]:
+    if given.in_process:
         from courier.evaluation.crew import CrewLockstep
 
-        with CrewLockstep(shift.recipe, shift.scenario, shift.overhear, gui) as lockstep:
+        with CrewLockstep(shift.recipe, shift.scenario, shift.overhear, given.gui) as lockstep:
             yield lockstep
     else:
         from courier.ros.crew import crew_graphs
 
         print(STARTING, file=sys.stderr)
-        flags = ["--speed", str(pace), *["--gui"] * gui]
-        with crew_graphs(shift.recipe, folder, domain, flags, shift.overhear) as graphs:
+        flags = ["--speed", str(pace), *["--gui"] * given.gui]
+        with crew_graphs(shift.recipe, folder, given.domain, flags, shift.overhear) as graphs:
             print(f"Ready in ROS domain {graphs.domain}, on loopback, under /robot1 and so on.")
             yield graphs
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from courier.cli.operate import connected
+from courier.codes import new_code
 from courier.errors import ONLY_A_SHADOW, InputError, RunError
 from courier.geometry import length
 from courier.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
@@ -25,6 +26,7 @@ from courier.readings import Battery
 from courier.recipe import BY_HAND, Recipe
 from courier.service.forms import OrderInfo, Parcel, Places, Quote, RobotInfo, Status, Stopped, Trip
 from courier.service.refusal import Refusal
+from courier.service.tools import Question
 
 if TYPE_CHECKING:
     from courier.robot import Profile
@@ -39,6 +41,7 @@ BATTERY_S = 2.0  # not every base reports one
 @dataclass
 class _Sending:
     parcel: Parcel
+    code: str
     order: OrderInfo
     process: subprocess.Popen[bytes]
     output: IO[bytes]
@@ -59,8 +62,6 @@ class _Sending:
 
 
 class LoneRobot:
-    handover = "There is no code: the compartment opens on arrival, for whoever is there."
-
     def __init__(self, domain: int | None, namespace: str | None) -> None:
         self._domain, self._namespace = domain, namespace
         self._sendings: dict[str, _Sending] = {}
@@ -116,26 +117,36 @@ class LoneRobot:
             pickup=pickup.name, dropoff=dropoff.name, distance_m=round(distance_m, 1), delivered_in_s=round(seconds)
         )
 
-    def order(self, parcel: Parcel) -> OrderInfo:
+    def offer(self, parcel: Parcel) -> Question:
+        """A real robot opens only to a code. The person reads it in the question, which the model never gets."""
+        with self._turn, self._connected() as (_, recipe):
+            code = earlier.code if (earlier := self._earlier(parcel)) else new_code() * recipe.on_robot
+        opens = "There is no code: the compartment opens on arrival, for whoever is there."
+        text = f"The recipient opens it with: courier unlock {code}" if code else opens
+        return Question(text, lambda: self._order(parcel, code))
+
+    def _earlier(self, parcel: Parcel) -> _Sending | None:
+        earlier = next((each for each in self._sendings.values() if parcel.key and parcel.key == each.parcel.key), None)
+        if earlier and parcel != earlier.parcel:
+            raise Refusal("conflict", f"Order {earlier.order.id} has this key, and is another order.")
+        return earlier
+
+    def _order(self, parcel: Parcel, code: str) -> OrderInfo:
         with self._turn:
-            for earlier in self._sendings.values():
-                if parcel.key and parcel.key == earlier.parcel.key:
-                    if parcel != earlier.parcel:
-                        raise Refusal("conflict", f"Order {earlier.order.id} has this key, and is another order.")
-                    return earlier.look()
-            sending = self._send(parcel, self.estimate(parcel))
+            sending = self._earlier(parcel) or self._send(parcel, code, self.estimate(parcel))
             self._sendings[sending.order.id] = sending
         return sending.look()
 
-    def _send(self, parcel: Parcel, quote: Quote) -> _Sending:
+    def _send(self, parcel: Parcel, code: str, quote: Quote) -> _Sending:
         with self._connected() as (client, recipe):
             before = client.latest(MissionStatus)
             if not (before.finished or before.phase in (Phase.IDLE, Phase.TO_GOAL)):
                 raise Refusal("conflict", "The robot is busy with a delivery. Only a fleet queues orders.")
-            graph = f"--domain={client.context.get_domain_id()}", f"--namespace={client.get_namespace()}"
+            flags = [f"--from={parcel.pickup}", f"--to={parcel.dropoff}", *[f"--code={code}"] * bool(code)]
+            flags += f"--domain={client.context.get_domain_id()}", f"--namespace={client.get_namespace()}"
             output = tempfile.TemporaryFile()  # noqa: SIM115  # it lasts as long as the order is listed
             process = subprocess.Popen(
-                [sys.executable, "-m", "courier", "send", f"--from={parcel.pickup}", f"--to={parcel.dropoff}", *graph],
+                [sys.executable, "-m", "courier", "send", *flags],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -144,7 +155,7 @@ class LoneRobot:
             facts = quote.model_dump(include={"pickup", "dropoff"}) | parcel.model_dump(include={"weight_kg", "note"})
             number = str(len(self._sendings) + 1)
             order = OrderInfo(id=number, status="under_way", finished=False, robot=recipe.profile.name, **facts)
-            sending = _Sending(parcel, order, process, output)
+            sending = _Sending(parcel, code, order, process, output)
             if not client.spin_until(lambda: process.poll() or client.latest(MissionStatus).job != before.job, SEND_S):
                 process.send_signal(signal.SIGINT)
                 raise RunError("The robot did not take the order.")

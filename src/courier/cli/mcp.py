@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from courier.cli import options as o
+from courier.cli.options import Options, takes
 from courier.errors import InputError, RunError, suggestion
 
 if TYPE_CHECKING:
     from courier.service.tools import Service
 
 
+@takes("domain namespace")
 def mcp(
+    given: Options,
     allow: Annotated[
         list[str] | None, Option(help="Any of order, cancel and stop, with commas. By default it can only read.")
     ] = None,
@@ -23,8 +25,6 @@ def mcp(
         Path | None, Option(help="The file that calls are added to. By default ~/.local/state/courier/mcp.jsonl.")
     ] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="Of a fleet's console, if several are running.")] = None,
-    domain: o.Domain = None,
-    namespace: o.Namespace = None,
 ) -> None:
     """Serve the running fleet, or the running robot, to an MCP client on stdin and stdout."""
     from courier.service.tools import GRANTS
@@ -33,7 +33,7 @@ def mcp(
     for grant in grants:
         if grant not in GRANTS:
             raise InputError(f"--allow takes only {', '.join(GRANTS)}, not '{grant}'.{suggestion(grant, GRANTS)}")
-    wants_robot = domain is not None or namespace is not None
+    wants_robot = given.domain is not None or given.namespace is not None
     if port and wants_robot:
         raise InputError("Give --port for a fleet, or --domain and --namespace for one robot, and not both.")
 
@@ -47,7 +47,7 @@ def mcp(
     log = log or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "courier" / "mcp.jsonl"
     log.parent.mkdir(parents=True, exist_ok=True)
     registry.look_where_terminals_do()
-    robot = LoneRobot(domain, namespace)
+    robot = LoneRobot(given.domain, given.namespace)
 
     def find_service() -> "Service":
         if not wants_robot and (fleet := find_fleet(port)):

@@ -1,13 +1,13 @@
 """`courier orders`: looking at a file of orders, or at a fleet's store, with no robot moving."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from courier.cli import options as o
-from courier.cli.folders import out_folder
+from courier.cli.options import Options, takes
 from courier.cli.terminal import print_table
 from courier.errors import InputError
 
@@ -21,41 +21,41 @@ Run = Annotated[Path, typer.Argument(help="The --out of `courier fleet`, which m
 
 
 @app.command()
+@takes("world profile")
 def plan(
+    given: Options,
     file: Annotated[Path, typer.Argument(help="A CSV with pickup, dropoff, ready, deadline and weight.")],
     robots: Annotated[int, typer.Option(min=1, max=1000, help="They start charged, at the first order's pickup.")] = 4,
-    world: o.World = "campus",
-    profile: o.Profile = "courier",
     strategy: Strategy = "planner",
     start: Start = None,
     dates: Dates = None,
     out: Annotated[Path | None, typer.Option(help="A folder for plan.csv.")] = None,
 ) -> None:
     """Name a file's bad rows, and say who would deliver each order and when. Exits with 1 if any is left out."""
-    from courier.evaluation.workload import plan_from_rest
     from courier.files import write_csv
-    from courier.fleet.dispatcher import Dispatcher
+    from courier.fleet.dispatcher import STRATEGIES, Dispatcher
+    from courier.fleet.forecast import plan_from_rest
     from courier.fleet.orderfile import describe, load_orders
     from courier.fleet.store import Store
+    from courier.recipe import robot_names
     from courier.robot import load_profile
     from courier.world.load import load_world
 
-    robot = load_profile(profile)
     with Store() as store:
-        dispatcher = Dispatcher(load_world(world), robot, store, [], strategy)
+        dispatcher = Dispatcher(load_world(given.world), load_profile(given.profile), store, [], strategy)
         loaded = load_orders(dispatcher, file, 0.0, start, dates)
     for line in (*loaded.notes, *loaded.rejected):
         print(line, file=sys.stderr)
     if not loaded.orders:
         raise InputError(f"{file} has no order that the fleet can do.")
-    promises, rows = plan_from_rest(dispatcher.travel, loaded.orders, robots, strategy), []
+    promises, rows = plan_from_rest(STRATEGIES[strategy], dispatcher.travel, robot_names(robots), loaded.orders), []
     asked = ("id", "pickup", "dropoff", "ready", "deadline", "weight")
     for order in loaded.orders:
         name, *times = promises.get(order.id) or ("none",)
         rows.append([*map(describe(order).get, asked), name, *map(round, times)])
     header = (*asked, "robot", "picked_up_at", "delivered_at")
     if out:
-        write_csv(out_folder(out, "orders-plan") / "plan.csv", header, rows)
+        write_csv(replace(given, out=out).folder() / "plan.csv", header, rows)
     else:
         print_table((header, *rows))
     why = "every battery would be too low by then" + ", and there is no charger" * (not dispatcher.travel.chargers)

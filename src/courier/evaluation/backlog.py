@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from courier.evaluation.suite import NO_CONTACTS, Row, Summary, write_results
-from courier.evaluation.workload import make_orders, plan_from_rest, write_requests
+from courier.evaluation.workload import make_orders, write_requests
 from courier.files import write_yaml
 from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.forecast import plan_from_rest
 from courier.fleet.orderfile import load_orders
+from courier.fleet.solver import optimize
 from courier.fleet.store import FILE_NAME, Store
-from courier.recipe import Recipe
+from courier.recipe import Recipe, robot_names
 from courier.world.load import load_world
 from courier.world.model import World
 
@@ -37,7 +39,7 @@ def _measure(world: World, recipe: Recipe, count: int, robots: int, folder: Path
         began, began_cpu = time.perf_counter(), time.process_time()
         orders = load_orders(dispatcher, folder / "requests.csv", 0.0).orders
         intake_s = time.process_time() - began_cpu
-        promises = plan_from_rest(dispatcher.travel, orders, robots)
+        promises = plan_from_rest(optimize, dispatcher.travel, robot_names(robots), orders)
     return {
         "episode": str(count),
         "success": int(len(promises) == count),

@@ -25,7 +25,7 @@ from courier.errors import RunError
 from courier.evaluation.graphsim import TICK_S, GraphFleet, muster
 from courier.evaluation.graphsuite import GraphSuite
 from courier.evaluation.suite import Row, Summary, outcome, totals
-from courier.evaluation.workload import make_orders, served_places
+from courier.evaluation.workload import make_orders
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orders import Conflict, Status
 from courier.fleet.store import FILE_NAME, Store
@@ -72,7 +72,7 @@ def _dispatch(pipe: Connection, travel: Travel, path: Path, names: Sequence[str]
     dispatcher = Dispatcher(travel.world, travel.profile, store, names)
     while True:
         now, requests, cancellations, reports = pipe.recv()
-        orders, cancelled = [dispatcher.submit(request, now).order for request in requests], []
+        orders, cancelled = [dispatcher.submit(request, now) for request in requests], []
         for order in cancellations:
             with suppress(Conflict):
                 cancelled.append(dispatcher.cancel(order, now).id)
@@ -91,7 +91,7 @@ class Ordeal:
     def __init__(self, travel: Travel, path: Path, orders: int, robots: int, seed: int) -> None:
         self._travel, self._path, self._rng = travel, path, np.random.default_rng(seed)
         requests = make_orders(travel, orders, robots, seed)
-        self.robots = muster(travel, robot_names(robots), served_places(travel), seed, absent=[requests[0].dropoff])
+        self.robots = muster(travel, robot_names(robots), travel.served_places(), seed, absent=[requests[0].dropoff])
         self.requests = [replace(each, deadline=None, key=f"key {n}") for n, each in enumerate(requests)]
         self._regrets = {
             each.key: (each.ready or 0.0) + self._rng.uniform(0, CANCEL_WITHIN_S)
@@ -113,7 +113,7 @@ class Ordeal:
         travel, names = self._travel, list(self.robots)
         dispatcher = Dispatcher(travel.world, travel.profile, Store(), names)
         dispatcher.submit_all(self.requests, 0.0)
-        GraphFleet(dispatcher, muster(travel, names, served_places(travel), 0)).run()
+        GraphFleet(dispatcher, muster(travel, names, travel.served_places(), 0)).run()
 
     def _live_once(self) -> None:
         (ours, theirs), lines = Pipe(), int(self._rng.integers(1, LONGEST_LIFE_LINES))

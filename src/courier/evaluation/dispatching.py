@@ -11,7 +11,7 @@ from courier.evaluation.graphsim import GraphFleet, muster
 from courier.evaluation.graphsuite import GraphSuite
 from courier.evaluation.intervals import mean
 from courier.evaluation.suite import Row, Summary, mean_of, outcome
-from courier.evaluation.workload import make_orders, served_places, write_requests
+from courier.evaluation.workload import make_orders, write_requests
 from courier.fleet.dispatcher import STRATEGIES, Dispatcher
 from courier.fleet.orderfile import summarize
 from courier.fleet.store import Store
@@ -37,7 +37,7 @@ class Dispatching(GraphSuite):
         for strategy in STRATEGIES:
             dispatcher = Dispatcher(travel.world, travel.profile, Store(), names, strategy, seed)
             dispatcher.submit_all(requests, 0.0)
-            fleet = GraphFleet(dispatcher, muster(travel, names, served_places(travel), seed), self.loss, seed)
+            fleet = GraphFleet(dispatcher, muster(travel, names, travel.served_places(), seed), self.loss, seed)
             fleet.run()
             result = summarize(dispatcher.orders())
             result["distance_m"] = round(sum(robot.driven_m for robot in fleet.robots.values()))

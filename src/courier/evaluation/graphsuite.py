@@ -6,7 +6,6 @@ from typing import Any
 
 from courier.errors import InputError
 from courier.evaluation.suite import Suite
-from courier.evaluation.workload import served_places
 from courier.fleet.survey import Survey, survey
 from courier.robot import Profile
 from courier.world.load import load_world
@@ -21,7 +20,7 @@ class GraphSuite(Suite):
 
     def check(self) -> None:
         travel, parking, _ = self.survey
-        if not parking.near(served_places(travel)[0], []):
+        if not parking.near(travel.served_places()[0], []):
             raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
 
     def settings(self) -> dict[str, Any]:

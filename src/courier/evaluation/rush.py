@@ -16,7 +16,6 @@ from courier.errors import InputError
 from courier.evaluation.graphsuite import GraphSuite
 from courier.evaluation.journeys import Crowd, journey
 from courier.evaluation.suite import Row, Summary, mean_of, outcome
-from courier.evaluation.workload import served_places
 from courier.fleet.routes import WORTH_S, Routes, Via
 from courier.fleet.store import Store
 from courier.fleet.survey import Survey
@@ -32,13 +31,13 @@ SAMPLED_PLACES = 30
 
 def _central(travel: Travel, middles: Array) -> Array:
     """Between lectures, people fill the middle of the campus."""
-    centre = np.mean([(place.x, place.y) for place in served_places(travel)], axis=0)
+    centre = np.mean([(place.x, place.y) for place in travel.served_places()], axis=0)
     return shapely.distance(middles, shapely.Point(centre))
 
 
 def _busiest(travel: Travel, middles: Array) -> Array:
     """They throng on the paths that most routes use, which include the only ways to some doors."""
-    chains = (travel.chain(*pair) for pair in combinations(served_places(travel)[:SAMPLED_PLACES], 2))
+    chains = (travel.chain(*pair) for pair in combinations(travel.served_places()[:SAMPLED_PLACES], 2))
     routes = shapely.STRtree([shapely.LineString(travel.nodes[[*chain, chain[-1]]]) for chain in chains])
     return -np.bincount(routes.query(middles, "dwithin", 1.0)[0], minlength=len(middles))
 
@@ -114,7 +113,7 @@ class RushHours(GraphSuite):
 
     def _travel_times(self, seed: int, learns: bool, crowd: Crowd | None = None, is_informed: bool = False) -> Array:
         """By day, hour and trip. One seed gives the same trips, and the same luck on the same route."""
-        travel, places, is_rush = self.survey.travel, served_places(self.survey.travel), self.is_rush
+        travel, places, is_rush = self.survey.travel, self.survey.travel.served_places(), self.is_rush
         told = informed_via(self.survey, crowd) if crowd and is_informed else None
         routes = Routes(self.survey.footpaths, Store(), np.random.default_rng(seed))
         seconds = np.empty((self.days, len(WORKING_HOURS), TRIPS_AN_HOUR))

@@ -10,7 +10,6 @@ from typing import Any
 from courier.errors import InputError
 from courier.evaluation.delivery import ARRIVAL_M
 from courier.evaluation.witness import Witness
-from courier.evaluation.workload import served_places
 from courier.files import write_json
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.fleet import Fleet, Robots
@@ -40,7 +39,8 @@ def mustered(recipe: Recipe, dispatcher: Dispatcher, crew: Crew) -> Recipe:
             f"the body only {body_m:g} m high. Raise body.height_m, as a parcel box would, or give --robots 1."
         )
     ordered = [spot for order in dispatcher.store.open.values() for spot in (order.pickup, order.dropoff)]
-    served = list(dict.fromkeys(ordered if ordered and not travel.world.places else [*ordered, *served_places(travel)]))
+    named = travel.served_places() if travel.world.places or not ordered else []
+    served = list(dict.fromkeys([*ordered, *named]))
     home, parking, bays = (*travel.chargers, *served)[0], Parking(travel), list[Spot]()
     while len(bays) < count:
         if not (bay := parking.near(home, [*bays, *served])):

@@ -14,7 +14,6 @@ from courier.evaluation.report import MAX_ROWS
 from courier.evaluation.witness import COLUMNS
 from courier.files import write_text
 from courier.fleet.orderfile import Rejected, describe
-from courier.fleet.orders import Status
 from courier.messages import Phase
 from courier.world.picture import map_figure, save_picture, surroundings
 
@@ -37,7 +36,7 @@ SHOWN = ("id", "pickup", "dropoff", "status", "robot", "ready", "deadline", "fin
 
 def write_shift_report(folder: Path, shift: "Shift", result: Mapping[str, Any], rejected: Sequence[Rejected]) -> None:
     _save_picture(folder / "run.png", shift)
-    orders = sorted(shift.dispatcher.orders(), key=lambda order: order.status is Status.DELIVERED)
+    orders = sorted(shift.dispatcher.orders(), key=lambda order: order.ended_as_asked)
     page = template("fleet.html").render(
         title=f"A fleet in {shift.scenario.world.name}",
         result=result,
@@ -47,7 +46,8 @@ def write_shift_report(folder: Path, shift: "Shift", result: Mapping[str, Any], 
         span=(shift.began_at, shift.fleet.now),
         events=shift.witness.events[:MAX_ROWS],
         rejected=rejected[:MAX_ROWS],
-        orders=[describe(order) for order in orders[:MAX_ROWS]],
+        orders=[(describe(order), order.ended_as_asked) for order in orders[:MAX_ROWS]],
+        cancelled=sum(order.ended_as_asked for order in orders) - result["delivered"],
         columns=SHOWN,
     )
     write_text(folder / "report.html", page)

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
@@ -15,6 +15,7 @@ import numpy as np
 import shapely
 
 from courier.files import is_file, write_csv
+from courier.fleet.robots import DRIVING
 from courier.geometry import Array, Pose, length
 from courier.messages import MissionStatus, Phase, SafetyMode, SafetyState
 from courier.motion.footprint import corners
@@ -25,12 +26,12 @@ from courier.sim.truth import Truth
 
 HEARD = (Truth, Battery, MissionStatus, SafetyState)
 COLUMNS = ("t", "x", "y", "yaw", "v", "w", "level", "charge")
-CONTACTS = "contact with a robot", "contact, at fault", "contact, not at fault"
+WITH_ROBOT, AT_FAULT, NOT_AT_FAULT = "contact with a robot", "contact, at fault", "contact, not at fault"
+ENTERED = "entered ground that is mapped as"
 TRACK_PERIOD_S, PEOPLE_PERIOD_S = 0.2, 0.5
 TOUCHING_M = 0.2  # a contact this near to another robot is put down to it: the two truths may be a tick or two apart
 NEAR_M, STANDING_M = 3.0, 1.0
 REMARKABLE_S = 45.0  # a standstill that is longer than a turn at a lift
-UNDER_WAY = (Phase.TO_PICKUP, Phase.TO_DROPOFF, Phase.RETURNING, Phase.TO_CHARGER, Phase.TO_GOAL)
 
 
 class Event(NamedTuple):
@@ -48,8 +49,7 @@ class Record:
     latched: str = ""  # the cause of its emergency stop
     charge: float = math.nan
     least_charge: float = math.inf
-    robot_contacts: int = 0
-    hazard: str = ""  # the first that it was over
+    in_hazard: bool = False  # it has been over one
     standing_s: float = 0.0  # within a metre of one spot, with somewhere to go
     longest_standstill_s: float = 0.0
     phases: list[tuple[float, Phase | None]] = field(default_factory=list)  # None: paused by a stop
@@ -68,7 +68,7 @@ class Witness:
         self._world, self._body = scenario.world, scenario.profile.body
         self.records = {name: Record() for name in names}
         self.events: list[Event] = []
-        self.earlier, self._earlier_rows = Counter[tuple[str, str]](), defaultdict[str, list[list[str]]](list)
+        self._earlier_rows = defaultdict[str, list[list[Any]]](list)
         self.least_gap_m = math.inf  # between two robots' bodies
         self._people, self._people_samples = array("f"), Metronome(PEOPLE_PERIOD_S)
 
@@ -95,7 +95,6 @@ class Witness:
     def recall(self, folder: Path) -> None:
         """Go on from what an earlier start in this folder saw."""
         self.events[:0] = [Event(float(at), robot, text) for at, robot, text in _rows(folder / "events.csv")]
-        self.earlier = Counter((robot, text) for _, robot, text in self.events)
         self._earlier_rows |= {name: _rows(folder / name) for name in ("trajectory.csv", "people.csv")}
 
     def note(self, now: float, robot: str, text: str) -> None:
@@ -103,13 +102,13 @@ class Witness:
 
     def _follow(self, robot: str, truth: Truth, now: float) -> None:
         record = self.records[robot]
-        before, record.truth, gap_m = record.truth or truth, truth, self._gap_m(robot, truth)
+        contacts, faults = (record.truth.contacts, record.truth.at_fault_contacts) if record.truth else (0, 0)
+        record.truth, gap_m = truth, self._gap_m(robot, truth)
         self.least_gap_m = min(self.least_gap_m, gap_m)
-        if truth.contacts > before.contacts:
-            ours = truth.at_fault_contacts > before.at_fault_contacts  # as any with another robot is
-            record.robot_contacts += (with_robot := ours and gap_m < TOUCHING_M)
-            self.note(now, robot, CONTACTS[0 if with_robot else 1 if ours else 2])
-        is_under_way = record.status.phase in UNDER_WAY and not record.status.paused
+        for new in range(truth.contacts - contacts):
+            is_ours = new < truth.at_fault_contacts - faults  # as any with another robot is
+            self.note(now, robot, (WITH_ROBOT if gap_m < TOUCHING_M else AT_FAULT) if is_ours else NOT_AT_FAULT)
+        is_under_way = record.status.phase in DRIVING and not record.status.paused
         if not is_under_way or truth.pose.distance(record.anchor[1]) > STANDING_M:
             record.anchor = now, truth.pose
         stood_s, record.standing_s = record.standing_s, now - record.anchor[0]
@@ -119,9 +118,9 @@ class Witness:
         if record.samples.due(now):
             record.rows.extend((now, *truth.pose, *truth.twist, truth.level, record.charge))
             hazards = self._world.levels[truth.level].hazards
-            if not record.hazard and len(entered := hazards.index.query(self._outline(truth), "intersects")):
-                record.hazard = hazards.features[entered[0]].kind
-                self.note(now, robot, f"entered ground that is mapped as {record.hazard}")
+            if not record.in_hazard and len(entered := hazards.index.query(self._outline(truth), "intersects")):
+                record.in_hazard = True
+                self.note(now, robot, f"{ENTERED} {hazards.features[entered[0]].kind}")
         if robot == next(iter(self.records)) and self._people_samples.due(now):
             times = np.full(len(truth.people_ids), now)
             self._people.extend(np.column_stack((times, truth.people_ids, truth.people_positions)).ravel().tolist())
@@ -135,14 +134,18 @@ class Witness:
         return shapely.Polygon(corners(np.array([truth.pose]), *self._body.half_size)[0])
 
     def figures(self) -> dict[str, dict[str, Any]]:
-        """For each robot that has been seen."""
+        """For each robot that has been seen. The counts are of events, so they include those of earlier starts."""
+
+        def count(name: str, *kinds: str) -> int:
+            return sum(robot == name and text.startswith(kinds) for _, robot, text in self.events)
+
         return {
             name: {
                 "distance_m": round(length(record.track[:, 1:3]), 1),
-                "contacts": record.truth.contacts + sum(self.earlier[name, text] for text in CONTACTS),
-                "at_fault_contacts": record.truth.at_fault_contacts + sum(self.earlier[name, t] for t in CONTACTS[:2]),
-                "robot_contacts": record.robot_contacts + self.earlier[name, CONTACTS[0]],
-                "entered_hazards": int(bool(record.hazard)),
+                "contacts": count(name, WITH_ROBOT, AT_FAULT, NOT_AT_FAULT),
+                "at_fault_contacts": count(name, WITH_ROBOT, AT_FAULT),
+                "robot_contacts": count(name, WITH_ROBOT),
+                "entered_hazards": min(1, count(name, ENTERED)),
                 "least_charge": round(min(record.least_charge, 1.0), 3),
                 "longest_standstill_s": round(record.longest_standstill_s, 1),
             }

@@ -1,19 +1,13 @@
 """Seeded orders that keep a fleet busy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from courier.errors import InputError
 from courier.files import write_csv
-from courier.fleet.dispatcher import STRATEGIES
-from courier.fleet.forecast import Promise, waves
-from courier.fleet.orders import Order, Request
-from courier.fleet.rounds import Carrier
-from courier.fleet.travel import Travel, spot_of
-from courier.messages import Spot
-from courier.recipe import robot_names
+from courier.fleet.orders import Request
+from courier.fleet.travel import Travel
 
 BURDEN = 1.0  # a robot gets this many orders in the time that one takes by itself, with the drive to its pickup
 HUB_SHARE = 0.4  # of the parcels, which come from the first place as from a mail room
@@ -21,16 +15,9 @@ WINDOW = (2.0, 5.0)  # from ready to the deadline, in mean drives between two pl
 WEIGHT_KG = (0.5, 6.0)
 
 
-def served_places(travel: Travel) -> list[Spot]:
-    places = [s for s in map(spot_of, travel.world.places) if s not in travel.chargers and not travel.problem_at(s)]
-    if len(places) < 2:
-        raise InputError(f"{travel.world.name} has fewer than two places that a robot can drive between.")
-    return places
-
-
 def make_orders(travel: Travel, count: int, robots: int, seed: int, burden: float = BURDEN) -> list[Request]:
     """Ready at random moments. The times scale with the world and the robot."""
-    places, rng = served_places(travel), np.random.default_rng(seed)
+    places, rng = travel.served_places(), np.random.default_rng(seed)
     drive_s = travel.rides(places, places).seconds.sum() / (len(places) * (len(places) - 1))
     requests = []
     for ready in np.sort(rng.uniform(0, count * 2 * drive_s / (robots * burden), count)).round().tolist():
@@ -39,16 +26,6 @@ def make_orders(travel: Travel, count: int, robots: int, seed: int, burden: floa
         deadline, weight_kg = ready + round(drive_s * rng.uniform(*WINDOW)), round(rng.uniform(*WEIGHT_KG), 1)
         requests.append(Request(pickup.name, dropoff.name, ready, deadline, weight_kg))
     return requests
-
-
-def plan_from_rest(
-    travel: Travel, orders: Sequence[Order], robots: int, strategy: str = "planner"
-) -> dict[str, Promise]:
-    """The whole plan, by order, for robots that stand charged at the first order's pickup."""
-    payload_kg = travel.profile.body.max_payload_kg
-    carriers = [Carrier(name, orders[0].pickup, 0.0, 1.0, payload_kg) for name in robot_names(robots) if orders]
-    planned = waves(STRATEGIES[strategy], travel, carriers, orders)
-    return {order: promise for wave in planned for order, promise in wave.items()}
 
 
 def write_requests(path: Path, requests: Iterable[Request]) -> None:

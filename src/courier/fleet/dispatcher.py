@@ -7,7 +7,6 @@ time that goes on from `Store.clock`. Whatever a brief says is in the store befo
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from courier.fleet.routes import Routes
 from courier.fleet.solver import optimize
 from courier.fleet.store import Store
 from courier.fleet.survey import survey
-from courier.fleet.timetable import AFTER_ORDER_S, Estimate, Timetable
+from courier.fleet.timetable import AFTER_ORDER_S, Timetable
 from courier.messages import Phase, Zone
 from courier.robot import Profile
 from courier.tasks import Action, Brief, Report, Task
@@ -35,11 +34,6 @@ STRATEGIES: dict[str, Strategy] = {"planner": optimize, "nearest": nearest_robot
 
 STAND_S = 15.0  # a longer wait is spent in a bay
 EXCUSED = {"no_recipient", "wrong_code", "way_taken"}  # failures that say nothing of the robot
-
-
-class Receipt(NamedTuple):
-    order: Order
-    is_new: bool
 
 
 class Dispatcher:
@@ -61,7 +55,7 @@ class Dispatcher:
         self.store, self.leases, self.intake = store, Leases(robots), Intake(self.travel, store)
         self.routes = Routes(footpaths, store, np.random.default_rng(seed))
         self._roster = Roster(robots, store, parking, self.routes)
-        self._timetable = Timetable(STRATEGIES[strategy], self.travel, store, self._roster, self.leases)
+        self.timetable = Timetable(STRATEGIES[strategy], self.travel, store, self._roster, self.leases)
         self._robots = self._roster.robots
 
     def start_afresh(self, now: float) -> None:
@@ -82,18 +76,18 @@ class Dispatcher:
     def retry(self, name: str) -> None:
         """End a robot's rest after a failed task, so that it tries again at once."""
         self._robots[name].failures, self._robots[name].resting_until = 0, -math.inf
-        self._timetable.replan_after(0.0)
+        self.timetable.replan_after(0.0)
 
     # Orders. Each change is on the disk when the call returns.
 
-    def submit(self, request: Request, now: float) -> Receipt:
-        is_new, (result,) = request.key not in self.store.keys, self.submit_all([request], now)
+    def submit(self, request: Request, now: float) -> Order:
+        (result,) = self.submit_all([request], now)
         if isinstance(result, InputError):
             raise result
-        return Receipt(result, is_new)
+        return result
 
     def submit_all(self, requests: Sequence[Request], now: float, **facts: float) -> list[Order | InputError]:
-        self._timetable.replan_after(AFTER_ORDER_S)
+        self.timetable.replan_after(AFTER_ORDER_S)
         return self.intake.accept(requests, now, **facts)
 
     def cancel(self, order_id: str, now: float) -> Order:
@@ -106,7 +100,7 @@ class Dispatcher:
         if order.loaded and (robot := self._robots.get(order.robot)) and self._may_be_at_stop(robot, order):
             raise Conflict(f"It is too late to cancel order {order.id}: {robot.name} is at the drop-off.")
         self._roster.save(now, [ledger.cancelled(order, now)])
-        self._timetable.replan_after(0.0)
+        self.timetable.replan_after(0.0)
         if robot := self._robots.get(order.robot):
             self._withdraw_if_unwanted(robot, now)
         return self.store.order(order_id)
@@ -117,9 +111,6 @@ class Dispatcher:
             raise Conflict(f"The code of order {order.id} has already been given out.")
         self.store.save([replace(order, code_held=False)])
         return self.store.code(order_id)
-
-    def estimate(self, request: Request, now: float) -> Estimate:
-        return self._timetable.estimate(self.intake.draft(request, now), now)
 
     # How things stand.
 
@@ -141,13 +132,13 @@ class Dispatcher:
     def stuck(self) -> str:
         """Why no open order can get any further without a person. It may pass, so wait a while before giving up."""
         for robot in self._robots.values():
-            working = robot.is_bound or robot.round or (robot.is_doing(Action.CHARGE) and self._timetable.left_out)
+            working = robot.is_bound or robot.round or (robot.is_doing(Action.CHARGE) and self.timetable.left_out)
             if (working and not robot.trouble) or (
                 robot.trouble == robot.setback and 0 < robot.failures < HOPELESS_FAILURES
             ):
                 return ""
         causes = [f"{robot.name} {robot.trouble}" for robot in self._robots.values() if robot.trouble]
-        causes += ["no robot has the charge or the room for the orders that are left"] * self._timetable.left_out
+        causes += ["no robot has the charge or the room for the orders that are left"] * self.timetable.left_out
         causes += dict.fromkeys(order.held for order in self.store.open.values() if order.held)
         causes += [order.stranded for order in self.store.open.values() if order.robot not in ("", *self._robots)]
         return "; ".join(causes) if self.store.open else ""
@@ -176,15 +167,15 @@ class Dispatcher:
             self._review(robot, task, report, now)
             self.routes.learn(np.array(robot.trace))
         if any(order.failure or not order.robot for order in changed):
-            self._timetable.replan_after(0.0)
+            self.timetable.replan_after(0.0)
 
     def step(self, now: float) -> None:
         for robot in self._robots.values():
             self._check_on(robot, now)
-        self._timetable.update(now)
+        self.timetable.update(now)
         waits = {}
         for robot in (robot for robot in self._robots.values() if not robot.trouble and not robot.is_bound):
-            if wait_s := self._timetable.wait_s(robot, now):
+            if wait_s := self.timetable.wait_s(robot, now):
                 waits[robot.name] = wait_s
             else:
                 self._roster.send_to_stop(robot, robot.round.pop(0), now)
@@ -195,11 +186,11 @@ class Dispatcher:
         free = [self._robots[name] for name in waits]
         idle = [robot for robot in free if robot.is_doing(Action.CHARGE) or waits[robot.name] > worth_charging_s(robot)]
         usable = usable_chargers(self.travel, self._robots.values())
-        chargers = share_chargers(self.travel, idle, usable, self._timetable.left_out)
+        chargers = share_chargers(self.travel, idle, usable, self.timetable.left_out)
         for robot in free:
             if robot.off_duty and (robot.name not in chargers or robot.charge >= FULL - 0.01):
                 robot.off_duty = False
-                self._timetable.replan_soon()
+                self.timetable.replan_soon()
             is_parked = robot.bay and not (robot.round and robot.round[0].place != robot.bay_near)
             if charger := chargers.get(robot.name):
                 if not (robot.task and robot.task.place == charger):
@@ -214,14 +205,14 @@ class Dispatcher:
             robot.setback, robot.bad_bays = "", []
             robot.failures *= task.action is Action.PARK
             if task.order and not robot.orders:
-                self._timetable.replan_soon()
+                self.timetable.replan_soon()
             return
         if task.action is Action.PARK:
             robot.bay, robot.bad_bays = None, [*robot.bad_bays[-20:], task.place]
         is_shut_in = task.action is Action.PARK and self.leases.blocked(now)  # another bay would fail at once too
         if status.failure not in EXCUSED or is_shut_in:
             robot.stumble(status.reason or status.failure, now)
-        self._timetable.replan_after(0.0)
+        self.timetable.replan_after(0.0)
 
     def _check_on(self, robot: Robot, now: float) -> None:
         """Take a robot out of service, or back into it, and let its orders say so."""
@@ -236,7 +227,7 @@ class Dispatcher:
         if (trouble := fault or robot.setback) == robot.trouble:
             return
         robot.trouble = trouble
-        self._timetable.replan_after(0.0)
+        self.timetable.replan_after(0.0)
         out_of_reach = robot.is_silent(now)
         notes = []
         for order in self._roster.orders_of(robot):

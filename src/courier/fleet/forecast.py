@@ -32,6 +32,15 @@ class Promise(NamedTuple):
         return order.deadline is not None and self.delivered_at > order.deadline
 
 
+def plan_from_rest(
+    strategy: Strategy, travel: Travel, robots: Sequence[str], orders: Sequence[Order]
+) -> dict[str, Promise]:
+    """The whole plan, by order, for robots that stand charged at the first order's pickup."""
+    payload_kg = travel.profile.body.max_payload_kg
+    carriers = [Carrier(name, orders[0].pickup, 0.0, 1.0, payload_kg) for name in robots if orders]
+    return {order: promise for wave in waves(strategy, travel, carriers, orders) for order, promise in wave.items()}
+
+
 def waves(
     strategy: Strategy, travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]
 ) -> Iterator[dict[str, Promise]]:

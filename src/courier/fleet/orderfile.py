@@ -1,6 +1,5 @@
 """From a spreadsheet's rows to stored orders, and from stored orders to orders.csv."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -19,6 +18,7 @@ from courier.fleet.times import DAY_S, Calendar, Epoch, Moment
 ROW_KEY = "file row "
 AT_ONCE = {"now", "asap", "immediately"}
 LEAST_WINDOW_S = 3.0  # fractions that are closer than this were meant as days or as hours and minutes
+_CLOCK_LIKE = r"(([01]?[1-9]|[12]0|2[1-3])[.,]|0[1-9])[0-5]\d"  # 9.05 and 0905
 UNLESS_GIVEN = {
     "ready": "every parcel is ready at once",
     "deadline": "no order has a deadline",
@@ -93,8 +93,7 @@ def load_orders(
             request = _timed(entry, epoch, numbers_allowed=bool(start) or not by_calendar)
             content = _content(replace(entry.draft, ready=request.ready or 0.0, deadline=request.deadline))
             repeats[content] += not request.id
-            digest = hashlib.sha256(content.encode()).hexdigest()[:32]
-            key = known.get((content, repeats[content]), f"{ROW_KEY}{digest} {repeats[content]}")
+            key = known.get((content, repeats[content]), f"{ROW_KEY}{entry.row.number} after {before}")
             key = f"file id {request.id}" if request.id else key
             requests[entry.row.number] = replace(request, key=key)
         except InputError as error:
@@ -153,7 +152,7 @@ def _lookalikes(sheet: Sheet) -> dict[str, str]:
     """The times with no unit that would be read as seconds, but were likely meant as something else."""
     columns = [column for column in ("ready", "deadline") if sheet.units.get(column) == ""]
     bare = {text for row in sheet.rows for c in columns if re.fullmatch(r"[\d.,]+", text := row.cells[c])}
-    found = {text: "a clock time" for text in bare if re.fullmatch(r"([01]?[1-9]|[12]0|2[1-3])[.,][0-5]\d", text)}
+    found = {text: "a clock time" for text in bare if re.fullmatch(_CLOCK_LIKE, text)}
     if len(bare) > 1 and all(re.fullmatch(r"(0?[7-9]|1\d|2[0-3])[0-5][05]", text) for text in bare):
         found |= dict.fromkeys(bare if any(row.cells["ready"] in bare for row in sheet.rows) else (), "a clock time")
     days = {text for text in bare if re.fullmatch(r"0[.,]\d{3,}|[45]\d{4}([.,]\d+)?", text)}
@@ -163,10 +162,6 @@ def _lookalikes(sheet: Sheet) -> dict[str, str]:
 def _read_time(sheet: Sheet, calendar: Calendar, column: str, text: str) -> Time:
     if not text or (column == "ready" and text.casefold() in AT_ONCE):
         return None
-    if re.fullmatch(r"0[1-9][0-5]\d", text):
-        raise InputError(
-            f"The {column} '{text}' is ambiguous: write {text[:2]}:{text[2:]}, or {int(text)} for seconds."
-        )
     if (seconds := sheet.quantity(column, text)) is not None:
         if seconds < 0:
             raise InputError(f"The {column} '{text}' is before the start.")

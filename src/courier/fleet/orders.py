@@ -106,6 +106,11 @@ class Order:
         return Status.WAITING
 
     @property
+    def ended_as_asked(self) -> bool:
+        """Delivered, or cancelled and with its sender."""
+        return self.outcome is Status.DELIVERED or (self.outcome is not None and self.failure == CANCELLED)
+
+    @property
     def explanation(self) -> str:
         return self.stranded or self.held or self.reason
 

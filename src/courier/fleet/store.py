@@ -63,6 +63,8 @@ class Store:
         self.open: dict[str, Order] = {}
         self.keys: dict[str, str] = {}
         self._index(_ORDER.validate_json(text) for (text,) in db.execute("SELECT details FROM orders ORDER BY rowid"))
+        if (lost := self.facts.get("accepted", 0) - len(self.orders)) > 0:
+            raise InputError(f"{lost} of its orders are gone, and would be delivered again")
 
     @property
     def clock(self) -> float:
@@ -94,7 +96,7 @@ class Store:
     def accept(self, orders: Mapping[Order, str], **facts: float | str) -> None:
         """Add orders, each with its code."""
         rows = ((o.id, o.key or None, code, o.status, _ORDER.dump_json(o).decode()) for o, code in orders.items())
-        with self._transaction(facts):
+        with self._transaction(facts | {"accepted": len(self.orders) + len(orders)}):
             self._db.executemany("INSERT INTO orders VALUES (?, ?, ?, ?, ?)", rows)
         self._index(orders)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from courier.energy import RESERVE
 from courier.fleet.charging import next_to_charge, usable_chargers
@@ -26,23 +25,12 @@ from courier.fleet.rounds import (
 )
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel
-from courier.messages import Phase, Spot
+from courier.messages import Phase
 from courier.tasks import Action
 
 # The least time between two plans: after a new order, and for each robot after a round has ended. And the most.
 AFTER_ORDER_S, AFTER_ROUND_S, REPLAN_S = 2.0, 1.5, 90.0
 SHORTCUT = 0.9  # no robot's way is shorter than this share of the roadmap's
-
-
-class Estimate(NamedTuple):
-    """The times are None while no robot could take the order."""
-
-    pickup: Spot
-    dropoff: Spot
-    distance_m: float
-    driving_s: float
-    picked_up_at: float | None
-    delivered_at: float | None
 
 
 class Timetable:
@@ -90,20 +78,19 @@ class Timetable:
             return math.inf
         return 0.0
 
-    def estimate(self, order: Order, now: float) -> Estimate:
-        """What would come of one more order. It changes nothing, and takes no more work than one replan."""
+    def estimate(self, order: Order, now: float) -> float | None:
+        """When one more order would be delivered, if any robot could take it. It is no more work than one replan."""
         draft, carriers = replace(order, id=""), self._carriers(now)
-        metres, seconds = self._travel.between(draft.pickup, draft.dropoff)
         queue, size = in_turn([*self._waiting(now), draft], now), wave_size(carriers)
         first = next(waves(self._strategy, self._travel, carriers, queue[:size]), {})
-        times: tuple[float | None, float | None] = (None, None)
         if "" in first:
-            times = first[""].picked_up_at, first[""].delivered_at
-        elif first and (turn := queue.index(draft)) >= size:  # behind a backlog, which goes at the first wave's pace
-            busy_s = max(p.delivered_at for p in first.values()) - min(p.picked_up_at for p in first.values())
-            picked_up_at = max(draft.ready, now + busy_s * turn / size)
-            times = picked_up_at, picked_up_at + seconds + HANDLING_S[Action.DROPOFF]
-        return Estimate(draft.pickup, draft.dropoff, metres, seconds, *times)
+            return first[""].delivered_at
+        if not first or (turn := queue.index(draft)) < size:
+            return None
+        # It is behind a backlog, which goes at the first wave's pace.
+        busy_s = max(p.delivered_at for p in first.values()) - min(p.picked_up_at for p in first.values())
+        driving_s = self._travel.between(draft.pickup, draft.dropoff)[1]
+        return max(draft.ready, now + busy_s * turn / size) + driving_s + HANDLING_S[Action.DROPOFF]
 
     def _waiting(self, now: float) -> list[Order]:
         blocked = self._leases.blocked(now)

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from courier.energy import charge_for
+from courier.errors import InputError
 from courier.geometry import Array, norms
 from courier.messages import Spot
 from courier.robot import Profile
@@ -70,6 +71,12 @@ class Travel:
             return problem
         node = self.node_at(spot)
         return "" if node is not None and self.connected[node] else "cut off from the other places"
+
+    def served_places(self) -> list[Spot]:
+        places = [s for s in map(spot_of, self.world.places) if s not in self.chargers and not self.problem_at(s)]
+        if len(places) < 2:
+            raise InputError(f"{self.world.name} has fewer than two places that a robot can drive between.")
+        return places
 
     def rides(self, starts: Sequence[Spot], ends: Sequence[Spot]) -> Ride:
         """The work grows with the number of different ends, so give robots' positions as starts."""

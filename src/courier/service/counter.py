@@ -70,20 +70,22 @@ class Counter:
         return self._order_infos(self._order(order))[0]
 
     def estimate(self, trip: Trip) -> Quote:
-        now = self.fleet.now
-        estimate = self._dispatcher.estimate(self._request(trip), now)
+        dispatcher, now = self._dispatcher, self.fleet.now
+        draft = dispatcher.intake.draft(self._request(trip), now)
+        delivered_at = dispatcher.timetable.estimate(draft, now)
         return Quote(
-            pickup=estimate.pickup.name,
-            dropoff=estimate.dropoff.name,
-            distance_m=round(estimate.distance_m, 1),
-            delivered_in_s=estimate.delivered_at and round(estimate.delivered_at - now),
+            pickup=draft.pickup.name,
+            dropoff=draft.dropoff.name,
+            distance_m=round(dispatcher.travel.between(draft.pickup, draft.dropoff)[0], 1),
+            delivered_in_s=delivered_at and round(delivered_at - now),
         )
 
     def order(self, new: NewOrder) -> tuple[dict[str, Any], bool]:
         """The order, with its code if this is the one time to tell it, and whether it is new."""
         key = f"api:{new.key}" if new.key else ""  # apart from the keys of a file's rows
         request = replace(self._request(new), key=key, note=new.note, code=new.code or "", hold_code=new.hold_code)
-        order, is_new = self._dispatcher.submit(request, self.fleet.now)
+        is_new = key not in self._dispatcher.store.keys
+        order = self._dispatcher.submit(request, self.fleet.now)
         code = {"code": self._dispatcher.store.code(order.id)} if is_new and not new.hold_code else {}
         return self.look_up(order.id).model_dump() | code, is_new
 

@@ -12,13 +12,12 @@ from courier.console.address import TOKEN_VARIABLE
 from courier.errors import InputError, RunError
 from courier.service.forms import OrderInfo, Parcel, Places, Quote, Status, Stopped, Trip
 from courier.service.refusal import Refusal
+from courier.service.tools import Question
 
 ANSWER_S = 45.0  # longer than the API takes to give up
 
 
 class RemoteFleet:
-    handover = "The recipient's code will wait in the fleet's console, under this order, for you to pass on."
-
     def __init__(self, host: str, port: int) -> None:
         self._host, self._port = host, port
 
@@ -34,8 +33,9 @@ class RemoteFleet:
     def estimate(self, trip: Trip) -> Quote:
         return Quote(**self.call("POST", "estimate", trip.model_dump(include=set(Trip.model_fields))))
 
-    def order(self, parcel: Parcel) -> OrderInfo:
-        return OrderInfo(**self.call("POST", "orders", parcel.model_dump() | {"hold_code": True}))
+    def offer(self, parcel: Parcel) -> Question:
+        text = "The recipient's code will wait in the fleet's console, under this order, for you to pass on."
+        return Question(text, lambda: OrderInfo(**self.call("POST", "orders", {**dict(parcel), "hold_code": True})))
 
     def cancel(self, order: str) -> OrderInfo:
         return OrderInfo(**self.call("POST", f"orders/{quote(order, safe='')}/cancel"))

@@ -13,10 +13,16 @@ MAX_PLACES = 200  # in one answer, which has to fit a model's context
 MAX_ORDERS = 20
 
 
+@dataclass(frozen=True)
+class Question:
+    """For a person. `act` is what a yes does, and was settled before they were asked."""
+
+    text: str
+    act: Callable[[], BaseModel]
+
+
 class Service(Protocol):
     """A fleet, or one robot by itself."""
-
-    handover: str  # how the recipient gets at the parcel, in words for the person who confirms
 
     def places(self) -> Places: ...
 
@@ -26,19 +32,12 @@ class Service(Protocol):
 
     def estimate(self, trip: Trip) -> Quote: ...
 
-    def order(self, parcel: Parcel) -> OrderInfo: ...
+    def offer(self, parcel: Parcel) -> Question:
+        """It orders nothing yet. Its text says how the recipient gets at the parcel."""
 
     def cancel(self, order: str) -> OrderInfo: ...
 
     def stop(self) -> Stopped: ...
-
-
-@dataclass(frozen=True)
-class Question:
-    """For a person. `act` is what a yes does, and was settled before they were asked."""
-
-    text: str
-    act: Callable[[], BaseModel]
 
 
 @dataclass(frozen=True)
@@ -87,17 +86,17 @@ def estimate_delivery(service: Service, trip: Trip) -> Quote:
 
 def order_delivery(service: Service, parcel: Parcel) -> Question:
     """Order a delivery, if a person confirms it. Follow it with read_status. You never get the recipient's code."""
-    quote = service.estimate(parcel)
+    quote, offer = service.estimate(parcel), service.offer(parcel)
     wait_s = quote.delivered_in_s
     lines = [
         f"Order a delivery of {parcel.weight_kg:g} kg from {quote.pickup!r} to {quote.dropoff!r}?",
         f"It should arrive in about {_minutes(wait_s)}." if wait_s is not None else "No robot can take it just now.",
         f"The parcel is ready in {_minutes(parcel.ready_in_s)}." if parcel.ready_in_s else "",
         f"It is due in {_minutes(parcel.deadline_in_s)}." if parcel.deadline_in_s is not None else "",
-        service.handover,
+        offer.text,
         f"The assistant's note: {parcel.note!r}" if parcel.note else "",
     ]
-    return Question("\n".join(filter(None, lines)), lambda: service.order(parcel))
+    return Question("\n".join(filter(None, lines)), offer.act)
 
 
 def cancel_order(service: Service, which: OneOrder) -> Question:
