@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import shapely
 
+from commands import YARD
 from courier.errors import InputError
 from courier.evaluation.delivery import judge, run_in_process
 from courier.evaluation.lockstep import Lockstep
 from courier.recipe import make_recipe
 from courier.sim.errand import make_errand
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "plugins.yaml"
+EXAMPLE = Path(YARD).parents[1] / "examples" / "plugins.yaml"
 
 
 def test_the_example_planner_controller_and_sensor_make_a_delivery():

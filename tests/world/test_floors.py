@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import shapely
 
+from commands import YARD
 from courier.errors import InputError
 from courier.geometry import length
 from courier.robot import load_profile
@@ -15,7 +16,7 @@ from courier.world.places import find_place
 from courier.world.ways import Ways
 from courier.world.worldfile import save_world
 
-HALL = Path(__file__).parents[1] / "hall.yaml"
+HALL = Path(YARD).with_name("hall.yaml")
 UPPER_LIFT = "      - {kind: lift, name: Lift, line: [[5, 0], [7.1, 0]]"
 
 
