@@ -37,10 +37,5 @@ class Driver:
         """Unless the source is silent until then, its first command counts as held."""
         self.must_let_go, self._heard_at = True, until
 
-    def note_clock_jump(self, now: float) -> None:
-        """Forget the stamps, but not that a command is held."""
-        self._stamp = self._reset_at = -math.inf
-        self._heard_at = min(self._heard_at, now)
-
     def is_fresh(self, now: float) -> bool:
         return now - self._heard_at <= self._timeout_s

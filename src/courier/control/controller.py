@@ -88,7 +88,7 @@ class Controller:
             return cautious(command, start, age_s, briefing.people, radius_m, self._profile.body, self._ramps)
         if is_cornered(start, self.plan, crowd, self._profile.body, self._ramps, wariness):
             self._cornered_at = now
-        if 0 <= now - self._cornered_at <= HOLD_S:
+        if now - self._cornered_at <= HOLD_S:
             return Twist()
         return without_tail_swing(command, start, crowd, self._profile.body)
 

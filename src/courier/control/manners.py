@@ -34,12 +34,12 @@ class Company:
         """`distances_m` is from the robot to everyone it tracks."""
         count = np.count_nonzero(distances_m < CROWD_M)
         memory_s = NOTICING_S if count > self._count else FORGETTING_S
-        self._count += (count - self._count) * min(1.0, abs(now - self._counted_at) / memory_s)
+        self._count += (count - self._count) * min(1.0, (now - self._counted_at) / memory_s)
         self._counted_at = now
         if (distances_m < COMPANY_M).any():
             self._met_at = now
         wariness = min(1.0, max(0.0, (MANY - self._count) / (MANY - FEW)))
-        in_company = 0 <= now - self._met_at < COMPANY_S
+        in_company = now - self._met_at < COMPANY_S
         slowing_mps = max(0.0, self._top_mps - self._settings.speed_among_people_mps) * in_company
         return Manners(
             wariness, self._top_mps - wariness * slowing_mps, wariness * self._settings.berth_m, wariness * HEADWAY_S

@@ -92,7 +92,7 @@ class Kerb:
         if gap.state is Gap.WATCHING:
             return Leave(failure="no_gap") if now - gap.since > NO_GAP_S else waiting
         # A go-ahead stands in for what the robot cannot see, and never overrules what it does see.
-        has_go_ahead = 0 <= now - self._go_ahead_at < GO_AHEAD_S
+        has_go_ahead = now - self._go_ahead_at < GO_AHEAD_S
         if has_go_ahead and not (self._sees_traffic(needs) or self._is_anyone_in_the_way()):
             self._go_ahead_at = -math.inf
             return GRANTED

@@ -149,9 +149,7 @@ class Mission:
 
     def step(self, now: float) -> list[Message]:
         travel = self._travel
-        if now < self._stepped_at:  # the clock has jumped back
-            travel.hold(now)
-        self._job.taken_over_s += max(0.0, now - self._stepped_at) * bool(self._safety.taken_over and self._job.stops)
+        self._job.taken_over_s += (now - self._stepped_at) * bool(self._safety.taken_over and self._job.stops)
         self._stepped_at = now
         requests = travel.ask_the_way(now)
         travel.observe(self._pace.visibility, now)  # for a crossing that it has come to since that was declared
@@ -280,9 +278,7 @@ class Mission:
         return self._safety.mode is SafetyMode.EMERGENCY_STOP
 
     def _is_locked(self, now: float) -> bool:
-        in_use = (
-            self._phase in (Phase.LOADING, Phase.UNLOADING) or 0 <= now - self._opened_at < self._settings.loading_s
-        )
+        in_use = self._phase in (Phase.LOADING, Phase.UNLOADING) or now - self._opened_at < self._settings.loading_s
         return bool(self._locker.parcels) and not in_use
 
     def _status(self, now: float) -> MissionStatus:

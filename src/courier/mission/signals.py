@@ -37,10 +37,10 @@ class Signals:
         pressing = (signal for event, signal in _BY_EVENT.items() if events[event])
         pattern, text = next(pressing, _BY_PHASE.get(phase, ("driving", "")))
         out: list[Message] = []
-        if pattern != self._pattern or not 0 <= now - self._shown_at < 1:
+        if pattern != self._pattern or now - self._shown_at >= 1:
             self._pattern, self._shown_at = pattern, now
             out.append(Lights(now, pattern))
-        if text and text != self._text and not 0 <= now - self._said_at.get(text, -math.inf) < REPEAT_S:
+        if text and text != self._text and now - self._said_at.get(text, -math.inf) >= REPEAT_S:
             self._said_at[text] = now
             out.append(Announcement(now, text))
         self._text = text

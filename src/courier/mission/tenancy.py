@@ -25,6 +25,6 @@ class Tenancy:
         """A robot that has never been briefed is alone, and needs nobody's word."""
         if self._briefed_at is None:
             return Leave(True)
-        if not 0 <= now - self._briefed_at <= LINK_TIMEOUT_S:
+        if now - self._briefed_at > LINK_TIMEOUT_S:
             return Leave(reason="waiting to hear from the dispatcher")
         return Leave(name in self.leases, f"waiting its turn at {name}", "way_taken" * (name in self._refused))

@@ -58,7 +58,7 @@ class Crossing(Transit):
         has_set_off = self.leave.granted and self.passage.distance_m(estimate.pose.xy) == 0
         if has_set_off or self.is_inside(estimate):
             self.leave = GRANTED
-        elif not (self.leave.granted and (self._is_under_way or 0 <= now - self._granted_at < SET_OFF_S)):
+        elif not (self.leave.granted and (self._is_under_way or now - self._granted_at < SET_OFF_S)):
             self.leave = self._kerb.judge(now)
             self._granted_at = now
         return []
@@ -87,7 +87,7 @@ class Door(Transit):
 
     def _open_at(self, now: float) -> int | None:
         """The level at which it stands open."""
-        return self._state.level if self._state.open and 0 <= now - self._heard_at < ANSWER_AGE_S else None
+        return self._state.level if self._state.open and now - self._heard_at < ANSWER_AGE_S else None
 
     def _is_hopeless(self, now: float) -> bool:
         return not self._state.in_service or now - self._since > self.patience_s

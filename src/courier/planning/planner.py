@@ -79,7 +79,7 @@ class Planner:
         self._start_afresh(self._planned_for)
 
     def step(self, now: float) -> list[Message]:
-        if not (self._goal.id and self._estimate) or 0 <= now - self._planned_at < REPLAN_S - 1e-6:
+        if not (self._goal.id and self._estimate) or now - self._planned_at < REPLAN_S - 1e-6:
             return []
         if self._estimate.health is Health.LOST:  # the pose is a guess, and so is all that was pinned to it
             self._start_afresh(self._goal)
@@ -107,7 +107,7 @@ class Planner:
             return Route(now, goal.id, failure=failure)
         assert self._router
 
-        self._barriers = [(since, points) for since, points in self._barriers if 0 <= now - since < BARRIER_S]
+        self._barriers = [(since, points) for since, points in self._barriers if now - since < BARRIER_S]
         legs = self._find(pose, self._router, np.vstack((seen, *(points for _, points in self._barriers))), now)
         if legs is None and self._barriers:  # there is no other way, so try the old one again
             self._barriers = []

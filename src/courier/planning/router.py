@@ -34,7 +34,7 @@ class Router:
 
     def close(self, points: Array, now: float) -> None:
         """Avoid every link that passes within half the robot's width of these points."""
-        kept = (self._until > now) & (self._until <= now + CLOSED_S)  # the clock may have jumped back
+        kept = self._until > now
         self._blockage = shapely.STRtree(np.append(self._blockage.geometries[kept], shapely.points(points)))
         self._until = np.append(self._until[kept], np.full(len(points), now + CLOSED_S))
         self._signposts = self._roadmap.towards(self._goal, self._passable)

@@ -76,7 +76,7 @@ class TeleopNode(StageNode):
     def _on_message(self, message: Message) -> None:
         for tick in waiting(self._ticks) if self._napping else ():
             self._on_clock(tick)
-        self._teleoperator.inputs.wall_now = time.time()
+        self._teleoperator.inputs.wall_now = self._steady.steady_s(time.time())  # as its stamp will be
         super()._on_message(message)
 
     def _is_assisting(self) -> bool:
@@ -86,7 +86,7 @@ class TeleopNode(StageNode):
         if not self._is_assisting():
             self._heard_at = dict.fromkeys(self._heard_at, self.now)
         at, kind = self._teleoperator.inputs.mistimed
-        if abs(self.now - at) < SILENT_S:
+        if self.now - at < SILENT_S:
             topic = self.topics[kind][0].name
             return f"input on {topic} is ignored: it is late, or its sender's clock differs from the robot's"
         return super()._problem()

@@ -67,11 +67,6 @@ class Inputs:
         for driver in self._drivers.values():
             driver.note_reset(now)
 
-    def note_clock_jump(self, now: float) -> None:
-        self._pushed_at = min(self._pushed_at, now)
-        for driver in self._drivers.values():
-            driver.note_clock_jump(now)
-
     def source(self, now: float) -> str:
         return self._source if now - self._pushed_at <= KEEP_S else ""
 

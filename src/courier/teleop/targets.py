@@ -89,4 +89,4 @@ def _is_passed(line: Array, pose: Pose) -> bool:
 
 
 def _is_recent(target: Target, now: float) -> bool:
-    return 0 <= now - target.seen_at <= MEMORY_S
+    return now - target.seen_at <= MEMORY_S

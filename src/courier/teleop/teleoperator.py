@@ -127,9 +127,6 @@ class Teleoperator:
         if previous is None:
             if self._start_stopped:
                 self.inputs.note_start(now)
-        elif now < previous:
-            self.inputs.note_clock_jump(now)
-            self._wary_until = min(self._wary_until, now + INPUT_TIMEOUT_S)
         elif now - previous > MAX_COMMAND_AGE_S:  # it was frozen: old input is queued, and it may have missed a stop
             self._wary_until = now + INPUT_TIMEOUT_S
 
