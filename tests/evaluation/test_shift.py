@@ -50,7 +50,7 @@ def test_two_robots_take_turns_in_an_alley_though_messages_are_lost_and_one_fall
 
         def xs():
             return {
-                name: robot.state.pose.x for name, robot in zip(robots.stacks, robots.simulator.robots, strict=True)
+                name: robot.state.pose.x for name, robot in zip(recipe.crew.names, robots.simulator.robots, strict=True)
             }
 
         while min(map(abs, xs().values())) > 1.5 and robots.now < 40:

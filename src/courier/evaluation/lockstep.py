@@ -1,4 +1,4 @@
-"""The simulator and the stack, stepped together in one process."""
+"""The simulator and each robot's stack, stepped together in one process."""
 
 import time
 from typing import Self
@@ -13,15 +13,19 @@ from courier.stack import Stack
 
 
 class Lockstep:
+    """`stack`, `robot` and `log` are those of the first robot, which is usually the only one."""
+
     def __init__(
         self, scenario: Scenario, settings: Settings, gui: bool = False, log: EpisodeLog | None = None
     ) -> None:
-        self.stack = Stack(scenario.world, scenario.profile, settings, scenario.seed)
+        numbers = range(len(scenario.starts))
+        self.stacks = [Stack(scenario.world, scenario.profile, settings, scenario.seed + n) for n in numbers]
         self.simulator = Simulator(scenario, gui, settings.plugins.sensor)
-        self.robot = self.simulator.robots[0]
+        self.stack, self.robot = self.stacks[0], self.simulator.robots[0]
         self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}
-        self._queued: list[Message] = [Floor(0.0, scenario.start_level), scenario.told_start()]
+        floor = Floor(0.0, scenario.start_level)
+        self._queued: list[list[Message]] = [[floor, scenario.told_start(n)] for n in numbers]
 
     def __enter__(self) -> Self:
         return self
@@ -33,19 +37,24 @@ class Lockstep:
     def now(self) -> float:
         return self.simulator.now
 
-    def send(self, message: Message) -> None:
-        """Give the stack a message from outside at the next tick, as a publisher on its topic would."""
-        self._queued.append(message)
+    def send(self, message: Message, robot: int = 0) -> None:
+        """Give a stack a message from outside at the next tick, as a publisher on its topic would."""
+        self._queued[robot].append(message)
 
     def tick(self) -> None:
-        began = time.perf_counter()
-        self.robot.camera_wanted = self.stack.wants_frames
-        readings, self._queued = self._queued + self.simulator.sense()[0], []
+        simulator, now, began = self.simulator, self.simulator.now, time.perf_counter()
+        for robot, stack in zip(simulator.robots, self.stacks, strict=True):
+            robot.camera_wanted = stack.wants_frames
+        sensed = simulator.sense()
         self.busy_s["sensors and crowd"] += time.perf_counter() - began
-        published = self.stack.step(self.now, readings)
-        for message in published + readings:
-            self.log.add(message)
-            self.robot.receive(message, self.now)
+        for number, robot in enumerate(simulator.robots):
+            readings, self._queued[number] = self._queued[number] + sensed[number], []
+            for message in self.stacks[number].step(now, readings) + readings:
+                self._record(number, message)
+                robot.receive(message, now)
         began = time.perf_counter()
-        self.simulator.advance()
+        simulator.advance()
         self.busy_s["physics"] += time.perf_counter() - began
+
+    def _record(self, robot: int, message: Message) -> None:
+        self.log.add(message)
