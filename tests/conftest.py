@@ -12,6 +12,7 @@ os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pool
 ON_A_GRAPH = {
     "test_browser.py",
     "test_crew.py",
+    "test_full_disk.py",
     "test_doctor_node.py",
     "test_gate_process.py",
     "test_graph.py",

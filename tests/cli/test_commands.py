@@ -1,12 +1,15 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
 
-from commands import YARD, courier
+from commands import YARD, called, courier, pasted
+from courier.evaluation.osm_judge import FAULTS, RawMap
+from exports import Export, ring
 
 FILES = {
     "typo.yaml": "control:\n  sampels: 500\n",
@@ -67,20 +70,8 @@ def test_plan_goes_round_the_steps_and_draws_it(tmp_path):
 
 def test_a_suite_saves_each_episode_resumes_and_refuses_other_settings(tmp_path):
     def bench(*more):
-        return courier(
-            "bench",
-            "deliveries",
-            "--world",
-            "room",
-            "--pedestrians",
-            0,
-            "--jobs",
-            1,
-            "--out",
-            "b",
-            *more,
-            home=tmp_path,
-        )
+        options = "--world", "room", "--pedestrians", 0, "--jobs", 1, "--out", "b"
+        return courier("bench", "deliveries", *options, *more, home=tmp_path)
 
     assert bench("--episodes", 1).returncode == 0
     first = Path(tmp_path / "b/episodes/0/trajectory.csv").stat().st_mtime_ns
@@ -93,3 +84,29 @@ def test_a_suite_saves_each_episode_resumes_and_refuses_other_settings(tmp_path)
     ]
     assert json.loads((tmp_path / "b/summary.json").read_text())["successes"] == 2
     assert bench("--randomize", "hard").returncode == 2
+
+
+def test_a_delivery_in_the_room_needs_no_option(tmp_path):
+    assert called("deliver", "--world", "room", "--in-process", "--out", tmp_path).exit_code == 0
+    people = np.loadtxt(tmp_path / "people.csv", delimiter=",", skiprows=1)[:, 1]
+    assert 0 < len(set(people)) < 10  # and not the 20 of a campus
+
+
+def test_bench_plans_judges_paths_by_the_tags_and_its_replay_plans_the_same_path(tmp_path, monkeypatch):
+    export = Export()
+    export.way(ring(-30, -20, 30, 20), highway="footway")
+    export.way(ring(-20, -10, 20, 10), natural="water")
+    for name, x in (("West Hall", -45), ("East Hall", 33)):
+        export.way(ring(x, -6, x + 12, 6), building="yes", name=name)
+    (path := tmp_path / "my pond.osm").write_text(export.xml())
+    bench = "bench", "plans", path, "--episodes", 2, "--jobs", 1, "--out"
+
+    assert called(*bench, tmp_path / "safe").exit_code == 0
+    rows = list(csv.DictReader((tmp_path / "safe/episodes.csv").read_text().splitlines()))
+    assert [row["success"] for row in rows] == ["1", "1"]
+    assert float(rows[0]["route_m"]) > 80  # round the pond, where straight across is 62
+
+    monkeypatch.setattr(RawMap, "faults", lambda *_: dict.fromkeys(FAULTS, 1.0))
+    monkeypatch.setattr("courier.evaluation.plans.Plans.alone", True)  # in this process, which has that judge
+    replay = re.findall(r"^ +(courier .*)", called(*bench, tmp_path / "failed").stdout, re.MULTILINE)[1]
+    assert f"{rows[1]['route_m']} m" in called(*pasted(replay, tmp_path), "--out", tmp_path / "again").stdout

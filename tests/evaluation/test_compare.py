@@ -6,7 +6,7 @@ from scipy import stats
 from courier.cli.bench_compare import compare
 from courier.errors import InputError
 from courier.evaluation import intervals
-from courier.evaluation.suite import write_results
+from courier.evaluation.suite import NO_CONTACTS, write_results
 from courier.files import write_yaml
 
 
@@ -77,6 +77,18 @@ def test_only_a_change_beyond_chance_is_a_regression(tmp_path, capsys, before, a
     assert verdict in told
     assert "control.samples: 2000 in A, 200 in B" in told
     assert ended.value.exit_code == int(verdict != "No regression")
+
+
+def test_episodes_that_flipped_are_named_and_too_few_are_called_so(tmp_path, capsys):
+    for side, failed in (("a", 0), ("b", 3)):
+        seconds = (10, 20, 300, 10)  # so unlike that Student's interval of their mean reaches below zero
+        rows = [{"episode": n, "success": int(n != failed), "seconds": seconds[n], **NO_CONTACTS} for n in range(4)]
+        write_results(tmp_path / side, "A campaign", rows, {})
+    with pytest.raises(typer.Exit):
+        compare(tmp_path / "a", tmp_path / "b")
+    told = capsys.readouterr().out
+    assert "Broken in B: 1 episode (3).\nFixed in B: 1 episode (0).\nThere are too few episodes to tell" in told
+    assert told.count("160 s (0 to ") == 2
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from courier.evaluation.crowd import CrowdSuite
 from courier.evaluation.delivery import judge, run_in_process, time_limit_s
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.log import EpisodeLog
+from courier.evaluation.metrics import measure
 from courier.evaluation.recorded_crowds import crossing, read_tracks
 from courier.geometry import Pose, Twist, norms
 from courier.messages import MissionStatus, Phase
@@ -115,6 +116,16 @@ def test_a_delivery_is_judged_by_the_truth_not_by_the_robots_word(change, failur
     for message in (truth, replace(truth, **{"stamp": 20.0} | change), MissionStatus(20.0, 1, Phase.DONE)):
         log.add(message)
     assert (judge(errand, log)["failure"], judge(errand, log)["delivered"]) == (failure, not failure)
+
+
+@pytest.mark.parametrize(("phase", "standing_s"), [(Phase.TO_DROPOFF, 97), (Phase.DONE, 7)])
+def test_a_wait_at_the_end_counts_as_standing_unless_the_parcel_was_handed_over(phase, standing_s):
+    """It drives for 10 s, stands for 7, drives for 10 more, and then stands for 90, as at a kerb."""
+    log, speeds = EpisodeLog(Pose()), np.repeat((1.0, 0.0, 1.0, 0.0), (200, 140, 200, 1800))
+    for row, (x, speed) in enumerate(zip(speeds.cumsum() / 20, speeds, strict=True)):
+        log.add(Truth(row / 20, Pose(x), Twist(speed, 0), 1.0, 0.0, 0, 0, np.empty(0), np.empty((0, 2))))
+    log.add(MissionStatus(117.0, 1, phase))
+    assert measure(log, make_recipe().profile.body)["frozen_s"] == pytest.approx(standing_s)
 
 
 def test_a_late_robot_is_stopped_and_judged_late(monkeypatch):

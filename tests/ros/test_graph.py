@@ -11,7 +11,8 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from sensor_msgs.msg import Image
 
-from commands import YARD, courier, finish, read_until, start
+from commands import YARD, courier, finish, pasted, read_until, start
+from courier.files import write_yaml
 from courier.messages import Estimate, MissionStatus, Phase
 from courier.robot import load_profile
 from courier.ros.client import Client, joined
@@ -46,6 +47,18 @@ def test_a_delivery_over_ros_ends_at_the_dropoff(delivered):
     assert np.hypot(track["x"][-1] - 11, track["y"][-1] - 1) < 0.5
     assert np.diff(track["t"]).max() <= 0.0501
     assert np.hypot(track["x"] - track["est_x"], track["y"] - track["est_y"]).max() < 0.5
+
+
+def test_the_command_that_sim_suggests_is_safe_to_paste(tmp_path):
+    place = 'Desk "A" $(touch gone)'
+    write_yaml(tmp_path / "site.yaml", {"bounds": [-3, -3, 9, 3], "places": {"Door": [0, 0], place: [8, 0]}})
+    sim = start("sim", "--world", "site.yaml", "--from", "Door", home=tmp_path)
+    try:
+        line = read_until(sim.stdout, "try: ").partition("try: ")[2]
+    finally:
+        sim.terminate()
+        finish(sim)
+    assert pasted(line, tmp_path) == ["send", "--to", place]
 
 
 def test_both_hosts_agree_on_the_outcome(delivered):

@@ -1,5 +1,6 @@
 """What the `bench` commands share: running a suite or one measurement behind a bar, and telling how it went."""
 
+import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -16,18 +17,6 @@ if TYPE_CHECKING:
     from courier.recipe import Recipe
 
 WORKERS = "jobs cluster out"  # for `takes`
-FLAGS = {"start": "from", "end": "to"}  # where an option's name differs from its parameter's
-
-
-def as_flags(**options: object) -> tuple[str, ...]:
-    """As a user would type them: none for None or False, and one for each item of a list."""
-    words: list[str] = []
-    for name, given in options.items():
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None and value is not False:
-                flag = f"--{FLAGS.get(name, name).replace('_', '-')}"
-                words += [flag] if value is True else [flag, str(value)]
-    return tuple(words)
 
 
 def run(given: Options, kind: type["Suite"], recipe: "Recipe | None" = None, **own: Any) -> list["Failure"]:
@@ -66,5 +55,6 @@ def measure(given: Options, work: Callable[..., "Summary"], *arguments: object, 
 def print_summary(summary: Mapping[str, Any], folder: Path) -> None:
     import yaml
 
-    print(yaml.safe_dump(dict(summary), sort_keys=False, allow_unicode=True), end="")
+    unshared = json.loads(json.dumps(summary))  # or YAML would write a value that is there twice as an alias
+    print(yaml.safe_dump(unshared, sort_keys=False, allow_unicode=True), end="")
     print(f"Report: {folder / 'report.html'}")

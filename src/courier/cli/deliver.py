@@ -1,10 +1,10 @@
 """`courier deliver` and `courier sim`."""
 
+import logging
 import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +20,6 @@ from courier.errors import InputError, NodeDied, RunError
 if TYPE_CHECKING:
     from courier.evaluation.log import EpisodeLog
     from courier.recipe import Recipe
-    from courier.ros.client import Client
     from courier.sim.errand import Errand
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
@@ -108,53 +107,18 @@ def _in_process(recipe: "Recipe", errand: "Errand", log: "EpisodeLog", pace: flo
 def _over_ros(
     recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]
 ) -> dict[str, int]:
-    import secrets
-
-    from courier.evaluation.delivery import is_over
-    from courier.messages import Phase, Route
-    from courier.readings import Odometry
+    from courier.ros.delivery import follow, run_on_graph
     from courier.ros.graph import Graph
-    from courier.sim.truth import Truth
 
-    with (
-        console_notes(recipe.parent),
-        Graph("deliver", recipe, domain, flags, fork=True) as graph,
-        graph.client() as client,
-        Bar(STARTING) as bar,
-    ):
-        client.follow((Odometry, Route, Truth), log.add)
-        try:
-            print(f"Console: {client.console_url(recipe.parent)}", flush=True)
-            client.wait_until_ready()
-            code = secrets.token_hex(4)
-            client.order(errand.start.name, errand.end.name, code)
-            while not is_over(errand, log, can_resume=True):
-                client.spin_until(lambda: False, 0.1)
-                graph.check()
-                bar.show_mission(log.status)
-                if log.status.phase is Phase.AWAITING_CODE:
-                    client.open_compartment(code)
-            return {"peak_memory_mb": graph.peak_memory_mb()}
-        finally:
-            if log.truths and not log.status.finished:
-                with suppress(RunError):  # if the gate is the one that died, the base's watchdog stops it
-                    client.stop(timeout_s=1.0)
-            if log.truths and log.status.phase is not Phase.DONE:
-                _watch_it_stop(client, log)
-
-
-def _watch_it_stop(client: "Client", log: "EpisodeLog") -> None:
-    """Wait in the world's time, however slow the computer, unless the world itself has stopped."""
-    from courier.evaluation.delivery import STOPPING_S
-
-    deadline = log.truths[-1].stamp + STOPPING_S
-    while not log.truths[-1].twist.is_still and log.truths[-1].stamp < deadline:
-        if not client.spin_until(partial(_is_past, log, log.truths[-1].stamp), STOPPING_S):
-            return
-
-
-def _is_past(log: "EpisodeLog", stamp: float) -> bool:
-    return log.truths[-1].stamp > stamp
+    graph = Graph("deliver", recipe, domain, flags, fork=True)
+    with console_notes(recipe.parent), graph, graph.client() as client, Bar(STARTING) as bar:
+        follow(client, log)
+        print(f"Console: {client.console_url(recipe.parent)}", flush=True)
+        run_on_graph(graph, client, errand, log, lambda log: bar.show_mission(log.status))
+        costs = {"peak_memory_mb": graph.peak_memory_mb()}
+    if not (recipe.parent / "bag").exists():
+        logging.warning("No bag was kept. The recorder deletes it if the disk fills up, to leave room for the results.")
+    return costs
 
 
 def _flags(pace: float, given: Options) -> list[str]:

@@ -32,10 +32,10 @@ class Deliveries(Suite):
     def summarize(self, rows: Sequence[Row]) -> Summary:
         squared_error = sum(row["localization_rmse_m"] ** 2 * row["seconds"] for row in rows)
         distance_m = sum(row["distance_m"] for row in rows)
-        unassisted = sum(row["success"] and not row["assists"] for row in rows)
+        unassisted = sum(row["success"] and not row.get("assists", 0) for row in rows)
         return {
             **tally(rows),
-            "assists_per_km": round(1000 * sum(row["assists"] for row in rows) / max(distance_m, 1.0), 2),
+            "assists_per_km": round(1000 * sum(row.get("assists", 0) for row in rows) / max(distance_m, 1.0), 2),
             "delivered_with_no_assist": round(unassisted / len(rows), 4),
             "ended_moving": sum(not row["stopped"] for row in rows),
             **totals(rows, "returned"),

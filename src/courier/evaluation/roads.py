@@ -67,7 +67,7 @@ class RoadSuite(Suite):
     def summarize(self, rows: Sequence[Row]) -> Summary:
         crossed = [row for row in rows if row["crossed"]]
         summary = tally(rows) | totals(rows, "crossed", "hit_by_vehicle")
-        summary["crossed_alone"] = sum(not row["assists"] for row in crossed)
+        summary["crossed_alone"] = sum(not row.get("assists") for row in crossed)
         for column in ("wait_s", "on_road_s") if crossed else ():
             summary |= means(crossed, column) | {f"longest_{column}": max(row[column] for row in crossed)}
         for column in ("least_vehicle_gap_m", "least_lead_m"):

@@ -1,6 +1,7 @@
 """The benchmarks' one runner: a suite's episodes on several workers. Each is saved as it ends, so a suite resumes."""
 
 import json
+import logging
 import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -174,7 +175,8 @@ def means(rows: Sequence[Row], *columns: str) -> Summary:
 
 
 def mean_of(rows: Sequence[Row], column: str) -> float | None:
-    values = [row[column] for row in rows if row[column] is not None]
+    """Of the rows that have it. One that an earlier version saved may not."""
+    values = [row[column] for row in rows if row.get(column) is not None]
     return round(sum(values) / len(values), 4) if values else None
 
 
@@ -190,6 +192,8 @@ def _check_same_settings(out: Path, wanted: Mapping[str, Any]) -> None:
     if changed or not saved:
         which = f", such as {changed[0]}" if changed else ""
         raise InputError(f"{out} holds episodes that were run with other settings{which}. Give another --out.")
+    if theirs.keys() != dict(flattened(wanted)).keys():
+        logging.warning(f"Another version ran the episodes in {out}. They are kept, and counted with the new ones.")
 
 
 def _load(path: Path) -> Row:

@@ -1,0 +1,54 @@
+"""One simulated delivery on the graph, with this process as its sender and its recipient."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from courier.errors import RunError
+from courier.evaluation.delivery import STOPPING_S, is_over
+from courier.evaluation.log import EpisodeLog
+from courier.messages import Phase, Route
+from courier.readings import Odometry
+from courier.ros.client import Client
+from courier.ros.graph import Graph
+from courier.sim.errand import Errand
+from courier.sim.truth import Truth
+
+
+def follow(client: Client, log: EpisodeLog) -> None:
+    client.follow((Odometry, Route, Truth), log.add)
+
+
+def run_on_graph(
+    graph: Graph, client: Client, errand: Errand, log: EpisodeLog, watch: Callable[[EpisodeLog], None]
+) -> None:
+    """Until the delivery is over by a `log` that `follow`s the graph. However it ends, the robot is left at rest."""
+    try:
+        client.wait_until_ready()
+        code = secrets.token_hex(4)
+        client.order(errand.start.name, errand.end.name, code)
+        while not is_over(errand, log, can_resume=True):
+            client.spin_until(lambda: False, 0.1)
+            graph.check()
+            watch(log)
+            if log.status.phase is Phase.AWAITING_CODE:
+                client.open_compartment(code)
+    finally:
+        if log.truths and not log.status.finished:
+            with suppress(RunError):  # if the gate is the one that died, the base's watchdog stops it
+                client.stop(timeout_s=1.0)
+        if log.truths and log.status.phase is not Phase.DONE:
+            _watch_it_stop(client, log)
+
+
+def _watch_it_stop(client: Client, log: EpisodeLog) -> None:
+    """Wait in the world's time, however slow the computer, unless the world itself has stopped."""
+    deadline = log.truths[-1].stamp + STOPPING_S
+    while not log.truths[-1].twist.is_still and log.truths[-1].stamp < deadline:
+        if not client.spin_until(partial(_is_past, log, log.truths[-1].stamp), STOPPING_S):
+            return
+
+
+def _is_past(log: EpisodeLog, stamp: float) -> bool:
+    return log.truths[-1].stamp > stamp
