@@ -40,14 +40,14 @@ def test_honest_odometry_passes_with_a_lagging_twist_and_jittery_stamps(seed):
         told = Twist(*np.mean(twists[-math.ceil(0.2 / step_s) :], axis=0))
         stamp = step * step_s + rng.uniform(0, 0.004)
         assert intake.admit(Odometry(stamp, pose, told), stamp)
-    assert not intake.findings
+    assert not intake.faults
 
 
 @pytest.mark.parametrize("told", [Twist(), Twist(-0.5, 0.4), Twist(0.5, math.degrees(0.4))])
 def test_a_twist_that_the_pose_contradicts_is_named_and_replaced(told):
     last = drive(intake := Intake(PROFILE), Twist(0.5, 0.4), 2, told)[-1]
     assert last.twist == pytest.approx((0.5, 0.4), abs=0.01)
-    assert (intake.wheels.is_contradicted, list(intake.findings)) == (True, ["twist"])
+    assert (intake.wheels.is_contradicted, list(intake.faults)) == (True, ["odom.twist"])
 
 
 def test_one_wild_twist_is_dropped_and_a_reset_of_the_pose_is_no_contradiction():
@@ -55,7 +55,7 @@ def test_one_wild_twist_is_dropped_and_a_reset_of_the_pose_is_no_contradiction()
     assert intake.admit(Odometry(1.0, on_arc(twist, 1.0), Twist(0.2, 125.0)), 1.0) is None
     for t in np.arange(1.02, 3, 0.02).tolist():
         assert intake.admit(Odometry(t, on_arc(twist, t - 2 * (t > 2)), twist), t)
-    assert not intake.findings
+    assert not intake.faults
 
 
 @pytest.mark.parametrize(("gain", "words"), [(1, ""), (0.55, ""), (0.0, ""), (57.3, "degrees"), (-1, "against")])
@@ -65,7 +65,7 @@ def test_a_gyro_is_left_out_only_if_no_skid_explains_it(gain, words):
         intake.admit(Odometry(t, on_arc(twist, t), twist), t)
         rate = intake.admit(Imu(t, (0, 0, gain * twist.w), (0, 0, 9.81)), t).rate[2]
         assert not abs(rate) > 1
-    assert (math.isnan(rate), words in intake.findings.get("gyro", "")) == (bool(words), True)
+    assert (math.isnan(rate), words in "".join(map(str, intake.faults.values()))) == (bool(words), True)
 
 
 @pytest.mark.parametrize(

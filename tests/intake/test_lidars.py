@@ -33,7 +33,7 @@ def merged(rear=lambda scan: scan, rear_s=0.95):
         intake.admit(Odometry(t, Pose(t), Twist(1.0)), t)
     intake.admit(half_scan_of(WALLS, (), Pose(0.5), 0.5, FRONT), 0.5)
     assert intake.admit(rear(half_scan_of(WALLS, (), Pose(rear_s), rear_s, REAR)), 1.0) is None
-    return View(intake.admit(half_scan_of(WALLS, (), Pose(1.0), 1.0, FRONT), 1.0), PROFILE.lidar), intake.findings
+    return View(intake.admit(half_scan_of(WALLS, (), Pose(1.0), 1.0, FRONT), 1.0), PROFILE.lidar), intake.faults
 
 
 def test_the_stages_get_one_scan_with_the_walls_that_each_lidar_sees():
@@ -65,7 +65,7 @@ def test_the_profiles_mount_goes_only_to_its_own_frame_or_a_lone_lidar(frames, a
     intake, frames = Intake(PROFILE), frames.split()
     assert [bool(intake.admit(replace(scan_of(WALLS), frame=frame), 0.0)) for frame in frames] == admitted
     left_out = {frame for frame, is_in in zip(frames, admitted, strict=True) if not is_in}
-    assert {words.split("'")[1] for words in intake.findings.values()} == left_out
+    assert {fault.text.split("'")[1] for fault in intake.faults.values()} == left_out
 
 
 def link(mount):

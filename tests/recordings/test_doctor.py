@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,21 +12,26 @@ from typer.testing import CliRunner
 import bagfiles
 from courier.basetest.doctor import complaint, healthy_drive, recorded
 from courier.basetest.faults import RECORDED, Recorded
+from courier.basetest.recording import write_bag
 from courier.cli.app import app
 from courier.errors import InputError
 from courier.geometry import Twist
 from courier.messages import BaseCommand
 from courier.readings import Imu, Odometry, Scan
 from courier.recordings import scan_motion
+from courier.recordings.bag import Bag
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.checks import examine, faults
 from courier.recordings.doctor.computer import judge
 from courier.recordings.doctor.evidence import Patient, from_bag
 from courier.recordings.doctor.findings import Verdict
+from courier.recordings.doctor.readings import check_scans
 from courier.recordings.doctor.timing import check_timing
-from courier.recordings.doctor.wiring import check_topics
+from courier.recordings.doctor.wiring import check_commanders, check_topics
 from courier.recordings.frames import Frames
+from courier.recordings.storage import Topic
 from courier.robot import load_profile
+from courier.safety.gate import Gate
 from courier.settings import load_settings
 
 UNKNOWN = Patient(load_profile(), load_settings(), has_profile=False)
@@ -67,6 +73,81 @@ def test_each_planted_fault_is_named_and_nothing_else(healthy, name):
     fault = RECORDED[name]
     evidence = having_heard(healthy, fault.spoil(healthy_drive("default", 0)))
     assert not complaint(fault, examine(evidence if fault.with_mounts else replace(evidence, frames=Frames())))
+
+
+def spoiling(kind, **changes):
+    def spoil(message):
+        return replace(message, **{key: change(message) for key, change in changes.items()})
+
+    return lambda told: [(at, spoil(one) if isinstance(one, kind) else one) for at, one in told]
+
+
+def frozen(told):
+    first = next(one for _, one in told if isinstance(one, Scan))
+    return spoiling(Scan, ranges=lambda _: first.ranges)(told)
+
+
+SHARED = {
+    **{
+        RECORDED[name].finding: RECORDED[name].spoil
+        for name in ("acceleration_in_g", "gyro_in_degrees", "gyro_negated")
+    },
+    **{RECORDED[name].finding: RECORDED[name].spoil for name in ("empty_twist", "zeros_for_open_space")},
+    "imu.no_gravity": spoiling(Imu, acceleration=lambda _: (0.0, 0.0, 0.0)),
+    "imu.acceleration_units milli-g": spoiling(Imu, acceleration=lambda imu: tuple(102 * np.array(imu.acceleration))),
+    "odom.garbage": spoiling(Odometry, twist=lambda _: Twist(math.nan)),
+    "scan.units degrees": spoiling(Scan, angle_step=lambda scan: math.degrees(scan.angle_step)),
+    "scan.units millimetres": spoiling(Scan, ranges=lambda scan: 1000 * scan.ranges, range_max=lambda _: 30_000.0),
+    "scan.frozen": frozen,
+}
+
+
+@pytest.mark.parametrize("case", SHARED)
+def test_the_doctor_the_gate_and_a_bag_command_name_a_fault_in_the_same_words(healthy, case, tmp_path, caplog):
+    name, told = case.split()[0], SHARED[case](healthy_drive("default", 0)[:900])
+    gate = Gate(healthy.patient.profile, healthy.patient.settings.safety)
+    for at, message in told:
+        gate.observe(message, at)
+    with Bag(write_bag(tmp_path / "bag", told, healthy.patient.profile)) as bag:
+        list(bag.readings())
+    finding = by_name(having_heard(healthy, told))[name]
+    words = f"{finding.text} {finding.fix}"[1:]
+    assert (words in gate.findings[name], words in caplog.text) == (True, True)
+
+
+def test_a_second_lidar_is_timed_by_itself_and_named_if_it_has_no_mount(tmp_path):
+    mounts = bagfiles.tf(*(("base_link", frame, (x, 0, 0), (0, 0, 0, 1)) for frame, x in (("a", -0.2), ("b", 0.2))))
+    records = [("/tf_static", bagfiles.EPOCH, mounts)]
+    for step, stamp in enumerate(bagfiles.EPOCH + 0.1 * np.arange(50)):
+        frames = ["a"] * (step < 20) + ["b", "c"]
+        records += [("/scan", stamp, bagfiles.scan(stamp, frame=frame)) for frame in frames]
+    found = by_name(from_bag(bagfiles.write_bag(tmp_path, records), UNKNOWN))
+    assert "'b' at x 0.20" in found["scan.mount"].text
+    assert "from 'a' drops out" in found["scan.dropout"].text
+    assert "'c' are left out" in found["scan.frames"].text
+    assert (found["scan.clock"].verdict, found["scan.slow"].verdict) == (Verdict.OK, Verdict.OK)
+
+
+def test_it_finds_four_posts_and_with_those_declared_no_more(healthy):
+    def with_posts(scan):
+        return np.where((np.degrees(scan.angles) - 42) % 90 < 6, 0.12, scan.ranges)
+
+    evidence = having_heard(healthy, spoiling(Scan, ranges=with_posts)(healthy_drive("default", 0)[:400]))
+    advice = next(each for each in check_scans(evidence) if each.cause == "sees_itself").fix
+    declared = evidence.patient.profile.changed(lidar={"masked_deg": json.loads(re.search(r"\[.*\]", advice)[0])})
+    assert np.mean(sorted(declared.lidar.masked_deg), axis=1) == pytest.approx([-135, -45, 45, 135], abs=1)
+    assert declared.lidar.widest_mask_deg < 9
+    assert not [
+        each for each in check_scans(replace(evidence, patient=replace(evidence.patient, profile=declared))) if each.fix
+    ]
+
+
+def test_a_create_3_is_told_what_to_turn_off(healthy):
+    create = replace(
+        healthy, topics=[*healthy.topics, Topic("/hazard", "irobot_create_msgs/msg/HazardDetectionVector")]
+    )
+    advice = ["".join(each.fix for each in check_commanders(evidence)) for evidence in (healthy, create)]
+    assert (advice[0], "reflexes.REFLEX_BUMP" in advice[1], "buttons" in advice[1]) == ("", True, True)
 
 
 def test_a_receiver_that_is_silent_indoors_is_only_a_warning(healthy):

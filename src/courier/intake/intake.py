@@ -1,5 +1,6 @@
 """Readings as the stages may believe them: from the right sensor, in the right units, and not contradicted."""
 
+from courier.intake.faults import Faults
 from courier.intake.inertia import Inertia
 from courier.intake.lidars import Lidars
 from courier.intake.wheels import Wheels
@@ -11,9 +12,9 @@ from courier.robot import Profile
 class Intake:
     def __init__(self, profile: Profile, merges_scans: bool = True) -> None:
         """The gate takes each lidar's scans by themselves, and the stages take them merged."""
-        self.findings: dict[str, str] = {}  # by subject: what a driver has got wrong so far, in words for the user
-        self.wheels = Wheels(profile.limits, self.findings)
-        self._inertia, self.lidars = Inertia(self.findings), Lidars(profile, self.findings)
+        self.faults = Faults()
+        self.wheels, self.lidars = Wheels(profile.limits, self.faults), Lidars(profile, self.faults)
+        self._inertia = Inertia(self.faults)
         self._trail, self._merges_scans = Trail(), merges_scans
 
     def admit(self, message: Message, now: float) -> Message | None:

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from courier.fan import Fan
+from courier.intake.faults import Fault, Faults
 from courier.intake.returns import MAX_BEAMS
+from courier.intake.scan_checks import ScanChecks
 from courier.intake.sweeps import Sweeps, beam_ends, project, with_ranges
 from courier.motion.history import Trail
 from courier.readings import Scan
@@ -18,33 +20,37 @@ SAME_SURFACE_M = 0.3  # two lidars see one walker this far apart, since they do 
 
 
 class Lidars:
-    def __init__(self, profile: Profile, findings: dict[str, str]) -> None:
-        self._profile, self._lidar, self._findings = profile, profile.lidar, findings
+    def __init__(self, profile: Profile, faults: Faults) -> None:
+        self._profile, self._lidar, self._faults = profile, profile.lidar, faults
         self.main: str | None = None  # the profile's frame, and until that is heard, the first other one
         self._heard, self._placed = set[str](), set[str]()  # frames; those for which tf has given a mount
-        self._sweeps: dict[str, Sweeps] = {}
+        self._each: dict[str, tuple[ScanChecks, Sweeps]] = {}  # by frame
+        self._moving = 2 * min(0.1, profile.limits.speed_mps / 8)  # m/s and rad/s, at which scans cannot stay the same
+        self.refusal = ""  # why the last scan was not admitted, if its lidar has a mount
         self._others: dict[str, Scan] = {}
 
     def admit(self, scan: Scan, now: float, trail: Trail) -> Scan | None:
-        """None if nobody knows where its lidar is. If that is where the profile says, it has no `mount`."""
-        frame = scan.frame
+        """None if it is wrong, or nobody knows where its lidar is. Where the profile says, it has no `mount`."""
+        frame, self.refusal = scan.frame, ""
         if self.main is None or frame == self._lidar.frame != self.main:
-            self.main, self._sweeps = frame, {}
+            self.main, self._each = frame, {}
         if len(self._heard) < MAX_LIDARS:
             self._heard.add(frame)
+        name = f"scan.frames {frame * (frame in self._heard)}"
         if not self._knows_the_mount(scan):
-            self._findings[f"mount {frame}" if frame in self._heard else "mount"] = (
-                f"scans from '{frame[:60]}' are left out, since neither tf nor lidar.frame gives them a level mount"
-            )
+            text = f"scans from '{frame[:60]}' are left out, since nothing gives them a level mount"
+            self._faults.note(name, Fault(text, "Publish a transform to that frame, or name it in lidar.frame"))
             return None
-        self._findings.pop(f"mount {frame}", None)
+        self._faults.note(name, None)
         if frame == self.main and scan.mount and scan.mount.is_near(self._lidar):
             scan = replace(scan, mount=None)
-        if frame not in self._sweeps:
+        if frame not in self._each:
             own = {"masked_deg": (), "range_min_m": 0.0}  # the profile's are the main lidar's
-            lidar = self._lidar if frame == self.main else self._lidar.model_copy(update=own)
-            self._sweeps[frame] = Sweeps(self._profile, lidar)
-        return self._sweeps[frame].admit(scan, now, trail)
+            lidar, label = (self._lidar, "") if frame == self.main else (self._lidar.model_copy(update=own), frame)
+            self._each[frame] = ScanChecks(self._faults, label), Sweeps(self._profile, lidar)
+        checks, sweeps = self._each[frame]
+        self.refusal = checks.refusal(scan, sum(map(abs, trail.latest.twist if trail.latest else ())) > self._moving)
+        return None if self.refusal else sweeps.admit(scan, now, trail)
 
     def _knows_the_mount(self, scan: Scan) -> bool:
         """The profile's mount stands in for its own frame or for a lone lidar, but not for a mount that tf has lost."""

@@ -20,7 +20,6 @@ class Sweeps:
     def __init__(self, profile: Profile, lidar: Lidar) -> None:
         self._lidar, self._ring = lidar, BlindRing(profile, lidar)
         self._least_age_s = math.inf
-        self._last: tuple[bytes, Scan] | None = None  # as it came, and as it went
         self._last_sweep: tuple[float, Array, Array] | None = None  # its stamp, where its beams ended, and their ranges
 
     def admit(self, scan: Scan, now: float, trail: Trail) -> Scan:
@@ -28,15 +27,11 @@ class Sweeps:
         has_ring = self._ring.reaches_past_the_body(scan)
         if not (is_rolling or self._lidar.masked_deg or has_ring) or not scan.is_a_fan:
             return scan
-        raw = scan.ranges.tobytes()
-        if self._last and self._last[0] == raw:  # so that the gate can still tell a frozen driver
-            return replace(self._last[1], stamp=scan.stamp, mount=scan.mount)
         scan = replace(scan, ranges=np.where(self._lidar.is_masked(scan.angles), np.nan, scan.ranges))
         if trail.latest and is_rolling:
             scan = self._deskewed(scan, now, trail)
         if trail.latest and has_ring:
             scan = self._ring.filled(scan, trail.pose_at(scan.stamp))
-        self._last = raw, scan
         return scan
 
     def _deskewed(self, scan: Scan, now: float, trail: Trail) -> Scan:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from courier.geometry import Twist, wrap
+from courier.intake.faults import Fault, Faults
 from courier.readings import Odometry
 from courier.robot import Limits
 
@@ -15,6 +16,8 @@ LEAP, MOST_LEAPS = Twist(0.3, 1.5), 3  # from both the last twist and the pose; 
 SLACK_MPS, SLACK_RPS, SLACK_SHARE = 0.1, 0.3, 0.25
 JUMP_M, JUMP_RAD = 0.2, 0.3  # beyond twice the top speed: the odometry has been reset, which is no motion
 CONTRADICTED = "the odometry's twist does not match the way that its pose changes"
+FILL_IN_BOTH = "Let the driver fill in both, with the speed in m/s and the turn rate in rad/s, in the base frame"
+GARBAGE = Fault("the odometry holds NaN or infinite values", "See the base's driver")
 
 
 class _Step(NamedTuple):
@@ -25,8 +28,8 @@ class _Step(NamedTuple):
 
 
 class Wheels:
-    def __init__(self, limits: Limits, findings: dict[str, str]) -> None:
-        self._limits, self._findings = limits, findings
+    def __init__(self, limits: Limits, faults: Faults) -> None:
+        self._limits, self._faults = limits, faults
         self._slack = Twist(min(SLACK_MPS, 0.15 * limits.speed_mps), SLACK_RPS)
         self._steps = deque[_Step]()
         self._last: Odometry | None = None
@@ -36,6 +39,7 @@ class Wheels:
         self.is_contradicted = False  # and not just by a single reading
 
     def admit(self, odometry: Odometry) -> Odometry | None:
+        self._faults.note("odom.garbage", None if math.isfinite(sum(odometry.pose) + sum(odometry.twist)) else GARBAGE)
         last, self._last = self._last, odometry
         if not (last and (moved := self._motion(last, odometry))):
             self._marked = _Step(odometry.stamp, 0.0, 0.0, odometry.twist)
@@ -54,7 +58,7 @@ class Wheels:
         self._leaps = (self._leaps + 1) * is_leap
         self.is_contradicted |= self._leaps > MOST_LEAPS
         if self.is_contradicted:
-            self._findings["twist"] = CONTRADICTED
+            self._faults.note("odom.twist", Fault(CONTRADICTED, FILL_IN_BOTH))
             return replace(odometry, twist=self._recent)
         if is_leap:
             return None

@@ -78,9 +78,9 @@ class Bag:
             self._read += 1
             if admitted := intake.admit(reading, arrived_s):
                 yield admitted
-            for subject in intake.findings.keys() - told:
-                told.add(subject)
-                logging.warning(f"In the bag, {intake.findings[subject]}.")
+            for name in intake.faults.keys() - told:
+                told.add(name)
+                logging.warning(f"In the bag, {intake.faults[name]}.")
         if self._read < self._total and not span_s:
             logging.warning(f"The bag's index lists {self._total} readings, but it holds only {self._read}.")
 

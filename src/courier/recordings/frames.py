@@ -52,27 +52,26 @@ class Frames:
                 history.pop()
             history.append((stamp, link))
 
-    def placement(self, frame: str, stamp: float | None = None) -> Array | None:
-        """The 4×4 pose of `frame` in the base, at a time or else the latest. None if no chain joins them."""
-        return _pose(*chains) if (chains := self._chains(frame, stamp)) else None
+    def placement(self, frame: str) -> Array | None:
+        """The 4×4 pose of `frame` in the base, by the latest transforms. None if no chain joins them."""
+        return _pose(*chains) if (chains := self._chains(frame, None)) else None
 
     def is_static(self, frame: str) -> bool:
         """Whether `tf_static` alone joins it to the base."""
         chains = self._chains(frame, None)
         return chains is not None and all(link.child in self._static for chain in chains for link in chain)
 
+    def lidar_mount(self, frame: str, stamp: float | None = None) -> Mount | None:
+        """None unless it is known, valid and level."""
+        return _lidar_mount(frame, *chains) if (chains := self._chains(frame, stamp)) else None
+
     def located(self, scan: Scan) -> Scan:
-        """With the mount of its frame at its stamp, if that is known, valid and level."""
-        chains = self._chains(scan.frame, scan.stamp)
-        return replace(scan, mount=_lidar_mount(scan.frame, *chains)) if chains else scan
+        return replace(scan, mount=self.lidar_mount(scan.frame, scan.stamp))
 
     def main_lidar(self, frames: Collection[str], named: str) -> str:
-        """Of the frames on the scan topic, the one that the profile names, or else the foremost that is placed."""
-        chains = {frame: found for frame in sorted(frames) if (found := self._chains(frame, None))}
-        if named in frames or not chains:
-            return named if named in frames else min(frames)
-        mounts = {frame: _lidar_mount(frame, *found) for frame, found in chains.items()}
-        return max(mounts, key=lambda frame: mount.x_m if (mount := mounts[frame]) else -math.inf)
+        """Of the frames on the scan topic, the one that the profile names, or else the foremost."""
+        ahead_m = {frame: mount.x_m if (mount := self.lidar_mount(frame)) else -math.inf for frame in frames}
+        return named if named in frames else max(sorted(ahead_m), key=ahead_m.__getitem__)
 
     def _chains(self, frame: str, stamp: float | None) -> tuple[tuple[_Link, ...], tuple[_Link, ...]] | None:
         """The links up to their nearest common ancestor from `frame`, and from the base or else a usual base frame."""

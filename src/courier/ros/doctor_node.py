@@ -22,7 +22,6 @@ from courier.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.decoding import seconds
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.evidence import End, Evidence, Mismatch, Patient, as_it_arrived
-from courier.recordings.sensors import frames_of
 from courier.recordings.storage import Record, Topic
 from courier.ros.node import CourierNode, arrivals
 from courier.ros.topics import ALL_LATCHED, CLOCK, STATIC_TF, base_command, topics, type_name
@@ -70,7 +69,7 @@ class Doctor(CourierNode):
     def evidence(self) -> Evidence:
         """All that it has heard so far, and the graph as it is now."""
         heard, ends = self._evidence, self._ends()
-        frames = frames_of(self._transforms, *heard.frame_names)
+        heard.place(self._transforms)
         streams, commands = heard.streams, heard.commands
         if self._ticks:
             walls, times = np.transpose(self._ticks)
@@ -78,14 +77,14 @@ class Doctor(CourierNode):
             commands = [replace(command, stamp=float(np.interp(command.stamp, walls, times))) for command in commands]
         others = [end for end, _ in ends if end.node != THE_STACK]
         graph = replace(heard, topics=self._published(), ends=others, mismatches=self._mismatches(ends))
-        return replace(graph, streams=streams, commands=commands, frames=frames)
+        return replace(graph, streams=streams, commands=commands)
 
     def move(self) -> str:
         """Make the little drive. Returns why it did not begin or finish, or nothing. Its last command is zero."""
-        if objection := exercise.objection(before := self.evidence()):
+        if objection := exercise.objection(self.evidence()):
             return f"did not begin: {objection}"
         self._take()
-        self._evidence.frames, first = before.frames, len(self._evidence.streams["odom"].readings) - 1
+        first = len(self._evidence.streams["odom"].readings) - 1
         topic = base_command(self._patient.profile)
         publisher = self.create_publisher(topic.ros_type, topic.name, topic.sent_with)
 

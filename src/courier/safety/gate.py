@@ -80,7 +80,7 @@ class Gate:
     @property
     def findings(self) -> dict[str, str]:
         """What its intake has found wrong with the drivers."""
-        return self._senses.intake.findings
+        return {name: str(fault) for name, fault in self._senses.intake.faults.items()}
 
     def observe(self, message: Message, now: float) -> None:
         match message:

@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
 from courier.driver import CLOCK_SKEW_S
 from courier.geometry import Twist
 from courier.intake.intake import Intake
+from courier.intake.scan_checks import MIN_INFORMATIVE_SHARE
 from courier.lidar import View
 from courier.messages import STILL
 from courier.motion.history import Trail
@@ -15,28 +14,17 @@ from courier.robot import Profile
 from courier.safety.allowances import sensor_timeouts_s
 from courier.settings import SafetySettings
 
-MIN_INFORMATIVE_SHARE = 0.5  # of a scan's beams
 BLINDING_RAD, BLINDED_S = math.radians(45), 10.0  # after that, the robot may leave by the way that it still sees
 TILT_FILTER_S = 0.1
 LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or left the field empty, and shows no tilt
 
 
 class _Lidar:
-    """The latest good scan of one lidar, and whether it has frozen or a part of it has just gone dark."""
+    """The latest good scan of one lidar, and whether a part of it has just gone dark."""
 
     def __init__(self) -> None:
         self.view: View | None = None
-        self._previous_ranges, self._is_frozen = np.empty(0), False
         self._usual_gap_rad, self.blinded_at = math.tau, math.inf
-
-    def fault(self, view: View, is_moving: bool) -> str:
-        previous, self._previous_ranges = self._previous_ranges, view.ranges
-        if view.informative_share < MIN_INFORMATIVE_SHARE:
-            return "garbage"
-        repeated = previous.tobytes() == view.ranges.tobytes() and np.isfinite(previous).any()
-        # Only motion shows that a scan is frozen. It stays so at rest, or the robot would creep on blind.
-        self._is_frozen = bool(repeated) and (self._is_frozen or is_moving)
-        return "frozen" if self._is_frozen else ""
 
     def take(self, view: View, now: float) -> None:
         self.view = view
@@ -64,8 +52,13 @@ class Senses:
         match reading := self.intake.admit(raw, now):
             case None if isinstance(raw, Odometry):
                 self._faults["odometry"] = "at odds with itself"
+            case None if isinstance(raw, Scan) and self.intake.lidars.refusal:
+                self._faults[self._lidar_of(raw)] = self.intake.lidars.refusal
             case Scan():
-                self._observe_scan(reading, now)
+                sensor, view = self._lidar_of(reading), View(reading, self._mount)
+                fault = "garbage" if view.informative_share < MIN_INFORMATIVE_SHARE else ""
+                if self._accept(sensor, view.stamp, now, fault):
+                    self._lidars[sensor].take(view, now)
             case Odometry():
                 if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
                     self.trail.add(reading)
@@ -78,16 +71,13 @@ class Senses:
                     share = min(0.5, elapsed_s / TILT_FILTER_S)
                     self._gravity = x + share * (ax - x), y + share * (ay - y), z + share * (az - z)
 
-    def _observe_scan(self, scan: Scan, now: float) -> None:
+    def _lidar_of(self, scan: Scan) -> str:
         """A lidar that has once been heard must go on, whatever the others do."""
         sensor = "scan" if scan.frame == self.intake.lidars.main else f"scan {scan.frame}"
         if sensor not in self._lidars:
             self._lidars[sensor], self._stamps[sensor] = _Lidar(), -math.inf
             self._timeouts_s[sensor] = self._timeouts_s["scan"]
-        lidar, view = self._lidars[sensor], View(scan, self._mount)
-        is_moving = abs(self.twist.v) + abs(self.twist.w) > 2 * self._moving_mps
-        if self._accept(sensor, scan.stamp, now, lidar.fault(view, is_moving)):
-            lidar.take(view, now)
+        return sensor
 
     @property
     def views(self) -> list[View]:

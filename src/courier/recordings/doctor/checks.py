@@ -19,6 +19,7 @@ CHECKS = (
     readings.check_odometry,
     readings.check_fixes,
     imu.check_imu,
+    readings.check_intake,
     motion.check_motion,
     obedience.check_obedience,
     obedience.check_watchdog,

@@ -1,7 +1,8 @@
 """What the checks look at, and how it is gathered from a bag. `ros/doctor_node.py` gathers it from a graph."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,20 +13,26 @@ import numpy as np
 
 from courier.errors import InputError
 from courier.geometry import Array
+from courier.intake.faults import Fault
+from courier.intake.inertia import WEIGHTLESS
+from courier.intake.intake import Intake
 from courier.messages import BaseCommand
-from courier.readings import Message
+from courier.readings import Imu, Message, Scan
 from courier.recordings import decoding
 from courier.recordings.commands import IN_TRANSIT_S, command_topic
 from courier.recordings.decoding import frame_name
+from courier.recordings.doctor.findings import Finding, Verdict, is_known
 from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import Frames, placed
 from courier.recordings.sensors import SENSORS, called, frames_of, opening_transforms
 from courier.recordings.storage import Record, Storage, Topic
+from courier.recordings.witnesses import gyro_turning
 from courier.robot import Mount, Profile, TiltedMount
 from courier.settings import Settings
 
 MOUNT_KEYS = {"scan": "lidar", "imu": "imu", "fix": "gnss"}  # each sensor's name in a profile
 AS_IT_LIES = TiltedMount(frame="")
+LASTING_SHARE = 0.05  # of the recording
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,7 @@ class Evidence:
     patient: Patient
     topics: Collection[Topic] = ()  # all that are published
     streams: dict[str, Stream] = field(default_factory=dict)  # by the keys of `SENSORS`
+    other_lidars: dict[str, Stream] = field(default_factory=dict)  # on the same topic, by frame
     frames: Frames = field(default_factory=Frames)
     command_topic: Topic | None = None
     commands: list[BaseCommand] = field(default_factory=list)  # stamped as they arrived
@@ -106,18 +114,22 @@ class Evidence:
     mismatches: list[Mismatch] = field(default_factory=list)
 
     def hear(self, key: str, record: Record) -> None:
-        message, lidar = record.message, self.patient.profile.lidar
-        if key not in self.streams:
-            frame, child_frame = message.header.frame_id, getattr(message, "child_frame_id", "")
-            self.streams[key] = Stream(record.topic, frame_name(frame), frame_name(child_frame))
-        self.streams[key].readings.append(decoding.decoders(lidar, AS_IT_LIES)[key](message))
-        self.streams[key].arrivals.append(record.recorded_s)
+        message = record.message
+        frame, child_frame = frame_name(message.header.frame_id), frame_name(getattr(message, "child_frame_id", ""))
+        stream = self.streams.setdefault(key, Stream(record.topic, frame, child_frame))
+        if key == "scan" and frame != stream.frame:
+            stream = self.other_lidars.setdefault(frame, Stream(record.topic, frame))
+        stream.readings.append(decoding.decoders(self.patient.profile.lidar, AS_IT_LIES)[key](message))
+        stream.arrivals.append(record.recorded_s)
 
-    @property
-    def frame_names(self) -> tuple[str, str]:
-        """Of the base and of the odometry."""
-        odometry, given = self.streams.get("odom"), self.patient.profile.ros.frames
-        return (odometry.child_frame or given.base, odometry.frame) if odometry else (given.base, given.odom)
+    def place(self, transforms: Iterable[Record]) -> None:
+        """Take the mounts, and by them the main lidar, as the stack would."""
+        odometry, given = self.streams.get("odom") or Stream(Topic("", "")), self.patient.profile.ros.frames
+        self.frames = frames_of(transforms, odometry.child_frame or given.base, odometry.frame)
+        if first := self.streams.get("scan"):
+            self.other_lidars[first.frame] = first
+            main = self.frames.main_lidar(self.other_lidars, self.patient.profile.lidar.frame)
+            self.streams["scan"] = self.other_lidars.pop(main)
 
     def placement(self, key: str) -> Array | None:
         """The 4×4 pose of a sensor in the base frame, by the transforms."""
@@ -140,6 +152,53 @@ class Evidence:
         drive = Drive([*self.commands, *(reading for each in self.streams.values() for reading in _retimed(each))])
         return drive if len(drive.stamps) > 2 else None
 
+    @cached_property
+    def usual_force(self) -> Array:
+        """In the IMU's axes."""
+        forces = np.array([imu.acceleration for imu in self.streams["imu"].readings])
+        forces = forces[np.isfinite(forces).all(axis=1)]
+        return np.median(forces, axis=0) if len(forces) else np.zeros(3)
+
+    @cached_property
+    def up_axis(self) -> Array:
+        """In the IMU's axes: as gravity says, but pointing the way that the mount does if the two are opposed."""
+        force, by_mount = self.usual_force, np.array(self.mount("imu").rotation[2])
+        size = np.linalg.norm(force)
+        return force / size if size > WEIGHTLESS and not is_negated(force / size, by_mount, self.drive) else by_mount
+
+    @cached_property
+    def told(self) -> dict[str, Finding]:
+        """What the intake makes of the readings, by name. A fault that came and went is only a warning."""
+        intake, found, lasted = Intake(self.patient.profile, merges_scans=False), dict[str, Fault](), Counter[str]()
+        streams = *self.streams.values(), *self.other_lidars.values()
+        readings = sorted((reading for each in streams for reading in _retimed(each)), key=lambda each: each.stamp)
+        for reading in readings:
+            intake.admit(self._mounted(reading), reading.stamp)
+            found |= intake.faults
+            lasted.update(intake.faults.keys())
+        told = {}
+        for name, (text, fix) in found.items():
+            is_lasting = name in intake.faults or lasted[name] > LASTING_SHARE * len(readings)
+            verdict = Verdict.FAULT if is_lasting and name != "imu.no_gravity" else Verdict.WARNING
+            subject, cause = name.partition(" ")[0].split(".")
+            told[name] = Finding(verdict, subject, cause, f"{text[0].upper()}{text[1:]}.", fix)
+        return told
+
+    def _mounted(self, reading: Message) -> Message:
+        """The IMU is stood upright, so that a wrong mount is one fault and not many."""
+        if isinstance(reading, Imu):
+            up, force = self.up_axis, np.nan_to_num(reading.acceleration, posinf=0, neginf=0)
+            upright = math.hypot(*(force - up * (up @ force))), 0.0, abs(float(up @ force))
+            return replace(reading, rate=(0.0, 0.0, float(up @ reading.rate)), acceleration=upright)
+        if isinstance(reading, Scan) and self.patient.profile.ros.mounts_from_tf:
+            return replace(reading, mount=self.frames.lidar_mount(reading.frame))
+        return reading
+
+
+def is_negated(up: Array, by_mount: Array, drive: Drive | None) -> bool:
+    """Whether the gyro bears the mount out, against an accelerometer that says it is upside down."""
+    return bool(drive and up @ by_mount < -0.9 and is_known(r := gyro_turning(drive, by_mount).ratio) and r.value > 0.3)
+
 
 def _retimed(stream: Stream) -> Iterator[Message]:
     stamps, age_s = stream.stamps, stream.age_s
@@ -158,8 +217,8 @@ def from_bag(path: Path, patient: Patient, skip_s: float = 0.0, cmd_vel: str | N
         keys: Mapping[Topic, str] = {topic: key for key, topic in patient.choose(storage.topics).items()}
         for record in storage.records(keys, span_s):
             evidence.hear(keys[record.topic], record)
-        odometry = evidence.streams.get("odom") or Stream(Topic(patient.name_of("odom"), ""))
-        evidence.frames = frames_of(opening_transforms(storage, odometry.topic.name), *evidence.frame_names)
+        odometry = evidence.streams["odom"].topic.name if "odom" in evidence.streams else patient.name_of("odom")
+        evidence.place(opening_transforms(storage, odometry))
         # A multiplexer's output would hide both the type that the base takes and a second publisher.
         unmuxed = patient.profile.changed(ros={"topics": {"muxed_cmd_vel": None}})
         if topic := command_topic(storage, unmuxed.ros, cmd_vel):

@@ -1,4 +1,4 @@
-"""Checks of the IMU's units and axes. Gravity shows which way is up, and the wheels which way is ahead."""
+"""Checks of the IMU's axes and bias. Gravity shows which way is up, and the wheels which way is ahead."""
 
 import math
 from collections.abc import Iterator
@@ -6,35 +6,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from courier.geometry import Array, wrap
-from courier.recordings.doctor.evidence import Evidence
-from courier.recordings.doctor.findings import Finding, fault, is_known, ok, undecided, warning
+from courier.intake.inertia import GRAVITY_MPS2, GRAVITY_TOLERANCE, WEIGHTLESS
+from courier.recordings.doctor.evidence import Evidence, is_negated
+from courier.recordings.doctor.findings import Finding, fault, ok, undecided
 from courier.recordings.drive import Drive, integral, sampled
-from courier.recordings.witnesses import gyro_turning, regress
+from courier.recordings.witnesses import regress
 from courier.robot import TiltedMount
 
-GRAVITY_MPS2, GRAVITY_TOLERANCE = 9.81, 0.2
 MAX_TILT_DEG, SQUARE_DEG = 15.0, 12.0  # an angle this near to a multiple of 90° is taken for that
 MAX_BIAS_RPS, MAX_NOISE_RPS = 0.05, 0.08
-UNITS = {"g": 1.0, "thousandths of g, or cm/s²": 990.0}
 
 
 def check_imu(evidence: Evidence) -> Iterator[Finding]:
     if "imu" not in evidence.streams:
         return
-    force, drive = _usual_force(evidence), evidence.drive
+    force, drive = evidence.usual_force, evidence.drive
     size = float(np.linalg.norm(force))
-    unit = next((unit for unit, usual in UNITS.items() if abs(size / usual - 1) < GRAVITY_TOLERANCE), None)
     if abs(size / GRAVITY_MPS2 - 1) < GRAVITY_TOLERANCE:
         yield ok("imu", "acceleration_units", f"Gravity reads {size:.2f} m/s².")
-    elif not size > 0.5:
-        text = "The acceleration is absent or has gravity taken out, so the gate cannot see the robot tip."
-        yield warning(
-            "imu", "no_gravity", text, "Let the driver publish the raw acceleration, +9.81 m/s² upward at rest"
-        )
-    else:
-        text = f"Gravity reads {size:.2f}, so the acceleration is in {unit or 'other units'}, not in m/s²."
-        yield fault("imu", "acceleration_units", text, f"Let the driver multiply it by {GRAVITY_MPS2 / size:.3g}")
-    if size > 0.5:
+    if size > WEIGHTLESS:
         yield from _axes(evidence.mount("imu"), force, drive)
     else:
         yield undecided("imu", "axes", "Without gravity, nothing shows which of its axes points up.")
@@ -42,30 +32,10 @@ def check_imu(evidence: Evidence) -> Iterator[Finding]:
         yield _at_rest(drive)
 
 
-def up_axis(evidence: Evidence) -> Array:
-    """In the IMU's axes: as gravity says, but pointing the way that the mount does if the two are opposed."""
-    force, by_mount = _usual_force(evidence), np.array(evidence.mount("imu").rotation[2])
-    size = np.linalg.norm(force)
-    if not size > 0.5 or _is_negated(force / size, by_mount, evidence.drive):
-        return by_mount
-    return force / size
-
-
-def _usual_force(evidence: Evidence) -> Array:
-    forces = np.array([imu.acceleration for imu in evidence.streams["imu"].readings])
-    forces = forces[np.isfinite(forces).all(axis=1)]
-    return np.median(forces, axis=0) if len(forces) else np.zeros(3)
-
-
-def _is_negated(up: Array, by_mount: Array, drive: Drive | None) -> bool:
-    """Whether the gyro bears the mount out, against an accelerometer that says it is upside down."""
-    return bool(drive and up @ by_mount < -0.9 and is_known(r := gyro_turning(drive, by_mount).ratio) and r.value > 0.3)
-
-
 def _axes(mount: TiltedMount, force: Array, drive: Drive | None) -> Iterator[Finding]:
     up, by_mount = force / np.linalg.norm(force), np.array(mount.rotation[2])
     tilt_deg = math.degrees(math.acos(np.clip(up @ by_mount, -1, 1)))
-    if _is_negated(up, by_mount, drive):
+    if is_negated(up, by_mount, drive):
         text = "The acceleration has the wrong sign: at rest it points down, although the gyro fits the mount."
         yield fault("imu", "acceleration_sign", text, "Let the driver negate it, to read +9.81 m/s² upward")
         return

@@ -1,14 +1,13 @@
 """Checks that the wheels, the gyro, the scans and the commands tell of one motion. Where two agree, the third errs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from courier.geometry import wrap
 from courier.recordings.doctor.evidence import Evidence
 from courier.recordings.doctor.findings import TOLERANCE, Finding, fault, is_known, is_off, ok, undecided, warning
-from courier.recordings.doctor.imu import up_axis
 from courier.recordings.doctor.obedience import followed
 from courier.recordings.drive import Drive, Measured
 from courier.recordings.scan_motion import ScanAccount, match_scans, scan_account
@@ -16,14 +15,13 @@ from courier.recordings.witnesses import gnss_scale, gyro_turning
 from courier.robot import Mount
 
 MAX_YAW_ERROR_DEG, MAX_LATENESS_S, MAX_BACKWARD_SHARE = 8.0, 0.15, 0.1
-DEGREES = 35.0, 90.0  # a gyro that reads so many times the turn gives degrees
 MOVE = "Drive a little while it listens, or give --move"
 
 
 def check_motion(evidence: Evidence) -> Iterator[Finding]:
     if not (drive := evidence.drive):
         return
-    gyro = gyro_turning(drive, up_axis(evidence)).ratio if "imu" in evidence.streams else Measured()
+    gyro = gyro_turning(drive, evidence.up_axis).ratio if "imu" in evidence.streams else Measured()
     speed_gain, turn_gain = followed(drive)
     scans, advice = ScanAccount(), MOVE if evidence.ends is not None else "Record a drive near walls"
     if "scan" in evidence.streams:
@@ -38,7 +36,7 @@ def check_motion(evidence: Evidence) -> Iterator[Finding]:
         yield from _lidar(scans, mount, mirrored, is_known(gyro), advice)
     witness, scale = ("scans", scans.scale) if is_known(scans.scale) else ("GNSS fixes", gnss_scale(drive))
     yield _travel(witness, scale, scans, advice)
-    if "imu" in evidence.streams and (wrong := _gyro_fault(drive, gyro, scans.turning.ratio, turn_gain)):
+    if "imu" in evidence.streams and (wrong := _gyro_fault(evidence.told, drive, gyro, scans.turning.ratio, turn_gain)):
         yield wrong
         gyro = Measured()
     yield _turning({"gyro": gyro, "scans": scans.turning.ratio}, scale, advice)
@@ -97,23 +95,23 @@ def _travel(witness: str, scale: Measured, scans: ScanAccount, advice: str) -> F
     return ok("odom", "scale", f"It travels true: {text}.")
 
 
-def _gyro_fault(drive: Drive, gyro: Measured, scans: Measured, turn_gain: Measured) -> Finding | None:
+def _gyro_fault(
+    told: Mapping[str, Finding], drive: Drive, gyro: Measured, scans: Measured, turn_gain: Measured
+) -> Finding | None:
+    """The intake blames the gyro if it turns against the wheels. Here the scans or the commands may side with it."""
+    if in_degrees := told.get("imu.rate_units"):
+        return in_degrees
+    if "imu.rate_sign" in told and not (_is_negative(scans) or _is_negative(turn_gain)):
+        return told["imu.rate_sign"]
     if not is_known(gyro):
         return None
     text = f"for each radian by the wheels, it shows {gyro.value:.2f}"
-    if DEGREES[0] < abs(gyro.value) < DEGREES[1]:
-        fix = f"Let the driver multiply the rates by {'-' * (gyro.value < 0)}π/180, to give rad/s"
-        return fault("imu", "rate_units", f"The gyro gives degrees a second: {text}.", fix)
     if abs(gyro.value) < 0.2:
         for name, axis in zip("xyz", np.eye(3), strict=True):
             if is_known(other := gyro_turning(drive, axis).ratio) and abs(other.value) > 0.5:
                 text = f"The gyro's axes are not the accelerometer's: the robot's turning shows on its {name} axis."
                 return fault("imu", "rate_axes", text, "Let the driver give both in the same axes")
         return fault("imu", "rate_dead", f"The gyro does not feel the robot turn: {text}.", "See the IMU's driver")
-    if _is_negative(gyro) and not (_is_negative(scans) or _is_negative(turn_gain)):
-        doubt = "" if is_known(scans) else ", unless it is the odometry that turns the wrong way"
-        text = f"The gyro disagrees with the odometry: its sign is reversed{doubt}."
-        return fault("imu", "rate_sign", text, "Let the driver count a left turn as positive about the upward axis")
     if is_off(gyro) and is_known(scans) and abs(scans.value - 1) < TOLERANCE / 2:
         text = f"The gyro disagrees with both the odometry and the scans: {text}."
         return fault(

@@ -7,61 +7,29 @@ import numpy as np
 from scipy.ndimage import find_objects, label
 
 from courier.fan import Fan
-from courier.lidar import View
+from courier.intake.scan_checks import FURTHEST_M
 from courier.recordings.doctor.evidence import Evidence
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning
-from courier.recordings.drive import integral, sampled
 from courier.robot import MAX_MASK_DEG
 from courier.safety.field import BLIND_SECTOR_RAD
-from courier.safety.inputs import MIN_INFORMATIVE_SHARE
 
 SAMPLED_SCANS = 50
-FURTHEST_M = 300.0  # no lidar of this kind usually sees further
-MIN_MOTION, MAX_MISMATCH = 0.3, 0.35  # metres or radians, and the share of them
+MIN_MOTION = 0.3  # metres or radians
 
 
 def check_scans(evidence: Evidence) -> Iterator[Finding]:
-    if not (stream := evidence.streams.get("scan")):
+    if not (stream := evidence.streams.get("scan")) or "scan.units" in evidence.told:
         return
-    patient, scans = evidence.patient, stream.readings[:: 1 + len(stream.readings) // SAMPLED_SCANS]
-    views = [View(scan, evidence.mount("scan")) for scan in scans]
-    ranges = np.concatenate([scan.ranges for scan in scans])
-    returns = np.concatenate([view.ranges[np.isfinite(view.ranges)] for view in views])
-    field_deg = float(np.median([math.degrees(abs(scan.angle_step)) * len(scan.ranges) for scan in scans]))
-    informative = float(np.median([view.informative_share for view in views]))
-    if not 0 < field_deg < 380:
-        text = f"A scan's angles add up to {field_deg:.0f}°, so angle_increment is missing or in degrees."
-        yield fault("scan", "units", text, "Let the driver give radians")
-    elif np.median(np.append(ranges[np.isfinite(ranges) & (ranges > 0)], 0)) > FURTHEST_M:
-        yield fault("scan", "units", "The ranges are in the hundreds, so not in metres.", "Let the driver give metres")
-    elif informative < MIN_INFORMATIVE_SHARE:
-        text = (
-            f"{1 - informative:.0%} of the beams are zero, NaN or out of range, so the gate takes the lidar for dead."
-        )
-        fix = "Let the driver give +inf for open space"
-        far = np.isfinite(ranges) & (ranges > scans[0].range_max)
-        for key, beams in (("zero", ranges == 0), ("far", far), ("nan", np.isnan(ranges))):
-            if np.mean(beams) > (1 - informative) / 2:
-                fix = f"If {ranges[beams][0]:g} means open space, set lidar.{key}_is_no_return: true"
-        yield fault("scan", "blind", text, f"{fix}. If the lidar is covered, uncover it")
-    elif _is_frozen(evidence):
-        yield fault("scan", "frozen", "The scans stay the same while the robot moves.", "Restart the lidar's driver")
-    elif not len(returns):
+    fans = [Fan(scan, evidence.mount("scan")) for scan in stream.readings[:: 1 + len(stream.readings) // SAMPLED_SCANS]]
+    field_deg = float(np.median([math.degrees(abs(fan.bearing_step)) * len(fan.ranges) for fan in fans]))
+    hits = np.isfinite(np.concatenate([fan.ranges for fan in fans]))
+    if not hits.any():
         yield warning("scan", "blind", "No beam has hit anything.", "If anything is in range, see to the lidar")
     else:
-        beams_seen = f"{len(scans[0].ranges)} beams over {min(field_deg, 360):.0f}°"
-        yield ok("scan", "blind", f"{beams_seen}; {len(returns) / len(ranges):.0%} hit something.")
-        if patient.has_profile:
+        beams_seen = f"{len(fans[0].ranges)} beams over {min(field_deg, 360):.0f}°"
+        yield ok("scan", "blind", f"{beams_seen}; {hits.mean():.0%} hit something.")
+        if evidence.patient.has_profile and "scan.blind" not in evidence.told:
             yield from _against_the_profile(evidence, field_deg)
-
-
-def _is_frozen(evidence: Evidence) -> bool:
-    if not (drive := evidence.drive):
-        return False
-    moved = np.flatnonzero(np.diff(drive.stirred(np.array([scan.stamp for scan in drive.scans]))) > 0.01)
-    pairs = [(drive.scans[at].ranges, drive.scans[at + 1].ranges) for at in moved]
-    same = [np.array_equal(before, after, equal_nan=True) for before, after in pairs if np.isfinite(before).any()]
-    return sum(same) > max(5, len(same) / 2)
 
 
 def _against_the_profile(evidence: Evidence, field_deg: float) -> Iterator[Finding]:
@@ -100,27 +68,16 @@ def _posts(evidence: Evidence) -> list[tuple[float, float]]:
 
 
 def check_odometry(evidence: Evidence) -> Iterator[Finding]:
-    """The gate believes the twist, and localization the pose."""
-    if not (stream := evidence.streams.get("odom")):
-        return
-    if np.mean([not math.isfinite(sum(reading.pose) + sum(reading.twist)) for reading in stream.readings]) > 0.05:
-        yield fault("odom", "garbage", "The odometry holds NaN or infinite values.", "See the base's driver")
-    if not (drive := evidence.drive):
-        return
-    marks = drive.marks(drive.twists, 2.0, readings=10)
-    by_pose = np.diff(drive.wheels(marks)[:, (3, 2)], axis=0)
-    by_twist = np.diff(sampled(integral(drive.twists), marks), axis=0)
-    motions = np.maximum(np.abs(by_pose), np.abs(by_twist)).sum(axis=0)
-    wrong = (motions > MIN_MOTION) & (np.abs(by_pose - by_twist).sum(axis=0) > MAX_MISMATCH * motions)
-    if wrong.any():
-        text = f"The odometry's {'speed' if wrong[0] else 'turn rate'} does not match the way that its pose changes."
-        yield fault(
-            "odom", "twist", text, "Let the driver fill in both, with the twist in m/s and rad/s in the base frame"
-        )
-    elif motions.max() > MIN_MOTION:
+    """Whether the intake has had the motion to compare the twist with the pose."""
+    if (drive := evidence.drive) and drive.stirred(drive.stamps[-1:])[0] > MIN_MOTION:
         yield ok("odom", "twist", "Its twist matches its pose.")
-    else:
+    elif drive:
         yield undecided("odom", "twist", "The robot hardly moved, so its twist cannot be compared with its pose.")
+
+
+def check_intake(evidence: Evidence) -> Iterator[Finding]:
+    """What the running robot would say. `check_motion` has more witnesses to tell whether it is the gyro that errs."""
+    return (finding for name, finding in evidence.told.items() if not name.startswith("imu.rate"))
 
 
 def check_fixes(evidence: Evidence) -> Iterator[Finding]:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from courier.driver import CLOCK_SKEW_S
 from courier.recordings.doctor.evidence import Evidence, Stream
 from courier.recordings.doctor.findings import Finding, Verdict, fault, ok, undecided, warning
+from courier.recordings.storage import Topic
 from courier.safety.allowances import sensor_timeouts_s
 
 OFTEN = 0.1  # of the readings: what happens more often than this is a fault, and else a warning
@@ -23,7 +25,11 @@ def check_timing(evidence: Evidence) -> Iterator[Finding]:
     profile = evidence.patient.profile
     timeouts_s = sensor_timeouts_s(profile, evidence.patient.settings.safety)
     ended_s = max((stream.arrivals[-1] for stream in evidence.streams.values()), default=0.0)
-    for key, stream in evidence.streams.items():
+    others = [
+        replace(each, topic=Topic(f"{each.topic.name} from '{frame}'", ""))
+        for frame, each in evidence.other_lidars.items()
+    ]
+    for key, stream in (*evidence.streams.items(), *(("scan", each) for each in others)):
         timeout_s = FIX_TIMEOUT_S if key == "fix" else timeouts_s["scan" if key == "scan" else "odometry"]
         section = {"scan": "lidar", "fix": "gnss"}.get(key, "odometry")
         promised_hz = getattr(profile, section).rate_hz * evidence.patient.has_profile * (key != "imu")
@@ -34,7 +40,8 @@ def check_timing(evidence: Evidence) -> Iterator[Finding]:
         age_s = max(stream.age_s, 0.0) if not clock.fix else 0.0
         for finding in (clock, _rate(key, stream, timeout_s, age_s, section, promised_hz, ended_s)):
             lacks_only_a_profile = not evidence.patient.has_profile and finding.fix and _is_usual(finding, stream)
-            yield finding._replace(verdict=Verdict.WARNING) if lacks_only_a_profile else finding
+            if finding.fix or stream is evidence.streams[key]:
+                yield finding._replace(verdict=Verdict.WARNING) if lacks_only_a_profile else finding
 
 
 def _is_usual(finding: Finding, stream: Stream) -> bool:
