@@ -27,7 +27,7 @@ def drive(seconds=3):
             "/bump": ("vendor/msg/Bump", b"\x00\x01\x00\x00junk"),
             "/gyro": imu(now, rate=(0, 0, 0.25)),
             "/gnss": fix(now),
-            "/laser": scan(now),
+            "/laser": scan(now, (1, 2, math.inf, 1 + t)),
         }
         yield from ((topic, now + 0.01 * i, message) for i, (topic, message) in enumerate(messages.items()))
 

@@ -14,6 +14,7 @@ from lifecycle_msgs.srv import GetState
 from nav2_msgs.action import NavigateToPose
 from nav_msgs.msg import OccupancyGrid
 from rclpy.action import ActionClient
+from std_srvs.srv import Trigger
 
 from commands import YARD
 from courier import messages as m
@@ -189,6 +190,8 @@ def test_what_a_basic_navigator_waits_for_is_there(bench):
     poses = bench.latched(PoseWithCovarianceStamped, "amcl_pose")
     for name in ("amcl", "bt_navigator"):
         assert bench.call(GetState, f"{name}/get_state").current_state.label == "active"
+    for part in ("navigation", "localization"):  # and what RViz's panel does
+        assert bench.call(Trigger, f"lifecycle_manager_{part}/is_active").success
     bench.health, bench.pose = m.Health.LOST, Pose(9, 9)
     handle = bench.send(stamped(4, 6))
     bench.until(lambda: "does not know where it is" in bench.status.reason)

@@ -3,13 +3,14 @@
 import csv
 import math
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -37,7 +38,7 @@ from courier.ros.client import joined
 from courier.ros.domains import Claim, environment, find_graph, robot_domain
 from courier.ros.lookout import Lookout, differences
 from courier.ros.node import CourierNode
-from courier.ros.recorder import Entry
+from courier.ros.recorder import Entry, Recorder
 from courier.ros.shadow_recorder import ShadowRecorder
 from courier.ros.stop_recorder import StopRecorder
 from courier.ros.topics import LATCHED, topics
@@ -136,6 +137,66 @@ def test_a_robot_refuses_a_domain_with_a_simulator_in_it(context, keep, tmp_path
     keep(Node("gazebo", context=context)).create_publisher(Clock, "/clock", 1)
     done = courier("robot", "--profile", "generic", "--domain", context.get_domain_id(), home=tmp_path)
     assert (done.returncode, "A simulator publishes /clock" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("full", "told", "read"),
+    [
+        (1, (0.87, 0.0), (0.87, 0.0)),
+        (1, (87.0, 1.0), (0.87, 0.01)),
+        (100, (1.0, 0.5), (0.01, 0.005)),
+        (1, (0.0, 0.0), (math.nan, math.nan)),
+    ],
+)
+def test_a_battery_in_per_cent_is_read_rightly_and_one_that_always_says_0_is_unknown(full, told, read):
+    (topic,) = topics(BURGER.changed(ros={"battery_full": full}))[r.Battery]
+    charges = [topic.decode(BatteryState(percentage=each)).charge for each in told]
+    assert charges == pytest.approx(read, nan_ok=True)
+
+
+def test_a_recording_that_is_killed_opens_and_is_not_overwritten(context, keep, tmp_path):
+    base, folder = keep(Base(context)), tmp_path / "rec"
+    write_yaml(tmp_path / "robot.yaml", BURGER.model_dump(mode="json"))
+    command = "record", "--profile", "robot.yaml", "--domain", context.get_domain_id(), "--out", folder
+
+    def written():
+        with suppress(InputError), Bag(folder, needs=("scan",)) as bag:
+            return bag.counts["scan"] * (bag.profile.lidar.x_m == pytest.approx(0.1))
+
+    recorder = start(*command, home=tmp_path)
+    try:
+        until(written, base.speak)
+    finally:
+        recorder.kill()
+        recorder.communicate()
+    scans, again = written(), courier(*command, "--seconds", 1, home=tmp_path)
+    assert (again.returncode, "exists already" in again.stderr, written()) == (2, True, scans)
+
+
+def test_a_bag_offers_its_latched_topics_as_latched_and_all_as_reliable(context, keep, tmp_path):
+    base, recorder = keep(Base(context)), keep(Recorder(BURGER, tmp_path / "bag", True, context=context))
+    base.create_publisher(OccupancyGrid, "map", LATCHED).publish(OccupancyGrid())
+    wanted, deadline = (
+        {"/tf_static": "transient_local", "/tb/map": "transient_local", "/tb/scan": "volatile"},
+        time.monotonic() + PATIENCE_S,
+    )
+    base.create_timer(0.05, base.speak)
+    recorder.spin_along([base])
+    recorder.run(lambda: wanted.keys() <= recorder.counts.keys() or time.monotonic() > deadline)
+    about = yaml.safe_load((tmp_path / "bag/metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    offers = {
+        each["topic_metadata"]["name"]: each["topic_metadata"]["offered_qos_profiles"]
+        for each in about["topics_with_message_count"]
+    }
+    for name, durability in wanted.items():
+        (offer,) = yaml.safe_load(offers[name])  # in rosbag2's version 8, numbers as in rmw/types.h
+        assert (offer["reliability"], offer["durability"]) == (1, {"transient_local": 1, "volatile": 2}[durability])
+
+
+def test_a_lidar_that_tf_puts_higher_than_the_profile_does_is_adopted_and_warned_of():
+    high = BURGER.changed(lidar={"z_m": 0.8})
+    assert "0.80 m up, and sees nothing lower" in differences(BURGER, high)[0]
+    assert not differences(high, BURGER)
 
 
 def test_a_stop_status_is_read_from_any_installed_type():

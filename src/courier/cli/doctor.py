@@ -4,6 +4,7 @@ import sys
 import textwrap
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ from typer import Argument, Exit, Option
 from courier.cli import bags as b
 from courier.cli import options as o
 from courier.cli.interruption import until_interrupted
+from courier.cli.options import Options, takes
 from courier.cli.terminal import confirm_motion
 from courier.errors import InputError, RunError
 
@@ -22,7 +24,9 @@ if TYPE_CHECKING:
 WIDTH = 120
 
 
+@takes("settings network")
 def doctor(
+    given: Options,
     path: Annotated[
         Path | None, Argument(metavar="[BAG]", help="A recording. Without one it checks a live graph.", readable=False)
     ] = None,
@@ -31,8 +35,6 @@ def doctor(
     ] = None,
     namespace: o.BaseNamespace = None,
     domain: o.BaseDomain = None,
-    network: o.Network = False,
-    settings: o.Settings = None,
     seconds: Annotated[float, Option(min=1, max=900, help="How long to listen to a live graph.")] = 5.0,
     move: Annotated[bool, Option("--move", help="Also drive half a metre, turn, and test the watchdog.")] = False,
     yes: Annotated[bool, Option("--yes", help="Confirm --move without being asked.")] = False,
@@ -47,7 +49,7 @@ def doctor(
     from courier.robot import load_profile
     from courier.settings import load_settings
 
-    if path and (move or network or domain is not None):
+    if path and (move or given.network or domain is not None):
         raise InputError("--move, --domain and --network are for a live graph, so they take no BAG.")
     if not path and (cmd_vel or skip):
         raise InputError("--cmd-vel and --skip are for a bag. On a live graph, the profile names the topics.")
@@ -56,13 +58,15 @@ def doctor(
     if not seconds > 0:
         raise InputError("--seconds takes a number.")
     base = load_profile(profile or "courier").changed(ros={} if namespace is None else {"namespace": namespace})
-    patient, stopped = Patient(base, load_settings(settings), has_profile=bool(profile)), ""
+    patient, stopped = Patient(base, load_settings(given.settings), has_profile=bool(profile)), ""
+    if out:
+        replace(given, out=out).folder()
     if path:
         evidence = from_bag(path, patient, skip, cmd_vel)
     else:
         if move and not yes:
             _confirm(patient)
-        evidence, stopped = _from_graph(patient, domain, namespace, network, bool(settings), seconds, move)
+        evidence, stopped = _from_graph(given, patient, domain, namespace, seconds, move)
     findings = examine(evidence)
     if mpc:
         from courier.recordings.doctor.computer import check_computer
@@ -89,13 +93,7 @@ def _confirm(patient: "Patient") -> None:
 
 
 def _from_graph(
-    patient: "Patient",
-    domain: int | None,
-    namespace: str | None,
-    network: bool,
-    own_settings: bool,
-    seconds: float,
-    move: bool,
+    given: Options, patient: "Patient", domain: int | None, namespace: str | None, seconds: float, move: bool
 ) -> tuple["Evidence", str]:
     """Also why a test drive did not finish."""
     from courier.recipe import load_recipe
@@ -104,11 +102,12 @@ def _from_graph(
     from courier.ros.doctor_node import Doctor
     from courier.ros.domains import find_graph, robot_domain
 
+    network = given.network
     if not patient.has_profile:
         with suppress(RunError):  # only the base is running
             domain, recipe_path = find_graph(domain, namespace)
             recipe = load_recipe(recipe_path)
-            patient = Patient(recipe.profile, patient.settings if own_settings else recipe.settings, has_profile=True)
+            patient = Patient(recipe.profile, patient.settings if given.settings else recipe.settings, has_profile=True)
             network = network or recipe.network
     domain, stopping, stopped = robot_domain(domain), until_interrupted(), ""
     where = f"under /{patient.profile.ros.namespace} in ROS domain {domain}"

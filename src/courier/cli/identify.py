@@ -4,8 +4,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from courier.cli import bags as b
-from courier.cli import options as o
-from courier.cli.folders import out_folder
+from courier.cli.options import Options, takes
 from courier.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,10 +13,10 @@ if TYPE_CHECKING:
     from courier.robot import Profile
 
 
+@takes("profile randomize out")
 def identify(
+    given: Options,
     path: b.BagPath,
-    profile: o.Profile = "courier",
-    randomize: o.Randomize = "default",
     cmd_vel: b.CommandTopic = None,
     odom: b.OdomTopic = None,
     imu: b.ImuTopic = None,
@@ -25,20 +24,19 @@ def identify(
     scan: b.ScanTopic = None,
     imu_mount: b.ImuMount = None,
     skip: b.Skip = 0.0,
-    out: o.Out = None,
 ) -> None:
     """Measure a base from a short recorded drive, and write a profile and randomization ranges centred on it."""
     from courier.ranges import load_ranges
     from courier.recordings.bag import Bag
     from courier.recordings.identify import identification, outputs
 
-    choices, ranges = b.choices(profile, odom, imu, fix, scan, imu_mount), load_ranges(randomize)
+    choices, ranges = b.choices(given.profile, odom, imu, fix, scan, imu_mount), load_ranges(given.randomize)
     with Bag(path, choices) as bag:
         drive, topics = bag.drive(skip, cmd_vel)
     print(f"Read {', '.join(topic.name for topic in topics.values())}.", flush=True)
     if len(drive.stamps) < 2:
         raise InputError(f"The bag {bag.path} has too little odometry: it needs stamps that advance, and finite poses.")
-    folder = out_folder(out, "identify")
+    folder = given.folder()
     found = identification.identify(drive, bag.profile, ranges)
     source = {"bag": str(bag.path.resolve()), "skip_s": skip, "topics": {key: t.name for key, t in topics.items()}}
     outputs.save(found, choices.profile, ranges, source, folder)

@@ -6,14 +6,15 @@ import shlex
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from courier.cli import options as o
 from courier.cli.deliver import STARTING, console_flags, console_notes
-from courier.cli.folders import new_folder, out_folder
+from courier.cli.folders import new_folder
 from courier.cli.interruption import until_interrupted
+from courier.cli.options import DRIVER, ROS_PARAMS, Options, takes
 from courier.console.address import URL_FILE
 from courier.errors import InputError, RunError
 
@@ -26,7 +27,9 @@ NO_MAP = "open"
 say = partial(print, flush=True)
 
 
+@takes("settings seed console network out", DRIVER, ROS_PARAMS)
 def robot(
+    given: Options,
     profile: Annotated[str, Option(help="jackal, turtlebot3, turtlebot4, generic, or a file like theirs.")],
     world: Annotated[str | None, Option(help="The site, as for `sim`. Without one it goes by its odometry.")] = None,
     mapping: Annotated[bool, Option("--map", help="Make a map while you drive by hand, and name places.")] = False,
@@ -39,20 +42,8 @@ def robot(
     ] = False,
     namespace: o.BaseNamespace = None,
     domain: o.BaseDomain = None,
-    network: o.Network = False,
-    controller: o.Controller = None,
-    weights: o.Weights = None,
-    planner: o.Planner = None,
-    settings: o.Settings = None,
-    params: o.Params = None,
-    params_files: o.ParamsFiles = None,
-    _ros_args: o.RosArgs = False,
-    console: o.Console = None,
-    seed: Annotated[int, Option(min=0, help="Of the planner's and the controller's samples.")] = 0,
-    out: o.Out = None,
 ) -> None:
     """Run the stack on a real base until Ctrl-C. It starts stopped, and only crawls until `courier arm`."""
-    from courier.recipe import make_recipe
     from courier.ros.client import joined
     from courier.ros.deployment import Deployment
     from courier.ros.domains import robot_domain
@@ -60,14 +51,14 @@ def robot(
 
     if mapping and (world or start):
         raise InputError("--map makes a new map from where the robot stands, so it takes no --world or --from.")
-    flags, domain, stopping = console_flags(console), robot_domain(domain), until_interrupted()
-    ros = {"namespace": namespace} if namespace is not None else {}
-    choices: dict[str, Any] = {"controller": controller, "weights": weights, "planner": planner, "mapping": mapping}
-    choices |= {"ros": ros | ({"shadow": True} if shadow else {}), "params": params, "params_files": params_files}
-    recipe = make_recipe(world or NO_MAP, seed, start, None, profile, settings, "none", **choices)
-    recipe = recipe.model_copy(update={"on_robot": True, "network": network})
+    flags, domain, stopping = console_flags(given.console), robot_domain(domain), until_interrupted()
+    ros = ({} if namespace is None else {"namespace": namespace}) | ({"shadow": True} if shadow else {})
+    recipe = given.recipe(
+        world=world or NO_MAP, start=start, profile=profile, randomize="none", mapping=mapping, ros=ros
+    )
+    recipe = recipe.model_copy(update={"on_robot": True, "network": (network := given.network)})
     placed = None if mapping else _start(recipe, start or (None if world else "0,0"), heading)
-    folder = out_folder(out, "shadow" if shadow else "robot")
+    folder = given.folder(recipe, resumes=not (mapping or shadow))  # a map or a recording belongs to its own command
 
     graph = Graph("robot", recipe.save(folder), domain, flags)
     with console_notes(folder, f"robot --profile {shlex.quote(profile)}"), joined(domain, network) as context:

@@ -17,6 +17,7 @@ from courier.ros.topics import BEST_EFFORT, CLOCK, base_command, type_name
 from courier.ros.transform_listener import TransformListener
 
 SENSORS = {"lidar": Scan, "imu": Imu, "gnss": Fix, "camera": None}  # by the profile's names
+HIGHER_M = 0.1
 OTHER_LIDARS_S = 1.0  # of listening for them
 
 
@@ -109,4 +110,6 @@ def differences(running: Profile, found: Profile) -> list[str]:
         if now and not now.is_near(before):
             angles = ", ".join(f"{math.degrees(angle):.0f}°" for angle in now.angles)
             notes.append(f"its {key} is at x {now.x_m:.2f} m, y {now.y_m:.2f} m, with roll, pitch and yaw {angles}")
+    if found.lidar.z_m > running.lidar.z_m + HIGHER_M:
+        notes.append(f"its lidar is {found.lidar.z_m:.2f} m up, and sees nothing lower that the map does not show")
     return notes or [f"its lidar is '{found.lidar.frame}'"] * (running.lidar.frame != found.lidar.frame)
