@@ -3,13 +3,13 @@ import pytest
 from desks import Puppets, running
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def registry_of_its_own(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
 
 
 @pytest.fixture
-def fleet():
+def fleet(registry_of_its_own):
     with running(Puppets()) as fleet:
         yield fleet
 

@@ -16,6 +16,7 @@ from courier.service import api, inbox
 from courier.service.refusal import Refusal
 from desks import GUESSES, Puppets, running
 
+pytestmark = pytest.mark.usefixtures("registry_of_its_own")
 TRIP = {"pickup": "post", "dropoff": "Lecture Hall"}
 
 

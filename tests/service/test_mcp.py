@@ -11,7 +11,7 @@ from commands import courier
 from courier.service.agents import CALLS_AT_ONCE
 from desks import HOSTILE, Puppets, running
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("registry_of_its_own")]
 TRIP = {"pickup": "Post Room", "dropoff": "Lecture Hall"}
 LATER = TRIP | {"ready_in_s": 100_000}
 READING = {"list_places", "read_status", "estimate_delivery"}

@@ -10,7 +10,6 @@ import numpy as np
 
 from courier.evaluation.colours import COLOURS
 from courier.evaluation.pages import template
-from courier.evaluation.report import MAX_ROWS
 from courier.evaluation.witness import COLUMNS
 from courier.files import write_text
 from courier.fleet.orderfile import Rejected, describe
@@ -20,6 +19,7 @@ from courier.world.picture import map_figure, save_picture, surroundings
 if TYPE_CHECKING:
     from courier.evaluation.shift import Shift
 
+MAX_ROWS = 300  # of each list, to bound the page. The CSV files have them all
 ROBOT_COLOURS = (COLOURS["robot"], COLOURS["estimate"], COLOURS["plan"], COLOURS["people"], COLOURS["unmapped"])
 DOINGS: dict[str, tuple[str, tuple[Phase | None, ...]]] = {
     "to a pickup": ("#9cc2f5", (Phase.TO_PICKUP,)),
