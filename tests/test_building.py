@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from commands import YARD
 from courier.errors import InputError
 from courier.evaluation.delivery import judge, run_in_process
 from courier.evaluation.lockstep import Lockstep
@@ -12,7 +13,7 @@ from courier.mission import transits
 from courier.recipe import make_recipe
 from courier.sim.errand import make_errand
 
-HALL = str(Path(__file__).with_name("hall.yaml"))
+HALL = str(Path(YARD).with_name("hall.yaml"))
 
 
 def deliver(start, end, **changes):

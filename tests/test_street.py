@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from commands import YARD
 from courier.evaluation.delivery import is_late, time_limit_s
 from courier.evaluation.lockstep import Lockstep
 from courier.evaluation.roads import RoadSuite
@@ -20,7 +21,7 @@ from courier.sim.errand import make_errand
 from courier.sim.operator import ATTENTION_S
 from courier.stoptest.weather import WeatherSuite
 
-STREET = str(Path(__file__).with_name("street.yaml"))
+STREET = str(Path(YARD).with_name("street.yaml"))
 
 
 def recipe(vehicles_per_minute=0.0, **choices):

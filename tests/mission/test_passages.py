@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import shapely
 
+from commands import YARD
 from courier.energy import RESERVE
 from courier.geometry import Pose
 from courier.messages import (
@@ -33,7 +34,7 @@ from courier.world.load import load_world
 from courier.world.model import Level, Place, World
 from courier.world.ways import Ways
 
-WORLD, PROFILE, SETTINGS = load_world(Path(__file__).parents[1] / "hall.yaml"), load_profile(), load_settings()
+WORLD, PROFILE, SETTINGS = load_world(Path(YARD).with_name("hall.yaml")), load_profile(), load_settings()
 PORCH, CHARGER, OFFICE = WORLD.places
 WAYS = Ways(WORLD, PROFILE)
 DOOR, LIFT = "Front door", "Lift"
