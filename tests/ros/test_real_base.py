@@ -76,7 +76,7 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             frozen_at = time.time()
             gate.suspend()
             zero_at, *_ = until(lambda: [at for command, at in arrivals(ear) if command.twist == STILL])
-            print(f"Zero came {zero_at - frozen_at:.2f} s after the gate froze.")  # how soon depends on the load
+            assert zero_at - frozen_at < 0.5
             gate.resume()
 
             recipe = (tmp_path / "first/settings.yaml").rename(tmp_path / "elsewhere.yaml")

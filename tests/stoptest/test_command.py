@@ -47,7 +47,7 @@ def test_the_command_tells_a_violation_from_an_overrun_outside_the_envelope(tmp_
     assert "<h1>Simulated stop test" in page
     assert f"Campus Courier {__version__}" in page
     table = page.partition("<h2>Every trial</h2>")[2].partition("</section>")[0]
-    listed = [re.findall("<td>(.*?)</td>", line) for line in table.split("<tr")[2:]]
+    listed = [re.findall("<td.*?>(.*?)</td>", line) for line in table.split("<tr")[2:]]
     assert [(cells[0], cells[4]) for cells in listed] == list(zip("012", Outcome, strict=False))
     for cells, row in zip(listed, rows, strict=True):
         assert float(cells[5]) == pytest.approx(20 - float(row["latency_ms"]), abs=0.1)

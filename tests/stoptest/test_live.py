@@ -12,7 +12,7 @@ import shapely
 from courier.errors import RunError
 from courier.geometry import Pose, Twist
 from courier.messages import STILL, Autonomy, BaseCommand, ConsoleInput, MissionStatus, Phase, TeleopState
-from courier.readings import Estop, Ground, Message
+from courier.readings import Estop, Ground, Message, Scan
 from courier.rehearsal import EMPTY_WORLD
 from courier.robot import load_profile
 from courier.safety.gate import Gate
@@ -46,7 +46,7 @@ class Rig:
         self.stack.stages["safety"] = gate(self.profile, settings.safety, start_stopped=True)
         self._queued: list[Message] = []
         self.path, self.interrupted = [], False
-        self.operator = Operator(self, lambda: self.interrupted)
+        self.operator = Operator(self, self.profile.lidar.frame, lambda: self.interrupted)
         self.rows, self.tracks = [], {}
 
     def send(self, message):
@@ -125,6 +125,18 @@ def test_a_sound_base_passes_and_both_measures_agree_with_theory(tmp_path):
 @pytest.mark.parametrize("name", ["jackal", "turtlebot3", "turtlebot4"])
 def test_the_habits_of_real_sensors_do_not_fail_a_sound_base(name):
     assert [(row["passed"], row["reason"]) for row in Rig(name).test()] == [(1, "")]
+
+
+def test_it_measures_by_the_profiles_lidar_when_another_shares_the_topic():
+    class TwoLidars(Rig):
+        def listen(self, until):
+            for at, message in super().listen(until):
+                if isinstance(message, Scan):
+                    yield Heard(at, replace(message, frame="rear", ranges=message.ranges[::-1]))
+                    message = replace(message, frame=self.profile.lidar.frame)
+                yield Heard(at, message)
+
+    assert [(row["passed"], row["reason"]) for row in TwoLidars().test()] == [(1, "")]
 
 
 def test_a_robot_that_is_not_armed_is_tried_at_its_crawl():

@@ -49,7 +49,7 @@ def live_test(given: Options, trials: int | None, speed_mps: float | None, yes: 
     interrupted, rows, tracks, ended_because = until_interrupted(), [], dict[int, dict[str, Track]](), ""
     with joined(domain, recipe.network) as context:
         node = CourierNode(f"stop_test_{os.getpid()}", profile, SENT, context=context)
-        operator = Operator(GraphLink(node, HEARD), interrupted)
+        operator = Operator(GraphLink(node, HEARD), profile.lidar.frame, interrupted)
         try:
             with closing(live_rows(operator, profile, count, speed_mps, tracks)) as running_trials:
                 for row in results.saved(running_trials, folder / "trials.csv"):

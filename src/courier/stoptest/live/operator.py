@@ -38,8 +38,8 @@ ECHO_S = 0.1  # for its own press of the stop to come back to it
 class Operator:
     """Call `begin`, and whatever happens afterwards, `leave`."""
 
-    def __init__(self, link: Link, interrupted: Callable[[], bool] = lambda: False) -> None:
-        self.link, self._interrupted = link, interrupted
+    def __init__(self, link: Link, lidar_frame: str, interrupted: Callable[[], bool] = lambda: False) -> None:
+        self.link, self._lidar_frame, self._interrupted = link, lidar_frame, interrupted
         self.stick: Twist | None = None  # None: it sends nothing
         self.sent_at = -math.inf
         self.heard: list[Heard] = []  # since someone last emptied it
@@ -152,10 +152,19 @@ class Operator:
                 return False
             self.send_stick()
             for heard in self.link.listen(self.sent_at + TICK_S):
+                if self._is_of_another_lidar(heard.message):
+                    continue
                 self.heard.append(heard)
                 self.latest[type(heard.message)] = heard.message
                 self._objection = self._objection or self._objection_to(*heard)
         return True
+
+    def _is_of_another_lidar(self, message: Message) -> bool:
+        """It measures by one alone: the profile's, and until that is heard, the first."""
+        return isinstance(message, Scan) and message.frame not in (
+            self._lidar_frame,
+            self.latest.get(Scan, message).frame,
+        )
 
     def _objection_to(self, at: float, message: Message) -> str:
         match message:
