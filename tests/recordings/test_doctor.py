@@ -98,6 +98,7 @@ SHARED = {
     "odom.garbage": spoiling(Odometry, twist=lambda _: Twist(math.nan)),
     "scan.units degrees": spoiling(Scan, angle_step=lambda scan: math.degrees(scan.angle_step)),
     "scan.units millimetres": spoiling(Scan, ranges=lambda scan: 1000 * scan.ranges, range_max=lambda _: 30_000.0),
+    "scan.no_return": spoiling(Scan, ranges=lambda scan: np.where(scan.ranges > 4.3, scan.range_min, scan.ranges)),
     "scan.frozen": frozen,
 }
 

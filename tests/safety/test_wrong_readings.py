@@ -48,6 +48,22 @@ def test_an_accelerometer_in_g_still_shows_it_tipping(make_cart):
         assert cart.state.cause == cause
 
 
+@pytest.mark.parametrize("change", [{"angle_step": 1.0}, {"range_max": 30_000.0}], ids=["degrees", "millimetres"])
+def test_it_does_not_drive_by_a_scan_in_other_units(make_cart, change):
+    cart, scale = make_cart(), 1000 if "range_max" in change else 1
+    cart.tamper = only(Scan, lambda scan: replace(scan, ranges=scale * scan.ranges, **change))
+    cart.run(1.0, Twist(1.0, 0.0))
+    assert (cart.pose.x, cart.state.reason, list(cart.gate.findings)) == (0, "the scan is garbage", ["scan.units"])
+
+
+def test_a_blind_ring_that_only_the_scans_tell_of_is_remembered_too(make_cart):
+    cart = make_cart(CENTRED)
+    cart.discs = [(3.0, 0.0, 0.2)]
+    cart.tamper = only(Scan, lambda s: replace(s, range_min=0.55, ranges=np.where(s.ranges < 0.55, np.inf, s.ranges)))
+    cart.run(8.0, Twist(1.0, 0.0))
+    assert 0 < 2.8 - cart.pose.x - FRONT_M < 0.2
+
+
 def test_it_stops_while_a_lidar_with_a_wide_blind_ring_still_sees(make_cart):
     cart = make_cart(CENTRED.changed(lidar={"range_min_m": 0.55}))
     cart.discs = [(3.0, 0.0, 0.2)]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from courier.intake.faults import Fault, Faults
+from courier.intake.returns import STAND_IN_BEAMS
 from courier.readings import Scan
 
 MIN_INFORMATIVE_SHARE = 0.5  # of a scan's beams
@@ -13,6 +14,9 @@ LASTING_S = 1.0  # a lidar that spins up, or a driver that repeats one scan, is 
 
 IN_DEGREES = Fault("the scan's angle_increment is missing or in degrees", "Let the driver give radians")
 NOT_METRES = Fault("the scan's ranges are in the hundreds, so not in metres", "Let the driver give metres")
+AT_THE_LEAST = Fault(
+    "many beams read exactly range_min, and count as obstacles", "If that means no return, let the driver give +inf"
+)
 FROZEN = Fault("the scans stay the same while the robot moves", "Restart the lidar's driver")
 
 
@@ -32,6 +36,8 @@ class ScanChecks:
         self._note("scan.units", units, scan, 0.0)
         self._note("scan.frozen", FROZEN if self._is_frozen else None, scan, LASTING_S)
         self._note("scan.blind", None if units else _blindness(scan), scan, LASTING_S)
+        is_stand_in = scan.range_min > 0 and np.count_nonzero(scan.ranges == scan.range_min) >= STAND_IN_BEAMS
+        self._note("scan.no_return", AT_THE_LEAST if is_stand_in else None, scan, LASTING_S)
         return "garbage" if units else "frozen" * self._is_frozen
 
     def _note(self, name: str, fault: Fault | None, scan: Scan, after_s: float) -> None:

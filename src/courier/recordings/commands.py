@@ -8,7 +8,7 @@ from courier.errors import InputError
 from courier.geometry import Array
 from courier.messages import BaseCommand
 from courier.recordings import decoding
-from courier.recordings.sensors import LEAVE_OUT, called, listed
+from courier.recordings.sensors import LEAVE_OUT, called, listed, named
 from courier.recordings.storage import Record, Storage, Topic
 from courier.robot import SHADOW, Ros
 
@@ -20,13 +20,8 @@ OWN_CLOCK_S = 0.25  # a command stamped further than this from its recording com
 def command_topic(storage: Storage, ros: Ros, wanted: str | None = None) -> Topic | None:
     """What the base was given: behind its multiplexer if the bag shows that, and else on `cmd_vel`."""
     fitting = sorted(topic for topic in storage.topics if topic.type in COMMAND_TYPES)
-    if wanted and wanted.lower() == LEAVE_OUT:
-        return None
     if wanted:
-        if found := [topic for topic in fitting if topic.name.strip("/") == wanted.strip("/")]:
-            return found[0]
-        others = f"It has some on {listed(fitting)}" if fitting else "It has none on any topic"
-        raise InputError(f"--cmd-vel: the bag {storage.path} has no commands on '{wanted}'. {others}.")
+        return None if wanted.lower() == LEAVE_OUT else named(storage, "--cmd-vel", "commands", wanted, fitting)
     fitting = [topic for topic in fitting if f"/{SHADOW}/" not in topic.name]  # which nothing obeyed
     for name in filter(None, (ros.topics.muxed_cmd_vel, ros.topics.cmd_vel, "cmd_vel")):
         if len(found := [t for t in fitting if t.name == ros.absolute(name)] or called(fitting, name)) == 1:

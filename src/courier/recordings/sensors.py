@@ -41,7 +41,7 @@ def find_topics(
             if key in needs:
                 raise InputError(f"--{key} cannot be {LEAVE_OUT}: this command needs {sensor.words}.")
         elif name:
-            found[key] = _named(storage, key, name, fitting)
+            found[key] = named(storage, f"--{key}", sensor.words, name, fitting)
         elif fitting:
             found[key] = fitting[0] if len(fitting) == 1 else _usual(storage, key, getattr(names, key), fitting)
         elif key in needs:
@@ -50,12 +50,12 @@ def find_topics(
     return found
 
 
-def _named(storage: Storage, key: str, name: str, fitting: list[Topic]) -> Topic:
+def named(storage: Storage, flag: str, words: str, name: str, fitting: list[Topic]) -> Topic:
     for topic in fitting:
         if topic.name.strip("/") == name.strip("/"):
             return topic
     others = f"It has some on {listed(fitting)}" if fitting else "It has none on any topic"
-    raise InputError(f"--{key}: the bag {storage.path} has no {SENSORS[key].words} on '{name}'. {others}.")
+    raise InputError(f"{flag}: the bag {storage.path} has no {words} on '{name}'. {others}.")
 
 
 def _usual(storage: Storage, key: str, name: str, fitting: list[Topic]) -> Topic:
@@ -85,7 +85,7 @@ def is_static(topic: Topic) -> bool:
     return topic.name.endswith("tf_static")
 
 
-def frames_of(records: Iterable[Record], base: str, odom: str) -> Frames:
+def frames_of(records: Iterable[Record], base: str = "", odom: str = "") -> Frames:
     frames = Frames(base, odom)
     for topic, _, message in records:
         frames.add(message.transforms, is_static(topic))

@@ -45,7 +45,6 @@ class Doctor(CourierNode):
         self._patient, self._stopping = patient, stopping
         self._evidence = Evidence(patient)
         self._ears: list[tuple[str, Topic, Any]] = []
-        self._transforms: list[Record] = []
         self._ticks: list[tuple[float, float]] = []  # of a simulator's clock: the wall time, and its own
 
     def listen_for(self, duration_s: float) -> None:
@@ -56,10 +55,9 @@ class Doctor(CourierNode):
             self._open(key, topic.name, table[KINDS[key]][0].ros_type, EAR)
         for name in self._static_names(chosen.get("odom")):
             self._open("tf_static", name, TFMessage, ALL_LATCHED)
-        if (
-            Topic(self._command_name, type_name((command := base_command(self._patient.profile)).ros_type))
-            in self._published()
-        ):
+        self._open("tf", self._patient.name_of("tf"), TFMessage, EAR)
+        command = base_command(self._patient.profile)
+        if Topic(command.name, type_name(command.ros_type)) in self._published():
             self._open("cmd_vel", command.name, command.ros_type, EAR)
         if self.count_publishers(CLOCK):
             self._open("clock", CLOCK, Clock, EAR)
@@ -69,7 +67,7 @@ class Doctor(CourierNode):
     def evidence(self) -> Evidence:
         """All that it has heard so far, and the graph as it is now."""
         heard, ends = self._evidence, self._ends()
-        heard.place(self._transforms)
+        heard.place()
         streams, commands = heard.streams, heard.commands
         if self._ticks:
             walls, times = np.transpose(self._ticks)
@@ -142,8 +140,8 @@ class Doctor(CourierNode):
         """The middleware notes when each message arrived, so it does not matter how late this comes."""
         for key, topic, ear in self._ears:
             for message, arrived_s in arrivals(ear):
-                if key == "tf_static":
-                    self._transforms.append(Record(topic._replace(name=STATIC_TF), arrived_s, message))
+                if key.startswith("tf"):
+                    self._evidence.frames.add(message.transforms, is_static=key == "tf_static")
                 elif key == "clock":
                     self._ticks.append((arrived_s, seconds(message.clock)))
                 elif key == "cmd_vel":

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -122,10 +122,10 @@ class Evidence:
         stream.readings.append(decoding.decoders(self.patient.profile.lidar, AS_IT_LIES)[key](message))
         stream.arrivals.append(record.recorded_s)
 
-    def place(self, transforms: Iterable[Record]) -> None:
-        """Take the mounts, and by them the main lidar, as the stack would."""
+    def place(self) -> None:
+        """Once the transforms are in, take the base frame and the main lidar as the stack would."""
         odometry, given = self.streams.get("odom") or Stream(Topic("", "")), self.patient.profile.ros.frames
-        self.frames = frames_of(transforms, odometry.child_frame or given.base, odometry.frame)
+        self.frames.base, self.frames.odom = odometry.child_frame or given.base, odometry.frame
         if first := self.streams.get("scan"):
             self.other_lidars[first.frame] = first
             main = self.frames.main_lidar(self.other_lidars, self.patient.profile.lidar.frame)
@@ -218,7 +218,8 @@ def from_bag(path: Path, patient: Patient, skip_s: float = 0.0, cmd_vel: str | N
         for record in storage.records(keys, span_s):
             evidence.hear(keys[record.topic], record)
         odometry = evidence.streams["odom"].topic.name if "odom" in evidence.streams else patient.name_of("odom")
-        evidence.place(opening_transforms(storage, odometry))
+        evidence.frames = frames_of(opening_transforms(storage, odometry))
+        evidence.place()
         # A multiplexer's output would hide both the type that the base takes and a second publisher.
         unmuxed = patient.profile.changed(ros={"topics": {"muxed_cmd_vel": None}})
         if topic := command_topic(storage, unmuxed.ros, cmd_vel):

@@ -35,7 +35,7 @@ def check_topics(evidence: Evidence) -> Iterator[Finding]:
         elif patient.has_profile and not _is_on(stream.topic.name, name):
             text = f"Nothing is on {name}, but {stream.topic.name} has {sensor.words}."
             yield fault(key, "name", text, _renaming(evidence, key, stream.topic.name))
-        elif len(nodes := _publishers(evidence, stream.topic.name)) > 1:
+        elif len(nodes := _publishers(evidence, stream.topic.name)) > 1 + (key == "scan") * len(evidence.other_lidars):
             text = f"{stream.topic.name} has {len(nodes)} publishers: {', '.join(nodes)}."
             yield fault(key, "second_publisher", text, "Stop or remap all but one")
         else:
