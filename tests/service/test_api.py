@@ -67,6 +67,7 @@ def test_only_the_right_code_opens_and_nothing_shows_it(fleet, caplog):
     unlock = f"orders/{order['id']}/unlock"
     wrong, malformed = (fleet.post(unlock, json={"code": code}) for code in ("open-barley", ["open-sesame"]))
     assert (refusal(wrong), refusal(malformed)) == ((403, "wrong_code"), (400, "invalid"))
+    assert f"Tries left: {GUESSES - 1}." in wrong.json()["error"]["message"]
     collected = fleet.post(f"orders/{order['id']}/code")
     assert refusal(collected) == (409, "conflict")
     shown = [wrong, malformed, collected, *map(fleet.get, ("status", "orders", f"orders/{order['id']}"))]
