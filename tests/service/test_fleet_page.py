@@ -98,7 +98,7 @@ def test_the_alarm_names_only_the_robot_that_has_not_confirmed_the_stop(fleet, v
     expect(page.locator("#headline-detail")).to_have_text("Stopped: bo. Reset when all is safe.")
 
 
-def test_a_code_shows_only_in_its_own_tab_and_under_its_own_order(visit):
+def test_a_code_shows_only_in_its_own_tab_and_under_its_own_order(visit, registry_of_its_own):
     with running(Puppets()) as before:
         page, other = visit(before.url), visit(before.url)
         order(page, clicks=2)
