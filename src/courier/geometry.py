@@ -86,6 +86,13 @@ def norms(vectors: Array) -> Array:
     return np.hypot(vectors[..., 0], vectors[..., 1])
 
 
+def rigid_fit(points: Array, targets: Array) -> Pose:
+    """The motion that brings points closest to their targets, by least squares."""
+    (xx, xy), (yx, yy) = (points - points.mean(axis=0)).T @ (targets - targets.mean(axis=0))
+    turn = Pose(yaw=math.atan2(xy - yx, xx + yy))
+    return Pose.at(targets.mean(axis=0) - turn.rotate(points.mean(axis=0)), turn.yaw)
+
+
 def arc_lengths(line: Array) -> Array:
     """The distance along a polyline to each of its points."""
     return np.concatenate(([0.0], np.cumsum(norms(np.diff(line, axis=0)))))

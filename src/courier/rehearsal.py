@@ -5,6 +5,9 @@ import numpy as np
 from courier import messages as m
 from courier.geometry import Pose, Twist
 from courier.readings import Imu, Message, Odometry, Scan
+from courier.scan_matching.cloud import Cloud
+from courier.scan_matching.correlation import LikelihoodField
+from courier.scan_matching.icp import Icp
 from courier.schedule import SCHEDULE, Stage
 from courier.world.model import Level, World
 
@@ -13,11 +16,20 @@ EMPTY_WORLD = World("rehearsal", (Level((-10.0, -10.0, 10.0, 10.0)),))
 
 def rehearse(name: str, stage: Stage) -> None:
     """`stage` must be a spare, built on `EMPTY_WORLD`."""
+    if name == "localization":  # an empty world gives it nothing to match to
+        _match_a_scan()
     for now, attempt in ((1.0, 0), (1.05, 0), (1.6, 1), (2.2, 2)):
         for message in _inputs(now, attempt):
             if isinstance(message, SCHEDULE[name].takes):
                 stage.observe(message, now)
         stage.step(now)
+
+
+def _match_a_scan() -> None:
+    cloud = Cloud.of_points(np.eye(2))
+    (field := LikelihoodField(cloud.points, 1.0)).add(cloud.points)
+    field.search(cloud.points, Pose(), np.ones(3), 2)
+    Icp(cloud, (0.1,), 0.1).align(cloud, Pose())
 
 
 def _inputs(now: float, attempt: int) -> list[Message]:

@@ -171,7 +171,7 @@ def test_a_marker_ends_being_lost_and_one_that_was_moved_is_not_believed():
 def test_the_first_twin_that_a_slow_search_comes_to_does_not_win():
     far_twins = [(x + west, south, x + east, north) for x in (0, 300) for west, south, east, north in SQUARE]
     finder = Finder(level_of(far_twins, (-16, -16, 330, 16)), SETTINGS.map_error_m)
-    elsewhere, square = (Sweep.of(scan_of(walls), CENTRED, Pose()) for walls in ([((-4, 3), (4, 3))], walls_of(SQUARE)))
+    elsewhere, square = (Sweep(scan_of(walls), CENTRED, Pose()) for walls in ([((-4, 3), (4, 3))], walls_of(SQUARE)))
     finder.look(elsewhere, 0.0, Pose(), None)
     finder.search(shares=1000)  # so it has been over the whole map once, but with another view
     for second in range(1, 12):

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,21 +6,20 @@ from hypothesis import strategies as st
 from blocks import SQUARE, level_of, walls_of
 from courier.geometry import Pose
 from courier.lidar import View
-from courier.localization.correlation import correlate
 from courier.localization.outlines import Outlines
-from courier.localization.scan_matcher import ScanMatcher
+from courier.localization.scan_matcher import match_scan
 from courier.localization.sweep import Sweep
 from courier.robot import Mount
 from scans import CENTRED, cast, scan_of
 
-OUTLINES, WALLS = Outlines(level_of(SQUARE), kept=4), walls_of(SQUARE)
+OUTLINES, WALLS = Outlines(level_of(SQUARE), 0.12, kept=4), walls_of(SQUARE)
 poses = st.builds(Pose, st.floats(-8, 8), st.floats(-4.5, 3.5), st.floats(-3, 3))
 
 
 def match(blocks, truth, prior, sigmas, people=(), rng=None):
     scan = scan_of(walls_of(blocks), people, truth, rng=rng)
-    matcher = ScanMatcher(Outlines(level_of(blocks), kept=1), 0.12)
-    return matcher.match(Sweep.of(scan, CENTRED, Pose()), prior, np.diag(sigmas) ** 2)
+    tile = Outlines(level_of(blocks), 0.12, kept=1).at(prior.xy)
+    return match_scan(tile, Sweep(scan, CENTRED, Pose()), prior, np.diag(sigmas) ** 2)
 
 
 @pytest.mark.parametrize("offset", [Pose(0.2, -0.15, 0.03), Pose(-1.2, 0.9, -0.15), Pose(2, 2, 0.9)])
@@ -56,23 +52,9 @@ def test_ranges_on_the_map_agree_with_a_plain_ray_cast(pose):
     assert np.isclose(ranges, cast(pose.xy, bearings + pose.yaw, WALLS)).sum() >= 357  # a ray may touch a corner
 
 
-@settings(derandomize=True, deadline=None, max_examples=5)
-@given(poses)
-def test_the_correlation_is_the_sum_of_each_returns_marks(pose):
-    tile, spots = OUTLINES.at(pose.xy), np.random.default_rng(0).uniform(-12, 12, (50, 2))
-    grid, (raster, marks) = correlate(tile, spots, pose, np.array((1.0, 0.6, 0.1)), 0.2), tile.marks(0.2)
-    summed = [marks[raster.cells(grid.pose(index).apply(spots))].sum() for index in range(grid.marks.size)]
-    assert grid.marks.ravel().tolist() == summed
-
-
 @pytest.mark.parametrize("clockwise", [False, True])
 @pytest.mark.parametrize("upside_down", [False, True])
 def test_a_sweep_has_the_points_that_the_other_stages_see(clockwise, upside_down):
     mount, base = Mount(frame="lidar", x_m=0.3, y_m=-0.1, yaw_deg=100, upside_down=upside_down), Pose(0.2, 0.1, -0.3)
     scan = scan_of(WALLS, mount=mount, clockwise=clockwise)
-    assert Sweep.of(scan, mount, base).points == pytest.approx(base.apply(View(scan, mount).points), abs=1e-3)
-
-
-def test_the_stage_does_without_numba():
-    code = "import sys, courier.localization.localizer; sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    assert Sweep(scan, mount, base).points == pytest.approx(base.apply(View(scan, mount).points), abs=1e-3)

@@ -13,8 +13,7 @@ from courier.errors import InputError
 from courier.evaluation.mapping import REFERENCE, SAME_INSTANT_S
 from courier.evaluation.suite import Row, Suite, Summary, outcome, success_rate
 from courier.files import is_file
-from courier.geometry import Array, Pose, arc_lengths, wrap
-from courier.localization.mapping.earth import rigid_fit
+from courier.geometry import Array, Pose, arc_lengths, rigid_fit, wrap
 from courier.messages import Estimate, Health
 from courier.readings import Message
 from courier.recordings.bag import Bag, Choices

@@ -11,8 +11,7 @@ from courier.errors import InputError
 from courier.evaluation.recorded import RecordedSuite
 from courier.evaluation.suite import Row, Summary, figures_by_episode, outcome
 from courier.files import is_file
-from courier.geometry import Array, Pose, norms
-from courier.localization.mapping.earth import rigid_fit
+from courier.geometry import Array, Pose, norms, rigid_fit
 from courier.recordings.bag import Bag, Choices
 from courier.recordings.mapping import make_map
 from courier.recordings.sources import save_settings

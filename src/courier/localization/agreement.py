@@ -31,18 +31,18 @@ class Agreement(NamedTuple):
         return self.explained - self.pierced * self.spots
 
 
-def _explained(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> float:
-    gaps = tile.samples.query(pose.apply(sweep.spots), distance_upper_bound=1 + 3 * map_error_m)[0]
-    return float(np.exp(-0.5 * np.square(gaps / (map_error_m + BLUR_PER_METRE * norms(sweep.spots)))).sum())
+def _explained(tile: Tile, sweep: Sweep, pose: Pose) -> float:
+    gaps = tile.samples.query(pose.apply(sweep.spots), distance_upper_bound=1 + 3 * tile.error_m)[0]
+    return float(np.exp(-0.5 * np.square(gaps / (tile.error_m + BLUR_PER_METRE * norms(sweep.spots)))).sum())
 
 
-def agreement(tile: Tile, sweep: Sweep, pose: Pose, map_error_m: float) -> Agreement:
+def agreement(tile: Tile, sweep: Sweep, pose: Pose) -> Agreement:
     expected, cosines = tile.cast(pose.compose(Pose.at(sweep.origin)), sweep.bearings)
-    margins = (DEPTH_M + 4 * map_error_m) / cosines
+    margins = (DEPTH_M + 4 * tile.error_m) / cosines
     due = expected + margins < sweep.reach_m
     pierced = minimum_filter1d(due & (sweep.ranges > expected + margins), NEIGHBOURS)
     hidden = due & (sweep.ranges < expected - margins)
-    beams, spots, on_map = max(1, len(due)), len(sweep.spots), _explained(tile, sweep, pose, map_error_m)
+    beams, spots, on_map = max(1, len(due)), len(sweep.spots), _explained(tile, sweep, pose)
     # A cheap lidar often gets no echo from a wall. Silence counts only as far as the echoes do not fit either.
     weights = np.where(np.isinf(sweep.ranges), (1 - on_map / max(1, spots)) ** 2, 1.0)
     reached = max(due.sum() - hidden.sum(), FEW_BEAMS * beams)

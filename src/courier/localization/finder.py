@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.geometry import Array, Pose, norms, wrap
+from courier.geometry import Array, Pose, wrap
 from courier.localization.agreement import agreement
-from courier.localization.correlation import Correlation, cell_for, correlate, radius_m
-from courier.localization.outlines import FULL_MARKS, TILE_M, Outlines
-from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
+from courier.localization.outlines import TILE_M, Outlines
+from courier.localization.scan_matcher import CELLS_M, match_scan, wheel_doubt
 from courier.localization.sweep import Sweep
+from courier.scan_matching.correlation import radius_m
 from courier.world.model import Level
 from courier.world.shapes import square
 
@@ -23,7 +23,7 @@ MAX_HYPOTHESES, PEAKS_PER_TILE = 8, 8
 SAME_M, SAME_RAD = 0.6, 0.25
 SAME_OUTDOORS_M = 1.5  # buildings that are each misplaced give each a pose of its own
 CHANCE = 0.4  # the share of a scan that a wrong place explains readily
-PEAK_SHARE = 0.75  # of the best marks so far, below which a peak is not worth a closer look
+PEAK_SHARE = 0.75  # of the best fit so far, below which a peak is not worth a closer look
 LEAD = 0.7  # it takes this to win; a robot that is not on the map at all gives wrong places up to about 0.4
 CLEAR_MARGINS, CLEAR_WINS = (0.15, 0.3), 2  # a robot that stands still has one view, which has to be decisive
 HINT_SIGMAS, HINT_COST = 3.5, 0.1
@@ -31,6 +31,7 @@ UNKNOWN_GROUND_COST = 0.25
 # The work of one step, in poses tried. Preparing a tile, passing over an empty one and checking a peak count as many.
 BUDGET, TILE_WORK, EMPTY_WORK, PEAK_WORK = 2_000_000, 300_000, 4_000, 150_000
 KEPT_TILES = 64
+CELLS_PER_RADIUS = 16  # of a scan, in a wide search: a room needs finer cells than a square does
 
 
 class Hint(NamedTuple):
@@ -61,16 +62,14 @@ class Finder:
 
     def __init__(self, level: Level, map_error_m: float) -> None:
         self.hypotheses: list[Hypothesis] = []  # likeliest first
-        self._level, self._map_error_m = level, map_error_m
-        self._outlines = Outlines(level, KEPT_TILES)
-        self._matcher = ScanMatcher(self._outlines, map_error_m)
+        self._level, self._outlines = level, Outlines(level, map_error_m, KEPT_TILES)
         self._same_m = SAME_OUTDOORS_M if any(solid.kind == "building" for solid in level.features) else SAME_M
         self._hint = Hint(np.zeros(2), math.inf)
         self._sweep: Sweep | None = None
         self._stamp, self._odom_pose, self._counted_at = -math.inf, Pose(), Pose()
         self._unsearched: deque[Array] = deque()
         self._searched = self._searched_before_view = self._tiles_in_pass = 0
-        self._best_marks = 0.0
+        self._best_fit = 0.0
 
     def look(self, sweep: Sweep, stamp: float, odom_pose: Pose, hint: Hint | None) -> None:
         """Weigh the hypotheses against a scan, if it is news."""
@@ -86,12 +85,12 @@ class Finder:
                 hypothesis.lead = max(0.0, hypothesis.lead + is_new * margin)
                 hypothesis.clear_wins = hypothesis.clear_wins + 1 if hypothesis.wins_clearly(margin) else 0
             pose = hypothesis.pose.compose(step)
-            match = self._matcher.match(sweep, pose, wheel_doubt(step, pose.yaw))
+            match = match_scan(self._outlines.at(pose.xy), sweep, pose, wheel_doubt(step, pose.yaw))
             hypothesis.pose = match.pose if match else pose
             hypothesis.fit = self._fit(sweep, hypothesis.pose)
         if is_new:
             self._counted_at, self._searched_before_view = odom_pose, self._searched
-        self._best_marks = 0.0
+        self._best_fit = 0.0
         self._rank()
         if not self._unsearched and len(sweep.spots) >= MIN_SPOTS:
             self._unsearched.extend(self._outlines.centres_near(self._hint.xy, HINT_SIGMAS * self._hint.sigma_m))
@@ -153,23 +152,25 @@ class Finder:
         if (low > high).any() or not self._level.solids.within(square(centre, TILE_M / 2 + radius_m(sweep.spots))):
             return EMPTY_WORK
         middle, reach = Pose.at((low + high) / 2), np.append((high - low) / 2, math.pi)
-        cell_m = cell_for(sweep.spots)
-        grid = correlate(self._outlines.at(centre), sweep.spots, middle, reach, cell_m)
-        self._best_marks = max(self._best_marks, float(grid.marks.max()))
-        peaks = _peaks(grid, SAME_M + 2 * cell_m, max(PEAK_SHARE * self._best_marks, CHANCE * FULL_MARKS * grid.spots))
+        wanted_m, tile = radius_m(sweep.spots) / CELLS_PER_RADIUS, self._outlines.at(centre)
+        cell_m = max((cell for cell in CELLS_M if cell <= wanted_m), default=CELLS_M[0])
+        scores = tile.search(sweep.spots, middle, reach, cell_m)
+        self._best_fit = max(self._best_fit, float(scores.fit.max()))
+        least_fit = max(PEAK_SHARE * self._best_fit, CHANCE)
+        peaks = scores.peaks(PEAKS_PER_TILE, least_fit, SAME_M + 2 * cell_m, 2 * SAME_RAD)
         blur_m = max(SAME_M, 1.5 * cell_m)
         fresh = [peak for peak in peaks if not any(known.is_at(peak, blur_m) for known in self.hypotheses)]
         for peak in fresh:
-            if match := self._matcher.match(sweep, peak, np.diag((cell_m, cell_m, 0.04)) ** 2):
+            if match := match_scan(tile, sweep, peak, np.diag((cell_m, cell_m, 0.04)) ** 2):
                 self.hypotheses.append(Hypothesis(match.pose, self._fit(sweep, match.pose), self._searched_before_view))
         self._rank()
-        return TILE_WORK + grid.marks.size + PEAK_WORK * len(fresh)
+        return TILE_WORK + scores.fit.size + PEAK_WORK * len(fresh)
 
     def _fit(self, sweep: Sweep, pose: Pose) -> float:
         solid, ground = self._level.solids.covering(pose.xy), self._level.surfaces.covering(pose.xy)
         if not self._level.contains(pose.xy) or (solid and solid.kind == "building"):
             return -math.inf
-        agreed = agreement(self._outlines.at(pose.xy), sweep, pose, self._map_error_m)
+        agreed = agreement(self._outlines.at(pose.xy), sweep, pose)
         bar = CHANCE + (UNKNOWN_GROUND_COST if ground and ground.kind == "unknown" else 0.0)
         sigmas = math.dist(pose[:2], self._hint.xy) / self._hint.sigma_m
         return (agreed.support - bar * agreed.spots) / max(agreed.spots, MANY_SPOTS) - HINT_COST * max(0, sigmas - 2)
@@ -182,15 +183,3 @@ class Finder:
             elif each.lead + each.fit > -CHANCE / 2:
                 kept.append(each)
         self.hypotheses = kept[:MAX_HYPOTHESES]
-
-
-def _peaks(grid: Correlation, apart_m: float, least: float) -> list[Pose]:
-    """The best poses with at least so many marks, well apart from each other."""
-    cells = np.flatnonzero(grid.marks >= math.ceil(least))
-    cells = cells[np.argsort(grid.marks.flat[cells], kind="stable")[::-1][:5000]]
-    poses, peaks = grid.poses(cells), list[Pose]()
-    while len(poses) and len(peaks) < PEAKS_PER_TILE:
-        peaks.append(Pose.at(poses[0], wrap(poses[0, 2])))
-        offsets = poses - poses[0]
-        poses = poses[(norms(offsets) > apart_m) | (np.cos(offsets[:, 2]) < math.cos(2 * SAME_RAD))]
-    return peaks

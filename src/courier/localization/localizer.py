@@ -11,7 +11,7 @@ from courier.localization.fusion import Belief, Fusion
 from courier.localization.landmarks import pose_by_marker
 from courier.localization.outlines import Outlines
 from courier.localization.review import Review
-from courier.localization.scan_matcher import ScanMatcher, wheel_doubt
+from courier.localization.scan_matcher import match_scan, wheel_doubt
 from courier.localization.survey import Survey
 from courier.localization.sweep import Sweep
 from courier.messages import Estimate, Floor, Health, InitialPose, Markers, SpeedCap
@@ -55,10 +55,9 @@ class Localizer:
 
     def _use_level(self, level: int) -> None:
         self._level, self._map = level, self._world.levels[level]
-        outlines = self._outlines = Outlines(self._map, KEPT_TILES)
+        self._outlines = Outlines(self._map, self._settings.map_error_m, KEPT_TILES)
+        self._review = Review(self._outlines)
         self._follow(None)
-        self._matcher = ScanMatcher(outlines, self._settings.map_error_m)
-        self._review = Review(outlines, self._settings.map_error_m)
         self._anywhere = np.diag((*[math.dist(self._map.bounds[:2], self._map.bounds[2:])] * 2, math.pi)) ** 2
         markers = (place.marker for place in self._world.places if place.level == level)
         self._mapped_markers = {marker.id: marker.pose for marker in markers if marker}
@@ -135,7 +134,7 @@ class Localizer:
         """The latest scan, if it is time for one. Wheels without a gyro need every scan."""
         scan, self._scan = self._scan, None
         if scan and (self._matches.due(scan.stamp) or not self._fusion.odometer.has_gyro):
-            return Sweep.of(scan, self._profile.lidar, self._fusion.then(scan.stamp))
+            return Sweep(scan, self._profile.lidar, self._fusion.then(scan.stamp))
         return None
 
     def _use_map(self, odom_pose: Pose, now: float) -> None:
@@ -167,7 +166,7 @@ class Localizer:
         step, self._matched_at = (self._matched_at or belief.odom_pose).to(belief.odom_pose), belief.odom_pose
         if is_unaided := not self._fusion.odometer.has_gyro:
             covariance = covariance + wheel_doubt(step, pose.yaw)
-        if match := self._matcher.match(sweep, pose, covariance):
+        if match := match_scan(self._outlines.at(pose.xy), sweep, pose, covariance):
             if is_unaided:  # what the scan finds amiss is the wheels' error, however sure the filter is of them
                 error = _difference(match.pose, pose)
                 self._fusion.loosen(4 * np.outer(error, error))

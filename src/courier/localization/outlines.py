@@ -9,24 +9,25 @@ from scipy.spatial import KDTree
 
 from courier.geometry import Array, Pose, norms
 from courier.localization.sweep import MAX_RANGE_M
-from courier.raster import Raster
+from courier.scan_matching.cloud import Cloud
+from courier.scan_matching.correlation import LikelihoodField, Scores
+from courier.scan_matching.icp import Icp
 from courier.world.model import Level
 from courier.world.shapes import outline_edges, polygons, square
 
 TILE_M = 32.0
-SLACK_M = 9.0  # a tile also serves poses this far outside it
 SAMPLE_M = 0.1
 ROUGHNESS_M = 0.04  # the steps that a wall has on a grid map say nothing of its direction
 SLIGHT_M = 1.0  # a thing smaller than this may have been moved, or be missed by the beams
 RAYS = 360
-FULL_MARKS = 4
+POINT_NOISE_M, BLUR_CELLS, SEARCH_SPOTS = 0.08, 1.2, 63
 
 
 class Tile:
     """All that can be seen from one square of the map."""
 
-    def __init__(self, level: Level, centre: Array) -> None:
-        self.centre = centre
+    def __init__(self, level: Level, centre: Array, error_m: float) -> None:
+        self.centre, self.error_m = centre, error_m
         seen = square(centre, TILE_M / 2 + MAX_RANGE_M + 2)
         solids = polygons(shapely.disjoint_subset_union_all([solid.shape for solid in level.solids.within(seen)]))
         self._solids = polygons(shapely.simplify(shapely.clip_by_rect(solids, *seen), ROUGHNESS_M))
@@ -39,7 +40,7 @@ class Tile:
         # A face is all the sides of one solid that run the same way: if the solid is misplaced, they err alike.
         self.faces = 2 * solid_of_ring[ring[:-1][joined]] + (np.abs(along[:, 0]) > np.abs(along[:, 1]))
         self._index, self._owners = level.solids.index, np.full(self.samples.n, -1)
-        self._marks: dict[float, tuple[Raster, Array]] = {}
+        self._fields: dict[float, LikelihoodField] = {}
 
     def owners(self, samples: Array) -> Array:
         """The number of the level's solid that each sample lies on. Solids that touch share one outline."""
@@ -47,15 +48,16 @@ class Tile:
             self._owners[new] = self._index.nearest(shapely.points(self.samples.data[new]))
         return self._owners[samples]
 
-    def marks(self, cell_m: float) -> tuple[Raster, Array]:
-        """What a return earns in each cell: `FULL_MARKS` on an outline, and nothing a few cells from it."""
-        if cell_m not in self._marks:
-            raster = Raster.round(self.centre, TILE_M + 2 * (MAX_RANGE_M + SLACK_M + 4), cell_m)
-            free = np.ones((raster.size, raster.size), np.uint8)
-            free[raster.cells(self.samples.data)] = 0
-            nearness = np.exp(-0.5 * np.square(raster.distances(free).clip(max=4 * cell_m) / (1.2 * cell_m)))
-            self._marks[cell_m] = raster, np.rint(FULL_MARKS * nearness).astype(np.uint8)
-        return self._marks[cell_m]
+    def search(self, spots: Array, centre: Pose, reach: Array, cell_m: float) -> Scores:
+        if cell_m not in self._fields:
+            self._fields[cell_m] = LikelihoodField(np.vstack((self.samples.data, self.centre)), cell_m)
+            self._fields[cell_m].add(self.samples.data, BLUR_CELLS)
+        return self._fields[cell_m].search(spots, centre, reach, SEARCH_SPOTS)
+
+    @cached_property
+    def icp(self) -> Icp:
+        outlines, tolerances_m = Cloud(self.samples.data, self.normals), (1.3 * self.error_m,) * 2
+        return Icp(outlines, tolerances_m, POINT_NOISE_M, faces=self.faces, face_error_m=self.error_m)
 
     def cast(self, sensor: Pose, bearings: Array) -> tuple[Array, Array]:
         """The range to the first large solid along each bearing, and the cosine of the angle at which it is met."""
@@ -84,12 +86,12 @@ class Tile:
 
 
 class Outlines:
-    """The tiles of a level, of which the last `kept` are remembered."""
+    """The tiles of a level, of which the last `kept` are remembered. Its walls may be `error_m` out of place."""
 
-    def __init__(self, level: Level, kept: int) -> None:
+    def __init__(self, level: Level, error_m: float, kept: int) -> None:
         self.level = level
         self._corner = np.array(level.bounds[:2])
-        self._tile = lru_cache(kept)(lambda x, y: Tile(level, np.array((x, y))))
+        self._tile = lru_cache(kept)(lambda x, y: Tile(level, np.array((x, y)), error_m))
 
     def at(self, xy: Array) -> Tile:
         return self._tile(*self._centres((xy - self._corner) // TILE_M))

@@ -4,9 +4,8 @@ import numpy as np
 
 from courier.geometry import Array, Pose, norms
 from courier.localization.agreement import Agreement, agreement
-from courier.localization.correlation import correlate
 from courier.localization.outlines import Outlines
-from courier.localization.scan_matcher import MIN_POINTS, ScanMatcher
+from courier.localization.scan_matcher import MIN_POINTS, refine
 from courier.localization.survey import Survey
 from courier.localization.sweep import Sweep
 
@@ -20,9 +19,8 @@ CONVINCING_SHARE, LEAST_LEAD = 0.8, 16  # a few returns, off a bicycle perhaps, 
 
 
 class Review:
-    def __init__(self, outlines: Outlines, map_error_m: float) -> None:
-        self._outlines, self._map_error_m = outlines, map_error_m
-        self._matcher = ScanMatcher(outlines, map_error_m)
+    def __init__(self, outlines: Outlines) -> None:
+        self._outlines = outlines
         self.forget()
 
     def forget(self) -> None:
@@ -36,7 +34,7 @@ class Review:
 
     def check(self, sweep: Sweep, pose: Pose, survey: Survey | None = None) -> Array | None:
         """Returns the offset to a better fit close by, once several scans running agree on it."""
-        here = agreement(self._outlines.at(pose.xy), sweep, pose, self._map_error_m)
+        here = agreement(self._outlines.at(pose.xy), sweep, pose)
         held = here._replace(explained=max(here.explained, survey.explained * here.spots if survey else 0.0))
         offset, there = self._rival(sweep, pose, here, REACH)
         is_near, is_far = norms(offset) <= NEAR_M, norms(offset) > FAR_M
@@ -49,9 +47,8 @@ class Review:
         if len(self._offsets) == AGREEING_REVIEWS and np.ptp(self._offsets, axis=0).max() < AGREEMENT_M:
             self.forget()
             return offset
-        if is_far and _outdoes(
-            there, held
-        ):  # along a plain wall, a far fit may be no better than a small step toward it
+        # Along a plain wall, a far fit may be no better than a small step toward it.
+        if is_far and _outdoes(there, held):
             held = max(held, self._rival(sweep, pose, here, NUDGE)[1], key=lambda agreed: agreed.support)
         is_outdone = not is_near and _outdoes(there, held)
         # Beside the end of a misplaced wall, half the beams pass where the map draws it. The survey knows better.
@@ -71,12 +68,11 @@ class Review:
         """The offset to the best fit within `reach`, and how the scan agrees there."""
         tile = self._outlines.at(pose.xy)
         if here.spots >= MIN_POINTS and tile.samples.n:
-            grid = correlate(tile, sweep.spots, pose, reach, CELL_M)
-            best, at_pose = int(grid.marks.argmax()), grid.marks.size // 2
-            is_better = grid.marks.flat[best] > grid.marks.flat[at_pose]
-            is_apart = grid.pose(best).distance(pose) > 1.5 * CELL_M or reach is NUDGE or _is_pierced(here)
-            if is_better and is_apart and (match := self._matcher.refine(sweep.spots, grid.pose(best))):
-                return match.pose.xy - pose.xy, agreement(tile, sweep, match.pose, self._map_error_m)
+            scores = tile.search(sweep.spots, pose, reach, CELL_M)
+            best, is_better = scores.best(scores.fit), scores.fit.max() > scores.fit.flat[scores.fit.size // 2]
+            is_apart = best.distance(pose) > 1.5 * CELL_M or reach is NUDGE or _is_pierced(here)
+            if is_better and is_apart and (match := refine(tile, sweep.spots, best)):
+                return match.pose.xy - pose.xy, agreement(tile, sweep, match.pose)
         return np.zeros(2), here
 
 

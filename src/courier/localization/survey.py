@@ -12,8 +12,7 @@ from scipy.linalg import block_diag
 
 from courier.geometry import Array, Pose
 from courier.localization.kalman import Gaussian
-from courier.localization.outlines import Tile
-from courier.localization.scan_matcher import POINT_NOISE_M
+from courier.localization.outlines import POINT_NOISE_M, Tile
 from courier.motion.odometry import Motion
 
 X, Y, YAW, GYRO_BIAS, WHEEL_SCALE, SOLIDS = range(6)  # then two numbers for each solid

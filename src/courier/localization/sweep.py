@@ -1,11 +1,10 @@
-"""A scan as rays in the base frame. `lidar.View` does more, but loads numba, which this node does without."""
+"""The part of a scan that localization uses: few enough beams, and near enough."""
 
-import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from courier.fan import Fan
 from courier.geometry import Array, Pose, norms
 from courier.readings import Scan
 from courier.robot import Mount
@@ -15,30 +14,17 @@ MAX_BEAMS = 400
 SPOT_M = 0.3
 
 
-@dataclass(frozen=True)
 class Sweep:
     """The beams that tell anything, in order. A beam with no return within `reach_m` has an infinite range."""
 
-    origin: Array
-    bearings: Array
-    ranges: Array
-    reach_m: float
-
-    @classmethod
-    def of(cls, scan: Scan, mount: Mount, base: Pose) -> "Sweep":
-        """`base` is where the robot stood for the scan, in the frame that the rays are wanted in."""
-        sensor, ranges = base.compose(mount.pose), scan.known_ranges
-        is_sound = math.isfinite(scan.angle_min) and 0 < abs(scan.angle_step) < math.pi
-        beams = np.flatnonzero((ranges > scan.range_min) & is_sound)
+    def __init__(self, scan: Scan, mount: Mount, base: Pose) -> None:
+        fan = Fan(scan, mount, base)
+        beams = np.flatnonzero(fan.ranges > scan.range_min)
         beams = beams[:: 1 + len(beams) // MAX_BEAMS]
-        bearings = sensor.yaw + (-1 if mount.upside_down else 1) * (scan.angle_min + scan.angle_step * beams)
-        reach_m = min(MAX_RANGE_M, scan.range_max)
-        return cls(sensor.xy, bearings, np.where(ranges[beams] <= reach_m, ranges[beams], np.inf), reach_m)
-
-    @cached_property
-    def points(self) -> Array:
-        hit = np.isfinite(self.ranges)
-        return self.origin + (self.ranges[hit] * np.exp(1j * self.bearings[hit])).view(float).reshape(-1, 2)
+        self.origin, self.bearings, self.reach_m = fan.origin, fan.bearings[beams], min(MAX_RANGE_M, scan.range_max)
+        is_hit = fan.ranges[beams] <= self.reach_m
+        self.ranges = np.where(is_hit, fan.ranges[beams], np.inf)
+        self.points = fan.ends(beams[is_hit], self.ranges[is_hit])
 
     @cached_property
     def spots(self) -> Array:

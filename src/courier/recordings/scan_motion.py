@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import approx_fprime, least_squares
-from scipy.spatial import KDTree
 
-from courier.geometry import Array, Pose, norms, wrap
-from courier.localization.mapping.cloud import Cloud
+from courier.geometry import Array, Pose, wrap
 from courier.localization.sweep import Sweep
 from courier.readings import Scan
 from courier.recordings.drive import Drive, Measured
 from courier.recordings.witnesses import Turning
 from courier.robot import Mount
+from courier.scan_matching.cloud import Cloud
+from courier.scan_matching.icp import Icp, Match
 
 APART, MAX_APART_S = 0.25, 4.0  # the scans of a pair, in metres or radians by the wheels, and in time
 MIN_PAIRS, MAX_PAIRS, MIN_POINTS = 3, 100, 15
-REACHES_M = (0.8, 0.8, 0.5, 0.5, 0.3, 0.2, 0.1, 0.1, 0.05, 0.05)  # of each round of ICP
+TOLERANCES_M = (0.3, 0.15, 0.075, 0.025)
 FAIR_SHARE, GOOD_SHARE = 0.4, 0.75  # of a scan's points, that lie on the other's lines
-POINT_NOISE_M, NORMAL_NOISE_RAD = 0.03, 0.12
+POINT_NOISE_M = 0.03
 WHEEL_NOISE = np.array((0.004, 0.004, 0.004))  # in x, y and yaw, over one pair
 MAX_JITTER_S = 0.07
 
@@ -63,8 +63,8 @@ def match_scans(drive: Drive, mount: Mount) -> list[Pair]:
         before, after = (Pose(*row[:3]).compose(mount.pose) for row in drive.wheels(stamps[[first, second]]))
         guess = _mirrored(before.to(after), mount.upside_down)
         starts = guess, Pose(), _mirrored(guess, True), Pose(-guess.x, -guess.y, guess.yaw)
-        if found := _match(_lines(drive.scans[first]), _lines(drive.scans[second]), starts):
-            pairs.append(Pair((stamps[first], stamps[second]), *found))
+        if match := _match(_lines(drive.scans[first]), _lines(drive.scans[second]), starts):
+            pairs.append(Pair((stamps[first], stamps[second]), match.pose, _whitening(match.information)))
     return pairs
 
 
@@ -132,43 +132,22 @@ def _mirrored(step: Pose, mirror: bool) -> Pose:
 
 
 def _lines(scan: Scan) -> Cloud:
-    """The returns that lie on straight surfaces. People do not."""
-    cloud = Cloud.of_returns(Sweep.of(scan, Mount(frame=""), Pose()).points, np.zeros(2))
-    return cloud.only(norms(cloud.normals) > 0)
+    return Cloud.of_returns(Sweep(scan, Mount(frame=""), Pose()).points, np.zeros(2)).lines()
 
 
-def _match(first: Cloud, second: Cloud, starts: Sequence[Pose]) -> tuple[Pose, Array] | None:
-    if min(len(first.points), len(second.points)) < MIN_POINTS:
-        return None
-    tree, best, best_share = KDTree(first.points), None, FAIR_SHARE
+def _match(first: Cloud, second: Cloud, starts: Sequence[Pose]) -> Match | None:
+    icp, best, best_share = Icp(first, TOLERANCES_M, POINT_NOISE_M), None, FAIR_SHARE
     for start in starts:
-        step, jacobian = _align(first, tree, second, start)
-        if (share := len(jacobian) / len(second.points)) > best_share + 0.05 and len(jacobian) >= MIN_POINTS:
-            best, best_share = (step, _whitening(jacobian)), share
+        match = icp.align(second, start)
+        if match.paired >= MIN_POINTS and (share := match.paired / len(second.points)) > best_share + 0.05:
+            best, best_share = match, share
         if best_share > GOOD_SHARE:
             break
     return best
 
 
-def _align(first: Cloud, tree: KDTree, second: Cloud, step: Pose) -> tuple[Pose, Array]:
-    """Point-to-line ICP. Returns the step, and a row of the Jacobian for each point that it puts on a line."""
-    for reach_m in REACHES_M:
-        moved = second.placed(step)
-        gaps, nearest = tree.query(moved.points)
-        normals, arms = first.normals[nearest], moved.points - step.xy
-        errors = np.einsum("ij,ij->i", moved.points - first.points[nearest], normals)
-        alike = np.einsum("ij,ij->i", moved.normals, normals) > 0.7
-        near = alike & (np.abs(errors) < reach_m) & (gaps < reach_m + 0.3)
-        jacobian = np.column_stack((normals, arms[:, 0] * normals[:, 1] - arms[:, 1] * normals[:, 0]))[near]
-        weighted = jacobian.T / (1 + (2 * errors[near] / reach_m) ** 2)
-        step = Pose(*(step - np.linalg.solve(weighted @ jacobian + 0.3 * np.eye(3), weighted @ errors[near])))
-    return step, jacobian
-
-
-def _whitening(jacobian: Array) -> Array:
-    """Noisy normals seem to hold a scan in place along a corridor, so what they alone would give is taken off."""
-    seeming = len(jacobian) * np.diag((NORMAL_NOISE_RAD**2, NORMAL_NOISE_RAD**2, 0))
-    scaled = (jacobian.T @ jacobian - seeming) * np.outer(WHEEL_NOISE, WHEEL_NOISE) / POINT_NOISE_M**2
-    sharpness, axes = np.linalg.eigh(scaled)
+def _whitening(information: Array) -> Array:
+    """Of a match's error together with the wheels' own."""
+    sharpness, axes = np.linalg.eigh(information * np.outer(WHEEL_NOISE, WHEEL_NOISE))
     sharpness = sharpness.clip(min=0)
     return np.sqrt(sharpness / (1 + sharpness))[:, None] * axes.T / WHEEL_NOISE

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from courier.geometry import Array, Pose
+from courier.geometry import Pose, rigid_fit
 from courier.world.datum import Datum
 from courier.world.features import KINDS, Feature, Role
 from courier.world.model import Level, Marker, Place, World
@@ -16,17 +16,10 @@ BEHIND_WALLS_M = 0.25  # what a lidar saw counts for this much further, which al
 SAME_WALL_M = 1.5  # OpenStreetMap is often this far off
 
 
-def fitted(points: Array, targets: Array) -> Pose:
-    """The rigid motion that brings points closest to their targets, by least squares."""
-    (x, y), (u, v) = (points - points.mean(axis=0)).T, (targets - targets.mean(axis=0)).T
-    turn = Pose(yaw=float(np.arctan2(x @ v - y @ u, x @ u + y @ v)))
-    return Pose.at(targets.mean(axis=0) - turn.rotate(points.mean(axis=0)), turn.yaw)
-
-
 def by_datums(own: Datum, frame: Datum) -> Pose:
     """Where the frame of one datum lies in that of another. Their norths differ a little."""
     points = np.array(((0.0, -50.0), (0.0, 50.0)))
-    return Pose() if own == frame else fitted(points, np.column_stack(frame.to_map(*own.to_earth(*points.T))))
+    return Pose() if own == frame else rigid_fit(points, np.column_stack(frame.to_map(*own.to_earth(*points.T))))
 
 
 def moved(world: World, pose: Pose) -> World:

@@ -14,14 +14,14 @@ from pydantic import Field, field_validator, model_validator
 
 from courier.errors import InputError, suggestion
 from courier.files import Frozen, Stored, named_file, validate, write_text, write_yaml
-from courier.geometry import Array, Pose, norms
+from courier.geometry import Array, Pose, norms, rigid_fit
 from courier.robot import Smoothness
 from courier.world.datum import Datum
 from courier.world.features import KINDS, Feature, Role, Way
 from courier.world.floors import MAX_FLOORS, stacked
 from courier.world.model import MAX_SIDE_M, Coordinate, Level, Marker, Place, World
 from courier.world.osm.reading import read_osm
-from courier.world.overlay import SAME_WALL_M, by_datums, fitted, merged, moved
+from courier.world.overlay import SAME_WALL_M, by_datums, merged, moved
 from courier.world.places import spread_places
 from courier.world.rosmap import read_ros_map
 from courier.world.shapes import polygons
@@ -149,7 +149,7 @@ class _Alignment(Frozen):
 
     @property
     def pose(self) -> Pose:
-        return fitted(*self._paired()) if self.pairs else Pose(*self.at, math.radians(self.turn_deg))
+        return rigid_fit(*self._paired()) if self.pairs else Pose(*self.at, math.radians(self.turn_deg))
 
 
 class WorldFile(Stored):

@@ -8,13 +8,14 @@ import pytest
 import shapely
 
 from courier.geometry import Pose, Twist, norms
-from courier.localization.mapping import cloud, occupancy, slam, submap
+from courier.localization.mapping import occupancy, slam
 from courier.localization.mapping.mapper import Mapper
 from courier.messages import Estimate, Health, MapGrid, SpeedCap
 from courier.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.replay import replay
 from courier.rehearsal import rehearse
 from courier.robot import load_profile
+from courier.scan_matching import cloud, correlation, icp
 from courier.settings import load_settings
 from courier.world.datum import Datum
 from scans import box_walls
@@ -199,7 +200,7 @@ def test_a_wide_site_gets_coarser_cells():
 
 
 def test_the_rehearsal_runs_every_kernel_with_the_types_of_a_drive(monkeypatch):
-    names = {cloud: ["_fit_lines"], submap: ["_mark_surfaces", "_correlate", "_normal_equations"]}
+    names = {cloud: ["_fit_lines"], correlation: ["_mark_surfaces", "_correlate"], icp: ["_normal_equations"]}
     calls = set()
 
     def spy(module, name):

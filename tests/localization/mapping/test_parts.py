@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from courier.geometry import Pose
 from courier.localization.mapping import submap
-from courier.localization.mapping.cloud import Cloud
 from courier.localization.mapping.graph import Loop, PoseGraph
 from courier.localization.mapping.reckoning import MotionModel
 from courier.localization.mapping.tracker import Tracker
@@ -22,21 +21,10 @@ def keyframe_at(pose, walls=ROOM):
 
 
 @seeded
-@given(st.integers(0, 1000), st.integers(0, 6))
-def test_the_correlation_matches_plain_numpy(seed, shifts):
-    rng = np.random.default_rng(seed)
-    marks, cells = rng.integers(0, 101, (9, 12), np.uint8), rng.integers(-10, 22, (2, 30, 2))
-    weights, padded = rng.integers(1, 5, 30, np.int32), np.pad(marks.astype(int) - submap.UNSEEN_MARK, 30)
-    steps = range(30 - shifts, 31 + shifts)
-    expected = [[[padded[c[:, 1] + y, c[:, 0] + x] @ weights for x in steps] for y in steps] for c in cells]
-    assert submap._correlate(marks, cells, weights, shifts).tolist() == expected
-
-
-@seeded
 @given(st.floats(-1, 1), st.floats(-1, 1), st.floats(-0.5, 0.5))
 def test_a_search_and_icp_find_a_scan_from_anywhere_in_reach(x, y, yaw):
     room, cloud = submap.Submap([keyframe_at(Pose())], 0.1), keyframe_at(Pose(x, y, yaw)).steady
-    scores = room.search(cloud, Pose(), 1.1, 0.55)
+    scores = room.search(cloud, Pose(), np.array((1.1, 1.1, 0.55)))
     match = room.align(cloud, scores.best(scores.fit), Pose(), np.eye(3))
     assert match.pose == pytest.approx((x, y, yaw), abs=0.015)
 
@@ -54,14 +42,6 @@ def test_the_information_matches_finite_differences():
     expected = jacobian.T @ jacobian / submap.POINT_NOISE_M**2
     found = submap.Submap([keyframe], 0.1).information(seen, pose)
     assert found == pytest.approx(expected, rel=0.05, abs=0.02 * expected[0, 0])
-
-
-def test_the_two_sides_of_a_thin_wall_stay_apart():
-    along = np.column_stack((np.arange(0.005, 1, 0.01), np.full(100, 0.05)))
-    sides = [Cloud.of_returns(along + np.array((0, side / 100)), np.array((0.5, 2.0 * side))) for side in (-1, 1)]
-    thinned = Cloud.joined(sides).thinned(0.1)
-    assert len(thinned.points) == 20
-    assert thinned.normals[:, 1] == pytest.approx(100 * (thinned.points[:, 1] - 0.05))
 
 
 def test_one_false_loop_among_true_ones_does_not_fold_the_graph():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.geometry import Array, Pose, norms
+from courier.geometry import Array, Pose, norms, rigid_fit
 from courier.localization.mapping.graph import Pin, PoseGraph
 from courier.readings import Fix
 from courier.settings import LocalizationSettings
@@ -90,10 +90,3 @@ def _consensus(track: Array, fixes: Array, claimed_m: float) -> tuple[Pose, floa
     good = norms(laid - fixes) < INLIER_SIGMAS * sigma_m
     spread_m = math.sqrt(min(track[good].var(axis=0).sum(), fixes[good].var(axis=0).sum()))
     return (rigid_fit(track[good], fixes[good]), sigma_m) if spread_m > MIN_SPREAD_SIGMAS * sigma_m else None
-
-
-def rigid_fit(points: Array, targets: Array) -> Pose:
-    """The motion that brings points closest to their targets, by least squares."""
-    (xx, xy), (yx, yy) = (points - points.mean(axis=0)).T @ (targets - targets.mean(axis=0))
-    turn = Pose(yaw=math.atan2(xy - yx, xx + yy))
-    return Pose.at(targets.mean(axis=0) - turn.rotate(points.mean(axis=0)), turn.yaw)

@@ -7,9 +7,9 @@ import numpy as np
 
 from courier.geometry import Array, Pose, norms
 from courier.lidar import View
-from courier.localization.mapping.cloud import Cloud
 from courier.readings import Scan
 from courier.robot import Mount
+from courier.scan_matching.cloud import Cloud
 
 MAX_RANGE_M = 30.0
 OPEN_SHARE = 0.4  # of the lidar's range: a beam with no return may just have been too weak to come back from further

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from courier.geometry import Array, Pose, norms, wrap
-from courier.localization.mapping.cloud import Cloud
 from courier.localization.mapping.graph import Loop, PoseGraph
 from courier.localization.mapping.keyframe import Keyframe
 from courier.localization.mapping.submap import Submap
 from courier.localization.mapping.tracker import MATCH_FLOOR, RECENT
+from courier.scan_matching.cloud import Cloud
 
 SEARCH_CELL_M, MAX_SEARCH_M, MAX_SEARCH_RAD = 0.2, 10.0, 0.6
 NEIGHBOURS = 8  # on each side of the old keyframe, in its submap
@@ -84,11 +84,11 @@ class LoopFinder:
         query = Cloud.joined(k.steady.placed(new.pose.to(k.pose)) for k in self._keyframes[-QUERY:])
         query = query.thinned(SEARCH_CELL_M)
         expected = anchor.compose(self._graph.pose(old).to(self._graph.pose(-1)))
-        reach_m, reach_rad = (float(reach[old]) for reach in self._reach())
+        reach = np.array(self._reach())[(0, 0, 1), old]
 
-        scores = submap.search(query, expected, reach_m, reach_rad)
-        start = scores.best(scores.fit - RIVAL_MARGIN / 2 * scores.squared_distances(expected, reach_m, reach_rad))
-        rivals = scores.squared_distances(start, RIVAL_M, RIVAL_RAD) > 1
+        scores = submap.search(query, expected, reach)
+        start = scores.best(scores.fit - RIVAL_MARGIN / 2 * scores.squared_distances(expected, reach))
+        rivals = scores.squared_distances(start, (RIVAL_M, RIVAL_M, RIVAL_RAD)) > 1
         if scores.fit.max(where=rivals, initial=0.0) > scores.fit.max(where=~rivals, initial=0.0) - RIVAL_MARGIN:
             return None
         rough = submap.align(query, start, start, LOOSE)

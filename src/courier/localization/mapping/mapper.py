@@ -5,7 +5,7 @@ import math
 from courier.geometry import Pose
 from courier.localization.mapping.draft import Draft
 from courier.localization.mapping.slam import Slam
-from courier.localization.mapping.submap import rotation
+from courier.localization.mapping.submap import turned
 from courier.messages import Estimate, Health, MapGrid, SpeedCap
 from courier.readings import Message
 from courier.robot import Profile
@@ -36,7 +36,7 @@ class Mapper:
             return [SpeedCap(now, "localization", 0.0, "it is waiting for odometry and a first scan")]
         grids = self._draw(self._draft, now) if self._draft else []
         pose = self._map_from_tracker.compose(tracker.pose).compose(self.slam.model.ahead(odometry.stamp))
-        covariance = rotation(pose.yaw) @ tracker.covariance @ rotation(pose.yaw).T
+        covariance = turned(tracker.covariance, pose.yaw)
         reason = self.slam.limit and f"the map grows no more: {self.slam.limit}"
         health = Health.DEGRADED if reason else Health.GOOD
         return [

@@ -8,8 +8,8 @@ import numpy as np
 
 from courier.geometry import Array, Pose
 from courier.kernels import kernel
-from courier.localization.mapping.cloud import is_structure
 from courier.localization.mapping.keyframe import OPEN_SHARE, Keyframe
+from courier.scan_matching.cloud import is_structure
 from courier.world.rosmap import FREE, OCCUPIED, UNKNOWN
 
 FINEST_CELL_M = 0.05

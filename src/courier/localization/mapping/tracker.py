@@ -7,12 +7,12 @@ import numpy as np
 
 from courier.geometry import Array, Pose, wrap
 from courier.lidar import View
-from courier.localization.mapping.cloud import Cloud, is_structure
 from courier.localization.mapping.keyframe import Keyframe, free_space, returns_of, without_dropouts, witness
 from courier.localization.mapping.reckoning import MotionModel, Prediction
 from courier.localization.mapping.submap import SPACING_M, Match, Submap
 from courier.readings import Scan
 from courier.robot import Mount
+from courier.scan_matching.cloud import Cloud, is_structure
 
 KEYFRAME_M, KEYFRAME_RAD = 0.5, 0.4
 STILL_PERIOD_S = 1.2  # a robot that stands looks again, ever less often, and so sees who has walked on
@@ -155,5 +155,6 @@ def _search(submap: Submap, cloud: Cloud, motion: Prediction, centre: Pose, widt
     travel_m = math.hypot(motion.step.x, motion.step.y)
     reach_m = min(width * (0.1 + 0.2 * travel_m + 5 * math.sqrt(motion.variance_m)), MAX_SEARCH_M)
     reach_rad = min(width * (0.1 + 7 * math.sqrt(motion.variance_rad)), MAX_SEARCH_RAD)
-    scores, cost = submap.search(cloud, centre, reach_m, reach_rad), EDGE_COST + EDGE_POINTS / cloud.weights.sum()
-    return scores.best(scores.fit - cost * scores.squared_distances(centre, reach_m, reach_rad))
+    reach, cost = np.array((reach_m, reach_m, reach_rad)), EDGE_COST + EDGE_POINTS / cloud.weights.sum()
+    scores = submap.search(cloud, centre, reach)
+    return scores.best(scores.fit - cost * scores.squared_distances(centre, reach))

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from courier.geometry import Array, Pose
 from courier.lidar import View
-from courier.localization.mapping.cloud import Cloud
 from courier.readings import Odometry, Scan
 from courier.robot import Mount
+from courier.scan_matching.cloud import Cloud
+from courier.scan_matching.icp import Icp
 
-MATCH_M, NOISE_M, ITERATIONS = 0.3, 0.03, 8
+TOLERANCES_M, NOISE_M = (0.1, 0.03, 0.03), 0.03
 WORST_SIGMA_M = 0.008
 CLOSEST_SCANS_S = 0.07  # of a faster lidar's, only some are matched
 
@@ -60,9 +60,7 @@ class Surveyor:
     """Places scans against one that was taken at the start, by point-to-line ICP. It is told nothing of the wheels."""
 
     def __init__(self, start: View, mount: Mount) -> None:
-        cloud = Cloud.of_returns(start.points, start.origin)
-        self._mount, self._walls = mount, cloud.only(np.asarray(cloud.normals.any(axis=1)))
-        self._tree = cKDTree(self._walls.points)
+        self._mount, self._icp = mount, Icp(Cloud.of_returns(start.points, start.origin).lines(), TOLERANCES_M, NOISE_M)
         self.can_measure = self._place(start.points, Pose()) is not None
 
     def track(self, scans: Sequence[Scan]) -> Track:
@@ -76,14 +74,5 @@ class Surveyor:
 
     def _place(self, points: Array, pose: Pose) -> Pose | None:
         """None where too little faces along the run to say how far it has come, as in a bare corridor."""
-        for _ in range(ITERATIONS):
-            placed = pose.apply(points)
-            gaps_m, nearest = self._tree.query(placed, distance_upper_bound=MATCH_M)
-            placed, walls = placed[np.isfinite(gaps_m)], self._walls.only(nearest[np.isfinite(gaps_m)])
-            errors_m = ((placed - walls.points) * walls.normals).sum(axis=1)
-            (nx, ny), (x, y) = walls.normals.T, placed.T
-            slopes = np.column_stack((nx, ny, x * ny - y * nx))
-            weighted = slopes.T / (1 + np.square(errors_m / NOISE_M))
-            spread = np.linalg.inv(weighted @ slopes + 1e-6 * np.eye(3))
-            pose = Pose(*(-spread @ weighted @ errors_m).tolist()).compose(pose)
-        return pose if NOISE_M * math.sqrt(spread[0, 0]) < WORST_SIGMA_M else None
+        match = self._icp.align(Cloud.of_points(points), pose)
+        return match.pose if np.linalg.inv(match.information + 1e-6 * np.eye(3))[0, 0] < WORST_SIGMA_M**2 else None

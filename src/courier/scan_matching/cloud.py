@@ -27,6 +27,10 @@ class Cloud(NamedTuple):
         return cls(*_fit_lines(points, origin))
 
     @classmethod
+    def of_points(cls, points: Array) -> "Cloud":
+        return cls(np.ascontiguousarray(points), np.zeros((len(points), 2)))
+
+    @classmethod
     def joined(cls, clouds: Iterable["Cloud"]) -> "Cloud":
         return cls(*map(np.concatenate, zip(*clouds, strict=True)))
 
@@ -39,6 +43,10 @@ class Cloud(NamedTuple):
 
     def only(self, chosen: Array) -> "Cloud":
         return Cloud(self.points[chosen], self.normals[chosen])
+
+    def lines(self) -> "Cloud":
+        """The points on straight surfaces. People are not."""
+        return self.only(norms(self.normals) > 0)
 
     def thinned(self, cell_m: float) -> "Cloud":
         """One mean point for each cell and each way of facing, so that the two sides of a thin wall stay apart."""
