@@ -35,7 +35,7 @@ terrain:                     # the worst ground that a route may take, where the
   slope_deg: 4.8             # a wheelchair ramp
   smoothness: intermediate   # on OpenStreetMap's scale: as a wheelchair needs
 
-# On the robot, tf_static says where each sensor is. A mount here counts where it does not, and in simulation:
+# On the robot, tf says where each sensor is. A mount here counts where it does not, and in simulation:
 # x_m, y_m, z_m, yaw_deg and upside_down, and for an IMU or a camera also roll_deg and pitch_deg.
 lidar:
   frame: laser
@@ -48,6 +48,9 @@ lidar:
   range_max_m: 12
   zero_is_no_return: false   # true if it reports open space as 0 and not as inf
   far_is_no_return: false    # true if it reports open space as a range beyond its maximum
+  nan_is_no_return: false    # true if it reports open space as NaN
+  stamped: auto              # first or last beam. With auto, a scan that arrives within half a sweep of its stamp is `last`
+  masked_deg: []             # posts, as [[42, 48], [132, 138]] in the scan's own angles, up to 20° each. The doctor finds them
 odometry: {rate_hz: 50, latency_s: 0.1}  # the controller's publish_rate. The same rule stops the robot
 
 # Add what you have. A silent IMU stops the robot; a silent receiver or camera does not.
@@ -74,5 +77,5 @@ ros:
     tf_static: /tf_static
   frames: {odom: odom, base: base_link}  # on the robot, the odometry's own header outranks these
   base_stop: {type: std_msgs/msg/Bool, field: data, stopped_when: true}  # any installed type with a bool in it
-  battery_full: 1            # 100 for a driver that reports per cent
+  battery_full: 1            # 100 for a driver that reports per cent. Else that is assumed from a reading over 1.5
   mounts_from_tf: true       # false keeps the mounts above, if your URDF is wrong

@@ -2,6 +2,9 @@
 # The simulator drives it as a differential drive, not a skid steer.
 # Sources: the Platform, MCU and Sensors API pages at docs.clearpathrobotics.com, and in clearpathrobotics/clearpath_common
 # the J100's control.yaml, localization.yaml and URDF, and twist_mux.yaml.
+# The stack goes by the raw platform/odom, so that the gate notices silent wheels. The Jackal's tf comes from its own filter,
+# which drifts apart from that: trust `pose` over map→base_link. Give RViz
+#   --ros-args -r __ns:=/j100_0001 -r /tf:=tf -r /tf_static:=tf_static -r scan:=sensors/lidar2d_0/scan
 format: 1
 name: jackal
 

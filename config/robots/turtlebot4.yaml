@@ -2,6 +2,8 @@
 # Sources: the TurtleBot 4 user manual (features, Jazzy changelog); the URDF in turtlebot/turtlebot4; rplidar.launch.py and
 # republisher.yaml in turtlebot/turtlebot4_robot; and the Create 3 docs (ROS 2 APIs, odometry, safety). The latencies cover a
 # recording of a real one. Braking, torque and delays are estimates: `courier identify` finds yours.
+# Undock it first: its lidar and camera are off while it is docked. The Create 3 stamps the odometry by a clock of its own,
+# which must follow the Raspberry Pi's. The gate does not read its bumper or cliff sensors.
 format: 1
 name: turtlebot4
 

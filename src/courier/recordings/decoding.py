@@ -41,7 +41,7 @@ def commanded_twist(command: Any) -> Twist:
 
 def decoders(lidar: Lidar, imu: TiltedMount) -> dict[str, Callable[[Any], Message]]:
     """By the keys of `SENSORS`."""
-    imus, scans = partial(imu_from_ros, mount=imu), partial(scan_for, lidar)
+    imus, scans = partial(imu_from_ros, mount=imu), partial(scan_from_ros, lidar)
     return {"odom": odometry_from_ros, "imu": imus, "fix": fix_from_ros, "scan": scans}
 
 
@@ -83,10 +83,6 @@ def fix_from_ros(fix: Any) -> Fix:
     return Fix(stamp_of(fix), fix.latitude, fix.longitude, sigma_m if fix.position_covariance_type else math.nan, valid)
 
 
-def scan_from_ros(scan: Any) -> Scan:
+def scan_from_ros(lidar: Lidar, scan: Any) -> Scan:
     fan = scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max, np.array(scan.ranges)
-    return Scan(stamp_of(scan), *fan, scan.time_increment, frame_name(scan.header.frame_id))
-
-
-def scan_for(lidar: Lidar, message: Any) -> Scan:
-    return with_open_space(scan_from_ros(message), lidar)
+    return with_open_space(Scan(stamp_of(scan), *fan, scan.time_increment, frame_name(scan.header.frame_id)), lidar)

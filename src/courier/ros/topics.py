@@ -136,7 +136,7 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         r.Fix: (Topic(heard["fix"], sensor.NavSatFix,
                       partial(base.fix_to_ros, frame=gnss), decoding.fix_from_ros, _ANYONE),),
         r.Scan: (Topic(heard["scan"], sensor.LaserScan, partial(base.scan_to_ros, frame=lidar),
-                       partial(decoding.scan_for, profile.lidar), _ANYONE),),
+                       partial(decoding.scan_from_ros, profile.lidar), _ANYONE),),
         r.Image: (Topic(heard["image"], sensor.Image,
                         partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
         r.CameraInfo: (Topic(heard["camera_info"], sensor.CameraInfo,

@@ -8,7 +8,7 @@ from tf2_msgs.msg import TFMessage
 
 from courier.intake.lidars import MAX_LIDARS
 from courier.readings import Scan
-from courier.recordings.decoding import scan_for
+from courier.recordings.decoding import scan_from_ros
 from courier.recordings.frames import Frames
 from courier.robot import Profile
 from courier.ros.node import CourierNode, waiting
@@ -48,7 +48,7 @@ def follow_mounts(node: CourierNode, profile: Profile) -> None:
     listener = TransformListener(node, profile)
 
     def decode(message: Any) -> Scan:
-        scan = scan_for(profile.lidar, message)
+        scan = scan_from_ros(profile.lidar, message)
         return listener.update(scan.frame).located(scan)
 
     node.topics[Scan] = (node.topics[Scan][0]._replace(decode=decode),)
