@@ -1,4 +1,4 @@
-"""What the commands that read a bag share: their options, their progress and their record of settings."""
+"""What the commands that read a bag share: their arguments and their progress."""
 
 import math
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from courier.cli.options import Options
 from courier.cli.progress import Bar
 from courier.errors import InputError
 
@@ -17,39 +18,22 @@ if TYPE_CHECKING:
 BagPath = Annotated[
     Path, Argument(metavar="BAG", help="A rosbag2 folder, an .mcap or .db3 file, or a ROS 1 .bag.", readable=False)
 ]
-OdomTopic = Annotated[str | None, Option(metavar="TOPIC", help="The wheel odometry. By default found by its type.")]
-ImuTopic = Annotated[str | None, Option(metavar="TOPIC", help="The IMU, or none. By default found by its type.")]
-FixTopic = Annotated[str | None, Option(metavar="TOPIC", help="The GNSS, or none. By default found by its type.")]
-ScanTopic = Annotated[str | None, Option(metavar="TOPIC", help="The lidar, or none. By default found by its type.")]
 CommandTopic = Annotated[
     str | None, Option(metavar="TOPIC", help="The commands that the base obeyed, or none. By default cmd_vel.")
 ]
 Skip = Annotated[float, Option(metavar="SECONDS", help="Leave out the start of the bag. At most 15 minutes are read.")]
-ImuMount = Annotated[
-    str | None,
-    Option(
-        metavar="ROLL,PITCH,YAW",
-        help="How the IMU lies, in degrees: 90,0,0 has its y axis up. By default as tf_static or the profile says.",
-    ),
-]
 
 READINGS_PER_UPDATE = 50
 
 
-def choices(
-    profile: str,
-    odom: str | None = None,
-    imu: str | None = None,
-    fix: str | None = None,
-    scan: str | None = None,
-    imu_mount: str | None = None,
-) -> "Choices":
+def choices(given: Options) -> "Choices":
     from courier.recordings.bag import Choices
     from courier.robot import load_profile
 
     form = "--imu-mount takes roll,pitch,yaw in degrees, such as 90,0,0"
-    angles = None if imu_mount is None else three_numbers(imu_mount, form, (360, 360, 360))
-    return Choices(load_profile(profile), {"odom": odom, "imu": imu, "fix": fix, "scan": scan}, angles)
+    angles = None if given.imu_mount is None else three_numbers(given.imu_mount, form, (360, 360, 360))
+    topics = {"odom": given.odom, "imu": given.imu, "fix": given.fix, "scan": given.scan}
+    return Choices(load_profile(given.profile), topics, angles)
 
 
 def three_numbers(text: str, form: str, largest: tuple[float, float, float]) -> tuple[float, float, float]:

@@ -1,5 +1,6 @@
 """The `bench` commands for one part: planning, localization, and what each costs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -74,19 +75,12 @@ def deskew(given: Options) -> None:
     run(given, DeskewSuite)
 
 
-@takes("profile settings", WORKERS)
-def localize(
-    given: Options,
-    folders: GnssFolders,
-    odom: b.OdomTopic = None,
-    imu: b.ImuTopic = None,
-    fix: b.FixTopic = None,
-    imu_mount: b.ImuMount = None,
-) -> None:
+@takes("odom imu fix imu_mount profile settings", WORKERS)
+def localize(given: Options, folders: GnssFolders) -> None:
     """Localize on recordings with GNSS and no map, and compare with their ground truth."""
     from courier.evaluation.gnss import GnssSuite
 
-    run(given, GnssSuite, folders=folders, choices=b.choices(given.profile, odom, imu, fix, "none", imu_mount))
+    run(given, GnssSuite, folders=folders, choices=b.choices(replace(given, scan="none")))
 
 
 @takes("seed profile settings", WORKERS, episodes=50)

@@ -1,11 +1,8 @@
 """The folder for a command's results. It belongs to one command, so that no run destroys another's."""
 
-import argparse
 import fcntl
-import hashlib
 import itertools
 import shlex
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -17,10 +14,6 @@ if TYPE_CHECKING:
     from courier.recipe import Recipe
 
 MARK = ".command"
-RESULTS = ("settings.yaml", "result.json", "summary.json", "report.html")
-INCIDENTAL = ("--out", "--speed", "--console", "--domain", "--jobs", "--cluster")  # they change no result
-# These go on from what the folder holds, and refuse by themselves if that was made otherwise.
-RESUMING = ("bench", "fleet", "train")
 # Version 0.1.0 left no mark. The first of these files that a folder holds tells which commands may have filled it.
 LEFT_BY = {
     "orders.sqlite": ("fleet",),
@@ -31,6 +24,7 @@ LEFT_BY = {
     "policy.safetensors": ("train",),
     "randomization.yaml": ("identify",),
     "trajectory.png": ("map", "localize"),
+    "map.yaml": ("sim", "robot"),
     "trajectory.csv": ("deliver",),
     "result.json": ("doctor",),
     "logs": ("deliver", "sim", "robot", "standin"),
@@ -90,28 +84,3 @@ def _could_have_filled(given: "Options", folder: Path, recipe: "Recipe | None", 
         return all(saved.get(key) == ours[key] for key in CHOICES)
     paths = {str(Path(word).resolve()) for word in given.words()}
     return bool(commands) and ("bag" not in saved or saved["bag"] in paths)
-
-
-def out_folder(out: Path | None, kind: str) -> Path:
-    folder, words = out or new_folder(kind), _command_line()
-    resumes = bool(words) and words[0] in RESUMING
-    command = kind if resumes else f"{kind} {hashlib.sha256(repr(words).encode()).hexdigest()[:16]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    _marks.append(mark := (folder / MARK).open("a+"))
-    try:
-        fcntl.lockf(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        raise InputError(f"Another command is already running in {folder}. Stop it, or give another --out.") from None
-    mark.seek(0)
-    earlier, held = mark.read(), [path.name for path in folder.iterdir() if path.name != MARK]
-    if (earlier != command and held) if earlier else (not resumes and set(held) & set(RESULTS)):
-        raise InputError(f"{folder} holds the results of another run. Give another --out, or delete it.")
-    mark.truncate(0)
-    print(command, end="", file=mark, flush=True)
-    return folder
-
-
-def _command_line() -> list[str]:
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument(*INCIDENTAL, nargs="?")
-    return parser.parse_known_args(sys.argv[1:])[1]

@@ -4,7 +4,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from courier.cli import bags as b
-from courier.cli.options import Options, takes
+from courier.cli.options import SENSORS, Options, takes
 from courier.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,24 +13,14 @@ if TYPE_CHECKING:
     from courier.robot import Profile
 
 
-@takes("profile randomize out")
-def identify(
-    given: Options,
-    path: b.BagPath,
-    cmd_vel: b.CommandTopic = None,
-    odom: b.OdomTopic = None,
-    imu: b.ImuTopic = None,
-    fix: b.FixTopic = None,
-    scan: b.ScanTopic = None,
-    imu_mount: b.ImuMount = None,
-    skip: b.Skip = 0.0,
-) -> None:
+@takes("profile randomize out", SENSORS)
+def identify(given: Options, path: b.BagPath, cmd_vel: b.CommandTopic = None, skip: b.Skip = 0.0) -> None:
     """Measure a base from a short recorded drive, and write a profile and randomization ranges centred on it."""
     from courier.ranges import load_ranges
     from courier.recordings.bag import Bag
     from courier.recordings.identify import identification, outputs
 
-    choices, ranges = b.choices(given.profile, odom, imu, fix, scan, imu_mount), load_ranges(given.randomize)
+    choices, ranges = b.choices(given), load_ranges(given.randomize)
     with Bag(path, choices) as bag:
         drive, topics = bag.drive(skip, cmd_vel)
     print(f"Read {', '.join(topic.name for topic in topics.values())}.", flush=True)

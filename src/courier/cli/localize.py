@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from courier.cli import bags as b
-from courier.cli.options import Options, takes
+from courier.cli.options import SENSORS, Options, takes
 from courier.errors import RunError
 
 if TYPE_CHECKING:
@@ -28,19 +28,8 @@ Start = Annotated[
 Seed = Annotated[int, Option(min=0, help="Saved with the settings. Every seed gives the same result.")]
 
 
-@takes("profile settings out")
-def localize(
-    given: Options,
-    bag: b.BagPath,
-    world: WorldName = None,
-    start: Start = None,
-    odom: b.OdomTopic = None,
-    imu: b.ImuTopic = None,
-    fix: b.FixTopic = None,
-    scan: b.ScanTopic = None,
-    imu_mount: b.ImuMount = None,
-    seed: Seed = 0,
-) -> None:
+@takes("profile settings out", SENSORS)
+def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Start = None, seed: Seed = 0) -> None:
     """Run the localization stage on a recording, and write its trajectory and a picture."""
     from courier.geometry import Pose
     from courier.recordings import localizing
@@ -53,7 +42,7 @@ def localize(
     form = "--start takes x,y,yaw in metres and radians, such as 4,-2.5,1.57"
     pose = None if start is None else Pose(*b.three_numbers(start, form, (1e6, 1e6, math.tau)))
     stack = load_settings(given.settings)
-    with Bag(bag, b.choices(given.profile, odom, imu, fix, scan, imu_mount)) as recording:
+    with Bag(bag, b.choices(given)) as recording:
         site = localizing.world_for(world, recording)
         told = localizing.starting_pose(recording, pose, framed=bool(world or site.datum))
         folder = given.folder()

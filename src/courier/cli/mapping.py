@@ -5,22 +5,13 @@ from typing import Annotated
 from typer import Option
 
 from courier.cli import bags as b
-from courier.cli.options import Options, takes
+from courier.cli.options import SENSORS, Options, takes
 
 Seed = Annotated[int, Option(min=0, help="Saved with the settings. Mapping gives the same result for every seed.")]
 
 
-@takes("profile settings out")
-def map_bag(
-    given: Options,
-    bag: b.BagPath,
-    odom: b.OdomTopic = None,
-    imu: b.ImuTopic = None,
-    fix: b.FixTopic = None,
-    scan: b.ScanTopic = None,
-    imu_mount: b.ImuMount = None,
-    seed: Seed = 0,
-) -> None:
+@takes("profile settings out", SENSORS)
+def map_bag(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
     """Map the site of a recording, and write a ROS map, the trajectory and a picture."""
     from courier.recordings.bag import Bag
     from courier.recordings.mapping import make_map
@@ -28,7 +19,7 @@ def map_bag(
     from courier.settings import load_settings
 
     settings = load_settings(given.settings)
-    with Bag(bag, b.choices(given.profile, odom, imu, fix, scan, imu_mount), needs=("scan",)) as recording:
+    with Bag(bag, b.choices(given), needs=("scan",)) as recording:
         folder = given.folder()
         grid, trajectory, loops = make_map(recording, b.with_progress(recording, "Mapping"), settings, folder)
         save_settings(folder, recording, settings, seed)

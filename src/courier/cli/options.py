@@ -1,4 +1,5 @@
 """The options that several commands share. A command names those that it takes, and gets them as one `Options`."""
+# ruff: noqa: RUF009 - `_option` returns a dataclass field
 
 import dataclasses
 import inspect
@@ -21,30 +22,13 @@ Command = Callable[..., None]
 # Names that go together, for `takes`.
 SKY = "weather time"
 DRIVER = "controller weights planner"
+SENSORS = "odom imu fix scan imu_mount"  # of a bag
 ROS_PARAMS = "params params_files ros_args"
 
 INCIDENTAL = ("out", "speed", "gui", "console", "domain", "jobs", "cluster", "yes", "ros_args")  # they change no result
 OF_A_RECIPE = f"world seed start end profile settings randomize pedestrians broken params params_files {SKY} {DRIVER}"
 
-World = Annotated[str, Option(help="A shipped name, a world YAML, an .osm or .osm.pbf file, or a ROS map YAML.")]
-From = Annotated[str | None, Option("--from", help="A place: part of its name, or x,y. By default the seed chooses.")]
-To = Annotated[str | None, Option("--to", help="A place, as for --from.")]
-Seed = Annotated[int, Option(min=0, help="Fixes the conditions, the clutter, the crowd and any place left open.")]
-Out = Annotated[Path | None, Option(help="The folder for the results. By default a new one under runs/.")]
-Profile = Annotated[str, Option(help="A shipped robot profile, or a file.")]
-Settings = Annotated[Path | None, Option(help="A YAML file with settings to change; see config/stack.yaml.")]
-Randomize = Annotated[str, Option(help="none, default, hard, throng, or a file of ranges.")]
-Broken = Annotated[
-    list[str] | None, Option(help="A door or lift that does not work, by name, or `door` or `lift` for all.")
-]
-Pedestrians = Annotated[int | None, Option(help="How many people walk about. By default as --randomize says.")]
-Weather = Annotated[str | None, Option(help="clear, rain, fog or snow. By default clear.")]
-Time = Annotated[str | None, Option("--time", help="day, dawn, dusk, night, or a time such as 21:30. By default day.")]
-Planner = Annotated[str | None, Option(help="astar or rrt.")]
-Controller = Annotated[str | None, Option(help="mpc, policy, or hybrid: the policy proposes and the MPC decides.")]
-Weights = Annotated[Path | None, Option(help="A file from `courier train`, in place of the shipped policy.")]
-Speed = Annotated[str | None, Option(help="Simulated seconds for each real one, or max.")]
-Gui = Annotated[bool, Option("--gui", help="Show the PyBullet window.")]
+# For a command that takes nothing else, or gives one of them another meaning.
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
 Namespace = Annotated[str | None, Option(help="The robot's ROS namespace. Needed only to choose among several.")]
 BaseDomain = Annotated[
@@ -55,52 +39,61 @@ Network = Annotated[
     bool,
     Option("--network", help="Leave loopback, and use the shell's ROS setup. Whoever is on the network can drive."),
 ]
-Params = Annotated[list[str] | None, Option("-p", "--param", help="A setting as in ROS: control.samples:=500.")]
-ParamsFiles = Annotated[list[Path] | None, Option("--params-file", help="Settings in a ROS parameter file.")]
-RosArgs = Annotated[bool, Option("--ros-args", hidden=True)]  # ROS users put it before -p and --params-file
-Console = Annotated[
-    str | None,
-    Option(help="PORT, IP or IP:PORT of the web console. Any IP but loopback needs a token in COURIER_CONSOLE_TOKEN."),
-]
-Jobs = Annotated[int | None, Option(min=1, max=256, help="Processes. By default one for each core.")]
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler, as tcp://HOST:8786 or its scheduler file.")
-]
-Episodes = Annotated[int | None, Option(min=1, max=100_000, help="How many episodes.")]
+
+
+def _option(default: object, text: str, *flags: str, **more: Any) -> Any:
+    return dataclasses.field(default=default, metadata={"option": Option(*flags, help=text, **more)})
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
     """An option that the command does not take has its default."""
 
-    world: World = "campus"
-    start: From = None
-    end: To = None
-    pedestrians: Pedestrians = None
-    randomize: Randomize = "default"
-    weather: Weather = None
-    time: Time = None
-    broken: Broken = None
-    controller: Controller = None
-    weights: Weights = None
-    planner: Planner = None
-    profile: Profile = "courier"
-    settings: Settings = None
-    params: Params = None
-    params_files: ParamsFiles = None
-    ros_args: RosArgs = False
-    seed: Seed = 0
-    in_process: Annotated[bool, Option("--in-process", help="No ROS: one process, quick and repeatable.")] = False
-    speed: Speed = None
-    gui: Gui = False
-    console: Console = None
+    world: str = _option("campus", "A shipped name, a world YAML, an .osm or .osm.pbf file, or a ROS map YAML.")
+    start: str | None = _option(None, "A place: part of its name, or x,y. By default the seed chooses.", "--from")
+    end: str | None = _option(None, "A place, as for --from.", "--to")
+    pedestrians: int | None = _option(None, "How many people walk about. By default as --randomize says.")
+    randomize: str = _option("default", "none, default, hard, throng, or a file of ranges.")
+    weather: str | None = _option(None, "clear, rain, fog or snow. By default clear.")
+    time: str | None = _option(None, "day, dawn, dusk, night, or a time such as 21:30. By default day.")
+    broken: list[str] | None = _option(None, "A door or lift that does not work, by name, or `door` or `lift` for all.")
+    seed: int = _option(0, "Fixes the conditions, the clutter, the crowd and any place left open.", min=0)
+
+    controller: str | None = _option(None, "mpc, policy, or hybrid: the policy proposes and the MPC decides.")
+    weights: Path | None = _option(None, "A file from `courier train`, in place of the shipped policy.")
+    planner: str | None = _option(None, "astar or rrt.")
+    profile: str = _option("courier", "A shipped robot profile, or a file.")
+    settings: Path | None = _option(None, "A YAML file with settings to change; see config/stack.yaml.")
+    params: list[str] | None = _option(None, "A setting as in ROS: control.samples:=500.", "-p", "--param")
+    params_files: list[Path] | None = _option(None, "Settings in a ROS parameter file.", "--params-file")
+    ros_args: bool = _option(False, "ROS users put it before -p and --params-file.", "--ros-args", hidden=True)
+
+    odom: str | None = _option(None, "The wheel odometry. By default found by its type.", metavar="TOPIC")
+    imu: str | None = _option(None, "The IMU, or none. By default found by its type.", metavar="TOPIC")
+    fix: str | None = _option(None, "The GNSS, or none. By default found by its type.", metavar="TOPIC")
+    scan: str | None = _option(None, "The lidar, or none. By default found by its type.", metavar="TOPIC")
+    imu_mount: str | None = _option(
+        None,
+        "How the IMU lies, in degrees: 90,0,0 has its y axis up. By default as tf_static or the profile says.",
+        metavar="ROLL,PITCH,YAW",
+    )
+
+    in_process: bool = _option(False, "No ROS: one process, quick and repeatable.", "--in-process")
+    speed: str | None = _option(None, "Simulated seconds for each real one, or max.")
+    gui: bool = _option(False, "Show the PyBullet window.", "--gui")
+    console: str | None = _option(
+        None, "PORT, IP or IP:PORT of the web console. Any IP but loopback needs a token in COURIER_CONSOLE_TOKEN."
+    )
     domain: Domain = None
     namespace: Namespace = None
     network: Network = False
-    episodes: Episodes = None
-    jobs: Jobs = None
-    cluster: Cluster = None
-    out: Out = None
+
+    episodes: int | None = _option(None, "How many episodes.", min=1, max=100_000)
+    jobs: int | None = _option(None, "Processes. By default one for each core.", min=1, max=256)
+    cluster: str | None = _option(
+        None, "Run on this Dask scheduler, as tcp://HOST:8786 or its scheduler file.", metavar="ADDRESS"
+    )
+    out: Path | None = _option(None, "The folder for the results. By default a new one under runs/.")
 
     command: tuple[str, ...] = ()  # as ("bench", "barn")
     # The words for each parameter that differs from its default, the command's own included.
@@ -141,20 +134,19 @@ def takes(*names: str, **defaults: object) -> Callable[[Command], Command]:
 
     As in `@takes("world seed out", DRIVER, profile="jackal")`. A keyword also sets another default.
     """
-    shared = inspect.signature(Options).parameters
-    named = sorted({*" ".join(names).split(), *defaults}, key=list(shared).index)  # one order in every --help
-    taken = {name: defaults.get(name, shared[name].default) for name in named}
+    named = {*" ".join(names).split(), *defaults}
+    taken = [_parameter(each, defaults) for each in dataclasses.fields(Options) if each.name in named]
+    assert len(taken) == len(named), f"Not all of {named} are shared options."
 
     def decorate(command: Command) -> Command:
-        own = list(inspect.signature(command).parameters.values())[1:]
-        parameters = [*own, *(shared[name].replace(default=default) for name, default in taken.items())]
+        parameters = [*inspect.signature(command).parameters.values(), *taken][1:]
 
         @wraps(command)
         def call(context: Context, **values: Any) -> None:
             declared = {each.name: each for each in context.command.params}
             changed = (each.name for each in parameters if values[each.name] != each.default)
             typed = {name: _words(declared[name], values[name]) for name in changed}
-            chosen = {name: values.pop(name) for name in taken}
+            chosen = {name: values.pop(name) for name in named}
             command(Options(**chosen, command=_path(context), typed=typed), **values)
 
         first = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Context)
@@ -162,6 +154,12 @@ def takes(*names: str, **defaults: object) -> Callable[[Command], Command]:
         return call
 
     return decorate
+
+
+def _parameter(field: dataclasses.Field, defaults: Mapping[str, object]) -> inspect.Parameter:
+    kind = Annotated[field.type, field.metadata["option"]] if field.metadata else field.type
+    default = defaults.get(field.name, field.default)
+    return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
 
 
 def _path(context: Any) -> tuple[str, ...]:

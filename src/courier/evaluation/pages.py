@@ -8,7 +8,7 @@ import jinja2
 
 from courier.evaluation.colours import COLOURS
 
-OURS = "courier.evaluation"
+OURS = str(__package__)
 ACRONYMS = ("gnss", "mpc", "rms", "rmse")
 
 

@@ -40,7 +40,7 @@ def write_suite_report(
     groups = {name: value for name, value in summary.items() if isinstance(value, Mapping) and value}
     compared = {name: group for name, group in groups.items() if all(isinstance(v, Mapping) for v in group.values())}
     pictured = [failure for failure in failures if _file_of(failure, "run.png")]
-    page = template("suite.html").render(
+    page = template("suite.html", str(__package__)).render(
         title=title,
         figures={name: _tile(name, value) for name, value in summary.items() if name not in (*groups, "format")},
         groups={name: group for name, group in groups.items() if name not in compared},

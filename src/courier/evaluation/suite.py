@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,8 +17,9 @@ from courier.evaluation.report import Failure, write_suite_report
 from courier.evaluation.run_picture import save_run_picture
 from courier.evaluation.run_report import write_run_report
 from courier.evaluation.workers import Crash, Workers
-from courier.files import read_yaml, write_csv, write_json, write_yaml
+from courier.files import read_yaml, validate, write_csv, write_json, write_yaml
 from courier.parameters import flattened
+from courier.ranges import Ranges
 from courier.recipe import FILE_NAME, Recipe
 from courier.sim.scenario import Scenario
 
@@ -94,8 +95,9 @@ def run_suite(
 ) -> tuple[Summary, list[Failure]]:
     """An episode that crashed counts as failed. It is not saved, so it runs again when the suite is resumed."""
     if suite.resumes and (out / "episodes").exists():
-        _check_same_settings(out, suite.settings())
-    write_yaml(out / FILE_NAME, suite.settings())
+        suite = _resumed(suite, out)
+    else:
+        write_yaml(out / FILE_NAME, suite.settings())
     others = {name: run_suite(each, out / name, workers, on_episode)[0] for name, each in suite.baselines().items()}
     folders = {episode: out / "episodes" / episode for episode in suite.episodes()}
     saved = {episode: folder / "result.json" for episode, folder in folders.items()}
@@ -184,9 +186,9 @@ def wilson_interval(successes: int, trials: int) -> list[float]:
     return [round(end, 3) for end in rate(successes, trials)[1:]]
 
 
-def _check_same_settings(out: Path, wanted: Mapping[str, Any]) -> None:
+def _resumed(suite: Suite, out: Path) -> Suite:
     """A setting that only one side has is no difference: another version wrote the folder. A suite's own key is."""
-    saved = read_yaml(out / FILE_NAME) if (out / FILE_NAME).exists() else {}
+    wanted, saved = {"format": 1, **suite.settings()}, read_yaml(out / FILE_NAME) if (out / FILE_NAME).exists() else {}
     theirs, own_keys = dict(flattened(saved)), (saved.keys() ^ wanted.keys()) - Recipe.model_fields.keys()
     changed = [*sorted(own_keys), *(key for key, value in flattened(wanted) if theirs.get(key, value) != value)]
     if changed or not saved:
@@ -194,6 +196,10 @@ def _check_same_settings(out: Path, wanted: Mapping[str, Any]) -> None:
         raise InputError(f"{out} holds episodes that were run with other settings{which}. Give another --out.")
     if theirs.keys() != dict(flattened(wanted)).keys():
         logging.warning(f"Another version ran the episodes in {out}. They are kept, and counted with the new ones.")
+    if "randomization" not in saved:
+        return suite
+    ranges = validate(Ranges, saved["randomization"], out / FILE_NAME)  # so that all episodes have the same conditions
+    return replace(suite, recipe=suite.recipe.model_copy(update={"randomization": ranges}))
 
 
 def _load(path: Path) -> Row:
