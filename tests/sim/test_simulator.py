@@ -288,3 +288,12 @@ def test_a_throng_fills_even_a_small_room():
     drawn = (draw_conditions(load_ranges(name), 0) for name in ("default", "throng"))
     counts = [len(along_route(ways, legs, PROFILE, conditions, 0).crowd().at(0.0, [])[0]) for conditions in drawn]
     assert counts == [1, 20]  # under 24 m² of it are clear of the walls and the furniture
+
+
+def test_in_a_small_room_a_person_does_not_just_pace_the_route():
+    ways = Ways(world := load_world("room"), PROFILE)
+    legs = ways.checked_legs(*world.places[:2])
+    crowd = along_route(ways, legs, PROFILE, draw_conditions(load_ranges(), 0), 0).crowd()
+    walk = np.array([crowd.at(tick / 10, [])[1][0] for tick in range(1200)])
+    assert (np.ptp(walk, axis=0) > (5, 2.8)).all()  # of 7 m by 5 m
+    assert shapely.dwithin(shapely.LineString(polyline(legs)), shapely.points(walk), 0.7).mean() < 0.6

@@ -17,6 +17,7 @@ ROAMING_M = 25.0  # beyond this from the route a person turns back, so that a la
 WAYPOINT_M, LOOKAHEAD_M, LANE_M = 0.5, 1.5, 0.9
 PATIENCE_S = 3.0
 START_GAP_M = 3.0
+SHORTEST_WALK_M = 4.0
 
 
 class Pedestrians:
@@ -32,6 +33,8 @@ class Pedestrians:
         count = round(conditions.people)
         if conditions.ground_per_person_m2 and not roadmap.level.paths_only:  # there they also walk on the lawns
             count = min(count, int((roadmap.open_ground & self._haunt).area / conditions.ground_per_person_m2))
+            if norms(np.ptp(np.vstack((places, route)), axis=0)) < 2 * SHORTEST_WALK_M:
+                places = np.vstack((places, self._corners(route[0])))
         self._targets = np.concatenate((places, resample(route, 8.0)))
         self._is_place = np.arange(len(self._targets)) < len(places)
         self._signposts = cache(lambda target: roadmap.towards(self._targets[target]))
@@ -48,6 +51,12 @@ class Pedestrians:
         for person in range(count):
             self._start_somewhere(person, robot_at=route[0])
 
+    def _corners(self, start: Array) -> Array:
+        """Of the ground round `start`. Where the places are close together, people would only pace the route."""
+        nodes = self._roadmap.nodes[self._roadmap.components == self._roadmap.component_at(start)]
+        nodes = np.vstack((start, nodes[shapely.contains_xy(self._haunt, *nodes.T)]))
+        return nodes[(nodes @ np.array(((1, 1, -1, -1), (1, -1, 1, -1)))).argmax(axis=0)]
+
     def _start_somewhere(self, person: int, robot_at: Array) -> None:
         for _ in range(50):
             self._set_off(person)
@@ -62,7 +71,7 @@ class Pedestrians:
         position, rng = self._positions[person], self._rng
         to_a_place = not self._is_place[self._bound_for[person]] and rng.random() < 0.5
         distances = norms(self._targets - position)
-        odds = (self._is_place == to_a_place) * (distances > 4.0) / (20.0 + distances) ** 2 + 1e-12
+        odds = (self._is_place == to_a_place) * (distances > SHORTEST_WALK_M) / (20.0 + distances) ** 2 + 1e-12
         target = self._bound_for[person] = rng.choice(len(odds), p=odds / odds.sum())
         way = self._signposts(target).route_from(position)
         walk = resample(np.array((position, self._targets[target])) if way is None else way, WAYPOINT_M)
