@@ -9,6 +9,7 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 from bagfiles import EPOCH, odom, scan, tf, write_bag
+from courier.errors import InputError
 from courier.geometry import Pose, Twist
 from courier.intake.intake import Intake
 from courier.lidar import View
@@ -100,6 +101,11 @@ def test_a_bag_names_a_lidar_that_it_cannot_place(tmp_path, caplog):
     scans = points_in(tmp_path, lambda _: (FRONT, REAR), [("/tf_static", 0, 0, FRONT)])
     assert (len(scans), off_m(np.concatenate(scans)) < 0.01) == (20, True)
     assert "'rear' are left out" in caplog.text
+
+
+def test_a_bag_in_which_no_lidar_can_be_placed_is_refused(tmp_path):
+    with pytest.raises(InputError, match="scans from front, rear, and no transform"):
+        points_in(tmp_path, lambda _: (FRONT, REAR), [], load_profile())
 
 
 def test_a_later_static_transform_counts_from_when_it_comes(tmp_path):

@@ -156,6 +156,11 @@ class Bag:
                 frame = frames.main_lidar(heard[key], mount.frame) if key == "scan" else heard[key][0]
                 pose = frames.placement(frame)
                 mounts[name] = mount if pose is None else placed(mount, frame, pose)
+                if pose is None and key == "scan" and frame != mount.frame and len(lidars := set(heard[key])) > 1:
+                    raise InputError(
+                        f"The bag {self.path} has scans from {', '.join(sorted(lidars))}, and no transform to any. "
+                        "Give a --profile whose lidar has the frame and mount of one, or --scan none."
+                    )
                 if pose is None and key == "scan" and profile.ros.mounts_from_tf:
                     logging.warning(f"The bag does not say where '{frame}' is, so the profile's lidar mount is used.")
         if choices.imu_mount and mounts["imu"]:
