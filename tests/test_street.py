@@ -33,7 +33,7 @@ def recipe(vehicles_per_minute=0.0, **choices):
 
 
 def delivering(operator=False, **choices):
-    errand = make_errand(made := recipe(**choices).model_copy(update={"operator": operator}))
+    errand = make_errand(made := recipe(assists=operator, **choices))
     run = Lockstep(errand.scenario, made.settings)
     run.stack.mission.deliver(Order(None, errand.end, "4711"), run.now)
     return run

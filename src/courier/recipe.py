@@ -63,7 +63,6 @@ class Recipe(Stored):
     mapping: bool = False  # the stack knows no world and makes a map. Only the simulator reads `world`
     broken: tuple[str, ...] = ()  # simulated doors and lifts that do not work, by name or by kind
     charge: float = Field(1.0, ge=0, le=1)  # of the simulated battery at the start
-    operator: bool = True  # a simulated one gives the go-ahead at crossings
     on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
     network: bool = False  # the graph may leave loopback
     crew: Crew | None = None  # of a fleet
@@ -106,6 +105,7 @@ def make_recipe(
     time: str | None = None,
     broken: Sequence[str] | None = None,
     charge: float = 1.0,
+    assists: bool = True,
     ros: dict[str, object] | None = None,
     params_files: Sequence[Path] | None = None,
     params: Sequence[str] | None = None,
@@ -116,7 +116,7 @@ def make_recipe(
         logging.warning(f"The lidar is {robot.lidar.z_m:g} m up. It sees nothing lower that the map does not show.")
     stack = overridden(load_settings(settings), map(robot.ros.node, SCHEDULE), params_files or (), params or ())
     sky = {"weather": parse_weather(weather or ranges.weather), "time": parse_time(time or ranges.time)}
-    ranges = ranges.model_copy(update=sky)
+    ranges = ranges.model_copy(update=sky | {"assists": assists and ranges.assists})
     if pedestrians is not None:
         ranges = ranges.model_copy(update={"people": (float(pedestrians),) * 2, "ground_per_person_m2": (0.0, 0.0)})
     if not 0 <= ranges.people[0] <= ranges.people[1] <= MAX_PEOPLE:

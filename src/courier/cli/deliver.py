@@ -154,7 +154,7 @@ def sim(
     from courier.sim.errand import make_errand
 
     flags = _flags(parse_speed(given.speed or "1"), given)
-    recipe = given.recipe(mapping=mapping).model_copy(update={"operator": False})  # whoever runs it is the operator
+    recipe = given.recipe(mapping=mapping, assists=False)  # whoever runs it is the operator
     errand = make_errand(recipe)
     path = recipe.save(given.folder(recipe))
     graph = Graph("sim", path, given.domain, flags, fork=True)

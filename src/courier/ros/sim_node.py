@@ -55,7 +55,7 @@ class BaseNode(CourierNode):
             (Floor(0.0, scenario.start_level), scenario.told_start(number)),
         )
         self.create_publisher(TFMessage, profile.ros.topics.tf_static, LATCHED).publish(mounts_to_tf(profile))
-        for kind in (BaseCommand, Compartment, PassageRequest, *[MissionStatus] * scenario.operator):
+        for kind in (BaseCommand, Compartment, PassageRequest, *[MissionStatus] * scenario.conditions.assists):
             self.listen(kind, lambda message: self._robot.receive(message, simulator.now))
         self._telling_start, self._reminders = tells_start, Metronome(0.5)
         self.listen(Estimate, self._on_estimate)

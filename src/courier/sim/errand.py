@@ -57,9 +57,7 @@ def make_errand(recipe: Recipe) -> Errand:
 def errand_on(ways: Ways, recipe: Recipe) -> Errand:
     start, end, legs = choose_route(ways, recipe)
     scenario = along_route(ways, legs, recipe.profile, draw_conditions(recipe.randomization, recipe.seed), recipe.seed)
-    scenario = replace(
-        scenario, broken=broken_in(ways.world, recipe), charges=(recipe.charge,), operator=recipe.operator
-    )
+    scenario = replace(scenario, broken=broken_in(ways.world, recipe), charges=(recipe.charge,))
     return Errand(scenario, ways, start, end, legs)
 
 

@@ -78,7 +78,7 @@ class SimulatedRobot:
                 self.base.carry(message.locked)
             case PassageRequest():
                 self._building.hear(self._number, message, now)
-            case MissionStatus() if self._scenario.operator and self._scenario.conditions.assists:
+            case MissionStatus() if self._scenario.conditions.assists:
                 self._operator.hear(message, now)
 
     @property

@@ -39,7 +39,6 @@ class Scenario:
     broken: tuple[str, ...] = ()  # those that do not work
     start_level: int = 0
     charges: tuple[float, ...] = ()  # of each robot at the start. By default they are full
-    operator: bool = True  # a simulated one gives the go-ahead at crossings
 
     @property
     def solids_by_level(self) -> tuple[tuple[Feature, ...], ...]:
