@@ -1,0 +1,73 @@
+# A differential drive under ros2_control's diff_drive_controller, with a 2D lidar and nothing else.
+# Copy this file, put in your robot's figures, and pass it with --profile. Those below are for a slow indoor robot.
+# Source: the controller's user documentation and parameter list for Jazzy, at control.ros.org.
+format: 1
+name: generic
+
+body:                        # a box centred between the drive wheels. It must cover the whole robot
+  length_m: 0.50             # twice the longer overhang, in front or behind
+  width_m: 0.40
+  height_m: 0.30
+  mass_kg: 12                # from here on only the simulator reads the body, but for wheel_track_m
+  max_payload_kg: 5
+  wheel_radius_m: 0.08       # the controller's wheel_radius
+  wheel_track_m: 0.34        # its wheel_separation
+  wheel_torque_nm: 4
+  battery_wh: 150
+
+limits:                      # no more than the controller's linear.x and angular.z limits
+  speed_mps: 0.5
+  reverse_mps: 0.2           # used only with a lidar that sees all round
+  turn_rate_rps: 1.0
+  acceleration_mps2: 0.8
+  deceleration_mps2: 1.0
+  turn_acceleration_rps2: 2.0
+
+envelope:                    # the worst case, which the safety gate allows for. `courier identify` measures it
+  braking_mps2: 0.8          # fully loaded, on ground of min_friction
+  min_friction: 0.4
+  max_delay_s: 0.3           # from a command leaving the gate to the wheels answering
+  margin_m: 0.05             # kept between the body and anything that the lidar sees
+  watchdog_s: 0.5            # the controller's cmd_vel_timeout
+
+# On the robot, tf_static says where each sensor is. A mount here counts where it does not, and in simulation:
+# x_m, y_m, z_m, yaw_deg and upside_down, and for an IMU or a camera also roll_deg and pitch_deg.
+lidar:
+  frame: laser
+  z_m: 0.25
+  beams: 360
+  field_of_view_deg: 360
+  rate_hz: 10                # the robot stops when the newest scan is older than latency_s and 2.5 periods
+  latency_s: 0.15            # how old a scan's stamp may be on arrival: a whole turn, if it is that of the first ray
+  range_min_m: 0.1
+  range_max_m: 12
+  zero_is_no_return: false   # true if it reports open space as 0 and not as inf
+  far_is_no_return: false    # true if it reports open space as a range beyond its maximum
+odometry: {rate_hz: 50, latency_s: 0.1}  # the controller's publish_rate. The same rule stops the robot
+
+# Add what you have. A silent IMU stops the robot; a silent receiver or camera does not.
+# imu: {frame: imu_link}
+# gnss: {frame: gps_link, z_m: 0.5, rate_hz: 5}
+# camera: {frame: camera_link, x_m: 0.2, z_m: 0.3, width_px: 640, height_px: 480, field_of_view_deg: 70, rate_hz: 5}
+
+ros:
+  namespace: ""              # or give --namespace
+  command_type: TwistStamped # on Humble with use_stamped_vel: false, Twist on cmd_vel_unstamped
+  topics:                    # inside the namespace, unless they start with a slash
+    cmd_vel: diff_drive_controller/cmd_vel  # the first part is the name that you gave the controller
+    muxed_cmd_vel: null      # the output of a twist_mux between cmd_vel and the controller, for recordings
+    odom: diff_drive_controller/odom
+    scan: scan
+    imu: imu_sensor_broadcaster/imu
+    fix: fix
+    image: camera/image_raw
+    camera_info: camera/camera_info
+    battery: battery_state
+    bumper: bumper           # a Bool
+    base_stop: base_stop     # the state of your hard-wired stop, which also latches the gate
+    tf: /tf
+    tf_static: /tf_static
+  frames: {odom: odom, base: base_link}  # on the robot, the odometry's own header outranks these
+  base_stop: {type: std_msgs/msg/Bool, field: data, stopped_when: true}  # any installed type with a bool in it
+  battery_full: 1            # 100 for a driver that reports per cent
+  mounts_from_tf: true       # false keeps the mounts above, if your URDF is wrong

@@ -1,0 +1,29 @@
+# Wet ground, a slow base, poor sensors, a poor map and twice the crowd. default.yaml says what each key means.
+format: 1
+
+friction: [0.4, 1.0]
+mass_scale: [0.85, 1.15]
+payload_share: [0.0, 1.0]
+wheel_scale: [0.95, 1.05]
+wheel_mismatch: [0.0, 0.008]
+motor_scale: [0.7, 1.2]
+command_delay_s: [0.05, 0.3]
+
+lidar_noise_m: [0.01, 0.03]
+lidar_dropout: [0.02, 0.15]
+lidar_range_m: 15
+gyro_bias_rps: [0.0, 0.02]
+gyro_noise_rps: [0.004, 0.01]
+gnss_drift_m: 1.5
+gnss_multipath_m: 15
+gnss_outage_share: [0.1, 0.4]
+start_error_m: 0.3
+start_error_deg: 10
+
+wall_offset_m: 0.7
+clutter_per_100m: [8, 16]
+people: 40
+ignoring_share: 0.2
+
+texture_contrast: [0.05, 0.8]
+brightness: [0.2, 1.2]
