@@ -27,11 +27,10 @@ from courier.browsertest.relay import Relay
 from courier.console.seat import LEASE_S
 from courier.robot import load_profile
 from courier.world.load import load_world
+from pages import LAPTOP, PHONE
 
 STANDING_S = 0.3  # of zero commands on end: longer than any input lasts
 MARKUP = "<img src=x onerror=alert(1)><b>Lab"
-SMALL_LAPTOP = {"viewport": {"width": 820, "height": 520}}  # fewer pixels for a busy machine to draw
-PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +58,7 @@ def visit(browser, graph):
     errors = []
 
     def visit(url=graph.url, **device):
-        page = open_console(browser, url, **SMALL_LAPTOP | device)
+        page = open_console(browser, url, **LAPTOP | device)
         page.on("pageerror", lambda error: errors.append(error.stack))
         return page
 
@@ -133,12 +132,11 @@ def taken_over(page):
 
 @pytest.mark.long
 def test_from_no_map_to_a_first_delivery(browser, tmp_path):
-    """It comes first, so that its graph has ended before the shared one starts. The robot starts facing east."""
-    options = "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0
-    sim = start("sim", "--map", "--world", YARD, *options, "--out", "run", home=tmp_path)
+    """In the room with its default crowd. It comes first, so that its graph has ended before the shared one starts."""
+    sim = start("sim", "--map", "--world", "room", "--console", 0, "--out", "run", home=tmp_path)
     try:
         url = read_until(sim.stdout, "Console:").split()[1]
-        page = open_console(browser, url, **SMALL_LAPTOP)
+        page = open_console(browser, url, **LAPTOP)
         page.wait_for_selector("#headline:has-text('Mapping')")
         assert page.locator("#site-list li").count() == 0
 
@@ -153,15 +151,15 @@ def test_from_no_map_to_a_first_delivery(browser, tmp_path):
         assert position() == pytest.approx((0, 0), abs=0.05)
         name("Door")
         deadline = time.monotonic() + PATIENCE_S
-        while np.hypot(*position()) < 3:
+        while np.hypot(*position()) < 2:
             assert time.monotonic() < deadline
             page.keyboard.up("w")  # a page that stalls lets go of a key
             page.keyboard.down("w")
             time.sleep(0.5)
         page.keyboard.up("w")
         page.wait_for_selector("#doing-speed:text-is('0.00')")
-        name("Lawn")
-        press(page, "#save-map", until="#saved:text-is('Saved')")
+        name("Window")
+        press(page, "#save-map", until="#site-command")
         walls = "new Uint32Array(ground.getContext('2d').getImageData(0, 0, ground.width, ground.height).data.buffer)"
         page.wait_for_function(f"() => {walls}.some((pixel) => pixel >>> 24 > 200 && (pixel & 255) === 0x3b)")
         page.close()
@@ -171,12 +169,11 @@ def test_from_no_map_to_a_first_delivery(browser, tmp_path):
     assert (done.returncode, f"sim --world {tmp_path / 'run/site.yaml'}" in done.stdout) == (0, True), done.stderr
 
     site = load_world(tmp_path / "run/site.yaml")
-    door, lawn = site.places
-    walls = shapely.union_all(site.levels[0].solids.shapes)
-    assert walls.distance(shapely.Point(door.xy)) == pytest.approx(2, abs=0.1)  # from the Post Room, in truth
-    assert np.hypot(*lawn.xy - door.xy) > 2.9
-    order = "--from", "lawn", "--to", "door", "--pedestrians", 0, "--in-process"
-    delivery = courier("deliver", "--world", "run/site.yaml", *order, home=tmp_path)
+    door, window = site.places
+    corners = shapely.get_coordinates(shapely.union_all(site.levels[0].solids.shapes).minimum_rotated_rectangle)
+    assert sorted(np.hypot(*np.diff(corners[:3], axis=0).T)) == pytest.approx((5, 7), abs=0.3)
+    assert np.hypot(*window.xy - door.xy) > 1.9
+    delivery = courier("deliver", "--world", "run/site.yaml", "--in-process", home=tmp_path)
     assert delivery.returncode == 0, delivery.stdout + delivery.stderr
 
 
@@ -243,7 +240,7 @@ def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, page, vis
     press(phone, "#cancel", until="#headline:has-text('It was cancelled')")
     phone.locator("#nodes").scroll_into_view_if_needed()
     box = phone.locator("#stop").bounding_box()
-    assert (box["x"] + box["width"] <= 390, 0 <= box["y"] < 60) == (True, True)
+    assert (box["x"] + box["width"] <= PHONE["viewport"]["width"], 0 <= box["y"] < 60) == (True, True)
 
     touch, stick = phone.context.new_cdp_session(phone), phone.locator("#stick").bounding_box()
     x, y = stick["x"] + stick["width"] / 2, stick["y"] + stick["height"] / 2

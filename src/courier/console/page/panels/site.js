@@ -37,6 +37,7 @@ export function showSite(link, world, map, pin) {
     document.activeElement.blur(); // give the keys back to driving and stopping
   };
   link.on("state", ({ site: { saved } }) => {
-    write($("saved"), saved ? "Saved" : world.mapping ? "Not all saved" : "", saved ? "good" : "calm");
+    const unsaved = world.command ? "Changed since it was saved" : "Not saved yet";
+    write($("saved"), saved ? "Saved" : world.mapping ? unsaved : "", saved ? "good" : "calm");
   });
 }
