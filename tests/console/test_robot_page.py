@@ -170,6 +170,7 @@ def test_a_phone_shows_first_what_needs_an_answer(robot, visit):
     phone.tap("#draw-zone")
     expect_in_reach(phone, "#resume")
     expect_in_reach(phone, "#sketch")
+    phone.tap("#live")  # the middle of the map is free
     phone.tap("#drop-zone")
 
     robot.report(Phase.TO_DROPOFF, waiting_at="Elm Street", needs_assist=True)
