@@ -6,8 +6,8 @@ ros2 launch campus_courier teleop.launch.py device:=0
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 
-from courier.recipe import load_recipe
 from courier.ros.domains import environment, find_graph
+from courier.runs.run_config import load_config
 
 ARGUMENTS = {
     "driver": ("game_controller_node", "or joy_node, whose axes and buttons differ from one device to the next"),
@@ -20,8 +20,8 @@ ARGUMENTS = {
 def start_driver(context: LaunchContext) -> list[ExecuteProcess]:
     given = context.launch_configurations
     domain, path = find_graph(int(given["domain"]) if given["domain"] else None, given["namespace"] or None)
-    recipe = load_recipe(path)
-    namespace, variables = f"/{recipe.profile.ros.stack_namespace}", environment(domain, recipe.network)
+    config = load_config(path)
+    namespace, variables = f"/{config.profile.ros.stack_namespace}", environment(domain, config.network)
     print(f"The gamepad joins {namespace} in ROS domain {domain}. Hold its dead-man button to drive.")
     # A stick that is held still must go on repeating itself, or the robot takes it for a dead link.
     parameters = ["-p", f"device_id:={int(given['device'])}", "-p", "autorepeat_rate:=40.0"]

@@ -2,16 +2,16 @@ import os
 
 import pytest
 
-from courier.browsertest.browser import chromium, find_chromium
-from courier.errors import InputError
-from courier.threads import ONE_THREAD
+from courier.bench.web.browser import chromium, find_chromium
+from courier.core.errors import InputError
+from courier.core.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # before NumPy and OpenCV start their thread pools
 
 # These start ROS nodes. They run one after another, since two graphs could pick the same domain.
 ON_A_GRAPH = {
     "test_browser.py",
-    "test_crew.py",
+    "test_multi_robot.py",
     "test_full_disk.py",
     "test_doctor_node.py",
     "test_gate_process.py",

@@ -9,9 +9,10 @@ import typer
 
 from courier import kit
 from courier.cli.app import app
-from courier.files import read_yaml
-from courier.robot import load_profile
-from courier.ros import nav2, topics
+from courier.core.files import read_yaml
+from courier.core.profile import load_profile
+from courier.ros import topics
+from courier.ros.nodes import nav2
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

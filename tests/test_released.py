@@ -11,14 +11,14 @@ import shapely
 import yaml
 
 from commands import courier
-from courier.parameters import flattened
-from courier.ranges import load_ranges
-from courier.robot import load_profile
-from courier.settings import load_settings
-from courier.world.load import load_world
+from courier.core.parameters import flattened
+from courier.core.profile import load_profile
+from courier.core.ranges import load_ranges
+from courier.core.settings import load_settings
+from courier.world.formats.load import load_world
+from courier.world.formats.sitefile import SiteFile
 from courier.world.model import Place
-from courier.world.sitefile import SiteFile
-from courier.world.ways import Ways
+from courier.world.routing import Ways
 
 RELEASED = Path(__file__).with_name("released")
 IN_THE_ROOM = "--world", "room", "--pedestrians", 0

@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 from commands import YARD, called, courier, pasted
-from courier.evaluation.osm_judge import FAULTS, RawMap
+from courier.bench.planning.osm_judge import FAULTS, RawMap
 from exports import Export, ring
 
 FILES = {
@@ -107,6 +107,6 @@ def test_bench_plans_judges_paths_by_the_tags_and_its_replay_plans_the_same_path
     assert float(rows[0]["route_m"]) > 80  # round the pond, where straight across is 62
 
     monkeypatch.setattr(RawMap, "faults", lambda *_: dict.fromkeys(FAULTS, 1.0))
-    monkeypatch.setattr("courier.evaluation.plans.Plans.alone", True)  # in this process, which has that judge
+    monkeypatch.setattr("courier.bench.planning.plans.Plans.alone", True)  # in this process, which has that judge
     replay = re.findall(r"^ +(courier .*)", called(*bench, tmp_path / "failed").stdout, re.MULTILINE)[1]
     assert f"{rows[1]['route_m']} m" in called(*pasted(replay, tmp_path), "--out", tmp_path / "again").stdout

@@ -9,9 +9,9 @@ import pytest
 
 import courier as package
 from commands import YARD, called, on_a_disk, pasted, read_until, start
-from courier.errors import InputError, suggestion
-from courier.evaluation.workers import Crash
-from courier.files import share, write_yaml
+from courier.core.errors import InputError, suggestion
+from courier.core.files import share, write_yaml
+from courier.runs.workers import Crash
 
 OLD_SUITE = Path(__file__).with_name("old_suite")  # as version 0.1.0 wrote it, less the trajectory and the summary
 
@@ -69,7 +69,7 @@ def test_a_suite_of_version_0_1_resumes_and_is_kept_from_other_runs(tmp_path, ca
 
 
 def test_a_delivery_of_version_0_1_repeats_and_is_kept_from_other_runs(tmp_path):
-    shutil.copy(OLD_SUITE / "settings.yaml", tmp_path)  # a delivery saved the same recipe
+    shutil.copy(OLD_SUITE / "settings.yaml", tmp_path)  # a delivery saved the same config
     (tmp_path / "trajectory.csv").touch()
     same = "--world", "room", "--pedestrians", 0, "--out", tmp_path
     for other in (["deliver", "--in-process", "--seed", 1], ["bench", "deliveries"], ["sim"]):
@@ -79,7 +79,7 @@ def test_a_delivery_of_version_0_1_repeats_and_is_kept_from_other_runs(tmp_path)
 
 
 def test_a_printed_command_survives_the_shell_and_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr("courier.evaluation.suite.Workers.as_done", all_fail)
+    monkeypatch.setattr("courier.bench.runner.Workers.as_done", all_fail)
     world, place = tmp_path / "my $(touch gone).yaml", 'Desk "A" $(touch gone)'
     write_yaml(world, {"bounds": [-3, -3, 6, 3], "places": {"Door": [0, 0], place: [3, 0]}})
     options = "--world", world, "--from", "Door", "--to", place, "--pedestrians", 0

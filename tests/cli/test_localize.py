@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 from bagfiles import EPOCH, fix, imu, odom, scan, write_bag
 from commands import courier
 from courier.cli.app import app
-from courier.errors import InputError
-from courier.files import read_yaml
-from courier.geometry import Pose
+from courier.core.errors import InputError
+from courier.core.files import read_yaml
+from courier.core.geometry import Pose
 from scans import box_walls, scan_of
 
 RECORDINGS = Path(__file__).parents[3] / "shared" / "data" / "recordings"

@@ -8,12 +8,12 @@ import yaml
 
 import bagfiles as bf
 from commands import called
-from courier.errors import InputError, RunError
-from courier.evaluation.mapping import absolute_errors, relation_errors
-from courier.geometry import Pose
-from courier.localization.mapping import slam
-from courier.readings import Scan
-from courier.world.load import load_world
+from courier.autonomy.localization.mapping import slam
+from courier.bench.localization.mapping import absolute_errors, relation_errors
+from courier.core.errors import InputError, RunError
+from courier.core.geometry import Pose
+from courier.core.readings import Scan
+from courier.world.formats.load import load_world
 from surveys import ROOM, course, survey, veering
 
 POSES = course((4, 0), (4, -2), step_m=0.5)

@@ -4,10 +4,10 @@ import json
 from typer.testing import CliRunner
 
 from courier.cli.app import app
-from courier.files import write_csv
+from courier.core.files import write_csv
 from courier.fleet.orders import Request
 from courier.fleet.store import Store
-from courier.recipe import make_recipe
+from courier.runs.run_config import make_config
 from graphs import dispatcher_of
 
 
@@ -46,7 +46,7 @@ def test_bench_backlog_plans_every_order(tmp_path):
 
 def test_bench_fidelity_shows_a_run_that_was_slower(tmp_path):
     """48 m take about 56 s on the graph, with loading and the handover."""
-    make_recipe("campus").save(tmp_path)
+    make_config("campus").save(tmp_path)
     rows = [(0, 1, 112, "(-34,-24)", "(-34,24)"), (1, 0, 5, "Cafe", "Library")]
     write_csv(tmp_path / "episodes.csv", ("episode", "success", "seconds", "from", "to"), rows)
     courier("bench", "fidelity", tmp_path, "--out", tmp_path / "out")

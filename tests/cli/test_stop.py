@@ -5,7 +5,7 @@ import time
 import pytest
 
 from commands import finish, start
-from courier import registry, stopline
+from courier.core import registry, stopline
 
 HEAVY = {"numpy", "pydantic", "rclpy", "numba", "scipy", "shapely", "yaml", "rich", "asyncio", "typer"}
 
@@ -27,9 +27,9 @@ def stop_answered_by(line, home):
 
 def test_it_needs_no_heavy_import_and_no_file_of_the_run(home, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    (recipe := home / "settings.yaml").write_text("[overwritten")
+    (config := home / "settings.yaml").write_text("[overwritten")
     line = stopline.StopLine(7, "")
-    with registry.hold(registry.GRAPHS, registry.name(7, ""), str(recipe)):
+    with registry.hold(registry.GRAPHS, registry.name(7, ""), str(config)):
         done = stop_answered_by(line, home)
     line.close()
     assert (done.returncode, "latched" in done.stdout) == (0, True)

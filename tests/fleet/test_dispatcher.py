@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.errors import InputError
-from courier.evaluation.dispatching import Dispatching
-from courier.evaluation.workload import make_orders
+from courier.bench.fleet.dispatching import Dispatching
+from courier.bench.fleet.workload import make_orders
+from courier.core.errors import InputError
+from courier.core.messages import Zone
+from courier.core.tasks import Action
 from courier.fleet.orders import Conflict, Request, Status
-from courier.messages import Zone
-from courier.recipe import make_recipe
-from courier.tasks import Action
+from courier.runs.run_config import make_config
 from graphs import dispatcher_of, fleet_at, place
 
 PARCEL = Request("Cafe", "Library")
@@ -36,7 +36,7 @@ def test_each_parcel_is_carried_once_over_a_lossy_link():
 
 
 def test_the_planner_is_less_late_than_the_nearest_robot(tmp_path):
-    row = Dispatching(make_recipe(), orders=16, robots=3, burden=2.0, loss=0.0).run("0", tmp_path)
+    row = Dispatching(make_config(), orders=16, robots=3, burden=2.0, loss=0.0).run("0", tmp_path)
     assert row["success"] and row["planner_mean_lateness_s"] < row["nearest_mean_lateness_s"]
 
 

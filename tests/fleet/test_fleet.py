@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from commands import YARD
+from courier.core.geometry import Pose
+from courier.core.messages import MissionStatus, Site
+from courier.core.profile import load_profile
+from courier.core.readings import StopRequest
+from courier.core.tasks import Report
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.fleet import Fleet
 from courier.fleet.link import Link
 from courier.fleet.store import Store
-from courier.geometry import Pose
-from courier.messages import MissionStatus, Site
-from courier.readings import StopRequest
-from courier.robot import load_profile
-from courier.tasks import Report
-from courier.world.load import load_world
+from courier.world.formats.load import load_world
 
 NAMES = ("ada", "bo", "cy")
 

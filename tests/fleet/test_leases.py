@@ -3,12 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from courier.autonomy.mission.lease_client import Tenancy
+from courier.core.geometry import Pose
+from courier.core.messages import MissionStatus
+from courier.core.tasks import Brief, Report
 from courier.fleet.leases import PATIENCE_S, Leases
 from courier.fleet.link import BRIEF_PERIOD_S, Link
-from courier.geometry import Pose
-from courier.messages import MissionStatus
-from courier.mission.tenancy import Tenancy
-from courier.tasks import Brief, Report
 
 
 def report(wants=(), holds=(), stopped=False):

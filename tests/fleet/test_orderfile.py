@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from courier.errors import InputError
-from courier.files import share
+from courier.core.errors import InputError
+from courier.core.files import share
 from courier.fleet import sheet
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orderfile import load_orders, write_orders

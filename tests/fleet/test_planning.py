@@ -4,15 +4,15 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from courier.energy import RESERVE
-from courier.evaluation.workload import make_orders
+from courier.bench.fleet.workload import make_orders
+from courier.core.energy import RESERVE
+from courier.core.tasks import Action
 from courier.fleet.dispatcher import STRATEGIES
 from courier.fleet.forecast import plan_from_rest, waves
 from courier.fleet.orders import Order
 from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn
+from courier.fleet.site_model import survey
 from courier.fleet.solver import optimize
-from courier.fleet.survey import survey
-from courier.tasks import Action
 from graphs import campus, dispatcher_of, place
 
 

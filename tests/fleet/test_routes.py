@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.evaluation.rush import RushHours
+from courier.bench.fleet.rush_hours import RushHours
+from courier.core.messages import Zone
+from courier.core.tasks import Action
 from courier.fleet.orders import Request
 from courier.fleet.qlearning import QTable
 from courier.fleet.routes import Routes
+from courier.fleet.site_model import survey
 from courier.fleet.store import Store
-from courier.fleet.survey import survey
-from courier.messages import Zone
-from courier.recipe import make_recipe
-from courier.tasks import Action
+from courier.runs.run_config import make_config
 from graphs import campus, fleet_at, place
 
 NOON = 12 * 3600.0
@@ -97,6 +97,6 @@ def test_the_dispatcher_learns_from_reports_and_sends_what_it_has_learned():
 
 
 def test_the_suite_shows_a_gain_only_where_a_crowd_slows_the_way(tmp_path):
-    suite = RushHours(make_recipe(), days=1, rush_hours="8,9,10,11,12", slowdown=6.0)
+    suite = RushHours(make_config(), days=1, rush_hours="8,9,10,11,12", slowdown=6.0)
     saved = suite.summarize([suite.run("0", tmp_path)])["mean_travel_time"]
     assert saved["centre_in_the_rush"]["saved_percent"] > 10 and abs(saved["no_rush"]["saved_percent"]) < 2

@@ -3,11 +3,11 @@ from contextlib import closing
 
 import pytest
 
-from courier.errors import InputError
-from courier.evaluation.crashes import Ordeal
+from courier.bench.fleet.crashes import Ordeal
+from courier.core.errors import InputError
 from courier.fleet.orders import Request
+from courier.fleet.site_model import survey
 from courier.fleet.store import Store, open_run
-from courier.fleet.survey import survey
 from graphs import campus, dispatcher_of
 
 
@@ -28,8 +28,8 @@ def test_sigkill_loses_and_repeats_no_order(path):
 
 
 def test_the_audit_notices_a_store_that_forgets(path, monkeypatch):
-    monkeypatch.setattr("courier.evaluation.crashes.LIMIT_S", 400.0)
-    monkeypatch.setattr("courier.evaluation.crashes.Store", lambda path=None: Store())
+    monkeypatch.setattr("courier.bench.fleet.crashes.LIMIT_S", 400.0)
+    monkeypatch.setattr("courier.bench.fleet.crashes.Store", lambda path=None: Store())
     (killed := ordeal(path, 2)).run()
     assert killed.audit()["lost"] == 2
 

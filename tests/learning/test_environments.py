@@ -9,19 +9,19 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from commands import YARD
-from courier.geometry import Pose, Twist, wrap
+from courier.autonomy.policy.encoder import BEARINGS, MOTION, PERIOD_S, REACH_M, RISKS, fan_of
+from courier.core.geometry import Pose, Twist, wrap
+from courier.core.messages import BaseCommand
+from courier.core.profile import load_profile
+from courier.core.ranges import load_ranges
+from courier.core.readings import Scan
+from courier.core.visibility import View
 from courier.learning.bullet_env import BulletEnv
 from courier.learning.planar_env import PlanarEnv, PlanarVectorEnv, planar_draw
 from courier.learning.planar_senses import WORK_SHAPE, cast
-from courier.learning.rules import COSTS, GATE, intrusion
-from courier.lidar import View
-from courier.messages import BaseCommand
-from courier.policy.encoder import BEARINGS, MOTION, PERIOD_S, REACH_M, RISKS, fan_of
-from courier.ranges import load_ranges
-from courier.readings import Scan
-from courier.recipe import make_recipe
-from courier.robot import load_profile
-from courier.sim.errand import make_errand
+from courier.learning.rewards import COSTS, GATE, intrusion
+from courier.runs.delivery_scenario import make_errand
+from courier.runs.run_config import make_config
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
@@ -47,8 +47,8 @@ def follow(observations):
 
 
 def test_in_pybullet_the_return_is_the_way_driven():
-    recipe = make_recipe(str(YARD), start="post", end="hall", pedestrians=0)
-    env, total, over = BulletEnv(errands=lambda _: make_errand(recipe)), 0.0, False
+    config = make_config(str(YARD), start="post", end="hall", pedestrians=0)
+    env, total, over = BulletEnv(errands=lambda _: make_errand(config)), 0.0, False
     observation, _ = env.reset(seed=1)
     while not over:
         observation, reward, terminated, truncated, info = env.step(follow(observation))

@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from courier.errors import InputError
+from courier.autonomy.policy.encoder import SIZE
+from courier.autonomy.policy.network import MEMORY, decide
+from courier.autonomy.weights import load_weights
+from courier.core.errors import InputError
+from courier.core.profile import load_profile
 from courier.learning import ppo
-from courier.learning.coach import BUDGETS, FIRST_PRICES, PASS_EPISODES, Coach, Standing
-from courier.learning.drill import STRETCH
+from courier.learning.curriculum import BUDGETS, FIRST_PRICES, PASS_EPISODES, Coach, Standing
 from courier.learning.model import act, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
+from courier.learning.ppo_loop import STRETCH
 from courier.learning.training import ROBOTS, Plan, train
-from courier.policy.encoder import SIZE
-from courier.policy.network import MEMORY, decide
-from courier.robot import load_profile
-from courier.weights import load_weights
 
 ROUND = ROBOTS * STRETCH
 BRIEF = Plan(

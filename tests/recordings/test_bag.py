@@ -7,12 +7,12 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from bagfiles import EPOCH, at_once, fix, imu, odom, scan, tf, write_bag
-from courier.errors import InputError
-from courier.files import read_yaml, write_yaml
-from courier.lidar import View
-from courier.readings import Fix, Imu, Odometry, Scan
+from courier.core.errors import InputError
+from courier.core.files import read_yaml, write_yaml
+from courier.core.profile import TiltedMount, load_profile
+from courier.core.readings import Fix, Imu, Odometry, Scan
+from courier.core.visibility import View
 from courier.recordings.bag import Bag, Choices
-from courier.robot import TiltedMount, load_profile
 
 KINDS = ["mcap", "sqlite3", "ros1"]
 LEVEL = (0, 0, 0, 1)

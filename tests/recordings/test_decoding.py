@@ -6,10 +6,10 @@ from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
 
 from bagfiles import build, fix, imu
-from courier.readings import Imu
+from courier.core.profile import TiltedMount, load_profile
+from courier.core.readings import Imu
 from courier.recordings.decoding import fix_from_ros, imu_from_ros
-from courier.robot import TiltedMount, load_profile
-from courier.ros.base_messages import mounts_to_tf
+from courier.ros.conversion.base_messages import mounts_to_tf
 from courier.ros.topics import topics
 
 UPRIGHT = TiltedMount(frame="imu")

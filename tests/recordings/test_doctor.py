@@ -10,14 +10,17 @@ import pytest
 from typer.testing import CliRunner
 
 import bagfiles
-from courier.basetest.doctor import complaint, healthy_drive, recorded
-from courier.basetest.faults import RECORDED, Recorded
-from courier.basetest.recording import write_bag
+from courier.autonomy.safety.gate import Gate
+from courier.bench.bases.doctor import complaint, healthy_drive, recorded
+from courier.bench.bases.faults import RECORDED, Recorded
+from courier.bench.bases.recording import write_bag
 from courier.cli.app import app
-from courier.errors import InputError
-from courier.geometry import Twist
-from courier.messages import BaseCommand
-from courier.readings import Imu, Odometry, Scan
+from courier.core.errors import InputError
+from courier.core.geometry import Twist
+from courier.core.messages import BaseCommand
+from courier.core.profile import load_profile
+from courier.core.readings import Imu, Odometry, Scan
+from courier.core.settings import load_settings
 from courier.recordings import scan_motion
 from courier.recordings.bag import Bag
 from courier.recordings.doctor import exercise
@@ -30,9 +33,6 @@ from courier.recordings.doctor.timing import check_timing
 from courier.recordings.doctor.wiring import check_commanders, check_topics
 from courier.recordings.frames import Frames
 from courier.recordings.storage import Topic
-from courier.robot import load_profile
-from courier.safety.gate import Gate
-from courier.settings import load_settings
 
 UNKNOWN = Patient(load_profile(), load_settings(), has_profile=False)
 KINDS = {"odom": Odometry, "imu": Imu, "scan": Scan}

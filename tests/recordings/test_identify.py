@@ -9,22 +9,22 @@ import pytest
 from typer.testing import CliRunner
 
 import bagfiles
-from courier.basetest.identify import Identifications
-from courier.basetest.recording import drive_through
+from courier.bench.bases.identify import Identifications
+from courier.bench.bases.recording import drive_through
 from courier.cli.app import app
-from courier.errors import InputError
-from courier.geometry import Pose, Twist
-from courier.messages import BaseCommand
-from courier.ranges import load_ranges
-from courier.readings import Fix, Imu, Odometry, Scan
-from courier.recipe import make_recipe
+from courier.core.errors import InputError
+from courier.core.geometry import Pose, Twist
+from courier.core.messages import BaseCommand
+from courier.core.profile import Mount, load_profile
+from courier.core.ranges import load_ranges
+from courier.core.readings import Fix, Imu, Odometry, Scan
 from courier.recordings.bag import Bag
+from courier.recordings.cross_checks import gnss_scale
 from courier.recordings.drive import Drive
 from courier.recordings.identify.identification import QUANTITIES, identify
 from courier.recordings.identify.outputs import centred_ranges, fitted_profile
 from courier.recordings.scan_motion import Pair, scan_account
-from courier.recordings.witnesses import gnss_scale
-from courier.robot import Mount, load_profile
+from courier.runs.run_config import make_config
 from courier.sim.randomization import draw_conditions
 from courier.world.datum import Datum
 
@@ -79,7 +79,7 @@ def test_it_recovers_a_base_that_is_built_otherwise_than_the_simulators():
 
 
 def test_it_recovers_the_hidden_values_of_a_pybullet_base(tmp_path):
-    row = Identifications(make_recipe(), bags={}).run("7", tmp_path)
+    row = Identifications(make_config(), bags={}).run("7", tmp_path)
     assert row["success"], row["reason"]
     assert row["error_wheel_scale"] < 0.01
     assert row["error_turn_scale"] < 0.02
@@ -178,6 +178,6 @@ def test_it_takes_the_commands_that_the_base_obeyed_or_asks(tmp_path, topics, ch
 
 @bagfiles.on_public_recordings
 def test_on_a_real_drive_it_predicts_a_withheld_part_better_than_the_nominal_model(tmp_path):
-    row = Identifications(make_recipe(), bags={"neato": bagfiles.PUBLIC / "neato_drive_square"}).run("neato", tmp_path)
+    row = Identifications(make_config(), bags={"neato": bagfiles.PUBLIC / "neato_drive_square"}).run("neato", tmp_path)
     assert row["success"], row["reason"]
     assert "deceleration_mps2" in json.loads((tmp_path / "result.json").read_text())["not_revealed"]  # at 5 Hz

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from courier.clock import ClockJump
-from courier.geometry import Pose, Twist
-from courier.readings import Fix, Message, Odometry
+from courier.autonomy.clock import ClockJump
+from courier.core.geometry import Pose, Twist
+from courier.core.readings import Fix, Message, Odometry
 from courier.recordings.replay import MAX_HELD, replay
 
 

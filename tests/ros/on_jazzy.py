@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from commands import YARD, courier, finish, read_until, start
-from courier.files import share
-from courier.geometry import Pose, Twist
-from courier.readings import Imu, Odometry, Scan
-from courier.robot import load_profile
+from courier.core.files import share
+from courier.core.geometry import Pose, Twist
+from courier.core.profile import load_profile
+from courier.core.readings import Imu, Odometry, Scan
 from courier.ros.client import START_S, joined
 from courier.ros.domains import Claim
-from courier.ros.node import CourierNode
+from courier.ros.nodes.base import CourierNode
 
 
 def test_this_is_a_colcon_install_on_what_a_jazzy_robot_has():

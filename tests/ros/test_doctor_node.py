@@ -7,17 +7,17 @@ from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
-from courier.geometry import Twist
+from courier.core.geometry import Twist
+from courier.core.profile import load_profile
+from courier.core.settings import load_settings
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.checks import examine, faults
 from courier.recordings.doctor.evidence import Patient
-from courier.robot import load_profile
 from courier.ros.client import joined
-from courier.ros.doctor_node import Doctor
+from courier.ros.nodes.doctor import Doctor
 from courier.ros.topics import RELIABLE
-from courier.settings import load_settings
-from courier.standin.bases import BASES
-from courier.standin.process import standing_in
+from courier.testing.standin.bases import BASES
+from courier.testing.standin.process import standing_in
 
 
 def test_it_names_meddlers_refuses_to_move_among_them_and_then_finds_no_watchdog(tmp_path, monkeypatch):

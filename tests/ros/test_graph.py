@@ -12,9 +12,9 @@ from mcap_ros2.decoder import DecoderFactory
 from sensor_msgs.msg import Image
 
 from commands import YARD, courier, finish, pasted, read_until, start
-from courier.files import write_yaml
-from courier.messages import Estimate, MissionStatus, Phase
-from courier.robot import load_profile
+from courier.core.files import write_yaml
+from courier.core.messages import Estimate, MissionStatus, Phase
+from courier.core.profile import load_profile
 from courier.ros.client import Client, joined
 from courier.ros.graph import MODES
 from courier.ros.topics import RELIABLE

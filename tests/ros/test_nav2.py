@@ -17,27 +17,27 @@ from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
 
 from commands import YARD
-from courier import messages as m
-from courier.geometry import Pose, Twist
-from courier.mission.failures import FAILURES
-from courier.mission.mission import Mission, Order
-from courier.readings import Odometry
-from courier.rehearsal import EMPTY_WORLD
-from courier.robot import load_profile
-from courier.ros import fields
+from courier.autonomy.mission.failures import FAILURES
+from courier.autonomy.mission.mission import Mission, Order
+from courier.autonomy.warmup import EMPTY_WORLD
+from courier.core import messages as m
+from courier.core.geometry import Pose, Twist
+from courier.core.profile import load_profile
+from courier.core.readings import Odometry
+from courier.core.settings import load_settings
 from courier.ros.client import joined
+from courier.ros.conversion import fields
+from courier.ros.conversion.stack_messages import route_to_path
 from courier.ros.domains import Claim
-from courier.ros.mission_node import MissionNode
-from courier.ros.nav2 import ERROR_CODES
-from courier.ros.nav2_map import draw
-from courier.ros.node import CourierNode
-from courier.ros.stack_messages import route_to_path
+from courier.ros.nodes.base import CourierNode
+from courier.ros.nodes.map_server import draw
+from courier.ros.nodes.mission import MissionNode
+from courier.ros.nodes.nav2 import ERROR_CODES
 from courier.ros.topics import LATCHED, RELIABLE
-from courier.settings import load_settings
 from courier.world.features import Feature
-from courier.world.load import load_world
+from courier.world.formats.load import load_world
+from courier.world.formats.rosmap import save_ros_map
 from courier.world.model import Level
-from courier.world.rosmap import save_ros_map
 
 PROFILE = load_profile().changed(ros={"namespace": "cart", "frames": {"base": "base_footprint"}})
 WORLD = load_world(YARD)

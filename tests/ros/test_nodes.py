@@ -12,21 +12,21 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 
 from commands import YARD, courier
-from courier import messages as m
-from courier import readings as r
-from courier.errors import InputError
-from courier.geometry import Pose, Twist
-from courier.perception.perceiver import Perceiver
-from courier.robot import load_profile
-from courier.ros import fields
-from courier.ros.node import CourierNode
-from courier.ros.own_messages import from_ros, to_ros
-from courier.ros.stage_node import StageNode
+from courier.autonomy.perception.perceiver import Perceiver
+from courier.autonomy.schedule import SCHEDULE
+from courier.core import messages as m
+from courier.core import readings as r
+from courier.core.errors import InputError
+from courier.core.geometry import Pose, Twist
+from courier.core.ground_truth import Truth
+from courier.core.profile import load_profile
+from courier.core.settings import load_settings
+from courier.core.tasks import Action, Brief, Report, Task
+from courier.ros.conversion import fields
+from courier.ros.conversion.own_messages import from_ros, to_ros
+from courier.ros.nodes.base import CourierNode
+from courier.ros.nodes.stage import StageNode
 from courier.ros.topics import BEST_EFFORT, RELIABLE, topics
-from courier.schedule import SCHEDULE
-from courier.settings import load_settings
-from courier.sim.truth import Truth
-from courier.tasks import Action, Brief, Report, Task
 from scans import box_walls, scan_of
 
 PROFILE = load_profile()

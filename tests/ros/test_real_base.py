@@ -14,7 +14,7 @@ from std_msgs.msg import Bool
 from commands import courier, finish, read_until, start
 from courier.ros.client import joined
 from courier.ros.domains import Claim
-from courier.ros.node import arrivals, waiting
+from courier.ros.nodes.base import arrivals, waiting
 
 PATIENCE_S = 90
 STILL = TwistStamped().twist
@@ -79,9 +79,9 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             assert zero_at - frozen_at < 0.5
             gate.resume()
 
-            recipe = (tmp_path / "first/settings.yaml").rename(tmp_path / "elsewhere.yaml")
+            config = (tmp_path / "first/settings.yaml").rename(tmp_path / "elsewhere.yaml")
             assert "Emergency stop latched" in says("stop")
-            recipe.rename(tmp_path / "first/settings.yaml")
+            config.rename(tmp_path / "first/settings.yaml")
             held, other = button("held", True), button("other", False)
             assert "latched" in says("stop")
             assert "pressed, by /held" in says("reset", "--forget")

@@ -22,29 +22,30 @@ from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from commands import courier, finish, read_until, start
-from courier import messages as m
-from courier import readings as r
-from courier.errors import InputError
-from courier.files import share, write_yaml
-from courier.geometry import Pose
-from courier.geometry import Twist as Planar
-from courier.parameters import parameters_of
-from courier.recipe import load_recipe
+from courier.autonomy.schedule import SCHEDULE
+from courier.core import messages as m
+from courier.core import readings as r
+from courier.core.errors import InputError
+from courier.core.files import share, write_yaml
+from courier.core.geometry import Pose
+from courier.core.geometry import Twist as Planar
+from courier.core.parameters import parameters_of
+from courier.core.profile import Mount, Profile, load_profile
+from courier.core.settings import load_settings
 from courier.recordings.bag import Bag
-from courier.robot import Mount, Profile, load_profile
-from courier.ros import fields, stop_recorder
-from courier.ros.buttons import Buttons
+from courier.ros.base_probe import Lookout, differences
 from courier.ros.client import joined
+from courier.ros.conversion import fields
 from courier.ros.domains import Claim, environment, find_graph, robot_domain
-from courier.ros.lookout import Lookout, differences
-from courier.ros.node import CourierNode
-from courier.ros.recorder import Entry, Recorder
-from courier.ros.shadow_recorder import ShadowRecorder
-from courier.ros.stop_recorder import StopRecorder
+from courier.ros.nodes import stop_recorder
+from courier.ros.nodes.base import CourierNode
+from courier.ros.nodes.recorder import Entry, Recorder
+from courier.ros.nodes.shadow_recorder import ShadowRecorder
+from courier.ros.nodes.stop_buttons import Buttons
+from courier.ros.nodes.stop_recorder import StopRecorder
+from courier.ros.nodes.transform_listener import follow_mounts
 from courier.ros.topics import LATCHED, topics
-from courier.ros.transform_listener import follow_mounts
-from courier.schedule import SCHEDULE
-from courier.settings import load_settings
+from courier.runs.run_config import load_config
 
 BURGER = load_profile("turtlebot3").changed(ros={"namespace": "tb"}, imu=None)
 PATIENCE_S = 60
@@ -340,8 +341,8 @@ def test_it_waits_for_a_late_base_fits_itself_to_it_and_starts_on_the_floor_of_i
         robot.terminate()
     assert (finish(robot).returncode, floors[0].level) == (0, 1)
     assert "nothing is arriving on odom, scan; a base on another computer" in waiting
-    recipe = load_recipe(tmp_path / "settings.yaml")
-    assert (recipe.settings.control.samples, recipe.profile.ros.frames.odom) == (300, "tb/odom")
+    config = load_config(tmp_path / "settings.yaml")
+    assert (config.settings.control.samples, config.profile.ros.frames.odom) == (300, "tb/odom")
 
 
 @pytest.mark.parametrize("with_sender", [True, False], ids=["as rclpy tells it", "with no sender, as on Jazzy"])

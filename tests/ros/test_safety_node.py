@@ -10,19 +10,19 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 
-from courier import messages as m
-from courier import readings as r
-from courier.geometry import Pose, Twist
-from courier.robot import load_profile
-from courier.ros import fields
-from courier.ros.buttons import Buttons
-from courier.ros.node import CourierNode, problems_in
-from courier.ros.recorder import Entry
-from courier.ros.safety_node import SafetyNode
-from courier.ros.stop_recorder import StopRecorder
+from courier.autonomy.safety.gate import Gate
+from courier.core import messages as m
+from courier.core import readings as r
+from courier.core.geometry import Pose, Twist
+from courier.core.profile import load_profile
+from courier.core.settings import load_settings
+from courier.ros.conversion import fields
+from courier.ros.nodes.base import CourierNode, problems_in
+from courier.ros.nodes.recorder import Entry
+from courier.ros.nodes.safety import SafetyNode
+from courier.ros.nodes.stop_buttons import Buttons
+from courier.ros.nodes.stop_recorder import StopRecorder
 from courier.ros.topics import RELIABLE
-from courier.safety.gate import Gate
-from courier.settings import load_settings
 from scans import box_walls, scan_of
 
 PROFILE = load_profile()

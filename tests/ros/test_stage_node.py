@@ -3,11 +3,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from courier.clock import ClockJump
-from courier.robot import load_profile
-from courier.ros import stage_node
+from courier.autonomy.clock import ClockJump
+from courier.core.profile import load_profile
 from courier.ros.client import joined
 from courier.ros.domains import Claim
+from courier.ros.nodes import stage as stage_node
 
 
 @pytest.mark.parametrize("jump_s", [-600.0, 600.0])

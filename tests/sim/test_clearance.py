@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.geometry import Pose
-from courier.motion.footprint import corners
-from courier.robot import load_profile
+from courier.core.geometry import Pose
+from courier.core.motion.footprint import corners
+from courier.core.profile import load_profile
 from courier.sim.clearance import MAX_CLEARANCE_M, Clearance
 
 

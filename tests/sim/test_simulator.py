@@ -5,26 +5,26 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.errors import InputError
-from courier.geometry import Pose, Twist, norms
-from courier.messages import BaseCommand, Compartment
-from courier.ranges import load_ranges
-from courier.readings import Battery, Bumper, CameraInfo, Image, Imu, Odometry, Scan
-from courier.robot import load_profile
-from courier.schedule import TICK_S
+from courier.autonomy.schedule import TICK_S
+from courier.core.errors import InputError
+from courier.core.geometry import Pose, Twist, norms
+from courier.core.ground_truth import Truth
+from courier.core.messages import BaseCommand, Compartment
+from courier.core.profile import load_profile
+from courier.core.ranges import load_ranges
+from courier.core.readings import Battery, Bumper, CameraInfo, Image, Imu, Odometry, Scan
 from courier.sim.crowd import Mover
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario, along_route, polyline
 from courier.sim.sensors import Gnss
 from courier.sim.simulator import Simulator
-from courier.sim.truth import Truth
 from courier.world.datum import Datum
 from courier.world.features import Feature
-from courier.world.load import load_world
+from courier.world.formats.load import load_world
 from courier.world.model import Level, World
 from courier.world.roadmap import Roadmap
-from courier.world.ways import Ways
+from courier.world.routing import Ways
 from scans import ORIGIN, box_walls, cast
 
 G = 9.81

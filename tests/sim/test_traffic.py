@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.errors import InputError
-from courier.ranges import load_ranges, parse_time, parse_weather
-from courier.readings import Ground, Visibility
+from courier.core.errors import InputError
+from courier.core.ranges import load_ranges, parse_time, parse_weather
+from courier.core.readings import Ground, Visibility
 from courier.sim.randomization import draw_conditions
 from courier.sim.traffic import BICYCLE, CAR, lanes
 from courier.sim.weather import forecast

@@ -6,15 +6,15 @@ import pytest
 import shapely
 
 from commands import YARD
-from courier.errors import InputError
-from courier.geometry import length
-from courier.robot import load_profile
+from courier.core.errors import InputError
+from courier.core.geometry import length
+from courier.core.profile import load_profile
 from courier.world.features import Feature
-from courier.world.load import load_world
+from courier.world.formats.load import load_world
+from courier.world.formats.worldfile import save_world
 from courier.world.model import Level, Place, World
 from courier.world.places import find_place
-from courier.world.ways import Ways
-from courier.world.worldfile import save_world
+from courier.world.routing import Ways
 
 HALL = Path(YARD).with_name("hall.yaml")
 UPPER_LIFT = "      - {kind: lift, name: Lift, line: [[5, 0], [7.1, 0]]"

@@ -6,10 +6,10 @@ import pytest
 import shapely
 import yaml
 
-from courier.errors import InputError
-from courier.geometry import Pose
-from courier.world.importing import import_world
-from courier.world.load import load_world
+from courier.core.errors import InputError
+from courier.core.geometry import Pose
+from courier.world.formats.importing import import_world
+from courier.world.formats.load import load_world
 from courier.world.places import find_place
 from courier.world.registration import registered
 from exports import Export, degrees, ring

@@ -6,13 +6,13 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from courier.errors import InputError
-from courier.robot import load_profile
+from courier.core.errors import InputError
+from courier.core.profile import load_profile
 from courier.sim.scenario import polyline
 from courier.world.features import Feature, Way
-from courier.world.load import load_world
+from courier.world.formats.load import load_world
 from courier.world.model import Level, Place, World
-from courier.world.ways import Ways
+from courier.world.routing import Ways
 
 PROFILE = load_profile()
 RADIUS_M = PROFILE.passing_radius_m

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.errors import InputError
-from courier.robot import load_profile
-from courier.world.closing import closure_at
-from courier.world.load import load_world
+from courier.core.errors import InputError
+from courier.core.profile import load_profile
+from courier.world.closures import closure_at
+from courier.world.formats.load import load_world
+from courier.world.formats.worldfile import save_world
 from courier.world.model import Place
-from courier.world.ways import Ways
-from courier.world.worldfile import save_world
+from courier.world.routing import Ways
 from exports import Export
 
-STREET = load_world(Path(__file__).parents[1] / "street.yaml")
+STREET = load_world(Path(__file__).parents[1] / "support" / "street.yaml")
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-from courier.threads import ONE_THREAD
+from courier.core.threads import ONE_THREAD
 
 SIMULATOR = "pybullet pyrvo"
 NOT_ON_A_ROBOT = {"mcp": "mcp", "ortools": "ortools", "pybullet": SIMULATOR, "pyrvo": SIMULATOR}  # and what to install
@@ -16,7 +16,7 @@ NOT_ON_A_ROBOT = {"mcp": "mcp", "ortools": "ortools", "pybullet": SIMULATOR, "py
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
-    from courier.errors import InputError, RunError
+    from courier.core.errors import InputError, RunError
 
     if sys.argv[1:2] == ["stop"] and not {"-h", "--help"} & set(sys.argv):  # without the tree of all the commands
         from courier.cli.stop import app

@@ -5,11 +5,6 @@ from collections.abc import Callable
 import typer
 
 from courier.cli import (
-    bench,
-    bench_compare,
-    bench_fleet,
-    bench_parts,
-    bench_robots,
     deliver,
     doctor,
     estop,
@@ -27,6 +22,11 @@ from courier.cli import (
     train,
     world,
 )
+from courier.cli.bench import compare as bench_compare
+from courier.cli.bench import driving as bench
+from courier.cli.bench import fleet as bench_fleet
+from courier.cli.bench import parts as bench_parts
+from courier.cli.bench import robots as bench_robots
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",

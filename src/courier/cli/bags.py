@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 from courier.cli.options import Options
 from courier.cli.progress import Bar
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 if TYPE_CHECKING:
-    from courier.readings import Message
+    from courier.core.readings import Message
     from courier.recordings.bag import Bag, Choices
 
 BagPath = Annotated[
@@ -27,8 +27,8 @@ READINGS_PER_UPDATE = 50
 
 
 def choices(given: Options) -> "Choices":
+    from courier.core.profile import load_profile
     from courier.recordings.bag import Choices
-    from courier.robot import load_profile
 
     form = "--imu-mount takes roll,pitch,yaw in degrees, such as 90,0,0"
     angles = None if given.imu_mount is None else three_numbers(given.imu_mount, form, (360, 360, 360))

@@ -14,13 +14,13 @@ from courier.cli.options import DRIVER, ROS_PARAMS, SKY, Options, parse_speed, t
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
 from courier.cli.world import route_findings
-from courier.console.address import SITE_FILE, URL_FILE, parse_address, saved_site
-from courier.errors import InputError, NodeDied, RunError
+from courier.core.errors import InputError, NodeDied, RunError
+from courier.web.address import SITE_FILE, URL_FILE, parse_address, saved_site
 
 if TYPE_CHECKING:
-    from courier.evaluation.log import EpisodeLog
-    from courier.recipe import Recipe
-    from courier.sim.errand import Errand
+    from courier.runs.delivery_scenario import Errand
+    from courier.runs.log import EpisodeLog
+    from courier.runs.run_config import RunConfig
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
 SCENE = f"world start pedestrians randomize {SKY} seed"
@@ -34,30 +34,30 @@ def deliver(
     charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
 ) -> None:
     """Carry a parcel from one place to another in simulation, and write a report."""
-    from courier.sim.errand import make_errand
+    from courier.runs.delivery_scenario import make_errand
 
     pace = parse_speed(given.speed or ("max" if given.in_process and not given.gui else "1"))
     if given.in_process and given.console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
-    flags, recipe = _flags(pace, given), _earlier_recipe(given) or given.recipe(charge=charge)
-    errand = make_errand(recipe)
-    folder = given.folder(recipe)
-    recipe_path = recipe.save(folder)
+    flags, config = _flags(pace, given), _earlier_config(given) or given.config(charge=charge)
+    errand = make_errand(config)
+    folder = given.folder(config)
+    config_path = config.save(folder)
     print(
         f"From {errand.start.name} to {errand.end.name}: {errand.length_m:.0f} m across {errand.scenario.world.name}."
     )
     route_findings(errand.ways, errand.start, errand.end)
 
-    from courier.evaluation.delivery import judge, save_delivery
-    from courier.evaluation.log import EpisodeLog
+    from courier.runs.delivery import judge, save_delivery
+    from courier.runs.log import EpisodeLog
 
     log, costs = EpisodeLog(errand.scenario.told_start().pose), {}
     crash: BaseException | None = None
     try:
         if given.in_process:
-            _in_process(recipe, errand, log, pace, given.gui)
+            _in_process(config, errand, log, pace, given.gui)
         else:
-            costs = _over_ros(recipe_path, errand, log, given.domain, flags)
+            costs = _over_ros(config_path, errand, log, given.domain, flags)
     except (RunError, KeyboardInterrupt) as error:
         if not log.truths:
             raise
@@ -75,13 +75,13 @@ def deliver(
     raise typer.Exit(0 if result["delivered"] else 1)
 
 
-def _earlier_recipe(given: Options) -> "Recipe | None":
+def _earlier_config(given: Options) -> "RunConfig | None":
     """The delivery to repeat, if --settings names the file that one saved."""
-    from courier.recipe import is_recipe, load_recipe
+    from courier.runs.run_config import is_config, load_config
 
-    if not (given.settings and is_recipe(given.settings)):
+    if not (given.settings and is_config(given.settings)):
         return None
-    earlier, more = load_recipe(given.settings), given.words("settings", "in_process")[2:]
+    earlier, more = load_config(given.settings), given.words("settings", "in_process")[2:]
     if more or earlier.on_robot or earlier.crew or earlier.mapping:
         raise InputError(
             f"{given.settings} describes a whole run. Only a simulated delivery repeats, with no other choices."
@@ -89,11 +89,11 @@ def _earlier_recipe(given: Options) -> "Recipe | None":
     return earlier
 
 
-def _in_process(recipe: "Recipe", errand: "Errand", log: "EpisodeLog", pace: float, gui: bool) -> None:
-    from courier.evaluation.delivery import run_in_process
-    from courier.evaluation.lockstep import Lockstep
+def _in_process(config: "RunConfig", errand: "Errand", log: "EpisodeLog", pace: float, gui: bool) -> None:
+    from courier.runs.delivery import run_in_process
+    from courier.runs.lockstep import Lockstep
 
-    with Bar("Starting") as bar, Lockstep(errand.scenario, recipe.settings, gui, log) as run:
+    with Bar("Starting") as bar, Lockstep(errand.scenario, config.settings, gui, log) as run:
         began = time.monotonic()
 
         def watch(log: "EpisodeLog") -> None:
@@ -105,18 +105,18 @@ def _in_process(recipe: "Recipe", errand: "Errand", log: "EpisodeLog", pace: flo
 
 
 def _over_ros(
-    recipe: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]
+    config: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]
 ) -> dict[str, int]:
     from courier.ros.delivery import follow, run_on_graph
     from courier.ros.graph import Graph
 
-    graph = Graph("deliver", recipe, domain, flags, fork=True)
-    with console_notes(recipe.parent), graph, graph.client() as client, Bar(STARTING) as bar:
+    graph = Graph("deliver", config, domain, flags, fork=True)
+    with console_notes(config.parent), graph, graph.client() as client, Bar(STARTING) as bar:
         follow(client, log)
-        print(f"Console: {client.console_url(recipe.parent)}", flush=True)
+        print(f"Console: {client.console_url(config.parent)}", flush=True)
         run_on_graph(graph, client, errand, log, lambda log: bar.show_mission(log.status))
         costs = {"peak_memory_mb": graph.peak_memory_mb()}
-    if not (recipe.parent / "bag").exists():
+    if not (config.parent / "bag").exists():
         logging.warning("No bag was kept. The recorder deletes it if the disk fills up, to leave room for the results.")
     return costs
 
@@ -151,12 +151,12 @@ def sim(
 ) -> None:
     """Run the simulator and the whole stack until Ctrl-C. Command it from another terminal."""
     from courier.ros.graph import Graph
-    from courier.sim.errand import make_errand
+    from courier.runs.delivery_scenario import make_errand
 
     flags = _flags(parse_speed(given.speed or "1"), given)
-    recipe = given.recipe(mapping=mapping, assists=False)  # whoever runs it is the operator
-    errand = make_errand(recipe)
-    path = recipe.save(given.folder(recipe))
+    config = given.config(mapping=mapping, assists=False)  # whoever runs it is the operator
+    errand = make_errand(config)
+    path = config.save(given.folder(config))
     graph = Graph("sim", path, given.domain, flags, fork=True)
     with suppress(KeyboardInterrupt), console_notes(path.parent), graph:
         with graph.client() as client, Bar(STARTING):

@@ -15,7 +15,7 @@ from courier.cli import options as o
 from courier.cli.interruption import until_interrupted
 from courier.cli.options import Options, takes
 from courier.cli.terminal import confirm_motion
-from courier.errors import InputError, RunError
+from courier.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from courier.recordings.doctor.evidence import Evidence, Patient
@@ -44,10 +44,10 @@ def doctor(
     out: Annotated[Path | None, Option(help="A folder for the findings as JSON.")] = None,
 ) -> None:
     """Check a live base or a bag, and say what to change. Exit 1 if there is a fault."""
+    from courier.core.profile import load_profile
+    from courier.core.settings import load_settings
     from courier.recordings.doctor.checks import examine, faults, save
     from courier.recordings.doctor.evidence import Patient, from_bag
-    from courier.robot import load_profile
-    from courier.settings import load_settings
 
     if path and (move or given.network or domain is not None):
         raise InputError("--move, --domain and --network are for a live graph, so they take no BAG.")
@@ -96,19 +96,19 @@ def _from_graph(
     given: Options, patient: "Patient", domain: int | None, namespace: str | None, seconds: float, move: bool
 ) -> tuple["Evidence", str]:
     """Also why a test drive did not finish."""
-    from courier.recipe import load_recipe
     from courier.recordings.doctor.evidence import Patient
     from courier.ros.client import joined
-    from courier.ros.doctor_node import Doctor
     from courier.ros.domains import find_graph, robot_domain
+    from courier.ros.nodes.doctor import Doctor
+    from courier.runs.run_config import load_config
 
     network = given.network
     if not patient.has_profile:
         with suppress(RunError):  # only the base is running
-            domain, recipe_path = find_graph(domain, namespace)
-            recipe = load_recipe(recipe_path)
-            patient = Patient(recipe.profile, patient.settings if given.settings else recipe.settings, has_profile=True)
-            network = network or recipe.network
+            domain, config_path = find_graph(domain, namespace)
+            config = load_config(config_path)
+            patient = Patient(config.profile, patient.settings if given.settings else config.settings, has_profile=True)
+            network = network or config.network
     domain, stopping, stopped = robot_domain(domain), until_interrupted(), ""
     where = f"under /{patient.profile.ros.namespace} in ROS domain {domain}"
     print(f"Listening {where}, {'on the network' if network else 'on loopback'}.", file=sys.stderr, flush=True)

@@ -12,7 +12,7 @@ import typer
 from courier.cli.options import Options, takes
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
-from courier.errors import InputError, RunError
+from courier.core.errors import InputError, RunError
 
 MAX_TRIALS = 100_000
 LIVE_OPTIONS = ("yes", "speed", "domain", "namespace")
@@ -44,24 +44,24 @@ def estop_test(
 
         raise typer.Exit(0 if live_test(given, trials, speed, yes) else 1)
 
-    from courier.files import write_yaml
-    from courier.stoptest import results, runner
-    from courier.stoptest.report import write_report
-    from courier.stoptest.sweep import load_sweep, plan_trials
+    from courier.core.files import write_yaml
+    from courier.testing.stop_rig import results, runner
+    from courier.testing.stop_rig.report import write_report
+    from courier.testing.stop_rig.sweep import load_sweep, plan_trials
 
     in_process = given.in_process
     if not in_process and given.jobs not in (None, 1):
         raise InputError("--jobs needs --in-process: on the graph, trials would disturb each other's timing.")
-    recipe = runner.rig_recipe(given.profile or "courier", seed, given.settings, given.controller, given.weights)
-    sweep = load_sweep(scenarios, recipe)
-    planned = plan_trials(sweep, recipe, trials if only is None else only + 1, not in_process)[only:]
+    config = runner.rig_config(given.profile or "courier", seed, given.settings, given.controller, given.weights)
+    sweep = load_sweep(scenarios, config)
+    planned = plan_trials(sweep, config, trials if only is None else only + 1, not in_process)[only:]
     folder, began = given.folder(), time.monotonic()
-    recipe_path = runner.save_recipe(recipe, folder)
+    config_path = runner.save_config(config, folder)
     write_yaml(folder / "scenarios.resolved.yaml", sweep.model_dump(mode="json"))
     if in_process:
-        running = runner.rows_in_process(recipe, planned, given.jobs)
+        running = runner.rows_in_process(config, planned, given.jobs)
     else:
-        running = runner.rows_on_graph(recipe, recipe_path, planned)
+        running = runner.rows_on_graph(config, config_path, planned)
 
     rows = []
     try:
@@ -75,8 +75,8 @@ def estop_test(
         print(f"Ended after {len(rows)} of {len(planned)} trials. {error}")
 
     run = {"host": "process" if in_process else "graph", "seed": seed, "wall_seconds": round(time.monotonic() - began)}
-    summary = run | results.summarize(rows, len(planned), recipe.profile)
-    write_report(folder, summary, rows, recipe.profile, shlex.join(given.words("trials", "only")))
+    summary = run | results.summarize(rows, len(planned), config.profile)
+    write_report(folder, summary, rows, config.profile, shlex.join(given.words("trials", "only")))
     print(results.heading(summary))
     for row in list(filter(results.is_failure, rows))[:10]:
         print("Trial {trial} ({trigger}, {mode}, {ground}), {outcome}: {reason}.".format(**row))

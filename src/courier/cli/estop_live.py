@@ -6,21 +6,21 @@ from contextlib import closing
 from courier.cli.interruption import until_interrupted
 from courier.cli.options import Options
 from courier.cli.terminal import confirm_motion, counted
-from courier.errors import InputError, RunError
-from courier.recipe import FILE_NAME, load_recipe
-from courier.robot import Profile, load_profile
+from courier.core.errors import InputError, RunError
+from courier.core.profile import Profile, load_profile
 from courier.ros.client import joined
 from courier.ros.domains import find_graph, running_graphs
-from courier.ros.node import CourierNode
-from courier.standin.description import NODE_NAME
-from courier.stoptest import results
-from courier.stoptest.graph_link import GraphLink
-from courier.stoptest.live.course import LEASH_M, TRIGGERS
-from courier.stoptest.live.measures import Track
-from courier.stoptest.live.operator import HEARD, SENT, Operator
-from courier.stoptest.live.runner import live_rows
-from courier.stoptest.outcomes import Row
-from courier.stoptest.report import write_live_report
+from courier.ros.nodes.base import CourierNode
+from courier.runs.run_config import FILE_NAME, load_config
+from courier.testing.standin.description import NODE_NAME
+from courier.testing.stop_rig import results
+from courier.testing.stop_rig.graph_link import GraphLink
+from courier.testing.stop_rig.live.course import LEASH_M, TRIGGERS
+from courier.testing.stop_rig.live.measures import Track
+from courier.testing.stop_rig.live.operator import HEARD, SENT, Operator
+from courier.testing.stop_rig.live.runner import live_rows
+from courier.testing.stop_rig.outcomes import Row
+from courier.testing.stop_rig.report import write_live_report
 
 SPEED_MPS, SLOWEST_MPS, FASTEST_MPS = 0.3, 0.1, 0.5
 MAX_TRIALS = 20  # it keeps its place by odometry, which drifts
@@ -34,20 +34,20 @@ def live_test(given: Options, trials: int | None, speed_mps: float | None, yes: 
     if not SLOWEST_MPS <= speed_mps <= FASTEST_MPS:
         raise InputError(f"--speed must be between {SLOWEST_MPS} and {FASTEST_MPS} m/s, not {speed_mps}.")
     domain, path = find_graph(given.domain, given.namespace)
-    profile = (recipe := load_recipe(path)).profile
-    if not recipe.on_robot or profile.ros.shadow:
-        running = "in shadow mode" if recipe.on_robot else "a simulation"
+    profile = (config := load_config(path)).profile
+    if not config.on_robot or profile.ros.shadow:
+        running = "in shadow mode" if config.on_robot else "a simulation"
         raise InputError(f"--live needs a running `courier robot` that drives its base, and this graph is {running}.")
     if given.profile and (name := load_profile(given.profile).name) != profile.name:
         raise InputError(f"The running robot has the profile {profile.name}, not {name}.")
     if (out := given.out) and (out / FILE_NAME).resolve() in running_graphs().values():
         raise InputError(f"The robot is running from {out}. Give another --out.")
     _confirm(profile, count, min(speed_mps, profile.limits.speed_mps), yes)
-    folder = given.folder(recipe)
-    recipe.save(folder)
+    folder = given.folder(config)
+    config.save(folder)
 
     interrupted, rows, tracks, ended_because = until_interrupted(), [], dict[int, dict[str, Track]](), ""
-    with joined(domain, recipe.network) as context:
+    with joined(domain, config.network) as context:
         node = CourierNode(f"stop_test_{os.getpid()}", profile, SENT, context=context)
         operator = Operator(GraphLink(node, HEARD), profile.lidar.frame, interrupted)
         try:

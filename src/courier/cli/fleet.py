@@ -18,15 +18,15 @@ from courier.cli.options import DRIVER, SKY, Options, parse_speed, takes
 from courier.cli.orders import Dates, Learned, Start, Strategy
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
-from courier.console.address import Address, parse_address
-from courier.errors import InputError, RunError, suggestion
+from courier.core.errors import InputError, RunError, suggestion
+from courier.web.address import Address, parse_address
 
 if TYPE_CHECKING:
-    from courier.evaluation.shift import Shift
     from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.fleet import Robots
     from courier.fleet.orderfile import Rejected
-    from courier.recipe import Outage
+    from courier.runs.fleet_run import Shift
+    from courier.runs.run_config import Outage
 
 MAX_ROBOTS, MAX_GRAPHS = 20, 6  # a graph is eight processes and 1.5 GB
 MAX_NAMED = 20
@@ -61,12 +61,12 @@ def fleet(
     ] = None,
 ) -> None:
     """Deliver a file of orders with several robots in one simulated world. Give the same --out again to go on."""
-    from courier.evaluation.shift import Shift, mustered
-    from courier.files import validate
+    from courier.core.files import validate
     from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.store import FILE_NAME, Store
-    from courier.recipe import Crew, robot_names
-    from courier.sim.errand import broken_in, site_ways
+    from courier.runs.delivery_scenario import broken_in, site_ways
+    from courier.runs.fleet_run import Shift, mustered
+    from courier.runs.run_config import Crew, robot_names
 
     serve, names, address = serve or orders is None, robot_names(robots), parse_address(given.console)
     pace = parse_speed(given.speed or ("max" if given.in_process and not (given.gui or serve) else "1"))
@@ -75,9 +75,9 @@ def fleet(
     outages = [_parse_outage(text, names) for text in outage or ()]
     troubles = {"loss": loss, "outages": outages, "absent": absent, "charges": charge or [1.0]}
     crew = validate(Crew, {"strategy": strategy, **troubles}, "options")
-    recipe = given.recipe()
-    site = site_ways(recipe.world, recipe.profile).world
-    broken_in(site, recipe)  # a bad name is refused before any order is accepted
+    config = given.config()
+    site = site_ways(config.world, config.profile).world
+    broken_in(site, config)  # a bad name is refused before any order is accepted
     folder = given.folder(resumes=True)
     with Store(folder / FILE_NAME) as store:
         if "world" not in store.facts and (folder / "settings.yaml").exists():
@@ -87,13 +87,13 @@ def fleet(
             )
         if learned:
             store.adopt_experience(learned)
-        dispatcher = Dispatcher(site, recipe.profile, store, names, strategy, given.seed)
+        dispatcher = Dispatcher(site, config.profile, store, names, strategy, given.seed)
         rejected = _take_orders(dispatcher, orders, folder, start, dates, serve) if orders else []
         if dispatcher.finished and not serve:  # and the results of the run that ended them stay as they are
             print(f"They have all ended: see {folder / 'orders.csv'}. To run them again, give another --out.")
             raise typer.Exit(1 if rejected or _any_undelivered(dispatcher) else 0)
-        shift, crash = Shift(mustered(recipe, dispatcher, crew), dispatcher), None
-        shift.recipe.save(folder)
+        shift, crash = Shift(mustered(config, dispatcher, crew), dispatcher), None
+        shift.config.save(folder)
         shift.witness.recall(folder)
         try:
             with _robots(shift, folder, pace, given) as started:
@@ -115,7 +115,7 @@ def _any_undelivered(dispatcher: "Dispatcher") -> bool:
 
 
 def _parse_outage(text: str, names: Sequence[str]) -> "Outage":
-    from courier.recipe import Outage
+    from courier.runs.run_config import Outage
 
     parts = re.fullmatch(r"(\w+):([0-9]{1,8})(?:-([0-9]{1,8}))?", text.strip())
     if not parts or (parts[3] and int(parts[3]) <= int(parts[2])):
@@ -147,16 +147,16 @@ def _take_orders(
 @contextmanager
 def _robots(shift: "Shift", folder: Path, pace: float, given: Options) -> Iterator["Robots"]:
     if given.in_process:
-        from courier.evaluation.crew import CrewLockstep
+        from courier.runs.multi_robot import CrewLockstep
 
-        with CrewLockstep(shift.recipe, shift.scenario, shift.overhear, given.gui) as lockstep:
+        with CrewLockstep(shift.config, shift.scenario, shift.overhear, given.gui) as lockstep:
             yield lockstep
     else:
-        from courier.ros.crew import crew_graphs
+        from courier.ros.multi_robot import crew_graphs
 
         print(STARTING, file=sys.stderr)
         flags = ["--speed", str(pace), *["--gui"] * given.gui]
-        with crew_graphs(shift.recipe, folder, given.domain, flags, shift.overhear) as graphs:
+        with crew_graphs(shift.config, folder, given.domain, flags, shift.overhear) as graphs:
             print(f"Ready in ROS domain {graphs.domain}, on loopback, under /robot1 and so on.")
             yield graphs
 
@@ -164,9 +164,9 @@ def _robots(shift: "Shift", folder: Path, pace: float, given: Options) -> Iterat
 def _work(
     shift: "Shift", address: Address, pace: float, serve: bool, folder: Path, rejected: Sequence["Rejected"]
 ) -> None:
+    from courier.autonomy.schedule import Metronome
     from courier.fleet.orderfile import write_orders
-    from courier.schedule import Metronome
-    from courier.service.server import serving
+    from courier.web.api.server import serving
 
     store, began, writes = shift.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
     interrupted, told = until_interrupted(), len(shift.witness.events)

@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 if TYPE_CHECKING:
     from courier.cli.options import Options
-    from courier.recipe import Recipe
+    from courier.runs.run_config import RunConfig
 
 MARK = ".command"
 # Version 0.1.0 left no mark. The first of these files that a folder holds tells which commands may have filled it.
@@ -29,7 +29,7 @@ LEFT_BY = {
     "result.json": ("doctor",),
     "logs": ("deliver", "sim", "robot", "standin"),
 }
-# What the options choose in a recipe. The rest has defaults that may have changed since such a folder was written.
+# What the options choose in a config. The rest has defaults that may have changed since such a folder was written.
 CHOICES = (
     *("world", "seed", "start", "end", "broken", "charge", "mapping", "on_robot", "profile.name"),
     *("randomization.people", "randomization.friction", "randomization.weather", "randomization.time"),
@@ -45,7 +45,7 @@ def new_folder(kind: str) -> Path:
     return next(Path(name) for name in names if not Path(name).exists())
 
 
-def claim(given: "Options", recipe: "Recipe | None", resumes: bool) -> Path:
+def claim(given: "Options", config: "RunConfig | None", resumes: bool) -> Path:
     """Lock the folder, and mark it with the command line. Refuse one that holds the results of another."""
     folder = given.out or new_folder("-".join(given.command))
     command = shlex.join(("courier", *given.command) if resumes else given.words())
@@ -60,7 +60,7 @@ def claim(given: "Options", recipe: "Recipe | None", resumes: bool) -> Path:
         raise InputError(f"Another command is already running in {folder}. Stop it, or give another --out.") from None
     mark.seek(0)
     earlier, held = mark.read(), {path.name for path in folder.iterdir()} - {MARK}
-    if held and not (earlier == command if earlier else _could_have_filled(given, folder, recipe, resumes)):
+    if held and not (earlier == command if earlier else _could_have_filled(given, folder, config, resumes)):
         whose = f" (`{earlier}`)" * bool(earlier)
         raise InputError(f"{folder} holds the results of another run{whose}. Give another --out, or delete it.")
     mark.truncate(0)
@@ -68,10 +68,10 @@ def claim(given: "Options", recipe: "Recipe | None", resumes: bool) -> Path:
     return folder
 
 
-def _could_have_filled(given: "Options", folder: Path, recipe: "Recipe | None", resumes: bool) -> bool:
+def _could_have_filled(given: "Options", folder: Path, config: "RunConfig | None", resumes: bool) -> bool:
     """For a folder with no mark: its files are this command's, and its settings are for the same job."""
-    from courier.files import read_yaml
-    from courier.parameters import flattened
+    from courier.core.files import read_yaml
+    from courier.core.parameters import flattened
 
     commands = next((names for file, names in LEFT_BY.items() if (folder / file).exists()), ())
     if commands and given.command[0] not in commands:
@@ -79,8 +79,8 @@ def _could_have_filled(given: "Options", folder: Path, recipe: "Recipe | None", 
     if resumes or not (folder / "settings.yaml").exists():
         return True
     saved = dict(flattened(read_yaml(folder / "settings.yaml")))
-    if recipe:
-        ours = dict(flattened(recipe.model_dump(mode="json")))
+    if config:
+        ours = dict(flattened(config.model_dump(mode="json")))
         return all(saved.get(key) == ours[key] for key in CHOICES)
     paths = {str(Path(word).resolve()) for word in given.words()}
     return bool(commands) and ("bag" not in saved or saved["bag"] in paths)

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 from courier.cli import bags as b
 from courier.cli.options import SENSORS, Options, takes
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 if TYPE_CHECKING:
-    from courier.ranges import Ranges
+    from courier.core.profile import Profile
+    from courier.core.ranges import Ranges
     from courier.recordings.identify.identification import Identification
-    from courier.robot import Profile
 
 
 @takes("profile randomize out", SENSORS)
 def identify(given: Options, path: b.BagPath, cmd_vel: b.CommandTopic = None, skip: b.Skip = 0.0) -> None:
     """Measure a base from a short recorded drive, and write a profile and randomization ranges centred on it."""
-    from courier.ranges import load_ranges
+    from courier.core.ranges import load_ranges
     from courier.recordings.bag import Bag
     from courier.recordings.identify import identification, outputs
 

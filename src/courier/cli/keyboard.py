@@ -12,15 +12,23 @@ from contextlib import contextmanager, suppress
 from rich.live import Live
 from rich.text import Text
 
+from courier.autonomy.schedule import Metronome
+from courier.autonomy.teleop.keys import DIRECTIONS, HeldKeys
 from courier.cli.interruption import until_interrupted
 from courier.cli.progress import describe, describe_driver, describe_safety
-from courier.messages import STILL, Autonomy, AutonomyRequest, MissionStatus, OperatorInput, SafetyState, TeleopState
-from courier.readings import Odometry
-from courier.robot import Limits
+from courier.core.messages import (
+    STILL,
+    Autonomy,
+    AutonomyRequest,
+    MissionStatus,
+    OperatorInput,
+    SafetyState,
+    TeleopState,
+)
+from courier.core.profile import Limits
+from courier.core.readings import Odometry
 from courier.ros.client import Client
 from courier.ros.topics import RESET
-from courier.schedule import Metronome
-from courier.teleop.keys import DIRECTIONS, HeldKeys
 
 SEND_PERIOD_S, DRAW_PERIOD_S, LISTEN_S = 0.04, 0.1, 0.005
 HELP_STEP = 0.1

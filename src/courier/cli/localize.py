@@ -7,7 +7,7 @@ from typer import Option
 
 from courier.cli import bags as b
 from courier.cli.options import SENSORS, Options, takes
-from courier.errors import RunError
+from courier.core.errors import RunError
 
 if TYPE_CHECKING:
     from courier.recordings.track import Track
@@ -31,12 +31,12 @@ Seed = Annotated[int, Option(min=0, help="Saved with the settings. Every seed gi
 @takes("profile settings out", SENSORS)
 def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Start = None, seed: Seed = 0) -> None:
     """Run the localization stage on a recording, and write its trajectory and a picture."""
-    from courier.geometry import Pose
+    from courier.core.geometry import Pose
+    from courier.core.settings import load_settings
     from courier.recordings import localizing
     from courier.recordings.bag import Bag
     from courier.recordings.picture import draw_track
     from courier.recordings.sources import save_settings
-    from courier.settings import load_settings
     from courier.world.picture import save_picture
 
     form = "--start takes x,y,yaw in metres and radians, such as 4,-2.5,1.57"

@@ -18,20 +18,20 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from courier.cli.operate import connected
-from courier.codes import new_code
-from courier.errors import ONLY_A_SHADOW, InputError, RunError
-from courier.geometry import length
-from courier.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
-from courier.readings import Battery
-from courier.recipe import BY_HAND, Recipe
-from courier.service.forms import OrderInfo, Parcel, Places, Quote, RobotInfo, Status, Stopped, Trip
-from courier.service.refusal import Refusal
-from courier.service.tools import Question
+from courier.core.codes import new_code
+from courier.core.errors import ONLY_A_SHADOW, InputError, RunError
+from courier.core.geometry import length
+from courier.core.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
+from courier.core.readings import Battery
+from courier.runs.run_config import BY_HAND, RunConfig
+from courier.web.api.errors import Refusal
+from courier.web.api.schemas import OrderInfo, Parcel, Places, Quote, RobotInfo, Status, Stopped, Trip
+from courier.web.mcp.tools import Question
 
 if TYPE_CHECKING:
-    from courier.robot import Profile
+    from courier.core.profile import Profile
     from courier.ros.client import Client
-    from courier.world.ways import Ways
+    from courier.world.routing import Ways
 
 CRUISE = 0.7  # of the top speed, over a whole route
 SEND_S = 60.0  # for `courier send` to start, or to cancel
@@ -68,16 +68,16 @@ class LoneRobot:
         self._turn = threading.RLock()  # one call on the graph at a time, but for a stop
 
     def places(self) -> Places:
-        with self._turn, self._connected() as (_, recipe):
-            return Places.of(_ways(recipe).world)
+        with self._turn, self._connected() as (_, config):
+            return Places.of(_ways(config).world)
 
     def status(self) -> Status:
-        with self._turn, self._connected() as (client, recipe):
+        with self._turn, self._connected() as (client, config):
             client.follow((Battery,))
             safety, mission, where = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
             has_battery = client.spin_until(lambda: client.has_heard(Battery), BATTERY_S)
             robot = RobotInfo(
-                name=recipe.profile.name,
+                name=config.profile.name,
                 link="ok",
                 level=where.level,
                 pose=None if where.health is Health.LOST else where.pose,
@@ -100,27 +100,27 @@ class LoneRobot:
         from courier.world.model import Place
         from courier.world.places import find_place
 
-        with self._turn, self._connected() as (client, recipe):
-            if recipe.mapping:
+        with self._turn, self._connected() as (client, config):
+            if config.mapping:
                 raise InputError(BY_HAND)
             if trip.ready_in_s or trip.deadline_in_s is not None:
                 raise InputError("One robot by itself sets off at once. Ready times and deadlines need a fleet.")
-            if trip.weight_kg > (most_kg := recipe.profile.body.max_payload_kg):
+            if trip.weight_kg > (most_kg := config.profile.body.max_payload_kg):
                 raise InputError(f"The robot carries at most {most_kg:g} kg.")
-            where, ways = client.latest(Estimate), _ways(recipe)
+            where, ways = client.latest(Estimate), _ways(config)
             pickup, dropoff = find_place(ways.world, trip.pickup), find_place(ways.world, trip.dropoff)
             distance_m = sum(length(leg.points) for leg in ways.checked_legs(pickup, dropoff))
             approach = ways.legs(Place("the robot", *where.pose[:2], where.level), pickup) or ()
         driven_m = distance_m + sum(length(leg.points) for leg in approach)
-        seconds = driven_m / (CRUISE * recipe.profile.limits.speed_mps) + recipe.settings.mission.loading_s
+        seconds = driven_m / (CRUISE * config.profile.limits.speed_mps) + config.settings.mission.loading_s
         return Quote(
             pickup=pickup.name, dropoff=dropoff.name, distance_m=round(distance_m, 1), delivered_in_s=round(seconds)
         )
 
     def offer(self, parcel: Parcel) -> Question:
         """A real robot opens only to a code. The person reads it in the question, which the model never gets."""
-        with self._turn, self._connected() as (_, recipe):
-            code = earlier.code if (earlier := self._earlier(parcel)) else new_code() * recipe.on_robot
+        with self._turn, self._connected() as (_, config):
+            code = earlier.code if (earlier := self._earlier(parcel)) else new_code() * config.on_robot
         opens = "There is no code: the compartment opens on arrival, for whoever is there."
         text = f"The recipient opens it with: courier unlock {code}" if code else opens
         return Question(text, lambda: self._order(parcel, code))
@@ -138,7 +138,7 @@ class LoneRobot:
         return sending.look()
 
     def _send(self, parcel: Parcel, code: str, quote: Quote) -> _Sending:
-        with self._connected() as (client, recipe):
+        with self._connected() as (client, config):
             before = client.latest(MissionStatus)
             if not (before.finished or before.phase in (Phase.IDLE, Phase.TO_GOAL)):
                 raise Refusal("conflict", "The robot is busy with a delivery. Only a fleet queues orders.")
@@ -154,7 +154,7 @@ class LoneRobot:
             )
             facts = quote.model_dump(include={"pickup", "dropoff"}) | parcel.model_dump(include={"weight_kg", "note"})
             number = str(len(self._sendings) + 1)
-            order = OrderInfo(id=number, status="under_way", finished=False, robot=recipe.profile.name, **facts)
+            order = OrderInfo(id=number, status="under_way", finished=False, robot=config.profile.name, **facts)
             sending = _Sending(parcel, code, order, process, output)
             if not client.spin_until(lambda: process.poll() or client.latest(MissionStatus).job != before.job, SEND_S):
                 process.send_signal(signal.SIGINT)
@@ -175,31 +175,31 @@ class LoneRobot:
         return self.look_up(order)
 
     def stop(self) -> Stopped:
-        with self._connected() as (client, recipe):
+        with self._connected() as (client, config):
             client.stop()
-        if recipe.profile.ros.shadow:
+        if config.profile.ros.shadow:
             raise RunError(ONLY_A_SHADOW)
-        return Stopped(confirmed=[recipe.profile.name], unconfirmed=[])
+        return Stopped(confirmed=[config.profile.name], unconfirmed=[])
 
     @contextmanager
-    def _connected(self) -> Iterator[tuple["Client", Recipe]]:
-        with connected(self._domain, self._namespace) as (client, recipe):
+    def _connected(self) -> Iterator[tuple["Client", RunConfig]]:
+        with connected(self._domain, self._namespace) as (client, config):
             try:
-                yield client, recipe
+                yield client, config
             finally:
                 client.destroy_node()
 
 
-def _ways(recipe: Recipe) -> "Ways":
+def _ways(config: RunConfig) -> "Ways":
     saved_at = None
     with suppress(OSError):  # a shipped world goes by its name
-        saved_at = Path(recipe.world).stat().st_mtime_ns
-    return _load_ways(recipe.world, recipe.profile, saved_at)
+        saved_at = Path(config.world).stat().st_mtime_ns
+    return _load_ways(config.world, config.profile, saved_at)
 
 
 @functools.lru_cache(maxsize=1)
 def _load_ways(world: str, profile: "Profile", _saved_at: int | None) -> "Ways":
-    from courier.world.load import load_world
-    from courier.world.ways import Ways
+    from courier.world.formats.load import load_world
+    from courier.world.routing import Ways
 
     return Ways(load_world(world), profile)

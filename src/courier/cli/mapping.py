@@ -13,10 +13,10 @@ Seed = Annotated[int, Option(min=0, help="Saved with the settings. Mapping gives
 @takes("profile settings out", SENSORS)
 def map_bag(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
     """Map the site of a recording, and write a ROS map, the trajectory and a picture."""
+    from courier.core.settings import load_settings
     from courier.recordings.bag import Bag
     from courier.recordings.mapping import make_map
     from courier.recordings.sources import save_settings
-    from courier.settings import load_settings
 
     settings = load_settings(given.settings)
     with Bag(bag, b.choices(given), needs=("scan",)) as recording:

@@ -1,15 +1,15 @@
 """`courier markers`: a world's docking markers, ready to print."""
 
 from courier.cli.options import Options, takes
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 
 @takes("world settings out")
 def markers(given: Options) -> None:
     """Write markers.pdf, with a page for each place that has a marker. Print it at 100%."""
-    from courier.evaluation.marker_sheets import save_marker_sheets
-    from courier.settings import load_settings
-    from courier.world.load import load_world
+    from courier.core.settings import load_settings
+    from courier.runs.reports.marker_sheets import save_marker_sheets
+    from courier.world.formats.load import load_world
 
     site, size_m = load_world(given.world), load_settings(given.settings).perception.marker_size_m
     if not site.markers:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from courier.cli.options import Options, takes
-from courier.errors import InputError, RunError, suggestion
+from courier.core.errors import InputError, RunError, suggestion
 
 if TYPE_CHECKING:
-    from courier.service.tools import Service
+    from courier.web.mcp.tools import Service
 
 
 @takes("domain namespace")
@@ -27,7 +27,7 @@ def mcp(
     port: Annotated[int | None, Option(min=1, max=65535, help="Of a fleet's console, if several are running.")] = None,
 ) -> None:
     """Serve the running fleet, or the running robot, to an MCP client on stdin and stdout."""
-    from courier.service.tools import GRANTS
+    from courier.web.mcp.tools import GRANTS
 
     grants = sorted(set(" ".join(allow or ()).lower().replace(",", " ").split()))
     for grant in grants:
@@ -39,10 +39,10 @@ def mcp(
 
     import anyio
 
-    from courier import registry
     from courier.cli.lone_robot import LoneRobot
-    from courier.service.agents import Gatekeeper
-    from courier.service.remote import find_fleet
+    from courier.core import registry
+    from courier.web.api.client import find_fleet
+    from courier.web.mcp.server import Gatekeeper
 
     log = log or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "courier" / "mcp.jsonl"
     log.parent.mkdir(parents=True, exist_ok=True)

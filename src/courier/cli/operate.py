@@ -11,37 +11,37 @@ from courier.cli import options as o
 from courier.cli.interruption import until_interrupted
 from courier.cli.progress import Bar, describe, describe_driver, describe_safety
 from courier.cli.stop import stop_all
-from courier.codes import check_code, new_code
-from courier.errors import InputError, RunError
+from courier.core.codes import check_code, new_code
+from courier.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from courier.messages import Estimate
-    from courier.recipe import Recipe
+    from courier.core.messages import Estimate
     from courier.ros.client import Client
+    from courier.runs.run_config import RunConfig
 
 LISTEN_S = 3.0
 
 
 @contextmanager
-def connected(domain: int | None, namespace: str | None = None) -> Iterator[tuple["Client", "Recipe"]]:
-    from courier.console.address import saved_site
-    from courier.recipe import load_recipe
+def connected(domain: int | None, namespace: str | None = None) -> Iterator[tuple["Client", "RunConfig"]]:
     from courier.ros.client import Client, joined
     from courier.ros.domains import find_graph
+    from courier.runs.run_config import load_config
+    from courier.web.address import saved_site
 
     found, path = find_graph(domain, namespace)
-    recipe = load_recipe(path)
+    config = load_config(path)
     if site := saved_site(path.parent):  # with the places and zones that the console has added
-        recipe = recipe.model_copy(update={"world": str(site)})
+        config = config.model_copy(update={"world": str(site)})
 
     def still_running() -> None:
         try:
-            find_graph(found, recipe.profile.ros.stack_namespace)
+            find_graph(found, config.profile.ros.stack_namespace)
         except RunError:
             raise RunError("The graph has stopped.") from None
 
-    with joined(found, recipe.network) as context:
-        yield Client(context, recipe.profile, still_running), recipe
+    with joined(found, config.network) as context:
+        yield Client(context, config.profile, still_running), config
 
 
 def _report(done: bool, message: str) -> None:
@@ -60,22 +60,22 @@ def send(
     namespace: o.Namespace = None,
 ) -> None:
     """Order a delivery from the running robot and follow it. Ctrl-C cancels it."""
-    from courier.messages import Estimate, MissionStatus, Phase, SafetyMode, SafetyState
-    from courier.recipe import BY_HAND
-    from courier.world.load import load_world
+    from courier.core.messages import Estimate, MissionStatus, Phase, SafetyMode, SafetyState
+    from courier.runs.run_config import BY_HAND
+    from courier.world.formats.load import load_world
     from courier.world.model import Place
     from courier.world.places import find_place
-    from courier.world.ways import Ways
+    from courier.world.routing import Ways
 
     if code is not None:
         check_code(code)
-    with connected(domain, namespace) as (client, recipe):
-        if recipe.mapping:
+    with connected(domain, namespace) as (client, config):
+        if config.mapping:
             raise InputError(BY_HAND)
-        world = load_world(recipe.world)
-        ways = Ways(world, recipe.profile)
+        world = load_world(config.world)
+        ways = Ways(world, config.profile)
         dropoff = find_place(world, end)
-        if recipe.on_robot and not client.spin_until(lambda: client.has_heard(Estimate), LISTEN_S * 3):
+        if config.on_robot and not client.spin_until(lambda: client.has_heard(Estimate), LISTEN_S * 3):
             raise RunError("The robot does not know where it is yet. `courier status` says what it waits for.")
         client.wait_until_ready()
         here = Place("the robot", *client.latest(Estimate).pose[:2], client.latest(Estimate).level)
@@ -85,7 +85,7 @@ def send(
         if client.latest(SafetyState).mode is SafetyMode.EMERGENCY_STOP:
             print("The robot is stopped. The job waits for `courier reset` and then `courier resume`.", flush=True)
         secret, interrupted = code or new_code(), until_interrupted()
-        if recipe.on_robot and not code:
+        if config.on_robot and not code:
             print(f"The recipient's code is {(code := secret)}. Open with: courier unlock {secret}", flush=True)
         delivery = client.order(start or "", end, secret)
         outcome = delivery.get_result_async()
@@ -107,12 +107,12 @@ def send(
 
 def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Say what the running robot is doing, and why."""
-    from courier.messages import Estimate, MissionStatus, SafetyState, TeleopState
-    from courier.readings import Battery, Odometry
-    from courier.schedule import running
+    from courier.autonomy.schedule import running
+    from courier.core.messages import Estimate, MissionStatus, SafetyState, TeleopState
+    from courier.core.readings import Battery, Odometry
 
-    with connected(domain, namespace) as (client, recipe):
-        stages = running(recipe.settings)
+    with connected(domain, namespace) as (client, config):
+        stages = running(config.settings)
         client.follow((Battery, Odometry, TeleopState))
         safety, mission = client.latest(SafetyState), client.latest(MissionStatus)
         optional = Estimate, Odometry, Battery, TeleopState  # a real base may be silent, or have no battery topic
@@ -127,7 +127,7 @@ def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
         "Mission": describe(mission) + (f", {mission.remaining_m:.0f} m to go" if mission.remaining_m else ""),
         "Driver": "someone else (shadow mode)" if safety.shadow else describe_driver(teleop) if teleop else remembered,
         "Safety": describe_safety(safety),
-        **({"Armed": _describe_arming(safety.armed, recipe)} if recipe.on_robot or not safety.armed else {}),
+        **({"Armed": _describe_arming(safety.armed, config)} if config.on_robot or not safety.armed else {}),
         "Position": _describe_position(estimate) if estimate else "unknown",
         "Speed": f"{odometry.twist.v:z.2f} m/s" if odometry else "unknown",
         "Battery": f"{battery.charge:.0%}" if battery and math.isfinite(battery.charge) else "not reported",
@@ -137,12 +137,12 @@ def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
         print(f"{label:9}{text}")
 
 
-def _describe_arming(armed: bool, recipe: "Recipe") -> str:
-    from courier.safety.allowances import unarmed_speed_mps
+def _describe_arming(armed: bool, config: "RunConfig") -> str:
+    from courier.autonomy.safety.allowances import unarmed_speed_mps
 
-    if recipe.profile.ros.shadow:
+    if config.profile.ros.shadow:
         return "it commands nothing"
-    crawl_mps = unarmed_speed_mps(recipe.profile, recipe.settings.safety)
+    crawl_mps = unarmed_speed_mps(config.profile, config.settings.safety)
     return "yes" if armed else f"no: held to {crawl_mps:.2f} m/s until `courier arm`"
 
 
@@ -203,7 +203,7 @@ def autonomy(
     namespace: o.Namespace = None,
 ) -> None:
     """Take the running robot over, or hand it back so that its job goes on."""
-    from courier.messages import Autonomy, AutonomyRequest, TeleopState
+    from courier.core.messages import Autonomy, AutonomyRequest, TeleopState
 
     if level not in tuple(Autonomy):
         raise InputError(f"There is no level '{level}'. The levels are {', '.join(Autonomy)}.")
@@ -223,14 +223,14 @@ def ground(
     namespace: o.Namespace = None,
 ) -> None:
     """Declare the ground, whose grip the robot cannot sense. Worse than its profile allows for lowers its speed."""
-    from courier.messages import SafetyState
-    from courier.readings import Ground
-    from courier.safety.field import safe_speed_mps
+    from courier.autonomy.safety.field import safe_speed_mps
+    from courier.core.messages import SafetyState
+    from courier.core.readings import Ground
 
     if not 0 <= friction <= 2:
         raise InputError(f"The friction must be between 0 and 2, not {friction}.")
-    with connected(domain, namespace) as (client, recipe):
-        speed_mps = safe_speed_mps(recipe.profile, friction)
+    with connected(domain, namespace) as (client, config):
+        speed_mps = safe_speed_mps(config.profile, friction)
         client.latest(SafetyState)
         client.declare(Ground(0.0, friction))
         client.wait(lambda: client.latest(SafetyState).speed_cap_mps <= speed_mps + 1e-3, "the gate to slow down", 5.0)

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 if TYPE_CHECKING:
-    from courier.evaluation.workers import Workers
-    from courier.recipe import Recipe
+    from courier.runs.run_config import RunConfig
+    from courier.runs.workers import Workers
 
 Command = Callable[..., None]
 
@@ -26,7 +26,7 @@ SENSORS = "odom imu fix scan imu_mount"  # of a bag
 ROS_PARAMS = "params params_files ros_args"
 
 INCIDENTAL = ("out", "speed", "gui", "console", "domain", "jobs", "cluster", "yes", "ros_args")  # they change no result
-OF_A_RECIPE = f"world seed start end profile settings randomize pedestrians broken params params_files {SKY} {DRIVER}"
+OF_A_CONFIG = f"world seed start end profile settings randomize pedestrians broken params params_files {SKY} {DRIVER}"
 
 # For a command that takes nothing else, or gives one of them another meaning.
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
@@ -99,14 +99,14 @@ class Options:
     # The words for each parameter that differs from its default, the command's own included.
     typed: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
-    def recipe(self, **changes: Any) -> "Recipe":
-        """`changes` are further arguments of `make_recipe`."""
-        from courier.recipe import make_recipe
+    def config(self, **changes: Any) -> "RunConfig":
+        """`changes` are further arguments of `make_config`."""
+        from courier.runs.run_config import make_config
 
-        return make_recipe(**{name: getattr(self, name) for name in OF_A_RECIPE.split()} | changes)
+        return make_config(**{name: getattr(self, name) for name in OF_A_CONFIG.split()} | changes)
 
     def workers(self) -> "Workers":
-        from courier.evaluation.workers import Workers
+        from courier.runs.workers import Workers
 
         return Workers(self.jobs, self.cluster)
 
@@ -119,14 +119,14 @@ class Options:
         """That line, less the parameters named. Print it with `shlex.join`."""
         return tuple(word for name, words in self.line().items() if name not in without for word in words)
 
-    def folder(self, recipe: "Recipe | None" = None, *, resumes: bool = False) -> Path:
-        """Claim `--out`, for `recipe` if the command saves one.
+    def folder(self, config: "RunConfig | None" = None, *, resumes: bool = False) -> Path:
+        """Claim `--out`, for `config` if the command saves one.
 
         A command that `resumes` may come again with other options, and itself checks what the folder holds.
         """
         from courier.cli.folders import claim
 
-        return claim(self, recipe, resumes)
+        return claim(self, config, resumes)
 
 
 def takes(*names: str, **defaults: object) -> Callable[[Command], Command]:

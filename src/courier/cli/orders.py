@@ -9,7 +9,7 @@ import typer
 
 from courier.cli.options import Options, takes
 from courier.cli.terminal import print_table
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 app = typer.Typer(help="Check and plan a file of orders, or read a fleet's store.", no_args_is_help=True)
 
@@ -32,14 +32,14 @@ def plan(
     out: Annotated[Path | None, typer.Option(help="A folder for plan.csv.")] = None,
 ) -> None:
     """Name a file's bad rows, and say who would deliver each order and when. Exits with 1 if any is left out."""
-    from courier.files import write_csv
+    from courier.core.files import write_csv
+    from courier.core.profile import load_profile
     from courier.fleet.dispatcher import STRATEGIES, Dispatcher
     from courier.fleet.forecast import plan_from_rest
     from courier.fleet.orderfile import describe, load_orders
     from courier.fleet.store import Store
-    from courier.recipe import robot_names
-    from courier.robot import load_profile
-    from courier.world.load import load_world
+    from courier.runs.run_config import robot_names
+    from courier.world.formats.load import load_world
 
     with Store() as store:
         dispatcher = Dispatcher(load_world(given.world), load_profile(given.profile), store, [], strategy)

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 if TYPE_CHECKING:
-    from courier.messages import MissionStatus, SafetyState, TeleopState
+    from courier.core.messages import MissionStatus, SafetyState, TeleopState
 
 STEPS_IN_A_LOG = 10
 

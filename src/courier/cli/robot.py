@@ -15,12 +15,12 @@ from courier.cli.deliver import STARTING, console_flags, console_notes
 from courier.cli.folders import new_folder
 from courier.cli.interruption import until_interrupted
 from courier.cli.options import DRIVER, ROS_PARAMS, Options, takes
-from courier.console.address import URL_FILE
-from courier.errors import InputError, RunError
+from courier.core.errors import InputError, RunError
+from courier.web.address import URL_FILE
 
 if TYPE_CHECKING:
-    from courier.recipe import Recipe
     from courier.ros.deployment import Start
+    from courier.runs.run_config import RunConfig
 
 NO_MAP = "open"
 
@@ -53,52 +53,52 @@ def robot(
         raise InputError("--map makes a new map from where the robot stands, so it takes no --world or --from.")
     flags, domain, stopping = console_flags(given.console), robot_domain(domain), until_interrupted()
     ros = ({} if namespace is None else {"namespace": namespace}) | ({"shadow": True} if shadow else {})
-    recipe = given.recipe(
+    config = given.config(
         world=world or NO_MAP, start=start, profile=profile, randomize="none", mapping=mapping, ros=ros
     )
-    recipe = recipe.model_copy(update={"on_robot": True, "network": (network := given.network)})
-    placed = None if mapping else _start(recipe, start or (None if world else "0,0"), heading)
-    folder = given.folder(recipe, resumes=not (mapping or shadow))  # a map or a recording belongs to its own command
+    config = config.model_copy(update={"on_robot": True, "network": (network := given.network)})
+    placed = None if mapping else _start(config, start or (None if world else "0,0"), heading)
+    folder = given.folder(config, resumes=not (mapping or shadow))  # a map or a recording belongs to its own command
 
-    graph = Graph("robot", recipe.save(folder), domain, flags)
+    graph = Graph("robot", config.save(folder), domain, flags)
     with console_notes(folder, f"robot --profile {shlex.quote(profile)}"), joined(domain, network) as context:
         reach = "open to the network" if network else "on loopback"
-        say(f"Looking for the base under /{recipe.profile.ros.namespace} in ROS domain {domain}, {reach}.")
-        deployment = Deployment(context, recipe, folder, placed, say)
+        say(f"Looking for the base under /{config.profile.ros.namespace} in ROS domain {domain}, {reach}.")
+        deployment = Deployment(context, config, folder, placed, say)
         deployment.first_look()
         say(STARTING)
         with graph:
-            deployment.run(graph, stopping, partial(_welcome, recipe, folder, domain))
+            deployment.run(graph, stopping, partial(_welcome, config, folder, domain))
 
 
-def _start(recipe: "Recipe", start: str | None, heading_deg: float) -> "Start | None":
-    from courier.geometry import Pose
+def _start(config: "RunConfig", start: str | None, heading_deg: float) -> "Start | None":
+    from courier.core.geometry import Pose
     from courier.ros.deployment import Start
-    from courier.world.load import load_world
+    from courier.world.formats.load import load_world
     from courier.world.places import find_place
 
     if not math.isfinite(heading_deg) or (heading_deg and not start):
         raise InputError("--heading takes a number of degrees, and goes with --from.")
-    world = load_world(recipe.world)  # so that a bad one is refused before any node starts
+    world = load_world(config.world)  # so that a bad one is refused before any node starts
     if not start:
         return None
     place = find_place(world, start)
     return Start(place.level, Pose(place.x, place.y, math.radians(heading_deg)))
 
 
-def _welcome(recipe: "Recipe", folder: Path, domain: int) -> None:
-    from courier.safety.allowances import unarmed_speed_mps
+def _welcome(config: "RunConfig", folder: Path, domain: int) -> None:
+    from courier.autonomy.safety.allowances import unarmed_speed_mps
 
     say(f"Ready in ROS domain {domain}.\nConsole: {(folder / URL_FILE).read_text()}")
-    if recipe.profile.ros.shadow:
+    if config.profile.ros.shadow:
         say("Shadow mode: nothing here moves or stops the robot. Give it a goal with `courier send`, and drive there.")
         say(f"What it would command goes to {folder / 'shadow.csv'}.")
         return
-    crawl_mps = unarmed_speed_mps(recipe.profile, recipe.settings.safety)
+    crawl_mps = unarmed_speed_mps(config.profile, config.settings.safety)
     say(f"The robot is stopped. `courier reset` lets it move at {crawl_mps:.2f} m/s, and `courier arm` at full speed.")
-    if recipe.mapping:
+    if config.mapping:
         say(f"Drive from the console to make a map. It is saved in {folder} as it grows.")
-    elif recipe.world == NO_MAP:
+    elif config.world == NO_MAP:
         say("It has no map. Drive it with `courier teleop` or the console, or try `courier send --to 1,0` for a metre")
         say("ahead of where it started. For deliveries, make a map with --map, and then give it with --world.")
 
@@ -112,12 +112,12 @@ def record(
     out: Annotated[Path | None, Option(help="The bag, a folder that is new. By default one under runs/.")] = None,
 ) -> None:
     """Record a drive as a bag, for `identify`, `doctor` and `map`. It only listens."""
-    from courier.readings import Odometry
-    from courier.recipe import load_recipe
-    from courier.robot import load_profile
+    from courier.core.profile import load_profile
+    from courier.core.readings import Odometry
     from courier.ros.client import joined
     from courier.ros.domains import find_graph, robot_domain
-    from courier.ros.recorder import Recorder
+    from courier.ros.nodes.recorder import Recorder
+    from courier.runs.run_config import load_config
 
     bag, wall_time = out or new_folder("drive"), True
     if bag.exists() and not (bag.is_dir() and not any(bag.iterdir())):
@@ -127,8 +127,8 @@ def record(
         base = base if namespace is None else base.changed(ros={"namespace": namespace})
     else:
         domain, path = find_graph(domain, namespace)
-        recipe = load_recipe(path)
-        base, network, wall_time = recipe.profile, recipe.network, recipe.on_robot
+        config = load_config(path)
+        base, network, wall_time = config.profile, config.network, config.on_robot
     interrupted = until_interrupted()
     with joined(domain, network) as context:
         recorder = Recorder(base, bag, wall_time, name=f"recorder_{os.getpid()}", context=context)

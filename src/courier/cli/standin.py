@@ -24,10 +24,10 @@ def standin(
     twist: Annotated[bool, typer.Option("--twist", help="Take a plain Twist, as bases did before Jazzy.")] = False,
 ) -> None:
     """Play a real base on loopback until Ctrl-C, to try `courier robot` and the deployment guide against."""
-    from courier.files import validate
-    from courier.robot import Ros
-    from courier.standin.bases import find_base
-    from courier.standin.process import standing_in
+    from courier.core.files import validate
+    from courier.core.profile import Ros
+    from courier.testing.standin.bases import find_base
+    from courier.testing.standin.process import standing_in
 
     description = find_base(name).taking_twist() if twist else find_base(name)
     namespace, folder = validate(Ros, {"namespace": namespace}, "options").namespace, given.folder()

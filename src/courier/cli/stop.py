@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from courier import registry, stopline
-from courier.errors import ONLY_A_SHADOW, RunError, unconfirmed_stop
+from courier.core import registry, stopline
+from courier.core.errors import ONLY_A_SHADOW, RunError, unconfirmed_stop
 
 
 def app() -> None:
@@ -38,8 +38,8 @@ def stop_all(domain: int | None, namespace: str | None) -> None:
 
 def _stop_fleets(on_graphs: set[str]) -> list[str]:
     """One that runs in a single process has no gate to call, and is reached by its API. Returns what went wrong."""
-    from courier.service.refusal import Refusal
-    from courier.service.remote import running_fleets
+    from courier.web.api.client import running_fleets
+    from courier.web.api.errors import Refusal
 
     troubles = []
     for port, fleet in running_fleets().items():

@@ -4,7 +4,7 @@ import sys
 
 from courier.cli import options as o
 from courier.cli.operate import connected
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 
 def teleop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
@@ -13,5 +13,5 @@ def teleop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("`courier teleop` needs a terminal. From a program, publish on cmd_vel_teleop.")
-    with connected(domain, namespace) as (client, recipe):
-        drive_by_keyboard(client, recipe.profile.limits)
+    with connected(domain, namespace) as (client, config):
+        drive_by_keyboard(client, config.profile.limits)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 
 def confirm_motion() -> None:

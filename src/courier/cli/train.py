@@ -9,7 +9,7 @@ from typer import Option
 
 from courier.cli.options import Options, takes
 from courier.cli.progress import Bar
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 
 @takes("out", randomize="hard")

@@ -11,12 +11,12 @@ import typer
 
 from courier.cli.options import Options, takes
 from courier.cli.terminal import counted
-from courier.errors import InputError, RunError
+from courier.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from courier.world.inspection import Finding
     from courier.world.model import Place
-    from courier.world.ways import Ways
+    from courier.world.routing import Ways
 
 MOST_LISTED = 30
 
@@ -75,9 +75,9 @@ def import_world(
     ] = False,
 ) -> None:
     """Write a world YAML to edit, or put a newer map under one."""
-    from courier.files import shipped_or_path
-    from courier.world.importing import import_world
-    from courier.world.load import load_world
+    from courier.core.files import shipped_or_path
+    from courier.world.formats.importing import import_world
+    from courier.world.formats.load import load_world
 
     world = load_world(source)
     path = _out_file(out, f"{world.name}.world.yaml")
@@ -90,7 +90,7 @@ def import_world(
 @takes("profile")
 def show(given: Options, source: Source = "campus", out: OutFile = None) -> None:
     """Draw a world, with a further picture for each upper floor."""
-    from courier.evaluation.world_report import checked_figure
+    from courier.runs.reports.world_page import checked_figure
     from courier.world.inspection import Inspection
     from courier.world.picture import map_figure, save_picture
 
@@ -117,7 +117,7 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Also print the JSON, and nothing else.")] = False,
 ) -> None:
     """Say which places can be served, why the others cannot, and what to look at before a robot drives."""
-    from courier.evaluation.world_report import write_world_report
+    from courier.runs.reports.world_page import write_world_report
     from courier.world.inspection import Inspection
 
     ways = _ways(source, given)
@@ -137,9 +137,9 @@ def check(
 
 
 def _ways(source: str, given: Options) -> "Ways":
-    from courier.robot import load_profile
-    from courier.world.load import load_world
-    from courier.world.ways import Ways
+    from courier.core.profile import load_profile
+    from courier.world.formats.load import load_world
+    from courier.world.routing import Ways
 
     return Ways(load_world(source), load_profile(given.profile))
 
@@ -183,19 +183,19 @@ def route_findings(ways: "Ways", start: "Place", end: "Place") -> list["Finding"
 @takes("world start end planner seed profile settings out")
 def plan(given: Options) -> None:
     """Plan a path on the map, without driving it, and draw it."""
-    from courier.evaluation.preview import planned_path
-    from courier.files import write_csv
-    from courier.geometry import length
-    from courier.sim.errand import choose_route, site_ways
+    from courier.core.files import write_csv
+    from courier.core.geometry import length
+    from courier.runs.delivery_scenario import choose_route, site_ways
+    from courier.runs.preview import planned_path
     from courier.world.picture import ACCENT, map_figure, mark_barred, mark_findings, save_picture, surroundings
 
-    recipe = given.recipe(randomize="none")
-    ways = site_ways(recipe.world, recipe.profile)
-    first, last, legs = choose_route(ways, recipe)
-    if (path := planned_path(ways, legs, recipe.settings, recipe.seed)) is None:
+    config = given.config(randomize="none")
+    ways = site_ways(config.world, config.profile)
+    first, last, legs = choose_route(ways, config)
+    if (path := planned_path(ways, legs, config.settings, config.seed)) is None:
         raise RunError(f"The planner found no way from {first.name} to {last.name}.")
-    folder = given.folder(recipe)
-    recipe.save(folder)
+    folder = given.folder(config)
+    config.save(folder)
     write_csv(folder / "path.csv", ("x", "y"), path.round(3).tolist())
     print(f"From {first.name} to {last.name}: {length(path):.1f} m. Wrote path.csv and plan.png in {folder}")
     axes = map_figure(ways.world, surroundings(path, max(3.0, length(path) / 6)), last.level)

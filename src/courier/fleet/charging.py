@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from courier.energy import CHARGE_PER_S
+from courier.core.energy import CHARGE_PER_S
+from courier.core.messages import Spot
+from courier.core.tasks import Action
 from courier.fleet.robots import Robot
 from courier.fleet.rounds import FULL, WORKING_CHARGE
 from courier.fleet.travel import Travel
-from courier.messages import Spot
-from courier.tasks import Action
 
 TOP_UP_BELOW = 0.5  # a robot with nothing to do goes to charge
 INCUMBENCY = 0.1  # a robot gives up its charger only to one with this much less

@@ -10,10 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from courier.errors import InputError
+from courier.core.errors import InputError
+from courier.core.messages import Phase, Zone
+from courier.core.profile import Profile
+from courier.core.tasks import Action, Brief, Report, Task
 from courier.fleet import ledger
+from courier.fleet.admission import Intake
 from courier.fleet.charging import share_chargers, usable_chargers, worth_charging_s
-from courier.fleet.intake import Intake
 from courier.fleet.leases import Leases
 from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import CANCELLED, Conflict, Order, Request
@@ -21,13 +24,10 @@ from courier.fleet.robots import HOPELESS_FAILURES, Robot
 from courier.fleet.roster import Roster
 from courier.fleet.rounds import FULL, Strategy
 from courier.fleet.routes import Routes
+from courier.fleet.site_model import survey
 from courier.fleet.solver import optimize
 from courier.fleet.store import Store
-from courier.fleet.survey import survey
 from courier.fleet.timetable import AFTER_ORDER_S, Timetable
-from courier.messages import Phase, Zone
-from courier.robot import Profile
-from courier.tasks import Action, Brief, Report, Task
 from courier.world.model import World
 
 STRATEGIES: dict[str, Strategy] = {"planner": optimize, "nearest": nearest_robot}

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, Protocol
 
+from courier.autonomy.schedule import Metronome
+from courier.core.messages import Phase, Site
+from courier.core.readings import Message, StopRequest
+from courier.core.tasks import Brief, Report
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.link import BRIEF_PERIOD_S, Link
-from courier.messages import Phase, Site
-from courier.readings import Message, StopRequest
-from courier.schedule import Metronome
-from courier.tasks import Brief, Report
 
 NOTE_PERIOD_S = 5.0
 PRESS_PERIOD_S = 0.1

@@ -7,9 +7,9 @@ import shapely
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from courier.core.geometry import Array, norms
+from courier.core.messages import Spot
 from courier.fleet.travel import Travel
-from courier.geometry import Array, norms
-from courier.messages import Spot
 
 PAVED = ("footpath", "plaza", "floor", "road", "crossing", "narrow", "door")
 APART_M = 6.0  # junctions nearer than this are one

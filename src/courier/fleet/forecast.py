@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from courier.core.tasks import Action
 from courier.fleet.charging import next_to_charge
 from courier.fleet.orders import Order
 from courier.fleet.rounds import (
@@ -20,7 +21,6 @@ from courier.fleet.rounds import (
     wave_size,
 )
 from courier.fleet.travel import Travel
-from courier.tasks import Action
 
 
 class Promise(NamedTuple):

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from courier.tasks import LINK_TIMEOUT_S, Report
+from courier.core.tasks import LINK_TIMEOUT_S, Report
 
 PATIENCE_S = 60.0  # with a holder that is silent or stopped. After it, those who wait are told to give up
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from courier.autonomy.mission.failures import FAILURES, NEED_HELP, SEND_BACK
+from courier.core.messages import Phase
+from courier.core.tasks import Action, Report, Task
 from courier.fleet.orders import CANCELLED, Order, Status
-from courier.messages import Phase
-from courier.mission.failures import FAILURES, NEED_HELP, SEND_BACK
-from courier.tasks import Action, Report, Task
 
 MAX_TRIES = 3  # at one stop
 NOT_THE_ORDERS_FAULT = NEED_HELP - {"no_progress"}  # it may be stuck because of where the order sent it

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from courier.core.messages import Spot
+from courier.core.tasks import Action
 from courier.fleet.orders import Order
 from courier.fleet.rounds import Carrier, Rounds, Stop, charge_needed, follow, may_take, urgency
 from courier.fleet.travel import Travel
-from courier.messages import Spot
-from courier.tasks import Action
 
 
 def nearest_robot(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]) -> Rounds:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from courier.errors import InputError
-from courier.files import write_csv
+from courier.core.errors import InputError
+from courier.core.files import write_csv
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orders import USUAL_WEIGHT_KG, Order, Request
 from courier.fleet.sheet import Row, Sheet, read_sheet

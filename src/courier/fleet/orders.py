@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from courier.codes import check_code
-from courier.errors import InputError
-from courier.messages import Spot
+from courier.core.codes import check_code
+from courier.core.errors import InputError
+from courier.core.messages import Spot
 
 USUAL_WEIGHT_KG = 1.0
 MAX_AHEAD_S = 366 * 86_400

@@ -7,9 +7,9 @@ from itertools import combinations, pairwise
 import numpy as np
 import shapely
 
+from courier.core.geometry import Array, norms
+from courier.core.messages import Spot
 from courier.fleet.travel import Travel, spot_of
-from courier.geometry import Array, norms
-from courier.messages import Spot
 
 BAY_M = 2.5  # between two parked robots
 REACH_M = 40.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 
 
 class QTable:

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass, field
 
+from courier.core.messages import Phase, Spot
+from courier.core.tasks import Action, Report, Task
 from courier.fleet.rounds import Stop
-from courier.messages import Phase, Spot
-from courier.tasks import Action, Report, Task
 
 SILENT_S = 20.0
 FIRST_REST_S, LONGEST_REST_S = 10.0, 300.0

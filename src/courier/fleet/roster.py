@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from courier.core.messages import Spot
+from courier.core.tasks import Action, Task
 from courier.fleet.orders import Order
 from courier.fleet.parking import Parking
 from courier.fleet.robots import Robot
 from courier.fleet.rounds import FULL, Stop
 from courier.fleet.routes import Routes
 from courier.fleet.store import Store
-from courier.messages import Spot
-from courier.tasks import Action, Task
 
 
 class Roster:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.energy import CHARGE_PER_S, RESERVE
+from courier.core.energy import CHARGE_PER_S, RESERVE
+from courier.core.geometry import Array
+from courier.core.messages import Spot
+from courier.core.tasks import Action
 from courier.fleet.orders import Order
 from courier.fleet.travel import Travel
-from courier.geometry import Array
-from courier.messages import Spot
-from courier.tasks import Action
 
 HANDLING_S = {Action.PICKUP: 2.0, Action.DROPOFF: 8.0, Action.RETURN: 2.0}
 FULL = 0.98

@@ -13,11 +13,11 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
+from courier.core.geometry import Array
+from courier.core.messages import Spot, Zone
 from courier.fleet.footpaths import Footpaths
 from courier.fleet.qlearning import QTable
 from courier.fleet.store import Store
-from courier.geometry import Array
-from courier.messages import Spot, Zone
 
 HOURS = 24
 MAP_TRIPS, REMEMBERED_TRIPS = 0.5, 20  # what the map's time counts for; and older trips fade, since a campus changes

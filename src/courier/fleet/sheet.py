@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from courier import tables
-from courier.errors import InputError
+from courier.core import tables
+from courier.core.errors import InputError
 
 MAX_BYTES, MAX_ROWS, MAX_LINES = 10_000_000, 20_000, 100_000
 

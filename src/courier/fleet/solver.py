@@ -10,13 +10,13 @@ import numpy as np
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 from ortools.util.optional_boolean_pb2 import BOOL_FALSE
 
-from courier.energy import RESERVE
+from courier.core.energy import RESERVE
+from courier.core.geometry import Array
+from courier.core.tasks import Action
 from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import MAX_AHEAD_S, Order
 from courier.fleet.rounds import HANDLING_S, Carrier, Rounds, Stop, charge_needed, may_take
 from courier.fleet.travel import Travel
-from courier.geometry import Array
-from courier.tasks import Action
 
 # Costs, for each second.
 DRIVING, LYING_READY, LATE = 3, 1, 40

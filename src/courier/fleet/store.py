@@ -11,10 +11,10 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
-from courier.errors import InputError, RunError, suggestion
-from courier.files import is_file
+from courier.core.errors import InputError, RunError, suggestion
+from courier.core.files import is_file
+from courier.core.tasks import Task
 from courier.fleet.orders import Order
-from courier.tasks import Task
 
 FILE_NAME = "orders.sqlite"
 FORMAT = 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 DAY_S = 86_400
 DATE_ORDERS = ("dmy", "mdy")

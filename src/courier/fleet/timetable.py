@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from courier.energy import RESERVE
+from courier.core.energy import RESERVE
+from courier.core.messages import Phase
+from courier.core.tasks import Action
 from courier.fleet.charging import next_to_charge, usable_chargers
 from courier.fleet.forecast import waves
 from courier.fleet.leases import Leases
@@ -25,8 +27,6 @@ from courier.fleet.rounds import (
 )
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel
-from courier.messages import Phase
-from courier.tasks import Action
 
 # The least time between two plans: after a new order, and for each robot after a round has ended. And the most.
 AFTER_ORDER_S, AFTER_ROUND_S, REPLAN_S = 2.0, 1.5, 90.0

@@ -11,11 +11,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from courier.energy import charge_for
-from courier.errors import InputError
-from courier.geometry import Array, norms
-from courier.messages import Spot
-from courier.robot import Profile
+from courier.core.energy import charge_for
+from courier.core.errors import InputError
+from courier.core.geometry import Array, norms
+from courier.core.messages import Spot
+from courier.core.profile import Profile
 from courier.world.features import PAVING
 from courier.world.model import OFF_PATH_MPS, Place, World
 from courier.world.roadmap import Roadmap, roadmap_of

@@ -8,19 +8,19 @@ import gymnasium
 import numpy as np
 import shapely
 
-from courier.evaluation.lockstep import Lockstep
-from courier.geometry import Array, Pose, Twist, norms
-from courier.learning import rules
+from courier.autonomy.policy.encoder import PERIOD_S, command_of, robot_record
+from courier.autonomy.policy.rollout import observation_of
+from courier.autonomy.policy.situation import Lookout
+from courier.autonomy.schedule import TICK_S
+from courier.core.geometry import Array, Pose, Twist, norms
+from courier.core.ground_truth import Truth
+from courier.core.messages import NavCommand
+from courier.core.readings import Message
+from courier.learning import rewards as rules
 from courier.learning.planar_env import action_space, observation_space
-from courier.messages import NavCommand
-from courier.policy.encoder import PERIOD_S, command_of, robot_record
-from courier.policy.foresight import observation_of
-from courier.policy.situation import Lookout
-from courier.readings import Message
-from courier.recipe import make_recipe
-from courier.schedule import TICK_S
-from courier.sim.errand import Errand, make_errand
-from courier.sim.truth import Truth
+from courier.runs.delivery_scenario import Errand, make_errand
+from courier.runs.lockstep import Lockstep
+from courier.runs.run_config import make_config
 
 SECONDS_PER_M, GRACE_S = 2.0, 60.0
 READY_S = 5.0  # for the first route
@@ -49,9 +49,9 @@ class BulletEnv(gymnasium.Env):
         randomize: str = "default",
         errands: Callable[[int], Errand] | None = None,
     ) -> None:
-        self._recipe = recipe = make_recipe(world, profile=profile, randomize=randomize, controller="mpc")
-        self._errands = errands or (lambda seed: make_errand(recipe.model_copy(update={"seed": seed})))
-        self._robot = robot_record(recipe.profile)
+        self._config = config = make_config(world, profile=profile, randomize=randomize, controller="mpc")
+        self._errands = errands or (lambda seed: make_errand(config.model_copy(update={"seed": seed})))
+        self._robot = robot_record(config.profile)
         self.observation_space, self.action_space = observation_space(), action_space()
         self.run: Lockstep | None = None
 
@@ -59,8 +59,8 @@ class BulletEnv(gymnasium.Env):
         super().reset(seed=seed)
         self.close()
         self._errand = errand = self._errands(int(self.np_random.integers(1 << 31)))
-        settings = self._recipe.settings
-        self._seat = _Seat(Lookout(errand.scenario.world, self._recipe.profile, settings.mission.arrival_m))
+        settings = self._config.settings
+        self._seat = _Seat(Lookout(errand.scenario.world, self._config.profile, settings.mission.arrival_m))
         self.run = run = Lockstep(errand.scenario, settings)
         del run.stack.stages["controller"]
         run.stack.stages["policy"] = self._seat

@@ -8,10 +8,10 @@ import numpy as np
 import shapely
 from scipy.ndimage import binary_erosion, gaussian_filter
 
-from courier.control.fields import travel_costs
-from courier.evaluation.barn_worlds import BarnWorld
-from courier.geometry import Array, Pose, resample
-from courier.kernels import kernel
+from courier.autonomy.control.fields import travel_costs
+from courier.core.geometry import Array, Pose, resample
+from courier.core.kernels import kernel
+from courier.world.formats.barn import BarnWorld
 
 Rng = np.random.Generator
 

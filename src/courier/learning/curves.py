@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
-from courier.files import atomic
-from courier.learning.coach import BUDGETS
-from courier.learning.rules import COSTS
+from courier.core.files import atomic
+from courier.learning.curriculum import BUDGETS
+from courier.learning.rewards import COSTS
 
 
 def save_curves(path: Path, rounds: Sequence[Mapping[str, float]]) -> None:

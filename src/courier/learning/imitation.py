@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from courier.autonomy.policy.network import MEMORY
 from courier.learning.model import Params, act
 from courier.learning.teacher import Demonstrations
-from courier.policy.network import MEMORY
 
 STRETCH, BATCH, PASSES = 16, 16, 25  # steps that the memory is unrolled over; stretches in an update
 

@@ -1,11 +1,11 @@
-"""The actor of `policy/network.py` in JAX, and a critic beside it."""
+"""The actor of `autonomy/policy/network.py` in JAX, and a critic beside it."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from courier.policy.encoder import SIZE
-from courier.policy.network import MEMORY, SHAPES, Actor
+from courier.autonomy.policy.encoder import SIZE
+from courier.autonomy.policy.network import MEMORY, SHAPES, Actor
 
 Params = dict[str, jax.Array]
 

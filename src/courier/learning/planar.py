@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from courier.geometry import Array
-from courier.kernels import inlined, kernel, vector_kernel
+from courier.autonomy.policy.encoder import BEAMS, COMMANDS, PATH_POINTS, PERSON_RADIUS_M, REACH_M, command_of, encode
+from courier.core.geometry import Array
+from courier.core.kernels import inlined, kernel, vector_kernel
+from courier.core.motion.footprint import body_distance
 from courier.learning.courses import HALF_M, STARTS
 from courier.learning.planar_base import REMEMBERED, drive, gate_share
 from courier.learning.planar_senses import WORK_SHAPE, cast, height, plan
-from courier.learning.rules import (
+from courier.learning.rewards import (
     ARRIVAL_M,
     ARRIVAL_MPS,
     BRUSH_M,
@@ -22,8 +24,6 @@ from courier.learning.rules import (
     reward_for,
 )
 from courier.learning.walkers import MOST_WALKERS, RING_M, enter, walk
-from courier.motion.footprint import body_distance
-from courier.policy.encoder import BEAMS, COMMANDS, PATH_POINTS, PERSON_RADIUS_M, REACH_M, command_of, encode
 
 f32: Any = np.float32
 

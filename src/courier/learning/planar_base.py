@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from courier.geometry import Array
-from courier.kernels import inlined, vector_kernel
-from courier.motion.dynamics import ramp
-from courier.motion.footprint import clearance
-from courier.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S
+from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S
+from courier.core.geometry import Array
+from courier.core.kernels import inlined, vector_kernel
+from courier.core.motion.dynamics import ramp
+from courier.core.motion.footprint import clearance
 
 SUBSTEPS, REMEMBERED = 4, 5  # of a period; commands
 SHARES = (1.0, 0.6, 0.2)  # of a command, that the gate tries in turn
@@ -44,7 +44,7 @@ def _advance(
 
 @vector_kernel
 def gate_share(state: Any, robot: Any, fan: Array, v: float, w: float) -> float:
-    """How much of a command the robot could obey and still stop short, however late the base. As `safety/field.py`."""
+    """How much of a command the robot could obey and still stop short, however late the base. As the gate does."""
     fastest = max(abs(state.v), abs(v))
     stopping_s = state.draw.gate_delay_s + PERIOD_S + fastest / (2 * state.draw.gate_braking_mps2)
     reach_m = robot.half_length + robot.half_width / 2 + 0.1 + fastest * stopping_s

@@ -9,18 +9,18 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from courier.evaluation.barn_worlds import BarnWorld
-from courier.geometry import Array
+from courier.autonomy.policy.encoder import BOUND, ROBOT, SIZE, robot_record
+from courier.autonomy.schedule import SCHEDULE
+from courier.core.geometry import Array
+from courier.core.profile import Profile, load_profile
+from courier.core.ranges import load_ranges
 from courier.learning import planar
 from courier.learning.courses import make_courses
-from courier.learning.rules import COSTS
+from courier.learning.rewards import COSTS
 from courier.learning.walkers import MOST_WALKERS, WALKER
-from courier.policy.encoder import BOUND, ROBOT, SIZE, robot_record
-from courier.ranges import load_ranges
-from courier.robot import Profile, load_profile
-from courier.schedule import SCHEDULE
 from courier.sim.physics import GRAVITY
 from courier.sim.randomization import Conditions, draw_conditions, stream
+from courier.world.formats.barn import BarnWorld
 
 DRAWS = 256
 DRIVEN_SHARE = 0.6  # of the weight that rests on the drive wheels

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from courier.geometry import Array
-from courier.kernels import inlined, vector_kernel
+from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PATH_POINTS, PATH_STEP_M, REACH_M
+from courier.core.geometry import Array
+from courier.core.kernels import inlined, vector_kernel
 from courier.learning.courses import CELL_M, CELLS, HALF_M, MOST_DISCS
-from courier.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PATH_POINTS, PATH_STEP_M, REACH_M
 
 f32: Any = np.float32
 

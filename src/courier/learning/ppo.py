@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 from courier.learning.model import Params, act, log_density, value
 
 DISCOUNT, TRACE = 0.985, 0.9

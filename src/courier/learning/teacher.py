@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier import messages as m
-from courier.control.controller import Controller
-from courier.geometry import Array, Pose, Twist, norms
+from courier.autonomy.control.controller import Controller
+from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, PERIOD_S, PERSON_RADIUS_M, REACH_M
+from courier.core import messages as m
+from courier.core.geometry import Array, Pose, Twist, norms
+from courier.core.readings import Message, Odometry
+from courier.core.settings import load_settings
 from courier.learning.planar import REPLAN_STEPS
 from courier.learning.planar_env import PlanarVectorEnv
-from courier.policy.encoder import BEAM_X, BEAM_Y, PERIOD_S, PERSON_RADIUS_M, REACH_M
-from courier.readings import Message, Odometry
-from courier.settings import load_settings
 from courier.world.model import Level, World
 
 SAMPLES = 200  # a tenth of the usual, since each answer costs as much as a hundred steps of practice

@@ -11,19 +11,19 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from courier.errors import InputError
-from courier.evaluation.barn_worlds import read_barn
-from courier.files import Stored, atomic, write_csv, write_yaml
+from courier.autonomy.weights import save_weights
+from courier.core.errors import InputError
+from courier.core.files import Stored, atomic, write_csv, write_yaml
 from courier.learning import ppo
-from courier.learning.coach import FIRST_LEVEL, Coach, Standing
+from courier.learning.curriculum import FIRST_LEVEL, Coach, Standing
 from courier.learning.curves import save_curves
-from courier.learning.drill import STRETCH, Drill
 from courier.learning.imitation import imitate
 from courier.learning.model import Params, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
+from courier.learning.ppo_loop import STRETCH, Drill
 from courier.learning.teacher import demonstrate
-from courier.recipe import FILE_NAME
-from courier.weights import save_weights
+from courier.runs.run_config import FILE_NAME
+from courier.world.formats.barn import read_barn
 
 ROBOTS, TAUGHT_ROBOTS = 512, 32
 CRITIC_FIRST = 6  # rounds in which only the critic learns, or its first guesses would undo the imitation

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from courier.geometry import Array
-from courier.kernels import inlined
-from courier.policy.encoder import PERIOD_S
+from courier.autonomy.policy.encoder import PERIOD_S
+from courier.core.geometry import Array
+from courier.core.kernels import inlined
 
 MOST_WALKERS = 18
 RING_M, NEAREST_ENTRY_M = 6.5, 2.2

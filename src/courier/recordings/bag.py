@@ -11,10 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from courier.errors import InputError
-from courier.intake.intake import Intake
-from courier.messages import BaseCommand
-from courier.readings import Message, Scan
+from courier.autonomy.intake.intake import Intake
+from courier.core.errors import InputError
+from courier.core.messages import BaseCommand
+from courier.core.profile import Gnss, Profile, TiltedMount, load_profile
+from courier.core.readings import Message, Scan
 from courier.recordings import decoding
 from courier.recordings.commands import command_topic, timed_commands
 from courier.recordings.decoding import frame_name
@@ -22,7 +23,6 @@ from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import placed
 from courier.recordings.sensors import find_topics, frames_of, is_static, opening_transforms
 from courier.recordings.storage import Record, Span, Storage, Topic
-from courier.robot import Gnss, Profile, TiltedMount, load_profile
 
 OPENING = 25  # so many of a topic's first messages show its frame, its clock and which way is up
 OTHER_CLOCK_S = 10.0  # no sensor is this late, so its stamps count from another zero

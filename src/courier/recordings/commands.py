@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from courier.errors import InputError
-from courier.geometry import Array
-from courier.messages import BaseCommand
+from courier.core.errors import InputError
+from courier.core.geometry import Array
+from courier.core.messages import BaseCommand
+from courier.core.profile import SHADOW, Ros
 from courier.recordings import decoding
 from courier.recordings.sensors import LEAVE_OUT, called, listed, named
 from courier.recordings.storage import Record, Storage, Topic
-from courier.robot import SHADOW, Ros
 
 COMMAND_TYPES = ("geometry_msgs/msg/TwistStamped", "geometry_msgs/msg/Twist")
 IN_TRANSIT_S = 0.1  # stamps that are no older than this when recorded are by the recorder's clock

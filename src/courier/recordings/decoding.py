@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from courier.geometry import Pose, Twist, quaternion_yaw
-from courier.intake.returns import with_open_space
-from courier.readings import ABSENT, Fix, Imu, Message, Odometry, Scan
-from courier.robot import Lidar, TiltedMount
+from courier.autonomy.intake.returns import with_open_space
+from courier.core.geometry import Pose, Twist, quaternion_yaw
+from courier.core.profile import Lidar, TiltedMount
+from courier.core.readings import ABSENT, Fix, Imu, Message, Odometry, Scan
 
 
 def frame_name(given: str) -> str:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.errors import InputError
-from courier.geometry import Array, norms
-from courier.messages import BaseCommand
-from courier.motion.odometry import LEAP_M, LEAP_MPS
-from courier.readings import Fix, Imu, Message, Odometry, Scan
+from courier.core.errors import InputError
+from courier.core.geometry import Array, norms
+from courier.core.messages import BaseCommand
+from courier.core.motion.odometry import LEAP_M, LEAP_MPS
+from courier.core.readings import Fix, Imu, Message, Odometry, Scan
 from courier.recordings.storage import Span, Storage
 
 MAX_S = 900.0  # of a longer recording, only so much is looked at

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier.errors import InputError
-from courier.geometry import Array
-from courier.readings import Scan
+from courier.core.errors import InputError
+from courier.core.geometry import Array
+from courier.core.profile import Lidar, Mount, TiltedMount
+from courier.core.readings import Scan
 from courier.recordings.decoding import frame_name, stamp_of
-from courier.robot import Lidar, Mount, TiltedMount
 
 MAX_LIDAR_TILT_DEG = 30.0
 BASES = ("base_link", "base_footprint")

@@ -7,17 +7,17 @@ from itertools import chain
 
 import numpy as np
 
-from courier.errors import InputError
-from courier.geometry import Pose
-from courier.messages import Estimate, InitialPose
-from courier.readings import Fix, Message
+from courier.autonomy.stages import build_stage
+from courier.core.errors import InputError
+from courier.core.geometry import Pose
+from courier.core.messages import Estimate, InitialPose
+from courier.core.readings import Fix, Message
+from courier.core.settings import Settings
 from courier.recordings.bag import Bag
 from courier.recordings.replay import replay
 from courier.recordings.track import Track
-from courier.settings import Settings
-from courier.stages import build_stage
 from courier.world.datum import Datum
-from courier.world.load import load_world
+from courier.world.formats.load import load_world
 from courier.world.model import Level, World
 
 NEAR_THE_WORLD_M = 2000.0

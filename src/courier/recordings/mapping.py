@@ -7,19 +7,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from courier.errors import InputError, RunError
-from courier.geometry import Array
-from courier.localization.mapping.mapper import Mapper
-from courier.messages import MapGrid
-from courier.readings import Message
+from courier.autonomy.localization.mapping.mapper import Mapper
+from courier.core.errors import InputError, RunError
+from courier.core.geometry import Array
+from courier.core.messages import MapGrid
+from courier.core.readings import Message
+from courier.core.settings import Settings
 from courier.recordings.bag import Bag
 from courier.recordings.picture import mark_ends
 from courier.recordings.replay import replay
 from courier.recordings.track import write_trajectory
-from courier.settings import Settings
+from courier.world.formats.rosmap import save_ros_map
 from courier.world.model import Level, World
 from courier.world.picture import ACCENT, map_figure, save_picture
-from courier.world.rosmap import save_ros_map
 
 PICTURE_PIXELS = 1600
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
-from courier.geometry import Array, norms
-from courier.messages import Health
+from courier.core.geometry import Array, norms
+from courier.core.messages import Health
 from courier.recordings.track import HEALTHS, Track
 from courier.world.model import World
 from courier.world.picture import INK, map_figure

@@ -4,10 +4,10 @@ import heapq
 import math
 from collections.abc import Iterable, Iterator
 
-from courier.clock import ClockJump, SteadyClock
-from courier.motion.history import CLOCK_JUMP_S
-from courier.readings import Message, Odometry
-from courier.schedule import SCHEDULE, Metronome, Stage
+from courier.autonomy.clock import ClockJump, SteadyClock
+from courier.autonomy.schedule import SCHEDULE, Metronome, Stage
+from courier.core.motion.history import CLOCK_JUMP_S
+from courier.core.readings import Message, Odometry
 
 MAX_HELD = 2000  # readings that wait for odometry
 

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import approx_fprime, least_squares
 
-from courier.geometry import Array, Pose, wrap
-from courier.localization.sweep import Sweep
-from courier.readings import Scan
+from courier.autonomy.localization.scan_filter import Sweep
+from courier.core.geometry import Array, Pose, wrap
+from courier.core.profile import Mount
+from courier.core.readings import Scan
+from courier.core.scan_matching.cloud import Cloud
+from courier.core.scan_matching.icp import Icp, Match
+from courier.recordings.cross_checks import Turning
 from courier.recordings.drive import Drive, Measured
-from courier.recordings.witnesses import Turning
-from courier.robot import Mount
-from courier.scan_matching.cloud import Cloud
-from courier.scan_matching.icp import Icp, Match
 
 APART, MAX_APART_S = 0.25, 4.0  # the scans of a pair, in metres or radians by the wheels, and in time
 MIN_PAIRS, MAX_PAIRS, MIN_POINTS = 3, 100, 15

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from courier.errors import InputError
+from courier.core.errors import InputError
+from courier.core.profile import Topics
 from courier.recordings.decoding import frame_name
 from courier.recordings.frames import Frames
 from courier.recordings.storage import TRANSFORMS, Record, Storage, Topic
-from courier.robot import Topics
 
 LEAVE_OUT = "none"
 OPENING_TRANSFORMS = 500  # messages of each transform topic: mounts are told at the start

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from courier.files import write_yaml
+from courier.core.files import write_yaml
+from courier.core.settings import Settings
 from courier.recordings.bag import Bag
-from courier.settings import Settings
 
 
 def save_settings(folder: Path, bag: Bag, settings: Settings, seed: int, **more: object) -> None:

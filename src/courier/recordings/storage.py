@@ -14,8 +14,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from courier.errors import InputError, suggestion
-from courier.files import files_beside, is_file, read_yaml
+from courier.core.errors import InputError, suggestion
+from courier.core.files import files_beside, is_file, read_yaml
 from courier.recordings import mcap
 
 METADATA = "metadata.yaml"

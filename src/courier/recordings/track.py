@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from courier.files import write_csv
-from courier.geometry import Array
-from courier.lidar import View
-from courier.messages import Estimate, Health
-from courier.motion.history import Trail
-from courier.readings import Fix, Message, Odometry, Scan
+from courier.core.files import write_csv
+from courier.core.geometry import Array
+from courier.core.messages import Estimate, Health
+from courier.core.motion.history import Trail
+from courier.core.readings import Fix, Message, Odometry, Scan
+from courier.core.visibility import View
 from courier.recordings.bag import Bag
 from courier.world.datum import Datum
 

@@ -17,14 +17,14 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from courier.console.address import URL_FILE
-from courier.errors import RunError, unconfirmed_stop
-from courier.messages import AutonomyRequest, Estimate, MissionStatus, SafetyMode, SafetyState, TeleopState
-from courier.readings import Ground, Message, StopRequest
-from courier.robot import Profile
+from courier.core.errors import RunError, unconfirmed_stop
+from courier.core.messages import AutonomyRequest, Estimate, MissionStatus, SafetyMode, SafetyState, TeleopState
+from courier.core.profile import Profile
+from courier.core.readings import Ground, Message, StopRequest
 from courier.ros.domains import environment
-from courier.ros.node import CourierNode, problems_in, waiting
+from courier.ros.nodes.base import CourierNode, problems_in, waiting
 from courier.ros.topics import DELIVER, DIAGNOSTICS, OPEN, RELIABLE
+from courier.web.address import URL_FILE
 
 ANSWER_S = 15.0
 LOOK_PERIOD_S = 0.05

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from courier.errors import RunError
-from courier.evaluation.delivery import STOPPING_S, is_over
-from courier.evaluation.log import EpisodeLog
-from courier.messages import Phase, Route
-from courier.readings import Odometry
+from courier.core.errors import RunError
+from courier.core.ground_truth import Truth
+from courier.core.messages import Phase, Route
+from courier.core.readings import Odometry
 from courier.ros.client import Client
 from courier.ros.graph import Graph
-from courier.sim.errand import Errand
-from courier.sim.truth import Truth
+from courier.runs.delivery import STOPPING_S, is_over
+from courier.runs.delivery_scenario import Errand
+from courier.runs.log import EpisodeLog
 
 
 def follow(client: Client, log: EpisodeLog) -> None:

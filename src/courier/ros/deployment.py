@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import rclpy
 
-from courier.console.address import URL_FILE
-from courier.geometry import Pose
-from courier.messages import STILL, BaseCommand, Estimate, Floor, Health, InitialPose, SafetyMode, SafetyState
-from courier.readings import Message
-from courier.recipe import Recipe
+from courier.autonomy.safety import watchdog
+from courier.core.geometry import Pose
+from courier.core.messages import STILL, BaseCommand, Estimate, Floor, Health, InitialPose, SafetyMode, SafetyState
+from courier.core.readings import Message
+from courier.ros.base_probe import Lookout, differences
 from courier.ros.graph import Graph
-from courier.ros.lookout import Lookout, differences
 from courier.ros.topics import stop_flag_type
-from courier.safety import watchdog
+from courier.runs.run_config import RunConfig
+from courier.web.address import URL_FILE
 
 FIRST_LOOK_S = 4.0  # a base that is already up is heard within this, which saves starting the nodes twice
 MOUNTS_S = 3.0  # after the sensors, for tf_static
@@ -34,11 +34,11 @@ class Start(NamedTuple):
 
 class Deployment:
     def __init__(
-        self, context: rclpy.Context, recipe: Recipe, folder: Path, start: Start | None, say: Callable[[str], None]
+        self, context: rclpy.Context, config: RunConfig, folder: Path, start: Start | None, say: Callable[[str], None]
     ) -> None:
         """`start` is where the robot stands on the map, if the user knows."""
-        self._recipe, self._folder, self._start, self._say = recipe, folder, start, say
-        self._lookout = Lookout(context, recipe.profile)
+        self._config, self._folder, self._start, self._say = config, folder, start, say
+        self._lookout = Lookout(context, config.profile)
         self._lookout.speak((Floor, InitialPose))
         self._watchdog = watchdog.Watchdog()
         self._lookout.follow((BaseCommand,), self._overhear)
@@ -47,7 +47,7 @@ class Deployment:
 
     def first_look(self) -> None:
         """Before any node starts: refuse a simulator's domain, and take the mounts of a base that is up."""
-        ros, deadline = self._recipe.profile.ros, time.monotonic() + FIRST_LOOK_S
+        ros, deadline = self._config.profile.ros, time.monotonic() + FIRST_LOOK_S
         while not self._knows_the_base() and time.monotonic() < deadline:
             time.sleep(0.05)
         self._adopt()
@@ -105,10 +105,10 @@ class Deployment:
 
     def _adopt(self) -> bool:
         """Save the profile as the base has corrected it, if that makes a difference."""
-        if notes := differences(self._recipe.profile, self._lookout.found):
+        if notes := differences(self._config.profile, self._lookout.found):
             self._say(f"The base says that {'; '.join(notes)}.")
-            self._recipe = self._recipe.model_copy(update={"profile": self._lookout.found})
-            self._recipe.save(self._folder)
+            self._config = self._config.model_copy(update={"profile": self._lookout.found})
+            self._config.save(self._folder)
         return bool(notes)
 
     def _is_up(self, graph: Graph) -> bool:
@@ -128,7 +128,7 @@ class Deployment:
     def _tell_of_the_base(self) -> None:
         lookout = self._lookout
         if lookout.unheard:
-            self._news("base", f"{WAITING}: {lookout.awaited('' if self._recipe.network else BEYOND_LOOPBACK)}.")
+            self._news("base", f"{WAITING}: {lookout.awaited('' if self._config.network else BEYOND_LOOPBACK)}.")
         elif self._said.get("base", "").startswith(WAITING):
             self._news("base", HEARD)
         elif lookout.unplaced and self._knows_the_base():

@@ -4,10 +4,10 @@ import os
 import random
 from pathlib import Path
 
-from courier import registry
-from courier.errors import InputError
-from courier.files import share
-from courier.registry import MAX_DOMAIN
+from courier.core import registry
+from courier.core.errors import InputError
+from courier.core.files import share
+from courier.core.registry import MAX_DOMAIN
 
 SPARE_DOMAINS = range(43, 100)  # above the ids that people choose by hand, and below the ephemeral ports
 
@@ -43,13 +43,13 @@ def environment(domain: int, network: bool = False) -> dict[str, str]:
 class Claim:
     """A namespace in a domain, held in the registry for as long as this process lives.
 
-    The entry names the run's recipe. With no domain given, it takes one that is in no use at all.
+    The entry names the run's config. With no domain given, it takes one that is in no use at all.
     """
 
-    def __init__(self, domain: int | None, recipe: Path, namespace: str = "") -> None:
+    def __init__(self, domain: int | None, config: Path, namespace: str = "") -> None:
         spare = list(set(SPARE_DOMAINS) - {used for used, _ in running_graphs()})
         for self.domain in random.sample(spare, len(spare)) if domain is None else [domain]:
-            if entry := registry.hold(registry.GRAPHS, registry.name(self.domain, namespace), str(recipe.resolve())):
+            if entry := registry.hold(registry.GRAPHS, registry.name(self.domain, namespace), str(config.resolve())):
                 self._entry = entry
                 return
         where = registry.where(domain, namespace)
@@ -60,12 +60,12 @@ class Claim:
 
 
 def running_graphs(domain: int | None = None, namespace: str | None = None) -> dict[tuple[int, str], Path]:
-    """The recipe of each graph on this machine that fits what is given, by its domain and namespace."""
-    return {robot: Path(recipe) for robot, recipe in registry.robots(registry.GRAPHS, domain, namespace).items()}
+    """The config of each graph on this machine that fits what is given, by its domain and namespace."""
+    return {robot: Path(config) for robot, config in registry.robots(registry.GRAPHS, domain, namespace).items()}
 
 
 def find_graph(domain: int | None, namespace: str | None = None) -> tuple[int, Path]:
-    """The domain and recipe of the one graph that is running, or of the one that fits what is given."""
+    """The domain and config of the one graph that is running, or of the one that fits what is given."""
     if not (found := running_graphs(domain, namespace)):
         raise registry.nothing_running(domain, namespace)
     if len(domains := sorted({used for used, _ in found})) > 1:

@@ -7,14 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
-from courier import memory
-from courier.errors import InputError
-from courier.files import is_file
-from courier.recipe import load_recipe
+from courier.autonomy.schedule import SCHEDULE, running
+from courier.core import durable_state as memory
+from courier.core.errors import InputError
+from courier.core.files import is_file
+from courier.core.threads import ONE_THREAD
 from courier.ros.domains import Claim, environment, running_graphs
 from courier.ros.processes import Fork, Process, Usage, check_alive, end, spawn, usage
-from courier.schedule import SCHEDULE, running
-from courier.threads import ONE_THREAD
+from courier.runs.run_config import load_config
 
 if TYPE_CHECKING:
     from courier.ros.client import Client
@@ -24,7 +24,7 @@ MODES = {
     "deliver": ("sim", *SCHEDULE, "console", "recorder"),
     "fleet": ("sim", *SCHEDULE, "recorder"),  # its first robot, with the world that all share
     "crew": (*SCHEDULE, "recorder"),  # and each of the others
-    "stoptest": (*SCHEDULE,),  # the rig plays the base
+    "stop_rig": (*SCHEDULE,),  # the rig plays the base
     "robot": (*SCHEDULE, "console", "recorder"),
 }
 ENTRY = "courier.ros.main"
@@ -35,26 +35,26 @@ def _neighbours(domain: int | None) -> list[Path]:
 
 
 class Graph:
-    """Use it in a `with` block: no process outlives that. Each node adds to `logs/NAME.log` beside the recipe."""
+    """Use it in a `with` block: no process outlives that. Each node adds to `logs/NAME.log` beside the config."""
 
     def __init__(
-        self, mode: str, recipe: Path, domain: int | None = None, flags: Sequence[str] = (), fork: bool = False
+        self, mode: str, config: Path, domain: int | None = None, flags: Sequence[str] = (), fork: bool = False
     ) -> None:
-        """The recipe's profile gives the namespace. Graphs in different namespaces may share a domain.
+        """The config's profile gives the namespace. Graphs in different namespaces may share a domain.
 
         With `fork` it starts several times as fast, on the terms that `Fork` states.
         """
-        run = self._run = load_recipe(recipe)
-        if any(load_recipe(path).on_robot != run.on_robot for path in _neighbours(domain)):
+        run = self._run = load_config(config)
+        if any(load_config(path).on_robot != run.on_robot for path in _neighbours(domain)):
             raise InputError(f"A simulation and a real robot cannot share ROS domain {domain}. Give another --domain.")
-        self._claim = Claim(domain, recipe, run.profile.ros.stack_namespace)
+        self._claim = Claim(domain, config, run.profile.ros.stack_namespace)
         self.domain = self._claim.domain
         self._names = [name for name in MODES[mode] if name in running(run.settings) or name not in SCHEDULE]
         self._scratch = TemporaryDirectory(prefix="courier-")  # a simulated robot remembers as long as its world lasts
         remembered = memory.folder_of(run.profile, self.domain) if run.on_robot else self._scratch.name
-        paths = "--recipe", str(recipe), "--memory", str(remembered)
+        paths = "--config", str(config), "--memory", str(remembered)
         self._arguments = *paths, *flags, "--ros-args", "--disable-external-lib-logs"
-        self._fork, self._logs = fork, recipe.parent / "logs"
+        self._fork, self._logs = fork, config.parent / "logs"
         self.processes: dict[str, Process] = {}
 
     def __enter__(self) -> Self:
@@ -96,7 +96,7 @@ class Graph:
         return round(sum(used.peak_memory_mb for used in self.usage().values()))
 
     def restart(self, names: Sequence[str]) -> None:
-        """Start these nodes afresh, from the recipe as it now stands."""
+        """Start these nodes afresh, from the config as it now stands."""
         end([self.processes[name] for name in names])
         for name in names:
             self.start(name)

@@ -1,4 +1,4 @@
-"""The entry point of each node's process: `python -m courier.ros.main NAME --recipe FILE`.
+"""The entry point of each node's process: `python -m courier.ros.main NAME --config FILE`.
 
 Imports are inside the functions, so that a process loads only what its own node needs.
 """
@@ -16,82 +16,82 @@ from pathlib import Path
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from courier.errors import InputError
-from courier.parameters import overridden, parameters_of
-from courier.recipe import Recipe, load_recipe
-from courier.rehearsal import EMPTY_WORLD, rehearse
-from courier.ros.node import CourierNode
+from courier.autonomy.schedule import SCHEDULE
+from courier.autonomy.stages import build_stage
+from courier.autonomy.warmup import EMPTY_WORLD, rehearse
+from courier.core.errors import InputError
+from courier.core.parameters import overridden, parameters_of
+from courier.ros.nodes.base import CourierNode
+from courier.ros.nodes.stage import StageNode
 from courier.ros.processes import serve_the_launcher
-from courier.ros.stage_node import StageNode
-from courier.schedule import SCHEDULE
-from courier.stages import build_stage
+from courier.runs.run_config import RunConfig, load_config
 
 # In simulated time these live by their subscriptions. The mission's actions and teleop's naps need the executor.
 PACED = {"sim", "recorder", *SCHEDULE} - {"mission", "teleop"}
 
 
-def build_node(options: argparse.Namespace, recipe: Recipe, wall_time: bool) -> CourierNode:
+def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) -> CourierNode:
     name = options.name
-    settings = overridden(recipe.settings, [recipe.profile.ros.node(name)], options.params_file, options.param)
-    recipe = recipe.model_copy(update={"settings": settings})
+    settings = overridden(config.settings, [config.profile.ros.node(name)], options.params_file, options.param)
+    config = config.model_copy(update={"settings": settings})
     match name:
         case "sim":
-            from courier.ros.sim_node import SimNode
-            from courier.sim.errand import make_errand
-            from courier.sim.tour import crew_scenario
+            from courier.ros.nodes.simulator import SimNode
+            from courier.runs.delivery_scenario import make_errand
+            from courier.runs.fleet_scenario import crew_scenario
 
-            scenario = crew_scenario(recipe) if recipe.crew else make_errand(recipe).scenario
-            mates = [recipe.of_robot(number).profile for number in range(1, len(scenario.starts))]
-            return SimNode(scenario, mates, settings, options.speed, options.gui, not recipe.mapping)
-        case "recorder" if recipe.profile.ros.shadow:
-            from courier.ros.shadow_recorder import ShadowRecorder
+            scenario = crew_scenario(config) if config.crew else make_errand(config).scenario
+            mates = [config.of_robot(number).profile for number in range(1, len(scenario.starts))]
+            return SimNode(scenario, mates, settings, options.speed, options.gui, not config.mapping)
+        case "recorder" if config.profile.ros.shadow:
+            from courier.ros.nodes.shadow_recorder import ShadowRecorder
 
-            return ShadowRecorder(recipe.profile, options.recipe.parent)
-        case "recorder" if recipe.on_robot:
-            from courier.ros.stop_recorder import StopRecorder
+            return ShadowRecorder(config.profile, options.config.parent)
+        case "recorder" if config.on_robot:
+            from courier.ros.nodes.stop_recorder import StopRecorder
 
-            return StopRecorder(recipe.profile, options.recipe.parent / "stops")
+            return StopRecorder(config.profile, options.config.parent / "stops")
         case "recorder":
-            from courier.ros.recorder import Recorder
+            from courier.ros.nodes.recorder import Recorder
 
-            return Recorder(recipe.profile, options.recipe.parent / "bag", wall_time)
+            return Recorder(config.profile, options.config.parent / "bag", wall_time)
         case "console":
-            from courier.console.address import parse_address
-            from courier.ros.console_node import ConsoleNode
+            from courier.ros.nodes.console import ConsoleNode
+            from courier.web.address import parse_address
 
-            return ConsoleNode(recipe, parse_address(options.console), options.recipe.parent, wall_time)
+            return ConsoleNode(config, parse_address(options.console), options.config.parent, wall_time)
         case _:
-            node = build_stage_node(name, recipe, wall_time, options.memory)
+            node = build_stage_node(name, config, wall_time, options.memory)
             node.show_parameters(parameters_of(settings, name))
             return node
 
 
-def build_stage_node(name: str, recipe: Recipe, wall_time: bool, memory: Path | None = None) -> StageNode:
-    from courier.world.load import load_world
+def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path | None = None) -> StageNode:
+    from courier.world.formats.load import load_world
 
-    profile, settings = recipe.profile, recipe.settings
+    profile, settings = config.profile, config.settings
     unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
-    rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=recipe.mapping))
-    world = EMPTY_WORLD if recipe.mapping or name in ("perception", "safety") else load_world(recipe.world)
+    rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=config.mapping))
+    world = EMPTY_WORLD if config.mapping or name in ("perception", "safety") else load_world(config.world)
     stopped = wall_time and not profile.ros.shadow
-    stage = build_stage(name, world, profile, settings, recipe.seed, start_stopped=stopped, mapping=recipe.mapping)
+    stage = build_stage(name, world, profile, settings, config.seed, start_stopped=stopped, mapping=config.mapping)
     match name:
         case "perception":
-            from courier.ros.perception_node import PerceptionNode
+            from courier.ros.nodes.perception import PerceptionNode
 
             return PerceptionNode(stage, profile, wall_time)
         case "mission":
-            from courier.ros.mission_node import MissionNode
+            from courier.ros.nodes.mission import MissionNode
 
-            return MissionNode(stage, None if recipe.mapping else world, profile, wall_time, memory)
+            return MissionNode(stage, None if config.mapping else world, profile, wall_time, memory)
         case "teleop":
-            from courier.ros.teleop_node import TeleopNode
+            from courier.ros.nodes.teleop import TeleopNode
 
             return TeleopNode(stage, profile, wall_time)
         case "safety":
-            from courier.ros.safety_node import SafetyNode
+            from courier.ros.nodes.safety import SafetyNode
 
-            if recipe.on_robot and stopped:
+            if config.on_robot and stopped:
                 stage.disarm(0.0)
             return SafetyNode(stage, profile, wall_time, memory)
         case _:
@@ -101,7 +101,7 @@ def build_stage_node(name: str, recipe: Recipe, wall_time: bool, memory: Path | 
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description="Run one node of Campus Courier.")
     parser.add_argument("name", choices=("sim", "recorder", "console", *SCHEDULE))
-    parser.add_argument("--recipe", type=Path, required=True)
+    parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--memory", type=Path)
     parser.add_argument("--speed", type=float, default=1.0)
     parser.add_argument("--gui", action="store_true")
@@ -116,9 +116,9 @@ def main(arguments: Sequence[str]) -> int:
 
     rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        recipe = load_recipe(options.recipe)
-        wall_time = options.wall_time or recipe.on_robot
-        node, stopping = build_node(options, recipe, wall_time), threading.Event()
+        config = load_config(options.config)
+        wall_time = options.wall_time or config.on_robot
+        node, stopping = build_node(options, config, wall_time), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         gc.freeze()  # or a full collection would walk all of numba and SciPy, and stall the node

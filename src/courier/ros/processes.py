@@ -15,7 +15,7 @@ from multiprocessing.context import ForkProcess
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from courier.errors import InputError, NodeDied
+from courier.core.errors import InputError, NodeDied
 
 PR_SET_PDEATHSIG, PR_SET_NAME = 1, 15
 EXIT_S = 5.0
@@ -45,7 +45,7 @@ class Fork(ForkProcess):
         super().__init__()
         os.environ.update(variables)  # first, since the middleware is chosen as rclpy is imported
         self._arguments, self._log, self._main = arguments, log, import_module(module).main
-        import_module("courier.kernels").load_numba()
+        import_module("courier.core.kernels").load_numba()
         gc.freeze()  # or a collection in the copy would write to every page that the two share
         self.start()
 

@@ -16,17 +16,17 @@ from sensor_msgs import msg as sensor
 from std_msgs import msg as std
 from tf2_msgs.msg import TFMessage
 
-from courier import messages as m
-from courier import readings as r
-from courier.errors import InputError, suggestion
+from courier.core import messages as m
+from courier.core import readings as r
+from courier.core.errors import InputError, suggestion
+from courier.core.ground_truth import Truth
+from courier.core.profile import Profile, Ros, StopFlag, TiltedMount
 from courier.recordings import decoding
-from courier.robot import Profile, Ros, StopFlag, TiltedMount
-from courier.ros import base_messages as base
-from courier.ros import camera_messages as lens
-from courier.ros import fields as f
-from courier.ros import stack_messages as stack
-from courier.ros.own_messages import from_ros, ros_type_of, to_ros
-from courier.sim.truth import Truth
+from courier.ros.conversion import base_messages as base
+from courier.ros.conversion import camera_messages as lens
+from courier.ros.conversion import fields as f
+from courier.ros.conversion import stack_messages as stack
+from courier.ros.conversion.own_messages import from_ros, ros_type_of, to_ros
 
 # Everything is published reliably, which any subscriber accepts. A best-effort subscriber accepts any publisher.
 RELIABLE = QoSProfile(depth=20)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from courier.files import share
-from courier.geometry import Array, Pose, Twist, quaternion_yaw
-from courier.messages import STILL
-from courier.motion.dynamics import ramp
-from courier.robot import Profile, Vector
+from courier.core.files import share
+from courier.core.geometry import Array, Pose, Twist, quaternion_yaw
+from courier.core.messages import STILL
+from courier.core.motion.dynamics import ramp
+from courier.core.profile import Profile, Vector
 from courier.sim.physics import CHASSIS, FIRST_CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, STOREY_M, WHEELS, Physics
 from courier.sim.randomization import Conditions
 

@@ -1,7 +1,8 @@
 """A pack that feeds the electronics, the motors' work and their rolling losses. Braking gives nothing back."""
 
-from courier import readings, robot
-from courier.schedule import TICK_S
+from courier.autonomy.schedule import TICK_S
+from courier.core import profile as robot
+from courier.core import readings
 from courier.sim.base import Pair
 from courier.sim.physics import GRAVITY
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from courier.geometry import Pose
-from courier.messages import PassageRequest, PassageState
-from courier.schedule import TICK_S
+from courier.autonomy.schedule import TICK_S
+from courier.core.geometry import Pose
+from courier.core.messages import PassageRequest, PassageState
 from courier.sim.base import Base
 from courier.sim.physics import FIXED, STOREY_M, Physics
 from courier.world.passages import Passage

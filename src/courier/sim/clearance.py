@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from courier.geometry import Array, Pose
-from courier.kernels import kernel
-from courier.robot import Body
+from courier.core.geometry import Array, Pose
+from courier.core.kernels import kernel
+from courier.core.profile import Body
 from courier.world.shapes import outline_edges, square
 
 MAX_CLEARANCE_M = 5.0

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from courier.sim.base import BodyState
-from courier.sim.figures import Figures
+from courier.sim.people_bodies import Figures
 from courier.sim.physics import Physics
 from courier.sim.traffic import Traffic
 

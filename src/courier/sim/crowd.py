@@ -7,7 +7,7 @@ import numpy as np
 import pyrvo
 import shapely
 
-from courier.geometry import Array, norms
+from courier.core.geometry import Array, norms
 from courier.world.shapes import polygons
 
 PERSON_RADIUS_M = 0.2

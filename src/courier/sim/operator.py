@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from courier.geometry import Array, norms
-from courier.messages import GoAhead, MissionStatus
-from courier.readings import Message
-from courier.robot import Profile
-from courier.schedule import Metronome
+from courier.autonomy.schedule import Metronome
+from courier.core.geometry import Array, norms
+from courier.core.messages import GoAhead, MissionStatus
+from courier.core.profile import Profile
+from courier.core.readings import Message
 from courier.sim.traffic import Traffic
 from courier.world.model import Level
 

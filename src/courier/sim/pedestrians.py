@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import shapely
 
-from courier.geometry import Array, norms, resample
-from courier.schedule import Metronome
+from courier.autonomy.schedule import Metronome
+from courier.core.geometry import Array, norms, resample
 from courier.sim.crowd import DECISION_S, Mover, Orca, heading_for
 from courier.sim.randomization import Conditions, stream
 from courier.world.roadmap import Roadmap

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 
 PHYSICS_HZ = 240
 SOLVER_ITERATIONS = 20  # a robot has only a handful of contacts

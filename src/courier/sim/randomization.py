@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from courier.ranges import Quantities, Ranges
+from courier.core.ranges import Quantities, Ranges
 from courier.sim.weather import TIMES, WEATHERS
 
 Conditions = Quantities[float]

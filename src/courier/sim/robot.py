@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from courier.messages import BaseCommand, Compartment, MissionStatus, PassageRequest
-from courier.readings import Bumper, Fix, Message
-from courier.schedule import Metronome
+from courier.autonomy.schedule import Metronome
+from courier.core.ground_truth import Truth
+from courier.core.messages import BaseCommand, Compartment, MissionStatus, PassageRequest
+from courier.core.readings import Bumper, Fix, Message
 from courier.sim import sensors
 from courier.sim.base import Base
 from courier.sim.battery import Battery
@@ -15,14 +16,13 @@ from courier.sim.building import Building
 from courier.sim.clearance import Clearance
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
-from courier.sim.figures import Figures
 from courier.sim.operator import Operator
+from courier.sim.people_bodies import Figures
 from courier.sim.physics import STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
 from courier.sim.traffic import Traffic
-from courier.sim.truth import Truth
 from courier.sim.weather import forecast
 
 CHARGER_M = 0.5

@@ -8,18 +8,18 @@ from itertools import groupby
 import numpy as np
 import shapely
 
-from courier.geometry import Array, Pose, length, points_along
-from courier.messages import InitialPose, Leg
-from courier.robot import Profile
+from courier.core.geometry import Array, Pose, length, points_along
+from courier.core.messages import InitialPose, Leg
+from courier.core.profile import Profile
 from courier.sim.crowd import Crowd
+from courier.sim.markers import board, hung_markers
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import Conditions, in_disc, stream
-from courier.sim.signs import board, hung_markers
 from courier.sim.site import displaced_levels, scatter_clutter
 from courier.world.features import Feature
 from courier.world.model import Marker, Place, World
 from courier.world.passages import Passage
-from courier.world.ways import Ways
+from courier.world.routing import Ways
 
 
 @dataclass(frozen=True)

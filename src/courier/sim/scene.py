@@ -9,11 +9,11 @@ import PIL.Image
 import PIL.ImageColor
 import shapely
 
-from courier.geometry import Array, Point
+from courier.core.geometry import Array, Point
+from courier.sim.markers import ink, paper
 from courier.sim.physics import FIXED, GROUND, STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
-from courier.sim.signs import ink, paper
 from courier.world.features import KINDS, Role
 from courier.world.shapes import Bounds, outline_edges, polygons
 

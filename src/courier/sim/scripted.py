@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from courier.geometry import Array, norms
-from courier.schedule import Metronome
+from courier.autonomy.schedule import Metronome
+from courier.core.geometry import Array, norms
 from courier.sim.crowd import DECISION_S, Mover, Orca, heading_for
 
 ENTRY_GAP_M = 2.0

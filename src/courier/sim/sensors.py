@@ -5,9 +5,10 @@ import math
 import numpy as np
 import shapely
 
-from courier import readings, robot
-from courier.geometry import Pose, Twist, wrap
-from courier.schedule import TICK_S
+from courier.autonomy.schedule import TICK_S
+from courier.core import profile as robot
+from courier.core import readings
+from courier.core.geometry import Pose, Twist, wrap
 from courier.sim.base import Base, BodyState, Pair
 from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, PEOPLE, Physics
 from courier.sim.randomization import Conditions

@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from courier.plugins import load_plugin
-from courier.readings import Message
-from courier.schedule import TICK_S, Metronome
+from courier.autonomy.schedule import TICK_S, Metronome
+from courier.core.plugins import load_plugin
+from courier.core.readings import Message
 from courier.sim.building import Building
-from courier.sim.figures import Figures
+from courier.sim.people_bodies import Figures
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import stream
 from courier.sim.robot import SimulatedRobot

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from shapely import affinity
 
-from courier.geometry import Array, length, points_along
+from courier.core.geometry import Array, length, points_along
 from courier.sim.randomization import Conditions, in_disc, stream
 from courier.world.features import Feature
 from courier.world.model import Level, World

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.geometry import Array, Point, Pose, arc_lengths
-from courier.schedule import Metronome
+from courier.autonomy.schedule import Metronome
+from courier.core.geometry import Array, Point, Pose, arc_lengths
 from courier.sim.physics import PEOPLE, Physics
 from courier.sim.randomization import stream
 from courier.world.features import Feature

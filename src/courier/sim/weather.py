@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from courier.readings import Ground, Illuminance, Message, Visibility
+from courier.core.readings import Ground, Illuminance, Message, Visibility
 
 GROUND_TOLD_S = 3.0  # after that, an operator's word on the ground stands
 

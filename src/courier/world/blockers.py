@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from courier.geometry import Array, norms
+from courier.core.geometry import Array, norms
 from courier.world.features import SMALL
 from courier.world.network import unfit
 from courier.world.roadmap import LAST_M, Roadmap

@@ -6,7 +6,7 @@ from typing import Any
 import pyproj
 from pydantic import Field
 
-from courier.files import Frozen
+from courier.core.files import Frozen
 
 
 class Datum(Frozen):

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 
-from courier.geometry import Array, norms
-from courier.robot import load_profile
+from courier.core.geometry import Array, norms
+from courier.core.profile import load_profile
 from courier.world.features import SMALL, Feature
 from courier.world.freespace import Obstacles
 from courier.world.model import Level, Place

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.geometry import Array
-from courier.robot import Smoothness
+from courier.core.geometry import Array
+from courier.core.profile import Smoothness
 from courier.world.shapes import Bounds
 
 

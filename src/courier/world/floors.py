@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 from courier.world.features import Role
 from courier.world.model import World
 from courier.world.passages import Passage

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 from courier.world.features import PAVING, Role
 from courier.world.model import Level
 

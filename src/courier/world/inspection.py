@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.geometry import Array, norms
+from courier.core.geometry import Array, norms
 from courier.world.blockers import Blocker, Blockers
 from courier.world.features import Feature
 from courier.world.model import Place
 from courier.world.places import waiting_nodes
 from courier.world.roadmap import Roadmap
-from courier.world.sight import needs_assist
+from courier.world.routing import Ways
+from courier.world.sight_distance import needs_assist
 from courier.world.streets import streets_under
-from courier.world.ways import Ways
 
 OFF_PATH_M = 2.0  # a shorter way from a path to a door is not worth a look
 

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from scipy.spatial import Delaunay
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 from courier.world.shapes import edges, outline_edges
 
 NODE_SPACING_M = 4.0

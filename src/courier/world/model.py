@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 from pydantic import Field
 
-from courier.errors import InputError
-from courier.geometry import Array, Pose
-from courier.messages import Zone
+from courier.core.errors import InputError
+from courier.core.geometry import Array, Pose
+from courier.core.messages import Zone
 from courier.world.datum import Datum
 from courier.world.features import KINDS, PAVING, ZONES, Feature, Layer, Role
 from courier.world.passages import Passage

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from courier.geometry import Array, norms
-from courier.robot import SMOOTHNESS, Profile
+from courier.core.geometry import Array, norms
+from courier.core.profile import SMOOTHNESS, Profile
 from courier.world.features import Feature
 from courier.world.freespace import Obstacles
 from courier.world.model import Level

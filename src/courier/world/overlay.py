@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from courier.geometry import Pose, rigid_fit
+from courier.core.geometry import Pose, rigid_fit
 from courier.world.datum import Datum
 from courier.world.features import KINDS, Feature, Role
 from courier.world.model import Level, Marker, Place, World

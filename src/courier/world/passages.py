@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from shapely.ops import substring
 
-from courier.geometry import Array, Pose
+from courier.core.geometry import Array, Pose
 
 # Where a robot waits, in metres before the entrance and to the right of it: out of the way of one that comes out,
 # and at a crossing of the people who walk over it meanwhile.

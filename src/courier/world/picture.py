@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
 from matplotlib.transforms import Bbox
 
-from courier.errors import InputError
-from courier.files import atomic
-from courier.geometry import Array
+from courier.core.errors import InputError
+from courier.core.files import atomic
+from courier.core.geometry import Array
 from courier.world.features import KINDS, Layer, Role
 from courier.world.inspection import Finding
 from courier.world.model import Level, Place, World

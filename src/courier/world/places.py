@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 import shapely
 
-from courier.errors import InputError, suggestion
-from courier.geometry import Array, norms
-from courier.robot import load_profile
+from courier.core.errors import InputError, suggestion
+from courier.core.geometry import Array, norms
+from courier.core.profile import load_profile
 from courier.world.freespace import Obstacles
 from courier.world.model import Level, Place, World
 from courier.world.roadmap import Roadmap, roadmap_of

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from courier.geometry import Pose, norms
-from courier.scan_matching.cloud import Cloud
-from courier.scan_matching.correlation import LikelihoodField
-from courier.scan_matching.icp import Icp
+from courier.core.geometry import Pose, norms
+from courier.core.scan_matching.cloud import Cloud
+from courier.core.scan_matching.correlation import LikelihoodField
+from courier.core.scan_matching.icp import Icp
 from courier.world.model import Level
 from courier.world.shapes import outline_edges
 

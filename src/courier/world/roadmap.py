@@ -11,14 +11,14 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from courier.geometry import Array, norms
-from courier.robot import Profile
+from courier.core.geometry import Array, norms
+from courier.core.profile import Profile
 from courier.world.features import KINDS, PAVING, SMALL
 from courier.world.freespace import JOINING_M, Obstacles, open_areas
 from courier.world.mesh import NODE_SPACING_M, OFF_CENTRE_COST, mesh
 from courier.world.model import Level, Place, once_per_level
 from courier.world.network import Network, unfit
-from courier.world.sight import needs_assist
+from courier.world.sight_distance import needs_assist
 
 SNAP_M = 0.05  # how far outside the free space a place may lie
 LAST_M = 15.0  # the longest drive over unmapped ground, between a path and a door

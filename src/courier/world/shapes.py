@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 

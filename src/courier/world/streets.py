@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely.ops import substring
 
-from courier.geometry import Array, norms
+from courier.core.geometry import Array, norms
 from courier.world.features import Feature
 from courier.world.model import Level, once_per_level
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from courier.files import write_json, write_yaml
+from courier.core.files import write_json, write_yaml
 from courier.recordings.doctor import imu, motion, obedience, readings, timing, wiring
 from courier.recordings.doctor.evidence import Evidence, Patient
 from courier.recordings.doctor.findings import Finding, Verdict

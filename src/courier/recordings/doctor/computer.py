@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from courier.control.mppi import Mppi
-from courier.control.rollouts import Weights
-from courier.evaluation.crowded import PEOPLE, crowded_scene
+from courier.autonomy.control.mppi import Mppi
+from courier.autonomy.control.rollouts import Weights
+from courier.autonomy.control.timing_problem import PEOPLE, crowded_scene
+from courier.autonomy.schedule import SCHEDULE
+from courier.core.settings import load_settings
 from courier.recordings.doctor.evidence import Patient
 from courier.recordings.doctor.findings import Finding, fault, ok, warning
-from courier.schedule import SCHEDULE
-from courier.settings import load_settings
 
 SHARE = 0.5  # of the controller's time. The rest is for its other work, and for a computer that is busy
 REPEATS = 30

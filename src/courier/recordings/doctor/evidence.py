@@ -1,4 +1,4 @@
-"""What the checks look at, and how it is gathered from a bag. `ros/doctor_node.py` gathers it from a graph."""
+"""What the checks look at, and how it is gathered from a bag. `ros/nodes/doctor.py` gathers it from a graph."""
 
 import math
 from collections import Counter
@@ -11,24 +11,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier.errors import InputError
-from courier.geometry import Array
-from courier.intake.faults import Fault
-from courier.intake.inertia import WEIGHTLESS
-from courier.intake.intake import Intake
-from courier.messages import BaseCommand
-from courier.readings import Imu, Message, Scan
+from courier.autonomy.intake.faults import Fault
+from courier.autonomy.intake.inertia import WEIGHTLESS
+from courier.autonomy.intake.intake import Intake
+from courier.core.errors import InputError
+from courier.core.geometry import Array
+from courier.core.messages import BaseCommand
+from courier.core.profile import Mount, Profile, TiltedMount
+from courier.core.readings import Imu, Message, Scan
+from courier.core.settings import Settings
 from courier.recordings import decoding
 from courier.recordings.commands import IN_TRANSIT_S, command_topic
+from courier.recordings.cross_checks import gyro_turning
 from courier.recordings.decoding import frame_name
 from courier.recordings.doctor.findings import Finding, Verdict, is_known
 from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import Frames, placed
 from courier.recordings.sensors import SENSORS, called, frames_of, opening_transforms
 from courier.recordings.storage import Record, Storage, Topic
-from courier.recordings.witnesses import gyro_turning
-from courier.robot import Mount, Profile, TiltedMount
-from courier.settings import Settings
 
 MOUNT_KEYS = {"scan": "lidar", "imu": "imu", "fix": "gnss"}  # each sensor's name in a profile
 AS_IT_LIES = TiltedMount(frame="")

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.geometry import Twist, norms
-from courier.intake.scan_checks import MIN_INFORMATIVE_SHARE
-from courier.lidar import View
+from courier.autonomy.intake.scan_checks import MIN_INFORMATIVE_SHARE
+from courier.autonomy.safety.allowances import sensor_timeouts_s, unarmed_speed_mps
+from courier.core.geometry import Twist, norms
+from courier.core.visibility import View
 from courier.recordings.doctor.checks import examine, faults
 from courier.recordings.doctor.evidence import Evidence, Patient
 from courier.recordings.doctor.obedience import watchdog_deadline_s
-from courier.safety.allowances import sensor_timeouts_s, unarmed_speed_mps
 
 TRAVEL_M, SPEED_MPS, TURN_RPS = 0.5, 0.15, 0.5
 SPARE_M, NEAREST_M = 0.3, 0.15  # beyond the circle that the corners sweep: at the end of the drive, and at any time

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from courier.geometry import Array, wrap
-from courier.intake.inertia import GRAVITY_MPS2, GRAVITY_TOLERANCE, WEIGHTLESS
+from courier.autonomy.intake.inertia import GRAVITY_MPS2, GRAVITY_TOLERANCE, WEIGHTLESS
+from courier.core.geometry import Array, wrap
+from courier.core.profile import TiltedMount
+from courier.recordings.cross_checks import regress
 from courier.recordings.doctor.evidence import Evidence, is_negated
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided
 from courier.recordings.drive import Drive, integral, sampled
-from courier.recordings.witnesses import regress
-from courier.robot import TiltedMount
 
 MAX_TILT_DEG, SQUARE_DEG = 15.0, 12.0  # an angle this near to a multiple of 90° is taken for that
 MAX_BIAS_RPS, MAX_NOISE_RPS = 0.05, 0.08

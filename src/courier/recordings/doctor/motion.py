@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from courier.geometry import wrap
+from courier.core.geometry import wrap
+from courier.core.profile import Mount
+from courier.recordings.cross_checks import gnss_scale, gyro_turning
 from courier.recordings.doctor.evidence import Evidence
 from courier.recordings.doctor.findings import TOLERANCE, Finding, fault, is_known, is_off, ok, undecided, warning
 from courier.recordings.doctor.obedience import followed
 from courier.recordings.drive import Drive, Measured
 from courier.recordings.scan_motion import ScanAccount, match_scans, scan_account
-from courier.recordings.witnesses import gnss_scale, gyro_turning
-from courier.robot import Mount
 
 MAX_YAW_ERROR_DEG, MAX_LATENESS_S, MAX_BACKWARD_SHARE = 8.0, 0.15, 0.1
 MOVE = "Drive a little while it listens, or give --move"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from courier.core.profile import Profile
+from courier.recordings.cross_checks import regress
 from courier.recordings.doctor.evidence import Evidence
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning
 from courier.recordings.drive import Drive, Measured, integral, sampled
-from courier.recordings.witnesses import regress
-from courier.robot import Profile
 
 LATENESSES_S = (0.0, 0.15, 0.3, 0.5, 0.8)
 FRESH_S = 0.5  # an older command may have run out

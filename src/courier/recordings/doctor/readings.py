@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import find_objects, label
 
-from courier.fan import Fan
-from courier.intake.scan_checks import FURTHEST_M
+from courier.autonomy.intake.scan_checks import FURTHEST_M
+from courier.autonomy.safety.field import BLIND_SECTOR_RAD
+from courier.core.profile import MAX_MASK_DEG
+from courier.core.rays import Fan
 from courier.recordings.doctor.evidence import Evidence
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning
-from courier.robot import MAX_MASK_DEG
-from courier.safety.field import BLIND_SECTOR_RAD
 
 SAMPLED_SCANS = 50
 MIN_MOTION = 0.3  # metres or radians

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from courier.driver import CLOCK_SKEW_S
+from courier.autonomy.command_source import CLOCK_SKEW_S
+from courier.autonomy.safety.allowances import sensor_timeouts_s
 from courier.recordings.doctor.evidence import Evidence, Stream
 from courier.recordings.doctor.findings import Finding, Verdict, fault, ok, undecided, warning
 from courier.recordings.storage import Topic
-from courier.safety.allowances import sensor_timeouts_s
 
 OFTEN = 0.1  # of the readings: what happens more often than this is a fault, and else a warning
 SLOW_SHARE = 0.7  # of the profile's rate

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from courier.errors import InputError
+from courier.core.errors import InputError
 from courier.recordings.commands import COMMAND_TYPES
 from courier.recordings.doctor.evidence import MOUNT_KEYS, Evidence
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning

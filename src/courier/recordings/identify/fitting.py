@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import least_squares
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 from courier.recordings.drive import Drive, Measured, sampled
 from courier.recordings.identify.response import Response, stepwise
 

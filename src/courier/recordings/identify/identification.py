@@ -6,15 +6,15 @@ from statistics import mean
 
 import numpy as np
 
-from courier.ranges import Ranges
+from courier.core.profile import Profile
+from courier.core.ranges import Ranges
+from courier.recordings.cross_checks import gnss_scale, gyro_turning, surest
 from courier.recordings.drive import Drive, Measured
 from courier.recordings.identify import noise
 from courier.recordings.identify.fitting import MIN_WINDOWS, RAMPS, Fit, Windows
 from courier.recordings.identify.prediction import Prediction
 from courier.recordings.identify.response import Response
 from courier.recordings.scan_motion import match_scans, scan_account
-from courier.recordings.witnesses import gnss_scale, gyro_turning, surest
-from courier.robot import Profile
 
 FITTED_SHARE = 2 / 3  # of the motion, when the rest is withheld
 MIN_MOTION = 0.1  # metres or radians

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 from courier.recordings.drive import Drive, Measured
 
 MAX_SCANS, MIN_SAMPLES, MIN_REST_READINGS = 200, 300, 30

@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import Any
 
-from courier.files import validate, write_json, write_yaml
-from courier.ranges import Ranges
+from courier.core.files import validate, write_json, write_yaml
+from courier.core.profile import Profile
+from courier.core.ranges import Ranges
 from courier.recordings.drive import Measured
 from courier.recordings.identify.fitting import RAMPS, SIGMAS
 from courier.recordings.identify.identification import QUANTITIES, Identification
-from courier.robot import Profile
 from courier.world.picture import save_picture
 
 # One drive sees one floor, one load and one charge. So a range reaches at least this share to each side.

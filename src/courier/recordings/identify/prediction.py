@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from courier.geometry import Array
+from courier.core.geometry import Array
 from courier.recordings.identify.fitting import Windows
 
 HORIZON_S = 2.0

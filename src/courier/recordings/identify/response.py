@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier.geometry import Array
-from courier.kernels import kernel
-from courier.motion.dynamics import ramp
+from courier.core.geometry import Array
+from courier.core.kernels import kernel
+from courier.core.motion.dynamics import ramp
 
 STEP_S = 0.005
 

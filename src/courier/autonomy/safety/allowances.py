@@ -1,0 +1,20 @@
+"""What the gate allows a particular robot, from the settings and its profile together."""
+
+from courier.core.profile import Profile
+from courier.core.settings import SafetySettings
+
+MISSED_PERIODS = 2.5  # one lost reading must not stop the robot
+UNARMED_TURN_RPS = 0.8
+
+
+def sensor_timeouts_s(profile: Profile, settings: SafetySettings) -> dict[str, float]:
+    """For each sensor that the gate needs, the age of its newest stamp at which the robot stops."""
+    lidar, wheels = profile.lidar, profile.odometry
+    scan_s = max(settings.scan_timeout_s, lidar.latency_s + MISSED_PERIODS / lidar.rate_hz)
+    odometry_s = max(settings.odometry_timeout_s, wheels.latency_s + MISSED_PERIODS / wheels.rate_hz)
+    return {"scan": scan_s, "odometry": odometry_s} | ({"imu": odometry_s} if profile.imu else {})
+
+
+def unarmed_speed_mps(profile: Profile, settings: SafetySettings) -> float:
+    """The speed limit until the robot is armed. It slows even a robot that is slower than the setting."""
+    return min(settings.unarmed_speed_mps, profile.limits.speed_mps / 2)

@@ -1,0 +1,175 @@
+"""The protective field: the ground that the body would sweep if it obeyed a command and then had to brake."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from courier.core.geometry import Array, Pose, Twist, norms
+from courier.core.kernels import kernel
+from courier.core.messages import STILL
+from courier.core.motion.dynamics import Ramps, roll_out
+from courier.core.motion.footprint import corners, swept_distances
+from courier.core.motion.history import CommandLog
+from courier.core.profile import Profile
+from courier.core.readings import Odometry
+from courier.core.visibility import View
+
+STEP_S = 0.025
+REACTION_S = 0.075  # a command stands this long, at most, before the gate looks again
+SHARES = (1.0, 0.8, 0.6, 0.4, 0.2)  # of a command, tried in turn along its own arc
+BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
+
+
+class Verdict(NamedTuple):
+    share: float  # of the command that is safe
+    cause: str = ""  # what forbids more: "obstacle" or "unseen"
+
+
+def braking_mps2(profile: Profile, friction: float) -> float:
+    """The deceleration that can be counted on."""
+    return profile.envelope.braking_mps2 * min(1.0, friction / profile.envelope.min_friction)
+
+
+def turning_braking_mps2(profile: Profile, friction: float, twist: Twist) -> float:
+    """The same in a turn. There the outer wheel has more speed to shed than the body, and no more grip."""
+    outer_mps = abs(twist.v) + abs(twist.w) * profile.body.wheel_track_m / 2
+    return braking_mps2(profile, friction) * (abs(twist.v) / outer_mps if abs(twist.v) > 1e-6 else 1.0)
+
+
+def safe_speed_mps(profile: Profile, friction: float) -> float:
+    """The speed from which, on this ground, braking takes no more room than the profile's envelope."""
+    return profile.limits.speed_mps * math.sqrt(braking_mps2(profile, friction) / profile.envelope.braking_mps2)
+
+
+def stopping_time_s(profile: Profile, friction: float) -> float:
+    """The longest that it takes from a zero command to rest. The friction must be above zero."""
+    return profile.envelope.max_delay_s + safe_speed_mps(profile, friction) / braking_mps2(profile, friction)
+
+
+class BrakingPaths:
+    """The base may answer at once, or only after the longest delay and with a skid: both paths must be clear."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        command: Twist,
+        now: float,
+        odometry: Odometry,
+        sent: CommandLog,
+        friction: float,
+        origin: Pose,
+    ) -> None:
+        """The paths are given as seen from `origin`, a pose in the odom frame."""
+        limits = profile.limits
+        twist = STILL if odometry.twist.is_still else odometry.twist
+        soon = sent.sampled(odometry.stamp, now, STEP_S)
+        late = sent.sampled(odometry.stamp - profile.envelope.max_delay_s, now, STEP_S)
+        fastest = max(abs(twist.v), abs(command.v), *map(abs, late[:, 0].tolist()))
+        sharpest = max(abs(twist.w), abs(command.w))
+        speed_up, turn = limits.acceleration_mps2, limits.turn_acceleration_rps2
+        prompt = Ramps(speed_up, braking_mps2(profile, friction), turn)
+        skidding = Ramps(speed_up, turning_braking_mps2(profile, friction, Twist(fastest, sharpest)), turn)
+        braking_s = max(fastest / skidding.slow_down, limits.turn_rate_rps / turn)
+        self._command, self._cases = command, ((soon, prompt), (late, skidding))
+        self._steps = round((REACTION_S + braking_s) / STEP_S) + 1
+        self.start = np.array((*origin.to(odometry.pose), *twist))
+        self.reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(late) + self._steps)
+
+    def after(self, share: float) -> Array:
+        """The states along both paths, if this share of the command is obeyed until the gate looks again."""
+        v, w = map(float, self._command.scaled(share))
+        return np.concatenate([_braking_path(self.start, *case, v, w, self._steps) for case in self._cases])
+
+
+@kernel
+def _braking_path(start: Array, pending: Array, ramps: Ramps, v: float, w: float, steps: int) -> Array:
+    """The states under the pending commands, and then for `steps` more: briefly at v and w, and braking."""
+    commands = np.zeros((len(pending) + steps, 2))
+    for step in range(len(pending)):
+        commands[step, 0], commands[step, 1] = pending[step, 0], pending[step, 1]
+    for step in range(len(pending), len(pending) + round(REACTION_S / STEP_S)):
+        commands[step, 0], commands[step, 1] = v, w
+    return roll_out(start, commands, STEP_S, ramps)
+
+
+@kernel
+def _guarded(
+    points: Array, start: Array, reach_m: float, margin_m: float, half_length: float, half_width: float
+) -> tuple[Array, Array]:
+    """The points within reach, and how near the body may come to each.
+
+    That is the margin. Once something is inside it the robot may still slide past or back away, but come no nearer.
+    """
+    near, count = np.empty_like(points), 0
+    for point in points:
+        if (point[0] - start[0]) ** 2 + (point[1] - start[1]) ** 2 < reach_m**2:
+            near[count, 0], near[count, 1], count = point[0], point[1], count + 1
+    distances = swept_distances(start.reshape(1, -1), near[:count], half_length, half_width)
+    limit_m = min(margin_m, max(distances.min() - 0.01, margin_m / 2)) if count else margin_m
+    return near[:count], np.minimum(limit_m, distances - 1e-6)
+
+
+@kernel
+def _intrudes(path: Array, points: Array, allowed: Array, half_length: float, half_width: float) -> bool:
+    return bool((swept_distances(path, points, half_length, half_width) < allowed).any())
+
+
+class ProtectiveField:
+    def __init__(self, profile: Profile) -> None:
+        self._profile, lidar = profile, profile.lidar
+        self._bridged_rad = BLIND_SECTOR_RAD + math.radians(lidar.widest_mask_deg)
+        # It stops while it can still see, even if the lidar's least range reaches past the bumper.
+        blind_m = lidar.x_m + lidar.range_min_m - profile.envelope.margin_m
+        self._half_size = max(profile.body.half_size[0], blind_m), profile.body.half_size[1]
+
+    def judge(
+        self,
+        command: Twist,
+        now: float,
+        odometry: Odometry,
+        sent: CommandLog,
+        view: View,
+        seen_from: Pose,
+        friction: float,
+        others: Sequence[tuple[View, Pose]] = (),
+    ) -> Verdict:
+        """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose.
+
+        `others` has the same two for each further lidar.
+        """
+        others = [(other, seen_from.to(pose)) for other, pose in others]
+        returns = np.concatenate((view.points, *(pose.apply(other.points) for other, pose in others)))
+        profile, half_size = self._profile, self._half_size
+        paths = BrakingPaths(profile, command, now, odometry, sent, friction, seen_from)
+        reach_m = paths.reach_m + half_size[0] - profile.body.half_size[0]
+        points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, *half_size)
+        sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
+        if sees_all_round and len(points) == 0:
+            return Verdict(1.0)
+
+        cause = ""
+        for share in SHARES:
+            path = paths.after(share)
+            if _intrudes(path, points, allowed, *half_size):
+                cause = "obstacle"
+            elif not (sees_all_round or self._is_in_sight(path, command, view, others)):
+                cause = "unseen"
+            else:
+                return Verdict(share, cause)
+        return Verdict(0.0, cause)
+
+    def _is_in_sight(self, path: Array, command: Twist, view: View, others: Sequence[tuple[View, Pose]]) -> bool:
+        """Whether some lidar covers all the ground that the path adds to the robot's own turning circle."""
+        body = self._profile.body
+        tips = corners(path[::3].copy(), *body.half_size)
+        outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
+        new_ground = outline[norms(outline - path[0, :2]) > body.turning_radius_m + 0.002]
+        if command.v:  # however slowly: by steps too small to count, it could creep all the way into a blind spot
+            onward = Pose(*path[0, :3]).apply(np.array([(math.copysign(body.turning_radius_m, command.v), 0.0)]))
+            new_ground = np.concatenate((new_ground, onward))
+        unseen = new_ground[np.isnan(view.free_beyond(new_ground, self._bridged_rad))]
+        for other, pose in others:  # it must see past the point, since the robot's own body may be in its way
+            unseen = unseen[~(other.free_beyond(pose.inverse().apply(unseen), BLIND_SECTOR_RAD) > 0)]
+        return not len(unseen)

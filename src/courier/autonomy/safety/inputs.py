@@ -1,0 +1,131 @@
+"""What the gate has heard, and whether each input is still alive, on time and valid."""
+
+import math
+
+from courier.autonomy.command_source import CLOCK_SKEW_S
+from courier.autonomy.intake.intake import Intake
+from courier.autonomy.intake.scan_checks import MIN_INFORMATIVE_SHARE
+from courier.autonomy.safety.allowances import sensor_timeouts_s
+from courier.core.geometry import Twist
+from courier.core.messages import STILL
+from courier.core.motion.history import Trail
+from courier.core.profile import Profile
+from courier.core.readings import Imu, Message, Odometry, Scan
+from courier.core.settings import SafetySettings
+from courier.core.visibility import View
+
+BLINDING_RAD, BLINDED_S = math.radians(45), 10.0  # after that, the robot may leave by the way that it still sees
+TILT_FILTER_S = 0.1
+LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or left the field empty, and shows no tilt
+
+
+class _Lidar:
+    """The latest good scan of one lidar, and whether a part of it has just gone dark."""
+
+    def __init__(self) -> None:
+        self.view: View | None = None
+        self._usual_gap_rad, self.blinded_at = math.tau, math.inf
+
+    def take(self, view: View, now: float) -> None:
+        self.view = view
+        if view.widest_gap_rad < self._usual_gap_rad + BLINDING_RAD or now > self.blinded_at + BLINDED_S:
+            self._usual_gap_rad, self.blinded_at = view.widest_gap_rad, math.inf
+        else:
+            self.blinded_at = min(self.blinded_at, now)
+
+
+class Senses:
+    """The latest good scan, odometry and tilt. A bad reading counts as none, so it ends in the same stop as silence."""
+
+    def __init__(self, profile: Profile, settings: SafetySettings) -> None:
+        self._mount, self.intake = profile.lidar, Intake(profile, merges_scans=False)
+        self._timeouts_s = sensor_timeouts_s(profile, settings)
+        self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
+        self._moving_mps = min(0.1, profile.limits.speed_mps / 8)  # at which a reading cannot stay the same
+        self._faults: dict[str, str] = {}
+        self._gravity, self._has_accelerometer = (0.0, 0.0, 9.81), False
+        self._lidars = {"scan": _Lidar()}  # any but the main one is "scan FRAME", here and among the stamps
+        self.moving_at = -math.inf  # when the wheels last turned
+        self.trail = Trail()
+
+    def observe(self, raw: Message, now: float) -> None:
+        match reading := self.intake.admit(raw, now):
+            case None if isinstance(raw, Odometry):
+                self._faults["odometry"] = "at odds with itself"
+            case None if isinstance(raw, Scan) and self.intake.lidars.refusal:
+                self._faults[self._lidar_of(raw)] = self.intake.lidars.refusal
+            case Scan():
+                sensor, view = self._lidar_of(reading), View(reading, self._mount)
+                fault = "garbage" if view.informative_share < MIN_INFORMATIVE_SHARE else ""
+                if self._accept(sensor, view.stamp, now, fault):
+                    self._lidars[sensor].take(view, now)
+            case Odometry():
+                if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
+                    self.trail.add(reading)
+                    self.moving_at = self.moving_at if reading.twist.is_still else now
+            case Imu():
+                elapsed_s = reading.stamp - self._stamps["imu"]
+                accepted = self._accept("imu", reading.stamp, now, self._imu_fault(reading))
+                if accepted and math.hypot(*reading.acceleration) > LEAST_GRAVITY_MPS2:
+                    (x, y, z), (ax, ay, az) = self._gravity, reading.acceleration
+                    share = min(0.5, elapsed_s / TILT_FILTER_S)
+                    self._gravity = x + share * (ax - x), y + share * (ay - y), z + share * (az - z)
+
+    def _lidar_of(self, scan: Scan) -> str:
+        """A lidar that has once been heard must go on, whatever the others do."""
+        sensor = "scan" if scan.frame == self.intake.lidars.main else f"scan {scan.frame}"
+        if sensor not in self._lidars:
+            self._lidars[sensor], self._stamps[sensor] = _Lidar(), -math.inf
+            self._timeouts_s[sensor] = self._timeouts_s["scan"]
+        return sensor
+
+    @property
+    def views(self) -> list[View]:
+        """Of each lidar, the main one first."""
+        return [lidar.view for lidar in self._lidars.values() if lidar.view]
+
+    @property
+    def is_blinded(self) -> bool:
+        """Whether a part of the lidar has just gone dark. Someone may be leaning on it, or the robot sliding."""
+        return any(lidar.blinded_at < math.inf for lidar in self._lidars.values())
+
+    def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
+        if not stamp <= now + CLOCK_SKEW_S:
+            fault = "stamped in the future"
+        elif stamp <= self._stamps[sensor]:
+            fault = "frozen"
+        elif stamp < now - self._timeouts_s.get(sensor, math.inf):
+            fault = "late"
+        self._faults[sensor] = fault
+        if not fault:
+            self._stamps[sensor] = stamp
+        return not fault
+
+    def _odometry_fault(self, odometry: Odometry) -> str:
+        if not math.isfinite(sum(odometry.pose) + sum(odometry.twist)):
+            return "garbage"
+        latest = self.trail.latest
+        return "frozen" if latest and latest.pose == odometry.pose and abs(odometry.twist.v) > self._moving_mps else ""
+
+    def _imu_fault(self, imu: Imu) -> str:
+        """A gyro alone will do, but an accelerometer that has once worked must go on working."""
+        has_force = math.isfinite(sum(imu.acceleration))
+        self._has_accelerometer |= has_force
+        return "" if has_force or (math.isfinite(imu.rate[2]) and not self._has_accelerometer) else "garbage"
+
+    def failure(self, now: float) -> tuple[str, str] | None:
+        """The first sensor that has given nothing good within its timeout, and what is wrong with it."""
+        for sensor, timeout_s in self._timeouts_s.items():
+            if now - self._stamps[sensor] > timeout_s:
+                kind, _, frame = sensor.partition(" ")
+                return kind, (self._faults.get(sensor) or "silent") + f", from the lidar '{frame[:60]}'" * bool(frame)
+        return None
+
+    @property
+    def twist(self) -> Twist:
+        return latest.twist if (latest := self.trail.latest) else STILL
+
+    @property
+    def tilt_deg(self) -> float:
+        x, y, z = self._gravity
+        return math.degrees(math.atan2(math.hypot(x, y), z))

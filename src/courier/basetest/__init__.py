@@ -1,1 +1,0 @@
-"""The benchmarks of `courier doctor` and `courier identify`: bases with planted faults and hidden values."""

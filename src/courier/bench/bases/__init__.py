@@ -1,0 +1,1 @@
+"""Benchmarks of what meets a real base: the doctor, identification, and a first drive with each profile."""

@@ -1,0 +1,1 @@
+"""Benchmarks in which one robot drives itself: deliveries, clutter, crowds, crossings and docking."""

@@ -1,0 +1,1 @@
+"""Benchmarks of dispatch, most of them on a graph-level simulation."""

@@ -1,0 +1,33 @@
+"""What the suites on the graph-level simulation share."""
+
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any
+
+from courier.bench.runner import Suite
+from courier.core.errors import InputError
+from courier.core.profile import Profile
+from courier.fleet.site_model import Survey, survey
+from courier.world.formats.load import load_world
+
+
+class GraphSuite(Suite):
+    """Of the config it uses only the world, the profile and the seed."""
+
+    @property
+    def survey(self) -> Survey:
+        return _survey(self.config.world, self.config.profile)
+
+    def check(self) -> None:
+        travel, parking, _ = self.survey
+        if not parking.near(travel.served_places()[0], []):
+            raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
+
+    def settings(self) -> dict[str, Any]:
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.kw_only}
+        return self.config.model_dump(mode="json", include={"world", "profile", "seed"}) | own
+
+
+@lru_cache(1)
+def _survey(world: str, profile: Profile) -> Survey:
+    return survey(load_world(world), profile)

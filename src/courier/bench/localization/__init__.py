@@ -1,0 +1,1 @@
+"""Benchmarks of localization and mapping, mostly on real recordings."""

@@ -1,0 +1,1 @@
+"""Benchmarks of the planners: grid A*, RRT*, and routes on OpenStreetMap exports."""

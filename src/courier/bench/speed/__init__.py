@@ -1,0 +1,1 @@
+"""How fast the stack runs, and how fast a world opens."""

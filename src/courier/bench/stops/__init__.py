@@ -1,0 +1,1 @@
+"""Benchmarks of stopping: the `courier stop` command, and braking in each weather."""

@@ -1,0 +1,1 @@
+"""The benchmark of shared autonomy, with its simulated operators."""

@@ -1,0 +1,1 @@
+"""Benchmarks of the console and the MCP tools on a real graph, and the endurance run."""

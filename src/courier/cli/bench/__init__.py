@@ -1,0 +1,1 @@
+"""The `courier bench` commands."""

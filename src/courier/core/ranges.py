@@ -1,0 +1,99 @@
+"""The file format of `--randomize`: a range for each quantity that varies between simulated episodes."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Generic, TypeVar, cast
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, field_validator
+
+from courier.core.errors import InputError, suggestion
+from courier.core.files import Stored, read_yaml, shipped_or_path, validate
+
+WEATHER_NAMES = ("clear", "rain", "fog", "snow")
+TIME_NAMES = ("day", "dawn", "dusk", "night")
+_BEGINS_AT_HOUR = {0: "night", 6: "dawn", 7: "day", 18: "dusk", 19: "night"}
+
+T = TypeVar("T")
+
+
+def parse_weather(typed: str) -> str:
+    if (name := typed.strip().lower()) not in WEATHER_NAMES:
+        raise InputError(f"There is no weather '{typed}'.{suggestion(name, WEATHER_NAMES)}")
+    return name
+
+
+def parse_time(typed: str) -> str:
+    """A name, or the time on a clock at an equinox."""
+    name = typed.strip().lower()
+    if clock := re.fullmatch(r"([01]?\d|2[0-3])(?:[:.][0-5]\d)?", name):
+        return _BEGINS_AT_HOUR[max(hour for hour in _BEGINS_AT_HOUR if hour <= int(clock[1]))]
+    if name not in TIME_NAMES:
+        raise InputError(f"There is no time of day '{typed}': give {', '.join(TIME_NAMES)}, or a time such as 21:30.")
+    return name
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("a range is [lowest, highest]")
+    return bounds
+
+
+Range = Annotated[
+    tuple[NonNegativeFloat, NonNegativeFloat],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else (given, given)),
+    AfterValidator(_ordered),
+]
+
+
+class Quantities(Stored, Generic[T]):
+    """Everything that varies between episodes. `config/randomization/default.yaml` says what each means."""
+
+    friction: T
+    mass_scale: T
+    payload_share: T
+    wheel_scale: T
+    wheel_mismatch: T
+    motor_scale: T
+    command_delay_s: T
+    motor_lag_s: T = Field(default=cast(T, 0.0), validate_default=True)
+    turn_scale: T = Field(default=cast(T, 1.0), validate_default=True)
+    lidar_noise_m: T
+    lidar_dropout: T
+    lidar_range_m: T
+    gyro_bias_rps: T
+    gyro_noise_rps: T
+    gnss_drift_m: T
+    gnss_multipath_m: T
+    gnss_outage_share: T
+    start_error_m: T
+    start_error_deg: T
+    wall_offset_m: T
+    clutter_per_100m: T
+    people: T
+    ground_per_person_m2: T = Field(default=cast(T, 0.0), validate_default=True)
+    ignoring_share: T
+    texture_contrast: T
+    brightness: T
+    vehicles_per_minute: T = Field(default=6.0, validate_default=True)
+    visibility_m: T = Field(default=1000.0, validate_default=True)
+    assists: bool = True
+    free_wait_s: T = Field(default=60.0, validate_default=True)
+    weather: Annotated[str, AfterValidator(parse_weather)] = "clear"
+    time: Annotated[str, AfterValidator(parse_time)] = "day"
+
+    @field_validator("turn_scale")
+    @classmethod
+    def _turns_at_all(cls, scale: T) -> T:
+        if np.any(np.less(cast(float, scale), 0.1)):
+            raise ValueError("the least is 0.1")
+        return scale
+
+
+Ranges = Quantities[Range]
+
+
+def load_ranges(name: str | Path = "default") -> Ranges:
+    path = shipped_or_path(name, "config/randomization", "randomization level")
+    usual = read_yaml(shipped_or_path("default", "config/randomization", "randomization level"))
+    return validate(Ranges, usual | read_yaml(path), path)

@@ -1,0 +1,97 @@
+"""What a scan shows of obstacles and free space, by compiled loops."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from courier.core.geometry import Array
+from courier.core.kernels import kernel
+from courier.core.rays import Fan
+
+PERSONS_RETURNS_M = 0.15  # a return this far beyond the radius of a person is still theirs
+
+
+class View(Fan):
+    @cached_property
+    def points(self) -> Array:
+        """The returns, in the order of the beams."""
+        ranges = _denoised(self.ranges, abs(self.bearing_step))
+        return _returns(ranges, self.first_bearing, self.bearing_step, self.origin)
+
+    @cached_property
+    def widest_gap_rad(self) -> float:
+        """The largest angle between neighbouring beams that tell anything, all the way round."""
+        return _widest_gap_rad(self.ranges, abs(self.bearing_step))
+
+    def free_beyond(self, points: Array, spread_rad: float = 0.0) -> Array:
+        """How far past each point (m) the beams on both sides of it saw free space; NaN where they tell nothing.
+
+        A beam that tells nothing is replaced by its next neighbour within `spread_rad`.
+        """
+        spare_beams = int(spread_rad / abs(self.bearing_step))
+        fan = self.first_bearing, self.bearing_step
+        return _free_beyond(
+            np.ascontiguousarray(points, float), self.origin, self.ranges, self.range_max, *fan, spare_beams
+        )
+
+
+@kernel
+def _widest_gap_rad(ranges: Array, step: float) -> float:
+    first, last, widest = -1, -1, 0
+    for beam in range(len(ranges)):
+        if not np.isnan(ranges[beam]):
+            first, widest = (beam, 0) if first < 0 else (first, max(widest, beam - last))
+            last = beam
+    return max(widest * step, math.tau - (last - first) * step)
+
+
+@kernel
+def _returns(ranges: Array, first: float, step: float, origin: Array) -> Array:
+    beams = np.flatnonzero(np.isfinite(ranges))
+    points = np.empty((len(beams), 2))
+    for i, beam in enumerate(beams):
+        points[i, 0] = origin[0] + ranges[beam] * math.cos(first + step * beam)
+        points[i, 1] = origin[1] + ranges[beam] * math.sin(first + step * beam)
+    return points
+
+
+@kernel
+def _denoised(ranges: Array, step: float) -> Array:
+    """Average each return with those that fell on the same few centimetres of surface.
+
+    Close up many beams do, and there the noise would otherwise eat the margin in a doorway. A thin pole is kept,
+    since its neighbours read quite another range.
+    """
+    smooth = ranges.copy()
+    for beam in range(len(ranges)):
+        if np.isfinite(ranges[beam]):
+            reach = int(min(5.0, 0.04 / (ranges[beam] * step + 1e-9)))
+            total, count = 0.0, 0
+            for other in range(max(0, beam - reach), min(len(ranges), beam + reach + 1)):
+                if abs(ranges[other] - ranges[beam]) < 0.15:
+                    total, count = total + ranges[other], count + 1
+            smooth[beam] = total / count
+    return smooth
+
+
+@kernel
+def _free_beyond(
+    points: Array, origin: Array, ranges: Array, range_max: float, first: float, step: float, spare_beams: int
+) -> Array:
+    beams = len(ranges)
+    per_turn = round(math.tau / abs(step))
+    beyond = np.full(len(points), np.nan)
+    for i in range(len(points)):
+        x, y = points[i, 0] - origin[0], points[i, 1] - origin[1]
+        before = int(((math.atan2(y, x) - first) * np.sign(step)) % math.tau / abs(step))
+        free, sides = range_max, 0
+        for start, direction in ((before, -1), (before + 1, 1)):
+            for skipped in range(spare_beams + 1):
+                beam = (start + direction * skipped) % per_turn
+                if beam < beams and not np.isnan(ranges[beam]):
+                    free, sides = min(free, ranges[beam]), sides + 1
+                    break
+        if sides == 2:
+            beyond[i] = free - math.sqrt(x * x + y * y)
+    return beyond

@@ -1,1 +1,0 @@
-"""Running episodes, judging them against the truth, and reporting on them."""

@@ -1,0 +1,23 @@
+"""All that the fleet works out from a world's map."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from courier.core.profile import Profile
+from courier.fleet.footpaths import Footpaths
+from courier.fleet.parking import Parking
+from courier.fleet.travel import Travel
+from courier.world.model import World
+
+
+class Survey(NamedTuple):
+    travel: Travel
+    parking: Parking
+    footpaths: Footpaths
+
+
+@lru_cache(2)
+def survey(world: World, profile: Profile) -> Survey:
+    """It holds nothing that a run changes, so runs in one world share it."""
+    travel = Travel(world, profile)
+    return Survey(travel, Parking(travel), Footpaths(travel))

@@ -1,0 +1,1 @@
+"""Our dataclasses to and from ROS messages."""

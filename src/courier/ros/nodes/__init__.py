@@ -1,0 +1,1 @@
+"""The nodes. Each converts, calls and publishes."""

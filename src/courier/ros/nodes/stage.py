@@ -1,0 +1,114 @@
+"""A stage as a node: convert, call, publish. `courier.autonomy.schedule` says what it takes and when it runs."""
+
+import math
+import time
+from typing import Any
+
+from campus_courier.msg import Heartbeat
+from rosgraph_msgs.msg import Clock
+
+from courier.autonomy.clock import SteadyClock
+from courier.autonomy.intake.intake import Intake
+from courier.autonomy.intake.throttle import Throttle
+from courier.autonomy.schedule import SCHEDULE, Metronome, Stage
+from courier.core.messages import Estimate, Obstacles
+from courier.core.profile import Profile
+from courier.core.readings import Imu, Message, Odometry, Scan
+from courier.ros.conversion import fields
+from courier.ros.nodes.base import CourierNode
+from courier.ros.nodes.transform_listener import follow_mounts
+from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE
+
+SILENT_S = 2.0
+SLEW_S = 1.0  # the wall clock has jumped if it gains more than this on the monotonic one
+
+
+class StageNode(CourierNode):
+    def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool, **options: Any) -> None:
+        self._stage, self._slot, self._wall_time = stage, SCHEDULE[name], wall_time
+        super().__init__(name, profile, self._slot.gives, **options)
+        self._intake, self._throttle, self._steady = Intake(profile), Throttle(), SteadyClock(self._slot.period_s)
+        self._simulated_now, self._read_at = 0.0, -math.inf
+        regular = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
+        self._heard_at = {kind: self.now for kind in self._slot.takes if kind in regular}
+        if wall_time and Scan in self._slot.takes:
+            follow_mounts(self, profile)
+        for kind in self._slot.takes:
+            if self._is_urgent(kind):
+                self.listen(kind, self._on_message)
+            else:
+                self.collect(kind)
+        if wall_time:
+            self.create_timer(self._slot.period_s, self.step)
+        else:
+            self._metronome = Metronome(self._slot.period_s)
+            self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
+            self._hear_clock()  # last, so a tick's readings come first
+        self.report_health(self._host_now, self._problem, self._remark)
+
+    def _host_now(self) -> float:
+        return time.time() if self._wall_time else self._simulated_now
+
+    @property
+    def now(self) -> float:
+        """The stage's time. The monotonic clock is read on both sides, so that a pause cannot pass for a jump."""
+        before, self._read_at, host_s = self._read_at, time.monotonic(), self._host_now()
+        most_s = time.monotonic() - before + SLEW_S if self._wall_time else math.inf
+        if (jump := self._steady.advance(host_s, most_s)) and self._slot.hears_jumps:
+            self._stage.observe(jump, jump.stamp)
+        return self._steady.now
+
+    def publish(self, message: Message) -> None:
+        super().publish(self._steady.to_host(message))
+
+    def _is_urgent(self, kind: type[Message]) -> bool:
+        return issubclass(kind, self._slot.on_arrival)
+
+    def catch_up(self) -> None:
+        """Show the stage what has arrived since it last ran."""
+        for message in self.collected():
+            with self.ignoring_bad_input(self.topics[type(message)][0].name):
+                self._take_in(message)
+
+    def step(self) -> None:
+        self.catch_up()
+        for result in self._stage.step(self.now):
+            self.publish(result)
+
+    def _on_message(self, message: Message) -> None:
+        self.catch_up()
+        if self._take_in(message) and isinstance(message, self._slot.on_arrival):
+            self.step()
+
+    def _take_in(self, message: Message) -> bool:
+        now = self.now
+        message = self._steady.to_steady(message)
+        admitted = message if self._slot.raw else self._intake.admit(message, now)
+        if not (admitted and (self._slot.raw or self._throttle.passes(admitted, now))):
+            return False
+        self._observe(admitted)
+        return True
+
+    def _observe(self, message: Message) -> None:
+        if type(message) in self._heard_at:
+            self._heard_at[type(message)] = self.now
+        self._stage.observe(message, self.now)
+
+    def _hear_clock(self) -> None:
+        self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)
+
+    def _on_clock(self, clock: Clock) -> None:
+        previous, self._simulated_now = self._simulated_now, fields.seconds(clock.clock)
+        if due := self._metronome.due(self.now):
+            self.step()
+        if due or self._simulated_now == previous:  # a repeated time is the simulator asking who is there
+            self._finish(self._simulated_now)
+
+    def _finish(self, until: float) -> None:
+        self._heartbeats.publish(Heartbeat(stamp=fields.time(until), node=self.get_name()))
+
+    def _problem(self) -> str:
+        return self.silence([kind for kind, heard in self._heard_at.items() if self.now - heard > SILENT_S])
+
+    def _remark(self) -> str:
+        return ""

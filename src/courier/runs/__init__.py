@@ -1,0 +1,1 @@
+"""Running one delivery or one fleet in a process, with its log, metrics and report."""

@@ -1,0 +1,106 @@
+"""The record of one episode: the truth, beside what the robot believed and did."""
+
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from courier.core.files import write_csv
+from courier.core.geometry import Array, Pose, length, norms
+from courier.core.ground_truth import Truth
+from courier.core.messages import Estimate, MissionStatus, Phase, Route, SafetyMode, SafetyState
+from courier.core.motion.history import Trail
+from courier.core.readings import Message, Odometry
+
+COLUMNS = ("t", "x", "y", "yaw", "v", "w", "est_x", "est_y", "est_yaw", "clearance", "level")
+
+
+class EpisodeLog:
+    """Both hosts feed it the same messages."""
+
+    def __init__(self, told_start: Pose) -> None:
+        self.truths: list[Truth] = []
+        self.routes: list[Route] = []
+        self.events: list[tuple[float, str]] = []
+        self.status = MissionStatus(0.0)
+        self.safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", 0.0)
+        self.stops = Counter[str]()  # how often the gate stopped a moving robot, by cause
+        self.overruled_s = 0.0  # for how long the gate's field cut the command short
+        self.charged_at = 0.0  # when it last left a charger
+        self.paused_at = 0.0  # when a stop last paused its job
+        self.waits_s = defaultdict[str, float](float)  # at each crossing, door and lift
+        self.hindrance = ""  # what held it up, apart from such a stop
+        self._estimates: list[Pose] = []
+        self._map_from_odom = told_start
+        self._trail = Trail()
+        self._began = self._ended = 0.0
+
+    def add(self, message: Message) -> None:
+        match message:
+            case Odometry():
+                self._trail.add(message)
+            case Estimate():
+                self._map_from_odom = message.map_from_odom
+            case Truth():
+                if self.truths and message.contacts > self.truths[-1].contacts:
+                    ours = message.at_fault_contacts > self.truths[-1].at_fault_contacts
+                    self.events.append((message.stamp, "contact, at fault" if ours else "contact, not at fault"))
+                self._ended = time.monotonic()
+                self._began = self._began or self._ended
+                self.truths.append(message)
+                odom_pose = self._trail.pose_at(message.stamp) if self._trail.latest else Pose()
+                self._estimates.append(self._map_from_odom.compose(odom_pose))
+            case Route():
+                self.routes.append(message)
+            case MissionStatus():
+                if (message.phase, message.reason) != (self.status.phase, self.status.reason):
+                    self.events.append(
+                        (message.stamp, ": ".join(filter(None, (message.phase.replace("_", " "), message.reason))))
+                    )
+                if message.waiting_at and message.waiting_at == self.status.waiting_at:
+                    self.waits_s[message.waiting_at] += max(0.0, message.stamp - self.status.stamp)
+                if message.assists > self.status.assists:
+                    self.events.append((message.stamp, f"go-ahead at {self.status.waiting_at}"))
+                if message.paused and not self.status.paused:
+                    self.paused_at = message.stamp
+                self.hindrance = self.hindrance if message.paused else message.reason
+                self.status = message
+                if message.phase is Phase.CHARGING:
+                    self.charged_at = message.stamp
+            case SafetyState():
+                stopped = message.mode in (SafetyMode.PROTECTIVE_STOP, SafetyMode.EMERGENCY_STOP)
+                if stopped and message.mode != self.safety.mode and self.truths and not self.truths[-1].twist.is_still:
+                    self.stops[message.cause] += 1
+                    self.events.append((message.stamp, f"{message.mode.replace('_', ' ')}: {message.reason}"))
+                self.overruled_s += (message.stamp - self.safety.stamp) * (self.safety.cause in ("obstacle", "unseen"))
+                self.safety = message
+
+    @property
+    def wall_seconds(self) -> float:
+        """From the first tick of the world to the last."""
+        return self._ended - self._began
+
+    def table(self) -> dict[str, Array]:
+        """The trajectory by `COLUMNS`."""
+        pairs = zip(self.truths, self._estimates, strict=True)
+        rows = np.array([(t.stamp, *t.pose, *t.twist, *estimate, t.clearance_m, t.level) for t, estimate in pairs])
+        return dict(zip(COLUMNS, rows.reshape(-1, len(COLUMNS)).T, strict=True))
+
+    def path(self) -> Array:
+        return np.array([truth.pose[:2] for truth in self.truths]).reshape(-1, 2)
+
+    def distance_m(self) -> float:
+        return length(self.path())
+
+    def position_errors_m(self) -> Array:
+        return norms(self.path() - np.array(self._estimates).reshape(-1, 3)[:, :2])
+
+    def save(self, folder: Path) -> None:
+        write_csv(folder / "trajectory.csv", COLUMNS, np.column_stack(list(self.table().values())).round(4).tolist())
+        people = (
+            (truth.stamp, person, *xy)
+            for truth in self.truths
+            for person, xy in zip(truth.people_ids.tolist(), truth.people_positions.round(3).tolist(), strict=True)
+        )
+        write_csv(folder / "people.csv", ("t", "id", "x", "y"), people)

@@ -1,0 +1,1 @@
+"""A running fleet's HTTP API, which its page uses too."""

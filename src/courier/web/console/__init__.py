@@ -1,0 +1,1 @@
+"""The server's side of the robot's page. `courier.ros.nodes.console` joins it to a graph."""

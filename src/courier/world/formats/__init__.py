@@ -1,0 +1,1 @@
+"""Reading and writing worlds: our YAML, OpenStreetMap exports, ROS maps and BARN."""

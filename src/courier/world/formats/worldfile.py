@@ -1,0 +1,385 @@
+"""Our own world YAML, read and written. docs/worlds.md describes it."""
+
+import math
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import shapely
+from pydantic import Field, field_validator, model_validator
+
+from courier.core.errors import InputError, suggestion
+from courier.core.files import Frozen, Stored, named_file, validate, write_text, write_yaml
+from courier.core.geometry import Array, Pose, norms, rigid_fit
+from courier.core.profile import Smoothness
+from courier.world.datum import Datum
+from courier.world.features import KINDS, Feature, Role, Way
+from courier.world.floors import MAX_FLOORS, stacked
+from courier.world.formats.osm.reading import read_osm
+from courier.world.formats.rosmap import read_ros_map
+from courier.world.formats.yaml_editing import one_line
+from courier.world.model import MAX_SIDE_M, Coordinate, Level, Marker, Place, World
+from courier.world.overlay import SAME_WALL_M, by_datums, merged, moved
+from courier.world.places import spread_places
+from courier.world.shapes import polygons
+
+BORDER_M = 5.0  # round the features, where the file gives no bounds
+LEAST_SPREAD_M = 1.0  # of the points that align a map
+MAX_SLOW_MPS = 3.0
+MAX_NAME = 1000  # OpenStreetMap allows 255 characters
+
+_SECTIONS = ("hide", "places", "markers", "features", "floors", "overrule")  # which may be left empty
+
+_Name = Annotated[str, Field(max_length=MAX_NAME)]
+_Point = tuple[Coordinate, Coordinate]
+_Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+_Ring = Annotated[list[_Point], Field(min_length=3)]
+
+
+class _WayEntry(Frozen):
+    nodes: tuple[str, ...] = ()
+    barred: str = ""
+    step_m: float = Field(0.0, ge=0)
+    incline_deg: float = Field(0.0, ge=0)
+    smoothness: Smoothness = "excellent"
+    verge: bool = True
+
+
+class _FeatureEntry(Frozen):
+    kind: str
+    name: _Name = ""
+    box: _Box | None = None
+    outline: _Ring | None = None
+    holes: list[_Ring] = Field(default_factory=list)
+    line: Annotated[list[_Point], Field(min_length=2)] | None = None
+    at: list[_Point] | None = None
+    width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
+    speed: float | None = Field(None, gt=0, le=45)
+    limit: float | None = Field(None, gt=0, le=45)
+    layer: int = Field(0, ge=-9, le=9)
+    osm: str = ""
+    way: _WayEntry | None = None
+
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, typed: str) -> str:
+        kind = typed.strip().casefold().replace("-", "_").replace(" ", "_")
+        if kind not in KINDS:
+            raise ValueError(f"unknown kind.{suggestion(kind, KINDS)}")
+        return kind
+
+    @field_validator("at", mode="before")
+    @classmethod
+    def _one_or_many(cls, at: Any) -> Any:
+        return [at] if isinstance(at, list) and at and not isinstance(at[0], list) else at
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if sum(shape is not None for shape in (self.box, self.outline, self.line, self.at)) != 1:
+            raise ValueError("give exactly one of box, outline, line and at")
+        if KINDS[self.kind].role is Role.PASSAGE and not (self.line and self.name.strip()):
+            raise ValueError(f"a {self.kind} needs a name, and a line along the way through it")
+        if (self.kind == "slow") != (self.speed is not None) and self.kind != "street":
+            raise ValueError("a slow zone needs a speed in m/s, and nothing else but a street takes one")
+        if self.kind == "slow" and self.speed and self.speed > MAX_SLOW_MPS:
+            raise ValueError(f"the speed of a slow zone is in m/s, and at most {MAX_SLOW_MPS:g}")
+        if self.limit and (self.speed or self.kind not in ("street", "road")):
+            raise ValueError("only a street or a road takes a limit, in m/s, and then no speed")
+        if self.way and len(self.way.nodes) != len(self.line or ()):
+            raise ValueError("a way names one node for each point of its line")
+        if self.holes and not self.outline:
+            raise ValueError("holes need an outline")
+        for drawn in self.geometries():
+            if not (drawn.is_valid or (self.way and self.line)):
+                raise ValueError(f"the {self.kind} is not a proper shape: {shapely.is_valid_reason(drawn)}")
+        return self
+
+    def features(self) -> list[Feature]:
+        way, speeds = Way(**dict(self.way)) if self.way else None, (self.speed or 0.0, self.limit or 0.0)
+        about = self.width or 0.0, self.name.strip(), *speeds, self.layer, self.osm
+        return [Feature(self.kind, drawn, *about, way) for drawn in self.geometries()]
+
+    def geometries(self) -> list[shapely.Geometry]:
+        if self.box:
+            return [shapely.box(*self.box)]
+        if self.outline:
+            return [shapely.Polygon(self.outline, self.holes)]
+        return [shapely.LineString(self.line)] if self.line else [shapely.Point(xy) for xy in self.at or ()]
+
+
+class _MarkerEntry(Frozen):
+    id: int = Field(ge=0, le=99)
+    at: _Point
+    facing_deg: float = Field(ge=-360, le=360)
+
+
+class _Pair(Frozen):
+    map: _Point
+    world: _Point
+
+
+class _Alignment(Frozen):
+    """Where a ROS map's frame lies in the world's."""
+
+    at: _Point = (0.0, 0.0)
+    turn_deg: float = Field(0.0, ge=-360, le=360)
+    pairs: Annotated[list[_Pair], Field(min_length=2)] | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.pairs) == bool(self.model_fields_set - {"pairs"}):
+            raise ValueError("give either at and turn_deg, or pairs")
+        if self.pairs:
+            points, targets = self._paired()
+            if (spread_m := float(norms(np.ptp(points, axis=0)))) < LEAST_SPREAD_M:
+                raise ValueError(f"the pairs must be at least {LEAST_SPREAD_M:g} m apart")
+            misses = norms(self.pose.apply(points) - targets)
+            if misses.max() > SAME_WALL_M + 0.02 * spread_m:
+                raise ValueError(
+                    f"the pairs do not fit together: number {misses.argmax() + 1} is {misses.max():.1f} m off"
+                )
+        return self
+
+    def _paired(self) -> Array:
+        return np.array([(pair.map, pair.world) for pair in self.pairs or ()]).swapaxes(0, 1)
+
+    @property
+    def pose(self) -> Pose:
+        return rigid_fit(*self._paired()) if self.pairs else Pose(*self.at, math.radians(self.turn_deg))
+
+
+class WorldFile(Stored):
+    name: _Name = ""
+    credit: str = ""
+    datum: Datum | None = None
+    bounds: _Box | None = None
+    osm: str = ""
+    ros_map: str = ""
+    align: _Alignment | None = None
+    paths_only: bool | None = None  # by default, if there is an export underneath
+    overrule: dict[str, Literal["open", "closed"]] = Field(default_factory=dict)  # by id in the export
+    hide: list[str] = Field(default_factory=list)  # places that come with the maps
+    places: dict[_Name, _Point] = Field(default_factory=dict)
+    markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
+    features: list[_FeatureEntry] = Field(default_factory=list)
+    floors: list["WorldFile"] = Field(default_factory=list, max_length=MAX_FLOORS)  # above the ground, lowest first
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_sections(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in content.items() if value is not None or key not in _SECTIONS}
+
+    @field_validator("hide", mode="before")
+    @classmethod
+    def _one_or_many(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("overrule", mode="before")
+    @classmethod
+    def _ids(cls, typed: Any) -> Any:
+        """As osm.org writes them in an address, or in a heading: way/123, Way 123."""
+        if not isinstance(typed, dict):
+            return typed
+        verdicts = {}
+        for name, verdict in typed.items():
+            if not (match := re.fullmatch(r"(?:\S*/)?(node|way|relation)[/: ]+(-?\d+)", name.strip().lower())):
+                raise ValueError(f"'{name}' is no OpenStreetMap id. Write it as way/123, node/123 or relation/123")
+            verdicts["/".join(match.groups())] = verdict.strip().lower() if isinstance(verdict, str) else verdict
+        return verdicts
+
+    @field_validator("places")
+    @classmethod
+    def _distinct_names(cls, places: dict[str, _Point]) -> dict[str, _Point]:
+        taken = {""}
+        for name in places:
+            if name.strip() in taken:
+                raise ValueError(f"each place needs a name of its own, and '{name}' is not one")
+            taken.add(name.strip())
+        return places
+
+    @model_validator(mode="after")
+    def _something_to_align(self) -> Self:
+        if self.align and not self.ros_map:
+            raise ValueError("align says where a ROS map lies, but there is no ros_map")
+        if self.overrule and not self.osm:
+            raise ValueError("overrule is about the ids of an export, but there is no osm")
+        if self.osm and self.paths_only is False:
+            raise ValueError("over an export the robot keeps to paths. Draw a plaza where it may drive freely")
+        return self
+
+    @field_validator("floors")
+    @classmethod
+    def _plain_floors(cls, floors: list["WorldFile"]) -> list["WorldFile"]:
+        if any(floor.floors or floor.datum or floor.osm for floor in floors):
+            raise ValueError("a floor has no floors, datum or osm of its own")
+        return floors
+
+
+def parse_world(content: dict[str, Any], path: Path) -> World:
+    file = validate(WorldFile, content, path)
+    return laid_over(read_maps(file, path), file, path)
+
+
+def read_maps(file: WorldFile, path: Path) -> World | None:
+    """The maps that the file names, as one world in the file's frame."""
+    drawn = read_osm(named_file(path, "osm", file.osm), file.overrule) if file.osm else None
+    scanned = read_ros_map(named_file(path, "ros_map", file.ros_map)) if file.ros_map else None
+    frame = file.datum or (drawn.datum if drawn else scanned.datum if scanned and not file.align else None)
+    if frame and not file.datum and (file.places or file.markers or file.features or file.bounds or file.align):
+        raise InputError(
+            f"{path} needs a datum, or a newer map would move everything in it. To keep the present map's frame, "
+            f"add the line  datum: {{latitude: {frame.latitude}, longitude: {frame.longitude}}}"
+        )
+    if scanned and drawn and not (scanned.datum or file.align):
+        raise InputError(f"{path}: {file.ros_map} has no datum, so say with `align` where it lies on {file.osm}.")
+    if drawn:
+        drawn = moved(drawn, _pose_by_datum(drawn, frame, path))
+    if scanned:
+        scanned = moved(scanned, file.align.pose if file.align else _pose_by_datum(scanned, frame, path))
+    if drawn and scanned:
+        if not shapely.box(*drawn.levels[0].bounds).intersects(shapely.box(*scanned.levels[0].bounds)):
+            raise InputError(f"{path}: {file.ros_map} lies wholly outside {file.osm}. Are they of the same site?")
+        drawn = replace(drawn, levels=(merged(drawn.levels[0], scanned.levels[0]),), cells=scanned.cells)
+    return replace(maps, datum=frame) if (maps := drawn or scanned) else None
+
+
+def _pose_by_datum(source: World, frame: Datum | None, path: Path) -> Pose:
+    if not (source.datum and frame):
+        return Pose()
+    if not math.hypot(*frame.to_map(source.datum.latitude, source.datum.longitude)) <= MAX_SIDE_M:
+        raise InputError(
+            f"{path}: the map '{source.name}' is over {MAX_SIDE_M // 1000} km from the datum. Is it of this site?"
+        )
+    return by_datums(source.datum, frame)
+
+
+def reference(source: Path, path: Path) -> dict[str, str]:
+    """The key and value with which the world at `path` names a map."""
+    key = "ros_map" if source.suffix.lower() in (".yaml", ".yml") else "osm"
+    return {key: os.path.relpath(source.parent.resolve() / source.name, path.resolve().parent)}
+
+
+def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
+    """The file's own places and features on top of its maps, and its floors above that."""
+    ground = _one_level(maps, file, path)
+    floors = (floor.model_copy(update={"datum": ground.datum}) for floor in file.floors)
+    upper = [(floor.name, _one_level(read_maps(floor, path), floor, path, spread=False)) for floor in floors]
+    return stacked(ground, upper, path)
+
+
+def _one_level(maps: World | None, file: WorldFile, path: Path, spread: bool = True) -> World:
+    """With `spread`, a level that names no places is given some."""
+    features = tuple(feature for entry in file.features for feature in entry.features())
+    own = [Place(name.strip(), *xy) for name, xy in file.places.items()]
+    if maps is None:
+        everything = [feature.shape for feature in features] + [shapely.Point(place.xy) for place in own]
+        if not everything and not file.bounds:
+            raise InputError(f"{path} has no bounds, features or places.")
+        bounds = file.bounds or tuple(shapely.total_bounds(everything) + BORDER_M * np.array((-1, -1, 1, 1)))
+        maps = World("", (Level(bounds),))
+    level = maps.levels[0]
+    if features or file.bounds or file.paths_only:  # or else it keeps the roadmap that its places were chosen by
+        paths_only = level.paths_only or bool(file.paths_only)
+        level = Level(file.bounds or level.bounds, level.features + features, paths_only=paths_only)
+    replaced = {name.strip().casefold() for name in (*file.hide, *file.places)}
+    given = maps.places or (spread_places(level) if spread and not own else ())
+    places = _with_markers(
+        [place for place in given if place.name.casefold() not in replaced] + own, file.markers, path
+    )
+    return World(
+        file.name or path.stem, (level,), places, file.datum or maps.datum, file.credit or maps.credit, maps.cells
+    )
+
+
+def _with_markers(places: list[Place], entries: dict[str, _MarkerEntry], path: Path) -> tuple[Place, ...]:
+    named, owners = {place.name: place for place in places}, dict[int, str]()
+    for typed, entry in entries.items():
+        if (name := typed.strip()) not in named:
+            raise InputError(f"{path} has a marker for '{name}', which is no place.{suggestion(name, named)}")
+        if owners.setdefault(entry.id, name) != name:
+            raise InputError(f"{path} gives marker {entry.id} to both '{owners[entry.id]}' and '{name}'.")
+        pose = Pose(*entry.at, math.radians(entry.facing_deg))
+        if pose.to(Pose.at(named[name].xy)).x <= 0:
+            raise InputError(f"{path}: the marker of '{name}' has its back to it. Facing east is 0, and north 90.")
+        named[name] = replace(named[name], marker=Marker(entry.id, pose))
+    return tuple(named.values())
+
+
+def save_overlay(
+    path: Path, source: Path, datum: Datum | None, places: Iterable[Place] = (), features: Iterable[Feature] = ()
+) -> None:
+    """Write a world that lies over an OpenStreetMap export or a ROS map."""
+    head = {
+        "format": 1,
+        "name": source.name.split(".")[0],
+        **reference(source, path),
+        "datum": datum and datum.model_dump(),
+    }
+    lines = [
+        *(one_line({key: value}) for key, value in head.items() if value),
+        "places:  # Name: [x, y]",
+        *(f"  {one_line({place.name: _rounded(place.xy)})}" for place in places),
+        "features:  # - {kind: keep_out, box: [west, south, east, north]}",
+        *(f"  - {one_line([entry])}" for feature in features for entry in entries(feature)),
+    ]
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def save_world(world: World, path: Path) -> None:
+    """Write a world in our YAML, with every feature spelt out to the millimetre."""
+    ground, *floors = (_level_entry(world, number) for number in range(len(world.levels)))
+    head = {"name": world.name, "credit": world.credit, "datum": world.datum and world.datum.model_dump()}
+    write_yaml(path, _filled(head | ground | {"floors": floors}))
+
+
+def _level_entry(world: World, number: int) -> dict[str, Any]:
+    level, places = world.levels[number], [place for place in world.places if place.level == number]
+    content = {
+        "name": level.name,
+        "bounds": _rounded(level.bounds),
+        "paths_only": level.paths_only,
+        "places": {place.name: _rounded(place.xy) for place in places},
+        "markers": {place.name: _marker_entry(place.marker) for place in places if place.marker},
+        "features": [entry for feature in level.features for entry in entries(feature)],
+    }
+    return _filled(content)
+
+
+def _filled(content: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in content.items() if value}
+
+
+def _marker_entry(marker: Marker) -> dict[str, Any]:
+    return {"id": marker.id, "at": _rounded(marker.pose.xy), "facing_deg": _rounded(math.degrees(marker.pose.yaw))}
+
+
+def entries(feature: Feature) -> list[dict[str, Any]]:
+    drawn = shapely.set_precision(feature.drawn, 0.001)  # rounding alone could make an outline cross itself
+    shapes: list[dict[str, Any]]
+    if feature.way and feature.way.nodes:
+        shapes = [{"line": _rounded(feature.drawn.coords)}]
+    elif feature.drawn.area > 0:
+        shapes = [
+            {"outline": _rounded(part.exterior.coords[:-1]), "holes": [_rounded(r.coords[:-1]) for r in part.interiors]}
+            for part in polygons(drawn)
+        ]
+    elif isinstance(drawn, shapely.Point):
+        shapes = [{"at": _rounded(drawn.coords[0])}]
+    else:
+        shapes = [{"line": _rounded(part.coords)} for part in shapely.get_parts(drawn) if not part.is_empty]
+    common = {"kind": feature.kind, "name": feature.name, "width": feature.width_m, "speed": feature.speed_mps}
+    common |= {"limit": feature.limit_mps, "layer": feature.layer, "osm": feature.osm}
+    return [_filled(common | shape) | ({"way": _way_entry(feature.way)} if feature.way else {}) for shape in shapes]
+
+
+def _way_entry(way: Way) -> dict[str, Any]:
+    unusual = {key: value for key, value in asdict(way).items() if value != getattr(Way(), key)}
+    return unusual | ({"nodes": list(way.nodes)} if way.nodes else {})
+
+
+def _rounded(values: Any) -> Any:
+    return np.round(np.asarray(values, dtype=float), 3).tolist()
