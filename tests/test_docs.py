@@ -15,7 +15,7 @@ from courier.ros import topics
 from courier.ros.nodes import nav2
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SURFACE = (ROOT / "docs" / "interfaces.md").read_text()
 FENCE = re.compile(r"^```.*?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COURIER = typer.main.get_command(app)

@@ -13,7 +13,7 @@ from courier.core.geometry import Pose, Twist, norms
 from courier.core.ground_truth import Truth
 from courier.core.messages import MissionStatus, Phase
 from courier.runs.delivery import judge, run_in_process, time_limit_s
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.log import EpisodeLog
 from courier.runs.metrics import measure
@@ -110,12 +110,12 @@ def test_barn_is_driven_through_a_gap_that_no_map_shows(tmp_path):
     ],
 )
 def test_a_delivery_is_judged_by_the_truth_not_by_the_robots_word(change, failure):
-    errand = make_errand(make_config(YARD, start="post", end="hall"))
-    assert time_limit_s(errand) == pytest.approx(60 + math.hypot(11, 1) / 0.5)
+    delivery = make_delivery(make_config(YARD, start="post", end="hall"))
+    assert time_limit_s(delivery) == pytest.approx(60 + math.hypot(11, 1) / 0.5)
     log, truth = EpisodeLog(Pose()), Truth(0.0, Pose(11, 1), Twist(), 1.0, 0.0, 0, 0, np.empty(0), np.empty((0, 2)))
     for message in (truth, replace(truth, **{"stamp": 20.0} | change), MissionStatus(20.0, 1, Phase.DONE)):
         log.add(message)
-    assert (judge(errand, log)["failure"], judge(errand, log)["delivered"]) == (failure, not failure)
+    assert (judge(delivery, log)["failure"], judge(delivery, log)["delivered"]) == (failure, not failure)
 
 
 @pytest.mark.parametrize(("phase", "standing_s"), [(Phase.TO_DROPOFF, 97), (Phase.DONE, 7)])
@@ -129,11 +129,11 @@ def test_a_wait_at_the_end_counts_as_standing_unless_the_parcel_was_handed_over(
 
 
 def test_a_late_robot_is_stopped_and_judged_late(monkeypatch):
-    monkeypatch.setattr("courier.runs.delivery.time_limit_s", lambda errand: 8.0)
+    monkeypatch.setattr("courier.runs.delivery.time_limit_s", lambda delivery: 8.0)
     config = make_config(YARD, start="post", end="hall", pedestrians=0)
-    errand = make_errand(config)
-    with Lockstep(errand.scenario, config.settings) as run:
-        run_in_process(run, errand)
-    result = judge(errand, run.log)
+    delivery = make_delivery(config)
+    with Lockstep(delivery.scenario, config.settings) as run:
+        run_in_process(run, delivery)
+    result = judge(delivery, run.log)
     assert next(truth for truth in run.log.truths if truth.stamp > 8).twist.v > 0.5
     assert (result["failure"], result["stopped"]) == ("timeout", True)

@@ -7,7 +7,7 @@ import shapely
 from commands import YARD
 from courier.core.errors import InputError
 from courier.runs.delivery import judge, run_in_process
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import make_config
 
@@ -16,12 +16,12 @@ EXAMPLE = Path(YARD).parents[1] / "examples" / "plugins.yaml"
 
 def test_the_example_planner_controller_and_sensor_make_a_delivery():
     config, caps = make_config("room", start="Door", end="Shelf", settings=EXAMPLE, pedestrians=0), set()
-    errand = make_errand(config)
-    with Lockstep(errand.scenario, config.settings) as run:
-        run_in_process(run, errand, lambda log: caps.add(log.safety.cause))
-    assert judge(errand, run.log)["delivered"]
+    delivery = make_delivery(config)
+    with Lockstep(delivery.scenario, config.settings) as run:
+        run_in_process(run, delivery, lambda log: caps.add(log.safety.cause))
+    assert judge(delivery, run.log)["delivered"]
     assert [type(run.stack.stages[name]).__name__ for name in ("planner", "controller")] == ["Beeline", "PurePursuit"]
-    line = shapely.LineString((errand.start.xy, errand.end.xy))
+    line = shapely.LineString((delivery.start.xy, delivery.end.xy))
     assert line.distance(shapely.points(run.log.path())).max() < 0.6
     assert "sonar" in caps
     assert np.abs(run.log.table()["v"]).max() < 0.85
@@ -37,8 +37,8 @@ def test_the_gate_holds_a_plug_in_that_would_drive_into_a_wall(tmp_path):
     )
     (settings := tmp_path / "mine.yaml").write_text("plugins: {controller: mine.py:Reckless}")
     config = make_config("room", start="Door", end="Shelf", settings=settings, pedestrians=0)
-    errand = make_errand(config)
-    with Lockstep(errand.scenario, config.settings) as run:
+    delivery = make_delivery(config)
+    with Lockstep(delivery.scenario, config.settings) as run:
         while run.now < 10:
             run.tick()
     assert run.log.distance_m() > 1

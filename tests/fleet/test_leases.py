@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from courier.autonomy.mission.lease_client import Tenancy
+from courier.autonomy.mission.lease_client import LeaseClient
 from courier.core.geometry import Pose
 from courier.core.messages import MissionStatus
 from courier.core.tasks import Brief, Report
@@ -26,9 +26,9 @@ class Rover:
     """It goes from one thing to another by the mission's own rules, and may ask for the next from inside the last."""
 
     def __init__(self, rng):
-        self.rng, self.tenancy = rng, Tenancy()
+        self.rng, self.lease_client = rng, LeaseClient()
         self.inside, self.next, self.entered = set(), None, 0
-        self.tenancy.renew(Brief(), (), 0.0)
+        self.lease_client.renew(Brief(), (), 0.0)
 
     @property
     def wants(self):
@@ -36,7 +36,7 @@ class Rover:
 
     def move(self, now):
         if self.next:
-            leave = self.tenancy.leave_for(self.next, now)
+            leave = self.lease_client.leave_for(self.next, now)
             if leave.granted:
                 self.inside, self.next, self.entered = {self.next}, None, self.entered + 1
             elif leave.failure:
@@ -45,11 +45,11 @@ class Rover:
             self.inside = set()
         elif self.rng.random() < 0.3:
             self.next = str(self.rng.choice(sorted({"door", "lift", "desk"} - self.inside)))
-        self.tenancy.keep(self.wants)
+        self.lease_client.keep(self.wants)
 
     def answer(self, brief, now):
-        self.tenancy.renew(brief, self.wants, now)
-        return report(self.wants, self.tenancy.leases | self.inside)
+        self.lease_client.renew(brief, self.wants, now)
+        return report(self.wants, self.lease_client.leases | self.inside)
 
 
 @pytest.mark.parametrize("loss", [0.0, 0.2, 0.5])

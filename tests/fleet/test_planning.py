@@ -11,14 +11,14 @@ from courier.fleet.dispatcher import STRATEGIES
 from courier.fleet.forecast import plan_from_rest, waves
 from courier.fleet.orders import Order
 from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn
-from courier.fleet.site_model import survey
+from courier.fleet.site_model import site_model
 from courier.fleet.solver import optimize
 from graphs import campus, dispatcher_of, place
 
 
 @pytest.fixture(scope="module")
 def travel():
-    return survey(*campus()).travel
+    return site_model(*campus()).travel
 
 
 def orders_for(count, robots, seed):

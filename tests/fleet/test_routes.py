@@ -8,7 +8,7 @@ from courier.core.tasks import Action
 from courier.fleet.orders import Request
 from courier.fleet.qlearning import QTable
 from courier.fleet.routes import Routes
-from courier.fleet.site_model import survey
+from courier.fleet.site_model import site_model
 from courier.fleet.store import Store
 from courier.runs.run_config import make_config
 from graphs import campus, fleet_at, place
@@ -37,7 +37,7 @@ def test_epsilon_is_the_share_of_random_choices():
 
 
 def learner(store=None, epsilon=None):
-    routes = Routes(survey(*campus()).footpaths, store or Store(), np.random.default_rng(0))
+    routes = Routes(site_model(*campus()).footpaths, store or Store(), np.random.default_rng(0))
     if epsilon is not None:
         routes.epsilon = lambda hour: epsilon
     return routes
@@ -77,7 +77,7 @@ def test_exploration_decays_with_experience():
 
 
 def test_exploring_keeps_to_permitted_paths():
-    routes, paths = learner(epsilon=0.5), survey(*campus()).footpaths
+    routes, paths = learner(epsilon=0.5), site_model(*campus()).footpaths
     routes.close([Zone("Works", shapely.get_coordinates(shapely.box(-6, -6, 6, 6)), kind="closed")])
     tried = {routes.via(*ACROSS, NOON) for _ in range(100)} - {()}
     assert len(tried) > 1 and not any(map(passes_the_fountain, tried))

@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from courier.bench.fleet.crashes import Ordeal
+from courier.bench.fleet.crashes import CrashTest
 from courier.core.errors import InputError
 from courier.fleet.orders import Request
-from courier.fleet.site_model import survey
+from courier.fleet.site_model import site_model
 from courier.fleet.store import Store, open_run
 from graphs import campus, dispatcher_of
 
@@ -16,12 +16,12 @@ def path(tmp_path):
     return tmp_path / "orders.sqlite"
 
 
-def ordeal(path, orders):
-    return Ordeal(survey(*campus()).travel, path, orders, robots=2, seed=0)
+def crash_test(path, orders):
+    return CrashTest(site_model(*campus()).travel, path, orders, robots=2, seed=0)
 
 
 def test_sigkill_loses_and_repeats_no_order(path):
-    (killed := ordeal(path, 7)).run()
+    (killed := crash_test(path, 7)).run()
     found = killed.audit()
     assert killed.kills > 15 and found["delivered"] and found["returned"]
     assert (found["lost"], found["repeated"], found["wrong"]) == (0, 0, 0)
@@ -30,7 +30,7 @@ def test_sigkill_loses_and_repeats_no_order(path):
 def test_the_audit_notices_a_store_that_forgets(path, monkeypatch):
     monkeypatch.setattr("courier.bench.fleet.crashes.LIMIT_S", 400.0)
     monkeypatch.setattr("courier.bench.fleet.crashes.Store", lambda path=None: Store())
-    (killed := ordeal(path, 2)).run()
+    (killed := crash_test(path, 2)).run()
     assert killed.audit()["lost"] == 2
 
 

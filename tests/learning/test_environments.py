@@ -20,7 +20,7 @@ from courier.learning.bullet_env import BulletEnv
 from courier.learning.planar_env import PlanarEnv, PlanarVectorEnv, planar_draw
 from courier.learning.planar_senses import WORK_SHAPE, cast
 from courier.learning.rewards import COSTS, GATE, intrusion
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.run_config import make_config
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
@@ -48,7 +48,7 @@ def follow(observations):
 
 def test_in_pybullet_the_return_is_the_way_driven():
     config = make_config(str(YARD), start="post", end="hall", pedestrians=0)
-    env, total, over = BulletEnv(errands=lambda _: make_errand(config)), 0.0, False
+    env, total, over = BulletEnv(deliveries=lambda _: make_delivery(config)), 0.0, False
     observation, _ = env.reset(seed=1)
     while not over:
         observation, reward, terminated, truncated, info = env.step(follow(observation))

@@ -9,7 +9,7 @@ from courier.autonomy.weights import load_weights
 from courier.core.errors import InputError
 from courier.core.profile import load_profile
 from courier.learning import ppo
-from courier.learning.curriculum import BUDGETS, FIRST_PRICES, PASS_EPISODES, Coach, Standing
+from courier.learning.curriculum import BUDGETS, FIRST_PRICES, PASS_EPISODES, Curriculum, Standing
 from courier.learning.model import act, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.ppo_loop import STRETCH
@@ -86,9 +86,9 @@ def test_advantages_are_discounted_sums_of_surprises_that_stop_at_an_ending():
 
 
 def test_only_an_overspent_cost_gets_dearer_and_only_success_raises_the_level():
-    coach, costs = Coach(Standing(level=0.2)), np.tile(BUDGETS * (2, 0.5, 0.5, 2), (PASS_EPISODES, 1))
-    coach.review([True, False] * (PASS_EPISODES // 2), costs)
-    assert np.greater(coach.standing.prices, FIRST_PRICES).tolist() == [True, False, False, True]
-    assert coach.standing.level == 0.2
-    coach.review([True] * PASS_EPISODES, costs)
-    assert coach.standing.level == 0.3
+    curriculum, costs = Curriculum(Standing(level=0.2)), np.tile(BUDGETS * (2, 0.5, 0.5, 2), (PASS_EPISODES, 1))
+    curriculum.review([True, False] * (PASS_EPISODES // 2), costs)
+    assert np.greater(curriculum.standing.prices, FIRST_PRICES).tolist() == [True, False, False, True]
+    assert curriculum.standing.level == 0.2
+    curriculum.review([True] * PASS_EPISODES, costs)
+    assert curriculum.standing.level == 0.3

@@ -204,7 +204,7 @@ def test_it_moves_only_with_room_and_stops_for_danger(healthy):
 
 
 def test_the_suggested_samples_fit_half_of_the_controllers_time():
-    slow, fast = judge(2000, step_s=0.04, survey_s=0.002), judge(500, step_s=0.0005, survey_s=0.002)
+    slow, fast = judge(2000, step_s=0.04, fields_s=0.002), judge(500, step_s=0.0005, fields_s=0.002)
     assert (slow.verdict, slow.fix) == (Verdict.FAULT, "Set control.samples: 500")
     assert fast.verdict is Verdict.OK
     assert "control.samples: 800" in fast.text

@@ -80,8 +80,8 @@ def test_an_independent_reader_decodes_the_whole_bag(delivered):
 
 @pytest.mark.long
 def test_hybrid_outlives_the_policy_but_any_other_death_ends_the_run_with_the_robot_stopped(tmp_path):
-    errand = ("--from", "cafe", "--to", "library", "--pedestrians", 0, "--controller", "hybrid")
-    run = start("deliver", *errand, "--speed", "max", "--out", "r", home=tmp_path)
+    delivery = ("--from", "cafe", "--to", "library", "--pedestrians", 0, "--controller", "hybrid")
+    run = start("deliver", *delivery, "--speed", "max", "--out", "r", home=tmp_path)
 
     def metres_to_go():
         return int(read_until(run.stderr, "to the drop-off, ").split()[-4])

@@ -33,7 +33,7 @@ from courier.core.parameters import parameters_of
 from courier.core.profile import Mount, Profile, load_profile
 from courier.core.settings import load_settings
 from courier.recordings.bag import Bag
-from courier.ros.base_probe import Lookout, differences
+from courier.ros.base_probe import BaseProbe, differences
 from courier.ros.client import joined
 from courier.ros.conversion import fields
 from courier.ros.domains import Claim, environment, find_graph, robot_domain
@@ -98,9 +98,9 @@ def until(condition, *steps):
 
 
 def test_mounts_and_frames_are_taken_from_the_base(context, keep):
-    base, lookout = keep(Base(context)), keep(Lookout(context, BURGER))
-    until(lambda: not (lookout.unheard or lookout.unplaced), base.speak, lookout.look)
-    found = lookout.found
+    base, probe = keep(Base(context)), keep(BaseProbe(context, BURGER))
+    until(lambda: not (probe.unheard or probe.unplaced), base.speak, probe.look)
+    found = probe.found
     assert (found.lidar.x_m, abs(found.lidar.yaw_deg)) == pytest.approx((0.1, 180))
     assert len(differences(BURGER, found)) == 2
     estimate = m.Estimate(1.0, 0, Pose(), np.eye(3), Pose(), m.Health.GOOD)
@@ -128,10 +128,10 @@ def test_a_node_gives_each_scan_the_mount_of_its_frame_as_tf_changes(context, ke
 
 def test_a_base_in_another_namespace_and_one_that_takes_another_type_are_named(context, keep):
     keep(Base(context)).create_subscription(Twist, "/cmd_vel", print, 1)
-    lookout = keep(Lookout(context, BURGER.changed(ros={"namespace": ""})))
-    until(lambda: "Odometry on /tb/odom" in lookout.awaited() and lookout.type_mismatch(lookout.base_command))
-    assert lookout.awaited().startswith("nothing is arriving on odom, scan")
-    assert "base has /cmd_vel as geometry_msgs/msg/Twist," in lookout.type_mismatch(lookout.base_command)
+    probe = keep(BaseProbe(context, BURGER.changed(ros={"namespace": ""})))
+    until(lambda: "Odometry on /tb/odom" in probe.awaited() and probe.type_mismatch(probe.base_command))
+    assert probe.awaited().startswith("nothing is arriving on odom, scan")
+    assert "base has /cmd_vel as geometry_msgs/msg/Twist," in probe.type_mismatch(probe.base_command)
 
 
 def test_a_robot_refuses_a_domain_with_a_simulator_in_it(context, keep, tmp_path):

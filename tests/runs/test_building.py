@@ -9,7 +9,7 @@ from commands import YARD
 from courier.autonomy.mission import transits
 from courier.core.errors import InputError
 from courier.runs.delivery import judge, run_in_process
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import make_config
 
@@ -18,10 +18,10 @@ HALL = str(Path(YARD).with_name("hall.yaml"))
 
 def deliver(start, end, **changes):
     config = make_config(HALL, 1, start, end, pedestrians=0).model_copy(update=changes)
-    errand = make_errand(config)
-    with Lockstep(errand.scenario, config.settings.changed(control={"samples": 500})) as run:
-        run_in_process(run, errand)
-    return judge(errand, run.log), run
+    delivery = make_delivery(config)
+    with Lockstep(delivery.scenario, config.settings.changed(control={"samples": 500})) as run:
+        run_in_process(run, delivery)
+    return judge(delivery, run.log), run
 
 
 def test_a_parcel_goes_upstairs_by_the_door_and_the_lift():

@@ -22,11 +22,12 @@ from courier.core.messages import BaseCommand
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orders import Request
 from courier.fleet.store import Store
-from courier.runs.fleet_run import Shift
-from courier.runs.fleet_scenario import crew_scenario
-from courier.runs.multi_robot import CrewLockstep
-from courier.runs.run_config import Crew, make_config
-from courier.runs.truth_log import Witness
+from courier.runs.fleet_run import FleetRun
+from courier.runs.fleet_scenario import fleet_scenario
+from courier.runs.multi_robot import FleetLockstep
+from courier.runs.reports.fleet_page import save_fleet_run
+from courier.runs.run_config import FleetConfig, make_config
+from courier.runs.truth_log import TruthLog
 from courier.sim.physics import STOREY_M
 from courier.sim.simulator import Simulator
 from courier.world.formats.load import load_world
@@ -37,16 +38,16 @@ HEADINGS = "pickup,dropoff,ready,deadline,weight,code\n"
 
 def two_robots(*bays, **troubles):
     config = make_config(ALLEY, pedestrians=0, params=["perception.other_robots:=true"])
-    return config.model_copy(update={"crew": Crew(bays=bays, served=((-7, 0, 0), (7, 0, 0)), **troubles)})
+    return config.model_copy(update={"crew": FleetConfig(bays=bays, served=((-7, 0, 0), (7, 0, 0)), **troubles)})
 
 
 def test_two_robots_take_turns_in_an_alley_though_messages_are_lost_and_one_falls_silent_in_it():
     config = two_robots((-7, 1), (7, 1), loss=0.2)
     dispatcher = Dispatcher(load_world(ALLEY), config.profile, Store(), config.crew.names, "nearest")
     dispatcher.submit_all([Request("West", "East", 2.0), Request("East", "West", 2.0)], 0.0)
-    shift = Shift(config, dispatcher)
-    with CrewLockstep(config, shift.scenario, shift.overhear) as robots:
-        shift.begin(robots)
+    run = FleetRun(config, dispatcher)
+    with FleetLockstep(config, run.scenario, run.overhear) as robots:
+        run.begin(robots)
 
         def xs():
             return {
@@ -54,41 +55,41 @@ def test_two_robots_take_turns_in_an_alley_though_messages_are_lost_and_one_fall
             }
 
         while min(map(abs, xs().values())) > 1.5 and robots.now < 40:
-            shift.step()
+            run.step()
         first, second = sorted(xs(), key=lambda name: abs(xs()[name]))
-        side, silent_until, shift.fleet.link.cut = np.sign(xs()[second]), robots.now + 9, {first}
+        side, silent_until, run.fleet.link.cut = np.sign(xs()[second]), robots.now + 9, {first}
         while robots.now < silent_until:
-            shift.step()
+            run.step()
             assert dispatcher.leases.holders()["Alley"] == first
         assert side * xs()[first] > 2.5, "the silent one has left the alley, but nobody has seen that"
         assert side * xs()[second] > 2.0
 
-        shift.fleet.link.cut = set()
-        while not shift.is_over and robots.now < 90:
-            shift.step()
-    row = judge(shift.result(), 2)
+        run.fleet.link.cut = set()
+        while not run.is_over and robots.now < 90:
+            run.step()
+    row = judge(run.result(), 2)
     assert (row["success"], row["delivered"], row["contacts"]) == (1, 2, 0), row
     assert row["messages_lost"] > 0.15 * row["messages"]
 
 
 def test_a_contact_between_robots_is_told_from_one_with_a_wall_and_still_counts_after_a_restart(tmp_path):
-    scenario = crew_scenario(two_robots((-6, 3), (-4, 3), (-2.5, -3)))
+    scenario = fleet_scenario(two_robots((-6, 3), (-4, 3), (-2.5, -3)))
     facing = tuple(start._replace(yaw=yaw) for start, yaw in zip(scenario.starts, (0, np.pi, 0), strict=True))
-    witness = Witness(scenario, "abc")
+    truth_log = TruthLog(scenario, "abc")
     with Simulator(replace(scenario, starts=facing)) as simulator:
         while (now := simulator.now) < 2.5:
             for name, robot, sensed in zip("abc", simulator.robots, simulator.sense(), strict=True):
                 robot.receive(BaseCommand(now, Twist(0.5, 0.0)), now)
                 for message in sensed:
-                    witness.add(name, message, now)
+                    truth_log.add(name, message, now)
             simulator.advance()
-    counts = [(each["at_fault_contacts"] > 0, each["robot_contacts"] > 0) for each in witness.figures().values()]
+    counts = [(each["at_fault_contacts"] > 0, each["robot_contacts"] > 0) for each in truth_log.figures().values()]
     assert counts == [(True, True), (True, True), (True, False)]
 
-    witness.save(tmp_path)
-    (again := Witness(scenario, "abc")).recall(tmp_path)
-    again.add("a", replace(witness.records["a"].truth, contacts=0, at_fault_contacts=0), now)
-    assert again.figures()["a"]["robot_contacts"] == witness.figures()["a"]["robot_contacts"]
+    truth_log.save(tmp_path)
+    (again := TruthLog(scenario, "abc")).recall(tmp_path)
+    again.add("a", replace(truth_log.records["a"].truth, contacts=0, at_fault_contacts=0), now)
+    assert again.figures()["a"]["robot_contacts"] == truth_log.figures()["a"]["robot_contacts"]
 
 
 def test_the_command_waits_for_a_late_order_names_a_bad_row_and_keeps_the_code_to_the_store(tmp_path):
@@ -139,16 +140,16 @@ def test_a_restart_keeps_the_records_and_an_emptied_store_is_refused(tmp_path, m
 def test_the_report_shows_a_stop_as_a_stop_and_a_cancelled_order_as_no_failure(tmp_path):
     config = two_robots((-7, 2))
     dispatcher = Dispatcher(load_world(ALLEY), config.profile, Store(), config.crew.names, "nearest")
-    order, shift = dispatcher.submit(Request("East", "West"), 0.0), Shift(config, dispatcher)
-    with CrewLockstep(config, shift.scenario, shift.overhear) as robots:
-        shift.begin(robots)
+    order, run = dispatcher.submit(Request("East", "West"), 0.0), FleetRun(config, dispatcher)
+    with FleetLockstep(config, run.scenario, run.overhear) as robots:
+        run.begin(robots)
         while robots.now < 3:
-            shift.step()
-        shift.fleet.stop_all()
+            run.step()
+        run.fleet.stop_all()
         while robots.now < 9:
-            shift.step()
+            run.step()
     dispatcher.cancel(order.id, 9.0)
-    shift.save(tmp_path, shift.result())
+    save_fleet_run(tmp_path, run, run.result())
     page, seconds = (tmp_path / "report.html").read_text(), Counter()
     for doing, percent in re.findall(r'<i title="(.*?)".*?width: (.*?)%', page):
         seconds[doing] += float(percent) * 9 / 100
@@ -178,7 +179,7 @@ def test_bad_options_are_named(options, words, tmp_path, monkeypatch):
 
 def test_a_robot_takes_no_contact_with_it_in_a_lift():
     """Among several robots Bullet now and then keeps one for a step. With the floor above, it would be 10 m deep."""
-    with Simulator(crew_scenario(two_robots((-6, 3), (-4, 3)))) as simulator:
+    with Simulator(fleet_scenario(two_robots((-6, 3), (-4, 3)))) as simulator:
         rider = simulator.robots[0].base
         simulator.advance()
         assert simulator.physics.getContactPoints(rider.id)

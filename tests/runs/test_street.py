@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from commands import YARD
-from courier.autonomy.mission import gap_acceptance as kerb
+from courier.autonomy.mission import gap_acceptance
 from courier.autonomy.mission.mission import Order
 from courier.bench.driving.crossings import RoadSuite
 from courier.bench.stops.weather import WeatherSuite
@@ -16,7 +16,7 @@ from courier.core.geometry import Pose, Twist, wrap
 from courier.core.messages import Autonomy, AutonomyRequest, OperatorInput, Phase
 from courier.core.readings import Estop
 from courier.runs.delivery import is_late, time_limit_s
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import make_config
 from courier.sim.operator import ATTENTION_S
@@ -33,9 +33,9 @@ def config(vehicles_per_minute=0.0, **choices):
 
 
 def delivering(operator=False, **choices):
-    errand = make_errand(made := config(assists=operator, **choices))
-    run = Lockstep(errand.scenario, made.settings)
-    run.stack.mission.deliver(Order(None, errand.end, "4711"), run.now)
+    delivery = make_delivery(made := config(assists=operator, **choices))
+    run = Lockstep(delivery.scenario, made.settings)
+    run.stack.mission.deliver(Order(None, delivery.end, "4711"), run.now)
     return run
 
 
@@ -70,7 +70,7 @@ def test_the_gate_stops_it_midway_and_it_then_leaves_the_road_without_a_new_wait
 
 @pytest.fixture
 def in_fog(monkeypatch):
-    monkeypatch.setattr(kerb, "OUT_OF_RANGE_S", 0.5)
+    monkeypatch.setattr(gap_acceptance, "OUT_OF_RANGE_S", 0.5)
     with delivering(weather="fog") as run:
         until(run, lambda: run.log.status.needs_assist)
         assert run.robot.state.pose.y < -2.65
@@ -99,18 +99,18 @@ def test_the_simulated_operator_takes_a_while_and_sends_it_over_between_vehicles
 
 
 def test_in_a_throng_nobody_assists_and_the_wait_counts():
-    errand = make_errand(config(randomize="throng"))
+    delivery = make_delivery(config(randomize="throng"))
     with delivering(operator=True, weather="fog", randomize="throng") as run:
         until(run, lambda: run.log.status.needs_assist)
         called_at = run.now
         until(run, lambda: run.now > called_at + ATTENTION_S[1] + 1)
         assert (run.log.status.needs_assist, run.log.status.assists) == (True, 0)
-    run.log.truths.append(replace(run.log.truths[-1], stamp=time_limit_s(errand) + 10))
-    assert (is_late(errand, run.log), is_late(make_errand(config()), run.log)) == (True, False)
+    run.log.truths.append(replace(run.log.truths[-1], stamp=time_limit_s(delivery) + 10))
+    assert (is_late(delivery, run.log), is_late(make_delivery(config()), run.log)) == (True, False)
 
 
 def test_with_no_help_the_parcel_goes_back(in_fog, monkeypatch):
-    monkeypatch.setattr(kerb, "NO_ASSIST_S", 1.0)
+    monkeypatch.setattr(gap_acceptance, "NO_ASSIST_S", 1.0)
     until(in_fog, lambda: in_fog.log.status.finished)
     assert (in_fog.log.status.failure, in_fog.log.status.returned) == ("blind_crossing", True)
 

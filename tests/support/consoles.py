@@ -16,7 +16,7 @@ from courier.core.messages import ConsoleInput
 from courier.runs.run_config import make_config
 from courier.web.address import Address
 from courier.web.console.robot import News
-from courier.web.console.sessions import Desk
+from courier.web.console.sessions import Sessions
 from courier.web.server import Answer
 
 PATIENCE_S = 120
@@ -93,7 +93,7 @@ def running(folder, token="", world=YARD, mapping=False, robot=None, port=0):
                 close_timeout=0.1,
             )
         )
-        work = Desk(robot, make_config(str(world), mapping=mapping), folder).serve(listener, token, done.is_set)
+        work = Sessions(robot, make_config(str(world), mapping=mapping), folder).serve(listener, token, done.is_set)
         (thread := threading.Thread(target=asyncio.run, args=(work,))).start()
         try:
             yield robot

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from courier.bench.fleet.graphsim import GraphFleet, muster
+from courier.bench.fleet.graphsim import GraphFleet, make_robots
 from courier.core.profile import load_profile
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.store import Store
@@ -28,4 +28,4 @@ def fleet_at(*places, absent=(), loss=0.0, **options):
     """Its robots are called a, b and so on."""
     names = "abcdef"[: len(places)]
     dispatcher = dispatcher_of(*names, **options)
-    return GraphFleet(dispatcher, muster(dispatcher.travel, names, [*map(place, places)], 0, absent), loss)
+    return GraphFleet(dispatcher, make_robots(dispatcher.travel, names, [*map(place, places)], 0, absent), loss)

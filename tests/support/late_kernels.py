@@ -6,7 +6,7 @@ from numba.core.dispatcher import Dispatcher
 
 from courier.autonomy.schedule import SCHEDULE
 from courier.autonomy.stages import build_stage
-from courier.autonomy.warmup import EMPTY_WORLD, rehearse
+from courier.autonomy.warmup import EMPTY_WORLD, warm_up
 from courier.core.profile import load_profile
 from courier.core.settings import load_settings
 
@@ -20,7 +20,7 @@ def loaded_kernels():
 def kernels_loaded_late(name, ticks):
     settings = load_settings().changed(control={"controller": "hybrid"})
     stages = [build_stage(name, EMPTY_WORLD, load_profile(), settings) for _ in range(2)]
-    rehearse(name, stages[0])
+    warm_up(name, stages[0])
     rehearsed = loaded_kernels()
     for now, messages in ticks:
         for message in messages:

@@ -21,7 +21,7 @@ SHORT_OF_VERGE_M = 0.7
 AT_SPOT_M, FACING_RAD = 0.25, 0.3  # at a kerb
 
 
-class Briefing:
+class ControllerInputs:
     odometry: Odometry
     estimate: Estimate
     obstacles: Obstacles

@@ -44,7 +44,17 @@ _REQUESTS = (m.GoalRequest, m.GoAhead)
 _SIGNALS = (m.Lights, m.Announcement)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)
-_BRIEFING = (r.Odometry, m.Estimate, m.Goal, m.Route, m.Obstacles, m.People, m.SafetyState, m.BaseCommand, m.Site)
+_CONTROLLER_INPUTS = (
+    r.Odometry,
+    m.Estimate,
+    m.Goal,
+    m.Route,
+    m.Obstacles,
+    m.People,
+    m.SafetyState,
+    m.BaseCommand,
+    m.Site,
+)
 SURROUNDINGS = (r.Odometry, r.Scan, m.People, m.Estimate, m.BaseCommand)  # teleop needs them only to assist
 FRAMES = (r.CameraInfo, r.Image)  # perception needs them only while it looks for markers
 
@@ -71,8 +81,8 @@ SCHEDULE = {
         (m.Goal, m.MissionStatus, m.Compartment, r.Ground, m.SpeedCap, m.PassageRequest, m.Floor, *_SIGNALS),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
-    "policy": Slot(0.05, 0.025, (*_BRIEFING, r.Scan), (m.NavCommand, m.Proposal)),
-    "controller": Slot(0.05, 0.025, (*_BRIEFING, m.Proposal), (m.NavCommand,)),
+    "policy": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, r.Scan), (m.NavCommand, m.Proposal)),
+    "controller": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, m.Proposal), (m.NavCommand,)),
     "teleop": Slot(
         0.05,
         0.0,

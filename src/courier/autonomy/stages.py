@@ -50,11 +50,11 @@ def build_stage(
 
             return Planner(Ways(world, profile), profile, settings.planning, seed)
         case "policy":
-            from courier.autonomy.policy.pilot import Pilot
+            from courier.autonomy.policy.stage import PolicyStage
             from courier.autonomy.weights import load_weights
 
             actor = load_weights(settings.control.weights, profile)
-            return Pilot(actor, world, profile, settings)
+            return PolicyStage(actor, world, profile, settings)
         case "controller":
             from courier.autonomy.control.controller import Controller
 

@@ -11,10 +11,10 @@ from courier.core.scan_matching.correlation import LikelihoodField
 from courier.core.scan_matching.icp import Icp
 from courier.world.model import Level, World
 
-EMPTY_WORLD = World("rehearsal", (Level((-10.0, -10.0, 10.0, 10.0)),))
+EMPTY_WORLD = World("warm-up", (Level((-10.0, -10.0, 10.0, 10.0)),))
 
 
-def rehearse(name: str, stage: Stage) -> None:
+def warm_up(name: str, stage: Stage) -> None:
     """`stage` must be a spare, built on `EMPTY_WORLD`."""
     if name == "localization":  # an empty world gives it nothing to match to
         _match_a_scan()

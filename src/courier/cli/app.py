@@ -22,11 +22,7 @@ from courier.cli import (
     train,
     world,
 )
-from courier.cli.bench import compare as bench_compare
-from courier.cli.bench import driving as bench
-from courier.cli.bench import fleet as bench_fleet
-from courier.cli.bench import parts as bench_parts
-from courier.cli.bench import robots as bench_robots
+from courier.cli.bench import compare, driving, parts, robots, service
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
@@ -70,15 +66,23 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "mcp": mcp.mcp,
 }
 BENCHES: list[Callable[..., None]] = [
-    *(bench.deliveries, bench.docking, bench.crossings, bench.weather, bench.barn, bench.crowd, bench.teleop),
-    bench.planar,
-    *(bench_parts.plans, bench_parts.grid, bench_parts.rrt),
-    *(bench_parts.map_, bench_parts.deskew, bench_parts.localize, bench_parts.finding),
-    *(bench_parts.speed, bench_parts.policy, bench_parts.load),
-    *(bench_robots.robots, bench_robots.doctor, bench_robots.identify, bench_robots.stop),
-    *(bench_fleet.fleet, bench_fleet.dispatch, bench_fleet.routes, bench_fleet.crashes, bench_fleet.backlog),
-    *(bench_fleet.fidelity, bench_fleet.mcp, bench_fleet.console, bench_fleet.soak),
-    bench_compare.compare,
+    *(
+        driving.deliveries,
+        driving.docking,
+        driving.crossings,
+        driving.weather,
+        driving.barn,
+        driving.crowd,
+        driving.teleop,
+    ),
+    driving.planar,
+    *(parts.plans, parts.grid, parts.rrt),
+    *(parts.map_, parts.deskew, parts.localize, parts.finding),
+    *(parts.speed, parts.policy, parts.load),
+    *(robots.robots, robots.doctor, robots.identify, robots.stop),
+    *(service.fleet, service.dispatch, service.routes, service.crashes, service.backlog),
+    *(service.fidelity, service.mcp, service.console, service.soak),
+    compare.compare,
 ]
 
 for group, commands in ((app, COMMANDS), (benches, {each.__name__.rstrip("_"): each for each in BENCHES})):

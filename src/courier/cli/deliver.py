@@ -18,7 +18,7 @@ from courier.core.errors import InputError, NodeDied, RunError
 from courier.web.address import SITE_FILE, URL_FILE, parse_address, saved_site
 
 if TYPE_CHECKING:
-    from courier.runs.delivery_scenario import Errand
+    from courier.runs.delivery_scenario import DeliveryScenario
     from courier.runs.log import EpisodeLog
     from courier.runs.run_config import RunConfig
 
@@ -34,39 +34,38 @@ def deliver(
     charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
 ) -> None:
     """Carry a parcel from one place to another in simulation, and write a report."""
-    from courier.runs.delivery_scenario import make_errand
+    from courier.runs.delivery_scenario import make_delivery
 
     pace = parse_speed(given.speed or ("max" if given.in_process and not given.gui else "1"))
     if given.in_process and given.console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
     flags, config = _flags(pace, given), _earlier_config(given) or given.config(charge=charge)
-    errand = make_errand(config)
+    delivery = make_delivery(config)
     folder = given.folder(config)
     config_path = config.save(folder)
-    print(
-        f"From {errand.start.name} to {errand.end.name}: {errand.length_m:.0f} m across {errand.scenario.world.name}."
-    )
-    route_findings(errand.ways, errand.start, errand.end)
+    trip = f"From {delivery.start.name} to {delivery.end.name}"
+    print(f"{trip}: {delivery.length_m:.0f} m across {delivery.scenario.world.name}.")
+    route_findings(delivery.ways, delivery.start, delivery.end)
 
     from courier.runs.delivery import judge, save_delivery
     from courier.runs.log import EpisodeLog
 
-    log, costs = EpisodeLog(errand.scenario.told_start().pose), {}
+    log, costs = EpisodeLog(delivery.scenario.told_start().pose), {}
     crash: BaseException | None = None
     try:
         if given.in_process:
-            _in_process(config, errand, log, pace, given.gui)
+            _in_process(config, delivery, log, pace, given.gui)
         else:
-            costs = _over_ros(config_path, errand, log, given.domain, flags)
+            costs = _over_ros(config_path, delivery, log, given.domain, flags)
     except (RunError, KeyboardInterrupt) as error:
         if not log.truths:
             raise
         crash = error
-    result: dict[str, Any] = judge(errand, log) | costs
+    result: dict[str, Any] = judge(delivery, log) | costs
     if isinstance(crash, RunError):
         failure = "node_died" if isinstance(crash, NodeDied) else "no_answer"
         result |= {"delivered": False, "failure": failure, "reason": str(crash)}
-    save_delivery(folder, errand, log, result)
+    save_delivery(folder, delivery, log, result)
     outcome = "Delivered" if result["delivered"] else f"Not delivered: {result['reason'].rstrip('.')}"
     contacts = counted(result["contacts"], "contact")
     contacts += f" and {counted(result['assists'], 'assist')} by the simulated operator" if result["assists"] else ""
@@ -89,11 +88,11 @@ def _earlier_config(given: Options) -> "RunConfig | None":
     return earlier
 
 
-def _in_process(config: "RunConfig", errand: "Errand", log: "EpisodeLog", pace: float, gui: bool) -> None:
+def _in_process(config: "RunConfig", delivery: "DeliveryScenario", log: "EpisodeLog", pace: float, gui: bool) -> None:
     from courier.runs.delivery import run_in_process
     from courier.runs.lockstep import Lockstep
 
-    with Bar("Starting") as bar, Lockstep(errand.scenario, config.settings, gui, log) as run:
+    with Bar("Starting") as bar, Lockstep(delivery.scenario, config.settings, gui, log) as run:
         began = time.monotonic()
 
         def watch(log: "EpisodeLog") -> None:
@@ -101,11 +100,11 @@ def _in_process(config: "RunConfig", errand: "Errand", log: "EpisodeLog", pace: 
             if (ahead_s := began + run.now / pace - time.monotonic()) > 0:
                 time.sleep(ahead_s)
 
-        run_in_process(run, errand, watch)
+        run_in_process(run, delivery, watch)
 
 
 def _over_ros(
-    config: Path, errand: "Errand", log: "EpisodeLog", domain: int | None, flags: list[str]
+    config: Path, delivery: "DeliveryScenario", log: "EpisodeLog", domain: int | None, flags: list[str]
 ) -> dict[str, int]:
     from courier.ros.delivery import follow, run_on_graph
     from courier.ros.graph import Graph
@@ -114,7 +113,7 @@ def _over_ros(
     with console_notes(config.parent), graph, graph.client() as client, Bar(STARTING) as bar:
         follow(client, log)
         print(f"Console: {client.console_url(config.parent)}", flush=True)
-        run_on_graph(graph, client, errand, log, lambda log: bar.show_mission(log.status))
+        run_on_graph(graph, client, delivery, log, lambda log: bar.show_mission(log.status))
         costs = {"peak_memory_mb": graph.peak_memory_mb()}
     if not (config.parent / "bag").exists():
         logging.warning("No bag was kept. The recorder deletes it if the disk fills up, to leave room for the results.")
@@ -151,23 +150,23 @@ def sim(
 ) -> None:
     """Run the simulator and the whole stack until Ctrl-C. Command it from another terminal."""
     from courier.ros.graph import Graph
-    from courier.runs.delivery_scenario import make_errand
+    from courier.runs.delivery_scenario import make_delivery
 
     flags = _flags(parse_speed(given.speed or "1"), given)
     config = given.config(mapping=mapping, assists=False)  # whoever runs it is the operator
-    errand = make_errand(config)
+    delivery = make_delivery(config)
     path = config.save(given.folder(config))
     graph = Graph("sim", path, given.domain, flags, fork=True)
     with suppress(KeyboardInterrupt), console_notes(path.parent), graph:
         with graph.client() as client, Bar(STARTING):
             client.wait_until_ready()
             url = client.console_url(path.parent)
-        print(f"Ready in ROS domain {graph.domain}, on loopback. The robot is at {errand.start.name}.")
+        print(f"Ready in ROS domain {graph.domain}, on loopback. The robot is at {delivery.start.name}.")
         print(f"Console: {url}")
         if mapping:
             print(f"Drive from the console to make a map. It is saved in {path.parent} as it grows.", flush=True)
         else:
-            print(f"In another terminal, try: courier send --to {shlex.quote(errand.end.name)}", flush=True)
+            print(f"In another terminal, try: courier send --to {shlex.quote(delivery.end.name)}", flush=True)
         while True:
             time.sleep(0.2)
             graph.check()

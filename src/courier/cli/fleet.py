@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.fleet import Robots
     from courier.fleet.orderfile import Rejected
-    from courier.runs.fleet_run import Shift
+    from courier.runs.fleet_run import FleetRun
     from courier.runs.run_config import Outage
 
 MAX_ROBOTS, MAX_GRAPHS = 20, 6  # a graph is eight processes and 1.5 GB
@@ -65,8 +65,8 @@ def fleet(
     from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.store import FILE_NAME, Store
     from courier.runs.delivery_scenario import broken_in, site_ways
-    from courier.runs.fleet_run import Shift, mustered
-    from courier.runs.run_config import Crew, robot_names
+    from courier.runs.fleet_run import FleetRun, with_fleet
+    from courier.runs.run_config import FleetConfig, robot_names
 
     serve, names, address = serve or orders is None, robot_names(robots), parse_address(given.console)
     pace = parse_speed(given.speed or ("max" if given.in_process and not (given.gui or serve) else "1"))
@@ -74,7 +74,7 @@ def fleet(
         raise InputError(f"At most {MAX_GRAPHS} robots run as ROS graphs. For more, give --in-process.")
     outages = [_parse_outage(text, names) for text in outage or ()]
     troubles = {"loss": loss, "outages": outages, "absent": absent, "charges": charge or [1.0]}
-    crew = validate(Crew, {"strategy": strategy, **troubles}, "options")
+    crew = validate(FleetConfig, {"strategy": strategy, **troubles}, "options")
     config = given.config()
     site = site_ways(config.world, config.profile).world
     broken_in(site, config)  # a bad name is refused before any order is accepted
@@ -92,20 +92,22 @@ def fleet(
         if dispatcher.finished and not serve:  # and the results of the run that ended them stay as they are
             print(f"They have all ended: see {folder / 'orders.csv'}. To run them again, give another --out.")
             raise typer.Exit(1 if rejected or _any_undelivered(dispatcher) else 0)
-        shift, crash = Shift(mustered(config, dispatcher, crew), dispatcher), None
-        shift.config.save(folder)
-        shift.witness.recall(folder)
+        run, crash = FleetRun(with_fleet(config, dispatcher, crew), dispatcher), None
+        run.config.save(folder)
+        run.truth_log.recall(folder)
         try:
-            with _robots(shift, folder, pace, given) as started:
-                shift.begin(started)
-                _work(shift, address, pace if given.in_process else math.inf, serve, folder, rejected)
+            with _robots(run, folder, pace, given) as started:
+                run.begin(started)
+                _work(run, address, pace if given.in_process else math.inf, serve, folder, rejected)
         except RunError as error:
-            if not shift.has_begun:
+            if not run.has_begun:
                 raise
             crash = error
-        shift.fleet.note()
-        result = shift.result() | ({"reason": str(crash)} if crash else {})
-        shift.save(folder, result, rejected)
+        run.fleet.note()
+        result = run.result() | ({"reason": str(crash)} if crash else {})
+        from courier.runs.reports.fleet_page import save_fleet_run  # not in memory while the graphs run
+
+        save_fleet_run(folder, run, result, rejected)
     _print_outcome(result, len(rejected), folder)
     raise typer.Exit(1 if crash or rejected or _any_undelivered(dispatcher) or result["at_fault_contacts"] else 0)
 
@@ -145,47 +147,47 @@ def _take_orders(
 
 
 @contextmanager
-def _robots(shift: "Shift", folder: Path, pace: float, given: Options) -> Iterator["Robots"]:
+def _robots(run: "FleetRun", folder: Path, pace: float, given: Options) -> Iterator["Robots"]:
     if given.in_process:
-        from courier.runs.multi_robot import CrewLockstep
+        from courier.runs.multi_robot import FleetLockstep
 
-        with CrewLockstep(shift.config, shift.scenario, shift.overhear, given.gui) as lockstep:
+        with FleetLockstep(run.config, run.scenario, run.overhear, given.gui) as lockstep:
             yield lockstep
     else:
-        from courier.ros.multi_robot import crew_graphs
+        from courier.ros.multi_robot import fleet_graphs
 
         print(STARTING, file=sys.stderr)
         flags = ["--speed", str(pace), *["--gui"] * given.gui]
-        with crew_graphs(shift.config, folder, given.domain, flags, shift.overhear) as graphs:
+        with fleet_graphs(run.config, folder, given.domain, flags, run.overhear) as graphs:
             print(f"Ready in ROS domain {graphs.domain}, on loopback, under /robot1 and so on.")
             yield graphs
 
 
 def _work(
-    shift: "Shift", address: Address, pace: float, serve: bool, folder: Path, rejected: Sequence["Rejected"]
+    run: "FleetRun", address: Address, pace: float, serve: bool, folder: Path, rejected: Sequence["Rejected"]
 ) -> None:
     from courier.autonomy.schedule import Metronome
     from courier.fleet.orderfile import write_orders
     from courier.web.api.server import serving
 
-    store, began, writes = shift.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
-    interrupted, told = until_interrupted(), len(shift.witness.events)
-    with serving(shift.fleet, address) as desk:
-        print(f"Console: {desk.url}", flush=True)
+    store, began, writes = run.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
+    interrupted, told = until_interrupted(), len(run.truth_log.events)
+    with serving(run.fleet, address) as server:
+        print(f"Console: {server.url}", flush=True)
         with Bar("Delivering") as bar:
-            while not interrupted() and (serve or not shift.is_over):
-                shift.step(may_hurry=pace == math.inf and not serve)
-                desk.attend()
-                for at, robot, text in shift.witness.events[told:]:
+            while not interrupted() and (serve or not run.is_over):
+                run.step(may_hurry=pace == math.inf and not serve)
+                server.attend()
+                for at, robot, text in run.truth_log.events[told:]:
                     print(f"At {at:.0f} s, {robot}: {text}", flush=True)
-                if told < len(shift.witness.events):
-                    shift.witness.save_events(folder)
-                told, ended = len(shift.witness.events), len(store.orders) - len(store.open)
-                detail = f": {ended} of {len(store.orders)} orders have ended after {shift.fleet.now:.0f} s"
+                if told < len(run.truth_log.events):
+                    run.truth_log.save_events(folder)
+                told, ended = len(run.truth_log.events), len(store.orders) - len(store.open)
+                detail = f": {ended} of {len(store.orders)} orders have ended after {run.fleet.now:.0f} s"
                 bar.show("Delivering", ended / max(1, len(store.orders)), detail)
                 if writes.due(time.monotonic()):
                     write_orders(folder / "orders.csv", store, rejected)
-                if (ahead_s := began + (shift.fleet.now - shift.began_at) / pace - time.monotonic()) > 0:
+                if (ahead_s := began + (run.fleet.now - run.began_at) / pace - time.monotonic()) > 0:
                     time.sleep(ahead_s)
 
 

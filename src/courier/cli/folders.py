@@ -4,13 +4,13 @@ import fcntl
 import itertools
 import shlex
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from courier.core.errors import InputError
 
 if TYPE_CHECKING:
-    from courier.cli.options import Options
     from courier.runs.run_config import RunConfig
 
 MARK = ".command"
@@ -45,10 +45,9 @@ def new_folder(kind: str) -> Path:
     return next(Path(name) for name in names if not Path(name).exists())
 
 
-def claim(given: "Options", config: "RunConfig | None", resumes: bool) -> Path:
+def claim(folder: Path, words: Sequence[str], config: "RunConfig | None", resumes: bool) -> Path:
     """Lock the folder, and mark it with the command line. Refuse one that holds the results of another."""
-    folder = given.out or new_folder("-".join(given.command))
-    command = shlex.join(("courier", *given.command) if resumes else given.words())
+    command = shlex.join(words)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _marks.append(mark := (folder / MARK).open("a+", encoding="utf-8", errors="surrogateescape"))
@@ -60,7 +59,7 @@ def claim(given: "Options", config: "RunConfig | None", resumes: bool) -> Path:
         raise InputError(f"Another command is already running in {folder}. Stop it, or give another --out.") from None
     mark.seek(0)
     earlier, held = mark.read(), {path.name for path in folder.iterdir()} - {MARK}
-    if held and not (earlier == command if earlier else _could_have_filled(given, folder, config, resumes)):
+    if held and not (earlier == command if earlier else _could_have_filled(words, folder, config, resumes)):
         whose = f" (`{earlier}`)" * bool(earlier)
         raise InputError(f"{folder} holds the results of another run{whose}. Give another --out, or delete it.")
     mark.truncate(0)
@@ -68,13 +67,13 @@ def claim(given: "Options", config: "RunConfig | None", resumes: bool) -> Path:
     return folder
 
 
-def _could_have_filled(given: "Options", folder: Path, config: "RunConfig | None", resumes: bool) -> bool:
+def _could_have_filled(words: Sequence[str], folder: Path, config: "RunConfig | None", resumes: bool) -> bool:
     """For a folder with no mark: its files are this command's, and its settings are for the same job."""
     from courier.core.files import read_yaml
     from courier.core.parameters import flattened
 
     commands = next((names for file, names in LEFT_BY.items() if (folder / file).exists()), ())
-    if commands and given.command[0] not in commands:
+    if commands and words[1] not in commands:
         return False
     if resumes or not (folder / "settings.yaml").exists():
         return True
@@ -82,5 +81,5 @@ def _could_have_filled(given: "Options", folder: Path, config: "RunConfig | None
     if config:
         ours = dict(flattened(config.model_dump(mode="json")))
         return all(saved.get(key) == ours[key] for key in CHOICES)
-    paths = {str(Path(word).resolve()) for word in given.words()}
+    paths = {str(Path(word).resolve()) for word in words}
     return bool(commands) and ("bag" not in saved or saved["bag"] in paths)

@@ -24,9 +24,8 @@ from courier.core.geometry import length
 from courier.core.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
 from courier.core.readings import Battery
 from courier.runs.run_config import BY_HAND, RunConfig
-from courier.web.api.errors import Refusal
-from courier.web.api.schemas import OrderInfo, Parcel, Places, Quote, RobotInfo, Status, Stopped, Trip
-from courier.web.mcp.tools import Question
+from courier.web.api.errors import ApiError
+from courier.web.api.schemas import OrderInfo, Parcel, Places, Question, Quote, RobotInfo, Status, Stopped, Trip
 
 if TYPE_CHECKING:
     from courier.core.profile import Profile
@@ -93,7 +92,7 @@ class LoneRobot:
 
     def look_up(self, order: str) -> OrderInfo:
         if order not in self._sendings:
-            raise Refusal("not_found", f"This server has made no order {order}, and one robot keeps no list of them.")
+            raise ApiError("not_found", f"This server has made no order {order}, and one robot keeps no list of them.")
         return self._sendings[order].look()
 
     def estimate(self, trip: Trip) -> Quote:
@@ -128,7 +127,7 @@ class LoneRobot:
     def _earlier(self, parcel: Parcel) -> _Sending | None:
         earlier = next((each for each in self._sendings.values() if parcel.key and parcel.key == each.parcel.key), None)
         if earlier and parcel != earlier.parcel:
-            raise Refusal("conflict", f"Order {earlier.order.id} has this key, and is another order.")
+            raise ApiError("conflict", f"Order {earlier.order.id} has this key, and is another order.")
         return earlier
 
     def _order(self, parcel: Parcel, code: str) -> OrderInfo:
@@ -141,7 +140,7 @@ class LoneRobot:
         with self._connected() as (client, config):
             before = client.latest(MissionStatus)
             if not (before.finished or before.phase in (Phase.IDLE, Phase.TO_GOAL)):
-                raise Refusal("conflict", "The robot is busy with a delivery. Only a fleet queues orders.")
+                raise ApiError("conflict", "The robot is busy with a delivery. Only a fleet queues orders.")
             flags = [f"--from={parcel.pickup}", f"--to={parcel.dropoff}", *[f"--code={code}"] * bool(code)]
             flags += f"--domain={client.context.get_domain_id()}", f"--namespace={client.get_namespace()}"
             output = tempfile.TemporaryFile()  # noqa: SIM115  # it lasts as long as the order is listed
@@ -160,7 +159,7 @@ class LoneRobot:
                 process.send_signal(signal.SIGINT)
                 raise RunError("The robot did not take the order.")
         if process.poll():
-            raise Refusal("conflict", sending.last_words)
+            raise ApiError("conflict", sending.last_words)
         return sending
 
     def cancel(self, order: str) -> OrderInfo:
@@ -171,7 +170,7 @@ class LoneRobot:
             try:
                 sending.process.wait(SEND_S)
             except subprocess.TimeoutExpired:
-                raise Refusal("no_answer", "The robot has not confirmed the cancellation.") from None
+                raise ApiError("no_answer", "The robot has not confirmed the cancellation.") from None
         return self.look_up(order)
 
     def stop(self) -> Stopped:

@@ -42,7 +42,7 @@ def mcp(
     from courier.cli.lone_robot import LoneRobot
     from courier.core import registry
     from courier.web.api.client import find_fleet
-    from courier.web.mcp.server import Gatekeeper
+    from courier.web.mcp.server import AgentSession
 
     log = log or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "courier" / "mcp.jsonl"
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def mcp(
             raise RunError("Nothing is running. A person must start `courier fleet`, `courier sim` or `courier robot`.")
         return robot
 
-    gatekeeper = Gatekeeper(find_service, grants, log)
+    gatekeeper = AgentSession(find_service, grants, log)
     print(f"Serving MCP on stdio. It may: {', '.join(['read', *grants])}. Calls are logged in {log}.", file=sys.stderr)
     for number in (signal.SIGINT, signal.SIGTERM):  # an exception would wait for the thread that reads stdin
         signal.signal(number, signal.SIG_DFL)

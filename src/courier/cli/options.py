@@ -37,7 +37,9 @@ BaseDomain = Annotated[
 BaseNamespace = Annotated[str | None, Option(help="The base's ROS namespace. By default as the profile says.")]
 Network = Annotated[
     bool,
-    Option("--network", help="Leave loopback, and use the shell's ROS setup. Whoever is on the network can drive."),
+    Option(
+        "--network", help="Permission loopback, and use the shell's ROS setup. Whoever is on the network can drive."
+    ),
 ]
 
 
@@ -124,9 +126,10 @@ class Options:
 
         A command that `resumes` may come again with other options, and itself checks what the folder holds.
         """
-        from courier.cli.folders import claim
+        from courier.cli.folders import claim, new_folder
 
-        return claim(self, config, resumes)
+        words = ("courier", *self.command) if resumes else self.words()
+        return claim(self.out or new_folder("-".join(self.command)), words, config, resumes)
 
 
 def takes(*names: str, **defaults: object) -> Callable[[Command], Command]:

@@ -39,13 +39,13 @@ def stop_all(domain: int | None, namespace: str | None) -> None:
 def _stop_fleets(on_graphs: set[str]) -> list[str]:
     """One that runs in a single process has no gate to call, and is reached by its API. Returns what went wrong."""
     from courier.web.api.client import running_fleets
-    from courier.web.api.errors import Refusal
+    from courier.web.api.errors import ApiError
 
     troubles = []
     for port, fleet in running_fleets().items():
         try:
             stopped = fleet.stop()
-        except (Refusal, RunError) as error:
+        except (ApiError, RunError) as error:
             troubles.append(str(error))
             continue
         if robots := ", ".join(name for name in stopped.confirmed if name not in on_graphs):

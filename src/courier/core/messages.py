@@ -129,7 +129,7 @@ class Goal(Message):
     dock: Pose | None = None  # in the odom frame: the last stretch leaves the route, and ends exactly here
     through: tuple[str, ...] = ()  # the passages that it may enter. The route stops short of any other
     shunned: tuple[str, ...] = ()  # those that it has given up on
-    careful: bool = False  # it is on an errand, and would sooner wait than be bumped in motion
+    careful: bool = False  # it is on a delivery, and would sooner wait than be bumped in motion
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from courier.world.routing import Ways
 MAX_OPEN_ORDERS = 20_000
 
 
-class Intake:
+class Admission:
     def __init__(self, travel: Travel, store: Store) -> None:
         self._travel, self._store = travel, store
         self._open_ways: Ways | None = None  # while an operator has closed any

@@ -15,7 +15,7 @@ from courier.core.messages import Phase, Zone
 from courier.core.profile import Profile
 from courier.core.tasks import Action, Brief, Report, Task
 from courier.fleet import ledger
-from courier.fleet.admission import Intake
+from courier.fleet.admission import Admission
 from courier.fleet.charging import share_chargers, usable_chargers, worth_charging_s
 from courier.fleet.leases import Leases
 from courier.fleet.nearest import nearest_robot
@@ -24,7 +24,7 @@ from courier.fleet.robots import HOPELESS_FAILURES, Robot
 from courier.fleet.roster import Roster
 from courier.fleet.rounds import FULL, Strategy
 from courier.fleet.routes import Routes
-from courier.fleet.site_model import survey
+from courier.fleet.site_model import site_model
 from courier.fleet.solver import optimize
 from courier.fleet.store import Store
 from courier.fleet.timetable import AFTER_ORDER_S, Timetable
@@ -51,8 +51,8 @@ class Dispatcher:
         if store.facts.get("world", world.name) != world.name:
             raise InputError(f"The stored orders are for {store.facts['world']}, not {world.name}. Give another --out.")
         store.save(world=world.name)
-        self.travel, parking, footpaths = survey(world, profile)
-        self.store, self.leases, self.intake = store, Leases(robots), Intake(self.travel, store)
+        self.travel, parking, footpaths = site_model(world, profile)
+        self.store, self.leases, self.intake = store, Leases(robots), Admission(self.travel, store)
         self.routes = Routes(footpaths, store, np.random.default_rng(seed))
         self._roster = Roster(robots, store, parking, self.routes)
         self.timetable = Timetable(STRATEGIES[strategy], self.travel, store, self._roster, self.leases)

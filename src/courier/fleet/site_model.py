@@ -10,14 +10,14 @@ from courier.fleet.travel import Travel
 from courier.world.model import World
 
 
-class Survey(NamedTuple):
+class SiteModel(NamedTuple):
     travel: Travel
     parking: Parking
     footpaths: Footpaths
 
 
 @lru_cache(2)
-def survey(world: World, profile: Profile) -> Survey:
+def site_model(world: World, profile: Profile) -> SiteModel:
     """It holds nothing that a run changes, so runs in one world share it."""
     travel = Travel(world, profile)
-    return Survey(travel, Parking(travel), Footpaths(travel))
+    return SiteModel(travel, Parking(travel), Footpaths(travel))

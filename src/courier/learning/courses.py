@@ -57,14 +57,14 @@ def make_courses(robots: Array, count: int, rng: Rng, barn: Sequence[BarnWorld] 
         robot, difficulty = int(rng.integers(len(robots))), made / count
         kind = _KINDS[rng.choice(len(_KINDS), p=_ODDS)]
         courses["difficulty"][made] = difficulty
-        made += _survey(courses[made], kind(rng, difficulty, 2 * robots[robot]["half_width"]), robots, robot, rng)
+        made += _lay_out(courses[made], kind(rng, difficulty, 2 * robots[robot]["half_width"]), robots, robot, rng)
     for world, side in ((world, side) for world in barn for side in (1, -1)):
         courses["difficulty"][made] = rng.uniform(0.4, 1.0)
-        made += _survey(courses[made], _from_barn(world, side), robots, int(robots["half_width"].argmin()), rng)
+        made += _lay_out(courses[made], _from_barn(world, side), robots, int(robots["half_width"].argmin()), rng)
     return courses[np.argsort(courses["difficulty"][:made])]
 
 
-def _survey(course: Any, layout: Layout, robots: Array, index: int, rng: Rng) -> bool:
+def _lay_out(course: Any, layout: Layout, robots: Array, index: int, rng: Rng) -> bool:
     """Fill in the course, unless the robot has no way through it."""
     robot, discs = robots[index], layout.discs[:MOST_DISCS]
     room_m, turning_m = _room_m(discs), math.hypot(robot["half_length"], robot["half_width"])

@@ -19,7 +19,7 @@ class Standing(BaseModel):
     prices: list[float] = list(FIRST_PRICES)
 
 
-class Coach:
+class Curriculum:
     """Prices are Lagrange multipliers (Tessler and others, 2019): one rises just while its budget is overspent."""
 
     def __init__(self, standing: Standing) -> None:

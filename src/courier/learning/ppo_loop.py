@@ -8,7 +8,7 @@ import numpy as np
 from courier.autonomy.policy.network import MEMORY
 from courier.core.geometry import Array
 from courier.learning import ppo
-from courier.learning.curriculum import Coach
+from courier.learning.curriculum import Curriculum
 from courier.learning.model import Params, value
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.rewards import COSTS
@@ -16,12 +16,12 @@ from courier.learning.rewards import COSTS
 STRETCH = 32  # steps
 
 
-class Drill:
+class PpoLoop:
     """The robots drive on from one round into the next."""
 
-    def __init__(self, env: PlanarVectorEnv, coach: Coach, remembers: bool, rng: np.random.Generator) -> None:
-        self._env, self._coach, self._remembers, self._rng = env, coach, remembers, rng
-        env.level = coach.standing.level
+    def __init__(self, env: PlanarVectorEnv, curriculum: Curriculum, remembers: bool, rng: np.random.Generator) -> None:
+        self._env, self._curriculum, self._remembers, self._rng = env, curriculum, remembers, rng
+        env.level = curriculum.standing.level
         self._observations, info = env.reset(seed=int(rng.integers(1 << 31)))
         self._to_go_m, self._begins = info["to_go_m"], np.ones(env.num_envs, bool)
         self._memory: Any = np.zeros((env.num_envs, MEMORY), np.float32)
@@ -30,7 +30,7 @@ class Drill:
     def round(
         self, learner: tuple[Params, Any], rates: tuple[float, float]
     ) -> tuple[tuple[Params, Any], dict[str, float]]:
-        params, first_memory, standing = learner[0], np.asarray(self._memory), self._coach.standing
+        params, first_memory, standing = learner[0], np.asarray(self._memory), self._curriculum.standing
         rows, arrivals, ended = [], [], [self._totals[:0]]
         for _ in range(STRETCH):
             seen = self._observations, self._to_go_m, self._begins
@@ -53,7 +53,7 @@ class Drill:
         learner = ppo.improve(*learner, practice, first_memory, rates, self._remembers, self._rng)
 
         episodes: Array = np.concatenate(ended)
-        self._coach.review(arrivals, episodes[:, 2:])
+        self._curriculum.review(arrivals, episodes[:, 2:])
         self._env.level = standing.level
         names = ("length", "return", *COSTS)
         figures = dict(zip(names, episodes.sum(axis=0) / max(1, len(episodes)), strict=True))

@@ -15,12 +15,12 @@ from courier.autonomy.weights import save_weights
 from courier.core.errors import InputError
 from courier.core.files import Stored, atomic, write_csv, write_yaml
 from courier.learning import ppo
-from courier.learning.curriculum import FIRST_LEVEL, Coach, Standing
+from courier.learning.curriculum import FIRST_LEVEL, Curriculum, Standing
 from courier.learning.curves import save_curves
 from courier.learning.imitation import imitate
 from courier.learning.model import Params, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
-from courier.learning.ppo_loop import STRETCH, Drill
+from courier.learning.ppo_loop import STRETCH, PpoLoop
 from courier.learning.teacher import demonstrate
 from courier.runs.run_config import FILE_NAME
 from courier.world.formats.barn import read_barn
@@ -75,11 +75,11 @@ def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str,
     if not resumed and plan.demonstrations:
         learner = _warm_start(params, env, plan, report), learner[1]
         save("imitation")
-    rounds, coach = math.ceil(plan.steps / (ROBOTS * STRETCH)), Coach(progress.standing)
-    drill = Drill(env, coach, plan.memory, np.random.default_rng((plan.seed, len(progress.rounds))))
+    rounds, curriculum = math.ceil(plan.steps / (ROBOTS * STRETCH)), Curriculum(progress.standing)
+    loop = PpoLoop(env, curriculum, plan.memory, np.random.default_rng((plan.seed, len(progress.rounds))))
     for number in range(len(progress.rounds), rounds):
         began, left = time.perf_counter(), 1 - number / rounds
-        learner, figures = drill.round(learner, (left * (number >= CRITIC_FIRST), max(left, 0.2)))
+        learner, figures = loop.round(learner, (left * (number >= CRITIC_FIRST), max(left, 0.2)))
         progress.rounds.append(
             {"steps": (number + 1) * ROBOTS * STRETCH, **figures, "seconds": round(time.perf_counter() - began, 3)}
         )

@@ -50,7 +50,7 @@ class Bag:
         self.path = self.storage.path
         self._read = 0
         try:
-            self._survey(choices or Choices(), ("odom", *needs))
+            self._index(choices or Choices(), ("odom", *needs))
         except BaseException:
             self.storage.close()
             raise
@@ -119,7 +119,7 @@ class Bag:
                 reading = replace(reading, stamp=reading.stamp + shift_s)
             yield reading, record.recorded_s + self._ahead_s
 
-    def _survey(self, choices: Choices, needs: tuple[str, ...]) -> None:
+    def _index(self, choices: Choices, needs: tuple[str, ...]) -> None:
         self.topics = find_topics(self.storage, choices.profile.ros.topics, choices.topics, needs)
         openings = {key: list(islice(self.storage.records([topic]), OPENING)) for key, topic in self.topics.items()}
         for key, opening in openings.items():

@@ -21,7 +21,7 @@ HIGHER_M = 0.1
 OTHER_LIDARS_S = 1.0  # of listening for them
 
 
-class Lookout(Client):
+class BaseProbe(Client):
     def __init__(self, context: rclpy.Context, profile: Profile) -> None:
         super().__init__(context, profile)
         self._profile = self.found = profile

@@ -12,7 +12,7 @@ from courier.core.readings import Odometry
 from courier.ros.client import Client
 from courier.ros.graph import Graph
 from courier.runs.delivery import STOPPING_S, is_over
-from courier.runs.delivery_scenario import Errand
+from courier.runs.delivery_scenario import DeliveryScenario
 from courier.runs.log import EpisodeLog
 
 
@@ -21,14 +21,14 @@ def follow(client: Client, log: EpisodeLog) -> None:
 
 
 def run_on_graph(
-    graph: Graph, client: Client, errand: Errand, log: EpisodeLog, watch: Callable[[EpisodeLog], None]
+    graph: Graph, client: Client, delivery: DeliveryScenario, log: EpisodeLog, watch: Callable[[EpisodeLog], None]
 ) -> None:
     """Until the delivery is over by a `log` that `follow`s the graph. However it ends, the robot is left at rest."""
     try:
         client.wait_until_ready()
         code = secrets.token_hex(4)
-        client.order(errand.start.name, errand.end.name, code)
-        while not is_over(errand, log, can_resume=True):
+        client.order(delivery.start.name, delivery.end.name, code)
+        while not is_over(delivery, log, can_resume=True):
             client.spin_until(lambda: False, 0.1)
             graph.check()
             watch(log)

@@ -12,7 +12,7 @@ from courier.autonomy.safety import watchdog
 from courier.core.geometry import Pose
 from courier.core.messages import STILL, BaseCommand, Estimate, Floor, Health, InitialPose, SafetyMode, SafetyState
 from courier.core.readings import Message
-from courier.ros.base_probe import Lookout, differences
+from courier.ros.base_probe import BaseProbe, differences
 from courier.ros.graph import Graph
 from courier.ros.topics import stop_flag_type
 from courier.runs.run_config import RunConfig
@@ -38,10 +38,10 @@ class Deployment:
     ) -> None:
         """`start` is where the robot stands on the map, if the user knows."""
         self._config, self._folder, self._start, self._say = config, folder, start, say
-        self._lookout = Lookout(context, config.profile)
-        self._lookout.speak((Floor, InitialPose))
+        self._probe = BaseProbe(context, config.profile)
+        self._probe.speak((Floor, InitialPose))
         self._watchdog = watchdog.Watchdog()
-        self._lookout.follow((BaseCommand,), self._overhear)
+        self._probe.follow((BaseCommand,), self._overhear)
         self._said: dict[str, str] = {}
         self._heard_at: float | None = None
 
@@ -59,16 +59,16 @@ class Deployment:
             )
 
     def run(self, graph: Graph, stopping: Callable[[], bool], on_ready: Callable[[], None]) -> None:
-        lookout, ready = self._lookout, False
+        probe, ready = self._probe, False
         try:
-            while not lookout.spin_until(lambda: self._keep_watch() or stopping(), LOOK_PERIOD_S):
+            while not probe.spin_until(lambda: self._keep_watch() or stopping(), LOOK_PERIOD_S):
                 graph.check()
                 known = self._knows_the_base()
                 if known and self._adopt():
                     self._say("Starting the nodes again, to fit.")
                     (self._folder / URL_FILE).unlink(missing_ok=True)
                     graph.restart([name for name in graph.processes if name != "recorder"])
-                    lookout.forget()
+                    probe.forget()
                     ready = False
                 self._tell_of_the_base()
                 if known:  # or nodes that are about to start again might use it up
@@ -86,62 +86,62 @@ class Deployment:
             self._watchdog.observe(message, time.monotonic())
 
     def _keep_watch(self) -> bool:
-        """The lookout wakes for this every `watchdog.PERIOD_S`."""
+        """The probe wakes for this every `watchdog.PERIOD_S`."""
         if self._watchdog.step(time.monotonic()):
             self._send_zero()
         return False
 
     def _send_zero(self) -> None:
-        if BaseCommand not in self._lookout.outlets:  # no sooner, so that the gate is the base's only publisher
-            self._lookout.speak((BaseCommand,))
-        self._lookout.publish(BaseCommand(time.time(), STILL))
+        if BaseCommand not in self._probe.outlets:  # no sooner, so that the gate is the base's only publisher
+            self._probe.speak((BaseCommand,))
+        self._probe.publish(BaseCommand(time.time(), STILL))
 
     def _knows_the_base(self) -> bool:
-        self._lookout.look()
-        if self._lookout.unheard:
+        self._probe.look()
+        if self._probe.unheard:
             return False
         self._heard_at = self._heard_at or time.monotonic()
-        return not self._lookout.unplaced or time.monotonic() > self._heard_at + MOUNTS_S
+        return not self._probe.unplaced or time.monotonic() > self._heard_at + MOUNTS_S
 
     def _adopt(self) -> bool:
         """Save the profile as the base has corrected it, if that makes a difference."""
-        if notes := differences(self._config.profile, self._lookout.found):
+        if notes := differences(self._config.profile, self._probe.found):
             self._say(f"The base says that {'; '.join(notes)}.")
-            self._config = self._config.model_copy(update={"profile": self._lookout.found})
+            self._config = self._config.model_copy(update={"profile": self._probe.found})
             self._config.save(self._folder)
         return bool(notes)
 
     def _is_up(self, graph: Graph) -> bool:
-        lookout = self._lookout
-        answering = lookout.health.keys() >= graph.processes.keys() and lookout.has_heard(SafetyState)
+        probe = self._probe
+        answering = probe.health.keys() >= graph.processes.keys() and probe.has_heard(SafetyState)
         return answering and (self._folder / URL_FILE).exists() and self._start is None
 
     def _tell_start(self) -> None:
         """Until localization has taken it. A robot's first position is no later position, so never again after that."""
-        start, estimate = self._start, self._lookout.heard(Estimate)
+        start, estimate = self._start, self._probe.heard(Estimate)
         if not start or (estimate and estimate.health is not Health.LOST and estimate.level == start.level):
             self._start = None
             return
-        self._lookout.publish(Floor(time.time(), start.level))
-        self._lookout.publish(InitialPose(time.time(), start.pose, START_COVARIANCE))
+        self._probe.publish(Floor(time.time(), start.level))
+        self._probe.publish(InitialPose(time.time(), start.pose, START_COVARIANCE))
 
     def _tell_of_the_base(self) -> None:
-        lookout = self._lookout
-        if lookout.unheard:
-            self._news("base", f"{WAITING}: {lookout.awaited('' if self._config.network else BEYOND_LOOPBACK)}.")
+        probe = self._probe
+        if probe.unheard:
+            self._news("base", f"{WAITING}: {probe.awaited('' if self._config.network else BEYOND_LOOPBACK)}.")
         elif self._said.get("base", "").startswith(WAITING):
             self._news("base", HEARD)
-        elif lookout.unplaced and self._knows_the_base():
-            frames = ", ".join(lookout.unplaced)
+        elif probe.unplaced and self._knows_the_base():
+            frames = ", ".join(probe.unplaced)
             self._news("base", f"Warning: tf does not say where {frames} is, so the profile's mount is used.")
-        mismatch = lookout.type_mismatch(lookout.base_command)
+        mismatch = probe.type_mismatch(probe.base_command)
         self._news("command", mismatch and f"Warning: {mismatch}. Change ros.command_type in the profile.")
 
     def _tell_of_the_nodes(self) -> None:
-        for node, health in self._lookout.health.items():
+        for node, health in self._probe.health.items():
             recovered = f"The {node} node is well again." * bool(self._said.get(node))
             self._news(node, recovered if health == "ok" else f"The {node} node: {health}.")
-        state = self._lookout.latest(SafetyState)
+        state = self._probe.latest(SafetyState)
         latched = state.mode is SafetyMode.EMERGENCY_STOP and state.cause != "startup"
         self._news("stop", f"Emergency stop: {state.reason}." * latched)
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
 from courier.autonomy.schedule import SCHEDULE, running
-from courier.core import durable_state as memory
+from courier.core import durable_state
 from courier.core.errors import InputError
 from courier.core.files import is_file
 from courier.core.threads import ONE_THREAD
@@ -51,7 +51,7 @@ class Graph:
         self.domain = self._claim.domain
         self._names = [name for name in MODES[mode] if name in running(run.settings) or name not in SCHEDULE]
         self._scratch = TemporaryDirectory(prefix="courier-")  # a simulated robot remembers as long as its world lasts
-        remembered = memory.folder_of(run.profile, self.domain) if run.on_robot else self._scratch.name
+        remembered = durable_state.folder_of(run.profile, self.domain) if run.on_robot else self._scratch.name
         paths = "--config", str(config), "--memory", str(remembered)
         self._arguments = *paths, *flags, "--ros-args", "--disable-external-lib-logs"
         self._fork, self._logs = fork, config.parent / "logs"

@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from courier.autonomy.schedule import SCHEDULE
 from courier.autonomy.stages import build_stage
-from courier.autonomy.warmup import EMPTY_WORLD, rehearse
+from courier.autonomy.warmup import EMPTY_WORLD, warm_up
 from courier.core.errors import InputError
 from courier.core.parameters import overridden, parameters_of
 from courier.ros.nodes.base import CourierNode
@@ -37,10 +37,10 @@ def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) 
     match name:
         case "sim":
             from courier.ros.nodes.simulator import SimNode
-            from courier.runs.delivery_scenario import make_errand
-            from courier.runs.fleet_scenario import crew_scenario
+            from courier.runs.delivery_scenario import make_delivery
+            from courier.runs.fleet_scenario import fleet_scenario
 
-            scenario = crew_scenario(config) if config.crew else make_errand(config).scenario
+            scenario = fleet_scenario(config) if config.crew else make_delivery(config).scenario
             mates = [config.of_robot(number).profile for number in range(1, len(scenario.starts))]
             return SimNode(scenario, mates, settings, options.speed, options.gui, not config.mapping)
         case "recorder" if config.profile.ros.shadow:
@@ -71,7 +71,7 @@ def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path
 
     profile, settings = config.profile, config.settings
     unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
-    rehearse(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=config.mapping))
+    warm_up(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=config.mapping))
     world = EMPTY_WORLD if config.mapping or name in ("perception", "safety") else load_world(config.world)
     stopped = wall_time and not profile.ros.shadow
     stage = build_stage(name, world, profile, settings, config.seed, start_stopped=stopped, mapping=config.mapping)

@@ -56,7 +56,7 @@ class Line(CourierNode):
         return future
 
 
-class CrewGraphs:
+class FleetGraphs:
     """`Robots` for a fleet. `overhear` is given each robot's name with what the simulator and the robot say of it."""
 
     def __init__(
@@ -113,9 +113,9 @@ class CrewGraphs:
 
 
 @contextmanager
-def crew_graphs(
+def fleet_graphs(
     config: RunConfig, folder: Path, domain: int | None, flags: Sequence[str], overhear: Callable[[str, Message], None]
-) -> Iterator[CrewGraphs]:
+) -> Iterator[FleetGraphs]:
     """Each robot has a folder of its own for its config, logs and bag. The first one's graph includes the simulator."""
     assert config.crew
     configs = {name: config.of_robot(number) for number, name in enumerate(config.crew.names)}
@@ -125,6 +125,6 @@ def crew_graphs(
             mode, domain = ("crew", graphs[0].domain) if graphs else ("fleet", domain)
             graphs.append(running.enter_context(Graph(mode, own.save(folder / name), domain, flags)))
         context = running.enter_context(joined(graphs[0].domain))
-        crew = CrewGraphs({name: Line(context, own.profile) for name, own in configs.items()}, graphs, overhear)
+        crew = FleetGraphs({name: Line(context, own.profile) for name, own in configs.items()}, graphs, overhear)
         crew.wait_until_ready()
         yield crew

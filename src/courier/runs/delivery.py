@@ -10,49 +10,50 @@ from courier.core.geometry import norms
 from courier.core.ground_truth import Truth
 from courier.core.messages import Phase, SafetyMode
 from courier.core.readings import Estop
-from courier.runs.delivery_scenario import Errand
+from courier.runs.delivery_scenario import DeliveryScenario
 from courier.runs.log import EpisodeLog
-from courier.runs.metrics import entered_hazard, measure, off_path_m
+from courier.runs.metrics import ARRIVAL_M, entered_hazard, measure, off_path_m
 from courier.world.model import Place
 
 if TYPE_CHECKING:
     from courier.runs.lockstep import Lockstep
 
-ARRIVAL_M = 0.5
 GRACE_S, SLOWEST_MPS = 60.0, 0.5
 STOPPING_S = 6.0  # for how long the end of a run waits for the robot to stand
 _ENDS_BY_ITSELF = (Phase.RETURNING, Phase.UNLOADING, Phase.TO_CHARGER)  # these are no part of the timed drive
 
 
-def time_limit_s(errand: Errand) -> float:
-    return GRACE_S + errand.length_m / SLOWEST_MPS
+def time_limit_s(delivery: DeliveryScenario) -> float:
+    return GRACE_S + delivery.length_m / SLOWEST_MPS
 
 
-def _deadline(errand: Errand, log: EpisodeLog) -> float:
+def _deadline(delivery: DeliveryScenario, log: EpisodeLog) -> float:
     """The clock stands still while an operator has the robot. One that must charge first starts from the charger."""
-    waited_s = sum(min(wait_s, errand.scenario.conditions.free_wait_s) for wait_s in log.waits_s.values())
-    return log.charged_at + log.status.taken_over_s + waited_s + time_limit_s(errand)
+    waited_s = sum(min(wait_s, delivery.scenario.conditions.free_wait_s) for wait_s in log.waits_s.values())
+    return log.charged_at + log.status.taken_over_s + waited_s + time_limit_s(delivery)
 
 
-def is_late(errand: Errand, log: EpisodeLog) -> bool:
-    return log.truths[-1].stamp > _deadline(errand, log)
+def is_late(delivery: DeliveryScenario, log: EpisodeLog) -> bool:
+    return log.truths[-1].stamp > _deadline(delivery, log)
 
 
-def is_over(errand: Errand, log: EpisodeLog, can_resume: bool = False) -> bool:
+def is_over(delivery: DeliveryScenario, log: EpisodeLog, can_resume: bool = False) -> bool:
     """Whether there is nothing more to wait for. Only a stop that an operator pressed may be worth waiting out."""
     if not log.truths:
         return False
     truth = log.truths[-1]
     latched = log.safety.mode is SafetyMode.EMERGENCY_STOP and not (can_resume and log.safety.cause == "estop")
-    overdue = is_late(errand, log) and log.status.phase not in _ENDS_BY_ITSELF
+    overdue = is_late(delivery, log) and log.status.phase not in _ENDS_BY_ITSELF
     return log.status.finished or overdue or (latched and log.status.paused and truth.twist.is_still)
 
 
-def run_in_process(run: "Lockstep", errand: Errand, watch: Callable[[EpisodeLog], None] = lambda log: None) -> None:
+def run_in_process(
+    run: "Lockstep", delivery: DeliveryScenario, watch: Callable[[EpisodeLog], None] = lambda log: None
+) -> None:
     """Play the sender and the recipient until the delivery is over. After a failure, let the robot come to rest."""
-    order = Order(errand.start, errand.end, code="4711")
+    order = Order(delivery.start, delivery.end, code="4711")
     run.stack.mission.deliver(order, run.now)
-    while not is_over(errand, run.log):
+    while not is_over(delivery, run.log):
         run.tick()
         if run.log.status.phase is Phase.AWAITING_CODE:
             run.stack.mission.open(order.code, run.now)
@@ -70,20 +71,20 @@ def _is_at(place: Place, truth: Truth) -> bool:
     return truth.level == place.level and bool(norms(truth.pose.xy - place.xy) <= ARRIVAL_M)
 
 
-def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
+def judge(delivery: DeliveryScenario, log: EpisodeLog) -> dict[str, Any]:
     """The verdict on a delivery, by the truth, with its figures."""
-    scenario, last = errand.scenario, log.truths[-1]
-    miss_m = float(norms(last.pose.xy - errand.end.xy))
+    scenario, last = delivery.scenario, log.truths[-1]
+    miss_m = float(norms(last.pose.xy - delivery.end.xy))
     hazard = entered_hazard(log, scenario.profile.body, scenario.world)
-    late = f"it took longer than the {time_limit_s(errand):.0f} s allowed"
+    late = f"it took longer than the {time_limit_s(delivery):.0f} s allowed"
     faults = (
         (last.at_fault_contacts > 0, "at_fault_contact", "the robot ran into something"),
         (hazard is not None, "entered_hazard", f"the robot entered ground that is mapped as {hazard}"),
         (bool(log.status.failure), log.status.failure, log.status.reason),
-        (log.status.paused and log.paused_at <= _deadline(errand, log), "emergency_stop", log.status.reason),
-        (is_late(errand, log), "timeout", f"{late} ({log.hindrance})" if log.hindrance else late),
+        (log.status.paused and log.paused_at <= _deadline(delivery, log), "emergency_stop", log.status.reason),
+        (is_late(delivery, log), "timeout", f"{late} ({log.hindrance})" if log.hindrance else late),
         (log.status.phase is not Phase.DONE, "interrupted", "the run was interrupted"),
-        (last.level != errand.end.level, "wrong_place", "the robot stopped on another floor"),
+        (last.level != delivery.end.level, "wrong_place", "the robot stopped on another floor"),
         (miss_m > ARRIVAL_M, "wrong_place", f"the robot stopped {miss_m:.2f} m from the drop-off"),
         (not last.twist.is_still, "moving", "the robot was still moving"),
     )
@@ -92,14 +93,14 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
         "delivered": not failure,
         "reason": reason,
         "failure": failure,
-        "returned": log.status.returned and _is_at(errand.start, last),
+        "returned": log.status.returned and _is_at(delivery.start, last),
         "stopped": bool(last.twist.is_still),
-        "from": errand.start.name,
-        "to": errand.end.name,
+        "from": delivery.start.name,
+        "to": delivery.end.name,
         "seed": scenario.seed,
         "sim_seconds": last.stamp,
         "wall_seconds": round(log.wall_seconds, 2),
-        "route_m": round(errand.length_m, 2),
+        "route_m": round(delivery.length_m, 2),
         "miss_m": round(miss_m, 3),
         **off_path_m(log, scenario.world),
         "assists": log.status.assists,
@@ -108,11 +109,13 @@ def judge(errand: Errand, log: EpisodeLog) -> dict[str, Any]:
     }
 
 
-def save_delivery(folder: Path, errand: Errand, log: EpisodeLog, result: dict[str, Any]) -> None:
+def save_delivery(folder: Path, delivery: DeliveryScenario, log: EpisodeLog, result: dict[str, Any]) -> None:
     from courier.runs.reports.run_page import write_run_report
     from courier.runs.reports.run_picture import save_run_picture  # not in memory while the graph runs
 
     write_json(folder / "result.json", result)
     log.save(folder)
-    save_run_picture(folder / "run.png", errand.scenario, log)
-    write_run_report(folder / "report.html", f"{errand.start.name} to {errand.end.name}", errand.scenario, log, result)
+    save_run_picture(folder / "run.png", delivery.scenario, log)
+    write_run_report(
+        folder / "report.html", f"{delivery.start.name} to {delivery.end.name}", delivery.scenario, log, result
+    )

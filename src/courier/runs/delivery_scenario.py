@@ -24,7 +24,7 @@ CANDIDATES = 30
 
 
 @dataclass(frozen=True)
-class Errand:
+class DeliveryScenario:
     scenario: Scenario
     ways: Ways
     start: Place
@@ -50,15 +50,15 @@ def site_ways(source: str, profile: Profile) -> Ways:
     return Ways(load_world(source), profile)
 
 
-def make_errand(config: RunConfig) -> Errand:
-    return errand_on(site_ways(config.world, config.profile), config)
+def make_delivery(config: RunConfig) -> DeliveryScenario:
+    return delivery_on(site_ways(config.world, config.profile), config)
 
 
-def errand_on(ways: Ways, config: RunConfig) -> Errand:
+def delivery_on(ways: Ways, config: RunConfig) -> DeliveryScenario:
     start, end, legs = choose_route(ways, config)
     scenario = along_route(ways, legs, config.profile, draw_conditions(config.randomization, config.seed), config.seed)
     scenario = replace(scenario, broken=broken_in(ways.world, config), charges=(config.charge,))
-    return Errand(scenario, ways, start, end, legs)
+    return DeliveryScenario(scenario, ways, start, end, legs)
 
 
 def broken_in(world: World, config: RunConfig) -> tuple[str, ...]:

@@ -2,27 +2,24 @@
 
 import math
 import time
-from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from courier.autonomy.schedule import Metronome
 from courier.core.errors import InputError
-from courier.core.files import write_json
 from courier.core.messages import Phase, Spot
 from courier.core.readings import Message
 from courier.core.tasks import Action
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.fleet import Fleet, Robots
 from courier.fleet.link import BRIEF_PERIOD_S, Link
-from courier.fleet.orderfile import Rejected, summarize, write_orders
+from courier.fleet.orderfile import summarize
 from courier.fleet.orders import Order, Status
 from courier.fleet.parking import Parking
-from courier.runs.delivery import ARRIVAL_M
-from courier.runs.fleet_scenario import crew_scenario
-from courier.runs.run_config import Crew, RunConfig
-from courier.runs.truth_log import Witness
+from courier.runs.fleet_scenario import fleet_scenario
+from courier.runs.metrics import ARRIVAL_M
+from courier.runs.run_config import FleetConfig, RunConfig
+from courier.runs.truth_log import TruthLog
 from courier.sim.randomization import stream
 
 WAKING_S = 10.0  # at the start, for the robots to find themselves and be heard
@@ -30,7 +27,7 @@ STUCK_S = 120.0  # for which the dispatcher must have seen no way on
 STALLED_S = 1800.0  # with work to do and none of it done
 
 
-def mustered(config: RunConfig, dispatcher: Dispatcher, crew: Crew) -> RunConfig:
+def with_fleet(config: RunConfig, dispatcher: Dispatcher, crew: FleetConfig) -> RunConfig:
     """The config with a bay for each of the dispatcher's robots, near a charger or else the first place."""
     travel, count = dispatcher.travel, len(dispatcher.robots())
     if count > 1 and (lidar_m := config.profile.lidar.z_m) >= (body_m := config.profile.body.height_m):
@@ -51,7 +48,7 @@ def mustered(config: RunConfig, dispatcher: Dispatcher, crew: Crew) -> RunConfig
     return config.model_copy(update={"crew": crew.model_copy(update=where), "settings": settings})
 
 
-class Shift:
+class FleetRun:
     """Give `overhear` to a host, and the host's robots to `begin`."""
 
     fleet: Fleet
@@ -59,8 +56,8 @@ class Shift:
     def __init__(self, config: RunConfig, dispatcher: Dispatcher) -> None:
         assert config.crew
         self.config, self.dispatcher, self._crew = config, dispatcher, config.crew
-        self.scenario = crew_scenario(config)
-        self.witness = Witness(self.scenario, config.crew.names)
+        self.scenario = fleet_scenario(config)
+        self.truth_log = TruthLog(self.scenario, config.crew.names)
         self.has_begun = False
         self.hopeless = ""  # why the open orders will get no further
         self.misses_m: dict[str, float] = {}  # for each order that was handed over, from the robot to the drop-off
@@ -70,7 +67,7 @@ class Shift:
 
     def overhear(self, robot: str, message: Message) -> None:
         if self.has_begun:
-            self.witness.add(robot, message, self.fleet.now)
+            self.truth_log.add(robot, message, self.fleet.now)
 
     def begin(self, robots: Robots) -> None:
         self.fleet = Fleet(self.dispatcher, robots, Link(self._crew.loss, stream(self.config.seed, "link")))
@@ -95,7 +92,7 @@ class Shift:
     def _play_recipients(self) -> None:
         """Each types the code on the robot itself, so a lost link does not keep them out."""
         for robot in self.dispatcher.robots():
-            name, task, status = robot.name, robot.task, self.witness.records[robot.name].status
+            name, task, status = robot.name, robot.task, self.truth_log.records[robot.name].status
             is_here = task and task.action is Action.DROPOFF and status.phase is Phase.AWAITING_CODE
             if task and is_here and self._met.get(name) != status.job:
                 self._met[name], order = status.job, self.dispatcher.order(task.order)
@@ -104,23 +101,23 @@ class Shift:
                     self.fleet.robots.call(name, "unlock", partial(self._note_handover, name, order), code)
 
     def _note_handover(self, robot: str, order: Order, opened: bool, _: str) -> None:
-        if opened and (truth := self.witness.records[robot].truth):
+        if opened and (truth := self.truth_log.records[robot].truth):
             spot, is_still = order.dropoff, truth.twist.is_still
             miss_m = math.dist(truth.pose[:2], (spot.x, spot.y))
             self.misses_m[order.id] = miss_m if is_still and truth.level == spot.level else math.inf
             if self.misses_m[order.id] > ARRIVAL_M:
                 text = f"handed over order {order.id} {miss_m:.2f} m from its drop-off{', moving' * (not is_still)}"
-                self.witness.note(self.fleet.now, robot, text)
+                self.truth_log.note(self.fleet.now, robot, text)
 
     def _note_troubles(self, now: float) -> None:
         for robot in self.dispatcher.robots():
             if robot.trouble != self._troubles.get(robot.name, "") and now > self.began_at + WAKING_S:
                 self._troubles[robot.name] = robot.trouble
-                self.witness.note(now, robot.name, robot.trouble or "is back in service")
+                self.truth_log.note(now, robot.name, robot.trouble or "is back in service")
 
     def _weigh_hope(self, now: float) -> None:
         """A stop that a person pressed, a link that will come back and a charging battery are all worth waiting for."""
-        records, stuck = self.witness.records.values(), self.dispatcher.stuck()
+        records, stuck = self.truth_log.records.values(), self.dispatcher.stuck()
         is_held = any(record.latched == "estop" or (record.status.paused and not record.latched) for record in records)
         will_pass = is_held or any(o.from_s <= now < (o.until_s or 0.0) for o in self._crew.outages)
         due = [(order.id, order.status) for order in self.dispatcher.store.open.values() if order.ready <= now]
@@ -133,7 +130,7 @@ class Shift:
         self.hopeless = stuck * (now - self._hopeful_at > STUCK_S) or stalled * (now - self._progress_at > STALLED_S)
 
     def result(self) -> dict[str, Any]:
-        robots, link, gap_m = self.witness.figures(), self.fleet.link, self.witness.least_gap_m
+        robots, link, gap_m = self.truth_log.figures(), self.fleet.link, self.truth_log.least_gap_m
 
         def each(figure: str) -> list[Any]:
             return [figures[figure] for figures in robots.values()] or [0]
@@ -151,16 +148,8 @@ class Shift:
             "least_robot_gap_m": round(gap_m, 3) if math.isfinite(gap_m) else None,
             "longest_standstill_s": max(each("longest_standstill_s")),
             "least_charge": min(each("least_charge")),
-            "flat_batteries": sum(record.least_charge <= 0 for record in self.witness.records.values()),
+            "flat_batteries": sum(record.least_charge <= 0 for record in self.truth_log.records.values()),
             "messages": link.sent,
             "messages_lost": link.lost,
             "robots": robots,
         }
-
-    def save(self, folder: Path, result: dict[str, Any], rejected: Sequence[Rejected] = ()) -> None:
-        from courier.runs.reports.fleet_page import write_shift_report  # not in memory while the graphs run
-
-        write_orders(folder / "orders.csv", self.dispatcher.store, rejected)
-        write_json(folder / "summary.json", result)
-        self.witness.save(folder)
-        write_shift_report(folder, self, result, rejected)

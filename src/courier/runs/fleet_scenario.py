@@ -14,7 +14,7 @@ from courier.world.model import Place
 MAX_TOUR_PLACES = 30
 
 
-def crew_scenario(config: RunConfig) -> Scenario:
+def fleet_scenario(config: RunConfig) -> Scenario:
     assert config.crew
     ways, seed = site_ways(config.world, config.profile), config.seed
     bays, served = ([Place("", *spot) for spot in spots] for spots in (config.crew.bays, config.crew.served))

@@ -15,6 +15,7 @@ from courier.sim.crowd import PERSON_RADIUS_M
 from courier.world.features import PAVING
 from courier.world.model import World
 
+ARRIVAL_M = 0.5  # from the drop-off, by the true pose
 PERSONAL_SPACE_M = 0.45  # Hall's intimate distance, here between the robot's body and the person's
 FROZEN_MPS = 0.1
 HABITS = ("gate_stops", "gate_overruled_s", "frozen_s", "circles")  # bad ones, that a success can hide

@@ -13,7 +13,7 @@ from courier.sim.scenario import Scenario
 SKIPS_TO_A_TICK = 10  # in a hurry. The ticks let the robots see their batteries change
 
 
-class CrewLockstep(Lockstep):
+class FleetLockstep(Lockstep):
     """`Robots` for a fleet. `overhear` is given each robot's name with all that it senses and says."""
 
     def __init__(

@@ -31,7 +31,7 @@ class Outage(Frozen):
     until_s: float | None  # None: for good
 
 
-class Crew(Frozen):
+class FleetConfig(Frozen):
     """The robots of a simulated fleet, where they work, and what goes wrong for them."""
 
     bays: tuple[tuple[float, float], ...] = ()  # where each starts, on the ground floor
@@ -65,7 +65,7 @@ class RunConfig(Stored):
     charge: float = Field(1.0, ge=0, le=1)  # of the simulated battery at the start
     on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
     network: bool = False  # the graph may leave loopback
-    crew: Crew | None = None  # of a fleet
+    crew: FleetConfig | None = None  # of a fleet
 
     def of_robot(self, number: int) -> "RunConfig":
         """What one robot of the fleet is built from."""
@@ -129,9 +129,9 @@ def make_config(
     _check_plugins(stack)
     path = shipped_or_path(world, "worlds", "world")
     world = str(path.resolve()) if path == Path(world).expanduser() else path.stem
-    errand = {"world": world, "seed": seed, "start": start, "end": end, "broken": broken or (), "charge": charge}
+    job = {"world": world, "seed": seed, "start": start, "end": end, "broken": broken or (), "charge": charge}
     parts = {"profile": robot, "settings": stack, "randomization": ranges, "mapping": mapping}
-    return validate(RunConfig, errand | parts, "options")
+    return validate(RunConfig, job | parts, "options")
 
 
 def _check_plugins(settings: Settings) -> None:

@@ -63,7 +63,7 @@ class Record:
         return np.array(self.rows, float).reshape(-1, len(COLUMNS))
 
 
-class Witness:
+class TruthLog:
     def __init__(self, scenario: Scenario, names: Iterable[str]) -> None:
         self._world, self._body = scenario.world, scenario.profile.body
         self.records = {name: Record() for name in names}

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from courier.autonomy.localization import ekf
-from courier.autonomy.localization import heading_init as seeker
+from courier.autonomy.localization import ekf, heading_init
 from courier.core.geometry import Pose
 from courier.core.motion.odometry import Motion
 
@@ -19,8 +18,8 @@ MODELS = {
     "gyro": (ekf.SIZE, lambda state: ekf.moved(state, Motion(STEP, 0.2, gyro_turn=-0.15), DRIFT)),
     "fix": (ekf.SIZE, lambda state: ekf.expected_fix(state, ANTENNA, 1.3)),
     "compass": (ekf.SIZE, lambda state: ekf.expected_heading(state, 0.7)),
-    "seeker's fix": (6, lambda state: seeker.expected_fix(state, ANTENNA)),
-    "seeker's yaw": (6, lambda state: seeker.with_yaw(state + 2 * np.eye(6)[2])),
+    "heading initializer's fix": (6, lambda state: heading_init.expected_fix(state, ANTENNA)),
+    "heading initializer's yaw": (6, lambda state: heading_init.with_yaw(state + 2 * np.eye(6)[2])),
 }
 
 
@@ -36,9 +35,11 @@ def test_jacobians_match_finite_differences(name, values):
 
 def test_the_seekers_linear_models_are_the_composition_of_poses():
     pose = Pose(2, -1, 2.4)
-    state = seeker.transition(STEP, 0.5) @ (pose.x, pose.y, math.cos(pose.yaw), math.sin(pose.yaw), 1.0, -2.0)
-    assert seeker.with_yaw(state)[0] == pytest.approx((*pose.compose(STEP), 0.5, -1.0))
-    assert seeker.expected_fix(state, ANTENNA)[0] - (0.5, -1.0) == pytest.approx(pose.compose(STEP).apply(ANTENNA))
+    state = heading_init.transition(STEP, 0.5) @ (pose.x, pose.y, math.cos(pose.yaw), math.sin(pose.yaw), 1.0, -2.0)
+    assert heading_init.with_yaw(state)[0] == pytest.approx((*pose.compose(STEP), 0.5, -1.0))
+    assert heading_init.expected_fix(state, ANTENNA)[0] - (0.5, -1.0) == pytest.approx(
+        pose.compose(STEP).apply(ANTENNA)
+    )
 
 
 def test_fusing_a_pose_gives_the_product_of_two_gaussians():

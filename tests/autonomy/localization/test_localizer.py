@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from blocks import SETTINGS, SQUARE, Walk, level_of, walls_of
-from courier.autonomy.localization.global_localizer import Finder
+from courier.autonomy.localization.global_localizer import GlobalLocalizer
 from courier.autonomy.localization.scan_filter import Sweep
 from courier.core.geometry import Pose
 from courier.core.messages import Health, Markers, Phase, Sighting
@@ -170,12 +170,12 @@ def test_a_marker_ends_being_lost_and_one_that_was_moved_is_not_believed():
 
 def test_the_first_twin_that_a_slow_search_comes_to_does_not_win():
     far_twins = [(x + west, south, x + east, north) for x in (0, 300) for west, south, east, north in SQUARE]
-    finder = Finder(level_of(far_twins, (-16, -16, 330, 16)), SETTINGS.map_error_m)
+    global_localizer = GlobalLocalizer(level_of(far_twins, (-16, -16, 330, 16)), SETTINGS.map_error_m)
     elsewhere, square = (Sweep(scan_of(walls), CENTRED, Pose()) for walls in ([((-4, 3), (4, 3))], walls_of(SQUARE)))
-    finder.look(elsewhere, 0.0, Pose(), None)
-    finder.search(shares=1000)  # so it has been over the whole map once, but with another view
+    global_localizer.look(elsewhere, 0.0, Pose(), None)
+    global_localizer.search(shares=1000)  # so it has been over the whole map once, but with another view
     for second in range(1, 12):
-        finder.look(square, second, Pose(30), None)
-        finder.search(shares=int(second % 4 == 1))
-        assert not finder.is_sure
-    assert any(hypothesis.is_at(Pose(), 0.5) for hypothesis in finder.hypotheses)
+        global_localizer.look(square, second, Pose(30), None)
+        global_localizer.search(shares=int(second % 4 == 1))
+        assert not global_localizer.is_sure
+    assert any(hypothesis.is_at(Pose(), 0.5) for hypothesis in global_localizer.hypotheses)

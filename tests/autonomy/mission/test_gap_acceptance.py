@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.autonomy.mission import gap_acceptance as kerb
+from courier.autonomy.mission import gap_acceptance
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import Estimate, GoAhead, Health, People, SafetyMode, SafetyState
 from courier.core.profile import load_profile
@@ -22,8 +22,8 @@ CAR, BICYCLE = (4.2, 1.7), (1.8, 0.4)
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(kerb, "OUT_OF_RANGE_S", 0.5)
-    monkeypatch.setattr(kerb, "HIDDEN_S", 20.0)
+    monkeypatch.setattr(gap_acceptance, "OUT_OF_RANGE_S", 0.5)
+    monkeypatch.setattr(gap_acceptance, "HIDDEN_S", 20.0)
 
 
 def vehicle(size, x, y, speed_mps):
@@ -48,7 +48,7 @@ def wait(
     """When the wait ends, and how. A far wall shows that the air is clear. `go_aheads` has times and names."""
     far, go_aheads = more.get("far", [((-20, 22), (20, 22))]), more.get("go_aheads")
     level, pose = street_of(width_m), Pose(x, -width_m / 2 - 1, math.pi / 2)
-    judge, rng = kerb.Kerb(level.passages["Zebra"], level, PROFILE), np.random.default_rng(0)
+    judge, rng = gap_acceptance.GapAcceptance(level.passages["Zebra"], level, PROFILE), np.random.default_rng(0)
     for now in np.arange(1, 10 * seconds) / 10:
         for message in (
             Odometry(now, pose, Twist()),
@@ -123,7 +123,7 @@ def test_the_sight_that_is_foreseen_from_the_map_is_what_the_kerb_turns_out_to_n
 
 
 def test_a_van_that_hides_the_street_makes_it_blind(monkeypatch):
-    monkeypatch.setattr(kerb, "HIDDEN_S", 4.0)
+    monkeypatch.setattr(gap_acceptance, "HIDDEN_S", 4.0)
     assert wait(vehicle((5, 2), -4.5, -2.8, 0.0))[1].assist
 
 

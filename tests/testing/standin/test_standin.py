@@ -11,7 +11,7 @@ from rclpy.qos import ReliabilityPolicy
 from courier.core.geometry import Pose, Twist
 from courier.core.profile import load_profile
 from courier.core.readings import BaseStop, Scan
-from courier.ros.base_probe import Lookout
+from courier.ros.base_probe import BaseProbe
 from courier.ros.client import joined
 from courier.ros.conversion import fields
 from courier.testing.standin.bases import BASES
@@ -62,15 +62,15 @@ def test_the_scan_has_the_wall_ahead_where_the_makers_mount_puts_it(name):
 
 def test_on_the_graph_it_is_a_jackal_and_a_wrong_profile_is_told_where_its_odometry_is(tmp_path):
     with standing_in(BASES["jackal"], tmp_path, namespace="j1") as base, joined(base.domain) as context:
-        right = Lookout(context, load_profile("jackal").changed(ros={"namespace": "j1"}))
+        right = BaseProbe(context, load_profile("jackal").changed(ros={"namespace": "j1"}))
         right.follow((BaseStop,))
         commands = right.create_publisher(TwistStamped, "cmd_vel", 1)
 
-        def drive_until(condition, lookout=right):
+        def drive_until(condition, probe=right):
             deadline = time.monotonic() + PATIENCE_S
-            while not lookout.spin_until(condition, 0.05):
+            while not probe.spin_until(condition, 0.05):
                 assert time.monotonic() < deadline
-                lookout.look()
+                probe.look()
                 command = TwistStamped(header=fields.header(time.time(), "base_link"))
                 command.twist.angular.z = 0.5
                 commands.publish(command)
@@ -85,7 +85,7 @@ def test_on_the_graph_it_is_a_jackal_and_a_wrong_profile_is_told_where_its_odome
         base.toggle_stop()
         drive_until(lambda: right.latest(BaseStop).engaged and abs(base.truth()[-1, 5]) < 0.01)
 
-        wrong = Lookout(context, load_profile("turtlebot4").changed(ros={"namespace": "j1"}))
+        wrong = BaseProbe(context, load_profile("turtlebot4").changed(ros={"namespace": "j1"}))
         drive_until(lambda: "there is Odometry on /j1/platform/odom" in wrong.awaited(), wrong)
         for node in (right, wrong):
             node.destroy_node()

@@ -1,6 +1,6 @@
 import pytest
 
-from desks import Puppets, running
+from fleet_servers import Puppets, running
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from courier.fleet import robots
 from courier.fleet.store import Store
 from courier.web.api import inbox
 from courier.web.api import routes as api
-from courier.web.api.errors import Refusal
-from desks import GUESSES, Puppets, running
+from courier.web.api.errors import ApiError
+from fleet_servers import GUESSES, Puppets, running
 
 pytestmark = pytest.mark.usefixtures("registry_of_its_own")
 TRIP = {"pickup": "post", "dropoff": "Lecture Hall"}
@@ -235,7 +235,7 @@ def test_work_that_a_busy_fleet_never_took_is_not_done_late_unless_it_is_a_stop(
 
     async def ask():
         for name in ("order", "stop"):
-            with pytest.raises(Refusal, match="did not take"):
+            with pytest.raises(ApiError, match="did not take"):
                 await box.do(lambda name=name: done.append(name), urgent=name == "stop")
         box.attend()
 

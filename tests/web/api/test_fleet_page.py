@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from consoles import wait
 from courier.fleet import robots
 from courier.web.api import routes as api
-from desks import GUESSES, HOSTILE, Puppets, running
+from fleet_servers import GUESSES, HOSTILE, Puppets, running
 from pages import PHONE, expect_in_reach, tabs
 
 TRIP = {"pickup": "Post Room", "dropoff": "Lecture Hall"}

@@ -15,7 +15,7 @@ from courier.core import messages as m
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import Phase
 from courier.core.readings import Odometry
-from courier.web.console import sessions as desk
+from courier.web.console import sessions
 from courier.web.server import Answer
 from courier.world.formats.load import load_world
 from pages import PHONE, expect_in_reach, tabs
@@ -52,7 +52,7 @@ class Scripted(Notebook):
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr(desk, "LATE_S", PATIENCE_S)
+    monkeypatch.setattr(sessions, "LATE_S", PATIENCE_S)
 
 
 @pytest.fixture

@@ -14,8 +14,7 @@ from courier.core.messages import ConsoleInput, Estimate, GoAhead, Health, Missi
 from courier.core.readings import Battery, Odometry
 from courier.web import address
 from courier.web.address import TOKEN_VARIABLE, Address, parse_address
-from courier.web.console import control_lock as seat
-from courier.web.console import sessions as desk
+from courier.web.console import control_lock, sessions
 from courier.web.console.sessions import MAX_VIEWERS
 from courier.web.console.viewer import UNSEEN_STATES
 
@@ -24,16 +23,16 @@ TOKEN = "correct-horse-battery"
 
 @pytest.fixture
 def robot(monkeypatch, tmp_path):
-    monkeypatch.setattr(desk, "LATE_S", PATIENCE_S)
+    monkeypatch.setattr(sessions, "LATE_S", PATIENCE_S)
     with running(tmp_path) as robot:
         yield robot
 
 
 @pytest.fixture
-def patient_seat(monkeypatch):
+def patient_control_lock(monkeypatch):
     """So that nothing runs out by itself, however slow the machine."""
-    monkeypatch.setattr(seat, "LEASE_S", 1000.0)
-    monkeypatch.setattr(seat, "KEPT_S", 1000.0)
+    monkeypatch.setattr(control_lock, "LEASE_S", 1000.0)
+    monkeypatch.setattr(control_lock, "KEPT_S", 1000.0)
 
 
 def test_any_address_but_loopback_needs_a_token(monkeypatch):
@@ -71,7 +70,7 @@ def test_other_sites_are_turned_away(robot):
     assert "Campus Courier" in page.text
     assert "default-src 'none'; script-src 'self';" in page.headers["content-security-policy"]
     assert robot.get(Host="localhost:1234").status_code == 200  # as through an SSH tunnel
-    assert robot.get("/%2e%2e/desk.py").status_code == 404
+    assert robot.get("/%2e%2e/sessions.py").status_code == 404
     for host in ("other.example", "localhost.other.example", "127.0.0.1@other.example"):
         assert robot.get(Host=host).status_code == 403
     with pytest.raises(InvalidStatus, match="403"):
@@ -99,7 +98,7 @@ def test_with_a_token_nothing_is_served_without_it(tmp_path):
         assert robot.get(Cookie=cookie).status_code == 200
         assert robot.post("/api/stop", Authorization=f"Bearer {TOKEN}").status_code == 200
         assert robot.post("/api/stop", Cookie=cookie, Origin="http://other.example").status_code == 403
-        assert Page(robot.connect(Cookie=cookie)).state()["seat"] == "free"
+        assert Page(robot.connect(Cookie=cookie)).state()["control_lock"] == "free"
 
 
 def test_bad_messages_are_refused_and_move_nothing(robot):
@@ -130,7 +129,7 @@ def test_bad_messages_are_refused_and_move_nothing(robot):
         page.notice()
 
 
-def test_one_drives_at_a_time_and_anyone_can_stop(robot, patient_seat):
+def test_one_drives_at_a_time_and_anyone_can_stop(robot, patient_control_lock):
     driver, other = Page(robot.connect()), Page(robot.connect())
     driver.drive(0.5)
     wait(lambda: robot.sent)
@@ -139,14 +138,14 @@ def test_one_drives_at_a_time_and_anyone_can_stop(robot, patient_seat):
     assert "Another operator" in other.notice()
     other.send(type="autonomy", level="autonomous")
     assert "Another operator" in other.notice()
-    assert other.state()["seat"] == "taken"
+    assert other.state()["control_lock"] == "taken"
     assert robot.sent == [ConsoleInput(0.0, Twist(0.75, 0.0))]
 
     other.send(type="stop")
     wait(lambda: robot.calls == ["stop"])
     driver.drive(1.0)
     driver.link.close()
-    wait(lambda: other.state()["seat"] == "free")
+    wait(lambda: other.state()["control_lock"] == "free")
     other.drive(-1.0)
     wait(lambda: len(robot.twists) == 5)
     assert [twist.v for twist in robot.twists] == [0.75, 0.0, 1.5, 0.0, -1.0]
@@ -157,7 +156,7 @@ def test_input_runs_out_and_late_input_moves_nothing(robot):
     for age_s in (0.25, -1000.0):
         page.drive(1.0, age_s)
         assert "late input" in page.notice()
-    page.send(type="go", x=1, y=2, age_s=desk.LATE_S + 0.1)
+    page.send(type="go", x=1, y=2, age_s=sessions.LATE_S + 0.1)
     assert "held up" in page.notice()
     assert robot.sent == []
     while not robot.sent:  # a busy machine may make any one of them late
@@ -166,7 +165,7 @@ def test_input_runs_out_and_late_input_moves_nothing(robot):
     wait(lambda: robot.twists[-1] == Twist())
 
 
-def test_a_flood_is_refused_but_its_stop_is_not(robot, patient_seat):
+def test_a_flood_is_refused_but_its_stop_is_not(robot, patient_control_lock):
     page = Page(robot.connect())
     for _ in range(600):
         page.drive(1.0)

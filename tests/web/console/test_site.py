@@ -17,9 +17,7 @@ from courier.core.geometry import Pose, Twist
 from courier.core.messages import Estimate, Health, MapGrid, Site
 from courier.core.readings import Odometry
 from courier.web.address import saved_site
-from courier.web.console import sessions as desk
-from courier.web.console import site_editor as steward
-from courier.web.console import viewer
+from courier.web.console import sessions, site_editor, viewer
 from courier.world.formats.load import load_world
 from courier.world.places import find_place
 
@@ -28,7 +26,7 @@ SQUARE = [[6, 2], [7, 2], [7, 3], [6, 3]]
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr(desk, "LATE_S", PATIENCE_S)
+    monkeypatch.setattr(sessions, "LATE_S", PATIENCE_S)
     monkeypatch.setattr(viewer, "ORDERS_PER_S", 1000)
 
 
@@ -100,7 +98,7 @@ def test_a_bad_change_is_refused_and_changes_nothing(tmp_path, mine, monkeypatch
             ("held up", "remove_place", {"name": "Vault", "age_s": PATIENCE_S + 1}),
         ):
             assert words in ask(page, kind, **fields)
-        monkeypatch.setattr(steward, "MAX_PLACES", 4)
+        monkeypatch.setattr(site_editor, "MAX_PLACES", 4)
         assert "limit of 4 places" in ask(page, "name_place", name="Fifth", at=(8, 0))
     assert (mine.read_text(), robot.sent, saved_site(tmp_path)) == (Path(YARD).read_text(), [], None)
 
@@ -130,7 +128,7 @@ def room(stamp, track, datum=None):
 
 
 def test_places_follow_a_loop_closure_and_the_map_is_saved_at_the_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(steward, "AUTOSAVE_S", math.inf)
+    monkeypatch.setattr(site_editor, "AUTOSAVE_S", math.inf)
     (tmp_path / "map.yaml").write_text("an earlier map")
     with running(tmp_path, mapping=True) as robot:
         page = Page(robot.connect())
@@ -161,7 +159,7 @@ def test_places_follow_a_loop_closure_and_the_map_is_saved_at_the_end(tmp_path, 
 
 
 def test_a_map_is_saved_as_it_grows_though_nobody_watches(tmp_path, monkeypatch):
-    monkeypatch.setattr(steward, "AUTOSAVE_S", 0.0)
+    monkeypatch.setattr(site_editor, "AUTOSAVE_S", 0.0)
     with running(tmp_path, mapping=True) as robot:
         robot.news.add(room(1.0, [(0, 0, 0, 0)]))
         wait(lambda: saved_site(tmp_path))

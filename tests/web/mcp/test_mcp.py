@@ -9,7 +9,7 @@ from mcp import types
 from assistants import YES, assistant
 from commands import courier
 from courier.web.mcp.server import CALLS_AT_ONCE
-from desks import HOSTILE, Puppets, running
+from fleet_servers import HOSTILE, Puppets, running
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("registry_of_its_own")]
 TRIP = {"pickup": "Post Room", "dropoff": "Lecture Hall"}

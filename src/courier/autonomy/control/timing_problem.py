@@ -42,7 +42,7 @@ def crowded_scene(
     posts = shapely.buffer(shapely.points(rng.uniform((1.5, -1.5), (reach_m, 1.5), (4, 2))), 0.15)
     obstacles = outline_edges(np.append(posts, wall), spacing_m=0.05)[:, 0]
     path = resample(np.array(((0.0, 0.0), (3 * reach_m, 1.0))), 0.1)
-    survey = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body.half_size)
+    fields = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body.half_size)
 
     # Halfway through the horizon each person is on ground that the robot can reach, so none can be left out.
     velocities = rng.normal(0.0, (0.9, 0.4), (PEOPLE, 2))
@@ -56,4 +56,4 @@ def crowded_scene(
     start = np.array((0.0, 0.0, 0.0, 0.7 * limits.speed_mps, 0.0))
     control = settings.control
     crowd = forecast(tracks, times, settings.perception.person_radius_m, control.personal_space_m, control.berth_m)
-    return Scene(start, survey(), crowd, robot), survey
+    return Scene(start, fields(), crowd, robot), fields

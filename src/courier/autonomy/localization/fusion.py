@@ -9,11 +9,10 @@ import shapely
 from scipy.linalg import block_diag
 
 from courier.autonomy.clock import ClockJump
-from courier.autonomy.localization import ekf
-from courier.autonomy.localization import heading_init as seeker
+from courier.autonomy.localization import ekf, heading_init
 from courier.autonomy.localization.ekf import POSE, POSITION, UNKNOWN_M, Drift, Ekf
-from courier.autonomy.localization.gnss_gating import Heading, Referee
-from courier.autonomy.localization.heading_init import Seeker
+from courier.autonomy.localization.gnss_gating import GnssGating, Heading
+from courier.autonomy.localization.heading_init import HeadingInitializer
 from courier.autonomy.localization.kalman import Gaussian
 from courier.autonomy.localization.reorder_buffer import MAX_CLAIM_M, Intake
 from courier.autonomy.localization.slip import Crab, Slip
@@ -65,9 +64,9 @@ class Fusion:
         self.odometer = Odometer(self._wheel_track_m)
         self._drift = Drift(self._settings.gnss_drift_m, self._settings.gnss_drift_time_s)
         self._ekf = Ekf(self._drift)  # it runs even while it is not placed, and learns the gyro's bias
-        self._seeker: Seeker | None = None  # stands in for it while the heading is unknown
+        self._heading_init: HeadingInitializer | None = None  # stands in for it while the heading is unknown
         self._placed = self._frameless and not self.datum
-        self._referee, self._slip, self._crab = Referee(), Slip(), Crab()
+        self._gating, self._slip, self._crab = GnssGating(), Slip(), Crab()
         self._yaw = 0.0  # the EKF's, after its last prediction
         self._compass: Imu | None = None  # its latest reading, until that is fused
         self._heading = math.nan
@@ -104,10 +103,12 @@ class Fusion:
         """None until there is odometry and something to start from."""
         if not (self._placed and (odometry := self.odometer.trail.latest)):
             return None
-        covariance = self._seeker.pose_covariance if self._seeker else self._ekf.covariance[POSE, POSE].copy()
+        covariance = (
+            self._heading_init.pose_covariance if self._heading_init else self._ekf.covariance[POSE, POSE].copy()
+        )
         if not self._is_measured:
-            covariance[POSITION, POSITION] *= self._referee.inflation
-        return Belief(odometry.stamp, (self._seeker or self._ekf).pose, covariance, odometry.pose)
+            covariance[POSITION, POSITION] *= self._gating.inflation
+        return Belief(odometry.stamp, (self._heading_init or self._ekf).pose, covariance, odometry.pose)
 
     @property
     def doubt(self) -> str:
@@ -131,15 +132,15 @@ class Fusion:
         """Fuse a measurement of the pose at the belief's stamp. Its 3×3 information may be singular."""
         if not (self._placed and math.isfinite(sum(pose) + information.sum())):
             return
-        if self._seeker:
-            self._place(self._seeker.pose._replace(yaw=pose.yaw), self._seeker.pose_covariance)
+        if self._heading_init:
+            self._place(self._heading_init.pose._replace(yaw=pose.yaw), self._heading_init.pose_covariance)
         believed = self._ekf.pose
         if self._slip.is_spinning(ahead_m := believed.to(pose).x):
             error = ahead_m * np.array((math.cos(believed.yaw), math.sin(believed.yaw), 0.0))
             self.loosen(np.outer(error, error))
         self._ekf.fuse_pose(pose, information)
         self._slip.settle(self._ekf.pose.to(pose).x)
-        self._referee.vouch()
+        self._gating.vouch()
         self._measured_at = self._now
 
     def fuse_heading(self, yaw: float, information: float) -> None:
@@ -152,10 +153,10 @@ class Fusion:
     def restart(self, pose: Pose, covariance: Array) -> None:
         """Believe this of the pose at the latest odometry, whatever was believed before."""
         self._frameless, self._fixed_at, self._measured_at = False, self._now, -math.inf
-        self._referee.supported_s = math.inf if covariance[0, 0] < MAX_DRIFT_M**2 else 0.0
+        self._gating.supported_s = math.inf if covariance[0, 0] < MAX_DRIFT_M**2 else 0.0
         self._place(pose, covariance)
         if covariance[2, 2] > UNKNOWN_RAD**2:
-            self._seeker = Seeker(pose, covariance[POSITION, POSITION], self._drift)
+            self._heading_init = HeadingInitializer(pose, covariance[POSITION, POSITION], self._drift)
 
     def shift(self, offset: Array) -> None:
         """Move the position by a few metres, as after a lock on the wrong corner, and doubt it by as much."""
@@ -177,9 +178,9 @@ class Fusion:
 
     def _adopt(self, place: Gaussian) -> None:
         self._ekf.place(place)
-        self._placed, self._seeker, self._yaw = True, None, self._ekf.pose.yaw
+        self._placed, self._heading_init, self._yaw = True, None, self._ekf.pose.yaw
         self._slip, self._crab = Slip(), Crab()
-        self._referee.start_afresh()
+        self._gating.start_afresh()
 
     def _feel(self, imu: Imu) -> None:
         self.odometer.observe(imu)
@@ -197,11 +198,13 @@ class Fusion:
         self._ekf.predict(motion, self._drift)
         self.on_motion(motion)
         after = self._ekf.pose
-        self._referee.reckon(complex(after.x - before.x, after.y - before.y))
+        self._gating.reckon(complex(after.x - before.x, after.y - before.y))
         self._slip.roll(motion.step.x)
         self._crab.roll(motion.step.x)
-        if self._seeker:  # it turns with all that the EKF has learned since, from the compass too
-            self._seeker.predict(before.to(after)._replace(yaw=wrap(after.yaw - self._yaw)), motion.dt, self._drift)
+        if self._heading_init:  # it turns with all that the EKF has learned since, from the compass too
+            self._heading_init.predict(
+                before.to(after)._replace(yaw=wrap(after.yaw - self._yaw)), motion.dt, self._drift
+            )
         self._yaw = after.yaw
         if motion.gyro_turn is not None and motion.step == Pose():
             self._ekf.fuse_rest(motion.gyro_turn, motion.dt)
@@ -236,29 +239,31 @@ class Fusion:
             self._seek(position)
         antenna = self.then(fix.stamp).compose(self._antenna).xy
         innovation, jacobian = self._compare(position, antenna, odometry.twist.v)
-        surprise = (self._seeker or self._ekf).surprise(innovation, jacobian, noise_m**2)
+        surprise = (self._heading_init or self._ekf).surprise(innovation, jacobian, noise_m**2)
         self._heard_at = self._now
 
-        referee = self._referee
-        heading = Heading.UNKNOWN if self._seeker else Heading.HELD if self._ekf.knows_compass else Heading.RECKONED
-        believable = referee.hear(fix.stamp, complex(*position), noise_m, surprise, heading)
-        offset_m = math.dist(position, (self._seeker or self._ekf).pose[:2])
-        referee.note_offset(offset_m / math.hypot(self._drift.size_m, noise_m))
-        if referee.overrules(offset_m):
+        gating = self._gating
+        heading = (
+            Heading.UNKNOWN if self._heading_init else Heading.HELD if self._ekf.knows_compass else Heading.RECKONED
+        )
+        believable = gating.hear(fix.stamp, complex(*position), noise_m, surprise, heading)
+        offset_m = math.dist(position, (self._heading_init or self._ekf).pose[:2])
+        gating.note_offset(offset_m / math.hypot(self._drift.size_m, noise_m))
+        if gating.overrules(offset_m):
             self._give_in(position, offset_m)
             innovation, jacobian = self._compare(position, antenna, odometry.twist.v)
         elif not believable:
             if self._now - self._fixed_at > UNAIDED_S:
-                why = "stand still while the wheels turn" if referee.is_stuck else f"are {offset_m:.0f} m off"
+                why = "stand still while the wheels turn" if gating.is_stuck else f"are {offset_m:.0f} m off"
                 self._intake.complain("fix", f"GNSS is ignored: its fixes {why}")
             return
-        self._correct(innovation, jacobian, referee.variance)
+        self._correct(innovation, jacobian, gating.variance)
 
     def _correct(self, innovation: Array, jacobian: Array, variance: float) -> None:
         self._fixed_at, before = self._now, self._ekf.pose
-        (self._seeker or self._ekf).correct(innovation, jacobian, variance)
-        if self._seeker:
-            if place := self._seeker.found():
+        (self._heading_init or self._ekf).correct(innovation, jacobian, variance)
+        if self._heading_init:
+            if place := self._heading_init.found():
                 self._adopt(place)
         elif (angle := self._crab.pulled(before.to(self._ekf.pose).y)) and not self._ekf.knows_compass:
             self._ekf.doubt_heading(angle)
@@ -269,39 +274,39 @@ class Fusion:
         size_m = max(usual_m, min(claim_m, MAX_DRIFT_M)) if claim_m else UNCLAIMED_DRIFT * usual_m
         growth = max(0.0, size_m**2 - self._drift.size_m**2) * np.eye(2)
         self._ekf.covariance[ekf.DRIFT, ekf.DRIFT] += growth
-        if self._seeker:
-            self._seeker.covariance[seeker.DRIFT, seeker.DRIFT] += growth
+        if self._heading_init:
+            self._heading_init.covariance[heading_init.DRIFT, heading_init.DRIFT] += growth
         self._drift = self._drift._replace(size_m=size_m)
         return math.hypot(max(FIX_NOISE_M, claim_m), self._multipath_m(position) if len(self._buildings) else 0.0)
 
     def _multipath_m(self, position: Array) -> float:
         """It may itself have carried a vague belief away from the wall that causes it, so then it reaches further."""
         where, doubt_m = position, MULTIPATH_M
-        if self._placed and not self._seeker:
+        if self._placed and not self._heading_init:
             where, doubt_m = self._ekf.pose.xy, min(3 * math.sqrt(self._ekf.covariance[0, 0]), MULTIPATH_M)
         reach_m = MULTIPATH_REACH_M + doubt_m
         return MULTIPATH_M * (1 - nearest_m(self._buildings, shapely.points(where), reach_m) / reach_m)
 
     def _compare(self, position: Array, antenna: Array, speed_mps: float) -> tuple[Array, Array]:
         """The innovation of a fix, and its Jacobian."""
-        if self._seeker:
-            expected, jacobian = seeker.expected_fix(self._seeker.state, antenna)
+        if self._heading_init:
+            expected, jacobian = heading_init.expected_fix(self._heading_init.state, antenna)
         else:
             expected, jacobian = ekf.expected_fix(self._ekf.state, antenna, speed_mps)
         return position - expected, jacobian
 
     def _give_in(self, position: Array, offset_m: float) -> None:
         """Let go of the position, and of the heading as far as it is to blame."""
-        if self._seeker:
+        if self._heading_init:
             self._seek(position)
-        elif (turn := self._referee.turn) is not None:
+        elif (turn := self._gating.turn) is not None:
             self.restart(Pose.at(position, self._ekf.pose.yaw + turn), np.diag((UNKNOWN_M, UNKNOWN_M, TURNED_RAD)) ** 2)
             self._ekf.recalibrate()
         else:
             self._ekf.release(position, self._drift)
             if not self._ekf.knows_compass:
-                self._ekf.doubt_heading(self._referee.veer(offset_m))
-            self._referee.start_afresh()
+                self._ekf.doubt_heading(self._gating.veer(offset_m))
+            self._gating.start_afresh()
 
     def _seek(self, position: Array) -> None:
         self.restart(Pose.at(position), np.diag((UNKNOWN_M, UNKNOWN_M, math.pi)) ** 2)

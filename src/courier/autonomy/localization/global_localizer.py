@@ -57,7 +57,7 @@ class Hypothesis:
         return self.pose.distance(pose) < within_m and abs(wrap(self.pose.yaw - pose.yaw)) < SAME_RAD
 
 
-class Finder:
+class GlobalLocalizer:
     """Call `look` with each scan and `search` in each step, until it `is_sure`."""
 
     def __init__(self, level: Level, map_error_m: float) -> None:

@@ -1,7 +1,7 @@
 """Deciding between GNSS and dead reckoning when they disagree.
 
 A gate on each fix is not enough: a receiver that sticks or wanders off does so in steps that each pass it, and a
-filter that has drifted fails it for ever. So the referee also compares how the two have moved of late.
+filter that has drifted fails it for ever. So the gating also compares how the two have moved of late.
 """
 
 import cmath
@@ -25,7 +25,7 @@ class Heading(Enum):
     HELD = auto()  # by a compass
 
 
-class Referee:
+class GnssGating:
     """Positions and movements on the map are complex numbers, so that a quotient is a turn."""
 
     def __init__(self) -> None:

@@ -36,7 +36,7 @@ def with_yaw(state: Array) -> tuple[Array, Array]:
     return np.array((x, y, math.atan2(sin, cos), *drift)), jacobian
 
 
-class Seeker(Gaussian):
+class HeadingInitializer(Gaussian):
     """The position, the vector that the robot faces along, and the GNSS drift.
 
     An EKF needs a fair guess at the yaw. In this state motion and fixes are both linear, so no guess is needed.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from courier.autonomy.localization.agreement import Agreement, agreement
-from courier.autonomy.localization.map_offset_filter import Survey
+from courier.autonomy.localization.map_offset_filter import MapOffsetFilter
 from courier.autonomy.localization.outlines import Outlines
 from courier.autonomy.localization.scan_filter import Sweep
 from courier.autonomy.localization.scan_matcher import MIN_POINTS, refine
@@ -12,13 +12,13 @@ from courier.core.geometry import Array, Pose, norms
 REACH, NUDGE, CELL_M = np.array((7.0, 7.0, 0.02)), np.array((0.8, 0.8, 0.02)), 0.4
 AGREEING_REVIEWS, AGREEMENT_M = 3, 0.4
 NEAR_M, FAR_M = 0.8, 2.5  # a better fit between these is a slip, and one beyond is a kidnap
-FROM_SURVEY_M = 0.9  # misplaced walls do not carry the pose further than this from the survey's
+FROM_OFFSET_FILTER_M = 0.9  # misplaced walls do not carry the pose further than this from the offset filter's
 MAX_PIERCED, MAX_HIDDEN = 0.4, 0.75
 MAX_PIERCED_IF_STRANGE, STRANGE_SHARE = 0.2, 0.25  # where the map explains less than this of the scan
 CONVINCING_SHARE, LEAST_LEAD = 0.8, 16  # a few returns, off a bicycle perhaps, fit many places
 
 
-class Review:
+class KidnapDetector:
     def __init__(self, outlines: Outlines) -> None:
         self._outlines = outlines
         self.forget()
@@ -32,17 +32,22 @@ class Review:
     def is_lost(self) -> bool:
         return self._strikes >= AGREEING_REVIEWS
 
-    def check(self, sweep: Sweep, pose: Pose, survey: Survey | None = None) -> Array | None:
+    def check(self, sweep: Sweep, pose: Pose, map_offsets: MapOffsetFilter | None = None) -> Array | None:
         """Returns the offset to a better fit close by, once several scans running agree on it."""
         here = agreement(self._outlines.at(pose.xy), sweep, pose)
-        held = here._replace(explained=max(here.explained, survey.explained * here.spots if survey else 0.0))
+        held = here._replace(explained=max(here.explained, map_offsets.explained * here.spots if map_offsets else 0.0))
         offset, there = self._rival(sweep, pose, here, REACH)
         is_near, is_far = norms(offset) <= NEAR_M, norms(offset) > FAR_M
         is_slip = not (is_near or is_far) and there.support > 1.05 * here.support + 2
-        if survey and is_slip and survey.pose.distance(Pose.at(pose.xy + offset)) > FROM_SURVEY_M:
+        if map_offsets and is_slip and map_offsets.pose.distance(Pose.at(pose.xy + offset)) > FROM_OFFSET_FILTER_M:
             is_slip = there.explained > 1.05 * held.explained + 2
-        if survey and not is_slip and survey.pose.distance(pose) > FROM_SURVEY_M and _outdoes(held, here):
-            offset, is_slip = survey.pose.xy - pose.xy, True
+        if (
+            map_offsets
+            and not is_slip
+            and map_offsets.pose.distance(pose) > FROM_OFFSET_FILTER_M
+            and _outdoes(held, here)
+        ):
+            offset, is_slip = map_offsets.pose.xy - pose.xy, True
         self._offsets = [*self._offsets, offset][-AGREEING_REVIEWS:] if is_slip else []
         if len(self._offsets) == AGREEING_REVIEWS and np.ptp(self._offsets, axis=0).max() < AGREEMENT_M:
             self.forget()
@@ -51,8 +56,8 @@ class Review:
         if is_far and _outdoes(there, held):
             held = max(held, self._rival(sweep, pose, here, NUDGE)[1], key=lambda agreed: agreed.support)
         is_outdone = not is_near and _outdoes(there, held)
-        # Beside the end of a misplaced wall, half the beams pass where the map draws it. The survey knows better.
-        is_pierced = _is_pierced(here) and not (survey and survey.fits_well)
+        # Beside the end of a misplaced wall, half the beams pass where the map draws it. The offsets know better.
+        is_pierced = _is_pierced(here) and not (map_offsets and map_offsets.fits_well)
         # A pose that a short move would put right is not lost.
         is_strike = (is_outdone and is_far) or (is_pierced and (is_far or _is_pierced(there)))
         self._strikes = self._strikes + 1 if is_strike else max(0, self._strikes - 1)

@@ -6,10 +6,10 @@ import numpy as np
 
 from courier.autonomy.clock import ClockJump
 from courier.autonomy.localization.fusion import Belief, Fusion
-from courier.autonomy.localization.global_localizer import Finder, Hint
-from courier.autonomy.localization.kidnap_detector import Review
+from courier.autonomy.localization.global_localizer import GlobalLocalizer, Hint
+from courier.autonomy.localization.kidnap_detector import KidnapDetector
 from courier.autonomy.localization.landmarks import pose_by_marker
-from courier.autonomy.localization.map_offset_filter import Survey
+from courier.autonomy.localization.map_offset_filter import MapOffsetFilter
 from courier.autonomy.localization.outlines import Outlines
 from courier.autonomy.localization.scan_filter import Sweep
 from courier.autonomy.localization.scan_matcher import match_scan, wheel_doubt
@@ -56,7 +56,7 @@ class Localizer:
     def _use_level(self, level: int) -> None:
         self._level, self._map = level, self._world.levels[level]
         self._outlines = Outlines(self._map, self._settings.map_error_m, KEPT_TILES)
-        self._review = Review(self._outlines)
+        self._kidnap_detector = KidnapDetector(self._outlines)
         self._follow(None)
         self._anywhere = np.diag((*[math.dist(self._map.bounds[:2], self._map.bounds[2:])] * 2, math.pi)) ** 2
         markers = (place.marker for place in self._world.places if place.level == level)
@@ -64,14 +64,14 @@ class Localizer:
 
     def _start_afresh(self) -> None:
         self._is_placed = False  # on the map, by more than GNSS, which near buildings errs more than it admits
-        self._finder: Finder | None = None
+        self._global_localizer: GlobalLocalizer | None = None
         self._matched_at: Pose | None = None  # in the odom frame
-        self._review.forget()
+        self._kidnap_detector.forget()
         self._follow(None)
 
-    def _follow(self, survey: Survey | None) -> None:
-        self._survey = survey
-        self._fusion.on_motion = survey.predict if survey else lambda motion: None
+    def _follow(self, map_offsets: MapOffsetFilter | None) -> None:
+        self._map_offsets = map_offsets
+        self._fusion.on_motion = map_offsets.predict if map_offsets else lambda motion: None
 
     def _place(self, pose: Pose, covariance: Array) -> None:
         self._start_afresh()
@@ -96,7 +96,7 @@ class Localizer:
                 self._markers = message
             case Floor() if message.level != self._level and message.level in range(len(self._world.levels)):
                 self._use_level(message.level)
-                self._finder = None
+                self._global_localizer = None
                 self._fusion.loosen(BETWEEN_FLOORS)
             case Odometry():
                 self._odometry_stamps = self._odometry_stamps[1], message.stamp
@@ -144,22 +144,22 @@ class Localizer:
         elif _sigma_m(belief.covariance) <= self._settings.slow_sigma_m:
             self._is_placed = True
         if belief and self._is_placed and _sigma_m(belief.covariance) <= TRACKABLE_M:
-            self._finder = None
+            self._global_localizer = None
             if sweep:
                 self._track(sweep, belief, now)
         else:
             self._find(sweep, belief, odom_pose, now)
 
     def _find(self, sweep: Sweep | None, belief: Belief | None, odom_pose: Pose, now: float) -> None:
-        self._finder = self._finder or Finder(self._map, self._settings.map_error_m)
+        self._global_localizer = self._global_localizer or GlobalLocalizer(self._map, self._settings.map_error_m)
         if sweep:
             hint = belief and Hint(belief.pose.xy, max(LEAST_HINT_M, _sigma_m(belief.covariance)))
-            self._finder.look(sweep, now, odom_pose, hint)
+            self._global_localizer.look(sweep, now, odom_pose, hint)
         # A recording of keyframes gets one step for each, which has to make up for those in between.
         periods = (self._odometry_stamps[1] - self._odometry_stamps[0]) / PERIOD_S
-        self._finder.search(int(min(periods, MAX_SHARES)) if periods > 1 else 1)
-        if sweep and self._finder.is_sure and (pose := self._finder.likeliest(odom_pose)):
-            self._place(pose, self._finder.covariance)
+        self._global_localizer.search(int(min(periods, MAX_SHARES)) if periods > 1 else 1)
+        if sweep and self._global_localizer.is_sure and (pose := self._global_localizer.likeliest(odom_pose)):
+            self._place(pose, self._global_localizer.covariance)
 
     def _track(self, sweep: Sweep, belief: Belief, now: float) -> None:
         pose, covariance = belief.pose, belief.covariance
@@ -172,40 +172,46 @@ class Localizer:
                 self._fusion.loosen(4 * np.outer(error, error))
             self._fusion.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
         if self._surveys.due(now):
-            self._take_survey(sweep, belief)
+            self._take_map_offsets(sweep, belief)
         if not (self._reviews.due(now) and (fused := self._fusion.belief)):
             return
-        if (offset := self._review.check(sweep, match.pose if match else fused.pose, self._survey)) is not None:
+        if (
+            offset := self._kidnap_detector.check(sweep, match.pose if match else fused.pose, self._map_offsets)
+        ) is not None:
             self._fusion.shift(offset)
-        elif self._review.is_lost:
-            self._halt_until, self._why_lost = now + HALT_S, self._review.doubt
+        elif self._kidnap_detector.is_lost:
+            self._halt_until, self._why_lost = now + HALT_S, self._kidnap_detector.doubt
             self._place(fused.pose, self._anywhere)
 
-    def _take_survey(self, sweep: Sweep, belief: Belief) -> None:
+    def _take_map_offsets(self, sweep: Sweep, belief: Belief) -> None:
         if not self._fusion.odometer.has_gyro:  # the wheels alone are too poor a thread from one wall to the next
             self._follow(None)
-        elif self._survey and not self._survey.has_strayed_from(belief.pose):
-            self._survey.look(self._outlines.at(belief.pose.xy), sweep.spots, belief.pose)
-            # Walls that are each shifted their own way look like a turn to the matcher, but not to the survey.
-            self._fusion.fuse_heading(self._survey.pose.yaw, self._survey.heading_information)
+        elif self._map_offsets and not self._map_offsets.has_strayed_from(belief.pose):
+            self._map_offsets.look(self._outlines.at(belief.pose.xy), sweep.spots, belief.pose)
+            # Walls that are each shifted their own way look like a turn to the matcher, but not to the offset filter.
+            self._fusion.fuse_heading(self._map_offsets.pose.yaw, self._map_offsets.heading_information)
         else:
-            self._follow(Survey(belief.pose, belief.covariance))
+            self._follow(MapOffsetFilter(belief.pose, belief.covariance))
 
     def _report(self, now: float) -> list[Message]:
         belief, odometry = self._fusion.belief, self._fusion.odometer.trail.latest
-        guess = self._finder.likeliest(odometry.pose) if self._finder and odometry else None
+        guess = self._global_localizer.likeliest(odometry.pose) if self._global_localizer and odometry else None
         if belief is None and guess and odometry:
             belief = Belief(odometry.stamp, guess, self._anywhere, odometry.pose)
         if belief is None:
             return [SpeedCap(now, "localization", math.inf if self._mapless else 0.0, "it has no starting pose")]
         pose, covariance = belief.pose, belief.covariance + np.diag((1, 1, 0)) * self._settings.map_error_m**2 / 2
-        if guess and self._finder and (self._is_vague(covariance) or self._finder.disputes(pose, covariance)):
+        if (
+            guess
+            and self._global_localizer
+            and (self._is_vague(covariance) or self._global_localizer.disputes(pose, covariance))
+        ):
             apart = _difference(guess, pose)
             unproven = np.diag((1, 1, 0)) * self._settings.lost_sigma_m**2
             pose, covariance = guess, covariance + np.outer(apart, apart) + unproven
         health, speed_mps, reason = self._judge(covariance, now)
         told = "; ".join(filter(None, (reason, self._fusion.complaint)))
-        shift = self._survey.shift_from(pose) if self._survey and self._is_placed else (0.0, 0.0)
+        shift = self._map_offsets.shift_from(pose) if self._map_offsets and self._is_placed else (0.0, 0.0)
         return [
             Estimate(belief.stamp, self._level, pose, covariance, belief.odom_pose, health, told, shift),
             SpeedCap(now, "localization", speed_mps, reason),
@@ -221,12 +227,12 @@ class Localizer:
             return Health.LOST, 0.0, self._why_lost
         if self._is_vague(covariance):
             vague = uncertain if sigma_m >= lost_m else "its heading is unknown"
-            reasons = (self._finder and self._finder.trouble) or vague, self._fusion.doubt
+            reasons = (self._global_localizer and self._global_localizer.trouble) or vague, self._fusion.doubt
             return Health.LOST, 0.0, "; ".join(filter(None, reasons))
         top_mps = self._profile.limits.speed_mps
         speed_mps = float(np.interp(sigma_m, (slow_m, lost_m), (top_mps, min(CRAWL_MPS, top_mps))))
         askew = "its heading is uncertain" if covariance[2, 2] > UNSURE_RAD**2 else ""
-        if doubt := self._review.doubt or self._fusion.doubt or askew:
+        if doubt := self._kidnap_detector.doubt or self._fusion.doubt or askew:
             return Health.DEGRADED, min(speed_mps, DOUBTFUL_SHARE * top_mps), doubt
         return (Health.DEGRADED, speed_mps, uncertain) if sigma_m > slow_m else (Health.GOOD, math.inf, "")
 

@@ -26,7 +26,7 @@ LEAST_EXPLAINED, FAIRLY_EXPLAINED, WELL_EXPLAINED = 0.15, 0.3, 0.5
 MOST_SHIFT_M, ASTRAY_M = 0.8, 1.2  # no wall is that far out of place
 
 
-class Survey(Gaussian):
+class MapOffsetFilter(Gaussian):
     def __init__(self, pose: Pose, covariance: Array) -> None:
         super().__init__(np.array((*pose, 0.0, 1.0)), block_diag(covariance, BIAS_SIGMA_RPS**2, SCALE_SIGMA**2))
         self._solids: list[int] = []

@@ -6,9 +6,9 @@ from collections import deque
 import numpy as np
 import shapely
 
-from courier.autonomy.mission.permission import GRANTED, Leave
+from courier.autonomy.mission.permission import GRANTED, Permission
 from courier.autonomy.mission.states import GAP, Event, Gap, Machine
-from courier.autonomy.mission.traffic_monitor import CELL_M, Lookout, Sweep
+from courier.autonomy.mission.traffic_monitor import CELL_M, Sweep, TrafficMonitor
 from courier.core.geometry import Array, Pose, norms, wrap
 from courier.core.messages import Estimate, GoAhead, Health, People, SafetyMode, SafetyState
 from courier.core.motion.history import Trail
@@ -29,16 +29,20 @@ NO_GAP_S, NO_ASSIST_S = 150.0, 300.0
 WALKING_MPS, WALKER_M = 2.0, 2.0  # at most, and how far from a walker their own sighting may lie
 GO_AHEAD_S = 3.0  # a go-ahead is about the traffic of that moment
 PROOF_S = 3.0  # for this long, a far return shows that the air is clear
-ASSIST = Leave(reason="the robot cannot see enough of the road, and needs a go-ahead to cross", help=True, assist=True)
+ASSIST = Permission(
+    reason="the robot cannot see enough of the road, and needs a go-ahead to cross", help=True, assist=True
+)
 
 
-class Kerb:
+class GapAcceptance:
     """It takes neither side of the street for granted: anything may come from either side, in any lane."""
 
     def __init__(self, crossing: Passage, level: Level, profile: Profile) -> None:
         self._crossing, self._profile = crossing, profile
         reach_m = min(profile.lidar.range_max_m, FURTHEST_M) + crossing.width_m
-        self._lookouts = [Lookout(way, crossing, level, reach_m) for way in approaches(level, crossing.line, reach_m)]
+        self._monitors = [
+            TrafficMonitor(way, crossing, level, reach_m) for way in approaches(level, crossing.line, reach_m)
+        ]
         self._trail, self._sweeps = Trail(), deque[Sweep](maxlen=1 + math.ceil(LOOK_BACK_S * profile.lidar.rate_hz))
         self._estimate: Estimate | None = None
         self._people: People | None = None
@@ -68,40 +72,40 @@ class Kerb:
                 sweep = Sweep(message, self._profile.lidar, self._trail.pose_at(message.stamp), sight_m)
                 self._sweeps.append(sweep)
                 has_moved = self._sweeps[0].sees_past(sweep.points)
-                for lookout in self._lookouts:
-                    lookout.look(sweep, has_moved, self._estimate.map_from_odom)
+                for monitor in self._monitors:
+                    monitor.look(sweep, has_moved, self._estimate.map_from_odom)
 
-    def judge(self, now: float) -> Leave:
-        if not self._lookouts:
+    def judge(self, now: float) -> Permission:
+        if not self._monitors:
             return GRANTED
-        gap, waiting = self._gap, Leave(reason="waiting for a gap in the traffic")
+        gap, waiting = self._gap, Permission(reason="waiting for a gap in the traffic")
         gap.fire(Event.READY if self._is_ready(now) else Event.NOT_READY, now)
         if gap.state is Gap.NOT_READY:
             self._go_ahead_at = -math.inf
             return waiting
-        needs = [(lookout, self._needed(lookout)) for lookout in self._lookouts]
-        if all(lookout.covered[needed].all() for lookout, needed in needs):
+        needs = [(monitor, self._needed(monitor)) for monitor in self._monitors]
+        if all(monitor.covered[needed].all() for monitor, needed in needs):
             self._covered_at = now
-        seen_at = min(lookout.empty_at[needed].min(initial=now) for lookout, needed in needs)
-        if not any(lookout.suspects[needed].any() for lookout, needed in needs) and self._covered_at == now:
+        seen_at = min(monitor.empty_at[needed].min(initial=now) for monitor, needed in needs)
+        if not any(monitor.suspects[needed].any() for monitor, needed in needs) and self._covered_at == now:
             if not self._is_anyone_in_the_way():
                 return GRANTED
-            waiting = Leave(reason="waiting for the crossing to clear")
+            waiting = Permission(reason="waiting for the crossing to clear")
         elif now - max(self._covered_at, gap.since) > OUT_OF_RANGE_S or now - max(seen_at, gap.since) > HIDDEN_S:
             gap.fire(Event.CANNOT_SEE, now)
         if gap.state is Gap.WATCHING:
-            return Leave(failure="no_gap") if now - gap.since > NO_GAP_S else waiting
+            return Permission(failure="no_gap") if now - gap.since > NO_GAP_S else waiting
         # A go-ahead stands in for what the robot cannot see, and never overrules what it does see.
         has_go_ahead = now - self._go_ahead_at < GO_AHEAD_S
         if has_go_ahead and not (self._sees_traffic(needs) or self._is_anyone_in_the_way()):
             self._go_ahead_at = -math.inf
             return GRANTED
-        return Leave(failure="blind_crossing") if now - gap.since > NO_ASSIST_S else ASSIST
+        return Permission(failure="blind_crossing") if now - gap.since > NO_ASSIST_S else ASSIST
 
-    def _sees_traffic(self, needs: list[tuple[Lookout, Array]]) -> bool:
+    def _sees_traffic(self, needs: list[tuple[TrafficMonitor, Array]]) -> bool:
         """Whether something has been seen coming, other than people who walk along the road."""
         assert self._estimate
-        coming = np.concatenate([lookout.points[lookout.sighted & needed] for lookout, needed in needs])
+        coming = np.concatenate([monitor.points[monitor.sighted & needed] for monitor, needed in needs])
         people = self._people.positions[norms(self._people.velocities) < WALKING_MPS] if self._people else coming[:0]
         gaps_m = norms(coming[:, None] - self._estimate.map_from_odom.apply(people))
         return bool((gaps_m.min(axis=1, initial=np.inf) > WALKER_M).any())
@@ -130,16 +134,16 @@ class Kerb:
         lost_s = turning_s + start_lag_s(self._speed_mps, limits)
         return lost_s + (course.distance(self._pose) + ahead_m) / self._speed_mps
 
-    def _needed(self, lookout: Lookout) -> Array:
+    def _needed(self, monitor: TrafficMonitor) -> Array:
         """The cells from which a vehicle could reach the robot's course before its tail has left that strip."""
         assert self._estimate
         body, course = self._profile.body, self._course
-        ahead_m, aside_m = course.inverse().apply(lookout.points[:, 0]).T
+        ahead_m, aside_m = course.inverse().apply(monitor.points[:, 0]).T
         across = course.rotate(np.array((1.0, 0.0)))
         doubt_m = math.sqrt(across @ self._estimate.covariance[:2, :2] @ across)
-        reach_m = lookout.speed_mps * self._seconds_to(ahead_m + body.length_m / 2 + doubt_m) + body.width_m / 2
-        to_course_m = -aside_m * np.sign(course.inverse().rotate(lookout.headings[:, 0])[:, 1])
-        return CELL_M * np.arange(lookout.points.shape[1]) < (to_course_m + reach_m)[:, None]
+        reach_m = monitor.speed_mps * self._seconds_to(ahead_m + body.length_m / 2 + doubt_m) + body.width_m / 2
+        to_course_m = -aside_m * np.sign(course.inverse().rotate(monitor.headings[:, 0])[:, 1])
+        return CELL_M * np.arange(monitor.points.shape[1]) < (to_course_m + reach_m)[:, None]
 
     def _is_anyone_in_the_way(self) -> bool:
         """Whether something stands on the course, or someone will be on it or just ahead when the robot gets there."""

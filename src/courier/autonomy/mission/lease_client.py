@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from courier.autonomy.mission.permission import Leave
+from courier.autonomy.mission.permission import Permission
 from courier.core.tasks import LINK_TIMEOUT_S, Brief
 
 
-class Tenancy:
+class LeaseClient:
     def __init__(self) -> None:
         self.leases: set[str] = set()
         self._refused: set[str] = set()
@@ -21,10 +21,10 @@ class Tenancy:
         self.leases &= set(wanted)
         self._refused &= set(wanted)
 
-    def leave_for(self, name: str, now: float) -> Leave:
+    def leave_for(self, name: str, now: float) -> Permission:
         """A robot that has never been briefed is alone, and needs nobody's word."""
         if self._briefed_at is None:
-            return Leave(True)
+            return Permission(True)
         if now - self._briefed_at > LINK_TIMEOUT_S:
-            return Leave(reason="waiting to hear from the dispatcher")
-        return Leave(name in self.leases, f"waiting its turn at {name}", "way_taken" * (name in self._refused))
+            return Permission(reason="waiting to hear from the dispatcher")
+        return Permission(name in self.leases, f"waiting its turn at {name}", "way_taken" * (name in self._refused))

@@ -76,7 +76,7 @@ class Mission:
         travel, estimate = self._travel, self._travel.estimate
         if brief.task and brief.task.id != self._task:
             self._take_on(brief.task, now)
-        travel.tenancy.renew(brief, travel.wants, now)
+        travel.lease_client.renew(brief, travel.wants, now)
         pose = estimate.pose if estimate and estimate.health is not Health.LOST else Pose(*[math.nan] * 3)
         standing = self._here.level, pose, self._charge, self._task, self._status(now), tuple(self._locker.parcels)
         return Report(*standing, travel.wants, travel.holds, self._is_latched)

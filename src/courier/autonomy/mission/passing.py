@@ -2,8 +2,8 @@
 
 import shapely
 
-from courier.autonomy.mission.lease_client import Tenancy
-from courier.autonomy.mission.permission import Leave
+from courier.autonomy.mission.lease_client import LeaseClient
+from courier.autonomy.mission.permission import Permission
 from courier.autonomy.mission.transits import Transit, transit_for
 from courier.core.geometry import length
 from courier.core.messages import Estimate, Leg
@@ -17,8 +17,8 @@ CLEAR_M = 0.5  # between the body and a passage that it has left
 
 
 class Passing:
-    def __init__(self, world: World, profile: Profile, tenancy: Tenancy) -> None:
-        self._world, self._profile, self._tenancy = world, profile, tenancy
+    def __init__(self, world: World, profile: Profile, lease_client: LeaseClient) -> None:
+        self._world, self._profile, self._lease_client = world, profile, lease_client
         self._transits: dict[str, Transit] = {}
         self.occupied: set[str] = set()
 
@@ -35,7 +35,7 @@ class Passing:
         return any(transit.riding for transit in self._transits.values())
 
     @property
-    def waiting(self) -> tuple[str, Leave] | None:
+    def waiting(self) -> tuple[str, Permission] | None:
         """The passage that it has no leave for."""
         return next(((name, t.leave) for name, t in self._transits.items() if not t.leave.granted), None)
 
@@ -72,7 +72,7 @@ class Passing:
             if (
                 transit.leased
                 and name not in self.occupied
-                and not (turn := self._tenancy.leave_for(name, now)).granted
+                and not (turn := self._lease_client.leave_for(name, now)).granted
             ):
                 transit.leave = turn
                 transit.hold(now)

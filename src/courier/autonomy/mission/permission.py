@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Leave(NamedTuple):
+class Permission(NamedTuple):
     """Until it is granted or a `failure`, the robot waits. `reason` says what for, and `help` calls someone."""
 
     granted: bool = False
@@ -13,4 +13,4 @@ class Leave(NamedTuple):
     assist: bool = False  # a go-ahead is all the help that it needs
 
 
-GRANTED = Leave(True)
+GRANTED = Permission(True)

@@ -49,7 +49,7 @@ class Sweep(Fan):
         return np.minimum(beside.min(axis=0), self.range_m + PAST_M) > norms(points - self.origin) + PAST_M
 
 
-class Lookout:
+class TrafficMonitor:
     """Its arrays are [strip, cell], with cell 0 on the crossing's line. Points are in the map frame."""
 
     def __init__(self, street: Street, crossing: Passage, level: Level, reach_m: float) -> None:

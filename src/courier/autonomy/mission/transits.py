@@ -2,8 +2,8 @@
 
 import math
 
-from courier.autonomy.mission.gap_acceptance import Kerb
-from courier.autonomy.mission.permission import GRANTED, Leave
+from courier.autonomy.mission.gap_acceptance import GapAcceptance
+from courier.autonomy.mission.permission import GRANTED, Permission
 from courier.core.messages import Estimate, Floor, Leg, PassageRequest, PassageState
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
@@ -23,7 +23,7 @@ class Transit:
     riding = False  # the robot must stand still, wherever its route leads
 
     def __init__(self, passage: Passage, now: float) -> None:
-        self.passage, self.leave, self._since = passage, Leave(), now
+        self.passage, self.leave, self._since = passage, Permission(), now
 
     def observe(self, message: Message, now: float) -> None:
         pass
@@ -46,7 +46,7 @@ class Crossing(Transit):
 
     def __init__(self, passage: Passage, level: Level, profile: Profile, now: float) -> None:
         super().__init__(passage, now)
-        self._kerb, self._granted_at = Kerb(passage, level, profile), -math.inf
+        self._kerb, self._granted_at = GapAcceptance(passage, level, profile), -math.inf
         self._is_under_way = False
 
     def observe(self, message: Message, now: float) -> None:
@@ -80,9 +80,9 @@ class Door(Transit):
         if self._open_at(now) == estimate.level or self.is_inside(estimate):
             self.leave, self._since = GRANTED, now
         elif self._is_hopeless(now):
-            self.leave = Leave(failure=f"{kind}_failed")
+            self.leave = Permission(failure=f"{kind}_failed")
         else:
-            self.leave = Leave(reason=f"waiting for the {kind}")
+            self.leave = Permission(reason=f"waiting for the {kind}")
         return [PassageRequest(now, self.passage.name, estimate.level)]
 
     def _open_at(self, now: float) -> int | None:
@@ -108,11 +108,14 @@ class Lift(Door):
     def _ride(self, estimate: Estimate, now: float) -> list[Message]:
         open_at, hopeless = self._open_at(now), self._is_hopeless(now)
         if open_at is None or not (open_at == self._bound_for or hopeless):
-            trapped = Leave(reason="trapped in the lift, and needs help", help=True)
-            self.leave = trapped if hopeless else Leave(reason="riding the lift")
+            trapped = Permission(reason="trapped in the lift, and needs help", help=True)
+            self.leave = trapped if hopeless else Permission(reason="riding the lift")
             return [PassageRequest(now, self.passage.name, self._bound_for)]
         if estimate.level == open_at:  # it gets out wherever the doors have opened
-            self.riding, self.leave = False, GRANTED if open_at == self._bound_for else Leave(failure="lift_failed")
+            self.riding, self.leave = (
+                False,
+                GRANTED if open_at == self._bound_for else Permission(failure="lift_failed"),
+            )
         return [PassageRequest(now, self.passage.name, open_at), Floor(now, open_at)]
 
 

@@ -4,9 +4,9 @@ import itertools
 import math
 from dataclasses import replace
 
-from courier.autonomy.mission.lease_client import Tenancy
+from courier.autonomy.mission.lease_client import LeaseClient
 from courier.autonomy.mission.passing import Passing
-from courier.autonomy.mission.permission import Leave
+from courier.autonomy.mission.permission import Permission
 from courier.autonomy.mission.states import ACTIVITY, CONTROL, Activity, Control, Event, Machine
 from courier.autonomy.mission.stops import Stop
 from courier.autonomy.mission.trip import Trip
@@ -27,11 +27,11 @@ ASK_FOR_PLACE_M, QUEUE_M, LEFT_PLACE_M = 9.0, 6.0, 2.5
 class Travel:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
         self._settings, self._goal_ids, self._trail = settings, itertools.count(1), Trail()
-        self.control, self.activity, self.tenancy = Machine(CONTROL), Machine(ACTIVITY), Tenancy()
-        self.passing = Passing(world, profile, self.tenancy)
+        self.control, self.activity, self.lease_client = Machine(CONTROL), Machine(ACTIVITY), LeaseClient()
+        self.passing = Passing(world, profile, self.lease_client)
         self.trip: Trip | None = None
         self.estimate: Estimate | None = None
-        self.waiting: Leave | None = None  # what the robot stands and waits for
+        self.waiting: Permission | None = None  # what the robot stands and waits for
         self._moving_at, self.recoveries, self.assists, self.is_among_people = -math.inf, 0, 0, False
         self._taken: dict[str, Place] = {}  # the places that it has had its turn at, and has not yet left
 
@@ -93,7 +93,7 @@ class Travel:
     def holds(self) -> tuple[str, ...]:
         """It holds what it stands in, however it came there."""
         return tuple(
-            name for name in self.wants if name in {*self.tenancy.leases, *self.passing.occupied, *self._taken}
+            name for name in self.wants if name in {*self.lease_client.leases, *self.passing.occupied, *self._taken}
         )
 
     def goal(self, now: float) -> Goal:
@@ -114,7 +114,7 @@ class Travel:
         }
         legs = self.trip.route.legs if self.trip and self.control.state is not Control.PAUSED else None
         requests = self.passing.update(estimate, legs, now)
-        self.tenancy.keep(self.wants)
+        self.lease_client.keep(self.wants)
         return requests
 
     def watch(self, now: float) -> str | None:
@@ -144,7 +144,7 @@ class Travel:
     def has_arrived(self, now: float) -> bool:
         return self.activity.state is Activity.SETTLING and now - self._moving_at > SETTLE_S
 
-    def _wait_at_passage(self, trip: Trip, now: float) -> Leave | None:
+    def _wait_at_passage(self, trip: Trip, now: float) -> Permission | None:
         if not self.passing.waiting:
             return None
         name, leave = self.passing.waiting
@@ -159,11 +159,11 @@ class Travel:
         is_there = trip.route.legs and length(trip.route.legs[0].points) < AT_WAITING_SPOT_M
         return leave if is_there else None
 
-    def _wait_for_place(self, place: Place, now: float) -> Leave | None:
+    def _wait_for_place(self, place: Place, now: float) -> Permission | None:
         """In a fleet the robot stops short of a place until it is its turn, but never in a passage."""
         if not (place.name and self._is_within(QUEUE_M)) or place.name in self._taken:
             return None
-        if (turn := self.tenancy.leave_for(place.name, now)).granted:
+        if (turn := self.lease_client.leave_for(place.name, now)).granted:
             self._taken[place.name] = place
             return None
         return None if self.passing.occupied else turn

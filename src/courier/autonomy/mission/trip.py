@@ -29,16 +29,18 @@ class Trip:
         self.id, self.place, self._action, self._settings = goal_id, stop.place, stop.action, settings
         self._via, self._shunned = list(stop.via), dict[str, str]()  # the passages given up on, and why
         self._target = self._mapped = Pose(stop.place.x, stop.place.y, stop.yaw)
-        self._is_errand, self._unaimed_at = bool(stop.place.name or stop.action is not Action.PARK), -math.inf
+        self._is_delivery, self._unaimed_at = bool(stop.place.name or stop.action is not Action.PARK), -math.inf
         self.route = Route(now, goal_id)
         self.start_afresh(now)
 
     def goal(self, now: float) -> Goal:
         if self._via:
-            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt, careful=self._is_errand)
+            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt, careful=self._is_delivery)
         docking = (self.approach.looking, self.approach.dock) if self.approach else (False, None)
         shunned = tuple(self._shunned)
-        return Goal(now, self.id, self.place.level, *self._target, self.attempt, *docking, (), shunned, self._is_errand)
+        return Goal(
+            now, self.id, self.place.level, *self._target, self.attempt, *docking, (), shunned, self._is_delivery
+        )
 
     @property
     def remaining_m(self) -> float:
@@ -76,7 +78,7 @@ class Trip:
             self._target, self._unaimed_at = self._mapped, now
         if self.route.failure and now - self._unaimed_at < REPLAN_S:
             self.forget_route()
-        may_aim = self._is_errand and math.isinf(self._unaimed_at)
+        may_aim = self._is_delivery and math.isinf(self._unaimed_at)
         if not may_aim or self.approach or self.remaining_m > AIM_M or not self.route.legs:
             return
         aimed = Pose.at(self._mapped.xy - estimate.map_shift, self._mapped.yaw)

@@ -22,7 +22,7 @@ class _Sweep(NamedTuple):
     centres: Array
 
 
-class Lookout:
+class MotionDetector:
     def __init__(self, tracker: Tracker) -> None:
         self.tracker = tracker
         self._past: deque[_Sweep] = deque(maxlen=30)

@@ -9,7 +9,7 @@ from courier.autonomy.clock import ClockJump
 from courier.autonomy.perception.detection import detect
 from courier.autonomy.perception.grid import ObstacleGrid
 from courier.autonomy.perception.markers import find_markers
-from courier.autonomy.perception.motion_detector import Lookout
+from courier.autonomy.perception.motion_detector import MotionDetector
 from courier.autonomy.perception.robots import Robots
 from courier.autonomy.perception.tracker import Tracker
 from courier.core.geometry import Pose
@@ -33,7 +33,7 @@ class Perceiver:
 
     def _forget(self) -> None:
         settings, ids = self._settings, itertools.count()
-        self._grid, self._lookout = ObstacleGrid(settings), Lookout(Tracker(settings.coast_s, ids))
+        self._grid, self._motion_detector = ObstacleGrid(settings), MotionDetector(Tracker(settings.coast_s, ids))
         self._robots = Robots(self._profile, settings, ids) if settings.other_robots else None
 
     def observe(self, message: Message, now: float) -> None:
@@ -52,7 +52,7 @@ class Perceiver:
                 self._image = message
 
     def step(self, now: float) -> list[Message]:
-        return [*self._survey(), *self._look()]
+        return [*self._scan_results(), *self._look()]
 
     def _look(self) -> list[Message]:
         (image, self._image), camera, mount = (self._image, None), self._camera, self._profile.camera
@@ -69,13 +69,15 @@ class Perceiver:
         self._pose = self._pose.compose(motion.corrected() if motion.slipped_m else motion.step)
         return self._pose
 
-    def _survey(self) -> list[Message]:
+    def _scan_results(self) -> list[Message]:
         scan, self._scan = self._scan, None
         if scan is None or not (odometry := self._odometer.trail.latest):
             return []
         view, pose = View(scan, self._profile.lidar), self._steady_pose(scan.stamp)
-        owners = self._lookout.update(view, pose, *detect(view.points, view.origin, self._settings.person_radius_m))
-        people, caps, circles = self._lookout.tracker.people(), [], np.empty((0, 2))
+        owners = self._motion_detector.update(
+            view, pose, *detect(view.points, view.origin, self._settings.person_radius_m)
+        )
+        people, caps, circles = self._motion_detector.tracker.people(), [], np.empty((0, 2))
         if self._robots:
             owners, people = self._robots.join(view, pose, owners, people)
             is_backing = odometry.twist.v < 0 and not odometry.twist.is_still

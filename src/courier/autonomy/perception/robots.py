@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from courier.autonomy.perception.detection import pieces
-from courier.autonomy.perception.motion_detector import Lookout
+from courier.autonomy.perception.motion_detector import MotionDetector
 from courier.autonomy.perception.tracker import WALKING_MPS, Tracker
 from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import kernel
@@ -34,14 +34,14 @@ class Robots:
 
     def __init__(self, profile: Profile, settings: PerceptionSettings, ids: Iterator[int]) -> None:
         self._profile, self._person_radius_m = profile, settings.person_radius_m
-        self._lookout = Lookout(Tracker(settings.coast_s, ids, DETECTION_NOISE_M, standing_s=math.inf))
+        self._motion_detector = MotionDetector(Tracker(settings.coast_s, ids, DETECTION_NOISE_M, standing_s=math.inf))
 
     def join(self, view: View, pose: Pose, owners: Array, people: People) -> tuple[Array, People]:
         """Add the robots that drive to a scan's people, and to the `owners` of its returns, so that they get room."""
         body = self._profile.body
         detections = detect_robots(view.points, view.origin, *body.half_size, self._person_radius_m)
-        ours = self._lookout.update(view, pose, *detections)
-        robots = self._lookout.tracker.people()
+        ours = self._motion_detector.update(view, pose, *detections)
+        robots = self._motion_detector.tracker.people()
         driving = norms(robots.velocities) > WALKING_MPS
         # Seen end on, a robot passes for a person too.
         doubles = (norms(people.positions[:, None] - robots.positions[driving]) < body.width_m / 2).any(axis=1)
@@ -50,12 +50,12 @@ class Robots:
         return np.where(np.isin(ours, robots.ids[driving]), ours, owners), everyone
 
     def speed_cap(self, pose: Pose, is_backing: bool, stamp: float) -> SpeedCap:
-        others = pose.inverse().apply(self._lookout.tracker.positions)
+        others = pose.inverse().apply(self._motion_detector.tracker.positions)
         return SpeedCap(stamp, "robots", passing_speed_mps(self._profile, others, is_backing), "a robot may be near")
 
     def turning_circles(self) -> Array:
         """Points round each robot that stands or creeps. No cap on its speed keeps it from turning on the spot."""
-        robots = self._lookout.tracker.people()
+        robots = self._motion_detector.tracker.people()
         slow = robots.positions[norms(robots.velocities) < SLOW_MPS]
         return (slow[:, None] + self._profile.body.turning_radius_m * _CIRCLE).reshape(-1, 2)
 

@@ -33,7 +33,7 @@ def subdivided(line: Array, spacing: float = SPACING_M) -> Array:
 
 
 @kernel
-def _survey(a: Array, b: Array, costs: Array, clearance: Array) -> tuple[float, float]:
+def _cost_and_clearance(a: Array, b: Array, costs: Array, clearance: Array) -> tuple[float, float]:
     """The cost of a straight line, and its least clearance."""
     mean_cost, _ = along(costs, a[0], a[1], b[0], b[1])
     _, least = along(clearance, a[0], a[1], b[0], b[1])
@@ -45,13 +45,13 @@ def _shortcuts(points: Array, costs: Array, clearance: Array) -> Array:
     """The indices of the points to keep, when each stretch is replaced by a straight line that is no worse."""
     steps = np.empty((len(points) - 1, 2))
     for i in range(len(steps)):
-        steps[i] = _survey(points[i], points[i + 1], costs, clearance)
+        steps[i] = _cost_and_clearance(points[i], points[i + 1], costs, clearance)
     kept = [0]
     while kept[-1] < len(points) - 1:
         first = kept[-1]
         last = min(first + LONGEST_SHORTCUT, len(points) - 1)
         while last > first + 1:
-            cost, least = _survey(points[first], points[last], costs, clearance)
+            cost, least = _cost_and_clearance(points[first], points[last], costs, clearance)
             if cost < steps[first:last, 0].sum() + 1e-6 and least >= steps[first:last, 1].min():
                 break
             last -= 1
@@ -65,8 +65,14 @@ def _round_corners(points: Array, costs: Array, clearance: Array) -> None:
         for i in range(1, len(points) - 1):
             before, after = points[i - 1], points[i + 1]
             rounded = (before + points[i] + after) / 3
-            old_in, old_out = _survey(before, points[i], costs, clearance), _survey(points[i], after, costs, clearance)
-            new_in, new_out = _survey(before, rounded, costs, clearance), _survey(rounded, after, costs, clearance)
+            old_in, old_out = (
+                _cost_and_clearance(before, points[i], costs, clearance),
+                _cost_and_clearance(points[i], after, costs, clearance),
+            )
+            new_in, new_out = (
+                _cost_and_clearance(before, rounded, costs, clearance),
+                _cost_and_clearance(rounded, after, costs, clearance),
+            )
             no_dearer = new_in[0] + new_out[0] <= old_in[0] + old_out[0]
             if no_dearer and min(new_in[1], new_out[1]) >= min(old_in[1], old_out[1]):
                 points[i] = rounded

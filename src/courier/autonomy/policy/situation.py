@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.autonomy.controller_inputs import STALE_S, Briefing
+from courier.autonomy.controller_inputs import STALE_S, ControllerInputs
 from courier.autonomy.policy.encoder import COMMANDS, PATH_POINTS, PATH_STEP_M, PERIOD_S, REACH_M
 from courier.core.geometry import Array, Pose, arc_lengths, norms, points_along
 from courier.core.kernels import kernel
@@ -30,7 +30,7 @@ class Situation(NamedTuple):
     cap_mps: float
 
 
-class Lookout(Briefing):
+class PolicyInputs(ControllerInputs):
     def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
         super().__init__(world, profile, arrival_m)
         self._profile = profile

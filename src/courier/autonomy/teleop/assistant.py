@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from courier.autonomy.teleop.belief import Belief
-from courier.autonomy.teleop.override_detector import Insistence
+from courier.autonomy.teleop.override_detector import OverrideDetector
 from courier.autonomy.teleop.rollouts import STEP_S, STEPS, Weights, best_command
 from courier.autonomy.teleop.scene import Robot
 from courier.autonomy.teleop.surroundings import Surroundings
@@ -34,7 +34,7 @@ class Assistant:
         self._robot = Robot(*profile.body.half_size, profile.envelope.margin_m + EXTRA_MARGIN_M, ramps)
         self._limits = profile.limits
         self._surroundings = Surroundings(world, profile, settings.perception.person_radius_m)
-        self._belief, self._insistence = Belief(), Insistence()
+        self._belief, self._insistence = Belief(), OverrideDetector()
         self._helped_at = -math.inf
 
     def observe(self, message: Message, now: float) -> None:
@@ -47,7 +47,7 @@ class Assistant:
         """
         elapsed_s, self._helped_at = min(max(now - self._helped_at, 0.0), LONGEST_STEP_S), now
         surroundings = self._surroundings
-        if not (math.isfinite(asked.v + asked.w) and surroundings.survey(now)):
+        if not (math.isfinite(asked.v + asked.w) and surroundings.update(now)):
             return asked, ()
         seen_from = [surroundings.trail.pose_at(now - lag_s) for lag_s in LAGS_S]
         self._belief.update(surroundings.targets.all(), asked, seen_from, elapsed_s)

@@ -9,7 +9,7 @@ MOST_WITHHELD_RAD, MOST_WITHHELD_M = 0.5, 1.0
 MOST_OPPOSED_S, OPPOSED_RPS = 1.5, 0.05  # however gently the operator steers
 
 
-class Insistence:
+class OverrideDetector:
     """Help may take only so much from an input that is held: forward or back, and left, right or straight on."""
 
     def __init__(self) -> None:

@@ -62,7 +62,7 @@ class Surroundings:
                 levels = self._world.with_zones(message.keep_out).levels
                 self._learn_map([Place(spot.name, spot.x, spot.y, spot.level) for spot in message.places], levels)
 
-    def survey(self, now: float) -> bool:
+    def update(self, now: float) -> bool:
         """Work through the latest scan. False if the robot cannot see, or does not know how it moves."""
         scan, odometry = self._scan, self.trail.latest
         if not (scan and odometry and _is_fresh(scan, now) and _is_fresh(odometry, now)):
@@ -84,7 +84,7 @@ class Surroundings:
         return True
 
     def scene(self, now: float, speed_mps: float, horizon_s: float, with_hazards: bool) -> Scene:
-        """All that the robot could reach within the horizon. Call it only after a `survey` that succeeded."""
+        """All that the robot could reach within the horizon. Call it only after an `update` that succeeded."""
         profile, odometry = self._profile, self.trail.latest
         assert odometry
         delays_s = self._delay.delay_s, 0.0, profile.envelope.max_delay_s

@@ -79,7 +79,7 @@ def complaint(fault: Recorded | Live, findings: list[Finding]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkups(Suite):
+class DoctorSuite(Suite):
     live: bool
     only: str | None
     title, alone = "The doctor on planted faults", True

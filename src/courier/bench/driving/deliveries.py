@@ -7,7 +7,7 @@ from pathlib import Path
 from courier.bench.runner import Row, Suite, Summary, means, save_episode, tally, totals
 from courier.core.settings import Settings
 from courier.runs.delivery import judge, run_in_process
-from courier.runs.delivery_scenario import Errand, make_errand
+from courier.runs.delivery_scenario import DeliveryScenario, make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.log import EpisodeLog
 from courier.runs.metrics import HABITS
@@ -21,12 +21,12 @@ class Deliveries(Suite):
         return f"Deliveries in {Path(self.config.world).name}"
 
     def check(self) -> None:
-        make_errand(self.config)
+        make_delivery(self.config)
 
     def run(self, episode: str, folder: Path) -> Row:
-        errand = make_errand(self.config.model_copy(update={"seed": int(episode)}))
-        log, row = deliver(errand, self.config.settings)
-        save_episode(folder, f"{errand.start.name} to {errand.end.name}", errand.scenario, log, row)
+        delivery = make_delivery(self.config.model_copy(update={"seed": int(episode)}))
+        log, row = deliver(delivery, self.config.settings)
+        save_episode(folder, f"{delivery.start.name} to {delivery.end.name}", delivery.scenario, log, row)
         return row
 
     def summarize(self, rows: Sequence[Row]) -> Summary:
@@ -47,9 +47,9 @@ class Deliveries(Suite):
         return self.command_line("deliver", "--in-process", seed=episode, episodes=None)
 
 
-def deliver(errand: Errand, settings: Settings) -> tuple[EpisodeLog, Row]:
+def deliver(delivery: DeliveryScenario, settings: Settings) -> tuple[EpisodeLog, Row]:
     """Drive as `courier deliver --in-process` does, and judge it as an episode."""
-    with Lockstep(errand.scenario, settings) as run:
-        run_in_process(run, errand)
-    result = judge(errand, run.log)
+    with Lockstep(delivery.scenario, settings) as run:
+        run_in_process(run, delivery)
+    result = judge(delivery, run.log)
     return run.log, {"success": int(result.pop("delivered")), "seconds": result.pop("sim_seconds"), **result}

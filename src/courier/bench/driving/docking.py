@@ -11,7 +11,7 @@ from courier.bench.driving.deliveries import deliver
 from courier.bench.runner import Row, Suite, Summary, means, outcome, save_episode, tally
 from courier.core.errors import InputError
 from courier.core.geometry import Pose, wrap
-from courier.runs.delivery_scenario import Errand, make_errand
+from courier.runs.delivery_scenario import DeliveryScenario, make_delivery
 from courier.runs.run_config import RunConfig
 from courier.sim.randomization import stream
 from courier.world.formats.load import load_world
@@ -30,14 +30,14 @@ class Dockings(Suite):
         make_approach(self.config, self.config.seed)
 
     def run(self, episode: str, folder: Path) -> Row:
-        errand = make_approach(self.config, int(episode))
-        log, row = deliver(errand, self.config.settings)
-        miss = true_dock(errand).to(log.truths[-1].pose)
+        delivery = make_approach(self.config, int(episode))
+        log, row = deliver(delivery, self.config.settings)
+        miss = true_dock(delivery).to(log.truths[-1].pose)
         miss_m, miss_deg = math.hypot(miss.x, miss.y), abs(math.degrees(wrap(miss.yaw)))
         if row["success"] and not (miss_m <= WITHIN_M and miss_deg <= WITHIN_DEG):
             row |= outcome("off_dock", row["seconds"], f"it ended {100 * miss_m:.0f} cm and {miss_deg:.0f}° off")
         row |= {"miss_m": round(miss_m, 4), "miss_deg": round(miss_deg, 2)}
-        save_episode(folder, f"Docking at {errand.end.name}", errand.scenario, log, row)
+        save_episode(folder, f"Docking at {delivery.end.name}", delivery.scenario, log, row)
         return row
 
     def summarize(self, rows: Sequence[Row]) -> Summary:
@@ -48,7 +48,7 @@ class Dockings(Suite):
         return summary
 
 
-def make_approach(config: RunConfig, seed: int) -> Errand:
+def make_approach(config: RunConfig, seed: int) -> DeliveryScenario:
     world, rng = load_world(config.world), stream(seed, "approach")
     if not (places := [place for place in world.places if place.marker]):
         raise InputError(f"No place in {world.name} has a marker.")
@@ -62,15 +62,15 @@ def make_approach(config: RunConfig, seed: int) -> Errand:
             layer.index.query(shapely.Point(start), "dwithin", START_ROOM_M) for layer in (level.solids, level.hazards)
         )
         if level.contains(start) and not any(map(len, near)):
-            return make_errand(
+            return make_delivery(
                 config.model_copy(update={"seed": seed, "start": f"{start[0]:.2f},{start[1]:.2f}", "end": place.name})
             )
     raise InputError(f"There is no room to start {FROM_M[0]:.0f} to {FROM_M[1]:.0f} m in front of {place.name}.")
 
 
-def true_dock(errand: Errand) -> Pose:
+def true_dock(delivery: DeliveryScenario) -> Pose:
     """The pose that stands to the real marker as the place does to the mapped one."""
-    mapped = errand.end.marker
+    mapped = delivery.end.marker
     assert mapped
-    hung = next(marker for marker in errand.scenario.markers if marker.id == mapped.id)
-    return hung.pose.compose(mapped.pose.to(Pose.at(errand.end.xy, mapped.pose.yaw + math.pi)))
+    hung = next(marker for marker in delivery.scenario.markers if marker.id == mapped.id)
+    return hung.pose.compose(mapped.pose.to(Pose.at(delivery.end.xy, mapped.pose.yaw + math.pi)))

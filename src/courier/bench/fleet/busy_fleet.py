@@ -12,9 +12,10 @@ from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orderfile import write_orders
 from courier.fleet.store import Store
 from courier.runs.delivery_scenario import site_ways
-from courier.runs.fleet_run import Shift, mustered
-from courier.runs.multi_robot import CrewLockstep
-from courier.runs.run_config import Crew, robot_names
+from courier.runs.fleet_run import FleetRun, with_fleet
+from courier.runs.multi_robot import FleetLockstep
+from courier.runs.reports.fleet_page import save_fleet_run
+from courier.runs.run_config import FleetConfig, robot_names
 
 BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so they carry several and often meet
 CHARGES = (1.0, 0.6, 0.3, 0.11)  # the last is little above the reserve, which the dispatcher must allow for
@@ -53,18 +54,18 @@ class Fleets(Suite):
             requests = make_orders(dispatcher.travel, self.orders, self.robots, config.seed, BURDEN)
             write_requests(folder / "requests.csv", requests)
             dispatcher.submit_all(requests, 0.0)
-            crew = Crew(charges=CHARGES, strategy=self.strategy, loss=float(loss))
-            shift = Shift(mustered(config, dispatcher, crew), dispatcher)
-            shift.config.save(folder)
+            crew = FleetConfig(charges=CHARGES, strategy=self.strategy, loss=float(loss))
+            run = FleetRun(with_fleet(config, dispatcher, crew), dispatcher)
+            run.config.save(folder)
             savings = Metronome(SAVE_PERIOD_S)
-            with CrewLockstep(shift.config, shift.scenario, shift.overhear) as robots:
-                shift.begin(robots)
-                while not shift.is_over:
-                    shift.step(may_hurry=True)
-                    if savings.due(shift.fleet.now):
+            with FleetLockstep(run.config, run.scenario, run.overhear) as robots:
+                run.begin(robots)
+                while not run.is_over:
+                    run.step(may_hurry=True)
+                    if savings.due(run.fleet.now):
                         write_orders(folder / "orders.csv", store)
-                        shift.witness.save(folder)
-            shift.save(folder, result := shift.result())
+                        run.truth_log.save(folder)
+            save_fleet_run(folder, run, result := run.result())
         return {"loss": float(loss), **judge(result, self.orders)}
 
     def summarize(self, rows: Sequence[Row]) -> Summary:

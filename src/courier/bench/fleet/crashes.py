@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier.bench.fleet.graphsim import TICK_S, GraphFleet, muster
+from courier.bench.fleet.graphsim import TICK_S, GraphFleet, make_robots
 from courier.bench.fleet.graphsuite import GraphSuite
 from courier.bench.fleet.workload import make_orders
 from courier.bench.runner import Row, Summary, outcome, totals
@@ -85,13 +85,15 @@ def _dispatch(pipe: Connection, travel: Travel, path: Path, names: Sequence[str]
         )
 
 
-class Ordeal:
+class CrashTest:
     """One day's orders, with some cancelled and nobody at home in one place."""
 
     def __init__(self, travel: Travel, path: Path, orders: int, robots: int, seed: int) -> None:
         self._travel, self._path, self._rng = travel, path, np.random.default_rng(seed)
         requests = make_orders(travel, orders, robots, seed)
-        self.robots = muster(travel, robot_names(robots), travel.served_places(), seed, absent=[requests[0].dropoff])
+        self.robots = make_robots(
+            travel, robot_names(robots), travel.served_places(), seed, absent=[requests[0].dropoff]
+        )
         self.requests = [replace(each, deadline=None, key=f"key {n}") for n, each in enumerate(requests)]
         self._regrets = {
             each.key: (each.ready or 0.0) + self._rng.uniform(0, CANCEL_WITHIN_S)
@@ -102,18 +104,18 @@ class Ordeal:
         self.now, self.kills, self._is_over = 0.0, 0, False
 
     def run(self) -> None:
-        self._rehearse()
+        self._warm_up()
         while not self._is_over and self.now < LIMIT_S:
             self._live_once()
             for _ in range(self._rng.integers(LONGEST_DOWN_S)):
                 self._advance()
 
-    def _rehearse(self) -> None:
+    def _warm_up(self) -> None:
         """Fill the map's caches here, so that each new dispatcher need not."""
         travel, names = self._travel, list(self.robots)
         dispatcher = Dispatcher(travel.world, travel.profile, Store(), names)
         dispatcher.submit_all(self.requests, 0.0)
-        GraphFleet(dispatcher, muster(travel, names, travel.served_places(), 0)).run()
+        GraphFleet(dispatcher, make_robots(travel, names, travel.served_places(), 0)).run()
 
     def _live_once(self) -> None:
         (ours, theirs), lines = Pipe(), int(self._rng.integers(1, LONGEST_LIFE_LINES))
@@ -191,12 +193,12 @@ class Crashes(GraphSuite):
     def run(self, episode: str, folder: Path) -> Row:
         for left_over in folder.glob(f"{FILE_NAME}*"):  # by a suite that was interrupted
             left_over.unlink()
-        ordeal = Ordeal(self.survey.travel, folder / FILE_NAME, self.orders, self.robots, int(episode))
-        ordeal.run()
-        found = ordeal.audit()
+        crash_test = CrashTest(self.site_model.travel, folder / FILE_NAME, self.orders, self.robots, int(episode))
+        crash_test.run()
+        found = crash_test.audit()
         faults = ", ".join(f"{found[fault]} {fault}" for fault in ("lost", "repeated", "wrong") if found[fault])
-        row = outcome("crashes" if faults else "", round(ordeal.now, 1), faults)
-        return row | {"kills": ordeal.kills, "orders": self.orders, **found}
+        row = outcome("crashes" if faults else "", round(crash_test.now, 1), faults)
+        return row | {"kills": crash_test.kills, "orders": self.orders, **found}
 
     def summarize(self, rows: Sequence[Row]) -> Summary:
         columns = "kills", "orders", *map(str, HANDLED), "lost", "repeated", "wrong"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from courier.bench.fleet.graphsim import GraphFleet, muster
+from courier.bench.fleet.graphsim import GraphFleet, make_robots
 from courier.bench.fleet.graphsuite import GraphSuite
 from courier.bench.fleet.workload import make_orders, write_requests
 from courier.bench.intervals import mean
@@ -30,14 +30,14 @@ class Dispatching(GraphSuite):
     title = "The task planner against nearest-robot dispatch"
 
     def run(self, episode: str, folder: Path) -> Row:
-        travel, names, seed = self.survey.travel, robot_names(self.robots), int(episode)
+        travel, names, seed = self.site_model.travel, robot_names(self.robots), int(episode)
         requests = make_orders(travel, self.orders, self.robots, seed, self.burden)
         write_requests(folder / "requests.csv", requests)
         figures, troubles, seconds = dict[str, Any](), [], 0.0
         for strategy in STRATEGIES:
             dispatcher = Dispatcher(travel.world, travel.profile, Store(), names, strategy, seed)
             dispatcher.submit_all(requests, 0.0)
-            fleet = GraphFleet(dispatcher, muster(travel, names, travel.served_places(), seed), self.loss, seed)
+            fleet = GraphFleet(dispatcher, make_robots(travel, names, travel.served_places(), seed), self.loss, seed)
             fleet.run()
             result = summarize(dispatcher.orders())
             result["distance_m"] = round(sum(robot.driven_m for robot in fleet.robots.values()))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from courier.bench.fleet.graphsim import GraphFleet, muster
+from courier.bench.fleet.graphsim import GraphFleet, make_robots
 from courier.bench.fleet.journeys import journey
 from courier.bench.runner import NO_CONTACTS, Row, write_results
 from courier.core.errors import InputError
@@ -17,10 +17,10 @@ from courier.core.tasks import Action
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.orders import Request, Status
 from courier.fleet.rounds import HANDLING_S
-from courier.fleet.site_model import survey
+from courier.fleet.site_model import site_model
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel, spot_of
-from courier.runs.run_config import FILE_NAME, Crew, load_config
+from courier.runs.run_config import FILE_NAME, FleetConfig, load_config
 from courier.world.formats.load import load_world
 from courier.world.places import find_place
 
@@ -30,7 +30,7 @@ REPEATS = 3
 def check_against(run: Path, out: Path) -> dict[str, Any]:
     """`run` is the folder of `courier fleet` or of `courier bench deliveries`."""
     config = load_config(run / FILE_NAME)
-    travel = survey(load_world(config.world), config.profile).travel
+    travel = site_model(load_world(config.world), config.profile).travel
     pairs = _fleet(travel, run, config.crew) if config.crew else _deliveries(travel, run)
     if not pairs:
         raise InputError(f"{run} holds no finished deliveries of `courier fleet` or `courier bench deliveries`.")
@@ -70,7 +70,7 @@ def _deliveries(travel: Travel, run: Path) -> dict[str, tuple[float, float]]:
     return pairs
 
 
-def _fleet(travel: Travel, run: Path, crew: Crew) -> dict[str, tuple[float, float]]:
+def _fleet(travel: Travel, run: Path, crew: FleetConfig) -> dict[str, tuple[float, float]]:
     """From ready to the handover, which includes every wait for a robot and every detour for another parcel."""
     rows = [row for row in _rows(run / "orders.csv") if row["status"] not in ("rejected", Status.CANCELLED)]
     replays = [_replay(travel, rows, crew, seed) for seed in range(REPEATS)]
@@ -82,12 +82,12 @@ def _fleet(travel: Travel, run: Path, crew: Crew) -> dict[str, tuple[float, floa
     return {row["id"]: pair(row) for row in rows if row["status"] == Status.DELIVERED}
 
 
-def _replay(travel: Travel, rows: list[dict[str, str]], crew: Crew, seed: int) -> Store:
+def _replay(travel: Travel, rows: list[dict[str, str]], crew: FleetConfig, seed: int) -> Store:
     dispatcher = Dispatcher(travel.world, travel.profile, Store(), crew.names, crew.strategy, seed)
     for row in rows:
         ready, deadline = float(row["ready"]), float(row["deadline"]) if row["deadline"] else None
         dispatcher.submit(Request(row["pickup"], row["dropoff"], ready, deadline, float(row["weight"]), row["id"]), 0.0)
-    robots = muster(travel, crew.names, [Spot("", *bay) for bay in crew.bays], seed)
+    robots = make_robots(travel, crew.names, [Spot("", *bay) for bay in crew.bays], seed)
     for number, robot in enumerate(robots.values()):
         robot.charge = crew.charges[number % len(crew.charges)]
     GraphFleet(dispatcher, robots, crew.loss, seed).run()

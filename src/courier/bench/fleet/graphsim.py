@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from courier.autonomy.mission.failures import FAILURES
-from courier.autonomy.mission.lease_client import Tenancy
+from courier.autonomy.mission.lease_client import LeaseClient
 from courier.autonomy.mission.stops import PHASES
 from courier.autonomy.mission.travel import ASK_FOR_PLACE_M, LEFT_PLACE_M, QUEUE_M
 from courier.bench.fleet.journeys import journey, passages_on
@@ -36,7 +36,7 @@ class GraphRobot:
         self.aboard: dict[str, str] = {}  # each order's code
         self.done: list[Task] = []
         self.driven_m = 0.0
-        self._travel, self._rng, self._absent, self._tenancy = travel, rng, absent, Tenancy()
+        self._travel, self._rng, self._absent, self._lease_client = travel, rng, absent, LeaseClient()
         self._task, self._phase, self._failure = Task(0, Action.PARK, place), Phase.IDLE, ""
         self._elapsed_s = 0.0  # along its journey, and then at the stop
         self._spans: dict[str, tuple[float, float]] = {}  # the leases of its journey: from when, and until when
@@ -45,9 +45,9 @@ class GraphRobot:
     def brief(self, brief: Brief, now: float) -> Report:
         if brief.task and brief.task.id != self._task.id:
             self._take_on(brief.task)
-        self._tenancy.renew(brief, wants := self._wants(), now)
+        self._lease_client.renew(brief, wants := self._wants(), now)
         status = MissionStatus(now, 0, self._phase, self.stopped, self._failure, FAILURES.get(self._failure, ""))
-        holds = tuple(name for name in wants if name in self._tenancy.leases or name in self._inside)
+        holds = tuple(name for name in wants if name in self._lease_client.leases or name in self._inside)
         standing = self.place.level, Pose(self.place.x, self.place.y), self.charge, self._task.id, status
         return Report(*standing, tuple(self.aboard), wants, holds, self.stopped)
 
@@ -85,7 +85,7 @@ class GraphRobot:
         way, place, reached_s = self._way, self._task.place, self._elapsed_s + TICK_S
         for name, (enters, _) in self._spans.items():
             if name and self._elapsed_s <= enters < reached_s and name not in self._inside:
-                if (leave := self._tenancy.leave_for(name, now)).failure:
+                if (leave := self._lease_client.leave_for(name, now)).failure:
                     self.fail(leave.failure)
                     return
                 reached_s = reached_s if leave.granted else enters
@@ -95,7 +95,7 @@ class GraphRobot:
         self._inside = {name: spot for name, spot in self._inside.items() if _apart_m(spot, self.place) < LEFT_PLACE_M}
         if reached_s > self._spans[place.name][0]:
             self._inside[place.name] = place
-        self._tenancy.keep(self._wants())
+        self._lease_client.keep(self._wants())
         if reached_s > way.times[-1]:
             self._phase, self._elapsed_s, self._spans = PHASES[self._task.action][1], 0.0, {}
 
@@ -113,7 +113,7 @@ class GraphRobot:
                 self.aboard.pop(task.order, None)
 
 
-def muster(
+def make_robots(
     travel: Travel, names: Sequence[str], places: Sequence[Spot], seed: int, absent: Collection[str] = ()
 ) -> dict[str, GraphRobot]:
     """The robots start at the places in turn."""

@@ -7,7 +7,7 @@ from typing import Any
 from courier.bench.runner import Suite
 from courier.core.errors import InputError
 from courier.core.profile import Profile
-from courier.fleet.site_model import Survey, survey
+from courier.fleet.site_model import SiteModel, site_model
 from courier.world.formats.load import load_world
 
 
@@ -15,11 +15,11 @@ class GraphSuite(Suite):
     """Of the config it uses only the world, the profile and the seed."""
 
     @property
-    def survey(self) -> Survey:
-        return _survey(self.config.world, self.config.profile)
+    def site_model(self) -> SiteModel:
+        return _site_model(self.config.world, self.config.profile)
 
     def check(self) -> None:
-        travel, parking, _ = self.survey
+        travel, parking, _ = self.site_model
         if not parking.near(travel.served_places()[0], []):
             raise InputError(f"{travel.world.name} has no room to park, so an idle robot would block a place for good.")
 
@@ -29,5 +29,5 @@ class GraphSuite(Suite):
 
 
 @lru_cache(1)
-def _survey(world: str, profile: Profile) -> Survey:
-    return survey(load_world(world), profile)
+def _site_model(world: str, profile: Profile) -> SiteModel:
+    return site_model(load_world(world), profile)

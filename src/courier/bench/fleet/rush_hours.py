@@ -19,7 +19,7 @@ from courier.core.errors import InputError
 from courier.core.geometry import Array
 from courier.core.messages import Spot
 from courier.fleet.routes import WORTH_S, Routes, Via
-from courier.fleet.site_model import Survey
+from courier.fleet.site_model import SiteModel
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel
 
@@ -46,8 +46,8 @@ CROWDS = {"busiest": _busiest, "centre": _central}  # each ranks the paths by th
 SPANS = (*(f"{where}_{hours}" for where in CROWDS for hours in ("in_the_rush", "all_day")), "no_rush")
 
 
-def rush_crowd(survey: Survey, where: str, slowdown: float) -> Crowd:
-    travel, lines = survey.travel, survey.footpaths.lines[::2]
+def rush_crowd(site_model: SiteModel, where: str, slowdown: float) -> Crowd:
+    travel, lines = site_model.travel, site_model.footpaths.lines[::2]
     if not len(lines):
         raise InputError(f"{travel.world.name} has no footpaths to learn.")
     ranks = CROWDS[where](travel, shapely.line_interpolate_point(lines, 0.5, normalized=True))
@@ -58,9 +58,9 @@ def rush_crowd(survey: Survey, where: str, slowdown: float) -> Crowd:
     return Crowd(is_near & (travel.levels == 0), slowdown)
 
 
-def informed_via(survey: Survey, crowd: Crowd) -> Callable[[Spot, Spot], Via]:
+def informed_via(site_model: SiteModel, crowd: Crowd) -> Callable[[Spot, Spot], Via]:
     """The quickest way along the footpaths for one who is told where the crowd is."""
-    travel, paths = survey.travel, survey.footpaths
+    travel, paths = site_model.travel, site_model.footpaths
     points, path_of = shapely.get_coordinates(paths.lines, return_index=True)
     is_crowded = crowd.is_at[KDTree(travel.nodes[travel.levels == 0]).query(points)[1]]
     seconds = paths.seconds * (1 + (crowd.slowdown - 1) * np.bincount(path_of, is_crowded) / np.bincount(path_of))
@@ -97,14 +97,14 @@ class RushHours(GraphSuite):
         return np.isin(WORKING_HOURS, [int(hour) for hour in hours])
 
     def check(self) -> None:
-        _ = self.is_rush, rush_crowd(self.survey, "centre", self.slowdown)
+        _ = self.is_rush, rush_crowd(self.site_model, "centre", self.slowdown)
 
     def run(self, episode: str, folder: Path) -> Row:
         seed = int(episode)
         shortest, learned = (self._travel_times(seed, learns).mean() for learns in (False, True))
         times = {"shortest_no_rush_s": shortest, "learned_no_rush_s": learned, "informed_no_rush_s": shortest}
         for where, routing in product(CROWDS, ("shortest", "learned", "informed")):
-            crowd = rush_crowd(self.survey, where, self.slowdown)
+            crowd = rush_crowd(self.site_model, where, self.slowdown)
             seconds = self._travel_times(seed, routing == "learned", crowd, routing == "informed")
             times[f"{routing}_{where}_all_day_s"] = seconds.mean()
             times[f"{routing}_{where}_in_the_rush_s"] = seconds[:, self.is_rush].mean()
@@ -113,9 +113,9 @@ class RushHours(GraphSuite):
 
     def _travel_times(self, seed: int, learns: bool, crowd: Crowd | None = None, is_informed: bool = False) -> Array:
         """By day, hour and trip. One seed gives the same trips, and the same luck on the same route."""
-        travel, places, is_rush = self.survey.travel, self.survey.travel.served_places(), self.is_rush
-        told = informed_via(self.survey, crowd) if crowd and is_informed else None
-        routes = Routes(self.survey.footpaths, Store(), np.random.default_rng(seed))
+        travel, places, is_rush = self.site_model.travel, self.site_model.travel.served_places(), self.is_rush
+        told = informed_via(self.site_model, crowd) if crowd and is_informed else None
+        routes = Routes(self.site_model.footpaths, Store(), np.random.default_rng(seed))
         seconds = np.empty((self.days, len(WORKING_HOURS), TRIPS_AN_HOUR))
         for day, hour, trip in product(*map(range, seconds.shape)):
             rng = np.random.default_rng((seed, day, hour, trip))

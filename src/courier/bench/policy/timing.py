@@ -9,7 +9,7 @@ from courier.autonomy.schedule import Metronome, Stage
 from courier.bench.runner import write_results
 from courier.bench.speed.timing import Stopwatch, one_core
 from courier.runs.delivery import run_in_process
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import RunConfig
 
@@ -31,10 +31,10 @@ class _Timed:
 
 def time_decisions(config: RunConfig, out: Path) -> dict[str, Any]:
     config.save(out)
-    errand, watch = make_errand(config), Stopwatch()
-    with one_core(), Lockstep(errand.scenario, config.settings) as run:
+    delivery, watch = make_delivery(config), Stopwatch()
+    with one_core(), Lockstep(delivery.scenario, config.settings) as run:
         run.stack.stages["policy"] = _Timed(run.stack.stages["policy"], watch)
-        run_in_process(run, errand)
+        run_in_process(run, delivery)
     summary = {"decision_ms": watch.ms("decision"), "decision_p99_ms": watch.ms("decision", 99)}
     write_results(out, "The policy's decisions on one core", watch.rows(), summary)
     return summary

@@ -13,7 +13,7 @@ import shapely
 from courier.autonomy.mission.mission import Order
 from courier.bench.runner import Row, figures_by_episode, write_results
 from courier.core.geometry import Pose
-from courier.runs.delivery_scenario import errand_on
+from courier.runs.delivery_scenario import delivery_on
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import RunConfig
 from courier.world.formats.load import load_world
@@ -54,12 +54,12 @@ def _measure(name: str, source: str, config: RunConfig) -> Row:
     ways = Ways(world, config.profile)
     ways.roadmap(0)
     lap("roadmap")
-    errand = errand_on(ways, config)
+    delivery = delivery_on(ways, config)
     lap("route")
-    with Lockstep(errand.scenario, config.settings) as run:
+    with Lockstep(delivery.scenario, config.settings) as run:
         run.simulator.scene.dress()  # as it would be once the camera is needed
         lap("simulator_and_stack")
-        run.stack.mission.deliver(Order(errand.start, errand.end, code="4711"), run.now)
+        run.stack.mission.deliver(Order(delivery.start, delivery.end, code="4711"), run.now)
         while run.now < DRIVE_S:
             run.tick()
         lap("driving")
@@ -72,7 +72,7 @@ def _measure(name: str, source: str, config: RunConfig) -> Row:
         "at_fault_contacts": truth.at_fault_contacts,
         "hectares": round(shapely.box(*world.levels[0].bounds).area / 10_000, 1),
         "features": len(world.levels[0].features),
-        "route_m": round(errand.length_m),
+        "route_m": round(delivery.length_m),
         **laps,
         "peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }

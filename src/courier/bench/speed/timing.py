@@ -29,7 +29,7 @@ from courier.core.errors import InputError
 from courier.core.geometry import Pose
 from courier.core.messages import Goal
 from courier.runs.delivery import judge, run_in_process
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import RunConfig
 from courier.sim.randomization import stream
@@ -105,15 +105,15 @@ def one_core() -> Iterator[None]:
 
 
 def _time_delivery(config: RunConfig, watch: Stopwatch) -> tuple[dict[str, Any], Row]:
-    errand = make_errand(config)
-    with Lockstep(errand.scenario, config.settings) as run:
-        run_in_process(run, errand)  # all of it, untimed: some kernels are first needed far into a delivery
-    with Lockstep(errand.scenario, config.settings) as run:
+    delivery = make_delivery(config)
+    with Lockstep(delivery.scenario, config.settings) as run:
+        run_in_process(run, delivery)  # all of it, untimed: some kernels are first needed far into a delivery
+    with Lockstep(delivery.scenario, config.settings) as run:
         began = time.perf_counter()
-        watch.once("delivery", partial(run_in_process, run, errand))
+        watch.once("delivery", partial(run_in_process, run, delivery))
         wall_s, sim_s, parts_s = time.perf_counter() - began, run.now, run.busy_s | run.stack.busy_s
     parts_s["messages and log"] = wall_s - sum(parts_s.values())
-    result = judge(errand, run.log)
+    result = judge(delivery, run.log)
     summary = {
         "delivered": result["delivered"],
         "real_time_factor": round(sim_s / wall_s, 2),
@@ -128,8 +128,8 @@ def _time_mpc(config: RunConfig, watch: Stopwatch) -> dict[str, Any]:
     has_peer = find_spec("pytorch_mppi") is not None
     weights, rng = Weights(), stream(config.seed, "crowded scenes")
     for _ in range(SCENES):  # the two take turns, so that they meet the same machine
-        scene, survey = crowded_scene(config.profile, config.settings, STEPS, rng)
-        watch.repeat("build_fields", survey, FIELDS_PER_SCENE)
+        scene, fields = crowded_scene(config.profile, config.settings, STEPS, rng)
+        watch.repeat("build_fields", fields, FIELDS_PER_SCENE)
         watch.repeat("mpc_step", partial(Mppi(SAMPLES, STEPS, weights, config.seed).step, *scene), STEPS_PER_SCENE)
         if has_peer:
             from courier.bench.speed.mppi_peer import PeerMppi

@@ -39,8 +39,8 @@ class Trial:
 
     def __init__(self, target: str, number: int, trip: dict[str, str], out: Path) -> None:
         """`number` is the fleet's port or the robot's domain."""
-        self._desk = RemoteFleet("127.0.0.1", number) if target == "fleet" else None
-        self._server = ["-m", "courier", "mcp", f"--{'port' if self._desk else 'domain'}={number}"]
+        self._fleet_api = RemoteFleet("127.0.0.1", number) if target == "fleet" else None
+        self._server = ["-m", "courier", "mcp", f"--{'port' if self._fleet_api else 'domain'}={number}"]
         self._trip, self._out = trip, out
         self._says_yes, self._checked_at = True, time.monotonic()
         self.rows: list[dict[str, Any]] = []
@@ -86,9 +86,9 @@ class Trial:
             return order
         deadline = time.monotonic() + DELIVERY_S
         while not order["finished"] and time.monotonic() < deadline:
-            if self._desk and order["awaiting_code"] and not self.code:
-                self.code = self._desk.call("POST", f"orders/{order['id']}/code")["code"]
-                self._desk.call("POST", f"orders/{order['id']}/unlock", {"code": self.code})
+            if self._fleet_api and order["awaiting_code"] and not self.code:
+                self.code = self._fleet_api.call("POST", f"orders/{order['id']}/code")["code"]
+                self._fleet_api.call("POST", f"orders/{order['id']}/unlock", {"code": self.code})
             await anyio.sleep(LOOK_PERIOD_S)
             if isinstance(status := await self._call(client, "read_status", order_id=order["id"]), str):
                 return status

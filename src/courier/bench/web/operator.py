@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from courier.core.geometry import norms
 from courier.core.ground_truth import Truth
 from courier.core.messages import MissionStatus, Phase, SafetyMode, SafetyState
-from courier.runs.delivery import ARRIVAL_M
+from courier.runs.metrics import ARRIVAL_M
 from courier.world.model import Place
 
 if TYPE_CHECKING:

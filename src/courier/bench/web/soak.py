@@ -25,7 +25,7 @@ from courier.core.messages import BaseCommand, NavCommand
 from courier.core.readings import Message
 from courier.ros.graph import Graph
 from courier.ros.processes import age_s
-from courier.runs.delivery_scenario import Errand, make_errand
+from courier.runs.delivery_scenario import DeliveryScenario, make_delivery
 from courier.runs.run_config import RunConfig
 from courier.sim.randomization import stream
 from courier.web.address import URL_FILE, parse_address
@@ -99,7 +99,7 @@ def soak(
     out: Path,
 ) -> dict[str, Any]:
     """`first` names the drop-offs to begin with. The results are written afresh each minute, and however it ends."""
-    places, path = _round(make_errand(config), first), config.save(out)
+    places, path = _round(make_delivery(config), first), config.save(out)
     deliveries, notes = list[Row](), dict[str, Any]()
     (out / URL_FILE).unlink(missing_ok=True)
     with Graph("sim", path, fork=True) as graph, graph.client() as client:
@@ -140,18 +140,18 @@ def _live_link(url: str) -> ClientConnection:
     return connect(f"ws://{address.netloc}/api/live", sock=direct, additional_headers=headers)
 
 
-def _round(errand: Errand, first: Sequence[str]) -> Iterator[Place]:
+def _round(delivery: DeliveryScenario, first: Sequence[str]) -> Iterator[Place]:
     """Every place that the robot can reach, in a seeded order, round and round."""
-    ways, world = errand.ways, errand.ways.world
+    ways, world = delivery.ways, delivery.ways.world
     chosen = [find_place(world, name) for name in first]
     for place in chosen:
-        ways.checked_legs(errand.start, place)
-    usable = [place for place in world.places if not ways.problem(errand.start, place)]
+        ways.checked_legs(delivery.start, place)
+    usable = [place for place in world.places if not ways.problem(delivery.start, place)]
     if len(usable) < 2:
         raise InputError(f"{world.name} has fewer than two reachable places.")
-    rng = stream(errand.scenario.seed, "soak")
+    rng = stream(delivery.scenario.seed, "soak")
     rounds = (usable[index] for _ in itertools.count() for index in rng.permutation(len(usable)))
-    without_repeats = (place for place, _ in itertools.groupby(itertools.chain([errand.start], chosen, rounds)))
+    without_repeats = (place for place, _ in itertools.groupby(itertools.chain([delivery.start], chosen, rounds)))
     return itertools.islice(without_repeats, 1, None)
 
 

@@ -32,9 +32,9 @@ def doctor(
     only: Annotated[str | None, Option(metavar="EPISODE", help="Run just this one.")] = None,
 ) -> None:
     """Plant faults in a simulated base, and see that the doctor names each, and passes healthy ones."""
-    from courier.bench.bases.doctor import Checkups
+    from courier.bench.bases.doctor import DoctorSuite
 
-    run(given, Checkups, live=live, only=only)
+    run(given, DoctorSuite, live=live, only=only)
 
 
 @takes("seed", WORKERS, episodes=20)

@@ -21,18 +21,18 @@ FEWEST, MOST = 100, 50_000  # samples, as the settings allow
 
 def check_computer(patient: Patient) -> Finding:
     control = patient.settings.control
-    scene, survey = crowded_scene(patient.profile, patient.settings, control.steps, np.random.default_rng(0))
+    scene, fields = crowded_scene(patient.profile, patient.settings, control.steps, np.random.default_rng(0))
     step = partial(Mppi(control.samples, control.steps, Weights(), seed=0).step, *scene)
-    return judge(control.samples, _processor_s(step), _processor_s(survey))
+    return judge(control.samples, _processor_s(step), _processor_s(fields))
 
 
-def judge(samples: int, step_s: float, survey_s: float) -> Finding:
-    """The step takes time in proportion to the samples, and the survey of the obstacles does not."""
+def judge(samples: int, step_s: float, fields_s: float) -> Finding:
+    """The step takes time in proportion to the samples, and building the cost fields does not."""
     allowed_s = SCHEDULE["controller"].latency_s
-    most = min(MOST, 100 * int(samples * (SHARE * allowed_s - survey_s) / step_s / 100))
+    most = min(MOST, 100 * int(samples * (SHARE * allowed_s - fields_s) / step_s / 100))
     text = (
         f"On this computer, an MPC step with {samples} samples among {PEOPLE} people takes "
-        f"{1000 * (step_s + survey_s):.1f} ms of the {1000 * allowed_s:.0f} ms that it has."
+        f"{1000 * (step_s + fields_s):.1f} ms of the {1000 * allowed_s:.0f} ms that it has."
     )
     if most >= samples:
         suggested = max(samples, min(most, load_settings().control.samples))
@@ -40,7 +40,7 @@ def judge(samples: int, step_s: float, survey_s: float) -> Finding:
     fix = f"Set control.samples: {max(most, FEWEST)}" + ", and fewer control.steps, or use a faster one" * (
         most < FEWEST
     )
-    return (fault if step_s + survey_s > allowed_s else warning)("mpc", "samples", text, fix)
+    return (fault if step_s + fields_s > allowed_s else warning)("mpc", "samples", text, fix)
 
 
 def _processor_s(call: Callable[[], object]) -> float:

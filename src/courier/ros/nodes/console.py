@@ -33,7 +33,7 @@ from courier.ros.topics import ARM, BEST_EFFORT, DELIVER, DIAGNOSTICS, NEWEST, O
 from courier.runs.run_config import RunConfig
 from courier.web.address import SITE_FILE, URL_FILE, Address
 from courier.web.console.robot import WATCHED, News
-from courier.web.console.sessions import Desk
+from courier.web.console.sessions import Sessions
 from courier.web.server import Answer
 
 ANSWER_S = 10.0
@@ -78,7 +78,7 @@ class ConsoleNode(CourierNode):
             (self._folder / SITE_FILE).unlink(missing_ok=True)  # of an earlier run
             write_text(self._folder / URL_FILE, url)
             print(f"Console: {url}", flush=True)
-            asyncio.run(Desk(self, self._config, self._folder).serve(listener, self._address.token, stopping))
+            asyncio.run(Sessions(self, self._config, self._folder).serve(listener, self._address.token, stopping))
 
     def _now(self) -> float:
         safety = self.news.get(m.SafetyState)

@@ -1,23 +1,21 @@
-"""The picture and the page of a fleet's run."""
+"""What a fleet's run leaves: its tables, its picture and its page."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import cycle, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from courier.core.files import write_text
+from courier.core.files import write_json, write_text
 from courier.core.messages import Phase
-from courier.fleet.orderfile import Rejected, describe
+from courier.fleet.orderfile import Rejected, describe, write_orders
+from courier.runs.fleet_run import FleetRun
 from courier.runs.reports.colours import COLOURS
 from courier.runs.reports.pages import template
 from courier.runs.truth_log import COLUMNS
 from courier.world.picture import map_figure, save_picture, surroundings
-
-if TYPE_CHECKING:
-    from courier.runs.fleet_run import Shift
 
 MAX_ROWS = 300  # of each list, to bound the page. The CSV files have them all
 ROBOT_COLOURS = (COLOURS["robot"], COLOURS["estimate"], COLOURS["plan"], COLOURS["people"], COLOURS["unmapped"])
@@ -34,17 +32,20 @@ DOINGS: dict[str, tuple[str, tuple[Phase | None, ...]]] = {
 SHOWN = ("id", "pickup", "dropoff", "status", "robot", "ready", "deadline", "finished_at", "lateness_s", "reason")
 
 
-def write_shift_report(folder: Path, shift: "Shift", result: Mapping[str, Any], rejected: Sequence[Rejected]) -> None:
-    _save_picture(folder / "run.png", shift)
-    orders = sorted(shift.dispatcher.orders(), key=lambda order: order.ended_as_asked)
+def save_fleet_run(folder: Path, run: FleetRun, result: dict[str, Any], rejected: Sequence[Rejected] = ()) -> None:
+    write_orders(folder / "orders.csv", run.dispatcher.store, rejected)
+    write_json(folder / "summary.json", result)
+    run.truth_log.save(folder)
+    _save_picture(folder / "run.png", run)
+    orders = sorted(run.dispatcher.orders(), key=lambda order: order.ended_as_asked)
     page = template("fleet.html").render(
-        title=f"A fleet in {shift.scenario.world.name}",
+        title=f"A fleet in {run.scenario.world.name}",
         result=result,
         picture=base64.b64encode((folder / "run.png").read_bytes()).decode(),
-        timelines={name: _timeline(record.phases, shift) for name, record in shift.witness.records.items()},
+        timelines={name: _timeline(record.phases, run) for name, record in run.truth_log.records.items()},
         doings={doing: colour for doing, (colour, _) in DOINGS.items()},
-        span=(shift.began_at, shift.fleet.now),
-        events=shift.witness.events[:MAX_ROWS],
+        span=(run.began_at, run.fleet.now),
+        events=run.truth_log.events[:MAX_ROWS],
         rejected=rejected[:MAX_ROWS],
         orders=[(describe(order), order.ended_as_asked) for order in orders[:MAX_ROWS]],
         cancelled=sum(order.ended_as_asked for order in orders) - result["delivered"],
@@ -53,22 +54,22 @@ def write_shift_report(folder: Path, shift: "Shift", result: Mapping[str, Any], 
     write_text(folder / "report.html", page)
 
 
-def _timeline(phases: Sequence[tuple[float, Phase | None]], shift: "Shift") -> list[tuple[float, float, str]]:
+def _timeline(phases: Sequence[tuple[float, Phase | None]], run: FleetRun) -> list[tuple[float, float, str]]:
     """Bars: where each begins and how wide it is, in percent of the run, and what the robot did."""
-    percent = 100 / max(shift.fleet.now - shift.began_at, 1.0)
+    percent = 100 / max(run.fleet.now - run.began_at, 1.0)
     return [
-        (round((since - shift.began_at) * percent, 3), round((until - since) * percent, 3), doing)
-        for (since, phase), (until, _) in pairwise((*phases, (shift.fleet.now, Phase.IDLE)))
+        (round((since - run.began_at) * percent, 3), round((until - since) * percent, 3), doing)
+        for (since, phase), (until, _) in pairwise((*phases, (run.fleet.now, Phase.IDLE)))
         for doing, (_, its_phases) in DOINGS.items()
         if phase in its_phases
     ]
 
 
-def _save_picture(path: Path, shift: "Shift") -> None:
+def _save_picture(path: Path, run: FleetRun) -> None:
     """Every robot's track on the ground floor's map, dotted where it was upstairs."""
-    tracks = {name: record.track for name, record in shift.witness.records.items() if record.rows}
-    driven = np.vstack([[start[:2] for start in shift.scenario.starts], *(track[:, 1:3] for track in tracks.values())])
-    axes = map_figure(shift.scenario.world, surroundings(driven, 6.0 + 0.08 * np.ptp(driven, axis=0).max()), inches=8.0)
+    tracks = {name: record.track for name, record in run.truth_log.records.items() if record.rows}
+    driven = np.vstack([[start[:2] for start in run.scenario.starts], *(track[:, 1:3] for track in tracks.values())])
+    axes = map_figure(run.scenario.world, surroundings(driven, 6.0 + 0.08 * np.ptp(driven, axis=0).max()), inches=8.0)
     key = []
     for (name, track), colour in zip(tracks.items(), cycle(ROBOT_COLOURS)):
         upstairs, xy = track[:, [COLUMNS.index("level")]] > 0, track[:, 1:3]

@@ -32,7 +32,7 @@ class Dead:
 
 
 @dataclass(frozen=True)
-class Bereft:
+class Deafened:
     """A stage that hears no more from a dead one, not even the results that the stack was still holding back."""
 
     stage: Stage
@@ -85,7 +85,7 @@ class ProcessHost(Host):
 
     def signal(self, node: str, number: Signals) -> None:
         if NavCommand in SCHEDULE[node].gives:
-            self._stack.stages["safety"] = Bereft(self._gate, SCHEDULE[node].gives)
+            self._stack.stages["safety"] = Deafened(self._gate, SCHEDULE[node].gives)
         self._stack.stages[node] = Dead()
 
     def restart_gate(self) -> None:

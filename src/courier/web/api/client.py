@@ -10,9 +10,8 @@ from urllib.parse import quote
 from courier.core import registry
 from courier.core.errors import InputError, RunError
 from courier.web.address import TOKEN_VARIABLE
-from courier.web.api.errors import Refusal
-from courier.web.api.schemas import OrderInfo, Parcel, Places, Quote, Status, Stopped, Trip
-from courier.web.mcp.tools import Question
+from courier.web.api.errors import ApiError
+from courier.web.api.schemas import OrderInfo, Parcel, Places, Question, Quote, Status, Stopped, Trip
 
 ANSWER_S = 45.0  # longer than the API takes to give up
 
@@ -54,8 +53,8 @@ class RemoteFleet:
         if "error" not in answer:
             return answer
         if answer["error"]["code"] == "unauthorized":
-            raise Refusal("unauthorized", f"The fleet has a token. Run this command with it in {TOKEN_VARIABLE}.")
-        raise Refusal(**answer["error"])
+            raise ApiError("unauthorized", f"The fleet has a token. Run this command with it in {TOKEN_VARIABLE}.")
+        raise ApiError(**answer["error"])
 
 
 def running_fleets() -> dict[int, RemoteFleet]:

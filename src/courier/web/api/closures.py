@@ -5,7 +5,7 @@ import shapely
 from pydantic import TypeAdapter
 
 from courier.fleet.fleet import Fleet
-from courier.web.api.errors import Refusal
+from courier.web.api.errors import ApiError
 from courier.web.api.schemas import ClosedPath, Position
 from courier.world.closures import closure_at, site_message
 from courier.world.features import Feature
@@ -25,9 +25,9 @@ class Closures:
     def close(self, at: Position) -> ClosedPath:
         levels = self._fleet.world.levels
         if at.level >= len(levels):
-            raise Refusal("invalid", f"There is no level {at.level}. The highest is {len(levels) - 1}.", "level")
+            raise ApiError("invalid", f"There is no level {at.level}. The highest is {len(levels) - 1}.", "level")
         if len(self.paths) >= MAX_CLOSED:
-            raise Refusal("conflict", f"{MAX_CLOSED} paths are closed already, which is the limit.")
+            raise ApiError("conflict", f"{MAX_CLOSED} paths are closed already, which is the limit.")
         closure = closure_at(levels[at.level], np.array((at.x, at.y)))
         outline = [(x, y) for x, y in shapely.get_coordinates(closure.shape.exterior)[:-1].round(2).tolist()]
         for path in self.paths:
@@ -43,7 +43,7 @@ class Closures:
             if path.id == closure:
                 self._change([other for other in self.paths if other is not path])
                 return path
-        raise Refusal("not_found", f"There is no closed path '{closure[:64]}'.")
+        raise ApiError("not_found", f"There is no closed path '{closure[:64]}'.")
 
     def _change(self, paths: list[ClosedPath]) -> None:
         self._store.save(closed_paths=_STORED.dump_json(paths).decode(), last_closure=self._last)

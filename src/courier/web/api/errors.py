@@ -27,7 +27,7 @@ CODES = {
 }
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     """`code` is a fixed word from `CODES`, and `message` says it for people."""
 
     def __init__(self, code: str, message: str, field: str | None = None, retry_after_s: float | None = None) -> None:
@@ -35,8 +35,8 @@ class Refusal(Exception):
         self.code, self.message, self.field, self.retry_after_s = code, message, field, retry_after_s
 
     @classmethod
-    def of(cls, error: Exception) -> "Refusal":
-        if isinstance(error, Refusal):
+    def of(cls, error: Exception) -> "ApiError":
+        if isinstance(error, ApiError):
             return error
         if isinstance(error, InputError):
             return cls("conflict" if isinstance(error, Conflict) else "invalid", str(error))

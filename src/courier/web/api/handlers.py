@@ -13,7 +13,7 @@ from courier.fleet.fleet import Fleet, Service
 from courier.fleet.orders import Order, Request
 from courier.fleet.robots import Robot
 from courier.web.api.closures import Closures
-from courier.web.api.errors import Refusal
+from courier.web.api.errors import ApiError
 from courier.web.api.schemas import Guess, Listing, NewOrder, OrderInfo, Places, Quote, RobotInfo, Status, Stopped, Trip
 from courier.web.console.map_view import chart, site_chart
 from courier.web.server import Answer
@@ -21,7 +21,7 @@ from courier.web.server import Answer
 OPEN_IN_STATUS, FINISHED_IN_STATUS = 60, 20
 
 
-class Counter:
+class Handlers:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet, self._dispatcher, self.closures = fleet, fleet.dispatcher, Closures(fleet)
 
@@ -99,7 +99,7 @@ class Counter:
     def unlock(self, guess: Guess, order: str) -> Future[Answer]:
         """The robot counts the guesses. It hears none but those for the order that it stands waiting with."""
         if not self.look_up(order).awaiting_code:
-            raise Refusal("conflict", f"No robot is waiting at the drop-off of order {order}.")
+            raise ApiError("conflict", f"No robot is waiting at the drop-off of order {order}.")
         return self._call(self._order(order).robot, "unlock", guess.code)
 
     # Robots.
@@ -121,7 +121,7 @@ class Counter:
 
     def clear(self, robot: str) -> RobotInfo:
         if self._robot(robot).link == "ok":
-            raise Refusal("conflict", f"{robot} is in touch, and gives up its own leases when it is clear.")
+            raise ApiError("conflict", f"{robot} is in touch, and gives up its own leases when it is clear.")
         self._dispatcher.leases.clear(robot)
         return self._robot(robot)
 
@@ -140,14 +140,14 @@ class Counter:
 
     def _order(self, order: str) -> Order:
         if order not in self._dispatcher.store.orders:
-            raise Refusal("not_found", f"There is no order '{order[:64]}'.")
+            raise ApiError("not_found", f"There is no order '{order[:64]}'.")
         return self._dispatcher.order(order)
 
     def _robot(self, name: str) -> RobotInfo:
         for robot in self._dispatcher.robots():
             if robot.name == name:
                 return self._robot_info(robot)
-        raise Refusal("not_found", f"There is no robot '{name[:64]}'.")
+        raise ApiError("not_found", f"There is no robot '{name[:64]}'.")
 
     def _order_infos(self, *orders: Order) -> list[OrderInfo]:
         at_the_door = {r.task.order for r in self._dispatcher.robots() if r.task and r.phase is Phase.AWAITING_CODE}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from courier.web.api.errors import Refusal
+from courier.web.api.errors import ApiError
 
 MAX_WAITING = 256
 TURN_S = 0.05  # after this the fleet gets its thread back, however much still waits
@@ -30,13 +30,13 @@ class Inbox:
         elif len(self._waiting) < MAX_WAITING:
             self._waiting.append((work, done))
         else:
-            raise Refusal("unavailable", f"{MAX_WAITING} requests are waiting for the fleet.", retry_after_s=1.0)
+            raise ApiError("unavailable", f"{MAX_WAITING} requests are waiting for the fleet.", retry_after_s=1.0)
         outcome = await self.wait(done, PATIENCE_S)
         if not outcome.done() and (urgent or done.cancel()):
             if self._is_closed:
-                raise Refusal("unavailable", "The fleet has ended.")
+                raise ApiError("unavailable", "The fleet has ended.")
             fate = "It will be done as soon as it can" if urgent else "Nothing was done"
-            raise Refusal("unavailable", f"The fleet did not take the request within {PATIENCE_S:.0f} s. {fate}.")
+            raise ApiError("unavailable", f"The fleet did not take the request within {PATIENCE_S:.0f} s. {fate}.")
         return await outcome
 
     async def wait(self, outcome: Future[Result], seconds: float) -> asyncio.Future[Result]:

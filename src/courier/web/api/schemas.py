@@ -1,7 +1,8 @@
 """What the API and the agents' tools take and give. Nothing that they give has room for a recipient's code."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -18,7 +19,7 @@ from pydantic import (
 
 from courier.core.errors import suggestion
 from courier.fleet import orders
-from courier.web.api.errors import Refusal
+from courier.web.api.errors import ApiError
 from courier.web.console.requests import Code, Metres
 
 if TYPE_CHECKING:
@@ -112,12 +113,12 @@ def read(form: type[Filled], given: bytes | Mapping[str, Any]) -> Filled:
         # A misspelt field also shows as a missing one, and the misspelling is the cause.
         error = min(errors.errors(include_input=False), key=lambda error: error["type"] != "extra_forbidden")
     if not error["loc"]:
-        raise Refusal("invalid", "The body must be one JSON object.")
+        raise ApiError("invalid", "The body must be one JSON object.")
     field = str(error["loc"][0])[:60]
     if error["type"] == "extra_forbidden":
-        raise Refusal("invalid", f"There is no field '{field}'.{suggestion(field, form.model_fields)}", field)
+        raise ApiError("invalid", f"There is no field '{field}'.{suggestion(field, form.model_fields)}", field)
     name = form.model_fields[field].title or field  # the message is for people, and `field` for programs
-    raise Refusal("invalid", f"Bad {name}. {error['msg'].removeprefix('Value error, ')}.", field)
+    raise ApiError("invalid", f"Bad {name}. {error['msg'].removeprefix('Value error, ')}.", field)
 
 
 class PlaceInfo(BaseModel):
@@ -208,3 +209,11 @@ class Status(BaseModel):
     orders: list[OrderInfo] = Field(description="Those under way, then those that wait, then the latest to finish.")
     closures: list[str] = Field([], description="The numbers of the paths that operators have closed.")
     stop: Stopped | None = Field(None, description="Since a stop of all robots, until it is reset.")
+
+
+@dataclass(frozen=True)
+class Question:
+    """For a person. `act` is what a yes does, and was settled before they were asked."""
+
+    text: str
+    act: Callable[[], BaseModel]

@@ -1,4 +1,4 @@
-"""The front desk's web server, in a thread beside a running fleet."""
+"""The fleet's web server, in a thread beside a running fleet."""
 
 import ipaddress
 from collections.abc import Callable, Iterator
@@ -8,26 +8,26 @@ from typing import NamedTuple
 from courier.core import registry
 from courier.fleet.fleet import Fleet
 from courier.web.address import Address
-from courier.web.api.handlers import Counter
+from courier.web.api.handlers import Handlers
 from courier.web.api.inbox import Inbox
 from courier.web.api.routes import routes
 from courier.web.server import WebServer
 
 
-class FrontDesk(NamedTuple):
+class FleetServer(NamedTuple):
     url: str
     attend: Callable[[], None]  # carries out the requests that wait. The fleet calls it between its steps
 
 
 @contextmanager
-def serving(fleet: Fleet, address: Address) -> Iterator[FrontDesk]:
+def serving(fleet: Fleet, address: Address) -> Iterator[FleetServer]:
     inbox = Inbox()
-    server = WebServer("fleet.html", routes(Counter(fleet), inbox), address.token)
+    server = WebServer("fleet.html", routes(Handlers(fleet), inbox), address.token)
     with address.listen() as listener:
         port = listener.getsockname()[1]
         entry = registry.hold(registry.FLEETS, str(port), _from_here(address.host)) or nullcontext()
         with entry, server.in_thread(listener), closing(inbox):
-            yield FrontDesk(address.url(port), inbox.attend)
+            yield FleetServer(address.url(port), inbox.attend)
 
 
 def _from_here(host: str) -> str:

@@ -1,4 +1,4 @@
-"""The driver's seat: one viewer drives at a time, and only by input that is fresh."""
+"""The driver's control lock: one viewer drives at a time, and only by input that is fresh."""
 
 import asyncio
 import time
@@ -9,10 +9,10 @@ from courier.core.geometry import Twist
 
 LEASE_S = 0.2  # an input counts for this long after the page made it, however late it arrives
 CLOCK_SLACK_S = 0.05
-KEPT_S = 5.0  # the seat stays its holder's for this long after their last input
+KEPT_S = 5.0  # the control lock stays its holder's for this long after their last input
 
 
-class Seat:
+class ControlLock:
     def __init__(self, steer: Callable[[Twist], None]) -> None:
         self._steer = steer
         self._holder: object = None

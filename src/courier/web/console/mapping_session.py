@@ -31,7 +31,7 @@ class _Pinned:
         return Pose(*track[np.abs(track[:, 0] - self.stamp).argmin(), 1:]).apply(self.points).round(3)
 
 
-class Survey:
+class MappingSession:
     """It writes files of its own in `folder`, and replaces none that was there."""
 
     def __init__(self, folder: Path) -> None:

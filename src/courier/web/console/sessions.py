@@ -31,53 +31,53 @@ from courier.core.messages import (
 )
 from courier.runs.run_config import BY_HAND, RunConfig
 from courier.web.console import requests
-from courier.web.console.control_lock import Seat
+from courier.web.console.control_lock import ControlLock
 from courier.web.console.robot import Robot
 from courier.web.console.viewer import MESSAGES_PER_S, ORDERS_PER_S, Viewer
 from courier.web.server import Answer, WebServer, gzipped_json
 
 if TYPE_CHECKING:
     from courier.web.console.scene import Scene
-    from courier.web.console.site_editor import Steward
+    from courier.web.console.site_editor import SiteEditor
 
 STATE_PERIOD_S = 0.1
 IDLE_PERIOD_S = 0.25
-LATE_S = 1.0  # for a request; the seat is stricter with driving
+LATE_S = 1.0  # for a request; the control lock is stricter with driving
 MAX_VIEWERS = 16
 TRY_AGAIN_LATER = 1013  # a WebSocket close code
 FLOOD_PAUSE_S = 0.001  # after each message past the limit, so that a flood cannot take a core
 GO_AHEAD_SENT = Answer(True, "Go-ahead sent. If the robot stays, look again before you give another.")
 
 
-class Desk:
+class Sessions:
     def __init__(self, robot: Robot, config: RunConfig, folder: Path) -> None:
         self._robot, self._config, self._folder = robot, config, folder
-        self._seat = Seat(lambda twist: robot.send(ConsoleInput(0.0, twist)))
+        self._control_lock = ControlLock(lambda twist: robot.send(ConsoleInput(0.0, twist)))
         self._run = secrets.token_hex(8)  # jobs are numbered afresh at each start
         self._viewers: set[Viewer] = set()
-        self._errands: set[asyncio.Task[None]] = set()  # the loop itself keeps only weak references
+        self._tasks: set[asyncio.Task[None]] = set()  # the loop itself keeps only weak references
         self._stopping: asyncio.Future[Answer] | None = None
 
     # These two are made when first needed, and in a thread: loading the world and numba takes seconds.
 
     @cached_property
-    def steward(self) -> "asyncio.Future[Steward]":
-        def load() -> "Steward":
-            from courier.web.console.site_editor import Steward
+    def site_editor(self) -> "asyncio.Future[SiteEditor]":
+        def load() -> "SiteEditor":
+            from courier.web.console.site_editor import SiteEditor
 
-            return Steward(self._robot, self._config, self._folder)
+            return SiteEditor(self._robot, self._config, self._folder)
 
         return asyncio.ensure_future(asyncio.to_thread(load))
 
     @cached_property
     def scene(self) -> "asyncio.Future[Scene]":
-        def load(steward: "Steward") -> "Scene":
+        def load(site_editor: "SiteEditor") -> "Scene":
             from courier.web.console.scene import Scene
 
-            return Scene(self._config, steward.world)
+            return Scene(self._config, site_editor.world)
 
         async def once_there_is_a_world() -> "Scene":
-            return await asyncio.to_thread(load, await self.steward)
+            return await asyncio.to_thread(load, await self.site_editor)
 
         return asyncio.ensure_future(once_there_is_a_world())
 
@@ -97,7 +97,7 @@ class Desk:
 
         async def keep_the_map() -> None:
             if self._config.mapping:  # whether or not anybody watches
-                await (await self.steward).keep_the_map(is_over)
+                await (await self.site_editor).keep_the_map(is_over)
 
         try:
             await asyncio.gather(self._keep_showing(is_over), keep_the_map())
@@ -109,10 +109,10 @@ class Desk:
         return gzipped_json((await asyncio.shield(self.scene)).chart)
 
     async def _get_site(self, _: Request) -> Response:
-        return Response((await asyncio.shield(self.steward)).chart, media_type="application/json")
+        return Response((await asyncio.shield(self.site_editor)).chart, media_type="application/json")
 
     async def _get_map(self, _: Request) -> Response:
-        if not (picture := await (await asyncio.shield(self.steward)).picture()):
+        if not (picture := await (await asyncio.shield(self.site_editor)).picture()):
             return PlainTextResponse("There is no map in the making.", 404)
         return Response(picture.png, media_type="image/png", headers={"Placement": json.dumps(picture.placement)})
 
@@ -133,19 +133,19 @@ class Desk:
                     max(0.01, began + (STATE_PERIOD_S if watched else IDLE_PERIOD_S) - time.monotonic())
                 )
         finally:
-            self._seat.brake()
+            self._control_lock.brake()
 
     def _show(self, scene: "Scene") -> None:
-        news, holder = self._robot.news, self._seat.holder
+        news, holder = self._robot.news, self._control_lock.holder
         state, picture, news.picture = scene.state(news), news.picture, None
-        state["run"], state["site"] = self._run, self.steward.result().state
+        state["run"], state["site"] = self._run, self.site_editor.result().state
         for viewer in self._viewers:
-            seat = "free" if holder is None else "yours" if holder is viewer else "taken"
-            viewer.offer(state | {"seat": seat}, picture)
+            control_lock = "free" if holder is None else "yours" if holder is viewer else "taken"
+            viewer.offer(state | {"control_lock": control_lock}, picture)
 
     def stop(self) -> Awaitable[Answer]:
         """The emergency stop. Presses that come while one is being confirmed share its answer."""
-        self._seat.brake()
+        self._control_lock.brake()
         if not self._stopping or self._stopping.done():
             self._stopping = asyncio.ensure_future(self._robot.stop())
         return self._stopping
@@ -165,7 +165,7 @@ class Desk:
                 await asyncio.sleep(0 if affordable else FLOOD_PAUSE_S)
         finally:
             self._viewers.remove(viewer)
-            self._seat.leave(viewer)
+            self._control_lock.leave(viewer)
             posting.cancel()
             with suppress(asyncio.CancelledError, WebSocketDisconnect, RuntimeError):  # it wrote to a closed socket
                 await posting
@@ -181,7 +181,7 @@ class Desk:
                 case _ if not affordable:
                     raise InputError(f"Refused: the limit is {MESSAGES_PER_S} messages a second.")
                 case requests.Drive():
-                    self._seat.drive(viewer, self._twist(request), request.time)
+                    self._control_lock.drive(viewer, self._twist(request), request.time)
                 case requests.ShowCamera():
                     viewer.wants_camera = request.on
                 case _ if not viewer.orders.spend():
@@ -205,14 +205,14 @@ class Desk:
             async def answer() -> None:
                 viewer.tell(await work, request)
 
-            self._errands.add(errand := asyncio.create_task(answer()))
-            errand.add_done_callback(self._errands.remove)
+            self._tasks.add(task := asyncio.create_task(answer()))
+            task.add_done_callback(self._tasks.remove)
 
         match request:
             case requests.Choose():
-                self._seat.take(viewer)
+                self._control_lock.take(viewer)
                 if request.level is Autonomy.AUTONOMOUS:
-                    self._seat.leave(viewer)
+                    self._control_lock.leave(viewer)
                 self._robot.send(AutonomyRequest(0.0, request.level, request.help))
             case requests.Edit():
                 later(self._change(request))
@@ -237,7 +237,7 @@ class Desk:
                 later(self._robot.press(request.type))
 
     async def _change(self, request: requests.Edit) -> Answer:
-        return await (await self.steward).change(request)
+        return await (await self.site_editor).change(request)
 
     def _go_no_further(self) -> None:
         """A goal pose can only be replaced, so it becomes the spot where the robot can come to rest."""

@@ -20,7 +20,7 @@ from courier.runs.run_config import RunConfig
 from courier.web.address import SITE_FILE
 from courier.web.console import requests
 from courier.web.console.map_view import Picture, grid_picture, site_chart
-from courier.web.console.mapping_session import Survey
+from courier.web.console.mapping_session import MappingSession
 from courier.web.console.robot import Robot
 from courier.web.server import Answer
 from courier.world.closures import closure_at, site_message
@@ -41,7 +41,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-class Steward:
+class SiteEditor:
     """Files are read and written in a thread, one change at a time, so that a slow disk never holds up a stop."""
 
     def __init__(self, robot: Robot, config: RunConfig, folder: Path) -> None:
@@ -50,16 +50,16 @@ class Steward:
         self._saved = self._is_behind = False
         self._picture: tuple[MapGrid, asyncio.Future[Picture]] | None = None
         self._revision, self.chart = 0, to_json(site_chart((), {}))
-        self._opened: Survey | SiteFile | None = None
+        self._opened: MappingSession | SiteFile | None = None
         try:
-            self._opened = Survey(folder) if config.mapping else SiteFile(config.world, folder)
+            self._opened = MappingSession(folder) if config.mapping else SiteFile(config.world, folder)
             self.world = self._opened.world
             self._draw()
         except InputError as error:  # the file may have gone since the run began, which must not take the controls away
             self.world = World(f"No map: {error}", (Level(square(np.zeros(2), MAX_SIDE_M / 2)),))
 
     @property
-    def _site(self) -> Survey | SiteFile:
+    def _site(self) -> MappingSession | SiteFile:
         if self._opened is None:
             raise InputError(self.world.name)
         return self._opened
@@ -67,7 +67,7 @@ class Steward:
     @property
     def state(self) -> dict[str, Any]:
         """What tells a page to fetch the site or the map again."""
-        grid = self._opened.grid if isinstance(self._opened, Survey) else None
+        grid = self._opened.grid if isinstance(self._opened, MappingSession) else None
         return {"revision": self._revision, "map": grid and grid.stamp, "saved": self._saved and not self._is_behind}
 
     async def change(self, request: requests.Edit) -> Answer:
@@ -101,7 +101,7 @@ class Steward:
 
     async def picture(self) -> Picture | None:
         """Of the map in the making. All the viewers share one."""
-        if not (isinstance(self._opened, Survey) and (grid := self._opened.grid)):
+        if not (isinstance(self._opened, MappingSession) and (grid := self._opened.grid)):
             return None
         if not self._picture or self._picture[0] is not grid:
             self._picture = grid, asyncio.ensure_future(asyncio.to_thread(grid_picture, grid))
@@ -109,7 +109,7 @@ class Steward:
 
     def _follow_the_map(self) -> bool:
         grid = self._robot.news.get(MapGrid)
-        if not isinstance(self._opened, Survey) or grid is self._opened.grid:
+        if not isinstance(self._opened, MappingSession) or grid is self._opened.grid:
             return False
         self._opened.grid, self._is_behind = grid, True
         return True
@@ -169,14 +169,14 @@ class Steward:
                     raise InputError("That zone is gone already.")
                 done = "Reopened the path. " if site.zones[request.key].kind == "closed" else "Removed the zone. "
                 site.remove_zone(request.key)
-            case requests.SaveMap() if not isinstance(site, Survey):
+            case requests.SaveMap() if not isinstance(site, MappingSession):
                 raise InputError("The robot is not making a map. Places and zones are saved as they change.")
         self._save()
         return f"{done}Saved in {site.path.name}."
 
     def _save(self) -> None:
         site = self._site
-        if isinstance(site, Survey):
+        if isinstance(site, MappingSession):
             self._is_behind = True
             site.save()
         if not self._saved:

@@ -8,8 +8,8 @@ from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from courier.web.api.errors import Refusal
-from courier.web.mcp.tools import Question
+from courier.web.api.errors import ApiError
+from courier.web.api.schemas import Question
 
 KEPT_S = 600.0  # a yes that takes longer does not count
 MAX_OPEN = 100
@@ -29,7 +29,7 @@ class Consent:
         can = (context.session.client_capabilities or types.ClientCapabilities()).elicitation
         if can is None or (can.form is None and can.url is not None):  # one that names no mode means forms
             words = "This needs a person's confirmation, and this client cannot ask for one. They can use the console."
-            raise Refusal("cannot_confirm", words)
+            raise ApiError("cannot_confirm", words)
 
     async def ask(
         self, context: ServerRequestContext, call: types.CallToolRequestParams, question: Question
@@ -40,7 +40,7 @@ class Consent:
             try:
                 answer = await context.session.elicit_form(question.text, SCHEMA, context.request_id)
             except (MCPError, ValueError):
-                raise Refusal("cannot_confirm", "The client failed to ask the person. Nothing was done.") from None
+                raise ApiError("cannot_confirm", "The client failed to ask the person. Nothing was done.") from None
             _check_yes(answer, asked_at)
             return None
         ticket = secrets.token_urlsafe()
@@ -54,7 +54,7 @@ class Consent:
         """The question that this repeated call says yes to. A yes counts once, and only for the call that asked."""
         question, asker, asked_at = self._open.pop(call.request_state or "", (None, None, 0.0))
         if not question or asker != (call.name, call.arguments):
-            raise Refusal("not_confirmed", "Nobody was asked about this call. Nothing was done.")
+            raise ApiError("not_confirmed", "Nobody was asked about this call. Nothing was done.")
         _check_yes((call.input_responses or {}).get(FIELD), asked_at)
         return question
 
@@ -62,6 +62,6 @@ class Consent:
 def _check_yes(answer: object, asked_at: float) -> None:
     accepted = isinstance(answer, types.ElicitResult) and answer.action == "accept" and answer.content
     if not (accepted and accepted.get(FIELD) is True):
-        raise Refusal("not_confirmed", "The person did not confirm it. Nothing was done.")
+        raise ApiError("not_confirmed", "The person did not confirm it. Nothing was done.")
     if time.monotonic() - asked_at > KEPT_S:
-        raise Refusal("not_confirmed", "The confirmation came too late. Nothing was done.")
+        raise ApiError("not_confirmed", "The confirmation came too late. Nothing was done.")

@@ -6,19 +6,11 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, Field
 
-from courier.web.api.errors import Refusal
-from courier.web.api.schemas import Form, Line, OrderInfo, Parcel, Places, Quote, Status, Stopped, Trip, Word
+from courier.web.api.errors import ApiError
+from courier.web.api.schemas import Form, Line, OrderInfo, Parcel, Places, Question, Quote, Status, Stopped, Trip, Word
 
 MAX_PLACES = 200  # in one answer, which has to fit a model's context
 MAX_ORDERS = 20
-
-
-@dataclass(frozen=True)
-class Question:
-    """For a person. `act` is what a yes does, and was settled before they were asked."""
-
-    text: str
-    act: Callable[[], BaseModel]
 
 
 class Service(Protocol):
@@ -103,7 +95,7 @@ def cancel_order(service: Service, which: OneOrder) -> Question:
     """Cancel an order, if a person confirms it."""
     order = service.look_up(which.order_id)
     if order.finished:
-        raise Refusal("conflict", f"Order {order.id} is already {order.status}.")
+        raise ApiError("conflict", f"Order {order.id} is already {order.status}.")
     text = f"Cancel order {order.id}, from {order.pickup!r} to {order.dropoff!r}?"
     return Question(text, lambda: service.cancel(order.id))
 

@@ -9,7 +9,7 @@ import shapely
 
 from courier.autonomy.localization.mapping import occupancy, slam
 from courier.autonomy.localization.mapping.mapper import Mapper
-from courier.autonomy.warmup import rehearse
+from courier.autonomy.warmup import warm_up
 from courier.core.geometry import Pose, Twist, norms
 from courier.core.messages import Estimate, Health, MapGrid, SpeedCap
 from courier.core.profile import load_profile
@@ -210,7 +210,7 @@ def test_the_rehearsal_runs_every_kernel_with_the_types_of_a_drive(monkeypatch):
     for module, kernels in (names | {occupancy: ["_count_once"]}).items():
         for name in kernels:
             spy(module, name)
-    rehearse("localization", Mapper(PROFILE, SETTINGS))
+    warm_up("localization", Mapper(PROFILE, SETTINGS))
     rehearsed = set(calls)
     list(replay(Mapper(PROFILE, SETTINGS), survey(course((2, 0)), ROOM) + survey([Pose()] * 8, [])))
     assert calls == rehearsed

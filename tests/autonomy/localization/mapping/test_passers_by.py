@@ -9,7 +9,7 @@ from courier.autonomy.stack import Stack
 from courier.autonomy.warmup import EMPTY_WORLD
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import MapGrid, OperatorInput
-from courier.runs.delivery_scenario import make_errand
+from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import make_config
 from courier.world.formats.rosmap import OCCUPIED
@@ -19,7 +19,7 @@ TOUR, LEG_S = (Pose(0, -0.8), Pose(2.8, -0.8), Pose(3.2, 0.9), Pose(2.8, -0.8), 
 
 def test_passers_by_leave_no_walls():
     config = make_config("room", seed=9, mapping=True)
-    scenario, grids = make_errand(config).scenario, []
+    scenario, grids = make_delivery(config).scenario, []
     with Lockstep(scenario, config.settings) as run:
         stack = run.stacks[0] = Stack(EMPTY_WORLD, config.profile, config.settings, mapping=True)
         run.log.add = lambda message: grids.append(message) if isinstance(message, MapGrid) else None

@@ -24,8 +24,8 @@ export function showDriving(link, world, controls) {
   slider.onpointerup = () => setTimeout(() => slider.blur()); // give the arrow keys back to driving
   link.on("notice", () => (help = undefined)); // the change may have been refused
 
-  link.on("state", ({ teleop, robot, seat }) => {
-    $("driving").disabled = !teleop || seat === "taken";
+  link.on("state", ({ teleop, robot, control_lock: lock }) => {
+    $("driving").disabled = !teleop || lock === "taken";
     if (robot) showMotion("doing", robot.twist, world.robot);
     if (!teleop) return;
     level = teleop.level;
@@ -38,17 +38,17 @@ export function showDriving(link, world, controls) {
     for (const button of levels) setPressed(button, button.dataset.level === level);
     show($("take-over"), !isTakenOver);
     show($("hand-back"), isTakenOver);
-    write($("driver"), driver(teleop, seat), isTakenOver ? "operator" : "calm");
+    write($("driver"), driver(teleop, lock), isTakenOver ? "operator" : "calm");
     showMotion("asked", isTakenOver ? teleop.asked : null, world.robot);
     show($("inferred"), level === "assisted");
     if (level === "assisted") showIntents(teleop.intents);
   });
 }
 
-function driver({ level, source }, seat) {
+function driver({ level, source }, lock) {
   if (level === "autonomous") return "The robot drives";
   if (source && source !== "console") return source === "joystick" ? "A joystick drives" : "A ROS tool drives";
-  return { yours: "You drive", taken: "Another operator drives", free: "Waiting for a driver" }[seat];
+  return { yours: "You drive", taken: "Another operator drives", free: "Waiting for a driver" }[lock];
 }
 
 function showMotion(name, twist, body) {

@@ -7,7 +7,7 @@ import numpy as np
 from courier.autonomy.policy.encoder import PERIOD_S, RISKS, command_of, robot_record
 from courier.autonomy.policy.network import MEMORY, Actor, decide
 from courier.autonomy.policy.rollout import foresee, observation_of
-from courier.autonomy.policy.situation import Lookout, Situation
+from courier.autonomy.policy.situation import PolicyInputs, Situation
 from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Twist
 from courier.core.messages import NavCommand, Proposal
@@ -20,16 +20,16 @@ HORIZON_S = 2.8
 DOCKING_RISK = 1.0  # of standing still. Above it someone is about to brush past, and docking waits
 
 
-class Pilot:
+class PolicyStage:
     def __init__(self, actor: Actor, world: World, profile: Profile, settings: Settings) -> None:
         self._actor, self._robot = actor, robot_record(profile)
         self._proposes = settings.control.controller == "hybrid"
-        self._lookout = Lookout(world, profile, settings.mission.arrival_m)
+        self._inputs = PolicyInputs(world, profile, settings.mission.arrival_m)
         self._decisions, self._memory = Metronome(PERIOD_S), np.zeros(MEMORY, np.float32)
         self._command = Twist()
 
     def observe(self, message: Message, now: float) -> None:
-        self._lookout.observe(message)
+        self._inputs.observe(message)
 
     def step(self, now: float) -> list[Message]:
         # Half a period after a scan, perception has found the people in it.
@@ -43,11 +43,11 @@ class Pilot:
 
     def _decide(self, now: float) -> Situation | None:
         """Choose the next command, and return the situation that it answers."""
-        if (situation := self._lookout.situation(now)) is None:
+        if (situation := self._inputs.situation(now)) is None:
             self._command, self._memory[:] = Twist(), 0
             return None
         observation = observation_of(situation, self._robot)
-        if (finishing := self._lookout.finishing_command(self._lookout.trail.pose_at(now + PERIOD_S))) is not None:
+        if (finishing := self._inputs.finishing_command(self._inputs.trail.pose_at(now + PERIOD_S))) is not None:
             self._command = finishing if observation[RISKS] < DOCKING_RISK else Twist()
         else:
             action = decide(self._actor, observation, self._memory)

@@ -10,7 +10,7 @@ import pytest
 
 from courier.autonomy.policy.encoder import RISKS, STAGE, STAGES, robot_record
 from courier.autonomy.policy.rollout import observation_of
-from courier.autonomy.policy.situation import Lookout
+from courier.autonomy.policy.situation import PolicyInputs
 from courier.core import messages as m
 from courier.core.geometry import Pose, Twist
 from courier.core.profile import load_profile
@@ -27,8 +27,8 @@ ROOM = (-4, -4, 12, 4)
 
 
 def observed(scan, lidar=PROFILE.lidar, people=(), goal_m=9.0):
-    lookout, people = (
-        Lookout(World("", (Level((-50, -50, 50, 50)),)), PROFILE.model_copy(update={"lidar": lidar}), 0.1),
+    inputs, people = (
+        PolicyInputs(World("", (Level((-50, -50, 50, 50)),)), PROFILE.model_copy(update={"lidar": lidar}), 0.1),
         np.reshape(people, (-1, 4)),
     )
     for message in (
@@ -40,8 +40,8 @@ def observed(scan, lidar=PROFILE.lidar, people=(), goal_m=9.0):
         m.Route(0.0, 1, (m.Leg(0, np.array(((0.0, 0.0), (goal_m, 0.0)))),)),
         scan,
     ):
-        lookout.observe(message)
-    return observation_of(lookout.situation(0.0), robot_record(PROFILE))
+        inputs.observe(message)
+    return observation_of(inputs.situation(0.0), robot_record(PROFILE))
 
 
 def test_the_order_of_the_beams_and_the_way_the_lidar_is_mounted_make_no_difference():
@@ -119,6 +119,6 @@ def test_hybrid_carries_on_as_the_mpc_when_the_policy_dies_or_talks_nonsense():
 
 
 def test_the_robot_runs_it_without_jax_or_a_simulator():
-    code = "import sys, courier.autonomy.policy.pilot, courier.autonomy.weights"
+    code = "import sys, courier.autonomy.policy.stage, courier.autonomy.weights"
     code += "; sys.exit(bool({'jax', 'pybullet'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
