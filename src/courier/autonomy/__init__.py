@@ -1,1 +1,1 @@
-"""The robot's mind: `stack.py` and `schedule.py` run the eight stages. It knows nothing of ROS or the simulator."""
+"""The robot's software: `stack.py` and `schedule.py` run the eight stages. It knows nothing of ROS or the simulator."""

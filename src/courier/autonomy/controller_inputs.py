@@ -63,7 +63,7 @@ class ControllerInputs:
                 self._rims = [_rims(level, self._lidar_m) for level in self._levels]
 
     def is_complete(self, now: float) -> bool:
-        """Whether there is a way to go, and fresh word of all else. Nothing below may be asked until there is."""
+        """Whether there is a way to go, and all other inputs are fresh. Nothing below may be asked until there is."""
         if not (self.trail.latest and self._heard >= {Estimate, Obstacles, People} and self.route.legs):
             return False
         if self.route.legs[0].level != self.estimate.level:

@@ -13,7 +13,7 @@ TICK_S = 0.025  # the step of simulated time
 
 
 class Stage(Protocol):
-    """A part of the robot's mind. It has no clock and does no I/O."""
+    """One step of the robot's pipeline. It has no clock and does no I/O."""
 
     def observe(self, message: r.Message, now: float) -> None:
         """Take in a message of one of the types that `SCHEDULE` lists for this stage."""

@@ -1,4 +1,4 @@
-"""One robot's mind in one process: the same stages as on the ROS graph, run deterministically."""
+"""One robot's stack in one process: the same stages as on the ROS graph, run deterministically."""
 
 import heapq
 import itertools

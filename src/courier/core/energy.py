@@ -1,4 +1,4 @@
-"""What a robot expects of its battery. The figures are on the dear side, since erring the other way strands it."""
+"""What a robot expects of its battery. The figures are on the high side, since erring the other way strands it."""
 
 from courier.core.profile import Body
 

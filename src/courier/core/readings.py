@@ -101,6 +101,8 @@ class CameraInfo(Message):
 
 @dataclass(frozen=True)
 class Bumper(Message):
+    """Whether something presses the bumper."""
+
     pressed: bool
 
 

@@ -25,7 +25,7 @@ def new_params(seed: int) -> Params:
 
 
 def actor_of(params: Params, remembers: bool) -> Actor:
-    """Without memory the gate is held shut, which the robot's own code then needs no word of."""
+    """Without memory the gate is held shut, so the robot's own code needs no special case."""
     actor = Actor(*(np.array(params[name]) for name in Actor._fields))
     if not remembers:
         actor.impression[:], actor.recall[:] = 0, 0

@@ -1,4 +1,4 @@
-"""Rounds of practice: drive a stretch, judge it, and learn from it."""
+"""The PPO loop: collect rollouts, estimate their advantages, and update the network."""
 
 from typing import Any
 

@@ -20,7 +20,7 @@ from courier.learning.planar import REPLAN_STEPS
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.world.model import Level, World
 
-SAMPLES = 200  # a tenth of the usual, since each answer costs as much as a hundred steps of practice
+SAMPLES = 200  # fewer than usual, since each answer costs as much as a hundred steps of PPO
 AIM_STEP = 5  # its command is only the first 50 ms of a ramp, so the answer is where its plan is 0.3 s on
 NOISE, NOISE_MEMORY = (0.15, 0.25), 0.8
 _OPEN_GROUND = World("", (Level((-50.0, -50.0, 50.0, 50.0)),))

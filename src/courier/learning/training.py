@@ -1,4 +1,4 @@
-"""A whole training run: imitate the MPC, then practise. It saves as it goes, and resumes."""
+"""A whole training run: imitate the MPC, then improve by PPO. It saves as it goes, and resumes."""
 
 import math
 import time

@@ -1,7 +1,8 @@
 """Driving so as to be at rest before anyone can reach the robot, whichever way they turn.
 
 This is passive motion safety (Bouraine, Fraichard and Salhi, 2012). Someone may still walk into the robot, but a bump
-at rest only pauses it, where a bump in motion latches the emergency stop.
+at rest only pauses it, where a bump in motion latches the emergency stop. It never creeps on after a long wait:
+that delivers no more parcels, and risks such a bump.
 """
 
 import math

@@ -45,7 +45,7 @@ def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, ha
 
 
 def with_obstacles(fields: Fields, obstacles: Array, half_size: tuple[float, float]) -> Fields:
-    """The same fields with a newer view of the obstacles. The cost-to-go, which is dearer, waits for the next path."""
+    """The same fields with a newer view of the obstacles. The cost-to-go, which is slower, waits for the next path."""
     reach_m = math.hypot(*half_size) + WALL_ROOM_M
     nearest, is_close, _ = _nearest_obstacles(obstacles - fields.corner, len(fields.nearest), reach_m)
     return fields._replace(nearest=nearest, is_close=is_close)

@@ -30,7 +30,7 @@ from courier.world.shapes import nearest_m
 PREDICT_PERIOD_S, COMPASS_PERIOD_S = 0.099, 1.0
 DRIFT_PERIOD_S = 0.99  # while poses are measured, fixes teach little but their own drift, which is slow
 COMPASS_PATIENCE = 10  # readings
-FIX_NOISE_M, MAX_DRIFT_M = 1.0, 10.0
+FIX_NOISE_M, MAX_DRIFT_M = 1.0, 10.0  # the least noise of a fix, whatever the receiver claims; the most drift
 UNCLAIMED_DRIFT = 1.6  # times the setting, for a receiver that does not say how good it is
 MULTIPATH_M, MULTIPATH_REACH_M = 25.0, 15.0  # so large, because successive fixes share the error
 UNKNOWN_RAD, TURNED_RAD = 1.0, 0.3

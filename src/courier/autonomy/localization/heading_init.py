@@ -40,6 +40,7 @@ class HeadingInitializer(Gaussian):
     """The position, the vector that the robot faces along, and the GNSS drift.
 
     An EKF needs a fair guess at the yaw. In this state motion and fixes are both linear, so no guess is needed.
+    A compass cannot supply one, since its offset is unknown.
     """
 
     def __init__(self, pose: Pose, covariance: Array, drift: Drift) -> None:

@@ -1,4 +1,4 @@
-"""A second opinion on the pose that is being tracked, since a filter believes its own mistakes."""
+"""Checking the tracked pose against the scan and rival poses, since a filter believes its own mistakes."""
 
 import numpy as np
 

@@ -111,7 +111,7 @@ class GapAcceptance:
         return bool((gaps_m.min(axis=1, initial=np.inf) > WALKER_M).any())
 
     def _is_ready(self, now: float) -> bool:
-        """At the kerb, free to go, and with fresh word of everything."""
+        """At the kerb, free to go, and with fresh inputs."""
         if not (self._estimate and self._sweeps and self._speed_mps > 0) or self._is_held:
             return False
         is_fresh = 0 <= now - self._sweeps[-1].stamp < STALE_S + 1 / self._profile.lidar.rate_hz

@@ -36,7 +36,7 @@ class Passing:
 
     @property
     def waiting(self) -> tuple[str, Permission] | None:
-        """The passage that it has no leave for."""
+        """The passage that it has no permission for."""
         return next(((name, t.leave) for name, t in self._transits.items() if not t.leave.granted), None)
 
     @property

@@ -1,7 +1,7 @@
 """Watching one side of a street: where something that is coming toward the crossing could be.
 
 The street is cut into strips along its length, and those into cells. Traffic may come out of whatever the lidar cannot
-see, at any speed up to the street's and in any strip. So each scan moves all such suspects on, and acquits those in the
+see, at any speed up to the street's and in any strip. So each scan moves all such suspects on, and clears those in the
 cells that it shows to be empty. A shadow that nothing can have driven into stays clear, and so does a parked car.
 """
 
@@ -23,7 +23,7 @@ SLOWEST_MPS = 1.25  # of what counts as traffic, and the fastest that it changes
 PAST_M = 0.15  # a beam must reach this far beyond a point to show it empty: more than the lidar's noise
 ASIDE_M = 0.8  # something that moves this near a strip may be in it, since the robot's heading is not exact
 TRAIN_M = 3.0  # a return this close behind another is part of the same vehicle
-SIGHTING_S = 0.5  # a vehicle that has been seen coming is not acquitted sooner, since it may slip between the beams
+SIGHTING_S = 0.5  # a vehicle that has been seen coming is not cleared sooner, since it may slip between the beams
 
 
 class Sweep(Fan):

@@ -24,7 +24,7 @@ from courier.core.visibility import View
 class Perceiver:
     def __init__(self, profile: Profile, settings: PerceptionSettings) -> None:
         self._profile, self._settings = profile, settings
-        self.is_looking = False  # frames are dear, so a host brings them only while this holds
+        self.is_looking = False  # frames are costly, so a host brings them only while this holds
         self._image: Image | None = None
         self._camera: CameraInfo | None = None
         self._odometer, self._pose = Odometer(profile.body.wheel_track_m), Pose()

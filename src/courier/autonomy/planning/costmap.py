@@ -86,7 +86,7 @@ class Costmap:
         return blocked
 
     def shun_hazards(self, level: Level, sigma_m: float) -> None:
-        """Make it dear to pass near a hazard, which the robot knows only as well as it knows its own position."""
+        """Make it costly to pass near a hazard, which the robot knows only as well as its own position."""
         if hazards := level.hazards.within(self.raster.bounds):
             safe = np.ones(self._ground.shape, np.uint8)
             self.raster.fill(safe, (hazard.shape for hazard in hazards), 0)
@@ -94,7 +94,7 @@ class Costmap:
             self._ground += 2 * CLOSENESS_COST * nearness.clip(0)
 
     def shun_crowd(self, moments: Array) -> None:
-        """Make it dear to go where people throng, given their positions (times, people, 2) over the next seconds.
+        """Make it costly to go where people throng, given their positions (times, people, 2) over the next seconds.
 
         One or two people add nothing: stepping round them is the controller's job.
         """

@@ -168,7 +168,7 @@ class Planner:
             if (refined := self._refine(pose, near, costmap)) is not None:
                 self._previous, self._blocked_at = refined, np.inf
                 if self._planned_for.through and len(bypassed := _bypassed(self._roadmap.level, near, refined)):
-                    router.close(bypassed, now)  # or the leave would lapse, and the next route would lead back there
+                    router.close(bypassed, now)  # or its permission lapses, and the next route leads back there
                 path = np.concatenate((refined, _simplified(np.vstack((near[-1], far))))) if len(far) else refined
                 return [Leg(self._level, path), *later]
             self._blocked_at = min(self._blocked_at, now)

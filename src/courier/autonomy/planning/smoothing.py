@@ -1,4 +1,4 @@
-"""Turning a staircase of cells into a line that a robot can follow, and that is no dearer and passes no closer."""
+"""Turning a staircase of cells into a line that a robot can follow, and that costs no more and passes no closer."""
 
 import math
 

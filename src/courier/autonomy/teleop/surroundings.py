@@ -24,7 +24,7 @@ PEOPLE_REACH_M, HAZARD_REACH_M, HAZARD_SPACING_M = 6.0, 4.0, 0.2
 
 
 class Surroundings:
-    """It needs odometry and a scan. People and the map are used while there is fresh word of them."""
+    """It needs odometry and a scan. People and the map are used while they are fresh."""
 
     def __init__(self, world: World, profile: Profile, person_radius_m: float) -> None:
         self.trail, self.targets = Trail(), Targets(profile)
