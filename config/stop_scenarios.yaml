@@ -1,5 +1,5 @@
 # What `courier estop-test` tries. For your own, write a file like this one and pass it with --scenarios.
-# A run takes each trigger once. Any further trials are drawn by weight. docs/safety.md describes the triggers.
+# A run takes each trigger once. Any further trials are drawn by weight. See docs/guides/emergency-stops.md.
 format: 1
 
 grounds:                       # a file of your own may use these, and add more
@@ -22,30 +22,30 @@ scenarios:
     delays: [0.2, 0.5, 1, 1]   # of the longest command delay in its envelope
     grounds: [dry, wet, declared wet, declared ice, undeclared ice]
 
-  several sources:
+  several sources:             # a stop as a console asks for it; a reset while one of two buttons is still held
     triggers: [stop_request, two_buttons]
     weight: 2
 
-  well formed but wrong:
+  well formed but wrong:       # a twist of zero in motion; an accelerometer in g; a second lidar on the scan topic
     triggers: [twist_zero, tipping_in_g, person_with_two_lidars]
     weight: 1.5
 
-  emergencies:
+  emergencies:                 # a false IMU or odometry; no heartbeat; a stop amid a flood to the gate or to teleop
     triggers: [tipping, overspeed, uncommanded, supervisor_lost, command_flood, input_flood]
     weight: 1.5
 
-  someone steps out:
+  someone steps out:           # at the envelope's distance, and in manual mode, so that only the gate can save them
     triggers: [person]
     weight: 6
 
-  sensors:
+  sensors:                     # dropped, repeated, 0.6 s late or NaN. `blinded` blanks the 120° ahead
     triggers: [
       scan_silent, scan_frozen, scan_delayed, scan_garbage, scan_blinded,
       odometry_silent, odometry_frozen, odometry_delayed, odometry_garbage,
       imu_silent, imu_frozen, imu_delayed, imu_garbage,
     ]
 
-  commands and clocks:
+  commands and clocks:         # spoilt operator's input; a 10 m uncertainty; the base's or the stack's clock set back
     triggers: [command_silent, command_frozen, command_late, command_nan, lost, base_clock_jump, clock_jump]
 
   suspended nodes:

@@ -28,7 +28,7 @@ envelope:                    # the worst case, which the safety gate allows for.
   min_friction: 0.4
   max_delay_s: 0.3           # from a command leaving the gate to the wheels answering
   margin_m: 0.05             # kept between the body and anything that the lidar sees
-  watchdog_s: 0.5            # the controller's cmd_vel_timeout
+  watchdog_s: 0.5            # the controller's cmd_vel_timeout, or null if the base has no watchdog
 
 terrain:                     # the worst ground that a route may take, where the map tells
   step_m: 0.03               # a lowered kerb

@@ -4,6 +4,8 @@
 # recording of a real one. Braking, torque and delays are estimates: `courier identify` finds yours.
 # Undock it first: its lidar and camera are off while it is docked. The Create 3 stamps the odometry by a clock of its own,
 # which must follow the Raspberry Pi's. The gate does not read its bumper or cliff sensors.
+# Its gamepad publishes on cmd_vel, past the gate: stop that node, or leave the pad off. Set reflexes.REFLEX_BUMP to false on
+# the motion_control node, and give the buttons no action. Leave the cliff reflex on.
 format: 1
 name: turtlebot4
 
