@@ -15,7 +15,7 @@ STRETCH_M, STRAIGHT = 15.0, 0.9  # fixes are compared over stretches whose chord
 
 
 class Turning(NamedTuple):
-    """How a witness saw the robot turn: radians for each radian, and for each metre, that the wheels reported."""
+    """How another sensor saw the robot turn: radians for each radian, and for each metre, that the wheels reported."""
 
     ratio: Measured = Measured()
     veer: Measured = Measured()

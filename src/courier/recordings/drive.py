@@ -16,7 +16,7 @@ from courier.core.readings import Fix, Imu, Message, Odometry, Scan
 from courier.recordings.storage import Span, Storage
 
 MAX_S = 900.0  # of a longer recording, only so much is looked at
-SETTLING_S, STILL = 0.5, 0.004  # at rest, the wheels stir less than this within that long, before and after
+SETTLING_S, STILL = 0.5, 0.004  # at rest, the wheels move less than this within that long, before and after
 
 
 class Measured(NamedTuple):

@@ -76,7 +76,7 @@ def check_odometry(evidence: Evidence) -> Iterator[Finding]:
 
 
 def check_intake(evidence: Evidence) -> Iterator[Finding]:
-    """What the running robot would say. `check_motion` has more witnesses to tell whether it is the gyro that errs."""
+    """What the running robot would say. `check_motion` has more sensors to tell whether it is the gyro that errs."""
     return (finding for name, finding in evidence.told.items() if not name.startswith("imu.rate"))
 
 

@@ -113,7 +113,7 @@ def _find_scales(found: Identification, drive: Drive, profile: Profile, ranges: 
         found.revealed["wheel_scale"] = scale
     else:
         scale = Measured(mean(ranges.wheel_scale), 0.0)
-    # A gyro with the wrong sign or unit is no witness.
+    # A gyro with the wrong sign or unit is left out.
     turnings = [turning for turning in turnings if 0.3 < turning.ratio.value < 2]
     if (ratio := surest(*(turning.ratio for turning in turnings))).sigma < TURN_SIGMA:
         found.revealed["turn_scale"] = Measured(ratio.value / scale.value, math.hypot(ratio.sigma, scale.sigma))
