@@ -24,7 +24,7 @@ MARGIN_S = 30.0  # it aims this far ahead of each deadline, since journeys vary
 LEFT_OUT = 10**13  # dearer than any lateness
 HORIZON_S = 4 * MAX_AHEAD_S
 CHARGE_UNITS, GRAMS = 10**6, 1000
-MAX_SOLUTIONS, MAX_SQUAD = 60, 6
+MAX_SOLUTIONS, MAX_SQUAD = 60, 6  # a count bounds the search, and not a time, so the same input gives the same plan
 # The other operators cost more than they gain.
 OPERATORS = ("light_relocate_pair", "exchange_pair", "cross", "relocate", "make_active")
 

@@ -17,7 +17,7 @@ class Role(Enum):
     SURFACE = auto()  # can be driven on, at a cost
     HAZARD = auto()  # must not be entered, and a lidar cannot see it
     SOLID = auto()  # stands in the way, and shows in a scan
-    PASSAGE = auto()  # may be entered only with leave
+    PASSAGE = auto()  # may be entered only with permission
     RULE = auto()  # says how to drive there
 
 

@@ -1,4 +1,4 @@
-"""Doors, lifts, crossings and narrow ways: the stretches that a robot may enter only with leave."""
+"""Doors, lifts, crossings and narrow ways: the stretches that a robot may enter only with permission."""
 
 from dataclasses import dataclass
 from functools import cached_property

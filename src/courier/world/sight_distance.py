@@ -10,7 +10,7 @@ from courier.world.model import Level
 from courier.world.passages import WAITING, Passage
 from courier.world.streets import GUTTER_M, streets_under
 
-SETTING_OFF_S = 0.45  # from the leave to the wheels turning
+SETTING_OFF_S = 0.45  # from the decision to cross until the wheels turn
 
 
 def course_from(robot: Pose, crossing: Passage, body: Body) -> Pose:
