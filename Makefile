@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test test-long lint env pins
+.PHONY: demo test test-long lint docs env pins
 
 demo: env  ## one delivery across the built-in campus, on real ROS 2 nodes
 	$(BIN)/courier deliver --from "Mail Room" --to Library --out runs/demo
@@ -18,6 +18,9 @@ lint: env
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: env  ## the reference pages, from the code
+	$(BIN)/python docs/reference/generate.py
 
 # The ROS wheels also carry .egg-info folders. An exact `uv sync` takes those for stray packages, and deletes rclpy.
 env: $(UV)  ## the locked environment, in .venv/

@@ -14,7 +14,7 @@ OPTIONS = {
     "profile": "a shipped robot profile, or a file",
     "controller": "mpc, policy or hybrid",
     "pedestrians": "how many people walk about",
-    "randomize": "none, default or hard",
+    "randomize": "none, default, hard or throng",
     "seed": "fixes the conditions, the clutter and the crowd",
     "speed": "simulated seconds for each real one, or max",
     "domain": "by default a spare one, whatever ROS_DOMAIN_ID says",

@@ -1,6 +1,7 @@
 """The docs against the product: the commands that they show, their links, and the list of the public surface."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -10,23 +11,16 @@ import typer
 from courier import kit
 from courier.cli.app import app
 from courier.core.files import read_yaml
-from courier.core.profile import load_profile
 from courier.ros import topics
 from courier.ros.nodes import nav2
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SURFACE = (ROOT / "docs" / "interfaces.md").read_text()
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SOURCES = [path for folder in ("src", "tests", "launch", "examples") for path in (ROOT / folder).rglob("*.py")]
+SURFACE = (ROOT / "docs/reference/files.md").read_text()
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference/generate.py"))
 FENCE = re.compile(r"^```.*?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COURIER = typer.main.get_command(app)
-
-
-def commands(command=COURIER, words=()):
-    if not hasattr(command, "commands"):
-        return {" ".join(words): command}
-    return {
-        name: leaf for word, inner in command.commands.items() for name, leaf in commands(inner, (*words, word)).items()
-    }
 
 
 def spans(text):
@@ -113,31 +107,32 @@ def test_the_links_on_a_page_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_every_command_is_listed_with_options_that_it_has():
-    tables, real = listed("Commands"), commands()
-    usages = [*tables["command"], *(f"bench {usage}" for usage in tables["`bench` …"])]
-    assert sorted(re.match(r"[a-z][a-z-]*( [a-z]+)?", usage)[0] for usage in usages) == sorted(real)
-    for usage in usages:
-        check(["courier", *usage.split()], whole=False)
-    assert set(tables["option"]) <= {flag for command in real.values() for flag in flags(command)}
+def test_the_reference_is_what_the_code_gives():
+    for path, text in REFERENCE["pages"]().items():
+        assert path.read_text() == text, "Run `make docs`."
 
 
-def test_every_topic_action_and_service_is_listed():
-    tables = listed("Topics")
-    carried = {
-        topic.name: topic.ros_type.__name__ for views in topics.topics(load_profile()).values() for topic in views
-    }
+def test_the_reference_has_every_topic_action_and_service():
     named = {name for key, name in vars(topics).items() if key.isupper() and isinstance(name, str)}
-    assert {*tables["topic"], *tables["action or service"]} == {
-        *carried,
-        *named,
-        nav2.NAVIGATE,
-        nav2.AMCL_POSE,
-        *nav2.STATES,
-    }
-    rows = SURFACE.splitlines()
-    for name, kind in carried.items():
-        assert any(f"`{name}`" in row and f"`{kind}`" in row for row in rows), (name, kind)
+    assert named | {nav2.NAVIGATE, nav2.AMCL_POSE} <= set(spans((ROOT / "docs/reference/topics.md").read_text()))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_on_a_page_exist(page):
+    for name in spans(page.read_text()):
+        if re.fullmatch(r"(\w+/)+\w+\.py", name):
+            assert any(path.match(name) for path in SOURCES), name
+
+
+def test_the_code_points_only_to_pages_that_exist():
+    for path in (*SOURCES, *ROOT.glob("config/**/*.yaml"), *ROOT.glob("worlds/*.yaml")):
+        for name in re.findall(r"docs/[\w/-]+\.md", path.read_text()):
+            assert (ROOT / name).exists(), f"{path} names {name}"
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    linked = {ROOT / name for name in re.findall(r"\]\(([^)#]+\.md)", PAGES[0].read_text())}
+    assert set(PAGES[1:]) <= linked
 
 
 def test_every_format_that_ships_is_listed():

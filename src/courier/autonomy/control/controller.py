@@ -43,7 +43,7 @@ class Controller:
         self._company, self._cornered_at = Company(control, profile.limits.speed_mps), -math.inf
         self._rims = np.empty((0, 2))
         self._fields: Fields | None = None
-        self._build_fieldsed: Obstacles | None = None
+        self._in_fields: Obstacles | None = None
         self._proposal: Proposal | None = None
 
     @property
@@ -103,11 +103,11 @@ class Controller:
 
     def _build_fields(self, centre: Array) -> Fields:
         inputs, half_size = self._inputs, self._profile.body.half_size
-        if self._fields and self._build_fieldsed is inputs.obstacles:
+        if self._fields and self._in_fields is inputs.obstacles:
             return self._fields
         if not self._fields:
             self._rims = inputs.rims_near(centre, self._reach_m, RIM_SPACING_M)
-        self._build_fieldsed = inputs.obstacles
+        self._in_fields = inputs.obstacles
         points = np.concatenate((inputs.obstacles.points, inputs.odom_from_map.apply(self._rims)))
         if self._fields:
             self._fields = with_obstacles(self._fields, points, half_size)

@@ -24,7 +24,7 @@ class Passing:
 
     @property
     def through(self) -> tuple[str, ...]:
-        return tuple(name for name, transit in self._transits.items() if transit.leave.granted)
+        return tuple(name for name, transit in self._transits.items() if transit.permission.granted)
 
     @property
     def wants(self) -> tuple[str, ...]:
@@ -37,7 +37,7 @@ class Passing:
     @property
     def waiting(self) -> tuple[str, Permission] | None:
         """The passage that it has no permission for."""
-        return next(((name, t.leave) for name, t in self._transits.items() if not t.leave.granted), None)
+        return next(((name, t.permission) for name, t in self._transits.items() if not t.permission.granted), None)
 
     @property
     def crossing(self) -> Passage | None:
@@ -46,7 +46,7 @@ class Passing:
 
     @property
     def is_crossing(self) -> bool:
-        return any(t.leave.granted and t.passage.kind == "crossing" for t in self._transits.values())
+        return any(t.permission.granted and t.passage.kind == "crossing" for t in self._transits.values())
 
     def observe(self, message: Message, now: float) -> None:
         for transit in self._transits.values():
@@ -74,7 +74,7 @@ class Passing:
                 and name not in self.occupied
                 and not (turn := self._lease_client.leave_for(name, now)).granted
             ):
-                transit.leave = turn
+                transit.permission = turn
                 transit.hold(now)
             else:
                 requests += transit.ask(estimate, legs or (), now)

@@ -23,7 +23,7 @@ class Transit:
     riding = False  # the robot must stand still, wherever its route leads
 
     def __init__(self, passage: Passage, now: float) -> None:
-        self.passage, self.leave, self._since = passage, Permission(), now
+        self.passage, self.permission, self._since = passage, Permission(), now
 
     def observe(self, message: Message, now: float) -> None:
         pass
@@ -37,7 +37,7 @@ class Transit:
 
     def ask(self, estimate: Estimate, legs: tuple[Leg, ...], now: float) -> list[Message]:
         """Bring `leave` up to date, and return what must be sent to get it."""
-        self.leave = GRANTED
+        self.permission = GRANTED
         return []
 
 
@@ -46,20 +46,20 @@ class Crossing(Transit):
 
     def __init__(self, passage: Passage, level: Level, profile: Profile, now: float) -> None:
         super().__init__(passage, now)
-        self._kerb, self._granted_at = GapAcceptance(passage, level, profile), -math.inf
+        self._gaps, self._granted_at = GapAcceptance(passage, level, profile), -math.inf
         self._is_under_way = False
 
     def observe(self, message: Message, now: float) -> None:
-        self._kerb.observe(message, now)
+        self._gaps.observe(message, now)
         if isinstance(message, Odometry):
             self._is_under_way = message.twist.v > UNDER_WAY_MPS
 
     def ask(self, estimate: Estimate, legs: tuple[Leg, ...], now: float) -> list[Message]:
-        has_set_off = self.leave.granted and self.passage.distance_m(estimate.pose.xy) == 0
+        has_set_off = self.permission.granted and self.passage.distance_m(estimate.pose.xy) == 0
         if has_set_off or self.is_inside(estimate):
-            self.leave = GRANTED
-        elif not (self.leave.granted and (self._is_under_way or now - self._granted_at < SET_OFF_S)):
-            self.leave = self._kerb.judge(now)
+            self.permission = GRANTED
+        elif not (self.permission.granted and (self._is_under_way or now - self._granted_at < SET_OFF_S)):
+            self.permission = self._gaps.judge(now)
             self._granted_at = now
         return []
 
@@ -78,11 +78,11 @@ class Door(Transit):
     def ask(self, estimate: Estimate, legs: tuple[Leg, ...], now: float) -> list[Message]:
         kind = self.passage.kind
         if self._open_at(now) == estimate.level or self.is_inside(estimate):
-            self.leave, self._since = GRANTED, now
+            self.permission, self._since = GRANTED, now
         elif self._is_hopeless(now):
-            self.leave = Permission(failure=f"{kind}_failed")
+            self.permission = Permission(failure=f"{kind}_failed")
         else:
-            self.leave = Permission(reason=f"waiting for the {kind}")
+            self.permission = Permission(reason=f"waiting for the {kind}")
         return [PassageRequest(now, self.passage.name, estimate.level)]
 
     def _open_at(self, now: float) -> int | None:
@@ -109,10 +109,10 @@ class Lift(Door):
         open_at, hopeless = self._open_at(now), self._is_hopeless(now)
         if open_at is None or not (open_at == self._bound_for or hopeless):
             trapped = Permission(reason="trapped in the lift, and needs help", help=True)
-            self.leave = trapped if hopeless else Permission(reason="riding the lift")
+            self.permission = trapped if hopeless else Permission(reason="riding the lift")
             return [PassageRequest(now, self.passage.name, self._bound_for)]
         if estimate.level == open_at:  # it gets out wherever the doors have opened
-            self.riding, self.leave = (
+            self.riding, self.permission = (
                 False,
                 GRANTED if open_at == self._bound_for else Permission(failure="lift_failed"),
             )

@@ -147,17 +147,17 @@ class Travel:
     def _wait_at_passage(self, trip: Trip, now: float) -> Permission | None:
         if not self.passing.waiting:
             return None
-        name, leave = self.passing.waiting
+        name, permission = self.passing.waiting
         if self.passing.riding:
-            return leave._replace(failure="trapped" * leave.help)
-        if leave.failure:
+            return permission._replace(failure="trapped" * permission.help)
+        if permission.failure:
             self.passing.give_up(name)
-            if leave.failure == "blind_crossing":  # nobody is watching, so another crossing would be no better
-                return leave
-            trip.shun(name, leave.failure)
+            if permission.failure == "blind_crossing":  # nobody is watching, so another crossing would be no better
+                return permission
+            trip.shun(name, permission.failure)
             return None
         is_there = trip.route.legs and length(trip.route.legs[0].points) < AT_WAITING_SPOT_M
-        return leave if is_there else None
+        return permission if is_there else None
 
     def _wait_for_place(self, place: Place, now: float) -> Permission | None:
         """In a fleet the robot stops short of a place until it is its turn, but never in a passage."""

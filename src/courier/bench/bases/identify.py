@@ -31,7 +31,7 @@ HIDDEN = {
 }
 SHOWN = (*HIDDEN, "lidar_noise_m", "gyro_noise_rps")
 
-# The drive that docs/calibration.md asks for.
+# The drive that docs/recordings.md asks for.
 _OUT_AND_BACK = ((2.5, 1.0, 0), (2, 0, 0), (1.5, 0.3, 0), (1.5, 0, 0), (2.6, 0, 1.2), (1.5, 0, 0))
 DRIVE: Script = ((5, 0, 0), *_OUT_AND_BACK, *((seconds, v, -w) for seconds, v, w in _OUT_AND_BACK), *_OUT_AND_BACK)
 
