@@ -21,9 +21,7 @@ BagPath = Annotated[
 CommandTopic = Annotated[
     str | None, Option(metavar="TOPIC", help="The commands that the base obeyed, or none. By default cmd_vel.")
 ]
-Skip = Annotated[
-    float, Option(metavar="SECONDS", help="Permission out the start of the bag. At most 15 minutes are read.")
-]
+Skip = Annotated[float, Option(metavar="SECONDS", help="Leave out the start of the bag. At most 15 minutes are read.")]
 
 READINGS_PER_UPDATE = 50
 

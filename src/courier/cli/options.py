@@ -37,9 +37,7 @@ BaseDomain = Annotated[
 BaseNamespace = Annotated[str | None, Option(help="The base's ROS namespace. By default as the profile says.")]
 Network = Annotated[
     bool,
-    Option(
-        "--network", help="Permission loopback, and use the shell's ROS setup. Whoever is on the network can drive."
-    ),
+    Option("--network", help="Leave loopback, and use the shell's ROS setup. Whoever is on the network can drive."),
 ]
 
 

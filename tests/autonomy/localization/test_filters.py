@@ -18,8 +18,8 @@ MODELS = {
     "gyro": (ekf.SIZE, lambda state: ekf.moved(state, Motion(STEP, 0.2, gyro_turn=-0.15), DRIFT)),
     "fix": (ekf.SIZE, lambda state: ekf.expected_fix(state, ANTENNA, 1.3)),
     "compass": (ekf.SIZE, lambda state: ekf.expected_heading(state, 0.7)),
-    "heading initializer's fix": (6, lambda state: heading_init.expected_fix(state, ANTENNA)),
-    "heading initializer's yaw": (6, lambda state: heading_init.with_yaw(state + 2 * np.eye(6)[2])),
+    "initial fix": (6, lambda state: heading_init.expected_fix(state, ANTENNA)),
+    "initial yaw": (6, lambda state: heading_init.with_yaw(state + 2 * np.eye(6)[2])),
 }
 
 
