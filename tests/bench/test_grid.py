@@ -56,7 +56,7 @@ def test_a_broken_scenario_names_its_cause(tmp_path, queries, grid, cause):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"index": ""}, "no rows"),
+        ({"index": ""}, "is empty"),
         ({"index": INDEX.replace("\n7", "\n8")}, r"Cannot read .*world_8\.csv"),
         ({"index": INDEX.replace("goal_x", "gx")}, "no column 'goal_x'"),
         ({"world": "x,y,radius\n1,nan,1\n"}, "line 2: y must be a finite number"),

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 import shapely
 
-from commands import YARD
 from courier.core.errors import InputError
 from courier.runs.delivery import judge, run_in_process
 from courier.runs.delivery_scenario import make_delivery
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import make_config
 
-EXAMPLE = Path(YARD).parents[1] / "examples" / "plugins.yaml"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "plugins.yaml"
 
 
 def test_the_example_planner_controller_and_sensor_make_a_delivery():

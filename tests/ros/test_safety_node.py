@@ -54,8 +54,8 @@ def test_diagnostics_say_what_stops_it_even_beside_another_problem(context, keep
     at_the_bumper_m = PROFILE.body.half_size[0] + 0.03
     assert report_saying(["something is in the way"], at_the_bumper_m) == (DiagnosticStatus.WARN, "")
     assert report_saying(["ok"], 9) == (DiagnosticStatus.OK, "")
-    level, problem = report_saying(["something is in the way", "accelerometer"], at_the_bumper_m, gravity=1.0)
-    assert (level, "accelerometer" in problem, "in the way" in problem) == (DiagnosticStatus.ERROR, True, False)
+    level, problem = report_saying(["something is in the way", "is in g"], at_the_bumper_m, gravity=1.0)
+    assert (level, "is in g" in problem, "in the way" in problem) == (DiagnosticStatus.ERROR, True, False)
 
 
 def test_a_stops_bag_that_does_not_fit_frees_its_space_and_the_next_is_saved(context, keep, tmp_path):

@@ -1,4 +1,4 @@
-"""A scan as rays, however the lidar is mounted and whichever way it spins. It loads no numba, unlike `visibility.View`."""
+"""A scan as rays, however the lidar is mounted and whichever way it spins. Unlike `View`, it loads no numba."""
 
 import math
 

@@ -18,7 +18,6 @@ from rclpy.signals import SignalHandlerOptions
 
 from courier.autonomy.schedule import SCHEDULE
 from courier.autonomy.stages import build_stage
-from courier.autonomy.warmup import EMPTY_WORLD, warm_up
 from courier.core.errors import InputError
 from courier.core.parameters import overridden, parameters_of
 from courier.ros.nodes.base import CourierNode
@@ -67,6 +66,7 @@ def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) 
 
 
 def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path | None = None) -> StageNode:
+    from courier.autonomy.warmup import EMPTY_WORLD, warm_up  # these bring numba, which other nodes do without
     from courier.world.formats.load import load_world
 
     profile, settings = config.profile, config.settings

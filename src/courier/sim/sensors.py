@@ -41,7 +41,7 @@ class Lidar:
         ranges[ranges < self._spec.range_min_m] = -np.inf
         ranges[self._rng.random(len(ranges)) < self._conditions.lidar_dropout] = np.nan
         limits = self._spec.range_min_m, self._range_m
-        return readings.Scan(now, self._first, self._step, *limits, ranges.astype(np.float32))
+        return readings.Scan(now, self._first, self._step, *limits, ranges.astype(np.float32), frame=self._spec.frame)
 
 
 class Encoders:
