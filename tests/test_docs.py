@@ -1,18 +1,32 @@
-"""The docs against the product: the commands that they show, their links, and the list of the public surface."""
+"""The docs against the product: the commands and examples that they show, their links, and the public surface."""
 
+import ast
+import json
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
+import PIL.Image
 import pytest
 import typer
+import yaml
 
 from courier import kit
 from courier.cli.app import app
-from courier.core.files import read_yaml
+from courier.core.errors import InputError
+from courier.core.files import read_yaml, write_yaml
+from courier.core.plugins import load_plugin
+from courier.core.settings import Settings, load_settings
+from courier.fleet.orderfile import load_orders
 from courier.ros import topics
 from courier.ros.nodes import nav2
+from courier.runs.run_config import make_config
+from courier.testing.stop_rig.sweep import load_sweep, plan_trials
+from courier.world.formats.load import load_world
+from exports import Export
+from graphs import dispatcher_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -70,6 +84,99 @@ def listed(heading):
         title: [span for row in rows.splitlines() for span in spans(row.split(" | ")[0])]
         for title, rows in re.findall(r"^\| (.*?) \|.*\n\| --- .*\n((?:\|.*\n)+)", section[1], re.MULTILINE)
     }
+
+
+def examples(language):
+    return [
+        pytest.param(block, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, block in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+    ]
+
+
+def make_the_maps_under(world, folder):
+    """A made-up export round the example's datum, with the ids that it overrules, and a ROS map of an empty room."""
+    if "osm" in world:
+        export = Export()
+        ids = {"node": export.node((12, 0), barrier="gate", locked="yes")}
+        ids["way"] = export.way([(-40, 40), (40, 40)], highway="footway")
+        export.way([(12, -20), (12, 0), (12, 40)], highway="footway")
+        text = export.xml()
+        for kind, number in (name.split("/") for name in world.get("overrule", ())):
+            text = text.replace(f'"{ids[kind]}"', f'"{number}"')
+        shifts = {"lat": world["datum"]["latitude"] - 47, "lon": world["datum"]["longitude"] - 8}
+        text = re.sub(r'(lat|lon)="(.*?)"', lambda at: f'{at[1]}="{float(at[2]) + shifts[at[1]]:.7f}"', text)
+        (path := folder / world["osm"]).parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    if "ros_map" in world:
+        (path := folder / world["ros_map"]).parent.mkdir(exist_ok=True)
+        (room := PIL.Image.new("L", (60, 60))).paste(254, (2, 2, 58, 58))
+        room.save(path.with_name("map.pgm"))
+        thresholds = {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
+        write_yaml(path, {"image": "map.pgm", "resolution": 0.1, "origin": [0, 0, 0], **thresholds})
+
+
+@pytest.mark.parametrize("text", examples("yaml"))
+def test_a_yaml_example_loads(text, tmp_path, monkeypatch):
+    (path := tmp_path / "example.yaml").write_text(text)
+    content = yaml.safe_load(text)
+    if "scenarios" in content:
+        trials = plan_trials(load_sweep(path, config := make_config()), config, None, on_graph=False)
+        assert {trial.scenario for trial in trials} == set(content["scenarios"])
+    elif content.keys() <= Settings.model_fields.keys():
+        shutil.copy(ROOT / "examples/plugins.py", tmp_path)
+        (tmp_path / "my_package").mkdir()
+        (tmp_path / "my_package/mpc.py").write_text("class Mpc:\n    observe = step = None\n")
+        monkeypatch.syspath_prepend(tmp_path)
+        assert all(load_plugin(role, name) for role, name in load_settings(path).plugins if name)
+    else:
+        make_the_maps_under(content, tmp_path)
+        world = load_world(path)
+        assert len(world.levels) == 1 + len(content.get("floors", ()))
+        assert set(content.get("places", ())) <= {place.name for place in world.places}
+
+
+@pytest.mark.parametrize("text", examples("python"))
+def test_a_python_example_compiles_and_imports_names_that_exist(text):
+    compile(text, "example", "exec")
+    for node in ast.walk(ast.parse(text)):
+        # Nav2's own package is not installed here.
+        if isinstance(node, ast.Import | ast.ImportFrom) and "nav2_simple_commander" not in ast.unparse(node):
+            exec(ast.unparse(node), {})
+
+
+@pytest.mark.parametrize("text", examples("csv"))
+def test_an_example_sheet_is_ordered_whole(text, tmp_path):
+    (path := tmp_path / "orders.csv").write_text(text)
+    assert len(load_orders(dispatcher_of(), path, 0.0).orders) == len(text.splitlines()) - 1
+
+
+@pytest.mark.parametrize("text", examples("json"))
+def test_an_example_for_an_mcp_client_starts_a_real_command(text):
+    check(json.loads(text)["mcpServers"]["courier"]["args"], whole=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("features: [{kind: footpat, line: [[0, 0], [9, 0]]}]", "footpat"),
+        ("osm: a.osm\ndatum: {latitude: 42, longitude: -88}\noverrule: {way/7: shut}", "overrule"),
+        ("plugins: {planner: plugins.py:Beelines}", "Beelines"),
+        ("scenarios: {mine: {triggers: [e_stop]}}", "e_stop"),
+    ],
+)
+def test_a_wrong_example_would_be_noticed(tmp_path, monkeypatch, text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        test_a_yaml_example_loads(text, tmp_path, monkeypatch)
+
+
+def test_the_api_page_gives_the_true_number_of_guesses():
+    assert f"After {load_settings().mission.max_wrong_codes} wrong ones" in (ROOT / "docs/api.md").read_text()
+
+
+def test_the_guide_says_what_to_turn_off_on_a_create_3():
+    (row,) = re.findall(r"^\| \[`turtlebot4`.*", (ROOT / "docs/guides/deploy.md").read_text(), re.MULTILINE)
+    assert "reflexes.REFLEX_BUMP" in row and "buttons" in row
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -137,10 +244,10 @@ def test_every_page_can_be_reached_from_the_readme():
 
 def test_every_format_that_ships_is_listed():
     patterns = listed("Files that it reads")["as in"]
-    examples = {path for pattern in patterns for path in ROOT.glob(pattern)}
+    shipped = {path for pattern in patterns for path in ROOT.glob(pattern)}
     assert all(any(ROOT.glob(pattern)) for pattern in patterns)
-    assert {*ROOT.glob("config/**/*.yaml"), *ROOT.glob("worlds/*")} <= examples
-    assert all(read_yaml(path)["format"] == 1 for path in examples if path.suffix == ".yaml")
+    assert {*ROOT.glob("config/**/*.yaml"), *ROOT.glob("worlds/*")} <= shipped
+    assert all(read_yaml(path)["format"] == 1 for path in shipped if path.suffix == ".yaml")
 
 
 def test_every_python_name_is_listed():
