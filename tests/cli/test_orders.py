@@ -52,3 +52,11 @@ def test_bench_fidelity_shows_a_run_that_was_slower(tmp_path):
     courier("bench", "fidelity", tmp_path, "--out", tmp_path / "out")
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert summary["deliveries"] == 1 and -55 < summary["bias_percent"] < -45
+
+
+def test_a_code_in_a_short_row_is_neither_printed_nor_planned_as_a_time(tmp_path):
+    (file := tmp_path / "in.csv").write_text("pickup,dropoff,ready,code,note\nDoor,Desk,774411\nDoor,Shelf,0,112233,x")
+    done = courier("orders", "plan", file, "--world", "room", "--out", tmp_path / "out")
+    told = done.stdout + done.stderr + (tmp_path / "out/plan.csv").read_text()
+    assert (done.exit_code, "Row 2" in done.stderr, "1 of 2 orders" in done.stdout) == (1, True, True)
+    assert "774411" not in told and "112233" not in told

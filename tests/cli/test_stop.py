@@ -1,5 +1,6 @@
 """`courier stop` against the gate's end of the stop line, with no graph and no run folder."""
 
+import resource
 import time
 
 import pytest
@@ -44,3 +45,12 @@ def test_it_reaches_the_new_gate_while_a_frozen_one_lingers(home):
     frozen.close()
     assert stop_answered_by(new, home).returncode == 0
     new.close()
+
+
+def test_it_reaches_the_gate_on_a_fraction_of_a_second_of_work(home):
+    """Processor time, which other tests do not disturb. With half a core it must still take under a second."""
+    line, before = stopline.StopLine(7, ""), resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert stop_answered_by(line, home).returncode == 0
+    line.close()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime < 0.5

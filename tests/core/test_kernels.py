@@ -3,6 +3,7 @@
 import importlib.util
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,10 @@ def test_no_two_processes_give_their_machine_code_one_name():
     command = sys.executable, "-c", NAME_IN_A_FORK_AND_ITS_PARENT
     names = [name for _ in range(2) for name in subprocess.check_output(command).split()]
     assert len(set(names)) == len(names) == 4
+
+
+@pytest.mark.parametrize("package", ["numba", "ortools"])
+def test_a_dependency_whose_insides_or_old_interface_we_use_has_an_upper_bound(package):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    (requirement,) = (each for each in project["dependencies"] if each.startswith(package))
+    assert "<" in requirement

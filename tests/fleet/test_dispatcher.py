@@ -9,7 +9,7 @@ from courier.core.messages import Zone
 from courier.core.tasks import Action
 from courier.fleet.orders import Conflict, Request, Status
 from courier.runs.run_config import make_config
-from graphs import dispatcher_of, fleet_at, place
+from graphs import campus, dispatcher_of, fleet_at, place
 
 PARCEL = Request("Cafe", "Library")
 
@@ -175,3 +175,11 @@ def test_a_parcel_with_no_way_back_returns_as_soon_as_the_way_reopens():
     assert order().status is Status.RETURNING
     fleet.run()
     assert order().status is Status.RETURNED
+
+
+def test_an_order_to_the_pond_is_refused_before_loading():
+    pond = next(feature for feature in campus()[0].levels[0].features if feature.kind == "water")
+    middle, dispatcher = pond.shape.representative_point(), dispatcher_of()
+    with pytest.raises(InputError, match=r"(?i)water|pond"):
+        dispatcher.submit(Request("Cafe", f"{middle.x:.1f},{middle.y:.1f}"), 0.0)
+    assert not dispatcher.orders()

@@ -1,5 +1,7 @@
 """What an operator presses, over a link that loses it."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from courier.core.tasks import Report
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.fleet import Fleet
 from courier.fleet.link import Link
+from courier.fleet.orders import Request
 from courier.fleet.store import Store
 from courier.world.formats.load import load_world
 
@@ -91,3 +94,22 @@ def test_a_stop_and_the_clock_outlive_a_restart_until_each_robot_is_reset(fleet)
     run(again, 2)
     run(again := restarted(), 2)
     assert again.robots.latched == {"bo", "cy"}
+
+
+def test_a_stop_and_an_orders_times_are_on_the_disk_when_the_fleet_is_killed(tmp_path):
+    def fleet_on(store):
+        dispatcher = Dispatcher(load_world(YARD), load_profile(), store, NAMES, "nearest")
+        return Fleet(dispatcher, Statues(), Link(0.0, np.random.default_rng(0)))
+
+    (tmp_path / "run").mkdir()
+    with Store(tmp_path / "run/orders.sqlite") as store:
+        run(fleet := fleet_on(store), 60)
+        order = fleet.dispatcher.submit(Request("Post Room", "Lecture Hall", ready=300, deadline=900), fleet.now)
+        run(fleet, 30)
+        fleet.stop_all()
+        shutil.copytree(tmp_path / "run", tmp_path / "killed")  # as it is before any further step, and with no closing
+    with Store(tmp_path / "killed/orders.sqlite") as store:
+        run(again := fleet_on(store), 2)
+        kept = again.dispatcher.order(order.id)
+        assert again.robots.latched == set(NAMES)
+        assert (kept.ready - again.now, kept.deadline - again.now) == pytest.approx((208, 808), abs=0.5)

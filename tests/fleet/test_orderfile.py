@@ -181,3 +181,15 @@ def test_a_row_that_comes_again_with_another_code_is_refused_and_not_doubled(loa
     load(text + "1234", dispatcher)
     assert "other details" in load(text + "5678", dispatcher).rejected[0].cause
     assert len(dispatcher.orders()) == 1
+
+
+def test_a_row_that_comes_again_with_another_note_is_refused_and_not_doubled(load):
+    dispatcher, text = dispatcher_of(), "pickup,dropoff,note\nMail Room,Library,"
+    load(text + "Books", dispatcher)
+    assert "other details" in load(text + "Glassware", dispatcher).rejected[0].cause
+    assert len(dispatcher.orders()) == 1
+
+
+def test_a_unit_in_a_heading_is_never_dropped(load):
+    (order,) = load("pickup,dropoff,ready (days),deadline (h),weight (stone)\nMail Room,Library,1,25,1\n").orders
+    assert (order.ready, order.deadline, order.weight_kg) == pytest.approx((86_400, 90_000, 6.35), abs=0.01)

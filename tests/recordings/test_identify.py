@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import bagfiles
+from commands import pasted
 from courier.bench.bases.identify import Identifications
 from courier.bench.bases.recording import drive_through
 from courier.cli.app import app
@@ -181,3 +182,10 @@ def test_on_a_real_drive_it_predicts_a_withheld_part_better_than_the_nominal_mod
     row = Identifications(make_config(), bags={"neato": bagfiles.PUBLIC / "neato_drive_square"}).run("neato", tmp_path)
     assert row["success"], row["reason"]
     assert "deceleration_mps2" in json.loads((tmp_path / "result.json").read_text())["not_revealed"]  # at 5 Hz
+
+
+def test_the_command_that_it_suggests_is_safe_to_paste(tmp_path):
+    out = tmp_path / "my $(touch gone)"
+    line = run(as_bag(tmp_path, saturating_base([(1, 0, 0)])), "--out", out).partition("Try it: ")[2]
+    files = "--profile", str(out / "profile.yaml"), "--randomize", str(out / "randomization.yaml")
+    assert pasted(line, tmp_path) == ["deliver", *files]

@@ -9,6 +9,7 @@ from courier.core.errors import InputError
 from courier.core.geometry import Pose
 from courier.core.messages import Estimate, GoalRequest, Health, Leg, People, Phase, Route, SafetyMode, SafetyState
 from courier.core.profile import load_profile
+from courier.core.readings import Battery
 from courier.core.settings import load_settings
 from courier.world.model import Place
 
@@ -153,3 +154,12 @@ def test_no_new_code_opens_an_old_parcel_and_an_operator_can_get_at_a_barred_one
     assert (loaded.mission.open("2468", loaded.now)[0], loaded.mission.release(loaded.now)[0]) == (False, True)
     loaded.stand(9, 0.1)
     assert not loaded.compartment.locked
+
+
+@pytest.mark.parametrize(("charge", "failure"), [(math.nan, ""), (0.0, "low_battery")])
+def test_a_battery_that_reports_no_charge_is_not_taken_for_a_flat_one(charge, failure):
+    robot = Robot()
+    robot.mission.observe(Battery(robot.now, charge, 24.0, 30.0), robot.now)
+    robot.mission.deliver(ORDER, robot.now)
+    robot.stand(0, 1)
+    assert robot.status.failure == failure

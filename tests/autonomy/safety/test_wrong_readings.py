@@ -93,3 +93,10 @@ def test_the_watchdog_speaks_only_when_a_moving_base_is_left_without_commands(la
     watchdog = Watchdog()
     watchdog.observe(BaseCommand(0.0, last), 0.0)
     assert [bool(watchdog.step(now)) for now in (0.25, 0.35, 1.0, 2.0)] == [False, zeros, zeros, False]
+
+
+def test_one_turn_rate_that_the_pose_contradicts_latches_nothing(cart):
+    """An old TurtleBot 3 reports 125 rad/s once, as its yaw passes 180°."""
+    wild = iter([125.0])
+    cart.tamper = only(Odometry, lambda odometry: replace(odometry, twist=Twist(odometry.twist.v, next(wild, 0.0))))
+    assert set(cart.run(1.0, Twist(1.0, 0.0))) == {Twist(1.0, 0.0)}
