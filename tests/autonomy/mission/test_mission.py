@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from courier.autonomy.mission.mission import Mission, Order
-from courier.autonomy.warmup import EMPTY_WORLD
 from courier.core.errors import InputError
 from courier.core.geometry import Pose
 from courier.core.messages import Estimate, GoalRequest, Health, Leg, People, Phase, Route, SafetyMode, SafetyState
 from courier.core.profile import load_profile
 from courier.core.readings import Battery
 from courier.core.settings import load_settings
-from courier.world.model import Place
+from courier.world.model import Level, Place, World
 
 SETTINGS = load_settings().mission
+FIELD = World("field", (Level((-30.0, -30.0, 30.0, 30.0)),))
 ORDER = Order(Place("shop", 5, 0), Place("hall", 20, 0), code="2468")
 
 
@@ -21,7 +21,7 @@ class Robot:
     """A mission, and a robot that is simply wherever the test puts it."""
 
     def __init__(self):
-        self.mission, self.now = Mission(EMPTY_WORLD, load_profile(), SETTINGS), 0.0
+        self.mission, self.now = Mission(FIELD, load_profile(), SETTINGS), 0.0
         self.shift = (0.0, 0.0)
         self.stand(0, 0.1)
 
@@ -118,7 +118,7 @@ def test_a_goal_replaces_a_goal_but_not_a_delivery(loaded):
     assert (idle.stand(3, 1), idle.stand(7, 1)) == (Phase.TO_GOAL, Phase.DONE)
 
 
-def test_an_errand_is_driven_with_care_and_a_plain_goal_is_not(loaded):
+def test_a_delivery_is_driven_with_care_and_a_plain_goal_is_not(loaded):
     assert loaded.goal.careful
     robot = Robot()
     robot.mission.go_to(Pose(5, 0, math.nan), robot.now)

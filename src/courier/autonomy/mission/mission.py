@@ -28,6 +28,7 @@ from courier.core.readings import Battery, Ground, Message, Odometry
 from courier.core.settings import MissionSettings
 from courier.core.tasks import Action, Brief, Report, Task
 from courier.world.model import Place, World
+from courier.world.routing import Ways
 
 EXPLAIN_AFTER_S = 2.0
 CHARGER_PATIENCE_S = 120.0  # for the charge to rise at all
@@ -46,6 +47,7 @@ class Mission:
         self.world, self._profile, self._settings = world, profile, settings
         self._travel, self._locker = Travel(world, profile, settings), Locker(settings.max_wrong_codes)
         self._control, self._activity = self._travel.control, self._travel.activity
+        self._ways = Ways(world, profile)
         self._signals, self._pace = Signals(), Pace(world, profile)
         self._job, self._task, self._charge = Job(0, []), 0, math.nan
         self._opened_at, self._stepped_at = -math.inf, 0.0
@@ -60,8 +62,17 @@ class Mission:
         self._require_free()
         if self._locker.parcels:
             raise InputError("A parcel is still aboard. Take it out with its code, or with `courier release`.")
+        self._require_a_way(order)
         stops = [Stop(Action.PICKUP, order.pickup, code=order.code), Stop(Action.DROPOFF, order.dropoff)]
         return self._start_job(stops, now, is_own_delivery=True)
+
+    def _require_a_way(self, order: Order) -> None:
+        """Nothing is locked in for a place that the robot cannot reach."""
+        start = order.pickup or self._here
+        if not (order.pickup or self._travel.estimate) or self._ways.problem(start, start):
+            start = order.dropoff  # the planner will tell whether it can leave, or reach, such a spot
+        if problem := self._ways.problem(start, order.dropoff):
+            raise InputError(f"'{order.dropoff.name}' is unreachable: it is {problem}.")
 
     def go_to(self, target: Pose, now: float) -> int:
         """Drive to a pose on this floor, with a NaN yaw for any heading. It replaces such a drive, but no delivery."""
@@ -138,6 +149,7 @@ class Mission:
                 self._charge = message.charge
             case Site():
                 self.world = self.world.with_places(Place(p.name, p.x, p.y, p.level) for p in message.places)
+                self._ways = Ways(self.world, self._profile).with_site(message)
             case SafetyState():
                 self._safety = message
                 self._friction = self._friction if message.friction is None else message.friction
