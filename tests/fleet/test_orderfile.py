@@ -110,6 +110,17 @@ def test_a_weight_that_is_left_out_is_pointed_out(load):
     assert "counts as 1 kg, as in row 3" in load(CLEAN.replace("0.5", "")).notes[0]
 
 
+def test_a_rejected_row_is_not_said_to_have_the_usual_weight(load):
+    loaded = load(CLEAN + "End of list\n")
+    assert ([each.row for each in loaded.rejected], loaded.notes) == ([4], [])
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#REF!", "#NAME?", "#DIV/0!"])
+def test_a_spreadsheets_error_is_rejected_and_a_comment_is_skipped(load, error):
+    loaded = load(f"pickup,dropoff\n# Monday, early\n{error},Library\nCafe,Library\n")
+    assert ([each.row for each in loaded.rejected], [order.row for order in loaded.orders]) == ([3], [4])
+
+
 def test_reading_a_file_again_orders_only_its_new_rows(load, tmp_path):
     twice = CLEAN + "Mail Room,Library,0,1500,2.5\n"
     for content, new in ((CLEAN, 2), (CLEAN, 0), (twice, 1), (twice.replace(",", ";"), 0)):

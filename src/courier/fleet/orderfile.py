@@ -104,7 +104,7 @@ def load_orders(
     causes |= {number: str(result) for number, result in results.items() if isinstance(result, InputError)}
     rejected = [_rejected(sheet, row, causes[row.number]) for row in sheet.rows if row.number in causes]
     orders = [result for result in results.values() if isinstance(result, Order)]
-    return Loaded(orders, len(store.orders) - before, rejected, _notes(sheet, epoch))
+    return Loaded(orders, len(store.orders) - before, rejected, _notes(sheet, epoch, causes))
 
 
 def _content(order: Order) -> str:
@@ -219,9 +219,10 @@ def _rejected(sheet: Sheet, row: Row, cause: str) -> Rejected:
     return Rejected(row.number, cause, {name: text for name, text in row.cells.items() if name != "code"})
 
 
-def _notes(sheet: Sheet, epoch: Epoch | None) -> list[str]:
+def _notes(sheet: Sheet, epoch: Epoch | None, rejected: Collection[int]) -> list[str]:
     notes = [f"There is no {name} column, so {what}." for name, what in UNLESS_GIVEN.items() if name not in sheet.units]
-    if "weight" in sheet.units and (blank := [str(row.number) for row in sheet.rows if not row.cells["weight"]]):
+    blank = [str(row.number) for row in sheet.rows if not row.cells["weight"] and row.number not in rejected]
+    if "weight" in sheet.units and blank:
         notes.append(f"A weight that is left out counts as {USUAL_WEIGHT_KG:g} kg, as in row {', '.join(blank[:10])}.")
     if sheet.ignored:
         notes.append(f"These columns are not used: {', '.join(repr(heading[:40]) for heading in sheet.ignored[:20])}.")

@@ -143,7 +143,8 @@ def _plain(heading: str, units: str) -> str:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return bool(cells) and cells[0].startswith("#") and sum(map(bool, cells)) < 3
+    """A spreadsheet's error, such as #N/A or #REF!, is none: it stands in an order, which must not vanish."""
+    return bool(cells and re.match(r"#(?!N/A|[A-Z/0]+[!?])", cells[0])) and sum(map(bool, cells)) < 3
 
 
 def _row(row: tables.Row, width: int, columns: Mapping[str, tuple[int, str]]) -> Row:
