@@ -17,9 +17,9 @@ PARCEL = Request("Cafe", "Library")
 def under_way(fleet, status, request=PARCEL):
     """Order a parcel, and run until it has this status."""
     order = fleet.dispatcher.submit(request, fleet.now)
-    fleet.run(lambda: fleet.dispatcher.order(order.id).status is status, limit_s=600)
-    assert fleet.dispatcher.order(order.id).status is status
-    return lambda: fleet.dispatcher.order(order.id)
+    fleet.run(lambda: fleet.dispatcher.store.order(order.id).status is status, limit_s=600)
+    assert fleet.dispatcher.store.order(order.id).status is status
+    return lambda: fleet.dispatcher.store.order(order.id)
 
 
 def handled(robot):

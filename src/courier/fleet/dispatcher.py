@@ -52,7 +52,7 @@ class Dispatcher:
             raise InputError(f"The stored orders are for {store.facts['world']}, not {world.name}. Give another --out.")
         store.save(world=world.name)
         self.travel, parking, footpaths = site_model(world, profile)
-        self.store, self.leases, self.intake = store, Leases(robots), Admission(self.travel, store)
+        self.store, self.leases, self.admission = store, Leases(robots), Admission(self.travel, store)
         self.routes = Routes(footpaths, store, np.random.default_rng(seed))
         self._roster = Roster(robots, store, parking, self.routes)
         self.timetable = Timetable(STRATEGIES[strategy], self.travel, store, self._roster, self.leases)
@@ -66,9 +66,9 @@ class Dispatcher:
     def close_paths(self, zones: Sequence[Zone], now: float) -> None:
         """An operator's zones as they now stand. An order that they shut off is refused, or held before loading."""
         self.routes.close(zones)
-        self.intake.close_paths(zones)
+        self.admission.close_paths(zones)
         unloaded = (order for order in self.store.open.values() if not order.loaded)
-        causes = {order: self.intake.shut_off(order.pickup, order.dropoff) for order in unloaded}
+        causes = {order: self.admission.shut_off(order.pickup, order.dropoff) for order in unloaded}
         self._roster.save(now, [replace(order, held=cause) for order, cause in causes.items() if cause != order.held])
         for name in self._robots:  # the way that one failed to find may be open now
             self.retry(name)
@@ -88,7 +88,7 @@ class Dispatcher:
 
     def submit_all(self, requests: Sequence[Request], now: float, **facts: float) -> list[Order | InputError]:
         self.timetable.replan_after(AFTER_ORDER_S)
-        return self.intake.accept(requests, now, **facts)
+        return self.admission.accept(requests, now, **facts)
 
     def cancel(self, order_id: str, now: float) -> Order:
         """A parcel that is already aboard goes back to its sender."""
@@ -113,9 +113,6 @@ class Dispatcher:
         return self.store.code(order_id)
 
     # How things stand.
-
-    def order(self, order_id: str) -> Order:
-        return self.store.order(order_id)
 
     def orders(self) -> list[Order]:
         """Oldest first."""
@@ -211,7 +208,7 @@ class Dispatcher:
             robot.bay, robot.bad_bays = None, [*robot.bad_bays[-20:], task.place]
         is_shut_in = task.action is Action.PARK and self.leases.blocked(now)  # another bay would fail at once too
         if status.failure not in EXCUSED or is_shut_in:
-            robot.stumble(status.reason or status.failure, now)
+            robot.back_off(status.reason or status.failure, now)
         self.timetable.replan_after(0.0)
 
     def _check_on(self, robot: Robot, now: float) -> None:

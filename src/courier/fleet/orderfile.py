@@ -131,7 +131,7 @@ def _read_row(dispatcher: Dispatcher, sheet: Sheet, calendar: Calendar, row: Row
         raise InputError(f"The weight '{cells['weight'][:40]}' is not a number of kilograms.")
     texts: dict[str, Any] = {name: cells[name] for name in ("pickup", "dropoff", "id", "code")}
     request = Request(**texts, note=cells["note"][:200], weight_kg=round(weight_kg, 6), row=row.number)
-    draft = dispatcher.intake.draft(request, 0.0)
+    draft = dispatcher.admission.draft(request, 0.0)
     ready, deadline = (_read_time(sheet, calendar, column, cells[column]) for column in ("ready", "deadline"))
     if isinstance(ready, Moment) and isinstance(deadline, Moment):
         deadline = deadline._replace(day=deadline.day or ready.day)

@@ -77,7 +77,7 @@ class Robot:
             return "has a flat battery"
         return "" if self.place else "does not know where it is"
 
-    def stumble(self, reason: str, now: float) -> None:
+    def back_off(self, reason: str, now: float) -> None:
         """Rest after a failed task, for longer each time."""
         self.setback, self.failures = f"failed its last task ({reason})", self.failures + 1
         self.resting_until = now + min(LONGEST_REST_S, FIRST_REST_S * 2 ** min(self.failures - 1, 10))

@@ -55,9 +55,8 @@ class Sheet:
         """A number in seconds or kilograms, or None if the text is not one. A unit in it outranks the heading's."""
         if not (match := _QUANTITY.fullmatch(text.casefold().replace("−", "-").replace("\u2019", "'"))):
             return None
-        if not (
-            scale := _scale(UNITS[column], match[2]) if match[2] else _scale(UNITS[column], self.units[column]) or 1
-        ):
+        scale = _scale(UNITS[column], match[2]) if match[2] else _scale(UNITS[column], self.units[column]) or 1
+        if not scale:
             return None
         digits = match[1].strip()
         if grouped := _GROUPED.fullmatch(digits):

@@ -4,7 +4,7 @@ The nodes are one start for each carrier, then the stops, then one end that stan
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
@@ -24,36 +24,27 @@ MARGIN_S = 30.0  # it aims this far ahead of each deadline, since journeys vary
 LEFT_OUT = 10**13  # dearer than any lateness
 HORIZON_S = 4 * MAX_AHEAD_S
 CHARGE_UNITS, GRAMS = 10**6, 1000
-MAX_SOLUTIONS, MAX_SQUAD = 60, 6  # a count bounds the search, and not a time, so the same input gives the same plan
+MAX_SOLUTIONS, MAX_GROUP = 60, 6  # a count bounds the search, and not a time, so the same input gives the same plan
 # The other operators cost more than they gain.
 OPERATORS = ("light_relocate_pair", "exchange_pair", "cross", "relocate", "make_active")
 
 
 def optimize(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]) -> Rounds:
-    """The same input gives the same rounds: the search is bounded by a count of solutions, and not by time."""
-    rounds = Rounds()
-    for squad, share in _squads(travel, carriers, orders):
-        rounds |= _plan_together(travel, squad, share)
-    return rounds
-
-
-def _squads(
-    travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]
-) -> Iterator[tuple[Sequence[Carrier], Sequence[Order]]]:
     """The search grows with the cube of the fleet, so a large one is split: by where a rough plan sends each robot."""
-    if len(carriers) <= MAX_SQUAD:
-        yield carriers, orders
-        return
+    if len(carriers) <= MAX_GROUP:
+        return _plan_together(travel, carriers, orders)
     rough = nearest_robot(travel, carriers, orders)
 
     def heading(carrier: Carrier) -> tuple[int, float, float]:
         place = next((stop.place for stop in rough[carrier.name] if stop.action is Action.PICKUP), carrier.place)
         return place.level, place.x, place.y
 
-    lined_up = sorted(carriers, key=heading)
-    for members in np.array_split(np.arange(len(carriers)), math.ceil(len(carriers) / MAX_SQUAD)):
-        squad = [lined_up[member] for member in members]
-        yield squad, [order for each in squad for action, order in rough[each.name] if action is Action.PICKUP]
+    lined_up, rounds = sorted(carriers, key=heading), Rounds()
+    for members in np.array_split(np.arange(len(carriers)), math.ceil(len(carriers) / MAX_GROUP)):
+        group = [lined_up[member] for member in members]
+        share = [order for each in group for action, order in rough[each.name] if action is Action.PICKUP]
+        rounds |= _plan_together(travel, group, share)
+    return rounds
 
 
 def _plan_together(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[Order]) -> Rounds:

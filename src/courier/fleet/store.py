@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -37,18 +37,19 @@ class Store:
     """With no path it lasts only as long as the process. Any number may read, beside the one that writes."""
 
     def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
-        self._path, self._lock = path, None
+        self._path = path
         if path and read_only and not is_file(path):
             raise InputError(f"There is no order store at {path}.")
-        if path and not read_only:
-            self._lock = _claim(path)
-        try:
-            self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
-            self._load(read_only)
-        except (sqlite3.Error, ValueError) as error:
-            self.close()
-            cause = error if isinstance(error, sqlite3.Error | InputError) else "an entry is damaged"
-            raise InputError(f"{path} cannot be read as an order store: {cause}.") from None
+        with ExitStack() as opened:
+            if path and not read_only:
+                _claim(path, opened)
+            try:
+                self._db = opened.enter_context(closing(sqlite3.connect(path or ":memory:", check_same_thread=False)))
+                self._load(read_only)
+            except (sqlite3.Error, ValueError) as error:
+                cause = error if isinstance(error, sqlite3.Error | InputError) else "an entry is damaged"
+                raise InputError(f"{path} cannot be read as an order store: {cause}.") from None
+            self._opened = opened.pop_all()
 
     def _load(self, read_only: bool) -> None:
         db = self._db
@@ -120,11 +121,7 @@ class Store:
         self._index(orders)
 
     def close(self) -> None:
-        if hasattr(self, "_db"):
-            self._db.close()
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        self._opened.close()
 
     def __enter__(self) -> Self:
         return self
@@ -156,18 +153,16 @@ def open_run(run: Path) -> Store:
     return Store(run if is_file(run) else run / FILE_NAME, read_only=True)
 
 
-def _claim(path: Path) -> int:
-    """Keep other dispatchers out for as long as this process lives, and other users for good."""
+def _claim(path: Path, opened: ExitStack) -> None:
+    """Keep other dispatchers out until `opened` closes or this process ends, and other users for good."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = os.open(path.with_name(f".{path.name}.lock"), os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(lock)
-            raise InputError(f"Another dispatcher is using {path}. Stop it, or give another --out.") from None
+        opened.callback(os.close, lock)
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         path.touch(0o600)
         path.chmod(0o600)  # SQLite gives its journal the same mode
+    except BlockingIOError:
+        raise InputError(f"Another dispatcher is using {path}. Stop it, or give another --out.") from None
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-    return lock

@@ -147,9 +147,8 @@ class Travel:
         index = shapely.STRtree(shapely.linestrings(segments))
         speeds = np.full(len(segments), self.speed_mps)
         if roadmap.level.paths_only:
-            speeds[~np.isin(roadmap.level.surfaces.kinds_at(segments.mean(axis=1)), PAVING)] = min(
-                self.speed_mps, OFF_PATH_MPS
-            )
+            unpaved = ~np.isin(roadmap.level.surfaces.kinds_at(segments.mean(axis=1)), PAVING)
+            speeds[unpaved] = min(self.speed_mps, OFF_PATH_MPS)
         for zone in roadmap.level.features:
             if zone.kind == "slow":
                 inside = index.query(zone.shape, predicate="intersects")

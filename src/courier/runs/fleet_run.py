@@ -95,7 +95,7 @@ class FleetRun:
             name, task, status = robot.name, robot.task, self.truth_log.records[robot.name].status
             is_here = task and task.action is Action.DROPOFF and status.phase is Phase.AWAITING_CODE
             if task and is_here and self._met.get(name) != status.job:
-                self._met[name], order = status.job, self.dispatcher.order(task.order)
+                self._met[name], order = status.job, self.dispatcher.store.order(task.order)
                 if stream(self.config.seed, f"recipient {order.id}").random() >= self._crew.absent:
                     code = self.dispatcher.store.code(order.id)
                     self.fleet.robots.call(name, "unlock", partial(self._note_handover, name, order), code)
@@ -122,7 +122,7 @@ class FleetRun:
         will_pass = is_held or any(o.from_s <= now < (o.until_s or 0.0) for o in self._crew.outages)
         due = [(order.id, order.status) for order in self.dispatcher.store.open.values() if order.ready <= now]
         is_charging = any(record.status.phase is Phase.CHARGING for record in records)
-        if will_pass or not stuck or self.dispatcher.intake.has_closures:  # a closure gets the longer patience
+        if will_pass or not stuck or self.dispatcher.admission.has_closures:  # a closure gets the longer patience
             self._hopeful_at = now
         if will_pass or is_charging or not due or due != self._progress:
             self._progress, self._progress_at = due, now

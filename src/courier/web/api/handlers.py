@@ -71,7 +71,7 @@ class Handlers:
 
     def estimate(self, trip: Trip) -> Quote:
         dispatcher, now = self._dispatcher, self.fleet.now
-        draft = dispatcher.intake.draft(self._request(trip), now)
+        draft = dispatcher.admission.draft(self._request(trip), now)
         delivered_at = dispatcher.timetable.estimate(draft, now)
         return Quote(
             pickup=draft.pickup.name,
@@ -141,7 +141,7 @@ class Handlers:
     def _order(self, order: str) -> Order:
         if order not in self._dispatcher.store.orders:
             raise ApiError("not_found", f"There is no order '{order[:64]}'.")
-        return self._dispatcher.order(order)
+        return self._dispatcher.store.orders[order]
 
     def _robot(self, name: str) -> RobotInfo:
         for robot in self._dispatcher.robots():
