@@ -36,7 +36,6 @@ def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Sta
     from courier.recordings import localizing
     from courier.recordings.bag import Bag
     from courier.recordings.picture import draw_track
-    from courier.recordings.sources import save_settings
     from courier.world.picture import save_picture
 
     form = "--start takes x,y,yaw in metres and radians, such as 4,-2.5,1.57"
@@ -52,7 +51,7 @@ def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Sta
                 f"No scan or fix places the robot in {site.name}. Say where it starts, with --start X,Y,YAW."
             )
         datum = site.datum and site.datum.model_dump()
-        save_settings(folder, recording, stack, seed, world=world, start=pose and list(pose), datum=datum)
+        recording.save_settings(folder, stack, seed, world=world, start=pose and list(pose), datum=datum)
     track.save(folder / "trajectory.csv", site.datum if track.fixes else None)
     save_picture(draw_track(track, site), folder / "trajectory.png")
     print(_summary(track))

@@ -16,13 +16,12 @@ def map_bag(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
     from courier.core.settings import load_settings
     from courier.recordings.bag import Bag
     from courier.recordings.mapping import make_map
-    from courier.recordings.sources import save_settings
 
     settings = load_settings(given.settings)
     with Bag(bag, b.choices(given), needs=("scan",)) as recording:
         folder = given.folder()
         grid, trajectory, loops = make_map(recording, b.with_progress(recording, "Mapping"), settings, folder)
-        save_settings(folder, recording, settings, seed)
+        recording.save_settings(folder, settings, seed)
     height_m, width_m = (cells * grid.cell_m for cells in grid.cells.shape)
     tie = "It is tied to GNSS at {:.6f},{:.6f}.".format(*grid.datum) if grid.datum else "It is not tied to GNSS."
     print(

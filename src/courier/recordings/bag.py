@@ -13,9 +13,11 @@ import numpy as np
 
 from courier.autonomy.intake.intake import Intake
 from courier.core.errors import InputError
+from courier.core.files import write_yaml
 from courier.core.messages import BaseCommand
 from courier.core.profile import Gnss, Profile, TiltedMount, load_profile
 from courier.core.readings import Message, Scan
+from courier.core.settings import Settings
 from courier.recordings import decoding
 from courier.recordings.commands import command_topic, timed_commands
 from courier.recordings.decoding import frame_name
@@ -100,6 +102,12 @@ class Bag:
         """The first reading of one of `SENSORS` that fits, or None. Ask before `readings`, not during it."""
         keys = {self.topics[sensor]: sensor} if sensor in self.topics else {}
         return next((reading for reading, _ in self._decoded(keys) if fits(reading)), None)
+
+    def save_settings(self, folder: Path, settings: Settings, seed: int, **more: object) -> None:
+        """Write what a result was made from, with the topics and mounts as they were resolved."""
+        source = {"bag": str(self.path.resolve()), "topics": {key: topic.name for key, topic in self.topics.items()}}
+        resolved = {"profile": self.profile.model_dump(mode="json"), "settings": settings.model_dump(mode="json")}
+        write_yaml(folder / "settings.yaml", source | {"seed": seed} | more | resolved)
 
     def _decoded(self, keys: Mapping[Topic, str], span_s: Span | None = None) -> Iterator[tuple[Message, float]]:
         """Each reading, and when it arrived by the odometry's clock."""

@@ -60,7 +60,7 @@ class Drive:
         self.fixes = _table(rows["fix"], 3)
         self.commands = _table(rows["command"][::-1], 3, sort=True)  # of two with one stamp, the later one stands
         self.stamps = self.path[:, 0]
-        self._stirred = np.cumsum(np.abs(np.diff(self.path[:, 3:], axis=0, prepend=self.path[:1, 3:])).max(axis=1))
+        self._motion = np.cumsum(np.abs(np.diff(self.path[:, 3:], axis=0, prepend=self.path[:1, 3:])).max(axis=1))
 
     @property
     def period_s(self) -> float:
@@ -71,15 +71,15 @@ class Drive:
         """Rows of x, y, yaw and travel."""
         return sampled(self.path, stamps)
 
-    def stirred(self, stamps: Array) -> Array:
+    def motion(self, stamps: Array) -> Array:
         """How much the wheels have moved so far, whichever way: metres or radians, whichever are more."""
-        return np.interp(stamps, self.stamps, self._stirred)
+        return np.interp(stamps, self.stamps, self._motion)
 
     def covers(self, stamps: Array) -> Array:
         return (self.stamps[0] <= stamps) & (stamps <= self.stamps[-1])
 
     def at_rest(self, stamps: Array) -> Array:
-        return self.covers(stamps) & (self.stirred(stamps + SETTLING_S) - self.stirred(stamps - SETTLING_S) < STILL)
+        return self.covers(stamps) & (self.motion(stamps + SETTLING_S) - self.motion(stamps - SETTLING_S) < STILL)
 
     def marks(self, other: Array, apart_s: float, readings: int = 1) -> Array:
         """Stamps of the odometry, about `apart_s` and at least `readings` apart, while the table `other` lasts too."""

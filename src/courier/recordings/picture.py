@@ -1,20 +1,22 @@
-"""Drawing the course of a replay."""
+"""Drawing the course of a replay, and the map that it made."""
 
 import math
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
 from courier.core.geometry import Array, norms
-from courier.core.messages import Health
+from courier.core.messages import Health, MapGrid
 from courier.recordings.track import HEALTHS, Track
-from courier.world.model import World
-from courier.world.picture import INK, map_figure
+from courier.world.model import Level, World
+from courier.world.picture import ACCENT, INK, map_figure
 from courier.world.shapes import Bounds
 
 COLOURS = {Health.GOOD: "#1f63c6", Health.DEGRADED: "#e08a00", Health.LOST: "#cc2f2f"}
 ELLIPSES = 30
+PICTURE_PIXELS = 1600
 SIGMAS_95 = 2.448  # in two dimensions
 
 
@@ -43,11 +45,24 @@ def draw_track(track: Track, world: World) -> Axes:
             ellipses.append(new)
             axes.add_patch(new)
     ellipses[0].set_label("95% region")
-    mark_ends(axes, path)
+    _mark_ends(axes, path)
     return axes
 
 
-def mark_ends(axes: Axes, path: Array) -> None:
+def draw_map(grid: MapGrid, path: Array) -> Axes:
+    (west, south), (east, north) = corners = grid.origin.xy + grid.cell_m * np.array(((0, 0), grid.cells.shape[::-1]))
+    axes = map_figure(World("map", (Level(_frame(corners)),)))
+    axes.figure.set_facecolor("0.8")
+    greys = np.select((grid.cells < 0, grid.cells == 0), (np.uint8(204), np.uint8(255)), np.uint8(0))
+    stride = -(-max(greys.shape) // PICTURE_PIXELS)
+    shown = cv2.erode(greys, np.ones((stride, stride), np.uint8))[::stride, ::stride]  # so that no thin wall is lost
+    axes.imshow(shown, "gray", vmin=0, vmax=255, origin="lower", extent=(west, east, south, north), aspect="auto")
+    axes.plot(*path.T, color=ACCENT, linewidth=0.8, alpha=0.8, label="trajectory")
+    _mark_ends(axes, path)
+    return axes
+
+
+def _mark_ends(axes: Axes, path: Array) -> None:
     """Mark where a path starts and ends, and explain everything that has a label."""
     for point, marker, label in ((path[0], "o", "start"), (path[-1], "s", "end")):
         axes.plot(*point, marker, color="white" if label == "start" else INK, mec=INK, label=label, zorder=7)

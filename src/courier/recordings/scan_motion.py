@@ -49,9 +49,9 @@ class ScanAccount(NamedTuple):
 def match_scans(drive: Drive, mount: Mount) -> list[Pair]:
     """Pairs from all over the drive. The mount only suggests where to begin looking."""
     stamps = np.array([scan.stamp for scan in drive.scans])
-    stirred = drive.stirred(stamps)
-    firsts = np.flatnonzero(np.diff(stirred // (APART / 3)))
-    seconds = np.searchsorted(stirred, stirred[firsts] + APART)
+    motion = drive.motion(stamps)
+    firsts = np.flatnonzero(np.diff(motion // (APART / 3)))
+    seconds = np.searchsorted(motion, motion[firsts] + APART)
     chosen = [
         [first, second]
         for first, second in zip(firsts, seconds, strict=True)

@@ -16,7 +16,6 @@ from courier.core.geometry import Array
 from courier.core.tables import read_numbers
 from courier.recordings.bag import Bag, Choices
 from courier.recordings.localizing import localize, world_for
-from courier.recordings.sources import save_settings
 from courier.world.datum import Datum
 
 REGION_95 = -2 * math.log(0.05)  # the squared Mahalanobis distance that holds 95% of a planar Gaussian
@@ -74,7 +73,7 @@ class GnssSuite(RecordedSuite):
             track = localize(bag, bag.readings(), world, self.config.settings)
             if not (found := score(track.rows, datum, self.truth(source))):
                 raise InputError(f"The times in {source / 'reference.csv'} do not cover the stamps of its bag.")
-            save_settings(folder, bag, self.config.settings, 0, datum=datum.model_dump())
+            bag.save_settings(folder, self.config.settings, 0, datum=datum.model_dump())
         track.save(folder / "trajectory.csv", datum)
         return outcome("", round(time.perf_counter() - began, 1)) | found._asdict()
 

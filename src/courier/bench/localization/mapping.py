@@ -15,7 +15,6 @@ from courier.core.geometry import Array, Pose, norms, rigid_fit
 from courier.core.tables import read_numbers
 from courier.recordings.bag import Bag, Choices
 from courier.recordings.mapping import make_map
-from courier.recordings.sources import save_settings
 
 REFERENCE, RELATIONS = ("t", "x", "y", "yaw"), ("scan_i", "scan_j", "dx", "dy", "dtheta")
 SAME_INSTANT_S = 0.002
@@ -33,7 +32,7 @@ class MapSuite(RecordedSuite):
         began, began_cpu = time.perf_counter(), time.process_time()
         with Bag(source, Choices(self.config.profile), needs=("scan",)) as bag:
             _, trajectory, loops = make_map(bag, bag.readings(), self.config.settings, folder)
-            save_settings(folder, bag, self.config.settings, 0)
+            bag.save_settings(folder, self.config.settings, 0)
         wall_s, cpu_s = time.perf_counter() - began, time.process_time() - began_cpu
         errors, recorded_s = absolute_errors(trajectory, reference), float(np.ptp(trajectory[:, 0]))
         row = outcome("", round(wall_s, 1)) | {

@@ -37,9 +37,9 @@ def judge(samples: int, step_s: float, fields_s: float) -> Finding:
     if most >= samples:
         suggested = max(samples, min(most, load_settings().control.samples))
         return ok("mpc", "samples", f"{text} Suggested: control.samples: {suggested}. Up to {most} would fit.")
-    fix = f"Set control.samples: {max(most, FEWEST)}" + ", and fewer control.steps, or use a faster one" * (
-        most < FEWEST
-    )
+    fix = f"Set control.samples: {most}"
+    if most < FEWEST:
+        fix = f"Set control.samples: {FEWEST}, and fewer control.steps, or use a faster one"
     return (fault if step_s + fields_s > allowed_s else warning)("mpc", "samples", text, fix)
 
 

@@ -77,6 +77,6 @@ def _view(evidence: Evidence) -> View:
 
 def _crowding(view: View, needed_m: float) -> str:
     nearest_m = float(norms(view.points).min(initial=math.inf))
-    return f"something is {nearest_m:.2f} m from the robot's centre, and it needs {needed_m:.2f} m" * (
-        nearest_m < needed_m
-    )
+    if nearest_m < needed_m:
+        return f"something is {nearest_m:.2f} m from the robot's centre, and it needs {needed_m:.2f} m"
+    return ""

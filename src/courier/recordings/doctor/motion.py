@@ -34,8 +34,8 @@ def check_motion(evidence: Evidence) -> Iterator[Finding]:
         if _is_negative(speed_gain):  # it is the wheels that are backward, as the check of the commands says
             scans = scans._replace(yaw_error=scans.yaw_error._replace(value=wrap(scans.yaw_error.value + math.pi)))
         yield from _lidar(scans, mount, mirrored, is_known(gyro), advice)
-    witness, scale = ("scans", scans.scale) if is_known(scans.scale) else ("GNSS fixes", gnss_scale(drive))
-    yield _travel(witness, scale, scans, advice)
+    sensor, scale = ("scans", scans.scale) if is_known(scans.scale) else ("GNSS fixes", gnss_scale(drive))
+    yield _travel(sensor, scale, scans, advice)
     if "imu" in evidence.streams and (wrong := _gyro_fault(evidence.told, drive, gyro, scans.turning.ratio, turn_gain)):
         yield wrong
         gyro = Measured()
@@ -82,13 +82,13 @@ def _lidar(scans: ScanAccount, mount: Mount, mirrored: bool, by_gyro: bool, advi
         yield fault("scan", "clock_offset", f"{text}, so one of the two is stamped with a clock offset.", fix)
 
 
-def _travel(witness: str, scale: Measured, scans: ScanAccount, advice: str) -> Finding:
+def _travel(sensor: str, scale: Measured, scans: ScanAccount, advice: str) -> Finding:
     if not is_known(scale):
         return undecided("odom", "scale", f"Too little travel to compare the wheels with scans or GNSS. {advice}.")
-    text = f"for each metre by the wheels, the {witness} show {scale.value:.2f} m"
+    text = f"for each metre by the wheels, the {sensor} show {scale.value:.2f} m"
     if is_off(scale):
         fix = f"Multiply the wheel radius in the base's driver by {scale.value:.2f}"
-        return fault("odom", "scale", f"The odometry disagrees with the {witness}: {text}.", fix)
+        return fault("odom", "scale", f"The odometry disagrees with the {sensor}: {text}.", fix)
     if scans.backward_share > MAX_BACKWARD_SHARE:
         text = f"For {scans.backward_share:.0%} of the way, the scans move the opposite way from the odometry."
         return fault("odom", "direction", text, "Let the base's driver count reversing as negative")
@@ -120,8 +120,8 @@ def _gyro_fault(
     return None
 
 
-def _turning(witnesses: dict[str, Measured], scale: Measured, advice: str) -> Finding:
-    known = {name: ratio for name, ratio in witnesses.items() if is_known(ratio)}
+def _turning(ratios: dict[str, Measured], scale: Measured, advice: str) -> Finding:
+    known = {name: ratio for name, ratio in ratios.items() if is_known(ratio)}
     if not known:
         return undecided("odom", "turn", f"Too little turning to compare the wheels with a gyro or scans. {advice}.")
     shown = " and ".join(f"{ratio.value:.2f} by the {name}" for name, ratio in known.items())

@@ -69,7 +69,7 @@ def _posts(evidence: Evidence) -> list[tuple[float, float]]:
 
 def check_odometry(evidence: Evidence) -> Iterator[Finding]:
     """Whether the intake has had the motion to compare the twist with the pose."""
-    if (drive := evidence.drive) and drive.stirred(drive.stamps[-1:])[0] > MIN_MOTION:
+    if (drive := evidence.drive) and drive.motion(drive.stamps[-1:])[0] > MIN_MOTION:
         yield ok("odom", "twist", "Its twist matches its pose.")
     elif drive:
         yield undecided("odom", "twist", "The robot hardly moved, so its twist cannot be compared with its pose.")

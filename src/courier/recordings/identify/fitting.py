@@ -52,7 +52,7 @@ class Windows:
         lately, so_far = (asked[np.searchsorted(commands[:, 0], self.marks[1:] - ago)] for ago in (SETTLE_S, 0))
         # Two readings that arrive in a burst, and are stamped on arrival, give a wild speed.
         self.sound = np.diff(self.marks) > max(WINDOW_S, drive.period_s) / 3
-        self.lively = self.sound & ((so_far > lately) | ~drive.at_rest(self.marks[1:]))
+        self.active = self.sound & ((so_far > lately) | ~drive.at_rest(self.marks[1:]))
 
     def predicted(self, response: Response) -> Array:
         return self._means(response.rolled(self._asked, self._start, self.marks))

@@ -52,7 +52,7 @@ class Identification:
 def identify(drive: Drive, profile: Profile, ranges: Ranges) -> Identification:
     """`profile` and `ranges` describe the nominal robot."""
     found = Identification()
-    if drive.stirred(drive.stamps[-1:])[0] < MIN_MOTION:
+    if drive.motion(drive.stamps[-1:])[0] < MIN_MOTION:
         found.remarks.append("The robot did not move, so only the noise of its sensors can be seen.")
     else:
         _find_response(found, drive, nominal(profile, ranges))
@@ -79,10 +79,10 @@ def _find_response(found: Identification, drive: Drive, given: Response) -> None
         )
         return
     windows = Windows(drive)
-    if len(lively := np.flatnonzero(windows.lively)) < MIN_WINDOWS:
+    if len(active := np.flatnonzero(windows.active)) < MIN_WINDOWS:
         found.remarks.append("Too few readings of the odometry follow the commands to show how the base answers.")
         return
-    if not (fit := Fit(windows, lively, given)).explains_the_motion:
+    if not (fit := Fit(windows, active, given)).explains_the_motion:
         found.remarks.append(
             "The wheels do not follow these commands. Choose others with --cmd-vel, or run the doctor."
         )
@@ -95,10 +95,10 @@ def _find_response(found: Identification, drive: Drive, given: Response) -> None
             found.remarks.append(
                 f"The {words} seems weaker than the given one, but the drive does not show by how much."
             )
-    if (count := round(FITTED_SHARE * len(lively))) >= MIN_WINDOWS:
-        (early := Fit(windows, lively[:count], given)).reveal(drive.period_s)
+    if (count := round(FITTED_SHARE * len(active))) >= MIN_WINDOWS:
+        (early := Fit(windows, active[:count], given)).reveal(drive.period_s)
         twists = {"nominal": windows.predicted(given), "identified": windows.predicted(early.response)}
-        found.prediction = Prediction(windows, twists, int(lively[count]))
+        found.prediction = Prediction(windows, twists, int(active[count]))
 
 
 def _find_scales(found: Identification, drive: Drive, profile: Profile, ranges: Ranges) -> None:

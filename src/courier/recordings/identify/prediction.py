@@ -23,7 +23,7 @@ class Prediction:
 
     def errors(self, model: str) -> dict[str, float]:
         """Root mean squares over the withheld part, against the wheels. The position is predicted `HORIZON_S` ahead."""
-        marks, chosen = self.windows.marks[self.first :], self.windows.lively[self.first :]
+        marks, chosen = self.windows.marks[self.first :], self.windows.active[self.first :]
         speed, turn = np.sqrt(np.mean((self.twists[model] - self.windows.twists)[self.first :][chosen] ** 2, axis=0))
         starts = np.flatnonzero(chosen)
         ends = np.searchsorted(marks, marks[starts] + HORIZON_S).clip(max=len(marks) - 1)
