@@ -1,4 +1,4 @@
-"""A fleet's front desk on loopback: the real dispatcher, and puppets that are at once where they are sent."""
+"""A fleet's server on loopback: the real dispatcher, and puppets that are at once where they are sent."""
 
 import threading
 from contextlib import contextmanager
@@ -103,15 +103,15 @@ class Puppets:
 def running(host, token="", rest_s=0.01, port=0):
     """It registers itself under XDG_RUNTIME_DIR, which the test must have set."""
     done = threading.Event()
-    with serving(host.fleet, Address(port=port, token=token)) as desk:
+    with serving(host.fleet, Address(port=port, token=token)) as (url, attend):
 
         def work():
             while not done.wait(rest_s):
                 host.fleet.step()
-                desk.attend()
+                attend()
 
         (thread := threading.Thread(target=work)).start()
-        url = desk.url.partition("?")[0]
+        url = url.partition("?")[0]
         try:
             with httpx.Client(base_url=f"{url}api/", **DIRECT) as api:
                 yield SimpleNamespace(url=url, host=host, get=api.get, post=api.post)

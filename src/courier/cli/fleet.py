@@ -172,12 +172,12 @@ def _work(
 
     store, began, writes = run.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
     interrupted, told = until_interrupted(), len(run.truth_log.events)
-    with serving(run.fleet, address) as server:
-        print(f"Console: {server.url}", flush=True)
+    with serving(run.fleet, address) as (url, attend):
+        print(f"Console: {url}", flush=True)
         with Bar("Delivering") as bar:
             while not interrupted() and (serve or not run.is_over):
                 run.step(may_hurry=pace == math.inf and not serve)
-                server.attend()
+                attend()
                 for at, robot, text in run.truth_log.events[told:]:
                     print(f"At {at:.0f} s, {robot}: {text}", flush=True)
                 if told < len(run.truth_log.events):

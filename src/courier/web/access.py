@@ -28,8 +28,8 @@ BURST_S = 2.0
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::([0-9]{1,5}))?")
 
 
-class Budget:
-    """A token bucket."""
+class TokenBucket:
+    """A rate limit."""
 
     def __init__(self, per_s: float, at_once: float | None = None) -> None:
         self._per_s, self._at_once = per_s, at_once or per_s * BURST_S

@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from courier.fleet.fleet import Service
-from courier.web.access import Budget
+from courier.web.access import TokenBucket
 from courier.web.api.errors import CODES, ApiError
 from courier.web.api.handlers import Handlers
 from courier.web.api.inbox import LOOK_PERIOD_S, Inbox
@@ -93,7 +93,7 @@ def routes(handlers: Handlers, inbox: Inbox) -> list[Route]:
         return lambda *form, **parts: inbox.do(partial(work, *form, **parts))
 
     api, closures = Api(handlers, inbox), handlers.closures
-    get, post = partial(_route, "GET", Budget(READS_PER_S)), partial(_route, "POST", Budget(WRITES_PER_S))
+    get, post = partial(_route, "GET", TokenBucket(READS_PER_S)), partial(_route, "POST", TokenBucket(WRITES_PER_S))
     return [
         _route("POST", None, "/stop", api.stop),
         get("/world", api.world),
@@ -119,7 +119,9 @@ def routes(handlers: Handlers, inbox: Inbox) -> list[Route]:
     ]
 
 
-def _route(method: str, budget: Budget | None, path: str, handler: Handler, form: type[Form] | None = None) -> Route:
+def _route(
+    method: str, budget: TokenBucket | None, path: str, handler: Handler, form: type[Form] | None = None
+) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             if budget and not budget.spend():

@@ -3,7 +3,6 @@
 import ipaddress
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from typing import NamedTuple
 
 from courier.core import registry
 from courier.fleet.fleet import Fleet
@@ -14,20 +13,16 @@ from courier.web.api.routes import routes
 from courier.web.server import WebServer
 
 
-class FleetServer(NamedTuple):
-    url: str
-    attend: Callable[[], None]  # carries out the requests that wait. The fleet calls it between its steps
-
-
 @contextmanager
-def serving(fleet: Fleet, address: Address) -> Iterator[FleetServer]:
+def serving(fleet: Fleet, address: Address) -> Iterator[tuple[str, Callable[[], None]]]:
+    """The page's URL, and the call that carries out waiting requests, which the fleet makes between its steps."""
     inbox = Inbox()
     server = WebServer("fleet.html", routes(Handlers(fleet), inbox), address.token)
     with address.listen() as listener:
         port = listener.getsockname()[1]
         entry = registry.hold(registry.FLEETS, str(port), _from_here(address.host)) or nullcontext()
         with entry, server.in_thread(listener), closing(inbox):
-            yield FleetServer(address.url(port), inbox.attend)
+            yield address.url(port), inbox.attend
 
 
 def _from_here(host: str) -> str:

@@ -23,12 +23,9 @@ class ControlLock:
     def holder(self) -> object:
         return self._holder if time.monotonic() < self._kept_until else None
 
-    def check(self, viewer: object) -> None:
+    def take(self, viewer: object) -> None:
         if self.holder not in (None, viewer):
             raise InputError("Another operator is driving. You can still stop the robot.")
-
-    def take(self, viewer: object) -> None:
-        self.check(viewer)
         self._holder, self._kept_until = viewer, time.monotonic() + KEPT_S
 
     def leave(self, viewer: object) -> None:

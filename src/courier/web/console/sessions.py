@@ -1,4 +1,4 @@
-"""The console's heart: it shows the robot to every viewer, and carries out what they ask."""
+"""The console's server: it shows the robot to every viewer, and carries out what they ask."""
 
 import asyncio
 import json

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 from starlette.websockets import WebSocket
 
-from courier.web.access import Budget
+from courier.web.access import TokenBucket
 from courier.web.console.requests import Request, Timed
 from courier.web.server import Answer
 
@@ -22,7 +22,7 @@ MAX_NOTICES = 4
 class Viewer:
     def __init__(self, socket: WebSocket) -> None:
         self._socket = socket
-        self.messages, self.orders = Budget(MESSAGES_PER_S), Budget(ORDERS_PER_S)
+        self.messages, self.orders = TokenBucket(MESSAGES_PER_S), TokenBucket(ORDERS_PER_S)
         self.wants_camera = False
         self._notices: deque[dict[str, Any]] = deque(maxlen=MAX_NOTICES)
         self._unseen: list[float] = []

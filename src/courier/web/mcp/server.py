@@ -15,7 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
-from courier.web.access import Budget
+from courier.web.access import TokenBucket
 from courier.web.api.errors import ApiError
 from courier.web.api.schemas import MARK, OrderInfo, Question, read
 from courier.web.mcp.consent import Consent
@@ -36,7 +36,10 @@ class AgentSession:
         """The service is looked for at each call, so it may start, or start again, after the assistant has."""
         self._find_service = find_service
         self._granted = {name: tool for name, tool in TOOLS.items() if tool.grant in ("", *grants)}
-        self._calls, self._questions = Budget(CALLS_PER_S, CALLS_AT_ONCE), Budget(QUESTIONS_PER_S, QUESTIONS_AT_ONCE)
+        self._calls, self._questions = (
+            TokenBucket(CALLS_PER_S, CALLS_AT_ONCE),
+            TokenBucket(QUESTIONS_PER_S, QUESTIONS_AT_ONCE),
+        )
         self._consent = Consent()
         self._stopper = anyio.CapacityLimiter(1)  # a thread for stops, which no other call can take
         self._log = RotatingFileHandler(log, maxBytes=LOG_BYTES, backupCount=OLD_LOGS)
@@ -110,7 +113,7 @@ class AgentSession:
         return self._granted[name]
 
 
-def _spend(budget: Budget) -> None:
+def _spend(budget: TokenBucket) -> None:
     if not budget.spend():
         raise ApiError("rate_limited", "Too many calls. Wait, and call again.", retry_after_s=budget.wait_s)
 
