@@ -62,3 +62,11 @@ def test_another_file_is_left_as_it_is(path):
     with pytest.raises(InputError, match="not a database"):
         Store(path)
     assert path.read_text() == "my notes " * 100
+
+
+def test_a_store_that_cannot_be_written_does_not_stay_locked(tmp_path):
+    (path := tmp_path / "orders.sqlite").symlink_to(tmp_path / "unmounted" / "orders.sqlite")
+    with pytest.raises(InputError, match="Cannot write"):
+        Store(path)
+    path.unlink()
+    Store(path).close()
