@@ -110,6 +110,6 @@ def test_a_stop_and_an_orders_times_are_on_the_disk_when_the_fleet_is_killed(tmp
         shutil.copytree(tmp_path / "run", tmp_path / "killed")  # as it is before any further step, and with no closing
     with Store(tmp_path / "killed/orders.sqlite") as store:
         run(again := fleet_on(store), 2)
-        kept = again.dispatcher.order(order.id)
+        kept = again.dispatcher.store.order(order.id)
         assert again.robots.latched == set(NAMES)
         assert (kept.ready - again.now, kept.deadline - again.now) == pytest.approx((208, 808), abs=0.5)
