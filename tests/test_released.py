@@ -75,7 +75,7 @@ def test_a_world_over_an_export_keeps_its_place_and_zone_through_an_edit(home):
     assert path.read_text("utf-8").replace("  Kiosk: [-15, 0]\n", "") == typed
     world = load_world(path)
     assert Ways(world, load_profile()).checked_legs(*world.places[-2:])[0].points[0].tolist() == [16, 0.5]
-    (zone,) = world.levels[0].keep_out
+    (zone,) = world.levels[0].zones
     assert (zone.name, zone.shape.equals(shapely.box(20, 20, 23, 22))) == ("Stairs", True)
 
 

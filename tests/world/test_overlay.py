@@ -77,7 +77,7 @@ def walls_off_m(world):
 
 
 def has_the_site(world):
-    dock, (zone,) = find_place(world, "Dock"), world.levels[0].keep_out
+    dock, (zone,) = find_place(world, "Dock"), world.levels[0].zones
     return (dock.x, dock.y, dock.marker.id, dock.marker.pose[:2], zone.shape.bounds) == (
         2,
         3,

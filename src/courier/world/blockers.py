@@ -99,14 +99,10 @@ class Blockers:
     def _across(self, line: Array) -> Blocker:
         """What lies between two points that no way joins."""
         level, straight = self._roadmap.level, shapely.LineString(line)
-        if not NEAR_M < straight.length < FAR_M:
-            apart = f"{straight.length:.0f} m with no mapped path or sidewalk"
-            return Blocker(
-                apart if straight.length > NEAR_M else "paths that share no node",
-                "",
-                line,
-                is_solid=straight.length > NEAR_M,
-            )
+        if straight.length <= NEAR_M:
+            return Blocker("paths that share no node", "", line)
+        if straight.length >= FAR_M:
+            return Blocker(f"{straight.length:.0f} m with no mapped path or sidewalk", "", line, is_solid=True)
         layers = level.hazards, level.solids, level.flanks, level.roads.roadways
         met = [layer.features[n] for layer in layers for n in np.sort(layer.index.query(straight, "intersects"))]
         if solid := [f for f in met if f.kind not in SMALL and not f.has_traffic]:

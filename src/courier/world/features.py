@@ -100,11 +100,9 @@ class Feature:
     @property
     def title(self) -> str:
         """For messages."""
-        return (
-            f"{self.name or f'the {self.kind}'} ({self.osm})"
-            if self.osm
-            else self.name or f"something mapped as {self.kind}"
-        )
+        if self.osm:
+            return f"{self.name or f'the {self.kind}'} ({self.osm})"
+        return self.name or f"something mapped as {self.kind}"
 
     @property
     def span(self) -> shapely.Geometry:

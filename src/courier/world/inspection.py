@@ -75,7 +75,7 @@ class Findings:
         return [finding for finding, nodes in zip(self.all, self._nodes, strict=True) if component in components[nodes]]
 
     def along(self, route: Array, nodes: list[int]) -> list[Finding]:
-        """Those on a route that `Signposts.follow` has given."""
+        """Those on a route that `CostToGo.follow` has given."""
         numbers = [self._of_link.get(frozenset(pair)) for pair in pairwise(nodes)]
         numbers += [self._assists[n] for n in np.sort(self._thresholds.query(shapely.LineString(route), "intersects"))]
         return [self.all[number] for number in dict.fromkeys(numbers) if number is not None]
@@ -95,7 +95,7 @@ class Inspection:
 
     def __init__(self, ways: Ways, depot: Place) -> None:
         self.depot, self._ways, self._roadmap = depot, ways, ways.roadmap(0)
-        self._findings, self._signposts = Findings(self._roadmap), self._roadmap.towards(depot.xy)
+        self._findings, self._cost_to_go = Findings(self._roadmap), self._roadmap.towards(depot.xy)
         self._component = self._roadmap.component_at(depot.xy)
         self._blockers = Blockers(self._roadmap, depot.xy)
         self.uses = Counter[Finding](dict.fromkeys(self._findings.within(self._component), 0))
@@ -108,7 +108,7 @@ class Inspection:
             legs = None if problem else self._ways.legs(self.depot, place)
             route, nodes = np.vstack([leg.points for leg in legs]) if legs else None, list[int]()
         else:
-            route, nodes = (None, []) if problem else self._signposts.follow(place.xy)
+            route, nodes = (None, []) if problem else self._cost_to_go.follow(place.xy)
         if route is not None:
             found = self._findings.along(route, nodes)
             self.uses.update(found + last_metres(roadmap, place))

@@ -116,10 +116,6 @@ class Level:
         return shapely.union_all([f.shape for f in self.surfaces.features if f.kind in PAVING])
 
     @cached_property
-    def keep_out(self) -> tuple[Feature, ...]:
-        return tuple(feature for feature in self.features if feature.kind == "keep_out")
-
-    @cached_property
     def zones(self) -> tuple[Feature, ...]:
         return tuple(feature for feature in self.features if feature.kind in ZONES)
 

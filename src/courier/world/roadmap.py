@@ -16,7 +16,7 @@ from courier.core.profile import Profile
 from courier.world.features import KINDS, PAVING, SMALL
 from courier.world.freespace import JOINING_M, Obstacles, open_areas
 from courier.world.mesh import NODE_SPACING_M, OFF_CENTRE_COST, mesh
-from courier.world.model import Level, Place, once_per_level
+from courier.world.model import Level, once_per_level
 from courier.world.network import Network, unfit
 from courier.world.sight_distance import needs_assist
 
@@ -61,7 +61,8 @@ class Roadmap:
         self.links, first = np.unique(np.sort(self.links, axis=1), axis=0, return_index=True)
         self.costs = self.costs[first] + self._crossing_costs()
         self._tree = KDTree(self.nodes[self._meshed])
-        self.components = connected_components(self._graph(), directed=False)[1]
+        graph = csr_array((self.costs, tuple(self.links.T)), shape=(len(self.nodes),) * 2)
+        self.components = connected_components(graph, directed=False)[1]
 
     def _add_mesh(self, area: shapely.Geometry, layer: int) -> None:
         network, surfaces = self.network, self.level.surfaces.features
@@ -97,9 +98,6 @@ class Roadmap:
     @cached_property
     def _link_index(self) -> shapely.STRtree:
         return shapely.STRtree(shapely.linestrings(self.nodes[self.links]))
-
-    def _graph(self) -> csr_array:
-        return csr_array((self.costs, tuple(self.links.T)), shape=(len(self.nodes),) * 2)
 
     def gateways(self, xy: Array) -> Gateways:
         """On open ground, the nodes in sight. Otherwise the ends of the nearest way, if nothing bars it."""
@@ -139,10 +137,8 @@ class Roadmap:
     def _onto(self, link: int, xy: Array) -> Gateways:
         line, nodes = self.network.lines[link], self.network.links[link]
         share = line.project(shapely.Point(xy), normalized=True) if line.length else 0.0
-        costs, foot = (
-            self._link_costs[link] * np.array((share, 1 - share)),
-            np.array((1 - share, share)) @ self.nodes[nodes],
-        )
+        costs = self._link_costs[link] * np.array((share, 1 - share))
+        foot = np.array((1 - share, share)) @ self.nodes[nodes]
         return Gateways(nodes[costs.argsort()], np.sort(costs), foot[None])
 
     def _in_sight(self, xy: Array) -> Gateways:
@@ -162,8 +158,8 @@ class Roadmap:
         """Of straight lines over open ground."""
         return OFF_CENTRE_COST * self._surface_costs(segments)
 
-    def towards(self, goal: Array, passable: Passable | None = None) -> "Signposts":
-        return Signposts(self, goal, passable)
+    def towards(self, goal: Array, passable: Passable | None = None) -> "CostToGo":
+        return CostToGo(self, goal, passable)
 
     def component_at(self, xy: Array) -> int | None:
         nodes = self.gateways(xy).nodes
@@ -204,13 +200,6 @@ class Roadmap:
         is_roadway[self.level.roads.roadways.index.query(spots, "intersects")[0]] = True
         return is_roadway
 
-    def reachable(self, places: tuple[Place, ...]) -> list[bool]:
-        """For each place, whether it belongs to the largest group of places that the robot can drive between."""
-        groups = [None if self.problem_at(place.xy) else self.component_at(place.xy) for place in places]
-        numbers = [group for group in groups if group is not None]
-        largest = int(np.bincount(numbers).argmax()) if numbers else -1
-        return [group == largest for group in groups]
-
 
 @once_per_level
 def roadmap_of(level: Level, profile: Profile) -> Roadmap:
@@ -231,7 +220,7 @@ def _areas(level: Level, profile: Profile) -> dict[int, shapely.Geometry]:
     return {layer: shapely.union_all(shapes).buffer(JOINING_M, 1) for layer, shapes in plazas.items()}
 
 
-class Signposts:
+class CostToGo:
     """For every node of a roadmap, the cost to one goal and the next node on the way."""
 
     def __init__(self, roadmap: Roadmap, goal: Array, passable: Passable | None = None) -> None:

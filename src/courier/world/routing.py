@@ -133,8 +133,11 @@ class Ways:
 
     def reachable(self, places: tuple[Place, ...]) -> list[bool]:
         """For each place, whether the robot can get there from the largest group of places on the ground floor."""
-        ground = tuple(place for place in places if place.level == 0)
-        main = [place for place, ok in zip(ground, self.roadmap(0).reachable(ground), strict=True) if ok]
+        roadmap = self.roadmap(0)
+        groups = [None if p.level or roadmap.problem_at(p.xy) else roadmap.component_at(p.xy) for p in places]
+        numbers = [group for group in groups if group is not None]
+        largest = int(np.bincount(numbers).argmax()) if numbers else -1
+        main = [place for place, group in zip(places, groups, strict=True) if group == largest]
         home, known = next(iter(main or places), None), set(main)
         return [
             place in known or bool(self.world.levels[1:] and home and self._can_reach(home, place)) for place in places

@@ -69,7 +69,7 @@ def test_a_change_reaches_the_file_the_robot_and_every_page(tmp_path, mine):
     world = load_world(saved_site(tmp_path))
     assert {p.name: (p.x, p.y) for p in world.places} == {p.name: (p.x, p.y) for p in told(robot).places} == expected
     assert [place["name"] for place in shown["places"]] == list(expected)
-    ((saved,), (sent,)) = world.levels[0].keep_out, told(robot).keep_out
+    ((saved,), (sent,)) = world.levels[0].zones, told(robot).keep_out
     assert saved.shape.equals(shapely.Polygon(SQUARE))
     assert shapely.Polygon(sent.outline).equals(saved.shape)
     assert shown["command"] == f"courier sim --world {mine}"
@@ -152,7 +152,7 @@ def test_places_follow_a_loop_closure_and_the_map_is_saved_at_the_end(tmp_path, 
         wait(lambda: page.state()["site"] | {"revision": 0} == {"revision": 0, "map": 2.0, "saved": False})
     world = load_world(saved_site(tmp_path))
     assert [find_place(world, name).xy.tolist() for name in ("here", "far")] == [[0.2, -2], [5, 2]]
-    assert world.levels[0].keep_out[0].shape.bounds == (2, 1, 3, 2)
+    assert world.levels[0].zones[0].shape.bounds == (2, 1, 3, 2)
     assert [(place.x, place.y) for place in told(robot).places] == [(0.2, -2), (5, 2)]
     assert (world.datum.latitude, world.cells["occupied"]) == (48.1, 200)
     assert (tmp_path / "map.yaml").read_text() == "an earlier map"

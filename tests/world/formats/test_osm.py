@@ -7,7 +7,7 @@ from courier.core.profile import load_profile
 from courier.world.formats.load import load_world
 from courier.world.formats.worldfile import save_world
 from courier.world.places import find_place
-from courier.world.roadmap import Roadmap
+from courier.world.routing import Ways
 from exports import Export, ring
 
 
@@ -82,7 +82,7 @@ def test_buildings_become_places_at_the_main_door_or_by_the_path(world):
     assert [place.name for place in world.places] == ["Café & Bar", "Court"]
     assert find_place(world, "cafe").xy == pytest.approx((-41, 20), abs=0.05)
     assert find_place(world, "court").xy == pytest.approx((25, 0), abs=2)
-    assert Roadmap(world.levels[0], load_profile()).reachable(world.places) == [True, True]
+    assert Ways(world, load_profile()).reachable(world.places) == [True, True]
 
 
 def test_an_import_keeps_everything(world, tmp_path):

@@ -116,7 +116,7 @@ def test_any_run_of_changes_reads_back_in_any_style(tmp_path, style):
                 zones.remove(zone.name)
     world = load_world(path)
     assert {place.name: (place.x, place.y) for place in world.places} == places
-    assert {zone.name for zone in world.levels[0].keep_out} == zones
+    assert {zone.name for zone in world.levels[0].zones} == zones
     assert (b"\r\n" in path.read_bytes()) == (style == "notepad")
     assert all(comment in path.read_bytes() for comment in re.findall(rb"# (?:first|none)", STYLES[style]))
 
@@ -158,4 +158,4 @@ def test_a_map_gets_an_overlay_in_which_its_own_places_can_be_changed(tmp_path):
     site.add_zone(ZONE)
     world = load_world(tmp_path / "run/site.yaml")
     assert world.places == site.places == (lab, Place("Aula", hall.x, hall.y))
-    assert (len(world.levels[0].keep_out), source.read_text()) == (1, town.xml())
+    assert (len(world.levels[0].zones), source.read_text()) == (1, town.xml())

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ def crossings(graph: Graph, roads: Roads, nodes: Mapping[str, Tags]) -> list[Fea
     tree, names, found = KDTree(points), Counter[str](), []
     served: set[int] = set()  # the meetings that lie on a crossing already
     for number, meeting in enumerate(meetings):
-        if number in served or not (branches := next(_branch_pairs(meeting, graph, nodes), None)):
+        if number in served or not (branches := _straightest(meeting, graph, nodes)):
             continue
         course, ends_m = _course(meeting, *branches, graph)
         around = np.array(tree.query_ball_point(points[number], LONGEST_M / 2))
@@ -119,18 +119,17 @@ def _id(meeting: Meeting, graph: Graph) -> str:
     return next(iter(graph.edges[meeting.node].values())).feature.osm
 
 
-def _branch_pairs(meeting: Meeting, graph: Graph, nodes: Mapping[str, Tags]) -> Iterator[tuple[Branch, Branch]]:
-    """One to the road's right and one to its left, the straightest pair first."""
+def _straightest(meeting: Meeting, graph: Graph, nodes: Mapping[str, Tags]) -> tuple[Branch, Branch] | None:
+    """Of the pairs of one branch to the road's right and one to its left."""
     branches = [_branch(meeting, first, graph, nodes) for first in graph.edges[meeting.node]]
     right, left = ([b for b in branches if sign * b.aside_m > max(0.3, 0.2 * math.hypot(*b.tip))] for sign in (-1, 1))
-    yield from sorted(
-        itertools.product(right, left), key=lambda p: p[0].tip @ p[1].tip / norms(p[0].tip) / norms(p[1].tip)
-    )
+    pairs = itertools.product(right, left)
+    return min(pairs, key=lambda p: p[0].tip @ p[1].tip / norms(p[0].tip) / norms(p[1].tip), default=None)
 
 
 def _branch(meeting: Meeting, first: str, graph: Graph, nodes: Mapping[str, Tags]) -> Branch:
     chain, half_m = [meeting.node, first], meeting.road.feature.half_width_m
-    points = np.array([graph.xy[node] for node in chain]) - graph.xy[meeting.node]
+    points = graph.points(chain) - graph.xy[meeting.node]
     kerb_m = 0.0
     while (so_far_m := length(points)) < half_m + BEYOND_KERB_M:
         if not kerb_m and {"kerb", "kerb:height"} & nodes.get(chain[-1], {}).keys():

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Roads:
         self.all, self.tree = roads, shapely.STRtree([road.feature.drawn for road in roads])
         self.arms = defaultdict[str, list[tuple[Road, str]]](list)  # from each node, with the next node that way
         for road in roads:
-            for a, b in zip(road.nodes, road.nodes[1:], strict=False):
+            for a, b in pairwise(road.nodes):
                 self.arms[a].append((road, b))
                 self.arms[b].append((road, a))
 
@@ -85,7 +86,7 @@ def _side(road: Road, side: str) -> Edge | None:
 
 def _round_its_bends(road: Road, graph: Graph, roads: Roads) -> shapely.LineString:
     """Its line, with the first bit of any one road that carries it on. So their sides meet on the outside of a bend."""
-    points = np.array([graph.xy[node] for node in road.nodes])
+    points = graph.points(road.nodes)
     for end in (0, -1):
         arms = roads.arms[road.nodes[end]]
         if len(arms) == 2 and len(onward := [node for other, node in arms if other is not road]) == 1:
@@ -136,7 +137,7 @@ def _crossing_spots(graph: Graph, roads: Roads, nodes: Mapping[str, Tags]) -> It
         for road, onward in arms if len(arms) > 2 else ():
             if road.is_quiet and not t.way(road.tags).barred and all(other.is_quiet for other, _ in arms):
                 away_m, line = widest.feature.half_width_m + FROM_JUNCTION_M, road.feature.drawn
-                is_forward = (node, onward) in zip(road.nodes, road.nodes[1:], strict=False)
+                is_forward = (node, onward) in pairwise(road.nodes)
                 along_m = line.project(shapely.Point(graph.xy[node])) + (away_m if is_forward else -away_m)
                 if 0 < along_m < line.length:
                     yield graph.new_node(line.interpolate(along_m).coords[0]), road, road.feature.osm
