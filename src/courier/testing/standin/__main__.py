@@ -37,7 +37,7 @@ def run(setup: Setup) -> None:
         node = StandInNode(setup.description, setup.namespace.strip("/"), context)
         with closing(Device(setup.description, world, Pose.at(start.xy))) as device:
             device.run(TRUTH_PERIOD_S)  # first calls load kernels, which must not happen on the clock
-            node.refuse_company()
+            node.refuse_another_base()
             node.open()
             gc.freeze()
             (truth := csv.writer(file)).writerow(TRUTH_COLUMNS)

@@ -43,7 +43,7 @@ class StandInNode(Node):
         self._prefix = f"{namespace}/" if namespace and description.shares_tf else ""
         self._outlets: dict[type[r.Message], list[tuple[Any, Callable[[Any], Any]]]] = {}
 
-    def refuse_company(self) -> None:
+    def refuse_another_base(self) -> None:
         """A stack that believed these sensors would steer any real base that listens to it."""
         time.sleep(max(0.0, self._created_at + DISCOVERY_S - time.monotonic()))
         if complaint := another_base(self, under=self.get_namespace().rstrip("/") + "/"):

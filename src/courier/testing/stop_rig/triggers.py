@@ -66,10 +66,8 @@ def _emergencies(config: RunConfig) -> dict[str, Trigger]:
     limits, safety = config.profile.limits, config.settings.safety
     tilt = min(math.radians(2 * safety.max_tilt_deg), math.pi / 2)
     leaning, lean_in_g = (faults.changed(acceleration=(0.0, g * math.sin(tilt), g * math.cos(tilt))) for g in (9.81, 1))
-    racing, rolling_back = (
-        Twist(max(1.3 * limits.speed_mps, limits.speed_mps + 0.1), 0.0),
-        Twist(-limits.reverse_mps - 0.4, 0.0),
-    )
+    racing = Twist(max(1.3 * limits.speed_mps, limits.speed_mps + 0.1), 0.0)
+    rolling_back = Twist(-limits.reverse_mps - 0.4, 0.0)
 
     def switch(kind: Callable[[float, bool], Message], cause: str) -> Trigger:
         def press(bench: Bench) -> None:
@@ -237,10 +235,8 @@ def _step_out(bench: Bench) -> None:
     unbraked_s, step_s = 1 / profile.lidar.rate_hz + REACTION_S + profile.envelope.max_delay_s, 0.002
     commands = np.zeros((math.ceil((unbraked_s + twist.v / braking_mps2) / step_s), 2))
     commands[: round(unbraked_s / step_s)] = twist
-    ramps, start = (
-        Ramps.of(profile.limits)._replace(slow_down=braking_mps2),
-        np.array((*bench.robot.state.pose, *twist)),
-    )
+    ramps = Ramps.of(profile.limits)._replace(slow_down=braking_mps2)
+    start = np.array((*bench.robot.state.pose, *twist))
     ways = (ramps, ramps._replace(turn=braking_mps2 * abs(twist.w) / twist.v)) if twist.w else (ramps,)
     stops = [Pose(*roll_out(start, commands, step_s, way)[-1, :3]) for way in ways]
     ahead = Pose(profile.body.half_size[0] + profile.envelope.margin_m + PERSON_RADIUS_M)

@@ -15,7 +15,7 @@ from courier.core.profile import Profile
 from courier.core.readings import Odometry, Scan
 from courier.core.visibility import View
 from courier.testing.stop_rig.host import Heard
-from courier.testing.stop_rig.live.measures import Surveyor
+from courier.testing.stop_rig.live.measures import ScanOdometer
 from courier.testing.stop_rig.live.operator import TICK_S, Operator
 from courier.testing.stop_rig.trial import promised_stop_m
 
@@ -46,7 +46,7 @@ TRIGGERS = {
 class Record:
     """Times are on this computer's clock. An event that never came is at infinity."""
 
-    surveyor: Surveyor
+    scan_odometer: ScanOdometer
     heard: list[Heard]
     commanded_mps: float = 0.0
     cruise_from: float = math.inf
@@ -70,9 +70,9 @@ class Course:
     def run(self, trigger: Trigger) -> Record:
         operator = self._operator
         self._face(AIM_M if self._pose.x < OUT_M else -AIM_M)
-        surveyor = self._check_room(trigger)
+        scan_odometer = self._check_room(trigger)
         operator.heard = [Heard(operator.link.now, operator.latest[Odometry])]
-        record = Record(surveyor, operator.heard)
+        record = Record(scan_odometer, operator.heard)
         if self._run_up(record):
             (self._press_the_stop if trigger.latches else self._spoil_the_input)(record, trigger)
         self._come_to_rest()
@@ -100,7 +100,7 @@ class Course:
                 raise RunError(f"The robot did not turn round ({last_word(operator.heard)}).")
         self._come_to_rest()
 
-    def _check_room(self, trigger: Trigger) -> Surveyor:
+    def _check_room(self, trigger: Trigger) -> ScanOdometer:
         """For the longest run-up and twice the promised stop, since the promise is what is in doubt."""
         profile, view = self._profile, View(self._operator.latest[Scan], self._profile.lidar)
         stop_m = promised_stop_m(profile, profile.envelope.min_friction, Twist(self._speed_mps), trigger.timeout_s)
@@ -114,9 +114,9 @@ class Course:
         line = np.column_stack((front_m + np.linspace(0.1, needed_m, 5), np.zeros(5)))
         if np.isnan(view.free_beyond(line, BLIND_SECTOR_RAD)).any():
             raise RunError("The lidar does not show that the way ahead is free.")
-        if not (surveyor := Surveyor(view, profile.lidar)).can_measure:
+        if not (scan_odometer := ScanOdometer(view, profile.lidar)).can_measure:
             raise RunError("The scan cannot measure a run here. It needs a wall or a large box ahead or behind.")
-        return surveyor
+        return scan_odometer
 
     def _run_up(self, record: Record) -> bool:
         """Drive until the gate has given one speed, and the wheels have kept it, for long enough to measure it."""

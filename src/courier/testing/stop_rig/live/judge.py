@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from courier.core.geometry import Twist
 from courier.core.messages import STILL, BaseCommand, SafetyMode, SafetyState
@@ -28,11 +28,6 @@ class LiveVerdict(Verdict):
     scan_run_m: float | None = None
 
 
-class Judged(NamedTuple):
-    verdict: LiveVerdict
-    tracks: dict[str, Track]  # by each measure, from the time and place of the trigger
-
-
 def _other_stop(record: Record, answered_at: float) -> str:
     """A stop that came first, say for a late scan, would pass for the answer to the trigger."""
     ended = answered_at + REACTION_S if math.isfinite(answered_at) else record.triggered_at
@@ -41,10 +36,11 @@ def _other_stop(record: Record, answered_at: float) -> str:
     return next((stop.reason for stop in stops if stop.cause not in OWN_CAUSES), "")
 
 
-def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
+def judge(record: Record, trigger: Trigger, profile: Profile) -> tuple[LiveVerdict, dict[str, Track]]:
+    """The verdict, and the track by each measure, from the time and place of the trigger."""
     began = record.triggered_at
     if math.isinf(began):
-        return Judged(LiveVerdict(Outcome.UNJUDGED, f"it did not keep a steady speed ({last_word(record.heard)})"), {})
+        return LiveVerdict(Outcome.UNJUDGED, f"it did not keep a steady speed ({last_word(record.heard)})"), {}
 
     def heard(kind: type) -> list[Any]:
         return [message for _, message in record.heard if isinstance(message, kind)]
@@ -52,7 +48,7 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     commands = [(at, message.twist) for at, message in record.heard if isinstance(message, BaseCommand) and at >= began]
     answered_at = next((at for at, twist in commands if twist == STILL), math.inf)
     if other := _other_stop(record, answered_at):
-        return Judged(LiveVerdict(Outcome.UNJUDGED, f"the gate stopped it for another reason: {other}"), {})
+        return LiveVerdict(Outcome.UNJUDGED, f"the gate stopped it for another reason: {other}"), {}
     moves = [at for at, twist in commands if at > answered_at and twist != STILL]
     states = [(at, message.mode) for at, message in record.heard if isinstance(message, SafetyState)]
     latched = [mode is SafetyMode.EMERGENCY_STOP for at, mode in states if answered_at <= at < record.reset_at]
@@ -61,12 +57,12 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
     response = Response(answered_at - began, trigger.timeout_s, trigger.latches, held, reset_moved)
     broken, figures = response.broken + response.late, response.figures
 
-    wheels, lidar = by_odometry(heard(Odometry)), record.surveyor.track(heard(Scan))
+    wheels, lidar = by_odometry(heard(Odometry)), record.scan_odometer.track(heard(Scan))
     by_wheels, by_lidar = wheels.cruise(record.cruise_from, began), lidar.cruise(record.cruise_from, began)
     if not (by_wheels and by_wheels[0] > 0 and by_lidar and lidar.stamps[-1] > began) or math.isinf(answered_at):
         outcome = Outcome.VIOLATION if broken else Outcome.UNJUDGED
         lost = f"the {'scan' if by_wheels and by_wheels[0] > 0 else 'odometry'} did not follow the run"
-        return Judged(LiveVerdict(outcome, "; ".join(broken or [lost]), **figures), {})
+        return LiveVerdict(outcome, "; ".join(broken or [lost]), **figures), {}
 
     speed_mps, envelope = by_wheels[0], profile.envelope
     wheels_m, lidar_m = wheels.furthest_m - by_wheels[1], lidar.furthest_m - by_lidar[1]
@@ -96,4 +92,4 @@ def judge(record: Record, trigger: Trigger, profile: Profile) -> Judged:
         name: Track(track.stamps - began, track.ahead_m - reached_m)
         for name, track, reached_m in (("odometry", wheels, by_wheels[1]), ("scan", lidar, by_lidar[1]))
     }
-    return Judged(LiveVerdict(Outcome.VIOLATION if broken else Outcome.PASSED, "; ".join(broken), **figures), tracks)
+    return LiveVerdict(Outcome.VIOLATION if broken else Outcome.PASSED, "; ".join(broken), **figures), tracks

@@ -56,7 +56,7 @@ def by_odometry(readings: Sequence[Odometry]) -> Track:
     return Track(np.array([each.stamp for each in sound]), np.array([sound[0].pose.to(each.pose).x for each in sound]))
 
 
-class Surveyor:
+class ScanOdometer:
     """Places scans against one that was taken at the start, by point-to-line ICP. It is told nothing of the wheels."""
 
     def __init__(self, start: View, mount: Mount) -> None:

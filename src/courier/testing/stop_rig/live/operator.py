@@ -1,4 +1,4 @@
-"""The test's hands on a live robot. It drives as any operator does, through the gate, and yields to anyone else."""
+"""The test's operator of a live robot. It drives as a person does, through the gate, and yields to anyone else."""
 
 import math
 from collections.abc import Callable
