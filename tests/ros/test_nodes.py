@@ -109,6 +109,31 @@ def test_fields_go_where_the_interfaces_declare_them():
         from_ros(m.MissionStatus, status)
 
 
+@pytest.mark.parametrize(
+    ("kind", "fields", "cause"),
+    [
+        (m.Estimate, {}, "no health state ''"),
+        (m.Obstacles, {"width": 1, "point_step": 16, "data": bytes(16)}, "x, y and z"),
+        (m.Obstacles, {"width": 3, "point_step": 16, "data": bytes(48)}, "x, y and z"),
+    ],
+)
+def test_another_tools_message_on_a_topic_of_ours_is_bad_input_and_no_crash(kind, fields, cause):
+    topic = TOPICS[kind][0]
+    with pytest.raises(InputError, match=cause):
+        topic.decode(topic.ros_type(**fields))
+
+
+def test_a_subscription_drops_a_bad_message_and_hears_the_next(context, keep):
+    node, heard = keep(CourierNode("reader", PROFILE, [m.MissionStatus], context=context)), []
+    node.subscribe(m.MissionStatus, heard.append, RELIABLE)
+    ((topic, publisher),) = node.outlets[m.MissionStatus]
+    assert node.spin_until(publisher.get_subscription_count, 30)
+    publisher.publish(topic.ros_type(phase="dozing"))
+    node.publish(m.MissionStatus(1.5))
+    assert node.spin_until(lambda: heard, 30)
+    assert heard == [m.MissionStatus(1.5)]
+
+
 def test_every_scheduled_message_has_a_relative_topic_and_no_stage_hears_the_truth():
     scheduled = {kind for slot in SCHEDULE.values() for kind in slot.takes + slot.gives}
     assert Truth not in scheduled

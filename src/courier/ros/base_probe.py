@@ -1,4 +1,4 @@
-"""The launcher's eyes on a real base: what it has heard of it, and what that says about the profile."""
+"""Probing a real base: what the launcher has heard of it, and what that says about the profile."""
 
 import math
 import time
@@ -31,7 +31,7 @@ class BaseProbe(Client):
         self._firsts: dict[type[Message] | None, Any] = {}
         self._scans, self._first_scan_at = dict[str, Any](), math.inf  # by frame
         self._transforms, self._placed = TransformListener(self, profile), set[str]()
-        self._ears = {
+        self._probes = {
             kind: self.inbox(self.topics[kind][0].ros_type, self.topics[kind][0].name, BEST_EFFORT)
             for kind in (*self._needed, *[Fix] * bool(profile.gnss))
         }
@@ -48,16 +48,16 @@ class BaseProbe(Client):
                 f"A simulator publishes {CLOCK} in ROS domain {self.context.get_domain_id()}, and a robot must not "
                 "share a domain with one. Stop it, or give another --domain."
             )
-        heard = {kind: list(waiting(ear)) for kind, ear in self._ears.items()}
+        heard = {kind: list(waiting(inbox)) for kind, inbox in self._probes.items()}
         firsts = {kind: messages[-1] for kind, messages in heard.items() if messages}
         if firsts.pop(Scan, None):
             self._scans |= {frame_name(scan.header.frame_id): scan for scan in heard[Scan]}
             self._first_scan_at = min(self._first_scan_at, time.monotonic())
-        if Scan in self._ears and (ours := self._our_scan()):
+        if Scan in self._probes and (ours := self._our_scan()):
             firsts[Scan] = ours
         for kind, message in firsts.items():
             self._firsts[kind] = message
-            self.destroy_subscription(self._ears.pop(kind))
+            self.destroy_subscription(self._probes.pop(kind))
         if odometry := self._firsts.get(Odometry):
             self._fit(odometry)
 

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from courier.core.errors import RunError
 from courier.core.ground_truth import Truth
@@ -44,11 +43,11 @@ def run_on_graph(
 
 def _watch_it_stop(client: Client, log: EpisodeLog) -> None:
     """Wait in the world's time, however slow the computer, unless the world itself has stopped."""
-    deadline = log.truths[-1].stamp + STOPPING_S
-    while not log.truths[-1].twist.is_still and log.truths[-1].stamp < deadline:
-        if not client.spin_until(partial(_is_past, log, log.truths[-1].stamp), STOPPING_S):
-            return
+    seen = log.truths[-1]
+    deadline = seen.stamp + STOPPING_S
 
+    def has_moved_on() -> bool:
+        return log.truths[-1].stamp > seen.stamp
 
-def _is_past(log: EpisodeLog, stamp: float) -> bool:
-    return log.truths[-1].stamp > stamp
+    while not seen.twist.is_still and seen.stamp < deadline and client.spin_until(has_moved_on, STOPPING_S):
+        seen = log.truths[-1]

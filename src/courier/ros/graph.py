@@ -23,7 +23,7 @@ MODES = {
     "sim": ("sim", *SCHEDULE, "console"),
     "deliver": ("sim", *SCHEDULE, "console", "recorder"),
     "fleet": ("sim", *SCHEDULE, "recorder"),  # its first robot, with the world that all share
-    "crew": (*SCHEDULE, "recorder"),  # and each of the others
+    "fleet_member": (*SCHEDULE, "recorder"),  # and each of the others
     "stop_rig": (*SCHEDULE,),  # the rig plays the base
     "robot": (*SCHEDULE, "console", "recorder"),
 }

@@ -123,7 +123,7 @@ def main(arguments: Sequence[str]) -> int:
             signal.signal(number, lambda *_: stopping.set())
         gc.freeze()  # or a full collection would walk all of numba and SciPy, and stall the node
         if options.name in PACED and not wall_time:
-            node.take_shortcut()
+            node.bypass_executor()
         node.run(stopping.is_set)
     except InputError as error:
         print(error, file=sys.stderr)

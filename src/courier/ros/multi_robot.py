@@ -36,7 +36,7 @@ SERVICES = {
 TURN_S = 0.05  # on the wall: the longest that a slow world keeps the console waiting
 
 
-class Line(CourierNode):
+class RobotLink(CourierNode):
     """The dispatcher's node in one robot's namespace."""
 
     def __init__(self, context: rclpy.Context, profile: Profile) -> None:
@@ -60,12 +60,12 @@ class FleetGraphs:
     """`Robots` for a fleet. `overhear` is given each robot's name with what the simulator and the robot say of it."""
 
     def __init__(
-        self, lines: dict[str, Line], graphs: Sequence[Graph], overhear: Callable[[str, Message], None]
+        self, links: dict[str, RobotLink], graphs: Sequence[Graph], overhear: Callable[[str, Message], None]
     ) -> None:
-        self._lines, self._graphs, self._overhear = lines, graphs, overhear
+        self._links, self._graphs, self._overhear = links, graphs, overhear
         self.domain, self.now = graphs[0].domain, 0.0
         self._asked: dict[str, Future] = {}
-        self._first, *others = lines.values()
+        self._first, *others = links.values()
         self._first.spin_along(others)
         self._first.create_subscription(Clock, CLOCK, self._on_clock, NEWEST)
 
@@ -77,9 +77,9 @@ class FleetGraphs:
 
         def is_ready() -> bool:
             self._check()
-            return self.now > 0 and all(line.is_ready for line in self._lines.values())
+            return self.now > 0 and all(link.is_ready for link in self._links.values())
 
-        if not self._first.spin_until(is_ready, START_S * len(self._lines)):
+        if not self._first.spin_until(is_ready, START_S * len(self._links)):
             raise RunError("The robots' nodes did not all start. Their logs are in each robot's folder.")
 
     def advance(self, hurry: bool) -> None:
@@ -87,8 +87,8 @@ class FleetGraphs:
         before = self.now
         if not self._first.spin_until(lambda: self.now > before, TURN_S) or int(self.now) > int(before):
             self._check()
-        for name, line in self._lines.items():
-            for message in line.collected():
+        for name, link in self._links.items():
+            for message in link.collected():
                 self._overhear(name, message)
 
     def _check(self) -> None:
@@ -102,14 +102,14 @@ class FleetGraphs:
 
         if robot in self._asked:
             self._asked[robot].cancel()
-        asked = self._asked[robot] = self._lines[robot].call("brief", to_ros(brief), hear)
+        asked = self._asked[robot] = self._links[robot].call("brief", to_ros(brief), hear)
 
     def tell(self, robot: str, message: Message) -> None:
-        self._lines[robot].publish(message)
+        self._links[robot].publish(message)
 
     def call(self, robot: str, service: Service, reply: Reply, code: str = "") -> None:
         request = srv.OpenCompartment.Request(code=code) if service == "unlock" else Trigger.Request()
-        self._lines[robot].call(service, request, lambda response: reply(response.success, response.message))
+        self._links[robot].call(service, request, lambda response: reply(response.success, response.message))
 
 
 @contextmanager
@@ -122,9 +122,9 @@ def fleet_graphs(
     with ExitStack() as running:
         graphs: list[Graph] = []
         for name, own in configs.items():
-            mode, domain = ("crew", graphs[0].domain) if graphs else ("fleet", domain)
+            mode, domain = ("fleet_member", graphs[0].domain) if graphs else ("fleet", domain)
             graphs.append(running.enter_context(Graph(mode, own.save(folder / name), domain, flags)))
         context = running.enter_context(joined(graphs[0].domain))
-        crew = FleetGraphs({name: Line(context, own.profile) for name, own in configs.items()}, graphs, overhear)
-        crew.wait_until_ready()
-        yield crew
+        robots = FleetGraphs({name: RobotLink(context, own.profile) for name, own in configs.items()}, graphs, overhear)
+        robots.wait_until_ready()
+        yield robots

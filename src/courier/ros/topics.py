@@ -31,6 +31,7 @@ from courier.ros.conversion.own_messages import from_ros, ros_type_of, to_ros
 # Everything is published reliably, which any subscriber accepts. A best-effort subscriber accepts any publisher.
 RELIABLE = QoSProfile(depth=20)
 BEST_EFFORT = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+DEEP = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)  # holds what comes while its reader is busy
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # from each of several publishers
@@ -88,18 +89,6 @@ def _base_stop(ros: Ros, name: str) -> Topic:
     )
 
 
-def _labelled(encode: Callable[[Any], Any], frame: str) -> Callable[[Any], Any]:
-    """The same encoder, with the base's own name for the frame."""
-
-    def labelled(message: Any) -> Any:
-        encoded = encode(message)
-        if hasattr(encoded, "header"):
-            encoded.header.frame_id = frame
-        return encoded
-
-    return labelled
-
-
 def _own(name: str, kind: type[r.Message], frame: str = "", **qos: Any) -> Topic:
     return Topic(name, ros_type_of(kind), partial(to_ros, frame=frame), partial(from_ros, kind), **qos)
 
@@ -118,8 +107,7 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
     cmd_vel, tf = ("cmd_vel", "tf") if ros.shadow else (ros.topics.cmd_vel, ros.topics.tf)
 
     def command(name: str, kind: type[m.Command], stamped: bool = True) -> Topic:
-        encode = _labelled(partial(base.command_to_ros, stamped=stamped), frames.base)
-        codec = encode, partial(base.command_from_ros, kind)
+        codec = partial(base.command_to_ros, frame=frames.base, stamped=stamped), partial(base.command_from_ros, kind)
         return Topic(name, geometry.TwistStamped if stamped else geometry.Twist, *codec, _ANYONE)
 
     def odom_on_map(estimate: m.Estimate) -> TFMessage:
@@ -161,10 +149,10 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                      Topic("pose", geometry.PoseWithCovarianceStamped, stack.uncertain_pose_to_ros),
                      Topic(tf, TFMessage, odom_on_map)),
         m.Obstacles: (Topic("obstacles", sensor.PointCloud2,
-                            _labelled(stack.obstacles_to_ros, frames.odom), stack.obstacles_from_ros),),
+                            partial(stack.obstacles_to_ros, frame=frames.odom), stack.obstacles_from_ros),),
         m.People: (_own("people", m.People, frames.odom),),
         m.Markers: (Topic("markers", ours.Markers,
-                          _labelled(lens.markers_to_ros, frames.base), lens.markers_from_ros),),
+                          partial(lens.markers_to_ros, frame=frames.base), lens.markers_from_ros),),
         m.MapGrid: (Topic("map_grid", ours.MapGrid, stack.grid_to_ros, stack.grid_from_ros, _KEPT, LATCHED),
                     Topic("map", nav.OccupancyGrid, stack.grid_to_occupancy, sent_with=LATCHED)),
         m.Site: (_own("site", m.Site, f.MAP, heard_with=_KEPT, sent_with=LATCHED),),

@@ -104,9 +104,9 @@ def joy_from_ros(joy: sensor.Joy) -> readings.Joy:
     return readings.Joy(f.stamp_of(joy), tuple(joy.axes), tuple(joy.buttons))
 
 
-def command_to_ros(command: Command, stamped: bool = True) -> Twist | TwistStamped:
+def command_to_ros(command: Command, frame: str, stamped: bool) -> Twist | TwistStamped:
     twist = f.twist(command.twist)
-    return TwistStamped(header=f.header(command.stamp, f.BASE), twist=twist) if stamped else twist
+    return TwistStamped(header=f.header(command.stamp, frame), twist=twist) if stamped else twist
 
 
 def command_from_ros(kind: type[Command], command: Twist | TwistStamped) -> Command:

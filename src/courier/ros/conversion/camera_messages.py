@@ -52,11 +52,9 @@ def camera_info_from_ros(info: sensor.CameraInfo) -> readings.CameraInfo:
     return readings.CameraInfo(f.stamp_of(info), info.width, info.height, matrix, distortion)
 
 
-def markers_to_ros(markers: Markers) -> ours.Markers:
+def markers_to_ros(markers: Markers, frame: str) -> ours.Markers:
     poses = [f.uncertain_pose(seen.pose, seen.covariance) for seen in markers.sightings]
-    return ours.Markers(
-        header=f.header(markers.stamp, f.BASE), ids=[seen.id for seen in markers.sightings], poses=poses
-    )
+    return ours.Markers(header=f.header(markers.stamp, frame), ids=[seen.id for seen in markers.sightings], poses=poses)
 
 
 def markers_from_ros(markers: ours.Markers) -> Markers:

@@ -15,7 +15,7 @@ from courier.recordings.decoding import planar_twist as planar_twist
 from courier.recordings.decoding import seconds as seconds
 from courier.recordings.decoding import stamp_of as stamp_of
 
-MAP, ODOM, BASE = "map", "odom", "base_link"
+MAP, BASE = "map", "base_link"
 _PLANAR = np.ix_((0, 1, 5), (0, 1, 5))  # x, y and yaw, in a covariance over x, y, z, roll, pitch and yaw
 
 
@@ -69,7 +69,7 @@ def transform(stamp: float, parent: str, child: str, planar: Pose) -> geometry.T
     return geometry.TransformStamped(header=header(stamp, parent), child_frame_id=child, transform=motion)
 
 
-def mounting(mount: Mount, base: str = BASE) -> geometry.TransformStamped:
+def mounting(mount: Mount, base: str) -> geometry.TransformStamped:
     roll, pitch, yaw = mount.angles
     place = geometry.Transform(
         translation=vector(mount.x_m, mount.y_m, mount.z_m), rotation=quaternion(yaw, pitch, roll)

@@ -87,10 +87,8 @@ def _converters(hint: Any, name: str, declared: str) -> tuple[Convert, Convert]:
         encode, decode = _converters(get_args(hint)[0], name, declared)
         if get_origin(hint) is tuple:
             return lambda v: list(map(encode, v)), lambda v: tuple(map(decode, v))
-        return (
-            lambda v: [] if v is None else [encode(v)],
-            lambda v: decode(v[0]) if v else None,
-        )  # a list of 0 or 1
+        # An optional value goes as a list of 0 or 1.
+        return lambda v: [] if v is None else [encode(v)], lambda v: decode(v[0]) if v else None
     if isinstance(hint, type) and is_dataclass(hint):
         return to_ros, partial(from_ros, hint)
     return (str, partial(member, hint, name)) if issubclass(hint, StrEnum) else (hint, hint)

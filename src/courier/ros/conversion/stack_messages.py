@@ -29,7 +29,8 @@ def estimate_to_ros(e: m.Estimate) -> ours.Estimate:
 
 def estimate_from_ros(e: ours.Estimate) -> m.Estimate:
     poses = f.planar_pose(e.pose.pose), f.planar_covariance(e.pose), f.planar_pose(e.odom_pose)
-    return m.Estimate(f.stamp_of(e), e.level, *poses, m.Health(e.health), e.reason, tuple(e.map_shift.tolist()))
+    health = member(m.Health, "health state", e.health)
+    return m.Estimate(f.stamp_of(e), e.level, *poses, health, e.reason, tuple(e.map_shift.tolist()))
 
 
 def uncertain_pose_to_ros(e: m.Estimate | m.InitialPose) -> PoseWithCovarianceStamped:
@@ -63,14 +64,16 @@ def _require_map_frame(frame: str) -> None:
         raise InputError(f"The pose is in the frame '{frame[:60]}', and must be in '{f.MAP}'.")
 
 
-def obstacles_to_ros(obstacles: m.Obstacles) -> PointCloud2:
+def obstacles_to_ros(obstacles: m.Obstacles, frame: str) -> PointCloud2:
     count = len(obstacles.points)
     data = f.packed(np.pad(obstacles.points, ((0, 0), (0, 1))).astype(np.float32).view(np.uint8), "B")
     layout = {"height": 1, "width": count, "fields": _XYZ, "point_step": 12, "row_step": 12 * count}
-    return PointCloud2(header=f.header(obstacles.stamp, f.ODOM), data=data, is_dense=True, **layout)
+    return PointCloud2(header=f.header(obstacles.stamp, frame), data=data, is_dense=True, **layout)
 
 
 def obstacles_from_ros(cloud: PointCloud2) -> m.Obstacles:
+    if list(cloud.fields) != _XYZ or len(cloud.data) != 12 * cloud.width:
+        raise InputError("The cloud must be one row of x, y and z as float32, with no padding.")
     return m.Obstacles(f.stamp_of(cloud), np.frombuffer(cloud.data, np.float32).reshape(-1, 3)[:, :2].astype(float))
 
 

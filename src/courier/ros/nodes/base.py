@@ -7,7 +7,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.callback_groups import CallbackGroup, MutuallyExclusiveCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
@@ -19,7 +19,7 @@ from courier.core.errors import InputError
 from courier.core.profile import Profile
 from courier.core.readings import Message
 from courier.ros.conversion import fields
-from courier.ros.nodes.fast_wait import Shortcut
+from courier.ros.nodes.fast_wait import FastWait
 from courier.ros.topics import DIAGNOSTICS, LATCHED, RELIABLE, Topic, topics, type_name
 
 HARDWARE_ID = "campus_courier"
@@ -27,7 +27,7 @@ PARAMETER_PERIOD_S = 0.5
 LONGEST_WAIT_S = 0.1
 
 
-class Only(MutuallyExclusiveCallbackGroup):
+class ConditionalGroup(MutuallyExclusiveCallbackGroup):
     """Subscriptions that the executor leaves alone unless a condition holds. Their newest messages wait for it."""
 
     def __init__(self, condition: Callable[[], bool]) -> None:
@@ -77,17 +77,17 @@ class CourierNode(Node):
         self.topics = topics(profile)
         self.outlets: dict[type[Message], list[tuple[Topic, Any]]] = {}
         self.speak(gives)
-        self._unwatched = Only(lambda: False)
+        self._unwatched = ConditionalGroup(lambda: False)
         self._inboxes: list[tuple[Topic, Subscription]] = []
-        self._spinner = SingleThreadedExecutor(context=self.context)
-        self._spinner.add_node(self)
-        self._shortcut: Shortcut | None = None
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor.add_node(self)
+        self._fast_wait: FastWait | None = None
         self._polled_at = 0.0
         self.context.on_shutdown(self._end_spinning)
 
     def _end_spinning(self) -> None:
         """Left to the garbage collector, an executor may end with a traceback."""
-        self._spinner.shutdown()
+        self._executor.shutdown()
 
     # By default each endpoint also brings two watchers of mismatches, which make every wait several times dearer.
     # Our QoS cannot mismatch: we publish reliably, and hear others best-effort. Types can: see `type_mismatch`.
@@ -113,8 +113,10 @@ class CourierNode(Node):
             if view.sent_with is LATCHED or publisher.get_subscription_count():
                 publisher.publish(view.encode(message))
 
-    def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
-        """With `or_collect`, any backlog goes to `collected` in one go, if that asks before the executor does."""
+    def subscribe(
+        self, kind: type[Message], callback: Callable[[Any], None], qos: QoSProfile, group: CallbackGroup | None = None
+    ) -> Subscription:
+        """`callback` is given each message decoded. A bad one is logged and dropped."""
         topic = self.topics[kind][0]
 
         def on_message(ros_message: Any) -> None:
@@ -122,8 +124,13 @@ class CourierNode(Node):
             with self.ignoring_bad_input(topic.name):
                 callback(topic.decode(ros_message))
 
+        return self.create_subscription(topic.ros_type, topic.name, on_message, qos, callback_group=group)
+
+    def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
+        """With `or_collect`, any backlog goes to `collected` in one go, if that asks before the executor does."""
+        topic = self.topics[kind][0]
         for qos in topic.heard_with:
-            subscription = self.create_subscription(topic.ros_type, topic.name, on_message, qos)
+            subscription = self.subscribe(kind, callback, qos)
             self._inboxes += [(topic, subscription)] * or_collect
 
     def inbox(self, ros_type: type, name: str, qos: QoSProfile, raw: bool = False) -> Subscription:
@@ -196,18 +203,18 @@ class CourierNode(Node):
     def spin_along(self, others: Iterable[Node]) -> None:
         """Handle these nodes' messages too, whenever it handles its own."""
         for node in others:
-            self._spinner.add_node(node)
+            self._executor.add_node(node)
 
-    def take_shortcut(self) -> None:
+    def bypass_executor(self) -> None:
         """From now on messages bypass the executor, and timers and services may wait for `LONGEST_WAIT_S`."""
-        self._shortcut = Shortcut(self._spinner.get_nodes())
+        self._fast_wait = FastWait(self._executor.get_nodes())
 
     def handle_ready(self) -> bool:
         """One pass of the executor, without waiting. Returns whether it found anything to do."""
         found, self._polled_at = False, time.monotonic()
         with suppress(TimeoutException):  # which ends the pass
             while True:
-                handler, *_ = self._spinner.wait_for_ready_callbacks(timeout_sec=0)
+                handler, *_ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
                 handler()
                 handler.result()
                 found = True
@@ -219,10 +226,10 @@ class CourierNode(Node):
         while not condition():
             if (left_s := deadline - time.monotonic()) <= 0:
                 return False
-            if not self._shortcut:
-                self._spinner.spin_once(min(left_s, LONGEST_WAIT_S))
+            if not self._fast_wait:
+                self._executor.spin_once(min(left_s, LONGEST_WAIT_S))
             elif (until_poll_s := self._polled_at + LONGEST_WAIT_S - time.monotonic()) > 0:
-                self._shortcut.hear(min(left_s, until_poll_s))
+                self._fast_wait.hear(min(left_s, until_poll_s))
             else:
                 self.handle_ready()
         return True

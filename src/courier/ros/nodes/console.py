@@ -100,10 +100,8 @@ class ConsoleNode(CourierNode):
             self._camera, self._camera_problem = None, ""
 
     def _hear(self, kind: type[Message]) -> Subscription:
-        name, ros_type, _, decode, *_ = self.topics[kind][0]
-        assert decode
         qos = BEST_EFFORT if kind is m.BaseCommand else NEWEST  # the protective field depends on each recent command
-        return self.create_subscription(ros_type, name, lambda message: self.news.add(decode(message)), qos)
+        return self.subscribe(kind, self.news.add, qos)
 
     def _on_report(self, report: DiagnosticArray) -> None:
         for node, problem in problems_in(report).items():

@@ -13,6 +13,7 @@ import numpy as np
 import rclpy
 from rclpy.duration import Infinite
 from rclpy.qos import LivelinessPolicy, QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.topic_endpoint_info import TopicEndpointTypeEnum
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
@@ -26,10 +27,9 @@ from courier.recordings.doctor import exercise
 from courier.recordings.doctor.evidence import End, Evidence, Mismatch, Patient, as_it_arrived
 from courier.recordings.storage import Record, Topic
 from courier.ros.nodes.base import CourierNode, arrivals
-from courier.ros.topics import ALL_LATCHED, CLOCK, STATIC_TF, base_command, topics, type_name
+from courier.ros.topics import ALL_LATCHED, CLOCK, DEEP, STATIC_TF, base_command, topics, type_name
 
 KINDS = {"odom": Odometry, "imu": Imu, "fix": Fix, "scan": Scan}
-EAR = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)  # as the stack listens, and deep enough to wait
 # The gate's publisher as discovery would show it, with the defaults filled in.
 GATE = QoSProfile(depth=1, deadline=Infinite, liveliness=LivelinessPolicy.AUTOMATIC, liveliness_lease_duration=Infinite)
 OURS = re.compile(rf"({'|'.join(SCHEDULE)}|console|recorder|client|doctor)(_\d+)?")
@@ -44,7 +44,7 @@ class Doctor(CourierNode):
         super().__init__(f"doctor_{os.getpid()}", patient.profile, context=context)
         self._patient, self._stopping = patient, stopping
         self._evidence = Evidence(patient)
-        self._ears: list[tuple[str, Topic, Any]] = []
+        self._heard_on: list[tuple[str, Topic, Any]] = []
         self._ticks: list[tuple[float, float]] = []  # of a simulator's clock: the wall time, and its own
 
     def listen_for(self, duration_s: float) -> None:
@@ -52,15 +52,15 @@ class Doctor(CourierNode):
         self._wait(DISCOVERY_S, until=lambda: {"odom", "scan"} <= self._patient.choose(self._published()).keys())
         table, chosen = topics(self._patient.profile), self._patient.choose(self._published())
         for key, topic in chosen.items():
-            self._open(key, topic.name, table[KINDS[key]][0].ros_type, EAR)
+            self._open(key, topic.name, table[KINDS[key]][0].ros_type, DEEP)
         for name in self._static_names(chosen.get("odom")):
             self._open("tf_static", name, TFMessage, ALL_LATCHED)
-        self._open("tf", self._patient.name_of("tf"), TFMessage, EAR)
+        self._open("tf", self._patient.name_of("tf"), TFMessage, DEEP)
         command = base_command(self._patient.profile)
         if Topic(command.name, type_name(command.ros_type)) in self._published():
-            self._open("cmd_vel", command.name, command.ros_type, EAR)
+            self._open("cmd_vel", command.name, command.ros_type, DEEP)
         if self.count_publishers(CLOCK):
-            self._open("clock", CLOCK, Clock, EAR)
+            self._open("clock", CLOCK, Clock, DEEP)
         self._wait(MATCH_S, until=lambda: chosen.keys() <= self._evidence.streams.keys())
         self._wait(duration_s * bool(chosen))
 
@@ -111,13 +111,9 @@ class Doctor(CourierNode):
     def _reason_to_stop(self, first: int) -> str:
         if self._stopping():
             return "it was interrupted"
-        if self.count_publishers(self._command_name) > 1:
-            return f"something else began to publish on {self._command_name}"
+        if self.count_publishers(name := self._patient.name_of("cmd_vel")) > 1:
+            return f"something else began to publish on {name}"
         return exercise.danger(self._evidence, time.time(), first)
-
-    @property
-    def _command_name(self) -> str:
-        return self._patient.name_of("cmd_vel")
 
     def _static_names(self, odometry: Topic | None) -> set[str]:
         """Those that the stack would hear. For a base that is not where the profile says, those above it too."""
@@ -128,7 +124,7 @@ class Doctor(CourierNode):
         return names
 
     def _open(self, key: str, name: str, ros_type: type, qos: QoSProfile) -> None:
-        self._ears.append((key, Topic(name, type_name(ros_type)), self.inbox(ros_type, name, qos)))
+        self._heard_on.append((key, Topic(name, type_name(ros_type)), self.inbox(ros_type, name, qos)))
 
     def _wait(self, at_most_s: float, until: Callable[[], object] = bool) -> None:
         deadline = time.monotonic() + at_most_s
@@ -138,8 +134,8 @@ class Doctor(CourierNode):
 
     def _take(self) -> None:
         """The middleware notes when each message arrived, so it does not matter how late this comes."""
-        for key, topic, ear in self._ears:
-            for message, arrived_s in arrivals(ear):
+        for key, topic, inbox in self._heard_on:
+            for message, arrived_s in arrivals(inbox):
                 if key.startswith("tf"):
                     self._evidence.frames.add(message.transforms, is_static=key == "tf_static")
                 elif key == "clock":
@@ -158,24 +154,19 @@ class Doctor(CourierNode):
         command = base_command(self._patient.profile)
         ends = [(End(Topic(command.name, type_name(command.ros_type)), THE_STACK, True, True, True), GATE)]
         for name, _ in self.get_topic_names_and_types():
-            for publishes, ask in (
-                (True, self.get_publishers_info_by_topic),
-                (False, self.get_subscriptions_info_by_topic),
-            ):
-                for info in ask(name):
-                    node = f"{info.node_namespace.rstrip('/')}/{info.node_name}"
-                    node = THE_STACK if node == self.get_fully_qualified_name() else node
-                    reliable = info.qos_profile.reliability == ReliabilityPolicy.RELIABLE
-                    end = End(
-                        Topic(name, info.topic_type), node, publishes, reliable, bool(OURS.fullmatch(info.node_name))
-                    )
-                    ends.append((end, info.qos_profile))
+            for info in (*self.get_publishers_info_by_topic(name), *self.get_subscriptions_info_by_topic(name)):
+                node = f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+                node = THE_STACK if node == self.get_fully_qualified_name() else node
+                publishes = info.endpoint_type == TopicEndpointTypeEnum.PUBLISHER
+                reliable = info.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+                end = End(Topic(name, info.topic_type), node, publishes, reliable, bool(OURS.fullmatch(info.node_name)))
+                ends.append((end, info.qos_profile))
         return ends
 
     def _mismatches(self, ends: list[tuple[End, QoSProfile]]) -> list[Mismatch]:
         """On the base's topics. A node that subscribes in two ways needs only one of them to fit."""
         names = {self._patient.name_of(key) for key, name in self._patient.profile.ros.topics if name}
-        names |= {topic.name for _, topic, _ in self._ears}
+        names |= {topic.name for _, topic, _ in self._heard_on}
         ends = [(end, qos) for end, qos in ends if end.topic.name in names]
         reasons = defaultdict(list)
         for (one, offered), (other, wanted) in product(ends, repeat=2):

@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 
-class Shortcut:
+class FastWait:
     def __init__(self, nodes: Iterable[Node]) -> None:
         """For the subscriptions that these nodes now have in their default groups. None of those may be destroyed."""
         first, *_ = nodes = list(nodes)

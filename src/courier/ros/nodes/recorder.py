@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -26,10 +25,9 @@ from courier.core.profile import Profile
 from courier.core.readings import Image
 from courier.ros.conversion import fields
 from courier.ros.nodes.base import CourierNode, arrivals
-from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, CLOCK, DIAGNOSTICS, LATCHED, base_command, type_name
+from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, CLOCK, DEEP, DIAGNOSTICS, LATCHED, base_command, type_name
 
 LOOK_PERIOD_S, FLUSH_S = 0.1, 1.0
-PATIENT = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)  # it holds what comes while a bag is written
 
 
 class Entry(NamedTuple):
@@ -51,10 +49,10 @@ class Listener(CourierNode, ABC):
         driven = base_command(profile).ros_type
         self.driving = [ros.absolute(name) for name in (ros.topics.cmd_vel, ros.topics.muxed_cmd_vel) if name]
         wanted = [
-            *((t.name, t.ros_type, LATCHED if t.sent_with is LATCHED else PATIENT) for t in recorded),
-            *((name, driven, PATIENT) for name in self.driving),
-            (DIAGNOSTICS, DiagnosticArray, PATIENT),
-            (ros.absolute(ros.topics.tf), TFMessage, PATIENT),
+            *((t.name, t.ros_type, LATCHED if t.sent_with is LATCHED else DEEP) for t in recorded),
+            *((name, driven, DEEP) for name in self.driving),
+            (DIAGNOSTICS, DiagnosticArray, DEEP),
+            (ros.absolute(ros.topics.tf), TFMessage, DEEP),
             (ros.absolute(ros.topics.tf_static), TFMessage, ALL_LATCHED),
         ]
         once_each = {self.resolve_topic_name(name): (ros_type, qos) for name, ros_type, qos in wanted}

@@ -30,9 +30,8 @@ class ShadowRecorder(Recorder):
         for kind in RELAYED:
             topic = self.topics[kind][0]
             inward = self.create_publisher(topic.ros_type, topic.name, topic.sent_with)
-            self.create_subscription(
-                topic.ros_type, profile.ros.absolute(topic.name), _passing_to(inward), topic.heard_with[-1]
-            )
+            outside = profile.ros.absolute(topic.name)
+            self.create_subscription(topic.ros_type, outside, inward.publish, topic.heard_with[-1])
 
     def keep(self, entry: Entry) -> None:
         super().keep(entry)
@@ -60,7 +59,3 @@ class ShadowRecorder(Recorder):
             self._table = csv.writer(file, lineterminator="\n")
             self._table.writerow(COLUMNS)
             super().run(stopping)
-
-
-def _passing_to(publisher: Any) -> Callable[[Any], None]:
-    return lambda message: publisher.publish(message)

@@ -50,10 +50,8 @@ class BaseNode(CourierNode):
     ) -> None:
         caps = [SpeedCap] if simulator.robots[number].own_sensor else []
         super().__init__("sim", profile, (*BASE_GIVES, *FORECAST, PassageState, Floor, GoAhead, *caps))
-        self._robot, self._start = (
-            simulator.robots[number],
-            (Floor(0.0, scenario.start_level), scenario.told_start(number)),
-        )
+        self._robot = simulator.robots[number]
+        self._start = Floor(0.0, scenario.start_level), scenario.told_start(number)
         self.create_publisher(TFMessage, profile.ros.topics.tf_static, LATCHED).publish(mounts_to_tf(profile))
         for kind in (BaseCommand, Compartment, PassageRequest, *[MissionStatus] * scenario.conditions.assists):
             self.listen(kind, lambda message: self._robot.receive(message, simulator.now))

@@ -17,7 +17,7 @@ from courier.core.messages import Autonomy, OperatorInput, TeleopCommand
 from courier.core.profile import Profile
 from courier.core.readings import Message
 from courier.ros.conversion.base_messages import command_from_ros
-from courier.ros.nodes.base import Only, waiting
+from courier.ros.nodes.base import ConditionalGroup, waiting
 from courier.ros.nodes.stage import SILENT_S, StageNode
 from courier.ros.topics import CLOCK
 
@@ -26,7 +26,7 @@ NAP_S = 0.3  # of simulated time. The gate's next report comes sooner, and wakes
 
 class TeleopNode(StageNode):
     def __init__(self, teleoperator: Teleoperator, profile: Profile, wall_time: bool, **options: Any) -> None:
-        self._teleoperator, self._while_assisting = teleoperator, Only(self._is_assisting)
+        self._teleoperator, self._while_assisting = teleoperator, ConditionalGroup(self._is_assisting)
         self._napping = False
         super().__init__("teleop", teleoperator, profile, wall_time, **options)
         self._hear_unstamped_input()
@@ -35,15 +35,11 @@ class TeleopNode(StageNode):
         return True
 
     def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
-        if kind not in SURROUNDINGS:
-            return super().listen(kind, callback, or_collect)
-        name, ros_type, _, decode, (qos,), _ = self.topics[kind][0]
-        assert decode
-        newest = QoSProfile(depth=2, reliability=qos.reliability)
-        self.create_subscription(
-            ros_type, name, lambda message: callback(decode(message)), newest, callback_group=self._while_assisting
-        )
-        return None
+        if kind in SURROUNDINGS:
+            (qos,) = self.topics[kind][0].heard_with
+            self.subscribe(kind, callback, QoSProfile(depth=2, reliability=qos.reliability), self._while_assisting)
+        else:
+            super().listen(kind, callback, or_collect)
 
     def _hear_unstamped_input(self) -> None:
         """Tools send Twist or TwistStamped. A DDS participant knows a topic by one type, so this takes a second."""
@@ -58,11 +54,11 @@ class TeleopNode(StageNode):
             lambda twist: self._on_message(command_from_ros(OperatorInput, twist)),
             topic.heard_with[0],
         )
-        self._spinner.add_node(self._second)
+        self._executor.add_node(self._second)
 
     def _hear_clock(self) -> None:
         """While nobody drives, it looks at the simulated clock only when a message comes."""
-        awake = Only(lambda: not self._is_asleep())
+        awake = ConditionalGroup(lambda: not self._is_asleep())
         self._ticks = self.create_subscription(Clock, CLOCK, self._on_clock, QoSProfile(depth=1), callback_group=awake)
 
     def _finish(self, until: float) -> None:

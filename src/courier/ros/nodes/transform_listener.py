@@ -1,4 +1,4 @@
-"""A node's ear on tf, which gives each scan the mount of its own frame."""
+"""A tf listener, which gives each scan the mount of its own frame."""
 
 from typing import Any
 
