@@ -1,6 +1,6 @@
 """The `courier` command. Exit 0: done. Exit 1: it ran and failed. Exit 2: bad input.
 
-Commands import what they need when they run, so that `courier stop` and `--help` do not wait for numba or PyBullet.
+Commands import geometry, numba, ROS and the simulator only when they run, so that `--help` does not wait for them.
 """
 
 import logging

@@ -11,14 +11,11 @@ from courier.cli import (
     fleet,
     identify,
     localize,
-    mapping,
-    markers,
     mcp,
     operate,
     orders,
     robot,
     standin,
-    teleop,
     train,
     world,
 )
@@ -47,9 +44,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "record": robot.record,
     "doctor": doctor.doctor,
     "identify": identify.identify,
-    "map": mapping.map_bag,
+    "map": localize.map_bag,
     "localize": localize.localize,
-    "markers": markers.markers,
+    "markers": world.markers,
     # To a running graph
     "send": operate.send,
     "unlock": operate.unlock,
@@ -62,7 +59,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "disarm": operate.disarm,
     "ground": operate.ground,
     "autonomy": operate.autonomy,
-    "teleop": teleop.teleop,
+    "teleop": operate.teleop,
     "mcp": mcp.mcp,
 }
 BENCHES: list[Callable[..., None]] = [

@@ -10,9 +10,10 @@ from typer import Argument, Option
 from courier.cli.options import Options
 from courier.cli.progress import Bar
 from courier.core.errors import InputError
+from courier.core.profile import load_profile
+from courier.core.readings import Message
 
 if TYPE_CHECKING:
-    from courier.core.readings import Message
     from courier.recordings.bag import Bag, Choices
 
 BagPath = Annotated[
@@ -27,7 +28,6 @@ READINGS_PER_UPDATE = 50
 
 
 def choices(given: Options) -> "Choices":
-    from courier.core.profile import load_profile
     from courier.recordings.bag import Choices
 
     form = "--imu-mount takes roll,pitch,yaw in degrees, such as 90,0,0"
@@ -47,7 +47,7 @@ def three_numbers(text: str, form: str, largest: tuple[float, float, float]) -> 
     return a, b, c
 
 
-def with_progress(bag: "Bag", doing: str) -> Iterator["Message"]:
+def with_progress(bag: "Bag", doing: str) -> Iterator[Message]:
     """The bag's readings, while a bar shows how far they have come."""
     print(f"Reading {', '.join(f'{topic.name} ({bag.counts[key]})' for key, topic in bag.topics.items())}.", flush=True)
     with Bar(doing) as bar:

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from courier.cli.options import DRIVER, ROS_PARAMS, SKY, Options, parse_speed, takes
+from courier.cli.options import DRIVER, ROS_PARAMS, SKY, Options, takes
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
 from courier.cli.world import route_findings
 from courier.core.errors import InputError, NodeDied, RunError
+from courier.runs.run_config import RunConfig, is_config, load_config
 from courier.web.address import SITE_FILE, URL_FILE, parse_address, saved_site
 
 if TYPE_CHECKING:
     from courier.runs.delivery_scenario import DeliveryScenario
     from courier.runs.log import EpisodeLog
-    from courier.runs.run_config import RunConfig
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
 SCENE = f"world start pedestrians randomize {SKY} seed"
@@ -36,7 +36,7 @@ def deliver(
     """Carry a parcel from one place to another in simulation, and write a report."""
     from courier.runs.delivery_scenario import make_delivery
 
-    pace = parse_speed(given.speed or ("max" if given.in_process and not given.gui else "1"))
+    pace = given.pace()
     if given.in_process and given.console:
         raise InputError("The console is a ROS node, so --console cannot go with --in-process.")
     flags, config = _flags(pace, given), _earlier_config(given) or given.config(charge=charge)
@@ -74,10 +74,8 @@ def deliver(
     raise typer.Exit(0 if result["delivered"] else 1)
 
 
-def _earlier_config(given: Options) -> "RunConfig | None":
+def _earlier_config(given: Options) -> RunConfig | None:
     """The delivery to repeat, if --settings names the file that one saved."""
-    from courier.runs.run_config import is_config, load_config
-
     if not (given.settings and is_config(given.settings)):
         return None
     earlier, more = load_config(given.settings), given.words("settings", "in_process")[2:]
@@ -88,7 +86,7 @@ def _earlier_config(given: Options) -> "RunConfig | None":
     return earlier
 
 
-def _in_process(config: "RunConfig", delivery: "DeliveryScenario", log: "EpisodeLog", pace: float, gui: bool) -> None:
+def _in_process(config: RunConfig, delivery: "DeliveryScenario", log: "EpisodeLog", pace: float, gui: bool) -> None:
     from courier.runs.delivery import run_in_process
     from courier.runs.lockstep import Lockstep
 
@@ -152,7 +150,7 @@ def sim(
     from courier.ros.graph import Graph
     from courier.runs.delivery_scenario import make_delivery
 
-    flags = _flags(parse_speed(given.speed or "1"), given)
+    flags = _flags(given.pace(), given)
     config = given.config(mapping=mapping, assists=False)  # whoever runs it is the operator
     delivery = make_delivery(config)
     path = config.save(given.folder(config))

@@ -12,10 +12,12 @@ from typer import Argument, Exit, Option
 
 from courier.cli import bags as b
 from courier.cli import options as o
-from courier.cli.interruption import until_interrupted
 from courier.cli.options import Options, takes
-from courier.cli.terminal import confirm_motion
+from courier.cli.terminal import confirm_motion, until_interrupted
 from courier.core.errors import InputError, RunError
+from courier.core.profile import load_profile
+from courier.core.settings import load_settings
+from courier.runs.run_config import load_config
 
 if TYPE_CHECKING:
     from courier.recordings.doctor.evidence import Evidence, Patient
@@ -44,8 +46,6 @@ def doctor(
     out: Annotated[Path | None, Option(help="A folder for the findings as JSON.")] = None,
 ) -> None:
     """Check a live base or a bag, and say what to change. Exit 1 if there is a fault."""
-    from courier.core.profile import load_profile
-    from courier.core.settings import load_settings
     from courier.recordings.doctor.checks import examine, faults, save
     from courier.recordings.doctor.evidence import Patient, from_bag
 
@@ -100,7 +100,6 @@ def _from_graph(
     from courier.ros.client import joined
     from courier.ros.domains import find_graph, robot_domain
     from courier.ros.nodes.doctor import Doctor
-    from courier.runs.run_config import load_config
 
     network = given.network
     if not patient.has_profile:

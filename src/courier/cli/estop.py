@@ -13,6 +13,7 @@ from courier.cli.options import Options, takes
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted
 from courier.core.errors import InputError, RunError
+from courier.core.files import write_yaml
 
 MAX_TRIALS = 100_000
 LIVE_OPTIONS = ("yes", "speed", "domain", "namespace")
@@ -44,7 +45,6 @@ def estop_test(
 
         raise typer.Exit(0 if live_test(given, trials, speed, yes) else 1)
 
-    from courier.core.files import write_yaml
     from courier.testing.stop_rig import results, runner
     from courier.testing.stop_rig.report import write_report
     from courier.testing.stop_rig.sweep import load_sweep, plan_trials

@@ -3,9 +3,8 @@
 import os
 from contextlib import closing
 
-from courier.cli.interruption import until_interrupted
 from courier.cli.options import Options
-from courier.cli.terminal import confirm_motion, counted
+from courier.cli.terminal import confirm_motion, counted, until_interrupted
 from courier.core.errors import InputError, RunError
 from courier.core.profile import Profile, load_profile
 from courier.ros.client import joined

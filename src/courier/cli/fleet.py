@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from courier.autonomy.schedule import Metronome
 from courier.cli.deliver import HOST, STARTING
-from courier.cli.interruption import until_interrupted
-from courier.cli.options import DRIVER, SKY, Options, parse_speed, takes
+from courier.cli.options import DRIVER, SKY, Options, takes
 from courier.cli.orders import Dates, Learned, Start, Strategy
 from courier.cli.progress import Bar
-from courier.cli.terminal import counted
+from courier.cli.terminal import counted, until_interrupted
 from courier.core.errors import InputError, RunError, suggestion
+from courier.core.files import validate
+from courier.runs.run_config import FleetConfig, Outage, robot_names
 from courier.web.address import Address, parse_address
 
 if TYPE_CHECKING:
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from courier.fleet.fleet import Robots
     from courier.fleet.orderfile import Rejected
     from courier.runs.fleet_run import FleetRun
-    from courier.runs.run_config import Outage
 
 MAX_ROBOTS, MAX_GRAPHS = 20, 6  # a graph is eight processes and 1.5 GB
 MAX_NAMED = 20
@@ -61,15 +62,13 @@ def fleet(
     ] = None,
 ) -> None:
     """Deliver a file of orders with several robots in one simulated world. Give the same --out again to go on."""
-    from courier.core.files import validate
     from courier.fleet.dispatcher import Dispatcher
     from courier.fleet.store import FILE_NAME, Store
     from courier.runs.delivery_scenario import broken_in, site_ways
     from courier.runs.fleet_run import FleetRun, with_fleet
-    from courier.runs.run_config import FleetConfig, robot_names
 
     serve, names, address = serve or orders is None, robot_names(robots), parse_address(given.console)
-    pace = parse_speed(given.speed or ("max" if given.in_process and not (given.gui or serve) else "1"))
+    pace = given.pace(live=serve)
     if robots > MAX_GRAPHS and not given.in_process:
         raise InputError(f"At most {MAX_GRAPHS} robots run as ROS graphs. For more, give --in-process.")
     outages = [_parse_outage(text, names) for text in outage or ()]
@@ -116,9 +115,7 @@ def _any_undelivered(dispatcher: "Dispatcher") -> bool:
     return not all(order.ended_as_asked for order in dispatcher.orders())
 
 
-def _parse_outage(text: str, names: Sequence[str]) -> "Outage":
-    from courier.runs.run_config import Outage
-
+def _parse_outage(text: str, names: Sequence[str]) -> Outage:
     parts = re.fullmatch(r"(\w+):([0-9]{1,8})(?:-([0-9]{1,8}))?", text.strip())
     if not parts or (parts[3] and int(parts[3]) <= int(parts[2])):
         raise InputError(f"--outage takes a robot and seconds, as in robot2:60-180 or robot2:60, not '{text}'.")
@@ -166,7 +163,6 @@ def _robots(run: "FleetRun", folder: Path, pace: float, given: Options) -> Itera
 def _work(
     run: "FleetRun", address: Address, pace: float, serve: bool, folder: Path, rejected: Sequence["Rejected"]
 ) -> None:
-    from courier.autonomy.schedule import Metronome
     from courier.fleet.orderfile import write_orders
     from courier.web.api.server import serving
 

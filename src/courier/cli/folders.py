@@ -6,12 +6,12 @@ import shlex
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from courier.core.errors import InputError
-
-if TYPE_CHECKING:
-    from courier.runs.run_config import RunConfig
+from courier.core.files import read_yaml
+from courier.core.parameters import flattened
+from courier.runs.run_config import RunConfig
 
 MARK = ".command"
 # Version 0.1.0 left no mark. The first of these files that a folder holds tells which commands may have filled it.
@@ -45,7 +45,7 @@ def new_folder(kind: str) -> Path:
     return next(Path(name) for name in names if not Path(name).exists())
 
 
-def claim(folder: Path, words: Sequence[str], config: "RunConfig | None", resumes: bool) -> Path:
+def claim(folder: Path, words: Sequence[str], config: RunConfig | None, resumes: bool) -> Path:
     """Lock the folder, and mark it with the command line. Refuse one that holds the results of another."""
     command = shlex.join(words)
     try:
@@ -67,11 +67,8 @@ def claim(folder: Path, words: Sequence[str], config: "RunConfig | None", resume
     return folder
 
 
-def _could_have_filled(words: Sequence[str], folder: Path, config: "RunConfig | None", resumes: bool) -> bool:
+def _could_have_filled(words: Sequence[str], folder: Path, config: RunConfig | None, resumes: bool) -> bool:
     """For a folder with no mark: its files are this command's, and its settings are for the same job."""
-    from courier.core.files import read_yaml
-    from courier.core.parameters import flattened
-
     commands = next((names for file, names in LEFT_BY.items() if (folder / file).exists()), ())
     if commands and words[1] not in commands:
         return False

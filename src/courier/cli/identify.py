@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING
 from courier.cli import bags as b
 from courier.cli.options import SENSORS, Options, takes
 from courier.core.errors import InputError
+from courier.core.profile import Profile
+from courier.core.ranges import Ranges, load_ranges
 
 if TYPE_CHECKING:
-    from courier.core.profile import Profile
-    from courier.core.ranges import Ranges
     from courier.recordings.identify.identification import Identification
 
 
 @takes("profile randomize out", SENSORS)
 def identify(given: Options, path: b.BagPath, cmd_vel: b.CommandTopic = None, skip: b.Skip = 0.0) -> None:
     """Measure a base from a short recorded drive, and write a profile and randomization ranges centred on it."""
-    from courier.core.ranges import load_ranges
     from courier.recordings.bag import Bag
     from courier.recordings.identify import identification, outputs
 
@@ -44,7 +43,7 @@ def identify(given: Options, path: b.BagPath, cmd_vel: b.CommandTopic = None, sk
     print(f"\nTry it: courier deliver {shlex.join(files)}")
 
 
-def _tell_values(found: "Identification", profile: "Profile", ranges: "Ranges") -> None:
+def _tell_values(found: "Identification", profile: Profile, ranges: Ranges) -> None:
     from courier.recordings.identify.identification import QUANTITIES, given_value
 
     for remark in found.remarks:
@@ -58,7 +57,7 @@ def _tell_values(found: "Identification", profile: "Profile", ranges: "Ranges") 
         print(f"{words:18} {given_value(name, profile, ranges):7.4f}  {told}".rstrip())
 
 
-def _tell_envelope(found: "Identification", given: "Profile") -> None:
+def _tell_envelope(found: "Identification", given: Profile) -> None:
     from courier.recordings.identify.outputs import LONGEST_DELAY_S, fitted_profile, worst_delay_s
 
     before, after = given.envelope.model_dump(), fitted_profile(found, given).envelope.model_dump()

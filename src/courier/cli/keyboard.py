@@ -14,8 +14,8 @@ from rich.text import Text
 
 from courier.autonomy.schedule import Metronome
 from courier.autonomy.teleop.keys import DIRECTIONS, HeldKeys
-from courier.cli.interruption import until_interrupted
 from courier.cli.progress import describe, describe_driver, describe_safety
+from courier.cli.terminal import until_interrupted
 from courier.core.messages import (
     STILL,
     Autonomy,

@@ -1,4 +1,4 @@
-"""`courier localize`."""
+"""`courier localize` and `courier map`."""
 
 import math
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +8,8 @@ from typer import Option
 from courier.cli import bags as b
 from courier.cli.options import SENSORS, Options, takes
 from courier.core.errors import RunError
+from courier.core.geometry import Pose
+from courier.core.settings import load_settings
 
 if TYPE_CHECKING:
     from courier.recordings.track import Track
@@ -31,8 +33,6 @@ Seed = Annotated[int, Option(min=0, help="Saved with the settings. Every seed gi
 @takes("profile settings out", SENSORS)
 def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Start = None, seed: Seed = 0) -> None:
     """Run the localization stage on a recording, and write its trajectory and a picture."""
-    from courier.core.geometry import Pose
-    from courier.core.settings import load_settings
     from courier.recordings import localizing
     from courier.recordings.bag import Bag
     from courier.recordings.picture import draw_track
@@ -72,3 +72,23 @@ def _summary(track: "Track") -> str:
     ]
     lines += [f"  {reason} (the last of {count} such poses)" for reason, count in track.reasons[:MAX_REASONS]]
     return "\n".join(lines)
+
+
+@takes("profile settings out", SENSORS)
+def map_bag(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
+    """Map the site of a recording, and write a ROS map, the trajectory and a picture."""
+    from courier.recordings.bag import Bag
+    from courier.recordings.mapping import make_map
+
+    settings = load_settings(given.settings)
+    with Bag(bag, b.choices(given), needs=("scan",)) as recording:
+        folder = given.folder()
+        grid, trajectory, loops = make_map(recording, b.with_progress(recording, "Mapping"), settings, folder)
+        recording.save_settings(folder, settings, seed)
+    height_m, width_m = (cells * grid.cell_m for cells in grid.cells.shape)
+    tie = "It is tied to GNSS at {:.6f},{:.6f}.".format(*grid.datum) if grid.datum else "It is not tied to GNSS."
+    print(
+        f"{len(trajectory)} scans, {len(grid.track)} keyframes and {loops} loop closures make a map of "
+        f"{width_m:.0f} × {height_m:.0f} m in cells of {grid.cell_m:g} m. {tie}"
+    )
+    print(f"Map: {folder / 'map.yaml'}\nTrajectory: {folder / 'trajectory.csv'}\nPicture: {folder / 'trajectory.png'}")

@@ -11,26 +11,25 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from courier.cli.operate import connected
 from courier.core.codes import new_code
 from courier.core.errors import ONLY_A_SHADOW, InputError, RunError
 from courier.core.geometry import length
 from courier.core.messages import Estimate, Health, MissionStatus, Phase, SafetyMode, SafetyState
+from courier.core.profile import Profile
 from courier.core.readings import Battery
 from courier.runs.run_config import BY_HAND, RunConfig
 from courier.web.api.errors import ApiError
 from courier.web.api.schemas import OrderInfo, Parcel, Places, Question, Quote, RobotInfo, Status, Stopped, Trip
-
-if TYPE_CHECKING:
-    from courier.core.profile import Profile
-    from courier.ros.client import Client
-    from courier.world.routing import Ways
+from courier.world.formats.load import load_world
+from courier.world.model import Place
+from courier.world.places import find_place
+from courier.world.routing import Ways
 
 CRUISE = 0.7  # of the top speed, over a whole route
 SEND_S = 60.0  # for `courier send` to start, or to cancel
@@ -62,7 +61,7 @@ class _Sending:
 
 class LoneRobot:
     def __init__(self, domain: int | None, namespace: str | None) -> None:
-        self._domain, self._namespace = domain, namespace
+        self._connected = functools.partial(connected, domain, namespace)
         self._sendings: dict[str, _Sending] = {}
         self._turn = threading.RLock()  # one call on the graph at a time, but for a stop
 
@@ -96,9 +95,6 @@ class LoneRobot:
         return self._sendings[order].look()
 
     def estimate(self, trip: Trip) -> Quote:
-        from courier.world.model import Place
-        from courier.world.places import find_place
-
         with self._turn, self._connected() as (client, config):
             if config.mapping:
                 raise InputError(BY_HAND)
@@ -180,16 +176,8 @@ class LoneRobot:
             raise RunError(ONLY_A_SHADOW)
         return Stopped(confirmed=[config.profile.name], unconfirmed=[])
 
-    @contextmanager
-    def _connected(self) -> Iterator[tuple["Client", RunConfig]]:
-        with connected(self._domain, self._namespace) as (client, config):
-            try:
-                yield client, config
-            finally:
-                client.destroy_node()
 
-
-def _ways(config: RunConfig) -> "Ways":
+def _ways(config: RunConfig) -> Ways:
     saved_at = None
     with suppress(OSError):  # a shipped world goes by its name
         saved_at = Path(config.world).stat().st_mtime_ns
@@ -197,8 +185,5 @@ def _ways(config: RunConfig) -> "Ways":
 
 
 @functools.lru_cache(maxsize=1)
-def _load_ways(world: str, profile: "Profile", _saved_at: int | None) -> "Ways":
-    from courier.world.formats.load import load_world
-    from courier.world.routing import Ways
-
+def _load_ways(world: str, profile: Profile, _saved_at: int | None) -> Ways:
     return Ways(load_world(world), profile)

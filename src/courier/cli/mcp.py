@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from courier.cli.options import Options, takes
+from courier.core import registry
 from courier.core.errors import InputError, RunError, suggestion
 
 if TYPE_CHECKING:
@@ -40,7 +41,6 @@ def mcp(
     import anyio
 
     from courier.cli.lone_robot import LoneRobot
-    from courier.core import registry
     from courier.web.api.client import find_fleet
     from courier.web.mcp.server import AgentSession
 
@@ -56,8 +56,8 @@ def mcp(
             raise RunError("Nothing is running. A person must start `courier fleet`, `courier sim` or `courier robot`.")
         return robot
 
-    gatekeeper = AgentSession(find_service, grants, log)
+    session = AgentSession(find_service, grants, log)
     print(f"Serving MCP on stdio. It may: {', '.join(['read', *grants])}. Calls are logged in {log}.", file=sys.stderr)
     for number in (signal.SIGINT, signal.SIGTERM):  # an exception would wait for the thread that reads stdin
         signal.signal(number, signal.SIG_DFL)
-    anyio.run(gatekeeper.serve)
+    anyio.run(session.serve)

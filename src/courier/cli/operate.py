@@ -1,33 +1,44 @@
 """Commands that act on a running graph."""
 
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from courier.autonomy.schedule import running
 from courier.cli import options as o
-from courier.cli.interruption import until_interrupted
 from courier.cli.progress import Bar, describe, describe_driver, describe_safety
 from courier.cli.stop import stop_all
+from courier.cli.terminal import until_interrupted
 from courier.core.codes import check_code, new_code
 from courier.core.errors import InputError, RunError
+from courier.core.messages import (
+    Autonomy,
+    AutonomyRequest,
+    Estimate,
+    MissionStatus,
+    Phase,
+    SafetyMode,
+    SafetyState,
+    TeleopState,
+)
+from courier.core.readings import Battery, Ground, Odometry
+from courier.runs.run_config import BY_HAND, RunConfig, load_config
+from courier.web.address import saved_site
 
 if TYPE_CHECKING:
-    from courier.core.messages import Estimate
     from courier.ros.client import Client
-    from courier.runs.run_config import RunConfig
 
 LISTEN_S = 3.0
 
 
 @contextmanager
-def connected(domain: int | None, namespace: str | None = None) -> Iterator[tuple["Client", "RunConfig"]]:
+def connected(domain: int | None, namespace: str | None = None) -> Iterator[tuple["Client", RunConfig]]:
     from courier.ros.client import Client, joined
     from courier.ros.domains import find_graph
-    from courier.runs.run_config import load_config
-    from courier.web.address import saved_site
 
     found, path = find_graph(domain, namespace)
     config = load_config(path)
@@ -41,7 +52,11 @@ def connected(domain: int | None, namespace: str | None = None) -> Iterator[tupl
             raise RunError("The graph has stopped.") from None
 
     with joined(found, config.network) as context:
-        yield Client(context, config.profile, still_running), config
+        client = Client(context, config.profile, still_running)
+        try:
+            yield client, config
+        finally:
+            client.destroy_node()
 
 
 def _report(done: bool, message: str) -> None:
@@ -60,8 +75,6 @@ def send(
     namespace: o.Namespace = None,
 ) -> None:
     """Order a delivery from the running robot and follow it. Ctrl-C cancels it."""
-    from courier.core.messages import Estimate, MissionStatus, Phase, SafetyMode, SafetyState
-    from courier.runs.run_config import BY_HAND
     from courier.world.formats.load import load_world
     from courier.world.model import Place
     from courier.world.places import find_place
@@ -107,10 +120,6 @@ def send(
 
 def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
     """Say what the running robot is doing, and why."""
-    from courier.autonomy.schedule import running
-    from courier.core.messages import Estimate, MissionStatus, SafetyState, TeleopState
-    from courier.core.readings import Battery, Odometry
-
     with connected(domain, namespace) as (client, config):
         stages = running(config.settings)
         client.follow((Battery, Odometry, TeleopState))
@@ -137,7 +146,7 @@ def status(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
         print(f"{label:9}{text}")
 
 
-def _describe_arming(armed: bool, config: "RunConfig") -> str:
+def _describe_arming(armed: bool, config: RunConfig) -> str:
     from courier.autonomy.safety.allowances import unarmed_speed_mps
 
     if config.profile.ros.shadow:
@@ -146,7 +155,7 @@ def _describe_arming(armed: bool, config: "RunConfig") -> str:
     return "yes" if armed else f"no: held to {crawl_mps:.2f} m/s until `courier arm`"
 
 
-def _describe_position(estimate: "Estimate") -> str:
+def _describe_position(estimate: Estimate) -> str:
     x, y, yaw = estimate.pose
     return f"{x:z.2f},{y:z.2f} heading {math.degrees(yaw):z.0f}° ({estimate.reason or estimate.health})"
 
@@ -203,8 +212,6 @@ def autonomy(
     namespace: o.Namespace = None,
 ) -> None:
     """Take the running robot over, or hand it back so that its job goes on."""
-    from courier.core.messages import Autonomy, AutonomyRequest, TeleopState
-
     if level not in tuple(Autonomy):
         raise InputError(f"There is no level '{level}'. The levels are {', '.join(Autonomy)}.")
     if strength is not None and not 0 <= strength <= 1:
@@ -224,8 +231,6 @@ def ground(
 ) -> None:
     """Declare the ground, whose grip the robot cannot sense. Worse than its profile allows for lowers its speed."""
     from courier.autonomy.safety.field import safe_speed_mps
-    from courier.core.messages import SafetyState
-    from courier.core.readings import Ground
 
     if not 0 <= friction <= 2:
         raise InputError(f"The friction must be between 0 and 2, not {friction}.")
@@ -249,3 +254,13 @@ def release(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
 
     with connected(domain, namespace) as (client, _):
         _report(*client.trigger(RELEASE))
+
+
+def teleop(domain: o.Domain = None, namespace: o.Namespace = None) -> None:
+    """Drive the running robot from the keyboard. The first driving key takes it over."""
+    from courier.cli.keyboard import drive_by_keyboard
+
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("`courier teleop` needs a terminal. From a program, publish on cmd_vel_teleop.")
+    with connected(domain, namespace) as (client, config):
+        drive_by_keyboard(client, config.profile.limits)

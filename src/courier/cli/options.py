@@ -7,15 +7,14 @@ import math
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Context, Option
 
+from courier.cli.folders import claim, new_folder
 from courier.core.errors import InputError
-
-if TYPE_CHECKING:
-    from courier.runs.run_config import RunConfig
-    from courier.runs.workers import Workers
+from courier.runs.run_config import RunConfig, make_config
+from courier.runs.workers import Workers
 
 Command = Callable[..., None]
 
@@ -99,16 +98,23 @@ class Options:
     # The words for each parameter that differs from its default, the command's own included.
     typed: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
-    def config(self, **changes: Any) -> "RunConfig":
+    def config(self, **changes: Any) -> RunConfig:
         """`changes` are further arguments of `make_config`."""
-        from courier.runs.run_config import make_config
-
         return make_config(**{name: getattr(self, name) for name in OF_A_CONFIG.split()} | changes)
 
-    def workers(self) -> "Workers":
-        from courier.runs.workers import Workers
-
+    def workers(self) -> Workers:
         return Workers(self.jobs, self.cluster)
+
+    def pace(self, live: bool = False) -> float:
+        """Simulated seconds for each real one. By default real time, or max in one process that nobody follows."""
+        text = self.speed or ("max" if self.in_process and not (self.gui or live) else "1")
+        try:
+            speed = math.inf if text.lower() == "max" else float(text)
+        except ValueError:
+            speed = math.nan
+        if not speed > 0:
+            raise InputError(f"--speed must be a number above zero or max, not '{text}'.")
+        return speed
 
     def line(self) -> dict[str, tuple[str, ...]]:
         """The command line that gives the same results, in a fixed order: the words for each parameter."""
@@ -119,13 +125,11 @@ class Options:
         """That line, less the parameters named. Print it with `shlex.join`."""
         return tuple(word for name, words in self.line().items() if name not in without for word in words)
 
-    def folder(self, config: "RunConfig | None" = None, *, resumes: bool = False) -> Path:
+    def folder(self, config: RunConfig | None = None, *, resumes: bool = False) -> Path:
         """Claim `--out`, for `config` if the command saves one.
 
         A command that `resumes` may come again with other options, and itself checks what the folder holds.
         """
-        from courier.cli.folders import claim, new_folder
-
         words = ("courier", *self.command) if resumes else self.words()
         return claim(self.out or new_folder("-".join(self.command)), words, config, resumes)
 
@@ -172,13 +176,3 @@ def _words(parameter: Any, value: object) -> tuple[str, ...]:
         return ((parameter.opts if value else parameter.secondary_opts)[0],)
     flag = parameter.opts[:1] if parameter.param_type_name == "option" else []
     return tuple(word for each in (value if isinstance(value, list) else [value]) for word in (*flag, str(each)))
-
-
-def parse_speed(text: str) -> float:
-    try:
-        speed = math.inf if text.lower() == "max" else float(text)
-    except ValueError:
-        speed = math.nan
-    if not speed > 0:
-        raise InputError(f"--speed must be a number above zero or max, not '{text}'.")
-    return speed

@@ -10,6 +10,9 @@ import typer
 from courier.cli.options import Options, takes
 from courier.cli.terminal import print_table
 from courier.core.errors import InputError
+from courier.core.files import write_csv
+from courier.core.profile import load_profile
+from courier.runs.run_config import robot_names
 
 app = typer.Typer(help="Check and plan a file of orders, or read a fleet's store.", no_args_is_help=True)
 
@@ -32,13 +35,10 @@ def plan(
     out: Annotated[Path | None, typer.Option(help="A folder for plan.csv.")] = None,
 ) -> None:
     """Name a file's bad rows, and say who would deliver each order and when. Exits with 1 if any is left out."""
-    from courier.core.files import write_csv
-    from courier.core.profile import load_profile
     from courier.fleet.dispatcher import STRATEGIES, Dispatcher
     from courier.fleet.forecast import plan_from_rest
     from courier.fleet.orderfile import describe, load_orders
     from courier.fleet.store import Store
-    from courier.runs.run_config import robot_names
     from courier.world.formats.load import load_world
 
     with Store() as store:

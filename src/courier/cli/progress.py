@@ -1,12 +1,11 @@
 """Showing progress: a live bar in a terminal, and plain lines in a log."""
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-if TYPE_CHECKING:
-    from courier.core.messages import MissionStatus, SafetyState, TeleopState
+from courier.core.messages import MissionStatus, SafetyState, TeleopState
 
 STEPS_IN_A_LOG = 10
 
@@ -39,7 +38,7 @@ class Bar:
     def count(self, doing: str) -> None:
         self.show(doing, self._done + 1, f" {self._done + 1:.0f} of {self._total:.0f}")
 
-    def show_mission(self, status: "MissionStatus") -> None:
+    def show_mission(self, status: MissionStatus) -> None:
         self._total = max(self._total, status.remaining_m)
         doing = describe(status)
         if status.remaining_m:
@@ -48,7 +47,7 @@ class Bar:
             self.show(doing, self._done)
 
 
-def describe(status: "MissionStatus") -> str:
+def describe(status: MissionStatus) -> str:
     words = {
         "idle": "Idle",
         "to_pickup": "Driving to the pickup",
@@ -66,11 +65,11 @@ def describe(status: "MissionStatus") -> str:
     return words[status.phase] + (f" ({status.reason})" if status.reason else "")
 
 
-def describe_safety(state: "SafetyState") -> str:
+def describe_safety(state: SafetyState) -> str:
     return ": ".join(filter(None, (state.mode.replace("_", " "), state.reason)))
 
 
-def describe_driver(state: "TeleopState") -> str:
+def describe_driver(state: TeleopState) -> str:
     if state.level == "autonomous":
         return "the robot itself"
     sources = {"console": "at the console", "joystick": "with the joystick", "topic": "on cmd_vel_teleop"}

@@ -13,14 +13,17 @@ from typer import Option
 from courier.cli import options as o
 from courier.cli.deliver import STARTING, console_flags, console_notes
 from courier.cli.folders import new_folder
-from courier.cli.interruption import until_interrupted
 from courier.cli.options import DRIVER, ROS_PARAMS, Options, takes
+from courier.cli.terminal import until_interrupted
 from courier.core.errors import InputError, RunError
+from courier.core.geometry import Pose
+from courier.core.profile import load_profile
+from courier.core.readings import Odometry
+from courier.runs.run_config import RunConfig, load_config
 from courier.web.address import URL_FILE
 
 if TYPE_CHECKING:
     from courier.ros.deployment import Start
-    from courier.runs.run_config import RunConfig
 
 NO_MAP = "open"
 
@@ -71,8 +74,7 @@ def robot(
             deployment.run(graph, stopping, partial(_welcome, config, folder, domain))
 
 
-def _start(config: "RunConfig", start: str | None, heading_deg: float) -> "Start | None":
-    from courier.core.geometry import Pose
+def _start(config: RunConfig, start: str | None, heading_deg: float) -> "Start | None":
     from courier.ros.deployment import Start
     from courier.world.formats.load import load_world
     from courier.world.places import find_place
@@ -86,7 +88,7 @@ def _start(config: "RunConfig", start: str | None, heading_deg: float) -> "Start
     return Start(place.level, Pose(place.x, place.y, math.radians(heading_deg)))
 
 
-def _welcome(config: "RunConfig", folder: Path, domain: int) -> None:
+def _welcome(config: RunConfig, folder: Path, domain: int) -> None:
     from courier.autonomy.safety.allowances import unarmed_speed_mps
 
     say(f"Ready in ROS domain {domain}.\nConsole: {(folder / URL_FILE).read_text()}")
@@ -112,12 +114,9 @@ def record(
     out: Annotated[Path | None, Option(help="The bag, a folder that is new. By default one under runs/.")] = None,
 ) -> None:
     """Record a drive as a bag, for `identify`, `doctor` and `map`. It only listens."""
-    from courier.core.profile import load_profile
-    from courier.core.readings import Odometry
     from courier.ros.client import joined
     from courier.ros.domains import find_graph, robot_domain
     from courier.ros.nodes.recorder import Recorder
-    from courier.runs.run_config import load_config
 
     bag, wall_time = out or new_folder("drive"), True
     if bag.exists() and not (bag.is_dir() and not any(bag.iterdir())):

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from courier.cli.options import Options, takes
+from courier.core.files import validate
+from courier.core.profile import Ros
 
 BASE_HELP = "jackal, turtlebot3, turtlebot4, or generic: a ros2_control diff_drive_controller."
 
@@ -24,8 +26,6 @@ def standin(
     twist: Annotated[bool, typer.Option("--twist", help="Take a plain Twist, as bases did before Jazzy.")] = False,
 ) -> None:
     """Play a real base on loopback until Ctrl-C, to try `courier robot` and the deployment guide against."""
-    from courier.core.files import validate
-    from courier.core.profile import Ros
     from courier.testing.standin.bases import find_base
     from courier.testing.standin.process import standing_in
 

@@ -1,6 +1,8 @@
-"""Asking before a robot moves, and printing a count or a table."""
+"""The person at the terminal: asking before a robot moves, printing a count or a table, and Ctrl-C."""
 
-from collections.abc import Iterable, Sequence
+import signal
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 
 from courier.core.errors import InputError
@@ -29,3 +31,11 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 
 def _text(cell: object) -> str:
     return "" if cell is None else f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+
+
+def until_interrupted() -> Callable[[], bool]:
+    """Ctrl-C as a flag. Raised inside the middleware, KeyboardInterrupt would come out as some other error."""
+    interrupted = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: interrupted.set())
+    return interrupted.is_set

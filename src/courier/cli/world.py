@@ -1,4 +1,4 @@
-"""`courier world` and `courier plan`."""
+"""`courier world`, `courier plan` and `courier markers`."""
 
 import json
 from collections import Counter
@@ -12,6 +12,10 @@ import typer
 from courier.cli.options import Options, takes
 from courier.cli.terminal import counted
 from courier.core.errors import InputError, RunError
+from courier.core.files import shipped_or_path, write_csv
+from courier.core.geometry import length
+from courier.core.profile import load_profile
+from courier.core.settings import load_settings
 
 if TYPE_CHECKING:
     from courier.world.inspection import Finding
@@ -75,7 +79,6 @@ def import_world(
     ] = False,
 ) -> None:
     """Write a world YAML to edit, or put a newer map under one."""
-    from courier.core.files import shipped_or_path
     from courier.world.formats.importing import import_world
     from courier.world.formats.load import load_world
 
@@ -137,7 +140,6 @@ def check(
 
 
 def _ways(source: str, given: Options) -> "Ways":
-    from courier.core.profile import load_profile
     from courier.world.formats.load import load_world
     from courier.world.routing import Ways
 
@@ -183,8 +185,6 @@ def route_findings(ways: "Ways", start: "Place", end: "Place") -> list["Finding"
 @takes("world start end planner seed profile settings out")
 def plan(given: Options) -> None:
     """Plan a path on the map, without driving it, and draw it."""
-    from courier.core.files import write_csv
-    from courier.core.geometry import length
     from courier.runs.delivery_scenario import choose_route, site_ways
     from courier.runs.preview import planned_path
     from courier.world.picture import ACCENT, map_figure, mark_barred, mark_findings, save_picture, surroundings
@@ -203,3 +203,17 @@ def plan(given: Options) -> None:
     mark_barred(axes, ways.roadmap(last.level))
     mark_findings(axes, route_findings(ways, first, last))
     save_picture(axes, folder / "plan.png")
+
+
+@takes("world settings out")
+def markers(given: Options) -> None:
+    """Write markers.pdf, with a page for each place that has a marker. Print it at 100%."""
+    from courier.runs.reports.marker_sheets import save_marker_sheets
+    from courier.world.formats.load import load_world
+
+    site, size_m = load_world(given.world), load_settings(given.settings).perception.marker_size_m
+    if not site.markers:
+        raise InputError(f"No place in {site.name} has a marker. Add `markers:` to its world YAML.")
+    path = given.folder() / "markers.pdf"
+    save_marker_sheets(site.places, size_m, path)
+    print(f"Wrote {path}. Printed at 100%, each black square measures {1000 * size_m:.0f} mm.")

@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
+import yaml
 
 from courier.cli.options import Options
 from courier.cli.progress import Bar
+from courier.runs.run_config import RunConfig
 
 if TYPE_CHECKING:
     from courier.bench.report import Failure
     from courier.bench.runner import Suite, Summary
-    from courier.runs.run_config import RunConfig
 
 WORKERS = "jobs cluster out"  # for `takes`
 
 
-def run(given: Options, kind: type["Suite"], config: "RunConfig | None" = None, **own: Any) -> list["Failure"]:
+def run(given: Options, kind: type["Suite"], config: RunConfig | None = None, **own: Any) -> list["Failure"]:
     """Run a suite whose own fields are `own`. Failed episodes leave the exit code at 0, unless they crashed."""
     from courier.bench.report import by_cause
     from courier.bench.runner import CRASHED, run_suite
@@ -53,8 +54,6 @@ def measure(given: Options, work: Callable[..., "Summary"], *arguments: object, 
 
 
 def print_summary(summary: Mapping[str, Any], folder: Path) -> None:
-    import yaml
-
     unshared = json.loads(json.dumps(summary))  # or YAML would write a value that is there twice as an alias
     print(yaml.safe_dump(unshared, sort_keys=False, allow_unicode=True), end="")
     print(f"Report: {folder / 'report.html'}")

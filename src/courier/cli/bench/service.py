@@ -7,9 +7,9 @@ from typer import Argument, Exit, Option
 
 from courier.cli.bench.campaign import WORKERS, measure, print_summary, run
 from courier.cli.fleet import RobotCount
-from courier.cli.interruption import until_interrupted
 from courier.cli.options import Options, takes
 from courier.cli.orders import Strategy
+from courier.cli.terminal import until_interrupted
 from courier.core.errors import InputError, suggestion
 
 ON_THE_GRAPH = f"world seed profile {WORKERS}"
