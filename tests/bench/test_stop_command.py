@@ -66,3 +66,10 @@ def test_the_promises_hold_under_the_policy(controller):
     chosen = ("estop", "scan_silent", "sigkill_controller", "sigkill_perception")
     ours = [replace(trial, mode=Autonomy.AUTONOMOUS) for trial in trials if trial.trigger in chosen]
     assert [row_of(ProcessHost(config), config, trial)["passed"] for trial in ours] == [1] * len(chosen)
+
+
+def test_the_timing_of_courier_stop_leaves_the_report_that_it_names(tmp_path):
+    done = courier("bench", "stop", "--episodes", 1, "--out", "out", home=tmp_path)
+    assert done.stdout.endswith("Report: out/report.html\n"), done.stderr
+    assert "courier stop" in (tmp_path / "out/report.html").read_text()
+    assert json.loads((tmp_path / "out/summary.json").read_text())["tries"] == 1

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from courier.core.files import write_json
+from courier.bench.runner import outcome, write_results
 from courier.core.geometry import Twist
 from courier.core.messages import STILL, BaseCommand, OperatorInput, SafetyMode, SafetyState
 from courier.ros.client import ANSWER_S, Client
@@ -29,7 +29,8 @@ def bench_stop(config: RunConfig, tries: int, folder: Path) -> dict[str, Any]:
             times_s = [_try(client, graph.domain) for _ in range(tries)]
     summary = {"tries": tries, "busy_processes": busy, "under_1_s": sum(each < 1 for each in times_s)}
     figures = summary | {"median_s": round(median(times_s), 3), "worst_s": round(max(times_s), 3)}
-    write_json(folder / "summary.json", figures)
+    rows = [{"episode": n, **outcome("" if each < 1 else "slow", round(each, 3))} for n, each in enumerate(times_s)]
+    write_results(folder, "From `courier stop` to a zero command", rows, figures)
     return figures
 
 
