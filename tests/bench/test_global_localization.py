@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from courier.bench.localization.global_localization import FindingSuite, Reference
+from courier.bench.localization.global_localization import GlobalLocalizationSuite, Reference
 from courier.core.errors import InputError
 from courier.core.geometry import Pose
 from courier.core.messages import Estimate, Health
@@ -41,7 +41,7 @@ def test_an_episode_converges_where_it_becomes_good_and_right_to_the_end(lost_un
 
 def test_the_summary_counts_successes_and_confident_mistakes():
     rows = [each._asdict() for each in (judged(7, {}), judged(7, {8: Pose(0.6)}), judged(99, {}))]
-    summary = FindingSuite(make_config(), source=Path()).summarize(rows)
+    summary = GlobalLocalizationSuite(make_config(), source=Path()).summarize(rows)
     assert (summary["successes"], summary["episodes_confident_while_wrong"]) == (2, 1)
     assert (summary["median_converged_after_m"], summary["worst_confident_m"]) == (4, 0.6)
 

@@ -18,7 +18,7 @@ from courier.core.messages import Leg, Route
 from courier.core.profile import load_profile
 from courier.core.ranges import load_ranges
 from courier.runs.log import EpisodeLog
-from courier.runs.reports.colours import COLOURS
+from courier.runs.reports.pages import COLOURS
 from courier.runs.reports.run_page import write_run_report
 from courier.runs.reports.run_picture import save_run_picture
 from courier.sim.randomization import draw_conditions

@@ -59,7 +59,7 @@ class FleetRun:
         self.scenario = fleet_scenario(config)
         self.truth_log = TruthLog(self.scenario, config.crew.names)
         self.has_begun = False
-        self.hopeless = ""  # why the open orders will get no further
+        self.stalled_by = ""  # why the open orders will get no further
         self.misses_m: dict[str, float] = {}  # for each order that was handed over, from the robot to the drop-off
         self._met: dict[str, int] = {}  # for each robot, the last job at whose end someone was due
         self._looks, self._troubles = Metronome(BRIEF_PERIOD_S), dict[str, str]()
@@ -71,13 +71,13 @@ class FleetRun:
 
     def begin(self, robots: Robots) -> None:
         self.fleet = Fleet(self.dispatcher, robots, Link(self._crew.loss, stream(self.config.seed, "link")))
-        self.began_at = self._hopeful_at = self._progress_at = self.fleet.now
+        self.began_at = self._unstuck_at = self._progress_at = self.fleet.now
         self.has_begun, self._began_on_wall = True, time.monotonic()
         self.dispatcher.start_afresh(self.fleet.now)
 
     @property
     def is_over(self) -> bool:
-        return self.dispatcher.finished or bool(self.hopeless)
+        return self.dispatcher.finished or bool(self.stalled_by)
 
     def step(self, may_hurry: bool = False) -> None:
         now = self.fleet.now
@@ -87,7 +87,7 @@ class FleetRun:
         if self._looks.due(now := self.fleet.now):
             self._play_recipients()
             self._note_troubles(now)
-            self._weigh_hope(now)
+            self._check_progress(now)
 
     def _play_recipients(self) -> None:
         """Each types the code on the robot itself, so a lost link does not keep them out."""
@@ -115,7 +115,7 @@ class FleetRun:
                 self._troubles[robot.name] = robot.trouble
                 self.truth_log.note(now, robot.name, robot.trouble or "is back in service")
 
-    def _weigh_hope(self, now: float) -> None:
+    def _check_progress(self, now: float) -> None:
         """A stop that a person pressed, a link that will come back and a charging battery are all worth waiting for."""
         records, stuck = self.truth_log.records.values(), self.dispatcher.stuck()
         is_held = any(record.latched == "estop" or (record.status.paused and not record.latched) for record in records)
@@ -123,11 +123,11 @@ class FleetRun:
         due = [(order.id, order.status) for order in self.dispatcher.store.open.values() if order.ready <= now]
         is_charging = any(record.status.phase is Phase.CHARGING for record in records)
         if will_pass or not stuck or self.dispatcher.admission.has_closures:  # a closure gets the longer patience
-            self._hopeful_at = now
+            self._unstuck_at = now
         if will_pass or is_charging or not due or due != self._progress:
             self._progress, self._progress_at = due, now
         stalled = f"no order has got any further in {STALLED_S / 60:.0f} minutes"
-        self.hopeless = stuck * (now - self._hopeful_at > STUCK_S) or stalled * (now - self._progress_at > STALLED_S)
+        self.stalled_by = stuck * (now - self._unstuck_at > STUCK_S) or stalled * (now - self._progress_at > STALLED_S)
 
     def result(self) -> dict[str, Any]:
         robots, link, gap_m = self.truth_log.figures(), self.fleet.link, self.truth_log.least_gap_m
@@ -139,7 +139,7 @@ class FleetRun:
         return {
             **summarize(self.dispatcher.orders()),
             "off_the_spot": sum(self.misses_m.get(order.id, 0.0) > ARRIVAL_M for order in delivered),
-            "reason": self.hopeless or ("" if self.dispatcher.finished else "the run was interrupted"),
+            "reason": self.stalled_by or ("" if self.dispatcher.finished else "the run was interrupted"),
             "seed": self.config.seed,
             "sim_seconds": round(self.fleet.now - self.began_at, 1),
             "wall_seconds": round(time.monotonic() - self._began_on_wall, 1),

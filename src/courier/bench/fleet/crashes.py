@@ -35,7 +35,7 @@ from courier.runs.run_config import robot_names
 
 WRITERS = {"Store.__init__", "Store._load", "Store.accept", "Store.save", "Store._transaction", "_claim"}
 LONGEST_LIFE_LINES = 160
-LONGEST_FUSE_S, LONGEST_DOWN_S = 0.003, 40
+LONGEST_KILL_DELAY_S, LONGEST_DOWN_S = 0.003, 40
 NOTICE_S, CANCEL_EVERY, CANCEL_WITHIN_S, LIMIT_S = 30.0, 3, 60.0, 20_000.0
 # What the robots must have done with a parcel, for each status that it can end in here.
 HANDLED = {
@@ -52,7 +52,7 @@ class Answer(NamedTuple):
     finished: bool
 
 
-def _light_fuse(lines: int, delay_s: float) -> None:
+def _schedule_kill(lines: int, delay_s: float) -> None:
     """Die after so many lines of the store's writing: at once, or a moment later, which can be inside SQLite."""
     count = itertools.count(1)
 
@@ -95,7 +95,7 @@ class CrashTest:
             travel, robot_names(robots), travel.served_places(), seed, absent=[requests[0].dropoff]
         )
         self.requests = [replace(each, deadline=None, key=f"key {n}") for n, each in enumerate(requests)]
-        self._regrets = {
+        self._cancel_at = {
             each.key: (each.ready or 0.0) + self._rng.uniform(0, CANCEL_WITHIN_S)
             for each in self.requests[1::CANCEL_EVERY]
         }
@@ -106,7 +106,7 @@ class CrashTest:
     def run(self) -> None:
         self._warm_up()
         while not self._is_over and self.now < LIMIT_S:
-            self._live_once()
+            self._run_until_killed()
             for _ in range(self._rng.integers(LONGEST_DOWN_S)):
                 self._advance()
 
@@ -117,13 +117,13 @@ class CrashTest:
         dispatcher.submit_all(self.requests, 0.0)
         GraphFleet(dispatcher, make_robots(travel, names, travel.served_places(), 0)).run()
 
-    def _live_once(self) -> None:
+    def _run_until_killed(self) -> None:
         (ours, theirs), lines = Pipe(), int(self._rng.integers(1, LONGEST_LIFE_LINES))
-        delay_s = self._rng.uniform(0, LONGEST_FUSE_S) * (self.kills % 2)
+        delay_s = self._rng.uniform(0, LONGEST_KILL_DELAY_S) * (self.kills % 2)
         if not (child := os.fork()):
             try:
                 ours.close()
-                _light_fuse(lines, delay_s)
+                _schedule_kill(lines, delay_s)
                 _dispatch(theirs, self._travel, self._path, list(self.robots))
             except Exception:
                 traceback.print_exc()
@@ -132,7 +132,7 @@ class CrashTest:
         theirs.close()
         try:
             with suppress(EOFError, ConnectionError):
-                self._converse(ours)
+                self._exchange(ours)
         finally:
             os.kill(child, signal.SIGKILL)
             status = os.waitpid(child, 0)[1]
@@ -141,16 +141,16 @@ class CrashTest:
             raise RunError(f"The dispatcher failed by itself after {self.kills} kills.")
         self.kills += 1
 
-    def _converse(self, pipe: Connection) -> None:
+    def _exchange(self, pipe: Connection) -> None:
         reports = dict[str, Report]()
         while not self._is_over and self.now < LIMIT_S:
             due = [r for r in self.requests if r.key not in self.receipts and self.now > (r.ready or 0.0) - NOTICE_S]
-            regrets = [key for key, at in self._regrets.items() if at < self.now and key in self.receipts]
-            pipe.send((self.now, due, [self.receipts[key][0] for key in regrets], reports))
+            cancelling = [key for key, at in self._cancel_at.items() if at < self.now and key in self.receipts]
+            pipe.send((self.now, due, [self.receipts[key][0] for key in cancelling], reports))
             answer: Answer = pipe.recv()
             self.receipts |= answer.receipts
             self.cancelled.update(answer.cancelled)
-            self._regrets = {key: at for key, at in self._regrets.items() if key not in regrets}
+            self._cancel_at = {key: at for key, at in self._cancel_at.items() if key not in cancelling}
             self._is_over = answer.finished and len(self.receipts) == len(self.requests)
             reports = {name: robot.brief(answer.briefs[name], self.now) for name, robot in self.robots.items()}
             self._advance()

@@ -138,10 +138,10 @@ class GraphFleet:
 
     def run(self, until: Callable[[], object] | None = None, limit_s: float = 86_400.0) -> None:
         """By default until every order has ended, or none can get any further."""
-        ends_at, hopeful_at = self.now + limit_s, self.now
-        while not (until() if until else self.dispatcher.finished) and self.now < min(ends_at, hopeful_at + GIVE_UP_S):
+        ends_at, unstuck_at = self.now + limit_s, self.now
+        while not (until() if until else self.dispatcher.finished) and self.now < min(ends_at, unstuck_at + GIVE_UP_S):
             self.tick()
-            hopeful_at = hopeful_at if self.dispatcher.stuck() else self.now
+            unstuck_at = unstuck_at if self.dispatcher.stuck() else self.now
 
 
 def _apart_m(a: Spot, b: Spot) -> float:

@@ -1,14 +1,12 @@
 """What the suites on the graph-level simulation share."""
 
 from dataclasses import fields
-from functools import lru_cache
 from typing import Any
 
 from courier.bench.runner import Suite
 from courier.core.errors import InputError
-from courier.core.profile import Profile
 from courier.fleet.site_model import SiteModel, site_model
-from courier.world.formats.load import load_world
+from courier.runs.delivery_scenario import site_ways
 
 
 class GraphSuite(Suite):
@@ -16,7 +14,7 @@ class GraphSuite(Suite):
 
     @property
     def site_model(self) -> SiteModel:
-        return _site_model(self.config.world, self.config.profile)
+        return site_model(site_ways(self.config.world, self.config.profile).world, self.config.profile)
 
     def check(self) -> None:
         travel, parking, _ = self.site_model
@@ -26,8 +24,3 @@ class GraphSuite(Suite):
     def settings(self) -> dict[str, Any]:
         own = {each.name: getattr(self, each.name) for each in fields(self) if each.kw_only}
         return self.config.model_dump(mode="json", include={"world", "profile", "seed"}) | own
-
-
-@lru_cache(1)
-def _site_model(world: str, profile: Profile) -> SiteModel:
-    return site_model(load_world(world), profile)

@@ -86,7 +86,7 @@ class Reference:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FindingSuite(Suite):
+class GlobalLocalizationSuite(Suite):
     """The config's world is the map of the recording's site."""
 
     source: Path  # holds `bag/` and `reference.csv`

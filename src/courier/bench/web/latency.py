@@ -46,10 +46,10 @@ class Trials:
         began = time.monotonic()
         page.keyboard.down(key)
         self._note(kind, began, self._probe.first(moves, began, PATIENCE_S))
-        self._dawdle()
+        self._pause()
         page.keyboard.up(key)
         self._wait(brakes)
-        self._dawdle()
+        self._pause()
 
     def cut_focus(self, page: "Page") -> None:
         key = self._cut("lost_focus", page, partial(take_focus_away, page))
@@ -72,7 +72,7 @@ class Trials:
         """Time the braking after a cut while a key is held, and return that key."""
         page.keyboard.down(key := next(self._keys))
         self._wait(moves)
-        self._dawdle()
+        self._pause()
         self._wait(moves)
         began = time.monotonic()
         cut()
@@ -95,7 +95,7 @@ class Trials:
         if not self._probe.first(wanted, time.monotonic(), 10 * PATIENCE_S):
             raise RunError("The robot did not follow the keys. Something may be in its way: try another --seed.")
 
-    def _dawdle(self) -> None:
+    def _pause(self) -> None:
         time.sleep(self._rng.uniform(0.05, 0.15))  # or the trials would fall into step with the robot's periods
 
 

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -21,6 +20,7 @@ from courier.core import registry
 from courier.core.errors import InputError, RunError
 from courier.core.files import write_text
 from courier.fleet.store import FILE_NAME
+from courier.ros.processes import spawn
 from courier.web.address import TOKEN_VARIABLE
 from courier.web.api.client import RemoteFleet
 
@@ -165,9 +165,8 @@ def bench_mcp(command: Sequence[str], trip: dict[str, str], doing: Callable[[str
 @contextmanager
 def _running(command: Sequence[str], out: Path) -> Iterator[int]:
     printed = out / "run.log"
-    with printed.open("w") as log:
-        line = [sys.executable, "-u", "-m", "courier", *command, "--console=0", f"--out={out / 'run'}"]
-        process = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+    with printed.open("wb") as log:
+        process = spawn("courier", (*command, "--console=0", f"--out={out / 'run'}"), {"PYTHONUNBUFFERED": "1"}, log)
     try:
         deadline = time.monotonic() + START_S
         while not (ready := re.search(READY[command[0]], printed.read_text())):

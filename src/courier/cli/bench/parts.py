@@ -90,9 +90,9 @@ def finding(
     world: Annotated[str, Option(help=MAP_HELP)],
 ) -> None:
     """Find the robot on a map from seeded moments of a recording, with no starting pose."""
-    from courier.bench.localization.global_localization import FindingSuite
+    from courier.bench.localization.global_localization import GlobalLocalizationSuite
 
-    run(given, FindingSuite, given.config(world=world), source=folder)
+    run(given, GlobalLocalizationSuite, given.config(world=world), source=folder)
 
 
 @takes("world seed profile settings cluster out")

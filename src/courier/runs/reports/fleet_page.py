@@ -12,8 +12,7 @@ from courier.core.files import write_json, write_text
 from courier.core.messages import Phase
 from courier.fleet.orderfile import Rejected, describe, write_orders
 from courier.runs.fleet_run import FleetRun
-from courier.runs.reports.colours import COLOURS
-from courier.runs.reports.pages import template
+from courier.runs.reports.pages import COLOURS, template
 from courier.runs.truth_log import COLUMNS
 from courier.world.picture import map_figure, save_picture, surroundings
 

@@ -1,4 +1,4 @@
-"""The templates of the reports, and how they show keys and values."""
+"""The reports' templates and colours, and how they show values. A robot makes some, so this needs no simulator."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -6,8 +6,19 @@ from typing import Any
 
 import jinja2
 
-from courier.runs.reports.colours import COLOURS
+from courier.world.picture import ACCENT, GROUND_COLOUR, INK
 
+COLOURS = {
+    "ground": GROUND_COLOUR,
+    "ink": INK,
+    "robot": ACCENT,
+    "estimate": "#d97706",
+    "plan": "#0d9488",
+    "people": "#c0368c",
+    "traffic": "#3d4a63",
+    "unmapped": "#5b3fa8",
+    "contact": "#d92d20",
+}
 OURS = str(__package__)
 ACRONYMS = ("gnss", "mpc", "rms", "rmse")
 

@@ -12,8 +12,7 @@ from courier.core.files import write_text
 from courier.core.geometry import Array, norms
 from courier.runs.log import EpisodeLog
 from courier.runs.metrics import people_gaps_m
-from courier.runs.reports.colours import COLOURS
-from courier.runs.reports.pages import template
+from courier.runs.reports.pages import COLOURS, template
 from courier.runs.reports.traces import NEAR_M, contact_rows, ground_round, true_solids, walks_of
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.scenario import Scenario

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from courier.core.geometry import norms
 from courier.core.motion.footprint import corners
 from courier.runs.log import EpisodeLog
-from courier.runs.reports.colours import COLOURS
+from courier.runs.reports.pages import COLOURS
 from courier.runs.reports.traces import NEAR_M, contact_rows, ground_round, true_solids, walks_of
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.sim.scenario import Scenario

@@ -14,8 +14,7 @@ from courier.autonomy.safety.field import safe_speed_mps
 from courier.core.files import write_json, write_text
 from courier.core.geometry import Twist
 from courier.core.profile import Profile
-from courier.runs.reports.colours import COLOURS
-from courier.runs.reports.pages import template
+from courier.runs.reports.pages import COLOURS, template
 from courier.testing.stop_rig.live.measures import Track
 from courier.testing.stop_rig.outcomes import SATURATED, Outcome, Row
 from courier.testing.stop_rig.results import heading, is_failure, write_junit
