@@ -1,7 +1,5 @@
 import pytest
 
-from fleet_servers import Puppets, running
-
 
 @pytest.fixture
 def registry_of_its_own(monkeypatch, tmp_path):
@@ -10,6 +8,8 @@ def registry_of_its_own(monkeypatch, tmp_path):
 
 @pytest.fixture
 def fleet(registry_of_its_own):
+    from fleet_servers import Puppets, running  # a robot runs some of these tests, and has no OR-Tools
+
     with running(Puppets()) as fleet:
         yield fleet
 
