@@ -26,7 +26,10 @@ wall_offset_m: 0.15              # each mapped thing really stands up to this fa
 clutter_per_100m: [4, 10]        # bins, crates and bicycles along the route that the map lacks
 people: 20
 ground_per_person_m2: 12         # at least, so a small place holds fewer. --pedestrians overrules it
-ignoring_share: 0.2              # of people, who do not give way to the robot
+ignoring_share: 0.2              # of people, who notice the robot only 0.5 to 1.5 m away
+oblivious_share: 0               # of those, who do not notice it until they touch it
+runner_share: 0                  # of people
+child_share: 0
 vehicles_per_minute: 6           # on each street, both ways together
 assists: true                    # a simulated operator gives the go-ahead at a crossing when the robot asks
 free_wait_s: 60                  # at each crossing, door or lift, this much waiting is not counted against the time limit

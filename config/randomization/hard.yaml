@@ -25,6 +25,9 @@ clutter_per_100m: [8, 16]
 people: 40
 ground_per_person_m2: 6
 ignoring_share: 0.2
+oblivious_share: 0.5
+runner_share: 0.05
+child_share: 0.05
 
 texture_contrast: [0.05, 0.8]
 brightness: [0.2, 1.2]

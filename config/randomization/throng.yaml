@@ -1,8 +1,10 @@
-# The default ranges, with a full crowd however small the place, nobody to help, and no allowance for waits.
+# The default ranges, with a full crowd however small the place, a fifth of whom never notice the robot,
+# nobody to help, and no allowance for waits.
 format: 1
 
 people: 20
 ground_per_person_m2: 0
 ignoring_share: 0.2
+oblivious_share: 1
 assists: false
 free_wait_s: 0

@@ -13,7 +13,7 @@ from courier.core.messages import BaseCommand, Compartment
 from courier.core.profile import load_profile
 from courier.core.ranges import load_ranges
 from courier.core.readings import Battery, Bumper, CameraInfo, Image, Imu, Odometry, Scan
-from courier.sim.crowd import Mover
+from courier.sim.crowd import Crowd, Mover
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario, along_route, polyline
@@ -34,7 +34,7 @@ BOUNDS = (-30, -30, 30, 30)
 STILL = Twist()
 
 
-class Walker:
+class Walker(Crowd):
     """One person who walks a straight line, whatever is in the way."""
 
     def __init__(self, start, velocity):

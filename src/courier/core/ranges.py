@@ -73,6 +73,9 @@ class Quantities(Stored, Generic[T]):
     people: T
     ground_per_person_m2: T = Field(default=cast(T, 0.0), validate_default=True)
     ignoring_share: T
+    oblivious_share: T = Field(default=cast(T, 1.0), validate_default=True)
+    runner_share: T = Field(default=cast(T, 0.0), validate_default=True)
+    child_share: T = Field(default=cast(T, 0.0), validate_default=True)
     texture_contrast: T
     brightness: T
     vehicles_per_minute: T = Field(default=6.0, validate_default=True)

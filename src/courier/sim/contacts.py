@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from courier.sim.base import BodyState
-from courier.sim.people_bodies import Figures
+from courier.sim.people_bodies import Bodies
 from courier.sim.physics import Physics
 from courier.sim.traffic import Traffic
 
@@ -33,7 +33,7 @@ class Contacts:
             if other not in self._floors and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)
 
-    def check_moving(self, now: float, state: BodyState, *others: Figures | Traffic) -> None:
+    def check_moving(self, now: float, state: BodyState, *others: Bodies | Traffic) -> None:
         """A contact with a person or a vehicle is the robot's fault if its touching point was moving toward them."""
         for body in [body for kind in others for body in kind.place_near(state.position[:2], NEAR_M)]:
             for point in self._physics.getClosestPoints(self._robot, body, 0.0, -1)[:1]:

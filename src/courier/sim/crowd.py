@@ -1,16 +1,18 @@
 """What the simulator needs of a crowd, and ORCA, by which simulated people avoid each other."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import pyrvo
 import shapely
 
 from courier.core.geometry import Array, norms
+from courier.sim.gait import Physique
 from courier.world.shapes import polygons
 
-PERSON_RADIUS_M = 0.2
+PERSON_RADIUS_M = 0.2  # in the crowd benchmarks, as is usual there
 DECISION_S = 0.1
 _FAR_AWAY = (1e5, 1e5)
 
@@ -21,11 +23,17 @@ class Mover(NamedTuple):
     position: Array
     velocity: Array
     radius_m: float
+    yaw: float = 0.0
+    half_size: tuple[float, float] = (0.0, 0.0)  # of a robot's body
 
 
-class Crowd(Protocol):
+class Crowd(ABC):
+    @abstractmethod
     def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
         """The ids and positions of everyone present. Time only goes forward."""
+
+    def physique(self, person: int, rng: np.random.Generator) -> Physique:
+        return Physique.adult(PERSON_RADIUS_M, rng)
 
 
 class Orca:
@@ -34,14 +42,16 @@ class Orca:
     SIGHT_M, NEIGHBOURS, HORIZON_S, WALL_HORIZON_S = 6.0, 10, 2.5, 1.0
     ELBOW_ROOM_M = 0.08
 
-    def __init__(self, top_speeds: Array, walls: Sequence[shapely.Geometry] = ()) -> None:
+    def __init__(
+        self, top_speeds: Array, radii_m: Array | float = PERSON_RADIUS_M, walls: Sequence[shapely.Geometry] = ()
+    ) -> None:
         self._top_speeds = top_speeds
         self._rvo = pyrvo.RVOSimulator(
             DECISION_S, self.SIGHT_M, self.NEIGHBOURS, self.HORIZON_S, self.WALL_HORIZON_S, 0, 0
         )
-        for top_speed in top_speeds:
+        for top_speed, radius_m in np.broadcast(top_speeds, radii_m):
             agent = self._rvo.add_agent(_FAR_AWAY)
-            self._rvo.set_agent_radius(agent, PERSON_RADIUS_M + self.ELBOW_ROOM_M)
+            self._rvo.set_agent_radius(agent, radius_m + self.ELBOW_ROOM_M)
             self._rvo.set_agent_max_speed(agent, top_speed)
         outlines = shapely.orient_polygons(polygons(shapely.simplify(np.array(walls, dtype=object), 0.05)))
         for ring in shapely.get_rings(outlines):

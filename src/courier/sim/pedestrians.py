@@ -7,20 +7,34 @@ import numpy as np
 import shapely
 
 from courier.autonomy.schedule import Metronome
-from courier.core.geometry import Array, norms, resample
-from courier.sim.crowd import DECISION_S, Mover, Orca, heading_for
+from courier.core.geometry import Array, Pose, norms, resample
+from courier.sim.crowd import DECISION_S, Crowd, Mover, Orca, heading_for
+from courier.sim.gait import Physique
+from courier.sim.population import draw_population
 from courier.sim.randomization import Conditions, stream
 from courier.world.roadmap import Roadmap
 
-WALKING_MPS = (1.0, 1.5)
 ROAMING_M = 25.0  # beyond this from the route a person turns back, so that a large campus does not dilute the crowd
 WAYPOINT_M, LOOKAHEAD_M, LANE_M = 0.5, 1.5, 0.9
 PATIENCE_S = 3.0
 START_GAP_M = 3.0
 SHORTEST_WALK_M = 4.0
+WALK_S, STAND_S, TURNS_ROUND = (
+    60.0,
+    (2.0, 12.0),
+    0.3,
+)  # the mean time between halts; a halt; the share that go elsewhere
+COMPANY_M, PARTED_M, CATCHING_UP_S = (
+    0.75,
+    3.0,
+    1.0,
+)  # companions walk this far apart, and give up if left this far behind
+AGILITY_MPS2 = 4.0  # a walker stops within one step
+STARTLED_S = 3.0  # someone who has bumped into a robot minds it for this long
+TOUCH_M = 0.01  # how far a body gives
 
 
-class Pedestrians:
+class Pedestrians(Crowd):
     """Each walks from a place to a point on the route, perhaps along it for a while, and on to another place."""
 
     def __init__(
@@ -38,10 +52,11 @@ class Pedestrians:
         self._targets = np.concatenate((places, resample(route, 8.0)))
         self._is_place = np.arange(len(self._targets)) < len(places)
         self._signposts = cache(lambda target: roadmap.towards(self._targets[target]))
-        self._speeds = rng.uniform(*WALKING_MPS, count)
+        self._people = people = draw_population(count, conditions, rng)
         self._lanes = rng.uniform(-LANE_M, LANE_M, count)
-        self._ignoring = np.arange(count) < round(conditions.ignoring_share * count)
-        self._orca = Orca(1.2 * self._speeds, walls.geometries[walls.query(self._haunt.buffer(5.0), "intersects")])
+        near_walls = walls.geometries[walls.query(self._haunt.buffer(5.0), "intersects")]
+        self._orca = Orca(1.2 * people.speeds_mps, people.radii_m, near_walls)
+        self._standing_until, self._startled_until = np.zeros(count), np.zeros(count)
         self._decisions = Metronome(DECISION_S)
         self._now = 0.0
         self._held_up_s = np.zeros(count)
@@ -51,6 +66,9 @@ class Pedestrians:
         for person in range(count):
             self._start_somewhere(person, robot_at=route[0])
 
+    def physique(self, person: int, rng: np.random.Generator) -> Physique:
+        return self._people.physiques[person]
+
     def _corners(self, start: Array) -> Array:
         """Of the ground round `start`. Where the places are close together, people would only pace the route."""
         nodes = self._roadmap.nodes[self._roadmap.components == self._roadmap.component_at(start)]
@@ -58,10 +76,11 @@ class Pedestrians:
         return nodes[(nodes @ np.array(((1, 1, -1, -1), (1, -1, 1, -1)))).argmax(axis=0)]
 
     def _start_somewhere(self, person: int, robot_at: Array) -> None:
-        for _ in range(50):
+        for attempt in range(50):
             self._set_off(person)
-            walk = self._walks[person]
-            self._walks[person] = walk[self._rng.integers(len(walk)) :]
+            walk, leader = self._walks[person], self._people.leaders[person]
+            follows = leader != person and attempt == 0 and len(self._walks[leader]) > 2
+            self._walks[person] = self._walks[leader][2:] if follows else walk[self._rng.integers(len(walk)) :]
             spot = self._positions[person] = self._walks[person][0]
             if norms(spot - robot_at) > START_GAP_M and (norms(self._positions[:person] - spot) > 0.6).all():
                 return
@@ -85,25 +104,62 @@ class Pedestrians:
     def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
         self._positions = self._positions + self._velocities * (now - self._now)
         self._now = now
+        for robot in robots:
+            self._keep_out_of(robot)
         if len(self._walks) and self._decisions.due(now):
             self._decide(robots)
         return np.arange(len(self._positions)), self._positions
 
+    def _keep_out_of(self, robot: Mover) -> None:
+        """A body does not pass through a robot. It stays just in touch, which the physics counts as a contact."""
+        radii_m, pose = self._people.radii_m, Pose.at(robot.position, robot.yaw)
+        for person in np.flatnonzero(norms(self._positions - robot.position) < robot.radius_m + radii_m).tolist():
+            local = pose.inverse().apply(self._positions[person])
+            away = local - local.clip(np.negative(robot.half_size), robot.half_size)
+            if 0 < (gap_m := norms(away)) < radii_m[person] - TOUCH_M:
+                self._positions[person] += pose.rotate(away) * ((radii_m[person] - TOUCH_M) / gap_m - 1)
+                self._startled_until[person] = self._now + STARTLED_S
+
     def _decide(self, robots: Sequence[Mover]) -> None:
-        self._held_up_s = (self._held_up_s + DECISION_S) * (norms(self._velocities) < 0.3)
+        wanted = self._wishes()
+        wanted = self._velocities + 0.35 * (wanted - self._velocities)  # nobody turns on the spot at full stride
+        wanted += self._rng.normal(0, 0.02, wanted.shape) * (norms(wanted) > 0.1)[:, None]  # or two may meet head-on
+        state = self._positions, self._velocities, wanted
+        chosen = self._orca.velocities(*state, robots)
+        gaps_m = np.min(
+            [np.full(len(chosen), 1e3), *(norms(self._positions - r.position) - r.radius_m for r in robots)], 0
+        )
+        unaware = (gaps_m - self._people.radii_m > self._people.notice_m) & (self._startled_until <= self._now)
+        if (unaware & (gaps_m < Orca.SIGHT_M)).any():
+            chosen[unaware] = self._orca.velocities(*state)[unaware]
+        change = chosen - self._velocities
+        self._velocities += change * np.minimum(1.0, AGILITY_MPS2 * DECISION_S / (norms(change) + 1e-9))[:, None]
+
+    def _wishes(self) -> Array:
+        """The velocity that each would like: along their way, none in a halt, or beside their group's leader."""
+        rng, leaders, now = self._rng, self._people.leaders, self._now
+        for person in np.flatnonzero(rng.random(len(leaders)) < DECISION_S / WALK_S).tolist():
+            self._standing_until[person] = now + rng.uniform(*STAND_S)
+            if rng.random() < TURNS_ROUND:
+                self._set_off(person)
+        walking = self._standing_until <= now
+        self._held_up_s = (self._held_up_s + DECISION_S) * (norms(self._velocities) < 0.3) * walking
+        together = (leaders != np.arange(len(leaders))) & (norms(self._positions[leaders] - self._positions) < PARTED_M)
         reached = norms(self._waypoints() - self._positions) < LOOKAHEAD_M
-        for person in np.flatnonzero(reached | (self._held_up_s > PATIENCE_S)).tolist():
+        for person in np.flatnonzero((reached | (self._held_up_s > PATIENCE_S)) & ~together).tolist():
             if reached[person] and len(self._walks[person]) > 1:
                 self._walks[person] = self._walks[person][1:]
             else:
                 self._set_off(person)
-        wanted = heading_for(self._waypoints(), self._positions, self._speeds)
-        wanted = self._velocities + 0.35 * (wanted - self._velocities)  # nobody turns on the spot at full stride
-        wanted += self._rng.normal(0, 0.02, wanted.shape)  # breaks the symmetry of a head-on meeting
-        state = self._positions, self._velocities, wanted
-        self._velocities = self._orca.velocities(*state, robots)
-        if any((norms(self._positions[self._ignoring] - robot.position) < Orca.SIGHT_M).any() for robot in robots):
-            self._velocities[self._ignoring] = self._orca.velocities(*state)[self._ignoring]
+        wanted = heading_for(self._waypoints(), self._positions, self._people.speeds_mps) * walking[:, None]
+        for person in np.flatnonzero(together).tolist():
+            leader = leaders[person]
+            onward = self._walks[leader][0] - self._positions[leader]
+            side = onward[::-1] * (-1, 1) * (-1) ** (person - leader) * COMPANY_M / (norms(onward) + 1e-9)
+            lag = self._positions[leader] + side - self._positions[person]
+            wanted[person] = wanted[leader] + lag / CATCHING_UP_S * (norms(lag) > 0.2)
+            self._walks[person], self._bound_for[person] = self._walks[leader], self._bound_for[leader]
+        return wanted
 
     def _waypoints(self) -> Array:
         return np.array([walk[0] for walk in self._walks])

@@ -1,45 +1,63 @@
-"""People's bodies in PyBullet. The lidar and the camera see them; they exert no force."""
+"""People's bodies. Each is a capsule in PyBullet, for contacts and the camera, and has legs for the lidar."""
 
 import math
 
 import numpy as np
 
-from courier.core.geometry import Point
-from courier.sim.crowd import PERSON_RADIUS_M
+from courier.autonomy.schedule import TICK_S
+from courier.core.geometry import Array, Point
+from courier.sim import gait
+from courier.sim.crowd import Crowd
 from courier.sim.physics import PEOPLE, Physics
+from courier.sim.randomization import stream
 
-HEIGHT_M = 1.7
-_TRUNK_M = HEIGHT_M - PERSON_RADIUS_M  # the straight part of a body
 _UPRIGHT = (0, 0, 0, 1)
 
 
-class Figures:
-    def __init__(self, physics: Physics, rng: np.random.Generator) -> None:
-        self._physics, self._rng = physics, rng
-        # Rays are far quicker on a capsule than on a cylinder. Its lower end is sunk, to be as wide at the feet.
-        self._shape = physics.createCollisionShape(physics.GEOM_CAPSULE, radius=PERSON_RADIUS_M, height=_TRUNK_M)
-        self._bodies: dict[int, int] = {}
+class Bodies:
+    """They exert no force."""
+
+    def __init__(self, physics: Physics, seed: int) -> None:
+        self._physics, self._seed = physics, seed
+        self._capsules: dict[int, int] = {}
+        self._walkers = np.empty((0, gait.HEIGHT + 1))
         self.ids, self.positions = np.empty(0, int), np.empty((0, 2))  # of everyone present
 
+    def follow(self, crowd: Crowd, ids: Array, positions: Array) -> None:
+        """Call it at each tick."""
+        if not np.array_equal(ids, self.ids):
+            known = dict(zip(self.ids.tolist(), self._walkers, strict=True))
+            for person, xy in zip(ids.tolist(), positions, strict=True):
+                if person not in known:
+                    rng = stream(self._seed, f"body {person}")
+                    known[person] = gait.new_walker(xy, crowd.physique(person, rng), rng)
+            self._walkers = np.array([known[person] for person in ids.tolist()]).reshape(-1, gait.HEIGHT + 1)
+            for person in self._capsules.keys() - set(ids.tolist()):
+                self._physics.removeBody(self._capsules.pop(person))
+        self.ids, self.positions = ids, positions
+        gait.walk(self._walkers, positions, TICK_S)
+
+    def cross_sections(self, height_m: float) -> Array:
+        return gait.cross_sections(self._walkers, height_m)
+
     def place_all(self) -> None:
-        """Bring every body up to date. That is only worth its time when something is about to look."""
-        for person in self._bodies.keys() - set(self.ids.tolist()):
-            self._physics.removeBody(self._bodies.pop(person))
-        for person, xy in zip(self.ids.tolist(), self.positions.tolist(), strict=True):
-            self._body(person, *xy)
+        """Bring every capsule up to date. That is only worth its time when something is about to look."""
+        self.place_near((0.0, 0.0), math.inf)
 
     def place_near(self, xy: Point, within_m: float) -> list[int]:
-        """Bring the bodies round a point up to date, and return them."""
-        people = zip(self.ids.tolist(), self.positions.tolist(), strict=True)
-        return [self._body(person, *at) for person, at in people if math.dist(at, xy) < within_m]
+        """Bring the capsules round a point up to date, and return them."""
+        people = zip(self.ids.tolist(), self._walkers.tolist(), strict=True)
+        return [self._capsule(person, row) for person, row in people if math.dist(row[:2], xy) < within_m]
 
-    def _body(self, person: int, x: float, y: float) -> int:
-        physics = self._physics
-        if person not in self._bodies:
-            clothes = (*self._rng.uniform(0.1, 0.9, 3), 1)
+    def _capsule(self, person: int, row: list[float]) -> int:
+        physics, radius_m = self._physics, row[gait.RADIUS]
+        straight_m = row[gait.HEIGHT] - radius_m  # its lower end is sunk, to be as wide at the feet
+        if person not in self._capsules:
+            clothes = (*stream(self._seed, f"clothes {person}").uniform(0.1, 0.9, 3), 1)
+            shape = physics.createCollisionShape(physics.GEOM_CAPSULE, radius=radius_m, height=straight_m)
             looks = physics.createVisualShape(
-                physics.GEOM_CAPSULE, radius=PERSON_RADIUS_M, length=_TRUNK_M, rgbaColor=clothes
+                physics.GEOM_CAPSULE, radius=radius_m, length=straight_m, rgbaColor=clothes
             )
-            self._bodies[person] = physics.add_static(self._shape, looks, PEOPLE)
-        physics.resetBasePositionAndOrientation(self._bodies[person], (x, y, _TRUNK_M / 2), _UPRIGHT)
-        return self._bodies[person]
+            self._capsules[person] = physics.add_static(shape, looks, PEOPLE)
+        physics.resetBasePositionAndOrientation(self._capsules[person], (*row[:2], straight_m / 2), _UPRIGHT)
+        return self._capsules[person]

@@ -17,7 +17,7 @@ from courier.sim.clearance import Clearance
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
 from courier.sim.operator import Operator
-from courier.sim.people_bodies import Figures
+from courier.sim.people_bodies import Bodies
 from courier.sim.physics import STOREY_M, Physics
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
@@ -33,14 +33,14 @@ class SimulatedRobot:
         self,
         physics: Physics,
         scene: Scene,
-        figures: Figures,
+        people: Bodies,
         traffic: Traffic,
         building: Building,
         scenario: Scenario,
         number: int,
     ) -> None:
         profile, conditions, datum = scenario.profile, scenario.conditions, scenario.world.datum
-        self._scene, self._figures, self._traffic, self._scenario = scene, figures, traffic, scenario
+        self._scene, self._people, self._traffic, self._scenario = scene, people, traffic, scenario
         self._building, self._number, self._chargers = building, number, scenario.world.chargers
 
         def rng(part: str) -> np.random.Generator:
@@ -84,11 +84,12 @@ class SimulatedRobot:
     @property
     def mover(self) -> Mover:
         (x, y, _), (vx, vy, _) = self.state.position, self.state.velocity
-        return Mover(np.array((x, y)), np.array((vx, vy)), self._scenario.profile.body.turning_radius_m)
+        body = self._scenario.profile.body
+        return Mover(np.array((x, y)), np.array((vx, vy)), body.turning_radius_m, self.state.pose.yaw, body.half_size)
 
     def read(self, now: float) -> list[Message]:
         """What the sensors report at this tick."""
-        self.contacts.check_moving(now, self.state, self._figures, self._traffic)
+        self.contacts.check_moving(now, self.state, self._people, self._traffic)
         angles, speeds, torques = self.base.wheels()
         self.battery.run(speeds, torques, self._is_on_charger())
         self.base.powered = self.battery.charge > 0
@@ -99,12 +100,16 @@ class SimulatedRobot:
             fix, no_sky = self._gnss.read(now, self.state.pose), self._scene.is_roofed(self.state.position[:2])
             readings.append(Fix(now, math.nan, math.nan, math.nan, valid=False) if no_sky else fix)
         if self._scans.due(now):
-            self._place_all()
-            readings.append(self._lidar.read(now))
-            readings += self.own_sensor.read(now) if self.own_sensor else ()
+            self._traffic.place_all()
+            height_m = self.state.position[2] + self._scenario.profile.lidar.z_m
+            readings.append(self._lidar.read(now, self._people.cross_sections(height_m)))
+            if self.own_sensor:
+                self._people.place_all()
+                readings += self.own_sensor.read(now)
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._scene.dress()
-            self._place_all()
+            self._people.place_all()
+            self._traffic.place_all()
             readings += self._camera.info(now), self._camera.read(now, self.state)
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
         if status_due := self._status.due(now):
@@ -112,15 +117,11 @@ class SimulatedRobot:
             readings += forecast(self._scenario.conditions.weather, self._scenario.conditions.time, now)
         if status_due or self._pressed != was_pressed:
             readings.append(Bumper(now, self._pressed))
-        return readings + self._operator.act(self.state.pose.xy, self._figures.positions, now)
+        return readings + self._operator.act(self.state.pose.xy, self._people.positions, now)
 
     def rest(self, seconds: float) -> None:
         """Let time pass for the battery alone."""
         self.battery.run((0.0, 0.0), (0.0, 0.0), self._is_on_charger(), seconds)
-
-    def _place_all(self) -> None:
-        self._figures.place_all()
-        self._traffic.place_all()
 
     def _is_on_charger(self) -> bool:
         state = self.state
@@ -130,7 +131,7 @@ class SimulatedRobot:
         )
 
     def truth(self, now: float) -> Truth:
-        state, figures = self.state, self._figures
+        state, people = self.state, self._people
         totals = self.battery.used_wh, self.contacts.count, self.contacts.at_fault
         motion = state.pose, state.twist, self._clearance.at(state.pose, state.level)
-        return Truth(now, *motion, *totals, figures.ids, figures.positions, state.level, self._traffic.rows)
+        return Truth(now, *motion, *totals, people.ids, people.positions, state.level, self._traffic.rows)

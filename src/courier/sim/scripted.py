@@ -6,7 +6,7 @@ import numpy as np
 
 from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Array, norms
-from courier.sim.crowd import DECISION_S, Mover, Orca, heading_for
+from courier.sim.crowd import DECISION_S, Crowd, Mover, Orca, heading_for
 
 ENTRY_GAP_M = 2.0
 
@@ -29,7 +29,7 @@ class Tracks:
         return self._ids[present], np.column_stack([np.interp(times, self._times, axis) for axis in (self._x, self._y)])
 
 
-class Replay:
+class Replay(Crowd):
     """Plays tracks back. It leaves out only someone who would appear out of nowhere right beside a robot."""
 
     def __init__(self, tracks: Tracks) -> None:
@@ -45,7 +45,7 @@ class Replay:
         return ids[present], positions[present]
 
 
-class Circle:
+class Circle(Crowd):
     """People who start on a circle, cross to the opposite side once, and stay there."""
 
     RADIUS_M, COUNT, SPEEDS_MPS = 5.0, 20, (1.0, 1.4)

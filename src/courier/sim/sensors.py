@@ -8,15 +8,17 @@ import shapely
 from courier.autonomy.schedule import TICK_S
 from courier.core import profile as robot
 from courier.core import readings
-from courier.core.geometry import Pose, Twist, wrap
+from courier.core.geometry import Array, Pose, Twist, wrap
 from courier.sim.base import Base, BodyState, Pair
-from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, PEOPLE, Physics
+from courier.sim.gait import shorten
+from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, VEHICLES, Physics
 from courier.sim.randomization import Conditions
 from courier.sim.weather import TIMES, WEATHERS
 from courier.world.datum import Datum
 from courier.world.shapes import nearest_m
 
 Rng = np.random.Generator
+NOBODY = np.empty((0, 3))
 
 
 class Lidar:
@@ -30,14 +32,18 @@ class Lidar:
         directions = np.column_stack((np.cos(bearings), np.sin(bearings), np.zeros(spec.beams)))
         self._starts, self._ends = [origin.tolist()] * spec.beams, (origin + self._range_m * directions).tolist()
 
-    def read(self, now: float) -> readings.Scan:
-        seen = GROUND | FIXED | PEOPLE | (CHASSIS & ~self._base.group)
+    def read(self, now: float, people: Array = NOBODY) -> readings.Scan:
+        """`people` has the discs in which the lidar's plane cuts them."""
+        seen = GROUND | FIXED | VEHICLES | (CHASSIS & ~self._base.group)
         hits = self._physics.rayTestBatch(
             self._starts, self._ends, parentObjectUniqueId=self._base.id, collisionFilterMask=seen
         )
-        shares = np.array([hit[2] for hit in hits])
-        ranges = shares * self._range_m + self._rng.normal(0, self._conditions.lidar_noise_m, len(shares))
-        ranges[(shares >= 1) | (ranges > min(self._range_m, self._conditions.visibility_m))] = np.inf
+        ranges = np.array([hit[2] * self._range_m if hit[2] < 1 else np.inf for hit in hits])
+        x, y, yaw = self._base.state().pose.compose(self._spec.pose)
+        handedness = -1 if self._spec.upside_down else 1
+        shorten(ranges, x, y, yaw + handedness * self._first, handedness * self._step, people)
+        ranges += self._rng.normal(0, self._conditions.lidar_noise_m, len(ranges))
+        ranges[ranges > min(self._range_m, self._conditions.visibility_m)] = np.inf
         ranges[ranges < self._spec.range_min_m] = -np.inf
         ranges[self._rng.random(len(ranges)) < self._conditions.lidar_dropout] = np.nan
         limits = self._spec.range_min_m, self._range_m

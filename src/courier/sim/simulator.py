@@ -8,7 +8,7 @@ from courier.autonomy.schedule import TICK_S, Metronome
 from courier.core.plugins import load_plugin
 from courier.core.readings import Message
 from courier.sim.building import Building
-from courier.sim.people_bodies import Figures
+from courier.sim.people_bodies import Bodies
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import stream
 from courier.sim.robot import SimulatedRobot
@@ -30,11 +30,11 @@ class Simulator:
             physics.configureDebugVisualizer(physics.COV_ENABLE_GUI, False)
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
         self.scene = Scene(physics, scenario)
-        self._figures = figures = Figures(physics, stream(scenario.seed, "clothes"))
+        self._people = people = Bodies(physics, scenario.seed)
         self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
         ground = scenario.world.levels[0]
         self._traffic = Traffic(physics, ground, scenario.conditions.vehicles_per_minute, scenario.seed)
-        surroundings = self.scene, figures, self._traffic, self.building
+        surroundings = self.scene, people, self._traffic, self.building
         self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
         if len(self.robots) > 1:
             for number, robot in enumerate(self.robots):
@@ -59,11 +59,10 @@ class Simulator:
 
     def sense(self) -> list[list[Message]]:
         """For each robot, its readings at this tick, and its `Truth` when one is due."""
-        now, figures = self.now, self._figures
+        now = self.now
         if self.crowd:
-            figures.ids, figures.positions = self.crowd.at(
-                now, [robot.mover for robot in self.robots if robot.state.level == 0]
-            )
+            outdoors = [robot.mover for robot in self.robots if robot.state.level == 0]
+            self._people.follow(self.crowd, *self.crowd.at(now, outdoors))
         self._traffic.move(now, [robot.state.position[:2] for robot in self.robots])
         truth_due = self._truths.due(now)
         return [robot.read(now) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
@@ -84,7 +83,7 @@ class Simulator:
         for robot in self.robots:
             robot.state = robot.base.state()
         if self._gui:
-            self._figures.place_all()
+            self._people.place_all()
             self._traffic.place_all()
             yaw_deg, pitch_deg, distance_m = self.physics.getDebugVisualizerCamera()[8:11]
             self.physics.resetDebugVisualizerCamera(distance_m, yaw_deg, pitch_deg, self.robots[0].state.position)

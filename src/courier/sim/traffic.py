@@ -14,7 +14,7 @@ import shapely
 
 from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Array, Point, Pose, arc_lengths
-from courier.sim.physics import PEOPLE, Physics
+from courier.sim.physics import VEHICLES, Physics
 from courier.sim.randomization import stream
 from courier.world.features import Feature
 from courier.world.model import Level
@@ -225,7 +225,7 @@ class Traffic:
     def _body(self, vehicle: Vehicle) -> int:
         physics, (x, y, yaw) = self._physics, self._poses[vehicle]
         if vehicle not in self._bodies:
-            body = self._bodies[vehicle] = physics.add_static(*self._shape(vehicle.model), PEOPLE)
+            body = self._bodies[vehicle] = physics.add_static(*self._shape(vehicle.model), VEHICLES)
             physics.changeVisualShape(body, -1, rgbaColor=(*self._paint.uniform(0.1, 0.9, 3), 1))
         heading = 0, 0, math.sin(yaw / 2), math.cos(yaw / 2)
         physics.resetBasePositionAndOrientation(self._bodies[vehicle], (x, y, 0), heading)

@@ -15,7 +15,8 @@ from courier.core.messages import Autonomy, BaseCommand, OperatorInput, SafetySt
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.readings import Bumper, Ground, Imu, Message, Odometry, Scan, Supervisor
 from courier.runs.run_config import RunConfig
-from courier.sim.crowd import Mover
+from courier.sim.crowd import PERSON_RADIUS_M, Crowd, Mover
+from courier.sim.gait import Physique
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
@@ -58,7 +59,7 @@ class Record:
     contacts: int = 0
 
 
-class Bystander:
+class Bystander(Crowd):
     """A crowd of nobody, until someone steps out."""
 
     def __init__(self) -> None:
@@ -66,6 +67,10 @@ class Bystander:
 
     def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
         return np.arange(len(self.positions)), self.positions
+
+    def physique(self, person: int, rng: np.random.Generator) -> Physique:
+        """A plain cylinder, as a test piece is, so that the gap at the stop is the one that the lidar measures."""
+        return Physique(PERSON_RADIUS_M, leg_radius_m=0.0, height_m=1.7)
 
 
 class Bench:
