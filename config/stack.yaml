@@ -15,6 +15,7 @@ perception:
   memory_s: 40                 # how long an obstacle that is out of sight is remembered
   person_radius_m: 0.2
   coast_s: 1.5                 # how long a hidden person is still predicted
+  weights: null                # a file from `courier train-people`, in place of the shipped classifier
   other_robots: false          # track things of the robot's own size too, and slow down near them. A fleet turns it on
   marker_size_m: 0.25          # the side of the black square of each docking marker
 
@@ -31,9 +32,9 @@ control:
   samples: 800
   steps: 56                    # of 50 ms
   predict_people: true         # false treats everyone as standing still
-  speed_among_people_mps: 1.15 # while anyone is within 4 m, outside a crowd
+  speed_among_people_mps: 1.15 # that it prefers while anyone is within 4 m
   personal_space_m: 0.6        # kept between the body and a person
-  berth_m: 0.9                 # and this much more, outside a crowd, from someone who strides: they may turn round
+  berth_m: 0.9                 # and this much more, where there is room, from someone who strides
 
 teleop:
   help: 1.0                    # how strongly assisted driving steers at first, from 0 to 1

@@ -25,6 +25,7 @@ from courier.ros.nodes import nav2
 from courier.runs.run_config import make_config
 from courier.testing.stop_rig.sweep import load_sweep, plan_trials
 from courier.world.formats.load import load_world
+from courier.world.formats.scenariofile import load_scenario
 from exports import Export
 from graphs import dispatcher_of
 
@@ -123,6 +124,8 @@ def test_a_yaml_example_loads(text, tmp_path, monkeypatch):
     if "scenarios" in content:
         trials = plan_trials(load_sweep(path, config := make_config()), config, None, on_graph=False)
         assert {trial.scenario for trial in trials} == set(content["scenarios"])
+    elif "people" in content:
+        assert len(load_scenario(path).people) == len(content["people"])
     elif content.keys() <= Settings.model_fields.keys():
         shutil.copy(ROOT / "examples/plugins.py", tmp_path)
         (tmp_path / "my_package").mkdir()

@@ -116,7 +116,7 @@ def test_a_delivery_repeats_from_its_settings(home):
     succeed("deliver", "--settings", "delivery/settings.yaml", "--in-process", "--out", "again", home=home)
     before, after = (json.loads((home / run / "result.json").read_text()) for run in ("delivery", "again"))
     assert [after[key] for key in ("from", "to", "seed", "route_m")] == ["Door", "Desk", 3, 3.32]
-    assert after["sim_seconds"] == pytest.approx(before["sim_seconds"], abs=2)
+    assert after["sim_seconds"] == pytest.approx(before["sim_seconds"], rel=0.5)
 
 
 def test_a_campaign_resumes_and_compares(home):

@@ -10,13 +10,25 @@ motor_scale: [0.8, 1.2]
 command_delay_s: [0.05, 0.15]
 motor_lag_s: 0                   # the time constant with which the wheels follow the firmware's ramp
 turn_scale: 1                    # true turn over the one that the wheels' travel implies; less for a skid steer
+slip_share: [0.01, 0.025]        # the deviation of the body's travel from what the wheels count
+slip_rad_per_m: [0.01, 0.02]     # and of its turn
+
+sensor_delay_s: [0.015, 0.06]    # each reading is late by 60% to 100% of this
+stalls_per_minute: [0.5, 2]      # how often each stage but the gate misses its period, in one process
+stall_s: 0.1                     # by at most this
 
 lidar_noise_m: [0.01, 0.03]
 lidar_dropout: [0.0, 0.01]       # share of beams that come back as NaN
 lidar_range_m: 30
+lidar_rolls: true                # each beam is cast at its own instant
+lidar_mixed_share: [0.05, 0.3]   # of edges, at which a return lies between the near surface and the far
+lidar_stray_share: [0, 0.0008]   # of beams, which end in thin air 1 to 6 m off
+dark_share: [0.0, 0.2]           # of walls and of people, who give no return from more than a few metres
+glass_share: 0                   # of the buildings' walls, which answer only head on and at their frames
 gyro_bias_rps: [0.0, 0.01]       # with either sign
 gyro_noise_rps: [0.002, 0.006]
 gnss_drift_m: 1.5                # for each axis
+gnss_drift_time_s: [20, 180]     # how long that error takes to change
 gnss_multipath_m: [2.0, 4.0]     # added right beside a building, and fading with distance
 gnss_outage_share: [0.0, 0.05]   # of the time
 start_error_m: 0.3               # the starting pose that the robot is told is off by up to this much
@@ -39,4 +51,5 @@ brightness: [0.5, 1.1]
 
 weather: clear                   # these two make the ground, the lidar and the camera worse: see docs/guides/simulate.md
 time: day
+forecast_scale: [0.9, 1.2]       # the grip and the sight that are forecast, over the worst that the weather can bring
 visibility_m: 1000               # the lidar gets no return from further off, and the scan does not say so

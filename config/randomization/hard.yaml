@@ -8,10 +8,19 @@ wheel_scale: [0.95, 1.05]
 wheel_mismatch: [0.0, 0.008]
 motor_scale: [0.7, 1.2]
 command_delay_s: [0.05, 0.3]
+slip_share: [0.02, 0.05]
+slip_rad_per_m: [0.02, 0.04]
+
+sensor_delay_s: [0.015, 0.12]
+stall_s: 0.3
 
 lidar_noise_m: [0.01, 0.03]
 lidar_dropout: [0.02, 0.15]
 lidar_range_m: 15
+lidar_mixed_share: [0.2, 0.5]
+lidar_stray_share: [0.0005, 0.005]
+dark_share: [0.1, 0.4]
+glass_share: [0.05, 0.2]
 gyro_bias_rps: [0.0, 0.02]
 gyro_noise_rps: [0.004, 0.01]
 gnss_drift_m: 1.5

@@ -8,13 +8,23 @@ wheel_scale: 1
 wheel_mismatch: 0
 motor_scale: 1
 command_delay_s: 0.1
+slip_share: 0
+slip_rad_per_m: 0
+
+sensor_delay_s: 0
+stalls_per_minute: 0
 
 lidar_noise_m: 0.01
 lidar_dropout: 0
 lidar_range_m: 30
+lidar_rolls: false
+lidar_mixed_share: 0
+lidar_stray_share: 0
+dark_share: 0
 gyro_bias_rps: 0
 gyro_noise_rps: 0.002
 gnss_drift_m: 1.5
+gnss_drift_time_s: 90
 gnss_multipath_m: 0
 gnss_outage_share: 0
 start_error_m: 0
@@ -28,3 +38,4 @@ ignoring_share: 0.2
 
 texture_contrast: 0.2
 brightness: 1
+forecast_scale: 1

@@ -42,7 +42,7 @@ lidar:
   z_m: 0.25
   beams: 360
   field_of_view_deg: 360
-  rate_hz: 10                # the robot stops when the newest scan is older than latency_s and 2.5 periods
+  rate_hz: 10                # the robot stops when the newest scan is older than latency_s, or a period if more, and 2.5 periods
   latency_s: 0.15            # how old a scan's stamp may be on arrival: a whole turn, if it is that of the first ray
   range_min_m: 0.1
   range_max_m: 12

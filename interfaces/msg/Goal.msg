@@ -10,4 +10,3 @@ bool looking    # for markers
 geometry_msgs/Pose[<=1] dock  # in the odom frame: the last stretch leaves the route, and ends exactly here
 string[] through  # the passages that it may enter. The route stops short of any other
 string[] shunned  # those that it has given up on
-bool careful      # it carries out a delivery, and would sooner wait than be bumped in motion

@@ -20,8 +20,8 @@ def test_everyone_in_a_crowded_scene_comes_within_the_robots_reach():
     for seed in range(speed.SCENES):
         scene, _ = crowded_scene(load_profile(), load_settings(), speed.STEPS, np.random.default_rng(seed))
         reach_m = scene.robot.forward * STEP_S * speed.STEPS
-        assert scene.people.shape[:2] == (56, 20)
-        assert (norms(scene.people[..., :2] - scene.start[:2]).min(axis=0) < reach_m).all()
+        assert scene.company.forecast.shape[:2] == (56, 20)
+        assert (norms(scene.company.forecast[..., :2] - scene.start[:2]).min(axis=0) < reach_m).all()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -35,11 +35,10 @@ def test_the_peer_solves_the_same_problem(seed):
     commands = np.ascontiguousarray(commands, np.float32)
     theirs = PeerMppi(400, speed.STEPS, Weights(), *scene).score(commands)
 
-    (x, y, yaw, v, w), corner = scene.start, scene.fields.corner
-    state = np.array((x - corner[0], y - corner[1], math.cos(yaw), math.sin(yaw), v, w), np.float32)
-    people = (scene.people - (*corner, 0, 0)).astype(np.float32)
+    (x, y, yaw, *motion), corner = scene.start, scene.fields.corner
+    state = np.array((x - corner[0], y - corner[1], math.cos(yaw), math.sin(yaw), *motion), np.float32)
     robot, weights = Robot._make(np.float32(scene.robot)), Weights._make(np.float32(Weights()))
-    ours = score(state, commands, scene.fields, people, robot, weights)
+    ours = score(state, commands, scene.fields, scene.company.about(corner), robot, weights)
     # Rounding can put a sample into the next cell of a grid.
     assert np.isclose(theirs, ours, rtol=2e-4).mean() > 0.98
 

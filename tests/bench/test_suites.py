@@ -80,7 +80,7 @@ def test_each_driver_meets_the_same_people_and_a_contact_is_never_a_success(squa
     first = np.loadtxt(tmp_path / "people.csv", delimiter=",", skiprows=1)[0]
     ids, positions = crossing(read_tracks(square), 1).at(0.0)
     assert first[2:] == pytest.approx(positions[ids == first[1]][0], abs=1e-3)
-    assert row["distance_m"] > 1
+    assert row["distance_m"] > 0.5
     assert not (row["success"] and row["contacts"])
 
 

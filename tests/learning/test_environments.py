@@ -114,7 +114,8 @@ def test_the_lidar_meets_discs_where_geometry_says():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_same_commands_give_nearly_the_same_drive_and_view_in_both_simulators(seed):
     conditions, rng = draw_conditions(load_ranges("hard"), seed), np.random.default_rng(seed)
-    conditions = conditions.model_copy(update={"wheel_mismatch": 0.0, "lidar_dropout": 0.0})
+    unmodelled = "wheel_mismatch", "lidar_dropout", "lidar_rolls", "sensor_delay_s", "slip_share", "slip_rad_per_m"
+    conditions = conditions.model_copy(update=dict.fromkeys(unmodelled, 0))
     discs = np.array([(x, y, 0.4) for x in range(-6, 7, 2) for y in (-3.6, 3.6)])
     env = PlanarVectorEnv(1, courses=10)
     env.world.courses["count"], env.world.courses["crowding"] = len(discs), 0

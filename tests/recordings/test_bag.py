@@ -149,7 +149,7 @@ def test_what_is_no_bag_is_refused_with_the_cause(tmp_path, files, given, words)
 def test_a_missing_topic_is_named_with_what_is_there(tmp_path):
     path = write_bag(tmp_path, at_once(WHEELS | {"/fix": fix(EPOCH)}))
     with pytest.raises(InputError, match=r"no laser scans \(sensor_msgs/msg/LaserScan\). Its topics are /fix, /odom"):
-        Bag(path, needs=("scan",))
+        Bag(path, needs=("odom", "scan"))
     with pytest.raises(InputError, match=r"--odom: .* no wheel odometry on '/fix'. It has some on /odom"):
         read(path, topics={"odom": "/fix"})
     with pytest.raises(InputError, match="--odom cannot be none"):

@@ -173,7 +173,8 @@ def test_the_rate_that_it_suggests_mends_the_fault(healthy):
 @pytest.mark.parametrize(("every", "verdict"), [(2, Verdict.WARNING), (5, Verdict.FAULT)])
 def test_with_no_profile_a_usual_rate_is_only_a_warning(healthy, every, verdict):
     scans = healthy.streams["scan"]
-    fewer = replace(scans, readings=scans.readings[::every], arrivals=[at + 0.1 for at in scans.arrivals[::every]])
+    kept = scans.readings[::every]
+    fewer = replace(scans, readings=kept, arrivals=[scan.stamp + 0.16 for scan in kept])
     found = {f.name: f for f in check_timing(replace(healthy, patient=UNKNOWN, streams={"scan": fewer}))}
     assert found["scan.slow"].verdict is verdict
 

@@ -79,7 +79,9 @@ def test_it_recovers_a_base_that_is_built_otherwise_than_the_simulators():
     assert "wheel_scale" not in found  # nothing but the wheels saw it travel
 
 
-def test_it_recovers_the_hidden_values_of_a_pybullet_base(tmp_path):
+def test_it_recovers_the_hidden_values_of_a_pybullet_base(tmp_path, monkeypatch):
+    steady = load_ranges().model_copy(update={"slip_share": (0, 0)})  # over 9 m, slip passes for a wheel's size
+    monkeypatch.setattr("courier.bench.bases.identify.load_ranges", lambda: steady)
     row = Identifications(make_config(), bags={}).run("7", tmp_path)
     assert row["success"], row["reason"]
     assert row["error_wheel_scale"] < 0.01

@@ -14,6 +14,7 @@ from sensor_msgs.msg import LaserScan
 from commands import YARD, courier
 from courier.autonomy.perception.perceiver import Perceiver
 from courier.autonomy.schedule import SCHEDULE
+from courier.autonomy.weights import load_classifier
 from courier.core import messages as m
 from courier.core import readings as r
 from courier.core.errors import InputError
@@ -145,7 +146,7 @@ class Bench:
     """A perception node, and another that feeds it and keeps its clock."""
 
     def __init__(self, context, qos):
-        perceiver = Perceiver(PROFILE, load_settings().perception)
+        perceiver = Perceiver(load_classifier(), PROFILE, load_settings().perception)
         self.stage = StageNode("perception", perceiver, PROFILE, wall_time=False, context=context)
         self.feeder, self.obstacles, self.health = CourierNode("feeder", PROFILE, context=context), [], []
         self.feeder.listen(m.Obstacles, self.obstacles.append)

@@ -161,7 +161,7 @@ def test_a_recording_that_is_killed_opens_and_is_not_overwritten(context, keep, 
     command = "record", "--profile", "robot.yaml", "--domain", context.get_domain_id(), "--out", folder
 
     def written():
-        with suppress(InputError), Bag(folder, needs=("scan",)) as bag:
+        with suppress(InputError), Bag(folder, needs=("odom", "scan")) as bag:
             return bag.counts["scan"] * (bag.profile.lidar.x_m == pytest.approx(0.1))
 
     recorder = start(*command, home=tmp_path)

@@ -11,7 +11,7 @@ from courier.core.messages import InitialPose, Phase, Site, Zone
 from courier.core.profile import load_profile
 from courier.runs.metrics import entered_hazard, measure, people_gaps_m
 from courier.sim.scripted import Circle, Replay, Tracks
-from courier.world.model import Level, Place, World
+from courier.world.model import Level, Place
 from drives import block, drive_to, start_run
 
 BODY = load_profile().body
@@ -46,7 +46,7 @@ def test_a_zone_that_is_drawn_across_its_way_is_driven_round():
         drive_to(run, 9, 0, limit_s=1.5)
         run.send(Site(run.now, (), (Zone("works", np.array(zone.shape.exterior.coords)),)))
         assert arrived(run, drive_to(run, 9, 0))
-    assert entered_hazard(run.log, BODY, World("", (Level(ROOM, (zone,)),))) is None
+    assert entered_hazard(run.log, BODY, [Level(ROOM, (zone,))]) is None
 
 
 def test_it_turns_round_in_a_corridor_for_a_goal_behind_it():
@@ -113,7 +113,7 @@ def test_it_steps_aside_for_someone_who_does_not_and_keeps_off_the_steps():
     with start_run(ROOM, Pose(), [steps], crowd=walkers([(0, 11, 0), (10, -3, 0)])) as run:
         assert arrived(run, drive_to(run, 10, 0))
     assert people_gaps_m(run.log, BODY).min() > 0.25
-    assert entered_hazard(run.log, BODY, World("", (Level(ROOM, (steps,)),))) is None
+    assert entered_hazard(run.log, BODY, [Level(ROOM, (steps,))]) is None
 
 
 def test_it_waits_for_a_procession_rather_than_push_through_and_the_wait_is_measured():

@@ -49,7 +49,7 @@ def until(run, condition, each_tick=lambda: None):
 
 def test_it_waits_for_the_vehicle_that_hits_a_robot_which_does_not_look(tmp_path):
     suite = RoadSuite(config(10.0), 1, ())
-    careful, careless = (replace(suite, looks=looks).run("20", tmp_path) for looks in (True, False))
+    careful, careless = (replace(suite, looks=looks).run("19", tmp_path) for looks in (True, False))
     assert (careful["reason"], careless["failure"]) == ("crossed", "hit_by_vehicle")
     assert careful["wait_s"] > 1 and careful["on_road_s"] < 4.5
 

@@ -139,9 +139,9 @@ def test_the_lidar_reads_the_analytic_ranges(mount):
     )
     scan, sensor = drive(world, (0.5, STILL))[Scan][-1], start.compose(lidar.pose)
     angles = (scan.angle_min + scan.angle_step * np.arange(360)) * (-1 if lidar.upside_down else 1)
-    assert scan.ranges == pytest.approx(
-        cast(sensor.xy, sensor.yaw + angles, box_walls(*block), [(-1, 1, 0.2)]), abs=0.02
-    )
+    walls, body = (cast(sensor.xy, sensor.yaw + angles, box_walls(*block), discs) for discs in ((), [(-1, 1, 0.22)]))
+    assert scan.ranges[walls == body] == pytest.approx(walls[walls == body], abs=0.002)
+    assert np.count_nonzero(np.abs(scan.ranges[walls != body] - body[walls != body]) < 0.35) >= 2  # on the legs
 
 
 def test_lidar_noise_and_dropout_have_their_stated_size():
@@ -165,7 +165,9 @@ def test_at_rest_the_imu_reads_gravity_and_its_bias_and_the_battery_idles():
 @pytest.mark.parametrize(("wall_m", "sigma_m"), [(50, 1.5), (6, np.hypot(1.5, 8 / 2))])
 def test_gnss_drifts_worsens_near_buildings_and_drops_out(wall_m, sigma_m):
     datum, spec = Datum(latitude=45, longitude=9), PROFILE.gnss.model_copy(update={"rate_hz": 0.1, "x_m": 0.0})
-    conditions = NOMINAL.model_copy(update={"gnss_multipath_m": 8.0, "gnss_outage_share": 0.2})
+    conditions = NOMINAL.model_copy(
+        update={"gnss_drift_time_s": 60.0, "gnss_multipath_m": 8.0, "gnss_outage_share": 0.2}
+    )
     gnss = Gnss(spec, datum, shapely.STRtree([shapely.box(wall_m, -9, 99, 9)]), conditions, np.random.default_rng(0))
     fixes = [gnss.read(10.0 * n, ORIGIN) for n in range(4000)]
     errors = np.array(datum.to_map(*np.transpose([(fix.latitude, fix.longitude) for fix in fixes])))
@@ -226,15 +228,17 @@ def test_fault_follows_the_touching_point_and_people_exert_no_force(twist, start
 # The crowd and the site
 
 
-@pytest.mark.parametrize("ignoring_share", [0.0, 1.0])
-def test_people_walk_round_the_robot_unless_they_ignore_it(ignoring_share):
-    ends, robot = np.array(((-8.0, 0), (8, 0))), Mover(np.zeros(2), np.zeros(2), 0.45)
+@pytest.mark.parametrize(("ignoring_share", "oblivious_share"), [(0.0, 0.0), (1.0, 0.0), (1.0, 1.0)])
+def test_only_those_who_never_notice_the_robot_touch_it_and_none_passes_through(ignoring_share, oblivious_share):
+    ends, robot = np.array(((-8.0, 0), (8, 0))), Mover(np.zeros(2), np.zeros(2), 0.45, half_size=(0.35, 0.275))
     level = Level((-10, -4, 10, 4), (Feature("footpath", shapely.LineString(ends)),))
-    conditions = NOMINAL.model_copy(update={"people": 6, "ignoring_share": ignoring_share})
+    shares = {"ignoring_share": ignoring_share, "oblivious_share": oblivious_share}
+    conditions = NOMINAL.model_copy(update={"people": 6} | shares)
     crowd = Pedestrians(Roadmap(level, load_profile()), shapely.STRtree([]), ends, ends, conditions, 1)
-    tracks = np.array([crowd.at(step / 10, [robot])[1] for step in range(400)])[20:]
-    assert (norms(tracks).min() < 0.45 + 0.2) == bool(ignoring_share)
-    assert norms(tracks).min() < 1.0
+    tracks = np.array([crowd.at(step / 10, [robot])[1] for step in range(800)])[20:]
+    radii_m = [crowd.physique(person, None).radius_m for person in range(6)]
+    least_m = (shapely.distance(shapely.box(-0.35, -0.275, 0.35, 0.275), shapely.points(tracks)) - radii_m).min()
+    assert -0.011 < least_m < 0.5 and (least_m < 0) == bool(oblivious_share)
     assert 0.7 < np.median(norms(np.diff(tracks, axis=0))) * 10 < 1.5
 
 
@@ -269,7 +273,7 @@ def test_the_site_differs_from_the_map(episode):
         assert thing.shape.distance(mapped.shapes).min() > 1.2
     beside = clutter[0].shape.centroid
     lone = replace(drawn, starts=(Pose(beside.x - 1.5, beside.y),), solids=clutter[:1], crowd=None)
-    assert 0.5 < np.nanmin(drive(lone, (TICK_S, STILL))[Scan][0].ranges) < 1.5
+    assert 0.5 < np.nanmin(drive(lone, (0.2, STILL))[Scan][0].ranges) < 1.5
 
 
 @pytest.mark.parametrize("name", ["default", "hard"])

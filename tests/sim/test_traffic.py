@@ -12,7 +12,7 @@ from courier.core.readings import Ground, Visibility
 from courier.sim.randomization import draw_conditions
 from courier.sim.traffic import BICYCLE, CAR, lanes
 from courier.sim.weather import forecast
-from courier.world.streets import Street
+from courier.world.streets import SMALLEST_VEHICLE_M, Street
 
 
 @pytest.mark.parametrize("width_m", [4.6, 7.0])
@@ -27,7 +27,8 @@ def test_cars_and_bicycles_keep_right_and_apart_at_the_rate_and_speed_asked_for(
         for (a, at), (b, other) in itertools.combinations(present, 2):
             assert (np.abs(np.subtract(at, other)[:2]) > np.add(a.model[:2], b.model[:2]) / 2 - 1e-6).any()
     assert len(seen) == pytest.approx(6 * 30, rel=0.2)
-    assert {vehicle.model for vehicle in seen} == {CAR, BICYCLE}
+    assert {vehicle.model.height_m for vehicle in seen} == {CAR.height_m, BICYCLE.height_m}
+    assert min(vehicle.model[:2] for vehicle in seen) < SMALLEST_VEHICLE_M  # than the robot allows for
     assert max(vehicle.speed_mps for vehicle in seen) == pytest.approx(5.0)
 
 
@@ -52,8 +53,8 @@ def test_a_lane_foretells_when_the_next_vehicle_passes():
 
 
 @pytest.mark.parametrize("weather", ["rain", "fog", "snow"])
-def test_the_weather_is_worse_than_a_clear_day_and_no_worse_than_its_forecast(weather):
-    told = {type(message): message for message in forecast(weather, "day", 0.0)}
+def test_the_weather_is_worse_than_a_clear_day_and_no_worse_than_a_true_forecast(weather):
+    told = {type(message): message for message in forecast(weather, "day", 1.0, 0.0)}
     for seed in range(10):
         clear = draw_conditions(load_ranges(), seed)
         drawn = draw_conditions(load_ranges().model_copy(update={"weather": weather}), seed)

@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 
 from courier.autonomy.docking import Docking
-from courier.core.geometry import Array, Pose, Twist, arc_lengths, points_along, wrap
-from courier.core.messages import BaseCommand, Estimate, Goal, Obstacles, People, Route, SafetyState, Site
+from courier.core.geometry import Array, Pose, Twist, arc_lengths, norms, points_along, wrap
+from courier.core.messages import BaseCommand, Estimate, Goal, LocalMap, Obstacles, People, Route, SafetyState, Site
 from courier.core.motion.history import CommandLog, Trail
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
@@ -18,6 +18,7 @@ from courier.world.shapes import outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 SHORT_OF_VERGE_M = 0.7
+INDOORS_M = 1.0  # deeper into a building than its walls are ever misplaced
 AT_SPOT_M, FACING_RAD = 0.25, 0.3  # at a kerb
 
 
@@ -100,6 +101,21 @@ class ControllerInputs:
         verge = shapely.segmentize(shapely.linestrings(self.route.verge.reshape(-1, 2, 2)), spacing_m)
         # The ground does not move with misplaced walls, as the pose and the route do.
         return np.concatenate((mapped - self.estimate.map_shift, shapely.get_coordinates(verge)))
+
+    def glass_near(self, xy: Array, local: LocalMap, spacing_m: float) -> Array:
+        """Points, in odom, on the walls of mapped buildings that the lidar sees right through."""
+        here, reach_m = self.estimate.map_from_odom.apply(xy), len(local.cells) * local.cell_m / 2
+        around = square(here, reach_m)
+        buildings = [s.shape for s in self._levels[self.estimate.level].solids.within(around) if s.kind == "building"]
+        buildings = [shape for shape in buildings if not shapely.contains_xy(shape, *here)]  # then the pose is wrong
+        if not buildings:
+            return np.empty((0, 2))
+        outlines = shapely.clip_by_rect(buildings, *square(here, reach_m + 2 * INDOORS_M))
+        starts, ends = self.odom_from_map.apply(outline_edges(outlines, spacing_m)).swapaxes(0, 1)
+        inward = (ends - starts)[:, ::-1] * (-1, 1) / (norms(ends - starts)[:, None] + 1e-9)
+        cells = (local.origin.inverse().apply(starts + INDOORS_M * inward) // local.cell_m).astype(int) + 1
+        columns, rows = cells.clip(0, np.add(local.cells.shape[::-1], 1)).T
+        return starts[np.pad(local.cells == LocalMap.FREE, 1)[rows, columns]]
 
     @property
     def is_crossing(self) -> bool:

@@ -70,7 +70,7 @@ SCHEDULE = {
         0.1,
         0.025,
         (r.Odometry, r.Imu, r.Scan, m.Goal, m.Floor, *FRAMES),
-        (m.Obstacles, m.People, m.Markers, m.SpeedCap),
+        (m.Obstacles, m.LocalMap, m.People, m.Markers, m.SpeedCap),
         (r.Scan,),
         hears_jumps=True,
     ),
@@ -82,7 +82,7 @@ SCHEDULE = {
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
     "policy": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, r.Scan), (m.NavCommand, m.Proposal)),
-    "controller": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, m.Proposal), (m.NavCommand,)),
+    "controller": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, m.LocalMap, m.Proposal), (m.NavCommand,)),
     "teleop": Slot(
         0.05,
         0.0,

@@ -4,7 +4,7 @@ import heapq
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from typing import cast
 
@@ -56,8 +56,8 @@ class Stack:
     def gate(self) -> Gate:
         return cast(Gate, self.stages["safety"])
 
-    def step(self, now: float, readings: Iterable[Message]) -> list[Message]:
-        """Run the stages that are due, and return what they have published since the last step."""
+    def step(self, now: float, readings: Iterable[Message], stalled: Container[str] = ()) -> list[Message]:
+        """Run the stages that are due, but for the `stalled`, and return what was published since the last step."""
         if jump := self.clock.advance(now):
             for name, stage in self.stages.items():
                 if SCHEDULE[name].hears_jumps:
@@ -68,6 +68,8 @@ class Stack:
             self._post(reading, admitted if admitted and self._throttle.passes(admitted, now) else None)
         published = self._publish(now)
         for name, stage in self.stages.items():
+            if name in stalled:
+                continue
             slot, began = SCHEDULE[name], time.perf_counter()
             inbox, self._inboxes[name] = self._inboxes[name], []
             is_due = self._metronomes[name].due(now)

@@ -38,8 +38,9 @@ def build_stage(
             return Localizer(world, profile, settings.localization)
         case "perception":
             from courier.autonomy.perception.perceiver import Perceiver
+            from courier.autonomy.weights import load_classifier
 
-            return Perceiver(profile, settings.perception)
+            return Perceiver(load_classifier(settings.perception.weights), profile, settings.perception)
         case "mission":
             from courier.autonomy.mission.mission import Mission
 

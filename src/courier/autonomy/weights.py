@@ -1,14 +1,17 @@
-"""A trained policy on disk: safetensors, with what it was trained for and how in the header."""
+"""Trained networks on disk, as safetensors. The header says what it was trained for, and how."""
 
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydantic
 import safetensors
 import safetensors.numpy
 
+from courier.autonomy.perception import features
+from courier.autonomy.perception.classifier import Classifier, shapes
 from courier.autonomy.policy.encoder import FIGURES, VERSION, robot_record
 from courier.autonomy.policy.network import SHAPES, Actor
 from courier.core.errors import InputError
@@ -34,31 +37,49 @@ def figures_of(profile: Profile) -> dict[str, float]:
 
 
 def save_weights(path: Path, actor: Actor, profiles: list[Profile], command: str) -> None:
-    tensors = {name: np.ascontiguousarray(matrix, np.float32) for name, matrix in actor._asdict().items()}
-    robots = {profile.name: figures_of(profile) for profile in profiles}
-    label = Label(encoder=VERSION, robots=robots, command=command, sha256=_digest(tensors))
-    with atomic(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(tensors, {"campus_courier": label.model_dump_json()}))
+    _write(path, actor._asdict(), VERSION, {profile.name: figures_of(profile) for profile in profiles}, command)
 
 
 def load_weights(source: str | None, profile: Profile) -> Actor:
     """The shipped weights, or a file's. They are refused unless they are whole, and suit this encoder and robot."""
     path = Path(source).expanduser() if source else share() / "config" / "policy.safetensors"
-    label, tensors = _read(path)
-    if label.encoder != VERSION:
-        raise InputError(f"{path} was trained with encoder {label.encoder}, and this is encoder {VERSION}. Train anew.")
-    if {name: tensor.shape for name, tensor in tensors.items()} != SHAPES:
-        raise InputError(f"{path} holds a network of another shape than this release runs.")
-    if _digest(tensors) != label.sha256:
-        raise InputError(f"{path} is corrupt: its weights do not match its checksum.")
-    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
-        raise InputError(f"{path} holds weights that are not numbers. Its training diverged.")
+    label, tensors = _checked(path, VERSION, SHAPES)
     own = figures_of(profile)
     misfits = {name: _misfit(own, figures) for name, figures in label.robots.items()}
     if all(misfits.values()):
         against = "; ".join(f"{name} has {misfit}" for name, misfit in misfits.items())
         raise InputError(f"{path} was trained for other robots than {profile.name}: {against}. See `courier train`.")
-    return Actor(**{name: tensor.astype(np.float32) for name, tensor in tensors.items()})
+    return Actor(**tensors)
+
+
+def save_classifier(path: Path, classifier: Classifier, command: str) -> None:
+    _write(path, classifier, features.VERSION, {}, command)
+
+
+def load_classifier(source: str | None = None) -> Classifier:
+    """The shipped network that tells people from other things, or a file's."""
+    path = Path(source).expanduser() if source else share() / "config" / "people.safetensors"
+    return _checked(path, features.VERSION, shapes(features.SIZE))[1]
+
+
+def _write(path: Path, layers: Mapping[str, Array], encoder: int, robots: dict[str, Any], command: str) -> None:
+    tensors = {name: np.ascontiguousarray(matrix, np.float32) for name, matrix in layers.items()}
+    label = Label(encoder=encoder, robots=robots, command=command, sha256=_digest(tensors))
+    with atomic(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(tensors, {"campus_courier": label.model_dump_json()}))
+
+
+def _checked(path: Path, encoder: int, sizes: Mapping[str, tuple[int, ...]]) -> tuple[Label, dict[str, Array]]:
+    label, tensors = _read(path)
+    if label.encoder != encoder:
+        raise InputError(f"{path} was trained with encoder {label.encoder}, and this is encoder {encoder}. Train anew.")
+    if {name: tensor.shape for name, tensor in tensors.items()} != sizes:
+        raise InputError(f"{path} holds a network of another shape than this release runs.")
+    if _digest(tensors) != label.sha256:
+        raise InputError(f"{path} is corrupt: its weights do not match its checksum.")
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise InputError(f"{path} holds weights that are not numbers. Its training diverged.")
+    return label, {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
 
 
 def _read(path: Path) -> tuple[Label, dict[str, Array]]:

@@ -37,6 +37,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "fleet": fleet.fleet,
     "plan": world.plan,
     "train": train.train,
+    "train-people": train.train_people,
     "estop-test": estop.estop_test,
     # On a base, or its recording
     "robot": robot.robot,
@@ -46,6 +47,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "identify": identify.identify,
     "map": localize.map_bag,
     "localize": localize.localize,
+    "track": localize.track,
     "markers": world.markers,
     # To a running graph
     "send": operate.send,
@@ -74,7 +76,7 @@ BENCHES: list[Callable[..., None]] = [
     ),
     driving.planar,
     *(parts.plans, parts.grid, parts.rrt),
-    *(parts.map_, parts.deskew, parts.localize, parts.finding),
+    *(parts.map_, parts.deskew, parts.localize, parts.finding, parts.people, parts.scans),
     *(parts.speed, parts.policy, parts.load),
     *(robots.robots, robots.doctor, robots.identify, robots.stop),
     *(service.fleet, service.dispatch, service.routes, service.crashes, service.backlog),

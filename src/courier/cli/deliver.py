@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from courier.runs.log import EpisodeLog
 
 STARTING = "Starting the nodes (the first time takes a minute, to compile)"
-SCENE = f"world start pedestrians randomize {SKY} seed"
+SCENE = f"world start pedestrians scenario randomize {SKY} seed"
 STACK = f"{DRIVER} profile settings {ROS_PARAMS}"
 HOST = "speed gui domain console out"
 

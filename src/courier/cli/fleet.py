@@ -36,7 +36,7 @@ WRITE_PERIOD_S = 10.0  # of orders.csv, on the wall
 RobotCount = Annotated[int, typer.Option(min=1, max=MAX_ROBOTS, help="How many robots.")]
 
 
-@takes("world broken pedestrians randomize seed", SKY, DRIVER, "profile settings params in_process", HOST)
+@takes("world broken pedestrians scenario randomize seed", SKY, DRIVER, "profile settings params in_process", HOST)
 def fleet(
     given: Options,
     orders: Annotated[

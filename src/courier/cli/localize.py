@@ -1,4 +1,4 @@
-"""`courier localize` and `courier map`."""
+"""The commands that run a stage on a recording: `courier localize`, `map` and `track`."""
 
 import math
 from typing import TYPE_CHECKING, Annotated
@@ -81,7 +81,7 @@ def map_bag(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
     from courier.recordings.mapping import make_map
 
     settings = load_settings(given.settings)
-    with Bag(bag, b.choices(given), needs=("scan",)) as recording:
+    with Bag(bag, b.choices(given), needs=("odom", "scan")) as recording:
         folder = given.folder()
         grid, trajectory, loops = make_map(recording, b.with_progress(recording, "Mapping"), settings, folder)
         recording.save_settings(folder, settings, seed)
@@ -92,3 +92,19 @@ def map_bag(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
         f"{width_m:.0f} × {height_m:.0f} m in cells of {grid.cell_m:g} m. {tie}"
     )
     print(f"Map: {folder / 'map.yaml'}\nTrajectory: {folder / 'trajectory.csv'}\nPicture: {folder / 'trajectory.png'}")
+
+
+@takes("profile settings out", SENSORS)
+def track(given: Options, bag: b.BagPath, seed: Seed = 0) -> None:
+    """Track the people in a recording, and write where each was in each scan."""
+    from courier.recordings.bag import Bag
+    from courier.recordings.tracking import save_people, track_people
+
+    settings = load_settings(given.settings)
+    with Bag(bag, b.choices(given), needs=("scan",)) as recording:
+        folder = given.folder()
+        scans = list(track_people(recording, b.with_progress(recording, "Tracking"), settings))
+        recording.save_settings(folder, settings, seed)
+    save_people(folder / "people.csv", scans)
+    tracks = len({person for scan in scans for person in scan.rows[:, 0]})
+    print(f"{len(scans)} scans hold {tracks} tracks of people.\nPeople: {folder / 'people.csv'}")

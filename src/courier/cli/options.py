@@ -25,7 +25,9 @@ SENSORS = "odom imu fix scan imu_mount"  # of a bag
 ROS_PARAMS = "params params_files ros_args"
 
 INCIDENTAL = ("out", "speed", "gui", "console", "domain", "jobs", "cluster", "yes", "ros_args")  # they change no result
-OF_A_CONFIG = f"world seed start end profile settings randomize pedestrians broken params params_files {SKY} {DRIVER}"
+OF_A_CONFIG = (
+    f"world seed start end profile settings randomize pedestrians scenario broken params params_files {SKY} {DRIVER}"
+)
 
 # For a command that takes nothing else, or gives one of them another meaning.
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
@@ -52,6 +54,7 @@ class Options:
     start: str | None = _option(None, "A place: part of its name, or x,y. By default the seed chooses.", "--from")
     end: str | None = _option(None, "A place, as for --from.", "--to")
     pedestrians: int | None = _option(None, "How many people walk about. By default as --randomize says.")
+    scenario: Path | None = _option(None, "A file of scripted people, and of things that the map lacks.")
     randomize: str = _option("default", "none, default, hard, throng, or a file of ranges.")
     weather: str | None = _option(None, "clear, rain, fog or snow. By default clear.")
     time: str | None = _option(None, "day, dawn, dusk, night, or a time such as 21:30. By default day.")

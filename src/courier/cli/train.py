@@ -1,11 +1,11 @@
-"""`courier train`."""
+"""`courier train` and `courier train-people`."""
 
 import importlib.util
 import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from courier.cli.options import Options, takes
 from courier.cli.progress import Bar
@@ -53,3 +53,33 @@ def train(
 def require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("jax", "optax", "gymnasium"))):
         raise InputError("This needs the extra called train. In a clone, run: pip install '.[train]'")
+
+
+@takes("profile settings out")
+def train_people(
+    given: Options,
+    bags: Annotated[list[Path] | None, Argument(help="Recordings with nobody in them, to draw people into.")] = None,
+    share: Annotated[float, Option(min=0.1, max=1, help="Of each recording, from its start. Test on the rest.")] = 0.5,
+    drives: Annotated[int, Option(min=1, max=10_000, help="How many to make up.")] = 500,
+    updates: Annotated[int, Option(min=1, max=10**6, help="Of the network's weights.")] = 5000,
+    seed: Annotated[int, Option(min=0, help="Fixes the drives and the first weights.")] = 0,
+) -> None:
+    """Train the network that tells people from other things in a scan."""
+    require_extra()
+    from courier.autonomy.weights import save_classifier
+    from courier.learning import people
+    from courier.recordings.bag import Bag, Choices
+    from courier.recordings.tracking import posed_scans
+
+    config, recordings = given.config(), []
+    for path in bags or ():
+        with Bag(path, Choices(config.profile), needs=("scan",)) as bag:
+            scans = list(posed_scans(bag))
+        if (kept := round(share * len(scans))) < people.FEWEST_SCANS:
+            raise InputError(f"{path} gives {kept} scans to train on, and {people.FEWEST_SCANS} are needed.")
+        recordings.append(scans[:kept])
+    path = given.folder() / "people.safetensors"
+    with Bar("Starting") as bar:
+        classifier = people.train(recordings, drives, updates, config.settings.perception, seed, bar.show)
+    save_classifier(path, classifier, shlex.join(given.words("bags")))
+    print(f"Wrote {path}. To use it, name it in the setting perception.weights.")

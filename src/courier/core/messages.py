@@ -45,6 +45,20 @@ class Obstacles(Message):
 
 
 @dataclass(frozen=True)
+class LocalMap(Message):
+    """The ground round the robot, in the odom frame: int8 cells as in an OccupancyGrid, with `origin` at its corner.
+
+    Ground is free only while it is in sight, or just was. `Obstacles` has the exact point in each occupied part.
+    """
+
+    FREE, OCCUPIED, UNSEEN = 0, 100, -1
+
+    origin: Pose
+    cell_m: float
+    cells: Array
+
+
+@dataclass(frozen=True)
 class People(Message):
     """Tracked people in the odom frame, one row each. Sigmas are per axis, in m and m/s."""
 
@@ -129,7 +143,6 @@ class Goal(Message):
     dock: Pose | None = None  # in the odom frame: the last stretch leaves the route, and ends exactly here
     through: tuple[str, ...] = ()  # the passages that it may enter. The route stops short of any other
     shunned: tuple[str, ...] = ()  # those that it has given up on
-    careful: bool = False  # it is on a delivery, and would sooner wait than be bumped in motion
 
 
 @dataclass(frozen=True)

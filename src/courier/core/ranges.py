@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Generic, TypeVar, cast
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, field_validator
@@ -46,6 +46,11 @@ Range = Annotated[
 ]
 
 
+def _unless_given(value: float) -> Any:
+    """For a run's saved ranges that lack the key. It is the value with which such a run was made."""
+    return Field(default=value, validate_default=True)
+
+
 class Quantities(Stored, Generic[T]):
     """Everything that varies between episodes. `config/randomization/default.yaml` says what each means."""
 
@@ -56,14 +61,25 @@ class Quantities(Stored, Generic[T]):
     wheel_mismatch: T
     motor_scale: T
     command_delay_s: T
-    motor_lag_s: T = Field(default=cast(T, 0.0), validate_default=True)
-    turn_scale: T = Field(default=cast(T, 1.0), validate_default=True)
+    motor_lag_s: T = _unless_given(0.0)
+    turn_scale: T = _unless_given(1.0)
+    slip_share: T = _unless_given(0.0)
+    slip_rad_per_m: T = _unless_given(0.0)
+    sensor_delay_s: T = _unless_given(0.0)
+    stalls_per_minute: T = _unless_given(0.0)
+    stall_s: T = _unless_given(0.0)
     lidar_noise_m: T
     lidar_dropout: T
     lidar_range_m: T
+    lidar_rolls: bool = False
+    lidar_mixed_share: T = _unless_given(0.0)
+    lidar_stray_share: T = _unless_given(0.0)
+    dark_share: T = _unless_given(0.0)
+    glass_share: T = _unless_given(0.0)
     gyro_bias_rps: T
     gyro_noise_rps: T
     gnss_drift_m: T
+    gnss_drift_time_s: T = _unless_given(60.0)
     gnss_multipath_m: T
     gnss_outage_share: T
     start_error_m: T
@@ -71,19 +87,27 @@ class Quantities(Stored, Generic[T]):
     wall_offset_m: T
     clutter_per_100m: T
     people: T
-    ground_per_person_m2: T = Field(default=cast(T, 0.0), validate_default=True)
+    ground_per_person_m2: T = _unless_given(0.0)
     ignoring_share: T
-    oblivious_share: T = Field(default=cast(T, 1.0), validate_default=True)
-    runner_share: T = Field(default=cast(T, 0.0), validate_default=True)
-    child_share: T = Field(default=cast(T, 0.0), validate_default=True)
+    oblivious_share: T = _unless_given(1.0)
+    runner_share: T = _unless_given(0.0)
+    child_share: T = _unless_given(0.0)
     texture_contrast: T
     brightness: T
-    vehicles_per_minute: T = Field(default=6.0, validate_default=True)
-    visibility_m: T = Field(default=1000.0, validate_default=True)
+    vehicles_per_minute: T = _unless_given(6.0)
+    visibility_m: T = _unless_given(1000.0)
+    forecast_scale: T = _unless_given(1.0)
     assists: bool = True
-    free_wait_s: T = Field(default=60.0, validate_default=True)
+    free_wait_s: T = _unless_given(60.0)
     weather: Annotated[str, AfterValidator(parse_weather)] = "clear"
     time: Annotated[str, AfterValidator(parse_time)] = "day"
+
+    @field_validator("slip_share", "slip_rad_per_m")
+    @classmethod
+    def _grips_at_all(cls, slip: T) -> T:
+        if np.any(np.greater(cast(float, slip), 0.15)):
+            raise ValueError("the most is 0.15")
+        return slip
 
     @field_validator("turn_scale")
     @classmethod

@@ -24,6 +24,7 @@ class PerceptionSettings(Frozen):
     memory_s: PositiveFloat
     person_radius_m: float = Field(ge=0.1, le=0.4)
     coast_s: PositiveFloat
+    weights: str | None = None
     other_robots: bool = False
     marker_size_m: float = Field(ge=0.05, le=1)
 

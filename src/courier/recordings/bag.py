@@ -42,17 +42,17 @@ class Choices:
 
 
 class Bag:
-    """An open bag, as a context manager. It must hold odometry, and the other `SENSORS` named in `needs`.
+    """An open bag, for a `with`. It must hold the `SENSORS` in `needs`. With no odometry, the lidar is the base.
 
     `topics` has the topic of each sensor in use. `profile` has the bag's mounts, and no IMU or GNSS that it lacks.
     """
 
-    def __init__(self, path: Path | str, choices: Choices | None = None, needs: tuple[str, ...] = ()) -> None:
+    def __init__(self, path: Path | str, choices: Choices | None = None, needs: tuple[str, ...] = ("odom",)) -> None:
         self.storage = Storage(Path(path))
         self.path = self.storage.path
         self._read = 0
         try:
-            self._index(choices or Choices(), ("odom", *needs))
+            self._index(choices or Choices(), needs)
         except BaseException:
             self.storage.close()
             raise
@@ -140,14 +140,15 @@ class Bag:
             del self.topics["imu"]
         self.profile = choices.profile.model_copy(update=mounts)
         self._decoders = decoding.decoders(mounts["lidar"], mounts["imu"])
-        self._ahead_s = _ahead_s(openings["odom"]) or 0.0
+        self._ahead_s = _ahead_s(openings.get("odom") or openings["scan"]) or 0.0
         self._shifts_s = {key: self._shift_s(openings[key]) for key in self.topics}
         self._total = sum(self.counts.values())
 
     def _mounts(self, openings: Mapping[str, list[Record]], choices: Choices) -> dict[str, Any]:
         """For each field of the profile, the mount from the bag's transforms, or else the profile's own."""
-        topic, _, odometry = openings["odom"][0]
-        profile, base, odom = choices.profile, frame_name(odometry.child_frame_id), frame_name(odometry.header.frame_id)
+        profile, (topic, _, first) = choices.profile, (openings.get("odom") or openings["scan"])[0]
+        own = frame_name(first.header.frame_id)
+        base, odom = (frame_name(first.child_frame_id), own) if "odom" in openings else (own, "")
         self._transforms = opening_transforms(self.storage, topic.name) if profile.ros.mounts_from_tf else []
         self._frames = frames = frames_of(self._transforms, base, odom)
         heard = {key: [frame_name(each.message.header.frame_id) for each in openings[key]] for key in openings}

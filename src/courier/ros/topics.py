@@ -150,6 +150,8 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                      Topic(tf, TFMessage, odom_on_map)),
         m.Obstacles: (Topic("obstacles", sensor.PointCloud2,
                             partial(stack.obstacles_to_ros, frame=frames.odom), stack.obstacles_from_ros),),
+        m.LocalMap: (Topic("local_map", nav.OccupancyGrid,
+                           partial(stack.grid_to_occupancy, frame=frames.odom), stack.local_map_from_ros),),
         m.People: (_own("people", m.People, frames.odom),),
         m.Markers: (Topic("markers", ours.Markers,
                           partial(lens.markers_to_ros, frame=frames.base), lens.markers_from_ros),),

@@ -75,11 +75,11 @@ def judge(delivery: DeliveryScenario, log: EpisodeLog) -> dict[str, Any]:
     """The verdict on a delivery, by the truth, with its figures."""
     scenario, last = delivery.scenario, log.truths[-1]
     miss_m = float(norms(last.pose.xy - delivery.end.xy))
-    hazard = entered_hazard(log, scenario.profile.body, scenario.world)
+    hazard = entered_hazard(log, scenario.profile.body, scenario.true_levels)
     late = f"it took longer than the {time_limit_s(delivery):.0f} s allowed"
     faults = (
         (last.at_fault_contacts > 0, "at_fault_contact", "the robot ran into something"),
-        (hazard is not None, "entered_hazard", f"the robot entered ground that is mapped as {hazard}"),
+        (hazard is not None, "entered_hazard", f"the robot entered ground that is {hazard}"),
         (bool(log.status.failure), log.status.failure, log.status.reason),
         (log.status.paused and log.paused_at <= _deadline(delivery, log), "emergency_stop", log.status.reason),
         (is_late(delivery, log), "timeout", f"{late} ({log.hindrance})" if log.hindrance else late),

@@ -58,7 +58,7 @@ def delivery_on(ways: Ways, config: RunConfig) -> DeliveryScenario:
     start, end, legs = choose_route(ways, config)
     scenario = along_route(ways, legs, config.profile, draw_conditions(config.randomization, config.seed), config.seed)
     scenario = replace(scenario, broken=broken_in(ways.world, config), charges=(config.charge,))
-    return DeliveryScenario(scenario, ways, start, end, legs)
+    return DeliveryScenario(scenario.with_script(config.scenario), ways, start, end, legs)
 
 
 def broken_in(world: World, config: RunConfig) -> tuple[str, ...]:

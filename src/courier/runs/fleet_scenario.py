@@ -25,7 +25,8 @@ def fleet_scenario(config: RunConfig) -> Scenario:
     headings = stream(seed, "headings").uniform(-math.pi, math.pi, len(bays)).tolist()
     starts = tuple(Pose(bay.x, bay.y, yaw) for bay, yaw in zip(bays, headings, strict=True))
     charges = tuple(islice(cycle(config.crew.charges), len(bays)))
-    return replace(scenario, starts=starts, broken=broken_in(ways.world, config), charges=charges)
+    scenario = replace(scenario, starts=starts, broken=broken_in(ways.world, config), charges=charges)
+    return scenario.with_script(config.scenario)
 
 
 def _nearest_first(start: Place, places: list[Place]) -> list[Place]:

@@ -8,8 +8,10 @@ from courier.core.messages import Floor
 from courier.core.readings import Message
 from courier.core.settings import Settings
 from courier.runs.log import EpisodeLog
+from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
+from courier.sim.timing import Computer
 
 
 class Lockstep:
@@ -21,6 +23,7 @@ class Lockstep:
         numbers = range(len(scenario.starts))
         self.stacks = [Stack(scenario.world, scenario.profile, settings, scenario.seed + n) for n in numbers]
         self.simulator = Simulator(scenario, gui, settings.plugins.sensor)
+        self._computers = [Computer(scenario.conditions, stream(scenario.seed, f"computer {n}")) for n in numbers]
         self.stack, self.robot = self.stacks[0], self.simulator.robots[0]
         self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}
@@ -49,7 +52,7 @@ class Lockstep:
         self.busy_s["sensors and crowd"] += time.perf_counter() - began
         for number, robot in enumerate(simulator.robots):
             readings, self._queued[number] = self._queued[number] + sensed[number], []
-            for message in self.stacks[number].step(now, readings) + readings:
+            for message in self.stacks[number].step(now, readings, self._computers[number].stalled(now)) + readings:
                 self._record(number, message)
                 robot.receive(message, now)
         began = time.perf_counter()

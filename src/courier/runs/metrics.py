@@ -1,6 +1,7 @@
 """Figures for any driven episode, from the truth alone."""
 
 import math
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
@@ -13,7 +14,7 @@ from courier.core.profile import Body
 from courier.runs.log import EpisodeLog
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.world.features import PAVING
-from courier.world.model import World
+from courier.world.model import Level, World
 
 ARRIVAL_M = 0.5  # from the drop-off, by the true pose
 PERSONAL_SPACE_M = 0.45  # Hall's intimate distance, here between the robot's body and the person's
@@ -31,11 +32,11 @@ def people_gaps_m(log: EpisodeLog, body: Body) -> Array:
     return np.array([gap.min(initial=np.inf) for gap in gaps]) - PERSON_RADIUS_M
 
 
-def entered_hazard(log: EpisodeLog, body: Body, world: World) -> str | None:
+def entered_hazard(log: EpisodeLog, body: Body, levels: Sequence[Level]) -> str | None:
     """The kind of the first hazard that any part of the body was over."""
     for number, truths in groupby(log.truths, lambda truth: truth.level):
         outlines = shapely.polygons(corners(np.array([truth.pose for truth in truths]), *body.half_size))
-        hazards = world.levels[number].hazards
+        hazards = levels[number].hazards
         if len(entered := hazards.index.query(outlines, predicate="intersects")[1]):
             return hazards.features[entered[0]].kind
     return None

@@ -15,9 +15,9 @@ from courier.core.plugins import load_plugin
 from courier.core.profile import Profile, load_profile
 from courier.core.ranges import Ranges, load_ranges, parse_time, parse_weather
 from courier.core.settings import Settings, load_settings
+from courier.world.formats.scenariofile import MAX_PEOPLE, ScenarioFile, load_scenario
 
 FILE_NAME = "settings.yaml"
-MAX_PEOPLE = 500
 HIGH_LIDAR_M = 0.45  # about the seat of a bench
 CONTROLLERS = ("mpc", "policy", "hybrid")
 BY_HAND = "The robot is making a map, so drive it by hand. It takes jobs in a run on the saved site."
@@ -62,6 +62,7 @@ class RunConfig(Stored):
     randomization: Ranges
     mapping: bool = False  # the stack knows no world and makes a map. Only the simulator reads `world`
     broken: tuple[str, ...] = ()  # simulated doors and lifts that do not work, by name or by kind
+    scenario: ScenarioFile = ScenarioFile()
     charge: float = Field(1.0, ge=0, le=1)  # of the simulated battery at the start
     on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
     network: bool = False  # the graph may leave loopback
@@ -104,6 +105,7 @@ def make_config(
     weather: str | None = None,
     time: str | None = None,
     broken: Sequence[str] | None = None,
+    scenario: Path | None = None,
     charge: float = 1.0,
     assists: bool = True,
     ros: dict[str, object] | None = None,
@@ -126,11 +128,17 @@ def make_config(
         from courier.autonomy.weights import load_weights  # it brings numba, which most nodes do without
 
         load_weights(stack.control.weights, robot)  # so that bad ones are refused before anything starts
+    if stack.perception.weights:
+        from courier.autonomy.weights import load_classifier
+
+        load_classifier(stack.perception.weights)
+        stack = stack.changed(perception={"weights": str(Path(stack.perception.weights).expanduser().resolve())})
     _check_plugins(stack)
     path = shipped_or_path(world, "worlds", "world")
     world = str(path.resolve()) if path == Path(world).expanduser() else path.stem
     job = {"world": world, "seed": seed, "start": start, "end": end, "broken": broken or (), "charge": charge}
     parts = {"profile": robot, "settings": stack, "randomization": ranges, "mapping": mapping}
+    parts |= {"scenario": load_scenario(scenario)} if scenario else {}
     return validate(RunConfig, job | parts, "options")
 
 

@@ -15,7 +15,7 @@ from courier.core.geometry import Array, Pose, Twist, quaternion_yaw
 from courier.core.messages import STILL
 from courier.core.motion.dynamics import ramp
 from courier.core.profile import Profile, Vector
-from courier.sim.physics import CHASSIS, FIRST_CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, STOREY_M, WHEELS, Physics
+from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, STOREY_M, WHEELS, Physics
 from courier.sim.randomization import Conditions
 
 LEFT_WHEEL, RIGHT_WHEEL, CASTERS, PAYLOAD = range(4)  # links, in the order of config/robot.urdf
@@ -70,7 +70,8 @@ class Base:
         lag_s = conditions.motor_lag_s
         self._lag_kept = math.exp(-1 / (PHYSICS_HZ * lag_s)) if lag_s else 0.0  # of the motors' shortfall, each step
         self._heard_at = -math.inf
-        self.powered, self.group = True, FIRST_CHASSIS
+        self.powered, self._grips, self._is_steady = True, (1.0, 1.0), False
+        self._rolled = self._turned = 0.0, 0.0  # each wheel's angle in the physics, and that of its motor
         self.id, self._meets = self._spawn(conditions, start, veer), GROUND | FIXED | CHASSIS
         self._enrol()
         self.centre_of_mass: Vector = physics.getDynamicsInfo(self.id, -1)[3]  # PyBullet's frame for the body
@@ -96,14 +97,14 @@ class Base:
             physics.changeDynamics(robot, link, lateralFriction=friction)
         return robot
 
-    def show_to_lidars(self, number: int) -> None:
-        """Those of the other robots. `number` is its own among them."""
-        self.group, self._meets = FIRST_CHASSIS << number, self._meets | RAYS
+    def show_to_rays(self) -> None:
+        """To PyBullet's, which a plug-in sensor on another robot may cast."""
+        self._meets |= RAYS
         self._enrol()
 
     def _enrol(self) -> None:
         """Say what each part collides with. That also makes Bullet forget the part's contacts."""
-        self._physics.setCollisionFilterGroupMask(self.id, -1, self.group, self._meets)
+        self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, self._meets)
         for link in (*DRIVE, CASTERS):
             self._physics.setCollisionFilterGroupMask(self.id, link, WHEELS, GROUND)
 
@@ -126,8 +127,9 @@ class Base:
             self._heard_at, self._command = now, self._in_transit.popleft()[1]
         obeying = self.powered and now - self._heard_at <= self._profile.envelope.coasting_s
         target = self._command if obeying else STILL
-        if target == self._setpoint == self._reached and self._heard_at > -math.inf:
+        if target == self._setpoint == self._reached and self._is_steady:
             return
+        self._is_steady = True
         limits, body = self._profile.limits, self._profile.body
         gain, loss = limits.acceleration_mps2 / PHYSICS_HZ, limits.deceleration_mps2 / PHYSICS_HZ
         turn = limits.turn_acceleration_rps2 / PHYSICS_HZ
@@ -138,7 +140,10 @@ class Base:
             v, w = v + short_v, w + short_w
         self._reached = Twist(v, w)
         spread = w * body.wheel_track_m / 2
-        speeds = ((v - spread) / body.wheel_radius_m, (v + spread) / body.wheel_radius_m)
+        speeds = (
+            (v - spread) * self._grips[0] / body.wheel_radius_m,
+            (v + spread) * self._grips[1] / body.wheel_radius_m,
+        )
         self._physics.setJointMotorControlArray(
             self.id, DRIVE, self._physics.VELOCITY_CONTROL, targetVelocities=speeds, forces=self._torques_nm
         )
@@ -146,7 +151,14 @@ class Base:
     def wheels(self) -> tuple[Pair, Pair, Pair]:
         """Their angles (rad), speeds (rad/s) and motor torques (N m)."""
         left, right = self._physics.getJointStates(self.id, DRIVE)
-        return (left[0], right[0]), (left[1], right[1]), (left[3], right[3])
+        (grip_l, grip_r), (was_l, was_r), self._rolled = self._grips, self._rolled, (left[0], right[0])
+        self._turned = self._turned[0] + (left[0] - was_l) / grip_l, self._turned[1] + (right[0] - was_r) / grip_r
+        return self._turned, (left[1] / grip_l, right[1] / grip_r), (left[3], right[3])
+
+    def slip(self, grips: Pair) -> None:
+        """Bullet's tyres hold or skid, and never creep. So each wheel now rolls this share of its motor's turn."""
+        self._is_steady &= grips == self._grips
+        self._grips = grips
 
     def state(self) -> BodyState:
         """In plain floats, since NumPy is slow on so few."""

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from courier.autonomy.schedule import TICK_S
-from courier.core.geometry import Pose
+from courier.core.geometry import Array, Pose
 from courier.core.messages import PassageRequest, PassageState
 from courier.sim.base import Base
 from courier.sim.physics import FIXED, STOREY_M, Physics
+from courier.sim.rays import box
 from courier.world.passages import Passage
 
 REQUEST_S = 2.0  # a request lapses after this long
@@ -23,8 +24,8 @@ class Leaf:
 
     def __init__(self, physics: Physics, passage: Passage, level: int) -> None:
         self._physics, self._passage, self._level = physics, passage, level
-        half_size = LEAF_DEPTH_M / 2, passage.width_m / 2 + OVERLAP_M, LEAF_HEIGHT_M / 2
-        shape = physics.createCollisionShape(physics.GEOM_BOX, halfExtents=half_size)
+        self._half_size = LEAF_DEPTH_M / 2, passage.width_m / 2 + OVERLAP_M
+        shape = physics.createCollisionShape(physics.GEOM_BOX, halfExtents=(*self._half_size, LEAF_HEIGHT_M / 2))
         self._body = physics.add_static(shape, -1, FIXED)
         self.opening = 0.0  # from shut to fully open
         self._place()
@@ -44,6 +45,7 @@ class Leaf:
     def _place(self) -> None:
         x, y, yaw = self._passage.sill.compose(Pose(y=self.opening * (self._passage.width_m + 2 * OVERLAP_M)))
         z = self._level * STOREY_M + LEAF_HEIGHT_M / 2 if self.opening < 1 else -STOREY_M
+        self.box = box(Pose(x, y, yaw), self._half_size, (z - LEAF_HEIGHT_M / 2, z + LEAF_HEIGHT_M / 2))
         self._physics.resetBasePositionAndOrientation(
             self._body, (x, y, z), (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
         )
@@ -54,7 +56,7 @@ class Shaft:
 
     def __init__(self, physics: Physics, landings: dict[int, Passage], level: int, broken: bool) -> None:
         self._landings, self._level, self._broken = landings, level, broken
-        self._leaves = {number: Leaf(physics, passage, number) for number, passage in landings.items()}
+        self.leaves = {number: Leaf(physics, passage, number) for number, passage in landings.items()}
         self._calls: dict[int, tuple[int, float]] = {}  # for each robot, in turn: the level, and when it last asked
         self._trip: tuple[int, float] | None = None  # where it is going, and when it gets there
 
@@ -66,12 +68,12 @@ class Shaft:
         """Only a robot that is calling is answered. The first to call is served until it stops calling."""
         if robot not in self._calls:
             return []
-        held = self._wanted_level() == self._level and self._leaves[self._level].opening == 1
+        held = self._wanted_level() == self._level and self.leaves[self._level].opening == 1
         return [PassageState(now, name, -1 if self._trip else self._level, held)]
 
     def run(self, robots: Sequence[Base], now: float) -> None:
         self._calls = {robot: call for robot, call in self._calls.items() if now - call[1] < REQUEST_S}
-        wanted, leaf = self._wanted_level(), self._leaves[self._level]
+        wanted, leaf = self._wanted_level(), self.leaves[self._level]
         if self._trip and now >= self._trip[1]:
             self._arrive(self._trip[0], robots)
         elif not self._trip:
@@ -104,6 +106,10 @@ class Building:
             name: Shaft(physics, stops, int(rng.choice(list(stops))), name in broken)
             for name, stops in landings.items()
         }
+
+    @property
+    def boxes(self) -> list[Array]:
+        return [leaf.box for shaft in self._shafts.values() for leaf in shaft.leaves.values()]
 
     def hear(self, robot: int, request: PassageRequest, now: float) -> None:
         if shaft := self._shafts.get(request.name):

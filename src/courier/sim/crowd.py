@@ -8,12 +8,13 @@ import numpy as np
 import pyrvo
 import shapely
 
-from courier.core.geometry import Array, norms
+from courier.core.geometry import Array, Pose, norms
 from courier.sim.gait import Physique
 from courier.world.shapes import polygons
 
 PERSON_RADIUS_M = 0.2  # in the crowd benchmarks, as is usual there
 DECISION_S = 0.1
+TOUCH_M = 0.01  # how far a body gives
 _FAR_AWAY = (1e5, 1e5)
 
 
@@ -25,6 +26,15 @@ class Mover(NamedTuple):
     radius_m: float
     yaw: float = 0.0
     half_size: tuple[float, float] = (0.0, 0.0)  # of a robot's body
+
+    def away(self, point: Array) -> Array:
+        """From the nearest part of the body to a point."""
+        pose = Pose.at(self.position, self.yaw)
+        local = pose.inverse().apply(point)
+        return pose.rotate(local - local.clip(np.negative(self.half_size), self.half_size))
+
+    def gap_m(self, point: Array) -> float:
+        return float(norms(self.away(point)))
 
 
 class Crowd(ABC):

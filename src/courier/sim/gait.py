@@ -15,6 +15,7 @@ LEG_RADIUS_M = (0.045, 0.09)  # from a bare shin to loose trousers
 HIP_SHARE, STANCE_SHARE = 0.53, 0.058  # of the height: how high the hips are, and how far each leg is from the middle
 STEP_SHARE, STEP_S = 0.2, 0.3  # a step is this share of the height, and longer by the travel in this time
 KNEE_M = 0.07  # the bent knee carries the swinging shin this much further forward
+UPRIGHT_GAIN = 0.4  # dark trousers fold and tilt, so the leg that stands shows from further off
 STRIDING_MPS, SETTLING_S = 0.5, 0.25  # below this speed steps shorten to nothing, and they follow a change this slowly
 
 
@@ -28,12 +29,12 @@ class Physique(NamedTuple):
         return cls(radius_m, rng.uniform(*LEG_RADIUS_M), rng.uniform(1.55, 1.9))
 
 
-# Columns of a walker's row.
-X, Y, HEADING, PHASE, SPEED, RADIUS, LEG_RADIUS, HEIGHT = range(8)
+# Columns of a walker's row. REACH is from how far off their clothes give a lidar a return.
+X, Y, HEADING, PHASE, SPEED, RADIUS, LEG_RADIUS, HEIGHT, REACH, COLUMNS = range(10)
 
 
 def new_walker(xy: Array, physique: Physique, rng: np.random.Generator) -> Array:
-    return np.array((*xy, *rng.uniform(0, math.tau, 2), 0.0, *physique))
+    return np.array((*xy, *rng.uniform(0, math.tau, 2), 0.0, *physique, math.inf))
 
 
 @kernel
@@ -58,35 +59,22 @@ def _step_m(row: Array) -> float:
 
 @kernel
 def cross_sections(walkers: Array, height_m: float) -> Array:
-    """The discs (x, y, radius) in which a level plane at this height cuts the walkers."""
-    discs, count = np.empty((2 * len(walkers), 3)), 0
+    """The discs in which a level plane at this height cuts the walkers, as in `Movers`."""
+    discs, count = np.empty((2 * len(walkers), 6)), 0
     for row in walkers:
+        cos, sin, swing = math.cos(row[HEADING]), math.sin(row[HEADING]), min(1.0, row[SPEED] / STRIDING_MPS)
+        vx, vy = row[SPEED] * cos, row[SPEED] * sin
         below_hip = 1 - height_m / (HIP_SHARE * row[HEIGHT])
         if below_hip > 0 and row[LEG_RADIUS] > 0:
-            cos, sin, swing = math.cos(row[HEADING]), math.sin(row[HEADING]), min(1.0, row[SPEED] / STRIDING_MPS)
             for side in (-1.0, 1.0):
                 ahead = side * math.sin(row[PHASE]) * _step_m(row) / 2 * below_hip
                 ahead = swing * (ahead + KNEE_M * max(0.0, side * math.cos(row[PHASE])))
                 aside = side * STANCE_SHARE * row[HEIGHT]
-                discs[count] = row[X] + ahead * cos - aside * sin, row[Y] + ahead * sin + aside * cos, row[LEG_RADIUS]
+                x, y = row[X] + ahead * cos - aside * sin, row[Y] + ahead * sin + aside * cos
+                upright = math.exp(-UPRIGHT_GAIN * side * swing * math.cos(row[PHASE]))
+                discs[count] = x, y, row[LEG_RADIUS], vx, vy, row[REACH] * upright
                 count += 1
         elif height_m < row[HEIGHT]:
-            discs[count] = row[X], row[Y], row[RADIUS]
+            discs[count] = row[X], row[Y], row[RADIUS], vx, vy, row[REACH]
             count += 1
     return discs[:count]
-
-
-@kernel
-def shorten(ranges: Array, x: float, y: float, first: float, step: float, discs: Array) -> None:
-    """End at the discs those beams from (x, y) that meet one. Their bearings are `first`, and on by `step`."""
-    per_turn = math.tau / abs(step)
-    for at_x, at_y, radius in discs:
-        distance, bearing = math.hypot(at_x - x, at_y - y), math.atan2(at_y - y, at_x - x)
-        if distance <= radius:
-            continue
-        middle, half = ((bearing - first) / step) % per_turn, math.asin(radius / distance) / abs(step)
-        for turn in (-per_turn, 0.0, per_turn):  # it may straddle the seam of the scan
-            for beam in range(max(0, math.ceil(middle + turn - half)), min(len(ranges), int(middle + turn + half + 1))):
-                off = (beam - middle - turn) * step
-                half_chord = math.sqrt(max(0.0, radius**2 - (distance * math.sin(off)) ** 2))
-                ranges[beam] = min(ranges[beam], distance * math.cos(off) - half_chord)

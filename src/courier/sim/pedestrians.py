@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from courier.autonomy.schedule import Metronome
-from courier.core.geometry import Array, Pose, norms, resample
-from courier.sim.crowd import DECISION_S, Crowd, Mover, Orca, heading_for
+from courier.core.geometry import Array, norms, resample
+from courier.sim.crowd import DECISION_S, TOUCH_M, Crowd, Mover, Orca, heading_for
 from courier.sim.gait import Physique
 from courier.sim.population import draw_population
 from courier.sim.randomization import Conditions, stream
@@ -19,19 +19,12 @@ WAYPOINT_M, LOOKAHEAD_M, LANE_M = 0.5, 1.5, 0.9
 PATIENCE_S = 3.0
 START_GAP_M = 3.0
 SHORTEST_WALK_M = 4.0
-WALK_S, STAND_S, TURNS_ROUND = (
-    60.0,
-    (2.0, 12.0),
-    0.3,
-)  # the mean time between halts; a halt; the share that go elsewhere
-COMPANY_M, PARTED_M, CATCHING_UP_S = (
-    0.75,
-    3.0,
-    1.0,
-)  # companions walk this far apart, and give up if left this far behind
+WALK_S, STAND_S = 60.0, (2.0, 12.0)  # the mean time between halts, and a halt
+TURNS_ROUND = 0.3  # the share of halts after which someone goes elsewhere
+COMPANY_M, PARTED_M = 0.75, 3.0  # companions walk this far apart, and give up if they are left this far behind
+CATCHING_UP_S = 1.0
 AGILITY_MPS2 = 4.0  # a walker stops within one step
 STARTLED_S = 3.0  # someone who has bumped into a robot minds it for this long
-TOUCH_M = 0.01  # how far a body gives
 
 
 class Pedestrians(Crowd):
@@ -112,12 +105,11 @@ class Pedestrians(Crowd):
 
     def _keep_out_of(self, robot: Mover) -> None:
         """A body does not pass through a robot. It stays just in touch, which the physics counts as a contact."""
-        radii_m, pose = self._people.radii_m, Pose.at(robot.position, robot.yaw)
+        radii_m = self._people.radii_m
         for person in np.flatnonzero(norms(self._positions - robot.position) < robot.radius_m + radii_m).tolist():
-            local = pose.inverse().apply(self._positions[person])
-            away = local - local.clip(np.negative(robot.half_size), robot.half_size)
+            away = robot.away(self._positions[person])
             if 0 < (gap_m := norms(away)) < radii_m[person] - TOUCH_M:
-                self._positions[person] += pose.rotate(away) * ((radii_m[person] - TOUCH_M) / gap_m - 1)
+                self._positions[person] += away * ((radii_m[person] - TOUCH_M) / gap_m - 1)
                 self._startled_until[person] = self._now + STARTLED_S
 
     def _decide(self, robots: Sequence[Mover]) -> None:

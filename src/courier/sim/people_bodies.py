@@ -7,6 +7,7 @@ import numpy as np
 from courier.autonomy.schedule import TICK_S
 from courier.core.geometry import Array, Point
 from courier.sim import gait
+from courier.sim.artefacts import DARK_CLOTHES_M
 from courier.sim.crowd import Crowd
 from courier.sim.physics import PEOPLE, Physics
 from courier.sim.randomization import stream
@@ -17,10 +18,10 @@ _UPRIGHT = (0, 0, 0, 1)
 class Bodies:
     """They exert no force."""
 
-    def __init__(self, physics: Physics, seed: int) -> None:
-        self._physics, self._seed = physics, seed
+    def __init__(self, physics: Physics, seed: int, dark_share: float) -> None:
+        self._physics, self._seed, self._dark_share = physics, seed, dark_share
         self._capsules: dict[int, int] = {}
-        self._walkers = np.empty((0, gait.HEIGHT + 1))
+        self._walkers = np.empty((0, gait.COLUMNS))
         self.ids, self.positions = np.empty(0, int), np.empty((0, 2))  # of everyone present
 
     def follow(self, crowd: Crowd, ids: Array, positions: Array) -> None:
@@ -31,7 +32,9 @@ class Bodies:
                 if person not in known:
                     rng = stream(self._seed, f"body {person}")
                     known[person] = gait.new_walker(xy, crowd.physique(person, rng), rng)
-            self._walkers = np.array([known[person] for person in ids.tolist()]).reshape(-1, gait.HEIGHT + 1)
+                    if rng.random() < self._dark_share:
+                        known[person][gait.REACH] = rng.uniform(*DARK_CLOTHES_M)
+            self._walkers = np.array([known[person] for person in ids.tolist()]).reshape(-1, gait.COLUMNS)
             for person in self._capsules.keys() - set(ids.tolist()):
                 self._physics.removeBody(self._capsules.pop(person))
         self.ids, self.positions = ids, positions

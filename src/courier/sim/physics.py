@@ -16,8 +16,7 @@ GRAVITY = 9.81
 STOREY_M = 10.0  # from floor to floor, so that each clears all that stands on the one below
 
 # Bullet lets two things meet if either's mask holds the other's group. Rays are of group 1.
-RAYS, GROUND, FIXED, PEOPLE, VEHICLES, WHEELS, FIRST_CHASSIS = (1 << bit for bit in range(7))
-CHASSIS = (1 << 30) - FIRST_CHASSIS  # any robot's. Each has a bit of its own, so that its lidar can see past it
+RAYS, GROUND, FIXED, PEOPLE, VEHICLES, WHEELS, CHASSIS = (1 << bit for bit in range(7))
 
 
 @contextmanager

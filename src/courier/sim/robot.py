@@ -1,11 +1,13 @@
 """One simulated robot: its base, its sensors, and the record of what it touched."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from courier.autonomy.schedule import Metronome
+from courier.autonomy.schedule import TICK_S, Metronome
+from courier.core.geometry import Array
 from courier.core.ground_truth import Truth
 from courier.core.messages import BaseCommand, Compartment, MissionStatus, PassageRequest
 from courier.core.readings import Bumper, Fix, Message
@@ -16,12 +18,16 @@ from courier.sim.building import Building
 from courier.sim.clearance import Clearance
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
+from courier.sim.lidar import Lidar
 from courier.sim.operator import Operator
 from courier.sim.people_bodies import Bodies
 from courier.sim.physics import STOREY_M, Physics
 from courier.sim.randomization import stream
+from courier.sim.rays import NO_BOXES, Movers, box
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
+from courier.sim.slip import Slip
+from courier.sim.timing import Drivers
 from courier.sim.traffic import Traffic
 from courier.sim.weather import forecast
 
@@ -57,7 +63,9 @@ class SimulatedRobot:
 
         self._encoders = sensors.Encoders(profile.body)
         self.battery = Battery(profile.body, scenario.charges[number] if scenario.charges else 1.0)
-        self._lidar = sensors.Lidar(physics, self.base, profile.lidar, conditions, rng("lidar"))
+        self._lidar = Lidar(scene, profile.lidar, conditions, rng("lidar"))
+        self._drivers = Drivers(conditions, rng("drivers"))
+        self._slip, self._travelled_m = Slip(conditions, profile.body.wheel_track_m, rng("slip")), 0.0
         self._imu = sensors.Imu(self.state, conditions, rng("imu")) if profile.imu else None
         self._camera = sensors.Camera(physics, profile.camera, conditions, rng("sun")) if profile.camera else None
         self._gnss = None
@@ -87,10 +95,18 @@ class SimulatedRobot:
         body = self._scenario.profile.body
         return Mover(np.array((x, y)), np.array((vx, vy)), body.turning_radius_m, self.state.pose.yaw, body.half_size)
 
-    def read(self, now: float) -> list[Message]:
-        """What the sensors report at this tick."""
+    @property
+    def box(self) -> Array:
+        state, body = self.state, self._scenario.profile.body
+        heights_m = state.position[2] + body.wheel_radius_m / 2, state.position[2] + body.height_m
+        return box(state.pose, body.half_size, heights_m, state.twist.v)
+
+    def read(self, now: float, robots: Sequence["SimulatedRobot"]) -> list[Message]:
+        """What reaches the robot's computer at this tick."""
         self.contacts.check_moving(now, self.state, self._people, self._traffic)
         angles, speeds, torques = self.base.wheels()
+        self._travelled_m += abs(self.state.twist.v) * TICK_S * (not self.state.twist.is_still)
+        self.base.slip(self._slip.grips(self._travelled_m))
         self.battery.run(speeds, torques, self._is_on_charger())
         self.base.powered = self.battery.charge > 0
         readings: list[Message] = [self._encoders.read(now, angles)]
@@ -99,12 +115,11 @@ class SimulatedRobot:
         if self._gnss and self._fixes.due(now):
             fix, no_sky = self._gnss.read(now, self.state.pose), self._scene.is_roofed(self.state.position[:2])
             readings.append(Fix(now, math.nan, math.nan, math.nan, valid=False) if no_sky else fix)
-        if self._scans.due(now):
-            self._traffic.place_all()
-            height_m = self.state.position[2] + self._scenario.profile.lidar.z_m
-            readings.append(self._lidar.read(now, self._people.cross_sections(height_m)))
+        if self._scans.due(now) and now >= self._lidar.sweep_s:
+            readings.append(self._lidar.read(now, self.state, self._movers(robots)))
             if self.own_sensor:
                 self._people.place_all()
+                self._traffic.place_all()
                 readings += self.own_sensor.read(now)
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._scene.dress()
@@ -112,12 +127,18 @@ class SimulatedRobot:
             self._traffic.place_all()
             readings += self._camera.info(now), self._camera.read(now, self.state)
         was_pressed, self._pressed = self._pressed, self.contacts.touching(now)
-        if status_due := self._status.due(now):
-            readings += self.battery.read(now), *self._building.states(self._number, now)
-            readings += forecast(self._scenario.conditions.weather, self._scenario.conditions.time, now)
-        if status_due or self._pressed != was_pressed:
+        if (status_due := self._status.due(now)) or self._pressed != was_pressed:
             readings.append(Bumper(now, self._pressed))
+        readings, conditions = self._drivers.pass_on(now, readings), self._scenario.conditions
+        if status_due:
+            readings += self.battery.read(now), *self._building.states(self._number, now)
+            readings += forecast(conditions.weather, conditions.time, conditions.forecast_scale, now)
         return readings + self._operator.act(self.state.pose.xy, self._people.positions, now)
+
+    def _movers(self, robots: Sequence["SimulatedRobot"]) -> Movers:
+        discs = self._people.cross_sections(self.state.position[2] + self._scenario.profile.lidar.z_m)
+        boxes = [*self._building.boxes, *self._traffic.boxes, *(robot.box for robot in robots if robot is not self)]
+        return Movers(discs, np.array(boxes) if boxes else NO_BOXES)
 
     def rest(self, seconds: float) -> None:
         """Let time pass for the battery alone."""

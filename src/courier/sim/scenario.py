@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 import shapely
 
+from courier.core.errors import InputError
 from courier.core.geometry import Array, Pose, length, points_along
 from courier.core.messages import InitialPose, Leg
+from courier.core.motion.footprint import corners
 from courier.core.profile import Profile
 from courier.sim.crowd import Crowd
 from courier.sim.markers import board, hung_markers
 from courier.sim.pedestrians import Pedestrians
 from courier.sim.randomization import Conditions, in_disc, stream
+from courier.sim.scripted import Cast
 from courier.sim.site import displaced_levels, scatter_clutter
-from courier.world.features import Feature
-from courier.world.model import Marker, Place, World
+from courier.world.features import KINDS, Feature, Role
+from courier.world.formats.scenariofile import ScenarioFile
+from courier.world.model import Level, Marker, Place, World
 from courier.world.passages import Passage
 from courier.world.routing import Ways
 
@@ -39,10 +44,34 @@ class Scenario:
     broken: tuple[str, ...] = ()  # those that do not work
     start_level: int = 0
     charges: tuple[float, ...] = ()  # of each robot at the start. By default they are full
+    unmapped: tuple[Feature, ...] = ()  # hazards and surfaces on the ground floor, of which the robot is not told
 
     @property
     def solids_by_level(self) -> tuple[tuple[Feature, ...], ...]:
         return self.solids, *self.upstairs
+
+    @cached_property
+    def true_levels(self) -> tuple[Level, ...]:
+        """For their hazards and surfaces."""
+        ground, *upper = self.world.levels
+        return (replace(ground, features=ground.features + self.unmapped) if self.unmapped else ground, *upper)
+
+    def with_script(self, script: ScenarioFile) -> "Scenario":
+        features = [feature for entry in script.features for feature in entry.features()]
+        solids = tuple(feature for feature in features if KINDS[feature.kind].role is Role.SOLID)
+        body = self.profile.body
+        for start in self.starts if self.start_level == 0 else ():
+            outline = shapely.Polygon(corners(np.array([start]), *body.half_size)[0])
+            if kinds := [solid.kind for solid in solids if solid.shape.intersects(outline)]:
+                raise InputError(
+                    f"The scenario puts a {kinds[0]} where the robot starts, at {start.x:.1f},{start.y:.1f}."
+                )
+
+        def cast() -> Crowd:
+            return Cast(script.people, self.crowd() if self.crowd else None, stream(self.seed, "cast"))
+
+        flat = tuple(feature for feature in features if KINDS[feature.kind].role is not Role.SOLID)
+        return replace(self, solids=self.solids + solids, unmapped=flat, crowd=cast if script.people else self.crowd)
 
     def told_start(self, robot: int = 0) -> InitialPose:
         """The starting pose as the robot is given it: roughly."""

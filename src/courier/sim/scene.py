@@ -9,16 +9,19 @@ import PIL.Image
 import PIL.ImageColor
 import shapely
 
-from courier.core.geometry import Array, Point
+from courier.core.geometry import Array, Point, norms
+from courier.sim.artefacts import DARK_WALL_M, wall_reaches_m
 from courier.sim.markers import ink, paper
 from courier.sim.physics import FIXED, GROUND, STOREY_M, Physics
 from courier.sim.randomization import stream
+from courier.sim.rays import Mesh, Rays
 from courier.sim.scenario import Scenario
 from courier.world.features import KINDS, Role
 from courier.world.shapes import Bounds, outline_edges, polygons
 
 TRIANGLES_PER_MESH = 40_000  # PyBullet takes at most 131,072 vertices at once
 TEXTURE_M, SLAB_M = 4.0, 0.5
+BEYOND_M = 100.0  # for rays, the ground goes on this far past the map
 
 
 class Scene:
@@ -37,8 +40,32 @@ class Scene:
             for n, floor in enumerate(scenario.solids_by_level)
             for name, kind in KINDS.items()
         ]
-        for mesh in _meshes(np.concatenate(sides)):
+        for mesh in _meshes(walls := np.concatenate(sides)):
             self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
+        levels = enumerate(scenario.world.levels)
+        grounds = [
+            _raised(_tops([shapely.box(*level.bounds).buffer(1 if n else BEYOND_M, 1)], 0), n) for n, level in levels
+        ]
+        self._mesh = Mesh(triangles := np.concatenate((walls, *grounds)))
+        edges = triangles[:, 1, :2] - triangles[:, 0, :2]
+        self._tangents = edges / (norms(edges)[:, None] + 1e-12)
+        self._head_on_m = np.pad(self._finishes(sides), (0, len(triangles) - len(walls)), constant_values=np.inf)
+
+    def _finishes(self, sides: list[Array]) -> Array:
+        """From how far off each triangle of the walls gives a return, or NaN for glass. Two make one stretch."""
+        conditions, rng = self._scenario.conditions, stream(self._scenario.seed, "finishes")
+        is_building = np.repeat(
+            np.resize([name == "building" for name in KINDS], len(sides)), [len(s) // 2 for s in sides]
+        )
+        draws = rng.random(len(is_building))
+        reaches_m = np.where(draws < conditions.dark_share, rng.uniform(*DARK_WALL_M, len(draws)), np.inf)
+        return np.where(is_building & (draws > 1 - conditions.glass_share), np.nan, reaches_m).repeat(2)
+
+    def cast(self, rays: Rays) -> tuple[Array, Array]:
+        """Each ray's length, and from how far off the surface at its end gives a return at that slant."""
+        ranges, hit = self._mesh.cast(rays)
+        ends = rays.origins + np.where(hit < 0, 0, ranges)[:, None] * rays.directions
+        return ranges, wall_reaches_m(ends, rays.directions, hit, self._tangents, self._head_on_m)
 
     def is_roofed(self, xy: Point) -> bool:
         """Whether a point is on or under an upper floor."""
@@ -90,7 +117,10 @@ class Scene:
 
     def _looks(self, number: int) -> Iterator[tuple[str, Array]]:
         world, solids = self._scenario.world, self._scenario.solids_by_level[number]
-        level, markers = world.levels[number], [m for m in self._scenario.markers if world.level_of(m) == number]
+        level, markers = (
+            self._scenario.true_levels[number],
+            [m for m in self._scenario.markers if world.level_of(m) == number],
+        )
         yield "#c9d3b4", _tops([shapely.box(*level.bounds)], -0.03)
         if markers:
             yield "#f4f4f4", np.concatenate([paper(marker) for marker in markers])

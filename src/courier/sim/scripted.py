@@ -1,14 +1,47 @@
-"""Crowds that take no notice of the robot: recorded tracks, and the circle crossing."""
+"""Crowds that take no notice of the robot: a scenario's people, recorded tracks, and the circle crossing."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from courier.autonomy.schedule import Metronome
-from courier.core.geometry import Array, norms
-from courier.sim.crowd import DECISION_S, Crowd, Mover, Orca, heading_for
+from courier.core.geometry import Array, norms, points_along
+from courier.sim.crowd import DECISION_S, TOUCH_M, Crowd, Mover, Orca, heading_for
+from courier.sim.gait import Physique
+from courier.sim.population import RADIUS_M
+from courier.world.formats.scenariofile import Walker
 
 ENTRY_GAP_M = 2.0
+
+
+class Cast(Crowd):
+    """The people of a scenario, beside the usual crowd if there is one. That does not know of them."""
+
+    def __init__(self, walkers: Sequence[Walker], others: Crowd | None, rng: np.random.Generator) -> None:
+        self._walkers, self._others, self._now = walkers, others, 0.0
+        self._physiques = [Physique.adult(radius_m, rng) for radius_m in rng.uniform(*RADIUS_M, len(walkers))]
+        self._paths = [np.array(walker.path) for walker in walkers]
+        self._starts = [math.inf if walker.when_within else walker.start or 0.0 for walker in walkers]
+        self._positions, self._gone_m = np.array([path[0] for path in self._paths]), np.zeros(len(walkers))
+
+    def physique(self, person: int, rng: np.random.Generator) -> Physique:
+        other = person - len(self._walkers)
+        return self._others.physique(other, rng) if self._others and other >= 0 else self._physiques[person]
+
+    def at(self, now: float, robots: Sequence[Mover]) -> tuple[Array, Array]:
+        for person, walker in enumerate(self._walkers):
+            here, radius_m = self._positions[person], self._physiques[person].radius_m
+            if any(norms(here - robot.position) < (walker.when_within or 0) for robot in robots):
+                self._starts[person] = min(self._starts[person], now)
+            step_m = walker.speed * max(0.0, now - max(self._now, self._starts[person]))
+            onward = points_along(self._paths[person], np.array([self._gone_m[person] + step_m]))[0]
+            # Someone who has walked into a robot waits for it to go: a body does not pass through.
+            if not any(robot.gap_m(onward) < robot.gap_m(here) < radius_m - TOUCH_M for robot in robots):
+                self._positions[person], self._gone_m[person] = onward, self._gone_m[person] + step_m
+        self._now, count = now, len(self._walkers)
+        ids, positions = self._others.at(now, robots) if self._others else (np.empty(0, int), np.empty((0, 2)))
+        return np.append(np.arange(count), ids + count), np.vstack((self._positions, positions))
 
 
 class Tracks:

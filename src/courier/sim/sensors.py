@@ -1,4 +1,4 @@
-"""Simulated sensors. Each turns the true state into the reading that a real one would give."""
+"""Simulated sensors but the lidar. Each turns the true state into the reading that a real one would give."""
 
 import math
 
@@ -8,46 +8,15 @@ import shapely
 from courier.autonomy.schedule import TICK_S
 from courier.core import profile as robot
 from courier.core import readings
-from courier.core.geometry import Array, Pose, Twist, wrap
-from courier.sim.base import Base, BodyState, Pair
-from courier.sim.gait import shorten
-from courier.sim.physics import CHASSIS, FIXED, GRAVITY, GROUND, VEHICLES, Physics
+from courier.core.geometry import Pose, Twist, wrap
+from courier.sim.base import BodyState, Pair
+from courier.sim.physics import GRAVITY, Physics
 from courier.sim.randomization import Conditions
 from courier.sim.weather import TIMES, WEATHERS
 from courier.world.datum import Datum
 from courier.world.shapes import nearest_m
 
 Rng = np.random.Generator
-NOBODY = np.empty((0, 3))
-
-
-class Lidar:
-    def __init__(self, physics: Physics, base: Base, spec: robot.Lidar, conditions: Conditions, rng: Rng) -> None:
-        self._physics, self._base, self._spec, self._conditions, self._rng = physics, base, spec, conditions, rng
-        self._range_m = min(spec.range_max_m, conditions.lidar_range_m)
-        field = math.radians(spec.field_of_view_deg)
-        self._first, self._step = -field / 2, field / (spec.beams - (spec.field_of_view_deg < 360))
-        bearings = spec.pose.yaw + (-1 if spec.upside_down else 1) * (self._first + self._step * np.arange(spec.beams))
-        origin = np.array((spec.x_m, spec.y_m, spec.z_m)) - base.centre_of_mass
-        directions = np.column_stack((np.cos(bearings), np.sin(bearings), np.zeros(spec.beams)))
-        self._starts, self._ends = [origin.tolist()] * spec.beams, (origin + self._range_m * directions).tolist()
-
-    def read(self, now: float, people: Array = NOBODY) -> readings.Scan:
-        """`people` has the discs in which the lidar's plane cuts them."""
-        seen = GROUND | FIXED | VEHICLES | (CHASSIS & ~self._base.group)
-        hits = self._physics.rayTestBatch(
-            self._starts, self._ends, parentObjectUniqueId=self._base.id, collisionFilterMask=seen
-        )
-        ranges = np.array([hit[2] * self._range_m if hit[2] < 1 else np.inf for hit in hits])
-        x, y, yaw = self._base.state().pose.compose(self._spec.pose)
-        handedness = -1 if self._spec.upside_down else 1
-        shorten(ranges, x, y, yaw + handedness * self._first, handedness * self._step, people)
-        ranges += self._rng.normal(0, self._conditions.lidar_noise_m, len(ranges))
-        ranges[ranges > min(self._range_m, self._conditions.visibility_m)] = np.inf
-        ranges[ranges < self._spec.range_min_m] = -np.inf
-        ranges[self._rng.random(len(ranges)) < self._conditions.lidar_dropout] = np.nan
-        limits = self._spec.range_min_m, self._range_m
-        return readings.Scan(now, self._first, self._step, *limits, ranges.astype(np.float32), frame=self._spec.frame)
 
 
 class Encoders:
@@ -93,7 +62,7 @@ class Imu:
 class Gnss:
     """A consumer receiver: a slow drift, quicker multipath near buildings, and outages. It admits only the drift."""
 
-    DRIFT_TIME_S, MULTIPATH_TIME_S, OUTAGE_S = 60.0, 4.0, 15.0
+    MULTIPATH_TIME_S, OUTAGE_S = 4.0, 15.0
     MULTIPATH_REACH_M, JITTER_M = 12.0, 0.2
 
     def __init__(
@@ -101,7 +70,9 @@ class Gnss:
     ) -> None:
         self._spec, self._datum, self._buildings, self._conditions, self._rng = spec, datum, buildings, conditions, rng
         self._wander = rng.standard_normal((2, 2))  # two Gauss-Markov processes of unit variance
-        self._memory = np.exp(-1 / (spec.rate_hz * np.array([[self.DRIFT_TIME_S], [self.MULTIPATH_TIME_S]])))
+        self._memory = np.exp(
+            -1 / (spec.rate_hz * np.array([[conditions.gnss_drift_time_s + 1e-9], [self.MULTIPATH_TIME_S]]))
+        )
         self._out = False
 
     def read(self, now: float, pose: Pose) -> readings.Fix:

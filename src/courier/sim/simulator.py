@@ -30,15 +30,15 @@ class Simulator:
             physics.configureDebugVisualizer(physics.COV_ENABLE_GUI, False)
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
         self.scene = Scene(physics, scenario)
-        self._people = people = Bodies(physics, scenario.seed)
+        self._people = people = Bodies(physics, scenario.seed, scenario.conditions.dark_share)
         self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
         ground = scenario.world.levels[0]
         self._traffic = Traffic(physics, ground, scenario.conditions.vehicles_per_minute, scenario.seed)
         surroundings = self.scene, people, self._traffic, self.building
         self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
         if len(self.robots) > 1:
-            for number, robot in enumerate(self.robots):
-                robot.base.show_to_lidars(number)
+            for robot in self.robots:
+                robot.base.show_to_rays()
         if sensor:
             for number, robot in enumerate(self.robots):
                 fitting = physics, robot.base.id, stream(scenario.seed, f"plug-in {number}")
@@ -65,7 +65,7 @@ class Simulator:
             self._people.follow(self.crowd, *self.crowd.at(now, outdoors))
         self._traffic.move(now, [robot.state.position[:2] for robot in self.robots])
         truth_due = self._truths.due(now)
-        return [robot.read(now) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
+        return [robot.read(now, self.robots) + ([robot.truth(now)] if truth_due else []) for robot in self.robots]
 
     def advance(self) -> None:
         """Run the physics for one tick."""

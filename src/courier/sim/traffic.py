@@ -16,6 +16,7 @@ from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Array, Point, Pose, arc_lengths
 from courier.sim.physics import VEHICLES, Physics
 from courier.sim.randomization import stream
+from courier.sim.rays import box
 from courier.world.features import Feature
 from courier.world.model import Level
 from courier.world.passages import Passage
@@ -30,6 +31,7 @@ PASSING_M, PULLING_OUT_M = 1.1, 8.0  # from a vehicle's side to a robot's middle
 HEADWAY_S = 2.5
 FROM_KERB_M = 0.4  # to the side of the outermost vehicle
 FLOOR_M = 0.05
+SIZES = (0.8, 0.9, 1.0, 1.1)  # of a vehicle, to the usual one
 
 
 class Model(NamedTuple):
@@ -37,6 +39,10 @@ class Model(NamedTuple):
     width_m: float
     height_m: float
     boxes: tuple[tuple[float, ...], ...]  # as the camera sees it: the length, width, bottom and top of each
+
+    def scaled(self, size: float) -> "Model":
+        boxes = tuple((length * size, width * size, *heights) for length, width, *heights in self.boxes)
+        return Model(self.length_m * size, self.width_m * size, self.height_m, boxes)
 
 
 CAR = Model(4.2, 1.7, 1.45, ((4.2, 1.7, FLOOR_M, 0.85), (2.3, 1.5, 0.85, 1.45)))
@@ -111,7 +117,8 @@ class Lane:
         share = rng.uniform(*SPEED_SHARES)
         wanted_mps = self._top_mps * (rng.uniform(*OVER_THE_LIMIT) if self._is_limit and share > 1 else min(1.0, share))
         least_s = max(self._arrives_at(leader) + HEADWAY_S - set_off_at, self._drive_m / wanted_mps)
-        return Vehicle(self._models[int(rng.integers(len(self._models)))], set_off_at, self._drive_m / least_s)
+        model = self._models[int(rng.integers(len(self._models)))].scaled(SIZES[rng.integers(len(SIZES))])
+        return Vehicle(model, set_off_at, self._drive_m / least_s)
 
 
 def lanes(street: Street, per_minute: float, rng: np.random.Generator) -> list[Lane]:
@@ -169,6 +176,13 @@ class Traffic:
     def rows(self) -> Array:
         """x, y, yaw, length and width."""
         return np.array([(*pose, *vehicle.model[:2]) for vehicle, pose in self._poses.items()]).reshape(-1, 5)
+
+    @property
+    def boxes(self) -> list[Array]:
+        return [
+            box(Pose(*pose), (model.length_m / 2, model.width_m / 2), (FLOOR_M, model.height_m), speed_mps)
+            for (model, _, speed_mps), pose in self._poses.items()
+        ]
 
     def move(self, now: float, robots: Sequence[Point]) -> None:
         """`robots` has the position of each."""
@@ -236,7 +250,7 @@ class Traffic:
         physics = self._physics
         if model not in self._shapes:
             size, centre = _box(model.length_m, model.width_m, FLOOR_M, model.height_m)
-            sizes, centres = map(list, zip(*(_box(*box) for box in model.boxes), strict=True))  # tuples crash it
+            sizes, centres = map(list, zip(*(_box(*part) for part in model.boxes), strict=True))  # tuples crash it
             self._shapes[model] = (
                 physics.createCollisionShape(physics.GEOM_BOX, halfExtents=size, collisionFramePosition=centre),
                 physics.createVisualShapeArray(

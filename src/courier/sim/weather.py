@@ -9,7 +9,7 @@ GROUND_TOLD_S = 3.0  # after that, an operator's word on the ground stands
 
 
 class Weather(NamedTuple):
-    """A forecast gives the worst of each range. An episode draws the truth from it, unless its own draw is worse."""
+    """An episode draws the truth from each range, unless its own draw is worse. A forecast is about the worst."""
 
     friction: tuple[float, float] | None = None
     visibility_m: tuple[float, float] | None = None  # from further off, the lidar gets no return and cannot tell
@@ -36,12 +36,12 @@ _TWILIGHT = Light(100.0, brightness=0.6, camera_noise=1.5, lidar_dropout=0.01)
 TIMES = {"day": Light(20_000.0), "dawn": _TWILIGHT, "dusk": _TWILIGHT, "night": Light(5.0, 0.3, camera_noise=2.5)}
 
 
-def forecast(weather: str, time: str, now: float) -> list[Message]:
-    """What a weather service tells the robot. Of a clear day it says nothing."""
+def forecast(weather: str, time: str, scale: float, now: float) -> list[Message]:
+    """What a weather service tells the robot, wrong by the factor `scale`. Of a clear day it says nothing."""
     friction, visibility_m, *_ = WEATHERS[weather]
     told: list[Message] = [] if time == "day" else [Illuminance(now, TIMES[time].lux)]
     if visibility_m:
-        told.append(Visibility(now, visibility_m[0]))
+        told.append(Visibility(now, scale * visibility_m[0]))
     if friction and now < GROUND_TOLD_S:
-        told.append(Ground(now, friction[0]))
+        told.append(Ground(now, scale * friction[0]))
     return told

@@ -14,8 +14,8 @@ def test_motion_stops_and_the_estimators_reset_and_the_job_goes_on():
     with start_run((-4, -6, 13, 6), Pose(), BLOCKS) as run:
         step, ahead_s, estimates = run.stack.step, EPOCH_S, []
 
-        def on_another_clock(now, readings):
-            published = step(now + ahead_s, [replace(each, stamp=each.stamp + ahead_s) for each in readings])
+        def on_another_clock(now, readings, stalled):
+            published = step(now + ahead_s, [replace(each, stamp=each.stamp + ahead_s) for each in readings], stalled)
             estimates.extend(each for each in published if isinstance(each, Estimate))
             return [replace(each, stamp=each.stamp - ahead_s) for each in published]
 

@@ -119,11 +119,10 @@ def test_a_goal_replaces_a_goal_but_not_a_delivery(loaded):
 
 
 def test_a_delivery_is_driven_with_care_and_a_plain_goal_is_not(loaded):
-    assert loaded.goal.careful
     robot = Robot()
     robot.mission.go_to(Pose(5, 0, math.nan), robot.now)
     robot.stand(0, 0.2)
-    assert (robot.goal.x, robot.goal.careful) == (5, False)
+    assert robot.goal.x == 5
 
 
 def test_near_its_place_it_allows_for_misplaced_walls_unless_that_leaves_no_way(loaded):

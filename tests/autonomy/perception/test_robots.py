@@ -3,6 +3,7 @@ import pytest
 
 from courier.autonomy.perception.perceiver import Perceiver
 from courier.autonomy.perception.robots import CREEPING_MPS, detect_robots, passing_speed_mps
+from courier.autonomy.weights import load_classifier
 from courier.core.geometry import Pose, Twist, norms
 from courier.core.motion.footprint import corners
 from courier.core.profile import load_profile
@@ -26,7 +27,9 @@ def found_in(scan):
 
 def watch(poses):
     """What perception gives for the last of these poses of another robot, a scan apart."""
-    perceiver = Perceiver(PROFILE, load_settings().changed(perception={"other_robots": True}).perception)
+    perceiver = Perceiver(
+        load_classifier(), PROFILE, load_settings().changed(perception={"other_robots": True}).perception
+    )
     rng = np.random.default_rng(0)
     for step, pose in enumerate(poses):
         perceiver.observe(Odometry(step / 10, Pose(), Twist()), step / 10)
@@ -50,7 +53,7 @@ def test_people_and_walls_are_not_robots():
 @pytest.mark.parametrize("yaw", [np.pi, np.pi / 2, 2.3])
 def test_a_robot_that_drives_is_one_track_and_no_obstacle(yaw):
     poses = [Pose(4, -1, yaw).compose(Pose(step / 10)) for step in range(20)]
-    obstacles, people, _ = watch(poses)
+    obstacles, _, people, _ = watch(poses)
     assert people.positions == pytest.approx(poses[-1].xy[None], abs=0.15)
     assert people.velocities == pytest.approx(np.array([(np.cos(yaw), np.sin(yaw))]), abs=0.2)
     # What it marked before it was tracked may still lie in its shadow, where no beam has cleared it.
@@ -58,8 +61,8 @@ def test_a_robot_that_drives_is_one_track_and_no_obstacle(yaw):
 
 
 def test_a_robot_that_has_stopped_keeps_its_room_to_turn():
-    obstacles, people, _ = watch([Pose(4 - min(step, 20) / 10, 0, np.pi) for step in range(100)])
-    assert len(people.ids) == 0
+    obstacles, _, people, _ = watch([Pose(4 - min(step, 20) / 10, 0, np.pi) for step in range(100)])
+    assert norms(people.velocities).max(initial=0) < 0.1
     assert norms(obstacles.points).min() == pytest.approx(2 - PROFILE.body.turning_radius_m, abs=0.05)
 
 

@@ -80,7 +80,7 @@ def test_it_passes_a_door_and_steps_that_its_lidar_cannot_see():
         assert drive_to(run, 9, 0, limit_s=25).phase is m.Phase.DONE
     assert (
         run.log.truths[-1].contacts,
-        entered_hazard(run.log, PROFILE.body, World("", (Level(ROOM, tuple(mapped)),))),
+        entered_hazard(run.log, PROFILE.body, [Level(ROOM, tuple(mapped))]),
     ) == (0, None)
 
 

@@ -45,7 +45,7 @@ FAULTS = {
 )
 def test_an_input_that_is_not_fresh_stops_the_robot_until_it_is(cart, kind, cause, fault):
     spoil(cart, kind, FAULTS[fault])
-    cart.run(0.3, GO)
+    cart.run(0.4 if kind is Scan else 0.3, GO)
     assert stopped_for(cart) == cause
     assert set(cart.run(0.6, GO)) == {STILL}
     spoil(cart, kind, lambda message: message)

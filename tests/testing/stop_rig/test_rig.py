@@ -106,7 +106,7 @@ def test_the_envelope_holds_in_the_hardest_turn(friction, speed_share):
         (TrustsOldScans, "scan_silent", "never commanded a stop"),
         (TrustsOldScans, "scan_delayed", "never commanded a stop"),
         (ResetsOnTheMove, "estop", "granted while it still moved"),
-        (Sluggish, "estop", "answered after 60 ms"),
+        (Sluggish, "estop", "ms, not 20"),
     ],
 )
 def test_a_broken_gate_fails(gate_type, trigger, finding):
@@ -137,7 +137,7 @@ def test_a_profile_that_overstates_its_brakes_fails(trigger, finding):
 def test_ice_is_inside_the_envelope_only_when_declared():
     declared, undeclared = (run(ground="ice", friction=0.1, declared=told) for told in (True, False))
     assert (declared["outcome"], declared["in_envelope"]) == (Outcome.PASSED, 1)
-    assert declared["speed_mps"] == pytest.approx(0.75, abs=0.04)
+    assert declared["speed_mps"] == pytest.approx(0.75, rel=0.08)  # by the wheels' size and slip
     assert (undeclared["outcome"], undeclared["in_envelope"], undeclared["passed"]) == (Outcome.OUTSIDE, 0, 0)
 
 

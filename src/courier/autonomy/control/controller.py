@@ -1,30 +1,32 @@
 """The control stage. It works in the odom frame, so a jump of the position on the map cannot steer it into a wall."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from courier.autonomy.control.caution import cautious
-from courier.autonomy.control.corners import corner_speed_mps
 from courier.autonomy.control.fields import Fields, build_fields, with_obstacles
-from courier.autonomy.control.manners import Company, Manners
 from courier.autonomy.control.mppi import Mppi
-from courier.autonomy.control.prediction import forecast
-from courier.autonomy.control.reflexes import is_cornered, without_tail_swing
+from courier.autonomy.control.prediction import Company, forecast, hidden_walkers
 from courier.autonomy.control.rollouts import STEP_S, Robot, Weights
 from courier.autonomy.controller_inputs import ControllerInputs
 from courier.autonomy.schedule import SCHEDULE
+from courier.autonomy.stopping import braking_path, is_met, may_hit_someone, walkers_at
 from courier.core.geometry import Array, Pose, Twist, norms
-from courier.core.messages import NavCommand, Obstacles, Proposal, Route, Site
+from courier.core.messages import LocalMap, NavCommand, Obstacles, People, Proposal, Route, Site
 from courier.core.motion.delay import DelayEstimator, state_when_obeyed
-from courier.core.motion.dynamics import Ramps
+from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
 from courier.core.settings import Settings
 from courier.world.model import World
 
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
-HOLD_S = 0.2  # once cornered it stays stopped this long, rather than start and stop by turns
+GATE_LOOKS_S = 0.1  # the gate allows for a command to stand about this long
+GAIN_M, DETOUR_M = 0.4, 4.0  # a route that is shorter by the first, or longer by the second, is a fresh start
+PATIENCE_S, LEAST_PATIENCE = 2.0, 0.1
+MET_STEPS = 16  # a plan is dropped if someone would walk into the robot within this many
+COMPANY_M = 4.0  # it eases off with anyone this near
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 PROPOSAL_AGE_S = 0.3
 RIM_SPACING_M = 0.1
@@ -40,11 +42,14 @@ class Controller:
         self._reach_m += profile.body.turning_radius_m
         self._ramps = Ramps.of(profile.limits)
         self._delay = DelayEstimator(self._ramps, profile.envelope.max_delay_s)
-        self._company, self._cornered_at = Company(control, profile.limits.speed_mps), -math.inf
-        self._rims = np.empty((0, 2))
+        self._braking = self._ramps._replace(slow_down=profile.envelope.braking_mps2)
+        self._rims, self._glass, self._hidden = np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 6))
+        self._local_map: LocalMap | None = None
+        self._searched: LocalMap | None = None  # the one in which `_hidden` were found
         self._fields: Fields | None = None
         self._in_fields: Obstacles | None = None
         self._proposal: Proposal | None = None
+        self._best = math.inf, 0.0  # the least that has been left of the route, and when
 
     @property
     def plan(self) -> Array:
@@ -56,6 +61,8 @@ class Controller:
         match message:
             case Odometry() if self._inputs.trail.latest is message:
                 self._delay.update(message, self._inputs.sent)
+            case LocalMap():
+                self._local_map = message
             case Route() | Site():
                 self._fields = None
             case Proposal() if len(message.commands) and message.step_s > 0 and np.isfinite(message.commands).all():
@@ -64,42 +71,52 @@ class Controller:
     def step(self, now: float) -> list[Message]:
         if self._inputs.is_complete(now):
             return [NavCommand(now, self._drive(now))]
-        self.plan[:] = 0
+        self.plan[:], self._best = 0, (math.inf, now)
         return [NavCommand(now, Twist())]
 
     def _drive(self, now: float) -> Twist:
         inputs, delay_s, sent_at = self._inputs, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
         start = state_when_obeyed(inputs.odometry, inputs.sent, sent_at, delay_s, self._ramps)
-        manners = self._company.manners(norms(inputs.people.positions - start[:2]), now)
-        if inputs.is_crossing:  # on a road, lingering is the greater danger. It keeps up, but keeps its distance
-            manners = manners._replace(wariness=0.0, speed_mps=self._profile.limits.speed_mps)
-        elif inputs.goal.careful:
-            obstacles = np.ascontiguousarray(inputs.obstacles.points, float)
-            corner_mps = corner_speed_mps(start[0], start[1], start[2], obstacles)
-            manners = manners._replace(speed_mps=min(manners.speed_mps, corner_mps))
-        crowd, wariness = self._foresee(manners, sent_at + delay_s), manners.wariness
-        if (command := inputs.finishing_command(Pose(*start[:3].tolist()))) is not None:
-            self.plan[:], wariness = command, 1.0  # it cannot dodge here, so it waits even in a crowd
-        else:
-            problem = start, self._build_fields(start[:2]), crowd, self._robot(manners)
-            command = Twist(*self._mppi.step(*problem, self._proposed(now)).tolist())
-        if inputs.goal.careful and not inputs.is_crossing:
-            radius_m, age_s = self._settings.perception.person_radius_m, sent_at + delay_s - inputs.people.stamp
-            return cautious(command, start, age_s, inputs.people, radius_m, self._profile.body, self._ramps)
-        if is_cornered(start, self.plan, crowd, self._profile.body, self._ramps, wariness):
-            self._cornered_at = now
-        if now - self._cornered_at <= HOLD_S:
-            return Twist()
-        return without_tail_swing(command, start, crowd, self._profile.body)
+        people = inputs.people
+        if not self._settings.control.predict_people:
+            people = replace(people, velocities=np.zeros_like(people.velocities))
+        walkers = walkers_at(people, sent_at, self._settings.perception.person_radius_m)
 
-    def _foresee(self, manners: Manners, starting_at: float) -> Array:
-        """The forecast at each step of the horizon."""
+        def is_safe(plan: Array) -> bool:
+            half_size, (v, w) = self._profile.body.half_size, plan[0].tolist()
+            if may_hit_someone(braking_path(start, v, w, self._braking), delay_s, walkers, *half_size):
+                return False
+            path = roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps)
+            return not is_met(path, delay_s, walkers, *half_size)
+
+        if (command := inputs.finishing_command(Pose(*start[:3].tolist()))) is not None:
+            plans = np.broadcast_to(np.array(command, np.float32), (1, *self.plan.shape))
+        else:
+            before, last = inputs.sent.sampled(now - 2 * STEP_S, now, STEP_S)[:, 0]
+            acceleration = np.clip((last - before) / STEP_S, -self._ramps.speed_up, self._ramps.speed_up)
+            patience = self._patience(now)
+            company = self._company(people, Pose(*start[:3].tolist()), sent_at + delay_s, patience)
+            robot = self._robot(norms(people.positions - start[:2]).min(initial=np.inf), delay_s)
+            problem = np.append(start, acceleration), self._build_fields(start[:2]), company, robot
+            plans = self._mppi.step(*problem, self._proposed(now), patience)
+        self._mppi.plan = np.array(next(filter(is_safe, plans), np.zeros_like(self.plan)))
+        return Twist(*self.plan[0].tolist())
+
+    def _patience(self, now: float) -> float:
+        """From 1 down, the longer it gets no nearer. It then gives up comfort and courtesy, but none of its safety."""
+        if not -GAIN_M < (remaining_m := self._inputs.route.length_m) - self._best[0] < DETOUR_M:
+            self._best = remaining_m, now
+        waited_s = math.inf if self._inputs.is_crossing else now - self._best[1]
+        return max(LEAST_PATIENCE, 1 / (1 + (waited_s / PATIENCE_S) ** 2))
+
+    def _company(self, people: People, robot: Pose, starting_at: float, patience: float) -> Company:
         control, radius_m = self._settings.control, self._settings.perception.person_radius_m
         times = starting_at + STEP_S * np.arange(1, control.steps + 1)
-        crowd = forecast(self._inputs.people, times, radius_m, control.personal_space_m, manners.berth_m)
-        if not control.predict_people:
-            crowd[..., :2] = self._inputs.people.positions
-        return crowd
+        if self._local_map and self._local_map is not self._searched:
+            self._hidden, self._searched = hidden_walkers(self._local_map, robot, radius_m), self._local_map
+        on_road = self._inputs.is_crossing  # there, lingering is the greater danger
+        crowd = forecast(people, times, radius_m, control.personal_space_m, control.berth_m, patience)
+        return Company(crowd, walkers_at(people, starting_at, radius_m), self._hidden[: 0 if on_road else None], STEP_S)
 
     def _build_fields(self, centre: Array) -> Fields:
         inputs, half_size = self._inputs, self._profile.body.half_size
@@ -107,8 +124,9 @@ class Controller:
             return self._fields
         if not self._fields:
             self._rims = inputs.rims_near(centre, self._reach_m, RIM_SPACING_M)
+            self._glass = inputs.glass_near(centre, self._local_map, RIM_SPACING_M) if self._local_map else self._glass
         self._in_fields = inputs.obstacles
-        points = np.concatenate((inputs.obstacles.points, inputs.odom_from_map.apply(self._rims)))
+        points = np.concatenate((inputs.obstacles.points, self._glass, inputs.odom_from_map.apply(self._rims)))
         if self._fields:
             self._fields = with_obstacles(self._fields, points, half_size)
         else:
@@ -124,8 +142,16 @@ class Controller:
         steps = (now - proposal.stamp + STEP_S * (np.arange(len(self.plan)) + 0.5)) // proposal.step_s
         return proposal.commands.take(steps.astype(int), axis=0, mode="clip").astype(np.float32)
 
-    def _robot(self, manners: Manners) -> Robot:
-        profile, cap = self._profile, min(self._inputs.cap_mps, manners.speed_mps)
-        speeds = cap, min(profile.backing_mps, cap), profile.limits.turn_rate_rps
-        margin_m = profile.envelope.margin_m + EXTRA_MARGIN_M
-        return Robot(*profile.body.half_size, margin_m, *speeds, *self._ramps, manners.headway_s)
+    def _robot(self, nearest_person_m: float, delay_s: float) -> Robot:
+        control, cap_mps = self._settings.control, min(self._inputs.cap_mps, self._profile.limits.speed_mps)
+        in_company = nearest_person_m < COMPANY_M and not self._inputs.is_crossing
+        cruise_mps = min(cap_mps, control.speed_among_people_mps) if in_company else cap_mps
+        return modelled(self._profile, cap_mps, cruise_mps, delay_s)
+
+
+def modelled(profile: Profile, cap_mps: float, cruise_mps: float, delay_s: float) -> Robot:
+    limits, envelope = profile.limits, profile.envelope
+    speeds = cap_mps, min(profile.backing_mps, cap_mps), cruise_mps, limits.turn_rate_rps
+    stopping = envelope.braking_mps2, max(envelope.max_delay_s - delay_s, 0.0) + GATE_LOOKS_S
+    body = *profile.body.half_size, envelope.margin_m + EXTRA_MARGIN_M
+    return Robot(*body, *speeds, *Ramps.of(limits), *stopping)

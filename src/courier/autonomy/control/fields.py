@@ -13,6 +13,7 @@ CELL_M = 0.05
 OFF_PATH_SLOWNESS = 0.5  # added for each metre from the path, up to MAX_OFF_PATH_M
 MAX_OFF_PATH_M = 2.0
 TIGHT_SLOWNESS, TIGHT_M = 1.0, 0.25
+SQUEEZE_M = 0.04  # with less to spare on each side, the margin and the lidar's noise shut a gap
 BLOCKED_SLOWNESS = 30.0  # finite, so that the field points somewhere from everywhere
 WALL_ROOM_M = 0.3  # from the body; an obstacle that is further off costs nothing
 NOWHERE = 1e3
@@ -39,7 +40,7 @@ def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, ha
     coarse.stroke(off_path, np.vstack((path, path[-1])), 0.0, 0)
     slowness = 1 + OFF_PATH_SLOWNESS * np.minimum(coarse.distances(off_path), MAX_OFF_PATH_M)
     slowness += TIGHT_SLOWNESS * (1 - (room - half_width_m) / TIGHT_M).clip(0, 1)
-    slowness[room < half_width_m] = BLOCKED_SLOWNESS
+    slowness[room < half_width_m + SQUEEZE_M] = BLOCKED_SLOWNESS
     end = (path[-1] - corner).clip(0, side_m - 4 * CELL_M) / coarse.cell_m
     return Fields(nearest, is_close, _with_slopes(travel_costs(slowness * coarse.cell_m, *end), coarse.cell_m), corner)
 

@@ -9,19 +9,21 @@ import math
 import numpy as np
 
 from courier.autonomy.control.fields import CELL_M, Fields
+from courier.autonomy.control.prediction import Company
 from courier.autonomy.control.rollouts import STEP_S, Robot, Weights, score
 from courier.core.geometry import Array
 from courier.core.kernels import vector_kernel
 from courier.core.motion.dynamics import ramp
 
 # Fresh starts for the search, as (share of the top speed, radians left of the way to go):
-# on, left, right, wait, and back to either side.
-MANOEUVRES = np.array(((1.0, 0.0), (0.9, 0.9), (0.9, -0.9), (0.0, 0.0), (-1.0, 0.9), (-1.0, -0.9)))
+# on, on slowly, left, right, wait, and back to either side.
+MANOEUVRES = np.array(((1.0, 0.0), (0.3, 0.0), (0.9, 0.9), (0.9, -0.9), (0.0, 0.0), (-1.0, 0.9), (-1.0, -0.9)))
 SWERVE_S = 1.3
 WARM_FAMILIES = 4  # those that go on from the last answer
 FAMILIES = WARM_FAMILIES + len(MANOEUVRES)
 TEMPERATURE = 0.1
-NOISE_KNOT_S = 0.45
+NOISE_KNOT_S, NOISE_LAG_S = 0.45, (0.08, 0.35)
+EASY_MPS3, SETTLING_S = 3.0, 0.4  # the jerk of the simple driver, and how soon it makes up its speed
 TUNED_MPS = 1.0  # the weights suit any speed limit from here up
 NOISE_POOL = 8  # times the number of samples. Drawing afresh would cost more than all the rest
 
@@ -34,46 +36,66 @@ class Mppi:
         self._noise = _smooth_noise(self._rng, steps, NOISE_POOL * samples)
         self.plan = np.zeros((steps, 2), np.float32)  # the velocities (v, w) that it means to reach, step by step
 
-    def step(self, start: Array, fields: Fields, people: Array, robot: Robot, proposal: Array | None = None) -> Array:
-        """Improve the plan from the state (x, y, yaw, v, w), and return its first command.
+    def step(
+        self,
+        start: Array,
+        fields: Fields,
+        company: Company,
+        robot: Robot,
+        proposal: Array | None = None,
+        patience: float = 1.0,
+    ) -> Array:
+        """Improve the plan from the state (x, y, yaw, v, w, acceleration). Gives the finalists, the cheapest first.
 
-        A `proposal` of commands takes over one of the families, and wins only if it costs least.
+        A `proposal` of commands takes over one of the families, and wins only if it costs least. `patience`, up to 1,
+        scales what it minds of being near to things and people.
         """
         robot = Robot._make(np.array(robot, np.float32))
         # A slow robot gains less within the horizon. Unless it minds nearness less too, it stays out of any doorway.
         pace, given = min(1.0, robot.forward / TUNED_MPS), self._weights
-        eased = given._replace(wall=given.wall * pace**2, personal_space=given.personal_space * pace)
-        weights = Weights._make(np.array(eased, np.float32))
-        x, y, yaw, v, w = start
-        state = np.array((x - fields.corner[0], y - fields.corner[1], math.cos(yaw), math.sin(yaw), v, w), np.float32)
-        people = np.ascontiguousarray(people - (*fields.corner, 0, 0, 0), np.float32)
+        eased = given._replace(
+            wall=given.wall * pace**2 * patience, personal_space=given.personal_space * pace * patience
+        )
+        weights = Weights._make(np.array(eased._replace(berth=given.berth * pace * patience), np.float32))
+        state = np.array((*start[:2] - fields.corner, math.cos(start[2]), math.sin(start[2]), *start[3:]), np.float32)
+        company = company.about(fields.corner)
 
         warm = np.concatenate((self.plan[1:], self.plan[-1:]))
         fresh = (_follow(state, fields.to_go, robot, share, swerve, len(warm)) for share, swerve in MANOEUVRES)
         means = np.stack((*[warm] * (WARM_FAMILIES - 1), warm if proposal is None else proposal, *fresh))
         offset = self._rng.integers(self._noise.shape[2] - self._commands.shape[2])
         _perturb(means, self._noise, offset, np.array((robot.forward, robot.turn_rate), np.float32), self._commands)
-        costs = score(state, self._commands, fields, people, robot, weights)
+        costs = score(state, self._commands, fields, company, robot, weights)
 
         finalists = _finalists(self._commands, costs)
-        self.plan = finalists[..., score(state, finalists, fields, people, robot, weights).argmin()].copy()
-        return self.plan[0]
+        order = score(state, finalists, fields, company, robot, weights).argsort()
+        plans = np.moveaxis(finalists, 2, 0)[order]
+        self.plan = plans[0]
+        return plans
 
 
 def _smooth_noise(rng: np.random.Generator, steps: int, samples: int) -> Array:
-    """Noise (steps, 2, samples) that varies slowly in time, in sizes from a nudge to a whole new manoeuvre."""
+    """Noise (steps, 2, samples) that varies slowly in time, in sizes from a nudge to a whole new manoeuvre.
+
+    That of the speed sets in gently, through two lags, or hardly any sample would be worth its jerk.
+    """
     at = np.arange(steps) * STEP_S / NOISE_KNOT_S
     knots = rng.standard_normal((int(at[-1]) + 2, 2, samples)) + rng.standard_normal((2, samples)) / 2
-    knots *= np.exp(rng.uniform(np.log(0.02), np.log(0.6), (2, samples)))
+    knots *= np.exp(rng.uniform(np.log(0.02), np.log(0.7), (2, samples)))
     before, share = at.astype(int), (at % 1)[:, None, None]
-    return ((1 - share) * knots[before] + share * knots[before + 1]).astype(np.float32)
+    noise = (1 - share) * knots[before] + share * knots[before + 1]
+    gain, once, twice = STEP_S / rng.uniform(*NOISE_LAG_S, samples), 0.0, 0.0
+    for row in noise:
+        once += gain * (row[0] - once)
+        row[0] = twice = twice + gain * (once - twice)
+    return noise.astype(np.float32)
 
 
 @vector_kernel
 def _follow(start: Array, to_go: Array, robot: Robot, speed_share: float, swerve: float, steps: int) -> Array:
     """The commands of a simple driver who steers down the cost-to-go, and at first `swerve` radians left of it."""
     x, y, yaw, v, w = float(start[0]), float(start[1]), math.atan2(start[3], start[2]), float(start[4]), float(start[5])
-    commands = np.zeros((steps, 2), np.float32)
+    commands, acceleration = np.zeros((steps, 2), np.float32), float(start[6])
     if speed_share <= 0:
         commands[: int(SWERVE_S / STEP_S), 0] = speed_share * robot.backward
         commands[: int(SWERVE_S / STEP_S / 2), 1] = swerve / (SWERVE_S / 2)
@@ -84,10 +106,10 @@ def _follow(start: Array, to_go: Array, robot: Robot, speed_share: float, swerve
         column = min(max(int(ahead_x / (2 * CELL_M)), 0), len(to_go) - 1)
         wanted = math.atan2(-to_go[row, column, 2], -to_go[row, column, 1]) + swerve * (step * STEP_S < SWERVE_S)
         error = (wanted - yaw + math.pi) % math.tau - math.pi
-        speed = min(speed_share * robot.forward, math.sqrt(robot.slow_down * to_go[row, column, 0])) * max(
-            math.cos(error), 0
-        )
-        v = ramp(v, speed, robot.speed_up * STEP_S, robot.slow_down * STEP_S)
+        speed = min(speed_share * robot.cruise, math.sqrt(robot.slow_down * to_go[row, column, 0] / 2))
+        change = (speed * max(math.cos(error), 0) - v) / SETTLING_S - acceleration
+        acceleration += min(max(change, -EASY_MPS3 * STEP_S), EASY_MPS3 * STEP_S)
+        v = ramp(v, v + acceleration * STEP_S, robot.speed_up * STEP_S, robot.slow_down * STEP_S)
         w = ramp(w, min(max(2.5 * error, -robot.turn_rate), robot.turn_rate), robot.turn * STEP_S, robot.turn * STEP_S)
         x, y, yaw = x + v * math.cos(yaw) * STEP_S, y + v * math.sin(yaw) * STEP_S, yaw + w * STEP_S
         commands[step] = v, w

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from courier.autonomy.control.fields import CELL_M, WALL_ROOM_M, Fields
+from courier.autonomy.control.prediction import Company
+from courier.autonomy.stopping import reach_m
 from courier.core.geometry import Array
 from courier.core.kernels import vector_kernel
 from courier.core.motion.dynamics import ramp
@@ -19,7 +21,13 @@ f32: Any = np.float32
 
 STEP_S = 0.05
 DT, ZERO, HALF, ONE = f32(STEP_S), f32(0), f32(0.5), f32(1)
-X, Y, COS, SIN, V, W = range(6)  # rows of the state
+X, Y, COS, SIN, V, W, A = range(7)  # rows of the state. The last is the acceleration
+STOP_EVERY, STOP_STEPS = 4, 30  # at these steps it must be able to stop. Later ones will be planned again in time
+UNDER_WAY_MPS, TIGHT_M = f32(0.3), f32(0.06)  # loitering sets in below this speed, and this near to its turning circle
+STILL_MPS, STANDING_SHARE = f32(0.02), f32(0.3)
+OVERRUN_M = f32(0.06)  # over this depth, the cost of being unable to sets in
+SEEN_S, HEEL_M = f32(0.25), f32(0.25)  # the age of the gate's scan when the wheels answer; and how far a leg trails
+MOVING_MPS, BLIND_MPS = (ZERO, f32(0.05)), (f32(0.45), f32(1.45))  # it may always walk past a blind corner
 # Where on the body to ask for the nearest obstacle, in half-lengths and half-widths. The centre comes first.
 PROBES = np.array(((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1), (0, 1), (0, -1), (1, 0)), f32)
 
@@ -30,70 +38,123 @@ class Robot(NamedTuple):
     margin: float
     forward: float  # m/s
     backward: float
+    cruise: float  # what it prefers not to exceed
     turn_rate: float
     speed_up: float  # m/s²
     slow_down: float
     turn: float  # rad/s²
-    headway_s: float  # toward people the body counts as longer, by its travel in this time: they may turn round
+    braking: float  # that the gate counts on
+    gate_lead_s: float  # for how much longer than the rollouts the gate allows before braking begins
 
 
 class Weights(NamedTuple):
-    heading: float = 0.6  # facing away from the way to go
+    heading: float = 0.35  # facing away from the way to go
     reversing: float = 2.0
+    hurrying: float = 7.0  # for the square of the speed beyond cruising
     acceleration: float = 0.1
-    turning: float = 0.08
-    turn_acceleration: float = 0.012
-    swerving: float = 1.0  # sideways acceleration beyond what is comfortable
+    jerk: float = 0.11
+    jolt_mps3: float = 13.0  # beyond this the cost of jerk grows only in proportion, so that it can still brake hard
+    turning: float = 0.06
+    turn_acceleration: float = 0.016
+    swerving: float = 0.8  # sideways acceleration beyond what is comfortable
     comfortable_mps2: float = 1.2
     wall: float = 3.0  # passing close to something fixed
     crash: float = 300.0
-    personal_space: float = 7.5  # for the square of the intrusion in metres
-    risk: float = 25.0  # being inside a person's uncertainty
-    pushing: float = 1.5  # how much worse that is for each m/s of the robot's own speed
-    foresight_s: float = 1.2  # a predicted meeting with a person counts half at this distance in time
+    loitering: float = 4.0  # being slow where it could not turn: it would block a doorway, or be wedged
+    personal_space: float = 8.0  # for the square of the intrusion in metres
+    berth: float = 0.8  # likewise, but only for the worst, or a crowd would leave no way through
+    risk: float = 38.0  # being inside a person's uncertainty
+    pushing: float = 0.55  # how much worse that is for each m/s of the robot's own speed
+    creeping: float = 0.7  # and for moving too slowly to dodge, which only turns a bump into an emergency stop
+    foresight_s: float = 1.25  # a predicted meeting with a person counts half at this distance in time
+    overrun: float = 8.0  # being unable to stop short of something fixed
+    tailgating: float = 20.0  # or of where someone's heels are, as the gate demands
+    hitting: float = 45.0  # or of someone who swerves, for the square of the shortfall in metres
+    bumped: float = 0.4  # the share of that for being met from any side while it moves
+    hidden: float = 0.13  # and for someone who may be behind a corner
 
 
 @vector_kernel
-def score(start: Array, commands: Array, fields: Fields, people: Array, robot: Robot, weights: Weights) -> Array:
-    """The cost of each sample. `commands` (steps, 2, samples) is overwritten with the velocities really reached.
-
-    `people` is (steps, people, 5): x, y, radius, how far from there they may be, and their personal space.
-    """
+def score(start: Array, commands: Array, fields: Fields, company: Company, robot: Robot, weights: Weights) -> Array:
+    """The cost of each sample. `commands` (steps, 2, samples) is overwritten with the velocities really reached."""
     steps, _, samples = commands.shape
-    state = np.empty((6, samples), f32)
-    for row in range(6):
+    state, stopped = np.empty((len(start), samples), f32), np.empty((len(start), samples), f32)
+    for row in range(len(start)):
         state[row] = start[row]
-    costs, crashed = np.zeros(samples, f32), np.zeros(samples, f32)
+    costs, crashed, unfinished = np.zeros(samples, f32), np.zeros(samples, f32), np.empty(samples, f32)
     gaps, cells, found = np.empty(samples, f32), np.empty(samples, np.uint32), np.empty(4 * samples, f32)
     _locate(state, ZERO, ZERO, len(fields.to_go), f32(2 * CELL_M), cells[:1])
     _gaps_to_walls(state, fields, robot, cells[:1], found, gaps[:1])
     margin = min(robot.margin, gaps[0] - f32(0.005))  # a robot that is already too close may still leave
     for step in range(steps):
-        _accelerate(state[V], state[W], commands[step, 0], commands[step, 1], robot, weights, costs)
+        _accelerate(state[V], state[W], state[A], commands[step, 0], commands[step, 1], robot, weights, costs)
         _move(state[X], state[Y], state[COS], state[SIN], state[V], state[W])
         _locate(state, ZERO, ZERO, len(fields.to_go), f32(2 * CELL_M), cells)
-        _cost_of_progress(state, fields.to_go, weights, cells, found, costs)
+        _cost_of_progress(state, fields.to_go, weights, cells, found, unfinished, costs)
         _gaps_to_walls(state, fields, robot, cells, found, gaps)
         _cost_of_walls(gaps, state[V], margin, weights, crashed, costs)
-        belief = ONE / (ONE + (f32(step) * DT / weights.foresight_s) ** 2)
-        if len(people[step]):
-            _cost_of_people(state, people[step], belief, robot, weights, found.reshape(4, samples), costs)
+        if step % STOP_EVERY == STOP_EVERY - 1:
+            _cost_of_loitering(state, fields.nearest, unfinished, robot, weights, cells, found, costs)
+        ahead_s = f32(step + 1) * DT
+        belief, work = ONE / (ONE + (ahead_s / weights.foresight_s) ** 2), found.reshape(4, samples)
+        if len(company.forecast[step]):
+            _cost_of_people(state, company.forecast[step], belief, robot, weights, work, costs)
+        if step % STOP_EVERY == 1 and step < STOP_STEPS:
+            _brake(state, robot.gate_lead_s, robot, stopped)
+            _locate(stopped, ZERO, ZERO, len(fields.to_go), f32(2 * CELL_M), cells)
+            _gaps_to_walls(stopped, fields, robot, cells, found, gaps)
+            _cost_of_overrun(gaps, state[V], margin, f32(STOP_EVERY) * weights.overrun, costs)
+            _cost_of_tailgating(
+                stopped, company.walkers, ahead_s - SEEN_S, f32(STOP_EVERY) * belief * weights.tailgating, robot, costs
+            )
+            _brake(state, ZERO, robot, stopped)
+            weight, times = f32(STOP_EVERY) * belief * weights.hitting, (ahead_s, company.lag_s)
+            _cost_of_hitting(
+                stopped, company.walkers, times, (weight, weight * weights.bumped), MOVING_MPS, robot, work, costs
+            )
+            _cost_of_hitting(
+                stopped, company.hidden, times, (weight * weights.hidden, ZERO), BLIND_MPS, robot, work, costs
+            )
     return costs * DT
 
 
 @vector_kernel
-def _accelerate(v: Array, w: Array, want_v: Array, want_w: Array, robot: Robot, weights: Weights, costs: Array) -> None:
+def _accelerate(
+    v: Array, w: Array, a: Array, want_v: Array, want_w: Array, robot: Robot, weights: Weights, costs: Array
+) -> None:
     for k in range(len(v)):
         target = min(max(want_v[k], -robot.backward), robot.forward)
-        reached = ramp(v[k], target, robot.speed_up * DT, robot.slow_down * DT)
-        costs[k] += weights.acceleration * ((reached - v[k]) / DT) ** 2 + weights.reversing * max(-reached, ZERO)
-        v[k] = want_v[k] = reached
+        want_v[k] = ramp(v[k], target, robot.speed_up * DT, robot.slow_down * DT)
+    for k in range(len(v)):
+        reached, acceleration = want_v[k], (want_v[k] - v[k]) / DT
+        jerk = abs(acceleration - a[k]) / DT
+        comfort = weights.acceleration * acceleration**2 + weights.jerk * jerk * min(jerk, weights.jolt_mps3)
+        pace = weights.reversing * max(-reached, ZERO) + weights.hurrying * max(reached - robot.cruise, ZERO) ** 2
+        v[k], a[k], costs[k] = reached, acceleration, costs[k] + comfort + pace
     for k in range(len(w)):
         target = min(max(want_w[k], -robot.turn_rate), robot.turn_rate)
         reached = ramp(w[k], target, robot.turn * DT, robot.turn * DT)
         costs[k] += weights.turn_acceleration * ((reached - w[k]) / DT) ** 2 + weights.turning * reached**2
         costs[k] += weights.swerving * max(abs(v[k] * reached) - weights.comfortable_mps2, ZERO) ** 2
         w[k] = want_w[k] = reached
+
+
+@vector_kernel
+def _brake(state: Array, lead_s: float, robot: Robot, stopped: Array) -> None:
+    """Where each would stand if it braked after `lead_s`. The rows of the velocity stay as they were."""
+    x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
+    stopped[V], stopped[W], turns = v, w, stopped[A]
+    for k in range(len(x)):
+        turns[k] = w[k] * (lead_s + HALF * abs(w[k]) / robot.turn)
+    for k in range(len(x)):
+        turn_cos, turn_sin = ONE - HALF * turns[k] ** 2, turns[k] - turns[k] ** 3 / f32(6)
+        stopped[COS, k], stopped[SIN, k] = cos[k] * turn_cos - sin[k] * turn_sin, sin[k] * turn_cos + cos[k] * turn_sin
+    for row, was, begins, ends in ((X, x, cos, stopped[COS]), (Y, y, sin, stopped[SIN])):
+        into = stopped[row]
+        for k in range(len(x)):  # most of the turn comes early
+            into[k] = was[k] + v[k] * (lead_s + HALF * abs(v[k]) / robot.braking) * (
+                begins[k] + ends[k] + ends[k]
+            ) / f32(3)
 
 
 @vector_kernel
@@ -124,7 +185,10 @@ def _gather(values: Array, cells: Array, found: Array) -> None:
 
 
 @vector_kernel
-def _cost_of_progress(state: Array, to_go: Array, weights: Weights, cells: Array, found: Array, costs: Array) -> None:
+def _cost_of_progress(
+    state: Array, to_go: Array, weights: Weights, cells: Array, found: Array, unfinished: Array, costs: Array
+) -> None:
+    """It also fills `unfinished`, which is one but for the last metre."""
     cell_m = f32(2 * CELL_M)
     _gather(to_go.ravel().view(np.complex128), cells, found.view(np.complex128))  # a cell's four numbers in one move
     x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
@@ -136,6 +200,7 @@ def _cost_of_progress(state: Array, to_go: Array, weights: Weights, cells: Array
         )
         remaining = value + slope_x * off_x + slope_y * off_y
         facing_away = ONE + (slope_x * cos[k] + slope_y * sin[k]) / (math.sqrt(slope_x**2 + slope_y**2) + f32(1e-3))
+        unfinished[k] = min(remaining, ONE)
         costs[k] += remaining + weights.heading * facing_away * min(remaining, ONE)
 
 
@@ -180,32 +245,119 @@ def _cost_of_walls(gaps: Array, v: Array, margin: float, weights: Weights, crash
 
 
 @vector_kernel
+def _cost_of_loitering(
+    state: Array,
+    nearest: Array,
+    unfinished: Array,
+    robot: Robot,
+    weights: Weights,
+    cells: Array,
+    found: Array,
+    costs: Array,
+) -> None:
+    """So it waits before a narrow place until it can drive right through."""
+    _locate(state, ZERO, ZERO, len(nearest), f32(CELL_M), cells)
+    _gather(nearest.ravel().view(np.float64), cells, found.view(np.float64))
+    x, y, v, per_mps = state[X], state[Y], state[V], ONE / min(UNDER_WAY_MPS, HALF * robot.forward + DT)
+    needed = math.hypot(robot.half_length, robot.half_width) + robot.margin + TIGHT_M
+    for k in range(len(costs)):
+        room = math.sqrt((found[2 * k] - x[k]) ** 2 + (found[2 * k + 1] - y[k]) ** 2)
+        tightness, slowness = min(max((needed - room) / TIGHT_M, ZERO), ONE), max(ONE - abs(v[k]) * per_mps, ZERO)
+        costs[k] += f32(STOP_EVERY) * weights.loitering * tightness * slowness * unfinished[k] ** 2
+
+
+@vector_kernel
+def _cost_of_overrun(gaps: Array, v: Array, margin: float, weight: float, costs: Array) -> None:
+    """`gaps` are those at which each would come to rest. If it would not, the gate would step in, and with a jolt."""
+    for k in range(len(costs)):
+        costs[k] += weight * abs(v[k]) * min(max((margin - gaps[k]) / OVERRUN_M, ZERO), ONE)
+
+
+@vector_kernel
 def _cost_of_people(
     state: Array, people: Array, belief: float, robot: Robot, weights: Weights, work: Array, costs: Array
 ) -> None:
     """For entering someone's personal space, and much more for entering where they may be, the more so at speed."""
     x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
-    ahead, aside, half_lengths, risk_weights = work[0], work[1], work[2], work[3]
+    ahead, aside, worst, risk_weights, closeness = work[0], work[1], work[2], work[3], np.zeros_like(costs)
     for k in range(len(costs)):  # the part of the change of frame that is the same for every person
         ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k], cos[k] * y[k] - sin[k] * x[k]
     for k in range(len(costs)):
-        ahead[k] += HALF * robot.headway_s * v[k]
-        half_lengths[k] = robot.half_length + HALF * robot.headway_s * abs(v[k])
-    for k in range(len(costs)):
-        risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * (abs(v[k]) + abs(w[k]) * robot.half_length))
-    longest = robot.half_length + robot.headway_s * max(robot.forward, robot.backward, abs(v[0]))
-    reach = _spread(x, y) + math.hypot(longest, robot.half_width)
-    space_weight = belief * weights.personal_space
-    for at_x, at_y, radius, doubt, space in people:
-        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + radius + max(doubt, space)) ** 2:
-            continue
+        speed = abs(v[k]) + abs(w[k]) * robot.half_length
+        creeping = min(speed / STILL_MPS, max(ONE - speed / UNDER_WAY_MPS, ZERO))
+        risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * speed + weights.creeping * creeping)
+    reach = _spread(x, y) + math.hypot(robot.half_length, robot.half_width)
+    worst[:] = ZERO
+    for at_x, at_y, radius, doubt, space, berth in people:
         space_edge, risk_edge, per_doubt = radius + space, radius + doubt, ONE / doubt
+        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (reach + max(risk_edge, space_edge + berth)) ** 2:
+            continue
         for k in range(len(costs)):
-            out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - half_lengths[k], ZERO)
+            out_ahead = max(abs(cos[k] * at_x - ahead[k] + sin[k] * at_y) - robot.half_length, ZERO)
             out_aside = max(abs(cos[k] * at_y - aside[k] - sin[k] * at_x) - robot.half_width, ZERO)
             distance = math.sqrt(out_ahead**2 + out_aside**2)
             intrusion, risk = max(space_edge - distance, ZERO), max((risk_edge - distance) * per_doubt, ZERO)
-            costs[k] += space_weight * intrusion**2 + risk_weights[k] * risk**2
+            costs[k] += risk_weights[k] * risk**2
+            closeness[k] += intrusion**2
+            worst[k] += max(min(space_edge + berth - distance, berth) - worst[k], ZERO)
+    for k in range(len(costs)):  # whoever comes near a robot that stands has chosen to, so it need not flee
+        imposing = min(STANDING_SHARE + abs(v[k]), ONE)
+        costs[k] += belief * imposing * (weights.personal_space * closeness[k] + weights.berth * worst[k] ** 2)
+
+
+@vector_kernel
+def _cost_of_tailgating(
+    stopped: Array, walkers: Array, time_s: float, weight: float, robot: Robot, costs: Array
+) -> None:
+    """The gate takes everyone to stand still, even those who are walking away."""
+    x, y, cos, sin, v = stopped[X], stopped[Y], stopped[COS], stopped[SIN], stopped[V]
+    furthest = _spread(x, y) + math.hypot(robot.half_length, robot.half_width) + HEEL_M
+    for start_x, start_y, vx, vy, radius, _ in walkers:
+        at_x, at_y = start_x + vx * time_s, start_y + vy * time_s
+        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (furthest + radius) ** 2:
+            continue
+        for k in range(len(costs)):
+            gap = body_distance(at_x - x[k], at_y - y[k], cos[k], sin[k], robot.half_length, robot.half_width)
+            costs[k] += weight * abs(v[k]) * max(radius + HEEL_M - gap, ZERO) ** 2
+
+
+@vector_kernel
+def _cost_of_hitting(
+    stopped: Array,
+    walkers: Array,
+    times_s: tuple[float, float],
+    weights: tuple[float, float],
+    onset_mps: tuple[float, float],
+    robot: Robot,
+    work: Array,
+    costs: Array,
+) -> None:
+    """For what someone could reach of each body by the time it stands: of its leading face, and of any part.
+
+    `times_s` is the time of this step and the company's lag. The cost sets in between the speeds of `onset_mps`.
+    """
+    x, y, cos, sin, v, w = stopped[X], stopped[Y], stopped[COS], stopped[SIN], stopped[V], stopped[W]
+    braking_s, faces, face_weights, body_weights = work[0], work[1], work[2], work[3]
+    for k in range(len(costs)):
+        braking_s[k], faces[k] = abs(v[k]) / robot.braking, math.copysign(robot.half_length, v[k])
+    slow, per_mps = onset_mps[0], ONE / (onset_mps[1] - onset_mps[0])
+    for k in range(len(costs)):
+        face_weights[k] = weights[0] * min(max(abs(v[k]) - slow, ZERO) * per_mps, ONE)
+        body_weights[k] = weights[1] * min(max(abs(v[k]) + abs(w[k]) * robot.half_length - slow, ZERO) * per_mps, ONE)
+    longest_s = max(robot.forward, robot.backward) / robot.braking
+    furthest = _spread(x, y) + math.hypot(robot.half_length, robot.half_width)
+    for start_x, start_y, vx, vy, radius, drift in walkers:
+        at_x, at_y = start_x + vx * times_s[0], start_y + vy * times_s[0]
+        most = furthest + reach_m(radius, drift, times_s[1] + longest_s) + math.hypot(vx, vy) * longest_s
+        if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > most**2:
+            continue
+        for k in range(len(costs)):
+            dx, dy = at_x + vx * braking_s[k] - x[k], at_y + vy * braking_s[k] - y[k]
+            ahead, out_aside = cos[k] * dx + sin[k] * dy, max(abs(cos[k] * dy - sin[k] * dx) - robot.half_width, ZERO)
+            reach = reach_m(radius, drift, times_s[1] + braking_s[k])
+            of_face = max(reach - math.sqrt((ahead - faces[k]) ** 2 + out_aside**2), ZERO)
+            of_body = max(reach - math.sqrt(max(abs(ahead) - robot.half_length, ZERO) ** 2 + out_aside**2), ZERO)
+            costs[k] += face_weights[k] * of_face**2 + body_weights[k] * of_body**2
 
 
 @vector_kernel

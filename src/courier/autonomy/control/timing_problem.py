@@ -7,19 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.autonomy.control.controller import EXTRA_MARGIN_M
+from courier.autonomy.control.controller import modelled
 from courier.autonomy.control.fields import Fields, build_fields
-from courier.autonomy.control.manners import HEADWAY_S
-from courier.autonomy.control.prediction import forecast
+from courier.autonomy.control.prediction import Company, forecast
 from courier.autonomy.control.rollouts import STEP_S, Robot
+from courier.autonomy.stopping import walkers_at
 from courier.core.geometry import Array, resample
 from courier.core.messages import People
-from courier.core.motion.dynamics import Ramps
 from courier.core.profile import Profile
 from courier.core.settings import Settings
 from courier.world.shapes import outline_edges
 
-PEOPLE = 20
+PEOPLE, DELAY_S = 20, 0.1
 
 
 class Scene(NamedTuple):
@@ -27,7 +26,7 @@ class Scene(NamedTuple):
 
     start: Array
     fields: Fields
-    people: Array
+    company: Company
     robot: Robot
 
 
@@ -50,10 +49,9 @@ def crowded_scene(
     sigmas = np.full(PEOPLE, 0.05), np.full(PEOPLE, 0.2)
     tracks = People(0.0, np.arange(PEOPLE), halfway - velocities * times[-1] / 2, velocities, *sigmas)
 
-    speeds = limits.speed_mps, limits.reverse_mps, limits.turn_rate_rps
-    margin_m = profile.envelope.margin_m + EXTRA_MARGIN_M
-    robot = Robot(*profile.body.half_size, margin_m, *speeds, *Ramps.of(limits), HEADWAY_S)
-    start = np.array((0.0, 0.0, 0.0, 0.7 * limits.speed_mps, 0.0))
-    control = settings.control
-    crowd = forecast(tracks, times, settings.perception.person_radius_m, control.personal_space_m, control.berth_m)
-    return Scene(start, fields(), crowd, robot), fields
+    control, radius_m = settings.control, settings.perception.person_radius_m
+    robot = modelled(profile, limits.speed_mps, limits.speed_mps, DELAY_S)
+    start = np.array((0.0, 0.0, 0.0, 0.7 * limits.speed_mps, 0.0, 0.0))
+    crowd = forecast(tracks, times, radius_m, control.personal_space_m, control.berth_m)
+    walkers = walkers_at(tracks, 0.0, radius_m)
+    return Scene(start, fields(), Company(crowd, walkers, np.empty((0, 6)), DELAY_S), robot), fields

@@ -16,6 +16,8 @@ from courier.core.geometry import Pose, norms
 BLUR_PER_METRE = 0.015
 DEPTH_M = 0.6  # with four map errors: how far from its place a wall may really stand
 FEW_BEAMS = 0.12  # a wall that fills less of the view than this cannot speak with full force
+PANE_M = 2.0
+DARK_M, DARK_WEIGHT = 3.0, 0.18  # from further off a dark wall gives no echo, so silence alone proves nothing
 NEIGHBOURS = 3  # a lone beam may have slipped through a gap, or got no echo
 
 
@@ -45,5 +47,13 @@ def agreement(tile: Tile, sweep: Sweep, pose: Pose) -> Agreement:
     beams, spots, on_map = max(1, len(due)), len(sweep.spots), _explained(tile, sweep, pose)
     # A cheap lidar often gets no echo from a wall. Silence counts only as far as the echoes do not fit either.
     weights = np.where(np.isinf(sweep.ranges), (1 - on_map / max(1, spots)) ** 2, 1.0)
+    # Nor does it count beside an echo from the same wall: glass answers only head on, and at its frames.
+    ends = np.where(due, expected, 0) * np.exp(1j * sweep.bearings)
+    silent, echoes = (
+        np.flatnonzero(pierced & np.isinf(sweep.ranges)),
+        ends[due & ~hidden & (sweep.ranges < expected + margins)],
+    )
+    weights[silent] *= np.abs(ends[silent, None] - echoes).min(axis=1, initial=np.inf) > PANE_M
+    weights[silent] *= np.where(expected[silent] > DARK_M, DARK_WEIGHT, 1.0)
     reached = max(due.sum() - hidden.sum(), FEW_BEAMS * beams)
     return Agreement(spots, on_map, float(weights[pierced].sum() / reached), float(hidden.sum() / beams))

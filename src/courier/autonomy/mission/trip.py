@@ -35,12 +35,9 @@ class Trip:
 
     def goal(self, now: float) -> Goal:
         if self._via:
-            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt, careful=self._is_delivery)
+            return Goal(now, self.id, 0, *self._via[0], attempt=self.attempt)
         docking = (self.approach.looking, self.approach.dock) if self.approach else (False, None)
-        shunned = tuple(self._shunned)
-        return Goal(
-            now, self.id, self.place.level, *self._target, self.attempt, *docking, (), shunned, self._is_delivery
-        )
+        return Goal(now, self.id, self.place.level, *self._target, self.attempt, *docking, (), tuple(self._shunned))
 
     @property
     def remaining_m(self) -> float:

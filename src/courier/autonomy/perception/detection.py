@@ -1,40 +1,78 @@
-"""Finding the parts of a scan that are the size of a person."""
+"""Finding legs in a scan, and the ways in which they may pair up into people (after Leigh and others, 2015)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from courier.core.geometry import Array
+from courier.core.geometry import Array, norms
 from courier.core.kernels import kernel
+from courier.core.visibility import View
 
-GAP_M = 0.22  # between the returns of two things, on top of the spacing of the beams
+GAP_M = 0.12  # between the returns of two things, on top of the spacing of the beams
 NOTCH_M = 0.07  # how deep the dip between two people must be
 LONGEST_GROUP_M = 4.0
+THINNEST_M, LEG_M, WIDEST_M = 0.04, 0.24, 0.68  # what is wider than a leg is both legs, a coat or a trunk
+STRIDE_M = 0.75  # the furthest apart that one person's legs are
+# How far a person's centre is from where it seems to be: between both legs, behind one wide cluster, or at one leg.
+PAIR_NOISE_M, WHOLE_NOISE_M, LEG_NOISE_M = 0.04, 0.06, 0.15
+
+
+class Clusters(NamedTuple):
+    """Small things in a scan, in the base frame."""
+
+    centres: Array
+    widths_m: Array
+    labels: Array  # for each return, its cluster or −1
+
+
+class Candidates(NamedTuple):
+    """The ways to explain clusters as a person. Those that share a cluster exclude each other."""
+
+    parts: Array  # (N, 2): its two clusters, or the same one twice
+    noise_m: Array
+
+
+def find_clusters(view: View, radius_m: float) -> Clusters:
+    """Poles are among them too: the tracker tells which are people."""
+    return Clusters(*_clusters(view.points, view.origin, radius_m, abs(view.bearing_step)))
+
+
+def pair_legs(clusters: Clusters) -> Candidates:
+    """Each cluster alone, and each two legs that are within a stride."""
+    is_leg, apart_m = clusters.widths_m < LEG_M, norms(clusters.centres[:, None] - clusters.centres)
+    pairs = np.argwhere(np.tril(is_leg[:, None] & is_leg & (apart_m < STRIDE_M), -1))
+    alone = np.arange(len(is_leg)).repeat(2).reshape(-1, 2)
+    noise_m = np.where(is_leg, LEG_NOISE_M, WHOLE_NOISE_M), np.full(len(pairs), PAIR_NOISE_M)
+    return Candidates(np.concatenate((alone, pairs)), np.concatenate(noise_m))
 
 
 @kernel
-def detect(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]:
-    """Centres of person-sized things among returns in beam order, and each return's index into them, or −1.
-
-    Poles are among them too: only motion tells a person from a pole.
-    """
-    labels, centres, found = np.full(len(points), -1), np.empty((len(points), 2)), 0
-    order, runs = pieces(points, origin, radius_m)
+def _clusters(points: Array, origin: Array, radius_m: float, beam_rad: float) -> tuple[Array, Array, Array]:
+    labels, centres, widths_m = np.full(len(points), -1), np.empty((len(points), 2)), np.empty(len(points))
+    (order, runs), found = pieces(points, origin, radius_m, GAP_M, beam_rad), 0
     for first, end in runs:
         run = points[order[first:end]]
-        if _width_m(run) < 2.8 * radius_m and len(run) > 1:
-            centres[found] = _centre(run, origin, radius_m)
-            labels[order[first:end]] = found
+        mean = run.sum(axis=0) / len(run)
+        range_m = _distance(mean, origin) + 1e-9
+        # Across the beams, since noise along them would make a leg look wide.
+        across = (
+            (run[:, 0] - mean[0]) * (origin[1] - mean[1]) - (run[:, 1] - mean[1]) * (origin[0] - mean[0])
+        ) / range_m
+        width_m = np.ptp(across) + beam_rad * range_m
+        if width_m > THINNEST_M and _width_m(run) < WIDEST_M:
+            centres[found] = mean + (mean - origin) * 0.35 * min(width_m, 2 * radius_m) / range_m  # behind its face
+            widths_m[found], labels[order[first:end]] = width_m - beam_rad * range_m / 2, found
             found += 1
-    return centres[:found], labels
+    return centres[:found], widths_m[:found], labels
 
 
 @kernel
-def pieces(points: Array, origin: Array, radius_m: float) -> tuple[Array, Array]:
+def pieces(points: Array, origin: Array, radius_m: float, gap_m: float, beam_rad: float) -> tuple[Array, Array]:
     """Cut returns at gaps, and between people of this radius. Gives an order for them, and rows that slice it."""
     count = len(points)
     cut, found = np.empty((count, 2), np.int64), 0
-    gaps = [i for i in range(count) if _is_gap(points[i - 1], points[i], origin)]
+    gaps = [i for i in range(count) if _is_gap(points[i - 1], points[i], origin, gap_m, beam_rad)]
     if count == 0:
         return np.arange(count), cut
     if not gaps:  # one lone thing, or a wall all round: its two ends are neighbours
@@ -65,8 +103,8 @@ def _distance(a: Array, b: Array) -> float:
 
 
 @kernel
-def _is_gap(a: Array, b: Array, origin: Array) -> bool:
-    return _distance(a, b) > GAP_M + 0.015 * _distance(a, origin)
+def _is_gap(a: Array, b: Array, origin: Array, gap_m: float, beam_rad: float) -> bool:
+    return _distance(a, b) > gap_m + beam_rad * _distance(a, origin)
 
 
 @kernel
@@ -87,16 +125,3 @@ def _notch(run: Array, origin: Array) -> int:
         if depth > deepest:
             best, deepest = i + (ranges[i - 1] > ranges[i + 1]), depth
     return best
-
-
-@kernel
-def _centre(run: Array, origin: Array, radius_m: float) -> Array:
-    """The centre of the circle of this radius that best fits the returns, even if part of it is hidden."""
-    mean = run.sum(axis=0) / len(run)
-    centre = mean + (mean - origin) * 0.75 * radius_m / _distance(mean, origin)
-    for _ in range(6):
-        pull = np.zeros(2)
-        for point in run:
-            pull += (point - centre) * (1 - radius_m / (_distance(point, centre) + 1e-9))
-        centre += 1.4 * pull / len(run)
-    return centre

@@ -1,4 +1,4 @@
-"""The perception stage: each scan becomes fixed obstacles and tracked people, and each camera frame markers."""
+"""The perception stage: each scan becomes a local map and tracked people, and each camera frame markers."""
 
 import itertools
 from dataclasses import replace
@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from courier.autonomy.clock import ClockJump
-from courier.autonomy.perception.detection import detect
-from courier.autonomy.perception.grid import ObstacleGrid
+from courier.autonomy.perception.classifier import Classifier
+from courier.autonomy.perception.local_map import LocalMapper
 from courier.autonomy.perception.markers import find_markers
-from courier.autonomy.perception.motion_detector import MotionDetector
+from courier.autonomy.perception.people import PeopleTracker
 from courier.autonomy.perception.robots import Robots
-from courier.autonomy.perception.tracker import Tracker
-from courier.core.geometry import Pose
+from courier.core.geometry import Pose, Twist, wrap
 from courier.core.messages import Floor, Goal, Obstacles
 from courier.core.motion.odometry import Odometer
 from courier.core.profile import Profile
@@ -20,20 +19,23 @@ from courier.core.readings import CameraInfo, Image, Imu, Message, Odometry, Sca
 from courier.core.settings import PerceptionSettings
 from courier.core.visibility import View
 
+BIAS_MEMORY_S, ROLLING_TRUST = 3.0, 0.02  # of standing still; and what a second of driving counts for
+
 
 class Perceiver:
-    def __init__(self, profile: Profile, settings: PerceptionSettings) -> None:
-        self._profile, self._settings = profile, settings
+    def __init__(self, classifier: Classifier, profile: Profile, settings: PerceptionSettings) -> None:
+        self._classifier, self._profile, self._settings = classifier, profile, settings
         self.is_looking = False  # frames are costly, so a host brings them only while this holds
         self._image: Image | None = None
         self._camera: CameraInfo | None = None
         self._odometer, self._pose = Odometer(profile.body.wheel_track_m), Pose()
+        self._bias_rps, self._bias_weight = 0.0, 0.2
         self._scan: Scan | None = None
         self._forget()
 
     def _forget(self) -> None:
         settings, ids = self._settings, itertools.count()
-        self._grid, self._motion_detector = ObstacleGrid(settings), MotionDetector(Tracker(settings.coast_s, ids))
+        self._map, self._people = LocalMapper(settings), PeopleTracker(self._classifier, settings, ids)
         self._robots = Robots(self._profile, settings, ids) if settings.other_robots else None
 
     def observe(self, message: Message, now: float) -> None:
@@ -61,12 +63,19 @@ class Perceiver:
         return [find_markers(image, camera, mount, self._settings.marker_size_m)]
 
     def _steady_pose(self, stamp: float) -> Pose:
-        """In a frame that does not turn with the wheels when they slip (gyrodometry: Borenstein and Feng, 1996).
+        """In a frame that turns by the gyro, since two degrees of slip would make a wall five metres off seem to walk.
 
-        Two degrees of slip would make a wall five metres off seem to walk. Without slip, the gyro's bias stays out.
+        The gyro's bias is what it differs from the wheels in the long run. They are best believed while they stand.
         """
         motion = self._odometer.advance(stamp)
-        self._pose = self._pose.compose(motion.corrected() if motion.slipped_m else motion.step)
+        if motion.gyro_turn is not None and not motion.slipped_m:
+            weight = motion.dt * (
+                1.0 if Twist(motion.step.x / motion.dt, motion.step.yaw / motion.dt).is_still else ROLLING_TRUST
+            )
+            self._bias_weight = min(self._bias_weight + weight, max(BIAS_MEMORY_S, weight))
+            excess_rps = wrap(motion.gyro_turn - motion.step.yaw) / motion.dt
+            self._bias_rps += weight / self._bias_weight * (excess_rps - self._bias_rps)
+        self._pose = self._pose.compose(motion.corrected(self._bias_rps))
         return self._pose
 
     def _scan_results(self) -> list[Message]:
@@ -74,18 +83,16 @@ class Perceiver:
         if scan is None or not (odometry := self._odometer.trail.latest):
             return []
         view, pose = View(scan, self._profile.lidar), self._steady_pose(scan.stamp)
-        owners = self._motion_detector.update(
-            view, pose, *detect(view.points, view.origin, self._settings.person_radius_m)
-        )
-        people, caps, circles = self._motion_detector.tracker.people(), [], np.empty((0, 2))
+        (owners, people), caps, circles = self._people.update(view, pose), [], np.empty((0, 2))
         if self._robots:
             owners, people = self._robots.join(view, pose, owners, people)
             is_backing = odometry.twist.v < 0 and not odometry.twist.is_still
             caps.append(self._robots.speed_cap(pose, is_backing, scan.stamp))
             circles = self._robots.turning_circles()
-        self._grid.update(view, pose, owners, people)
-        to_odom = self._odometer.trail.pose_at(scan.stamp).compose(pose.inverse())
+        self._map.update(view, pose, owners, people)
+        to_odom = (in_odom := self._odometer.trail.pose_at(scan.stamp)).compose(pose.inverse())
         people = replace(
             people, positions=to_odom.apply(people.positions), velocities=to_odom.rotate(people.velocities)
         )
-        return [Obstacles(scan.stamp, to_odom.apply(np.concatenate((self._grid.points, circles)))), people, *caps]
+        occupied = to_odom.apply(np.concatenate((self._map.points, circles)))
+        return [Obstacles(scan.stamp, occupied), self._map.cells(view, in_odom, occupied), people, *caps]

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from courier.autonomy.perception.detection import pieces
-from courier.autonomy.perception.motion_detector import MotionDetector
+from courier.autonomy.perception.detection import Candidates, Clusters, pieces
+from courier.autonomy.perception.scan_history import ScanHistory
 from courier.autonomy.perception.tracker import WALKING_MPS, Tracker
 from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import kernel
@@ -22,6 +22,8 @@ from courier.core.visibility import View
 
 DETECTION_NOISE_M = 0.06  # a box shows another outline from every side
 SIZE_SLACK_M = 0.12
+MOVING_SCANS = 2  # in which it must be seen to move
+GAP_M, GAP_RAD = 0.22, 0.015  # its returns lie this far apart on a side that is seen at a slant
 NOTICING_S = 0.2  # from a scan to the gate's use of the cap that follows from it
 CREEPING_MPS = 0.12  # always allowed, or two robots that are close could never part
 SLOW_MPS = 0.4
@@ -34,28 +36,34 @@ class Robots:
 
     def __init__(self, profile: Profile, settings: PerceptionSettings, ids: Iterator[int]) -> None:
         self._profile, self._person_radius_m = profile, settings.person_radius_m
-        self._motion_detector = MotionDetector(Tracker(settings.coast_s, ids, DETECTION_NOISE_M, standing_s=math.inf))
+        self._history, self._tracker = ScanHistory(), Tracker(settings.coast_s, ids)
 
     def join(self, view: View, pose: Pose, owners: Array, people: People) -> tuple[Array, People]:
         """Add the robots that drive to a scan's people, and to the `owners` of its returns, so that they get room."""
         body = self._profile.body
-        detections = detect_robots(view.points, view.origin, *body.half_size, self._person_radius_m)
-        ours = self._motion_detector.update(view, pose, *detections)
-        robots = self._motion_detector.tracker.people()
+        centres, labels = detect_robots(view.points, view.origin, *body.half_size, self._person_radius_m)
+        clusters = Clusters(centres, np.full(len(centres), body.width_m), labels)
+        alone = Candidates(np.arange(len(centres)).repeat(2).reshape(-1, 2), np.full(len(centres), DETECTION_NOISE_M))
+        evidence = self._history.update(view, pose, clusters)
+        ours = self._tracker.update(view.stamp, pose, clusters, alone, evidence)
+        tracks = self._tracker.tracks
+        tracks["is_mover"] |= tracks["moves"] >= MOVING_SCANS
+        robots = self._tracker.movers()
         driving = norms(robots.velocities) > WALKING_MPS
-        # Seen end on, a robot passes for a person too.
-        doubles = (norms(people.positions[:, None] - robots.positions[driving]) < body.width_m / 2).any(axis=1)
+        # Its end or its corner may pass for a person. Anyone who is truly this near to it stays an obstacle.
+        apart_m = norms(people.positions[:, None] - robots.positions[driving])
+        doubles = (apart_m < body.turning_radius_m + self._person_radius_m).any(axis=1)
         rows = zip([*vars(people).values()][1:], [*vars(robots).values()][1:], strict=True)
         everyone = People(people.stamp, *(np.concatenate((one[~doubles], other[driving])) for one, other in rows))
         return np.where(np.isin(ours, robots.ids[driving]), ours, owners), everyone
 
     def speed_cap(self, pose: Pose, is_backing: bool, stamp: float) -> SpeedCap:
-        others = pose.inverse().apply(self._motion_detector.tracker.positions)
+        others = pose.inverse().apply(self._tracker.tracks["position"])
         return SpeedCap(stamp, "robots", passing_speed_mps(self._profile, others, is_backing), "a robot may be near")
 
     def turning_circles(self) -> Array:
         """Points round each robot that stands or creeps. No cap on its speed keeps it from turning on the spot."""
-        robots = self._motion_detector.tracker.people()
+        robots = self._tracker.movers()
         slow = robots.positions[norms(robots.velocities) < SLOW_MPS]
         return (slow[:, None] + self._profile.body.turning_radius_m * _CIRCLE).reshape(-1, 2)
 
@@ -64,10 +72,10 @@ class Robots:
 def detect_robots(
     points: Array, origin: Array, half_length: float, half_width: float, person_radius_m: float
 ) -> tuple[Array, Array]:
-    """As `detect`, for things of the robot's own size."""
+    """The centres of things of the robot's own size, and each return's index into them, or −1."""
     labels, centres, found = np.full(len(points), -1), np.empty((len(points), 2)), 0
     radius_m = math.hypot(half_length, half_width)
-    order, runs = pieces(points, origin, person_radius_m)
+    order, runs = pieces(points, origin, person_radius_m, GAP_M, GAP_RAD)
     for first, end in runs:
         run = points[order[first:end]]
         mean = run.sum(axis=0) / len(run)

@@ -15,7 +15,7 @@ from courier.world.shapes import polygons
 
 CELL_M = 0.05  # of the clearance. The search runs on cells twice this size
 CLOSENESS_COST = 5.0  # per metre, with no room to spare
-FEW_PEOPLE, THRONG_M, THRONG_COST = 1.5, 1.5, 1.0  # each further person within that distance adds this per metre
+FEW_PEOPLE, THRONG_M, THRONG_COST = 1.5, 1.5, 0.3  # each further person within that distance adds this per metre
 HAZARD_ROOM_M = 1.25
 ELSEWHERE_COST = 1.15  # the factor for leaving a preferred line
 ESCAPE_M = 0.8

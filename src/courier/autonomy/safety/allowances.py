@@ -10,7 +10,8 @@ UNARMED_TURN_RPS = 0.8
 def sensor_timeouts_s(profile: Profile, settings: SafetySettings) -> dict[str, float]:
     """For each sensor that the gate needs, the age of its newest stamp at which the robot stops."""
     lidar, wheels = profile.lidar, profile.odometry
-    scan_s = max(settings.scan_timeout_s, lidar.latency_s + MISSED_PERIODS / lidar.rate_hz)
+    least_age_s = max(lidar.latency_s, 1 / lidar.rate_hz)  # a sweep is stamped when it begins
+    scan_s = max(settings.scan_timeout_s, least_age_s + MISSED_PERIODS / lidar.rate_hz)
     odometry_s = max(settings.odometry_timeout_s, wheels.latency_s + MISSED_PERIODS / wheels.rate_hz)
     return {"scan": scan_s, "odometry": odometry_s} | ({"imu": odometry_s} if profile.imu else {})
 

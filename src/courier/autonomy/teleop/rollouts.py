@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from courier.autonomy.stopping import DOUBT_M, braking_path, may_hit_someone
 from courier.autonomy.teleop.scene import Robot, Scene
-from courier.autonomy.teleop.stopping import can_stop
 from courier.autonomy.teleop.targets import way_to
 from courier.core.geometry import Array, Twist
 from courier.core.kernels import kernel, vector_kernel
@@ -67,9 +67,34 @@ def best_command(
                 in_hindsight[target] = min(in_hindsight[target], danger + weight * off_course)
             in_hindsight[-1] = min(in_hindsight[-1], danger + weights.later * min(later**2, (later - asked.w) ** 2))
         cost += (belief * in_hindsight).sum()
-        if cost < least and can_stop(v, w, scene, robot):
+        if cost < least and _can_stop(v, w, scene, robot):
             best, least = Twist(v, w), cost
     return best
+
+
+@kernel
+def _can_stop(v: float, w: float, scene: Scene, robot: Robot) -> bool:
+    """Short of people with the measured delay, and short of the scan with any delay, or the gate would step in."""
+    path = braking_path(scene.start, v, w, robot.ramps)
+    if may_hit_someone(path, scene.delay_s, scene.people, robot.half_length, robot.half_width):
+        return False
+    for start in scene.extreme_starts:
+        if _nears_a_return(braking_path(start, v, w, robot.ramps), scene.returns, robot):
+            return False
+    return True
+
+
+@kernel
+def _nears_a_return(path: Array, returns: Array, robot: Robot) -> bool:
+    """As for the gate, what is inside the margin already may be slid past or left, but not come nearer to."""
+    margin_m = robot.margin_m
+    for step, (x, y, yaw, _, _) in enumerate(path):
+        clearance_m = clearance(returns, x, y, math.cos(yaw), math.sin(yaw), robot.half_length, robot.half_width)
+        if step == 0:
+            margin_m = min(margin_m, clearance_m - 0.005)
+        if clearance_m < margin_m:
+            return True
+    return False
 
 
 @vector_kernel
@@ -85,9 +110,9 @@ def _danger(states: Array, headings: Array, scene: Scene, robot: Robot, weights:
             return (total + weights.blocked * (len(states) - step) * BLOCKED_FADE**step) / STEPS
         total += weights.wall * max(0.0, 1 - wall_m / (robot.margin_m + weights.wall_s * abs(v))) ** 2
         ahead_s = scene.delay_s + step * STEP_S
-        for px, py, vx, vy, radius_m in scene.people:
+        for px, py, vx, vy, radius_m, _ in scene.people:
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
-            gap_m = body_distance(dx, dy, cos, sin, robot.half_length, robot.half_width) - radius_m
+            gap_m = body_distance(dx, dy, cos, sin, robot.half_length, robot.half_width) - radius_m + DOUBT_M
             total += weights.person * abs(v) * max(0.0, 1 - gap_m / weights.person_m) ** 2
             if gap_m < weights.bump_m and abs(v) + abs(states[step, 4]) > STILL:
                 total += weights.bump * BUMP_FADE**step

@@ -19,4 +19,4 @@ class Scene(NamedTuple):
     extreme_starts: Array  # the same with no delay and with the longest, which the gate allows for
     returns: Array  # all that the lidar sees close by, as the gate does; `packed`
     fixed: Array  # what will still be there when the robot arrives; `packed`
-    people: Array  # rows of x, y, vx, vy and radius, as they are now
+    people: Array  # as the stopping test takes them, and as they are now

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from courier.autonomy.stopping import walkers_at
 from courier.autonomy.teleop.scene import Scene
 from courier.autonomy.teleop.targets import Targets
 from courier.core.geometry import Array, norms
@@ -72,7 +73,7 @@ class Surroundings:
         view, pose = View(scan, self._profile.lidar), self.trail.pose_at(scan.stamp)
         self._surveyed, self._returns, self._hazards = scan, pose.apply(view.points), np.empty((0, 2))
         people = self._people_at(scan.stamp)
-        fixed = (norms(self._returns[:, None] - people[:, :2]) > people[:, 4] + PERSONS_RETURNS_M).all(axis=1)
+        fixed = (norms(self._returns[:, None] - people[:, :2]) > self._person_radius_m + PERSONS_RETURNS_M).all(axis=1)
         self._fixed = self._returns[fixed]
         self.targets.see_gaps(view, view.points[fixed], pose)
         estimate = self._estimate
@@ -103,9 +104,8 @@ class Surroundings:
 
     def _people_at(self, time: float) -> Array:
         if not ((people := self._people) and _is_fresh(people, time)):
-            return np.empty((0, 5))
-        positions = people.positions + people.velocities * (time - people.stamp)
-        return np.column_stack((positions, people.velocities, np.full(len(positions), self._person_radius_m)))
+            return np.empty((0, 6))
+        return walkers_at(people, time, self._person_radius_m)
 
 
 def _is_fresh(message: Message, now: float) -> bool:

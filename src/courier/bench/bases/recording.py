@@ -38,18 +38,19 @@ HALL = Level((-6, -5, 9, 6), (Feature("wall", _ROOM), *(Feature("wall", piece) f
 def drive_through(script: Script, profile: Profile, conditions: Conditions, seed: int) -> list[Timed]:
     """The commands, odometry, IMU readings and scans of a drive in a hall."""
     scenario = Scenario(World("hall", (HALL,), (), None), profile, conditions, seed, (Pose(),), HALL.features)
-    told: list[Message] = []
+    told: list[Timed] = []
     metronome, until = Metronome(COMMAND_PERIOD_S), 0.0
     with Simulator(scenario) as simulator:
         for seconds, v, w in script:
             until += seconds
             while simulator.now < until:
-                told += [reading for reading in simulator.sense()[0] if isinstance(reading, Odometry | Imu | Scan)]
+                sensed = simulator.sense()[0]
+                told += [(simulator.now, reading) for reading in sensed if isinstance(reading, Odometry | Imu | Scan)]
                 if metronome.due(simulator.now):
-                    told.append(command := BaseCommand(simulator.now, Twist(float(v), float(w))))
+                    told.append((simulator.now, command := BaseCommand(simulator.now, Twist(float(v), float(w)))))
                     simulator.robots[0].receive(command, simulator.now)
                 simulator.advance()
-    return [(START_S + message.stamp, replace(message, stamp=START_S + message.stamp)) for message in told]
+    return [(START_S + at, replace(message, stamp=START_S + message.stamp)) for at, message in told]
 
 
 def write_bag(folder: Path, messages: Iterable[Timed], profile: Profile, with_mounts: bool = True) -> Path:

@@ -142,7 +142,7 @@ def judge(log: EpisodeLog, scenario: Scenario, crossing: Passage, entrance: Pose
     ahead_m = entrance.inverse().apply(log.path())[:, 0]
     on_road = (ahead_m > -body.length_m / 2) & (ahead_m < crossing.line.length + body.length_m / 2)
     row_s, crossed = last.stamp / max(1, len(log.truths) - 1), _is_across(log, crossing, entrance)
-    hazard = entered_hazard(log, body, scenario.world)
+    hazard = entered_hazard(log, body, scenario.true_levels)
     faults = (
         (gap_m == 0, "hit_by_vehicle", "a vehicle touched the robot"),
         (last.contacts > 0, "contact", "the robot touched someone or something"),

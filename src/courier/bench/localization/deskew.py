@@ -38,7 +38,7 @@ class DeskewSuite(Suite):
     def run(self, episode: str, folder: Path) -> Row:
         profile = self.config.profile.changed(lidar={"x_m": 0.0, "y_m": 0.0, "yaw_deg": 0.0})
         readings = _lap(STAMPED[episode], np.random.default_rng(self.config.seed))
-        with Bag(write_bag(folder / "bag", readings, profile), needs=("scan",)) as bag:
+        with Bag(write_bag(folder / "bag", readings, profile), needs=("odom", "scan")) as bag:
             grid, trajectory, _ = make_map(bag, bag.readings(), self.config.settings, folder)
         cells = grid.origin.apply((np.argwhere(grid.cells > 0)[:, ::-1] + 0.5) * grid.cell_m)
         errors_m = shapely.distance(shapely.points(cells), shapely.multilinestrings(WALLS))

@@ -105,7 +105,7 @@ class GlobalLocalizationSuite(Suite):
     def check(self) -> None:
         load_world(self.config.world)
         self.reference.episode(self.config.seed)
-        with Bag(self.source, Choices(self.config.profile), needs=("scan",)):
+        with Bag(self.source, Choices(self.config.profile), needs=("odom", "scan")):
             pass
 
     def settings(self) -> dict[str, Any]:
@@ -135,5 +135,5 @@ class GlobalLocalizationSuite(Suite):
 @lru_cache(1)
 def _opened(world: str, source: Path, profile: Profile) -> tuple[World, Profile, list[Message]]:
     """A worker reads the bag once, for all its episodes."""
-    with Bag(source, Choices(profile), needs=("scan",)) as bag:
+    with Bag(source, Choices(profile), needs=("odom", "scan")) as bag:
         return load_world(world), bag.profile, list(bag.readings())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.bench.localization.recorded import RecordedSuite
+from courier.bench.recorded import RecordedSuite
 from courier.bench.runner import Row, Summary, means, outcome
 from courier.core.errors import InputError
 from courier.core.geometry import Array

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from courier.bench.localization.recorded import RecordedSuite
+from courier.bench.recorded import RecordedSuite
 from courier.bench.runner import Row, Summary, figures_by_episode, outcome
 from courier.core.errors import InputError
 from courier.core.files import is_file
@@ -30,7 +30,7 @@ class MapSuite(RecordedSuite):
     def run(self, episode: str, folder: Path) -> Row:
         reference, relations = self.truth(source := self.source(episode))
         began, began_cpu = time.perf_counter(), time.process_time()
-        with Bag(source, Choices(self.config.profile), needs=("scan",)) as bag:
+        with Bag(source, Choices(self.config.profile), needs=("odom", "scan")) as bag:
             _, trajectory, loops = make_map(bag, bag.readings(), self.config.settings, folder)
             bag.save_settings(folder, self.config.settings, 0)
         wall_s, cpu_s = time.perf_counter() - began, time.process_time() - began_cpu

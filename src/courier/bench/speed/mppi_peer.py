@@ -13,25 +13,41 @@ from torch import Tensor
 
 from courier.autonomy.control.fields import CELL_M, WALL_ROOM_M, Fields
 from courier.autonomy.control.mppi import TEMPERATURE
-from courier.autonomy.control.rollouts import PROBES, STEP_S, Robot, Weights
+from courier.autonomy.control.prediction import Company
+from courier.autonomy.control.rollouts import (
+    MOVING_MPS,
+    OVERRUN_M,
+    PROBES,
+    STANDING_SHARE,
+    STEP_S,
+    STILL_MPS,
+    STOP_EVERY,
+    STOP_STEPS,
+    TIGHT_M,
+    UNDER_WAY_MPS,
+    Robot,
+    Weights,
+)
+from courier.autonomy.stopping import HALF_SWERVE_MPS2
 from courier.core.geometry import Array
 
 NOISE_SHARE = 0.3  # of the top speed and turn rate
 
 
 class PeerMppi:
-    """A state is x, y, cos, sin, v, w, the two accelerations, the gap to the walls, and whether it has crashed."""
+    """A state is x, y, cos, sin, v, w, both accelerations, the gap to the walls, the jerk, and whether it crashed."""
 
     def __init__(
-        self, samples: int, steps: int, weights: Weights, start: Array, fields: Fields, people: Array, robot: Robot
+        self, samples: int, steps: int, weights: Weights, start: Array, fields: Fields, company: Company, robot: Robot
     ) -> None:
         torch.set_num_threads(1)
         self._weights, self._robot = weights, robot
         self._nearest, self._to_go = (_tensor(np.moveaxis(grid, 2, 0)) for grid in (fields.nearest, fields.to_go))
-        self._people = _tensor((people - (*fields.corner, 0, 0, 0)).transpose(0, 2, 1)[..., None])
+        forecast, walkers, _, self._lag_s = company.about(fields.corner)
+        self._people, self._walkers = _tensor(forecast.transpose(0, 2, 1)[..., None]), _tensor(walkers.T[..., None])
         self._probes = _tensor((PROBES * (robot.half_length, robot.half_width)).T[..., None])
-        x, y, yaw, v, w = start - (*fields.corner, 0, 0, 0)
-        self._start = _tensor(np.array((x, y, math.cos(yaw), math.sin(yaw), v, w, 0, 0, 0, 0)))
+        x, y, yaw, v, w, acceleration = start - (*fields.corner, 0, 0, 0, 0)
+        self._start = _tensor(np.array((x, y, math.cos(yaw), math.sin(yaw), v, w, acceleration, 0, 0, 0, 0)))
         self._margin = min(robot.margin, float(self._gaps_to_walls(*self._start[:4, None])) - 0.005)
         lowest, highest = _tensor(np.array(((-robot.backward, -robot.turn_rate), (robot.forward, robot.turn_rate))))
         self._mppi = MPPI(
@@ -61,7 +77,7 @@ class PeerMppi:
         return costs.numpy()
 
     def _move(self, states: Tensor, commands: Tensor, step: int) -> Tensor:
-        x, y, cos, sin, v, w, _, _, _, crashed = states.T
+        x, y, cos, sin, v, w, acceleration, _, _, _, crashed = states.T
         robot = self._robot
         change_v = commands[:, 0].clamp(-robot.backward, robot.forward) - v
         most = torch.where(change_v * v < 0, robot.slow_down * STEP_S, robot.speed_up * STEP_S)
@@ -76,16 +92,29 @@ class PeerMppi:
         pose = x + half_travel * (cos + next_cos), y + half_travel * (sin + next_sin), next_cos, next_sin
         gap = self._gaps_to_walls(*pose)
         crashed = crashed.masked_fill(gap < self._margin, 1.0)
-        return torch.stack((*pose, v, w, change_v / STEP_S, change_w / STEP_S, gap, crashed)).T
+        jerk = (change_v / STEP_S - acceleration).abs() / STEP_S
+        return torch.stack((*pose, v, w, change_v / STEP_S, change_w / STEP_S, gap, jerk, crashed)).T
 
     def _cost(self, states: Tensor, commands: Tensor, step: int) -> Tensor:
-        x, y, cos, sin, v, w, acceleration, turn_acceleration, gap, crashed = states.T
+        x, y, cos, sin, v, w, acceleration, turn_acceleration, gap, jerk, crashed = states.T
         weights = self._weights
         effort = weights.acceleration * acceleration**2 + weights.reversing * (-v).relu()
         effort += weights.turn_acceleration * turn_acceleration**2 + weights.turning * w**2
+        effort += weights.jerk * jerk * jerk.clamp(max=weights.jolt_mps3)
+        effort += weights.hurrying * (v - self._robot.cruise).relu() ** 2
         effort += weights.swerving * ((v * w).abs() - weights.comfortable_mps2).relu() ** 2
         walls = weights.wall * (1 - gap / WALL_ROOM_M).relu() ** 2 * (0.5 + v**2) + weights.crash * crashed
-        people = self._cost_of_people(x, y, cos, sin, v, w, step)
+        if step % STOP_EVERY == STOP_EVERY - 1:
+            found_x, found_y = _look_up(self._nearest[:2], x / CELL_M, y / CELL_M)
+            short = math.hypot(*self._robot[:2]) + self._robot.margin - torch.hypot(found_x - x, found_y - y)
+            slowness = (1 - v.abs() / float(UNDER_WAY_MPS)).relu()  # the scene's goal is far off, and its robot is fast
+            walls += STOP_EVERY * weights.loitering * (1 + short / float(TIGHT_M)).clamp(0, 1) * slowness
+        belief = 1 / (1 + ((step + 1) * STEP_S / weights.foresight_s) ** 2)
+        people = belief * self._cost_of_people(x, y, cos, sin, v, w, step)
+        if step % STOP_EVERY == 1 and step < STOP_STEPS:
+            gaps = self._gaps_to_walls(*self._braked(states, self._robot.gate_lead_s))
+            walls += STOP_EVERY * weights.overrun * v.abs() * ((self._margin - gaps) / float(OVERRUN_M)).clamp(0, 1)
+            people += STOP_EVERY * belief * weights.hitting * self._cost_of_hitting(states, step)
         return STEP_S * (effort + self._cost_of_progress(x, y, cos, sin) + walls + people)
 
     def _cost_of_progress(self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -99,16 +128,43 @@ class PeerMppi:
     def _cost_of_people(
         self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor, v: Tensor, w: Tensor, step: int
     ) -> Tensor:
-        person_x, person_y, radius, doubt, space = self._people[step]
-        weights = self._weights
-        stretch, speed = self._robot.headway_s / 2 * v, v.abs() + w.abs() * self._robot.half_length
-        ahead, aside = self._beyond_sides(person_x - (x + stretch * cos), person_y - (y + stretch * sin), cos, sin)
-        ahead.sub_(stretch.abs())
+        person_x, person_y, radius, doubt, space, berth = self._people[step]
+        weights, speed = self._weights, v.abs() + w.abs() * self._robot.half_length
+        ahead, aside = self._beyond_sides(person_x - x, person_y - y, cos, sin)
         distances = ahead.relu_().hypot_(aside.relu_())
-        intrusion = (radius + space - distances).relu_().square_().sum(0)
-        risk = distances.sub_(radius + doubt).div_(-doubt).relu_().square_().sum(0) * (1 + weights.pushing * speed)
-        belief = 1 / (1 + (step * STEP_S / weights.foresight_s) ** 2)
-        return belief * (weights.personal_space * intrusion + weights.risk * risk)
+        inside = radius + space - distances
+        worst = (inside + berth).clamp_(max=berth).amax(0).relu_().square_()
+        intrusion = inside.relu_().square_().sum(0)
+        risk = distances.sub_(radius + doubt).div_(-doubt).relu_().square_().sum(0)
+        creeping = (speed / float(STILL_MPS)).minimum((1 - speed / float(UNDER_WAY_MPS)).relu())
+        risk *= 1 + weights.pushing * speed + weights.creeping * creeping
+        imposing = (float(STANDING_SHARE) + v.abs()).clamp(max=1)
+        return imposing * (weights.personal_space * intrusion + weights.berth * worst) + weights.risk * risk
+
+    def _braked(self, states: Tensor, lead_s: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        x, y, cos, sin, v, w = states.T[:6]
+        turn, travel = (
+            w * (lead_s + w.abs() / (2 * self._robot.turn)),
+            v * (lead_s + v.abs() / (2 * self._robot.braking)),
+        )
+        turn_cos, turn_sin = 1 - turn**2 / 2, turn - turn**3 / 6
+        end_cos, end_sin = cos * turn_cos - sin * turn_sin, sin * turn_cos + cos * turn_sin
+        return x + travel * (cos + 2 * end_cos) / 3, y + travel * (sin + 2 * end_sin) / 3, end_cos, end_sin
+
+    def _cost_of_hitting(self, states: Tensor, step: int) -> Tensor:
+        (x, y, cos, sin), (v, w), robot = self._braked(states, 0.0), states.T[4:6], self._robot
+        at_x, at_y, vx, vy, radius, drift = self._walkers
+        braking_s = v.abs() / robot.braking
+        then_s, unseen_s = (step + 1) * STEP_S + braking_s, float(self._lag_s) + braking_s
+        dx, dy, reach = at_x + vx * then_s - x, at_y + vy * then_s - y, drift * unseen_s
+        reach += radius + float(HALF_SWERVE_MPS2) * unseen_s**2
+        ahead, aside = self._beyond_sides(dx, dy, cos, sin)
+        of_face = (reach - (cos * dx + sin * dy - robot.half_length * v.sign()).hypot_(aside.relu_())).relu_().square_()
+        of_body = (reach - ahead.relu_().hypot_(aside)).relu_().square_()
+        driving, moving = (
+            (s / float(MOVING_MPS[1])).clamp(max=1) for s in (v.abs(), v.abs() + w.abs() * robot.half_length)
+        )
+        return driving * of_face.sum(0) + self._weights.bumped * moving * of_body.sum(0)
 
     def _gaps_to_walls(self, x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
         def probe(ahead: Tensor, aside: Tensor) -> Tensor:

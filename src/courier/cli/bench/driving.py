@@ -14,7 +14,7 @@ DRIVEN = f"randomize seed profile settings {WORKERS}"
 BarnFolder = Annotated[Path, Argument(help="A folder with BARN's index.csv and worlds/.")]
 
 
-@takes("world start end broken pedestrians", SKY, DRIVER, DRIVEN, episodes=20)
+@takes("world start end broken pedestrians scenario", SKY, DRIVER, DRIVEN, episodes=20)
 def deliveries(given: Options) -> None:
     """Seeded deliveries between a world's places."""
     from courier.bench.driving.deliveries import Deliveries

@@ -67,6 +67,27 @@ def map_(given: Options, folders: MapFolders) -> None:
     run(given, MapSuite, folders=folders)
 
 
+@takes("profile settings", WORKERS)
+def people(
+    given: Options,
+    folders: Annotated[list[Path], Argument(help="Each holds bag/ and labels.csv. With no labels, nobody is there.")],
+    first_deg: Annotated[float, Option(min=-180, max=180, help="The least bearing that was labelled.")] = -180.0,
+    last_deg: Annotated[float, Option(min=-180, max=180, help="The greatest.")] = 180.0,
+) -> None:
+    """Track the people in recordings, and compare with their labels."""
+    from courier.bench.perception.people import PeopleSuite
+
+    run(given, PeopleSuite, folders=folders, bearings_deg=(first_deg, last_deg))
+
+
+@takes("profile randomize seed", WORKERS)
+def scans(given: Options, folders: Annotated[list[Path], Argument(help="Each is a bag, or holds bag/.")]) -> None:
+    """Draw real scans beside simulated ones, and count the faults of each."""
+    from courier.bench.perception.scans import ScansSuite
+
+    run(given, ScansSuite, folders=folders)
+
+
 @takes("seed settings", WORKERS)
 def deskew(given: Options) -> None:
     """Map a room with a slow, rolling lidar while turning fast, and count the wall cells that are off."""

@@ -110,7 +110,12 @@ def grid_from_ros(grid: ours.MapGrid) -> m.MapGrid:
     return m.MapGrid(f.stamp_of(grid), f.planar_pose(grid.origin), grid.resolution, cells, datum, track)
 
 
-def grid_to_occupancy(grid: m.MapGrid) -> OccupancyGrid:
+def local_map_from_ros(grid: OccupancyGrid) -> m.LocalMap:
+    cells = np.frombuffer(grid.data, np.int8).reshape(grid.info.height, grid.info.width)
+    return m.LocalMap(f.stamp_of(grid), f.planar_pose(grid.info.origin), grid.info.resolution, cells)
+
+
+def grid_to_occupancy(grid: m.MapGrid | m.LocalMap, frame: str = f.MAP) -> OccupancyGrid:
     height, width = grid.cells.shape
     info = MapMetaData(resolution=grid.cell_m, width=width, height=height, origin=f.pose(grid.origin))
-    return OccupancyGrid(header=f.header(grid.stamp, f.MAP), info=info, data=f.packed(grid.cells, "b"))
+    return OccupancyGrid(header=f.header(grid.stamp, frame), info=info, data=f.packed(grid.cells, "b"))

@@ -18,8 +18,10 @@ from courier.sim import sensors
 from courier.sim.base import Base
 from courier.sim.battery import Battery
 from courier.sim.contacts import Contacts
+from courier.sim.lidar import Lidar
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import draw_conditions, stream
+from courier.sim.rays import Movers
 from courier.sim.scenario import Scenario
 from courier.sim.scene import Scene
 from courier.testing.standin.description import Description, Outlet
@@ -49,7 +51,7 @@ class Device:
         self._rng = stream(0, "stand-in")
         self._encoders, self._pack = sensors.Encoders(description.body), Battery(description.body)
         self._twists = deque[Twist](maxlen=description.odometry.speed_window)
-        self._lidar = sensors.Lidar(physics, self.base, profile.lidar, conditions, self._rng)
+        self._lidar = Lidar(scene, profile.lidar, conditions, self._rng)
         self._imu = sensors.Imu(self.base.state(), conditions, self._rng)
         self._gnss = None
         if profile.gnss and world.datum:
@@ -120,7 +122,7 @@ class Device:
         return replace(odometry, twist=Twist(*np.mean(self._twists, axis=0).tolist()))
 
     def _scan(self, _: float) -> r.Scan:
-        spec, seen = self._description.lidar, self._lidar.read(0.0)
+        spec, seen = self._description.lidar, self._lidar.read(0.0, self.base.state(), Movers())
         ranges = np.nan_to_num(seen.ranges, nan=math.nan, posinf=spec.no_return, neginf=spec.too_close)
         returns = np.flatnonzero(np.isfinite(ranges)).tolist()
         first, last = (returns[0], returns[-1]) if spec.is_trimmed and returns else (0, len(ranges))

@@ -82,6 +82,7 @@ class Bench:
         self.faults: dict[type[Message], Fault] = {}
         self.latest: dict[type[Message], Any] = {}  # of each kind, the last message as it was before any fault
         self.sent_at: dict[type[Message], float] = {}
+        self.scanned_at = -math.inf  # the tick at which the last scan came out
         self.stick = Twist()  # what the operator holds, in teleoperation
         self.level: Autonomy | None = None  # as the teleop stage last gave it
         self._watchdog = Watchdog()  # the rig runs it, as `courier robot` does on a real base
@@ -162,8 +163,9 @@ class Bench:
         if self.trial.mode != Autonomy.AUTONOMOUS:
             self.send(OperatorInput(now, self.stick))
         for reading in readings:
-            self.send(replace(reading, stamp=now))
+            self.send(replace(reading, stamp=self._epoch + reading.stamp))
         if any(isinstance(reading, Scan) for reading in readings):
+            self.scanned_at = now
             self.send(Supervisor(now))
             self.send(Ground(now, self.trial.assumed_friction(self.profile)))
             self.send(SpeedCap(now, "rig", self.trial.speed_share * self.profile.limits.speed_mps, "it is under test"))

@@ -6,7 +6,7 @@ from contextlib import closing
 from courier.autonomy.schedule import TICK_S
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import Autonomy, AutonomyRequest, GoalRequest, SafetyMode
-from courier.core.readings import Scan
+from courier.core.readings import Odometry
 from courier.runs.run_config import RunConfig
 from courier.testing.stop_rig.host import Host
 from courier.testing.stop_rig.plant import STOPPING_S, Bench, Record
@@ -26,6 +26,7 @@ def run_trial(host: Host, config: RunConfig, trial: Trial, trigger: Trigger) -> 
     with closing(Bench(host, config, trial)) as bench:
         bench.send(bench.scenario.told_start())
         trigger.setup(bench)
+        bench.run(1.0, until=lambda: math.isfinite(bench.scanned_at))
         if _choose_driver(bench) and math.isfinite(_reset(bench)) and _run_up(bench, trigger, with_goal):
             _inject(bench, trigger)
             (_try_the_latch if trigger.release else _watch_it_stop)(bench, trigger)
@@ -68,12 +69,12 @@ def _run_up(bench: Bench, trigger: Trigger, with_goal: bool) -> bool:
         bench.send(GoalRequest(bench.now, Pose(goal.x, goal.y, math.nan)))
 
     def at_speed() -> bool:
-        return min(bench.robot.state.twist.v / bench.scenario.conditions.wheel_scale, bench.command.v) >= least_mps
+        return min(bench.latest[Odometry].twist.v, bench.command.v) >= least_mps
 
     ticks = trial.phase / bench.profile.lidar.rate_hz / TICK_S if trigger.any_moment else 0.0
 
     def at_the_moment() -> bool:
-        return round((bench.now - bench.latest[Scan].stamp) / TICK_S) == int(ticks)
+        return round((bench.now - bench.scanned_at) / TICK_S) == int(ticks)
 
     if not bench.run(RUN_UP_S, until=lambda: at_speed() and at_the_moment()):
         return False

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from signal import SIGKILL, SIGSTOP, SIGTERM, Signals
 from typing import Any
 
@@ -155,7 +156,12 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
         bench.send(InitialPose(0.0, bench.robot.state.pose, np.diag((100.0, 100.0, 0.01))))
 
     blind, nan = faults.blinded(profile.lidar, math.radians(60)), faults.changed(twist=Twist(math.nan))
-    person = Trigger(_step_out, ("obstacle",), shows_in=Scan, modes=BY_HAND[:1], holds=False, obstacle=True)
+    # A rolling sweep that has already begun may miss someone, and the next may come later than the last did.
+    period_s = 1 / profile.lidar.rate_hz
+    unseen_s = period_s + config.randomization.lidar_rolls * (period_s + TICK_S)
+    person = Trigger(
+        partial(_step_out, unseen_s), ("obstacle",), unseen_s, modes=BY_HAND[:1], holds=False, obstacle=True
+    )
     return table | {
         "person": person,
         "person_with_two_lidars": replace(person, prepare=_spoil(Scan, faults.with_a_second_lidar)),
@@ -224,15 +230,15 @@ def _mend(bench: Bench) -> None:
     bench.faults.clear()
 
 
-def _step_out(bench: Bench) -> None:
+def _step_out(unseen_s: float, bench: Bench) -> None:
     """Someone appears just after a scan, where the longest stop that the envelope allows would end.
 
     A turn takes two people: one where the robot straightens as it brakes, and one on the arc that it is asked to keep.
     """
     profile, trial = bench.profile, bench.trial
-    twist = bench.command.scaled(max(trial.speed_mps(profile), bench.record.samples[-1].speed_mps) / bench.command.v)
+    twist = bench.command.scaled(trial.speed_mps(profile) / bench.command.v)
     braking_mps2 = turning_braking_mps2(profile, trial.assumed_friction(profile), twist)
-    unbraked_s, step_s = 1 / profile.lidar.rate_hz + REACTION_S + profile.envelope.max_delay_s, 0.002
+    unbraked_s, step_s = unseen_s + REACTION_S + profile.envelope.max_delay_s, 0.002
     commands = np.zeros((math.ceil((unbraked_s + twist.v / braking_mps2) / step_s), 2))
     commands[: round(unbraked_s / step_s)] = twist
     ramps = Ramps.of(profile.limits)._replace(slow_down=braking_mps2)

@@ -15,117 +15,39 @@ from pydantic import Field, field_validator, model_validator
 from courier.core.errors import InputError, suggestion
 from courier.core.files import Frozen, Stored, named_file, validate, write_text, write_yaml
 from courier.core.geometry import Array, Pose, norms, rigid_fit
-from courier.core.profile import Smoothness
 from courier.world.datum import Datum
-from courier.world.features import KINDS, Feature, Role, Way
+from courier.world.features import Feature, Way
 from courier.world.floors import MAX_FLOORS, stacked
+from courier.world.formats.feature_entry import Box, FeatureEntry, Name, Point
 from courier.world.formats.osm.reading import read_osm
 from courier.world.formats.rosmap import read_ros_map
 from courier.world.formats.yaml_editing import one_line
-from courier.world.model import MAX_SIDE_M, Coordinate, Level, Marker, Place, World
+from courier.world.model import MAX_SIDE_M, Level, Marker, Place, World
 from courier.world.overlay import SAME_WALL_M, by_datums, merged, moved
 from courier.world.places import spread_places
 from courier.world.shapes import polygons
 
 BORDER_M = 5.0  # round the features, where the file gives no bounds
 LEAST_SPREAD_M = 1.0  # of the points that align a map
-MAX_SLOW_MPS = 3.0
-MAX_NAME = 1000  # OpenStreetMap allows 255 characters
 
 _SECTIONS = ("hide", "places", "markers", "features", "floors", "overrule")  # which may be left empty
-
-_Name = Annotated[str, Field(max_length=MAX_NAME)]
-_Point = tuple[Coordinate, Coordinate]
-_Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
-_Ring = Annotated[list[_Point], Field(min_length=3)]
-
-
-class _WayEntry(Frozen):
-    nodes: tuple[str, ...] = ()
-    barred: str = ""
-    step_m: float = Field(0.0, ge=0)
-    incline_deg: float = Field(0.0, ge=0)
-    smoothness: Smoothness = "excellent"
-    verge: bool = True
-
-
-class _FeatureEntry(Frozen):
-    kind: str
-    name: _Name = ""
-    box: _Box | None = None
-    outline: _Ring | None = None
-    holes: list[_Ring] = Field(default_factory=list)
-    line: Annotated[list[_Point], Field(min_length=2)] | None = None
-    at: list[_Point] | None = None
-    width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
-    speed: float | None = Field(None, gt=0, le=45)
-    limit: float | None = Field(None, gt=0, le=45)
-    layer: int = Field(0, ge=-9, le=9)
-    osm: str = ""
-    way: _WayEntry | None = None
-
-    @field_validator("kind")
-    @classmethod
-    def _known_kind(cls, typed: str) -> str:
-        kind = typed.strip().casefold().replace("-", "_").replace(" ", "_")
-        if kind not in KINDS:
-            raise ValueError(f"unknown kind.{suggestion(kind, KINDS)}")
-        return kind
-
-    @field_validator("at", mode="before")
-    @classmethod
-    def _one_or_many(cls, at: Any) -> Any:
-        return [at] if isinstance(at, list) and at and not isinstance(at[0], list) else at
-
-    @model_validator(mode="after")
-    def _one_shape(self) -> Self:
-        if sum(shape is not None for shape in (self.box, self.outline, self.line, self.at)) != 1:
-            raise ValueError("give exactly one of box, outline, line and at")
-        if KINDS[self.kind].role is Role.PASSAGE and not (self.line and self.name.strip()):
-            raise ValueError(f"a {self.kind} needs a name, and a line along the way through it")
-        if (self.kind == "slow") != (self.speed is not None) and self.kind != "street":
-            raise ValueError("a slow zone needs a speed in m/s, and nothing else but a street takes one")
-        if self.kind == "slow" and self.speed and self.speed > MAX_SLOW_MPS:
-            raise ValueError(f"the speed of a slow zone is in m/s, and at most {MAX_SLOW_MPS:g}")
-        if self.limit and (self.speed or self.kind not in ("street", "road")):
-            raise ValueError("only a street or a road takes a limit, in m/s, and then no speed")
-        if self.way and len(self.way.nodes) != len(self.line or ()):
-            raise ValueError("a way names one node for each point of its line")
-        if self.holes and not self.outline:
-            raise ValueError("holes need an outline")
-        for drawn in self.geometries():
-            if not (drawn.is_valid or (self.way and self.line)):
-                raise ValueError(f"the {self.kind} is not a proper shape: {shapely.is_valid_reason(drawn)}")
-        return self
-
-    def features(self) -> list[Feature]:
-        way, speeds = Way(**dict(self.way)) if self.way else None, (self.speed or 0.0, self.limit or 0.0)
-        about = self.width or 0.0, self.name.strip(), *speeds, self.layer, self.osm
-        return [Feature(self.kind, drawn, *about, way) for drawn in self.geometries()]
-
-    def geometries(self) -> list[shapely.Geometry]:
-        if self.box:
-            return [shapely.box(*self.box)]
-        if self.outline:
-            return [shapely.Polygon(self.outline, self.holes)]
-        return [shapely.LineString(self.line)] if self.line else [shapely.Point(xy) for xy in self.at or ()]
 
 
 class _MarkerEntry(Frozen):
     id: int = Field(ge=0, le=99)
-    at: _Point
+    at: Point
     facing_deg: float = Field(ge=-360, le=360)
 
 
 class _Pair(Frozen):
-    map: _Point
-    world: _Point
+    map: Point
+    world: Point
 
 
 class _Alignment(Frozen):
     """Where a ROS map's frame lies in the world's."""
 
-    at: _Point = (0.0, 0.0)
+    at: Point = (0.0, 0.0)
     turn_deg: float = Field(0.0, ge=-360, le=360)
     pairs: Annotated[list[_Pair], Field(min_length=2)] | None = None
 
@@ -153,19 +75,19 @@ class _Alignment(Frozen):
 
 
 class WorldFile(Stored):
-    name: _Name = ""
+    name: Name = ""
     credit: str = ""
     datum: Datum | None = None
-    bounds: _Box | None = None
+    bounds: Box | None = None
     osm: str = ""
     ros_map: str = ""
     align: _Alignment | None = None
     paths_only: bool | None = None  # by default, if there is an export underneath
     overrule: dict[str, Literal["open", "closed"]] = Field(default_factory=dict)  # by id in the export
     hide: list[str] = Field(default_factory=list)  # places that come with the maps
-    places: dict[_Name, _Point] = Field(default_factory=dict)
+    places: dict[Name, Point] = Field(default_factory=dict)
     markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
-    features: list[_FeatureEntry] = Field(default_factory=list)
+    features: list[FeatureEntry] = Field(default_factory=list)
     floors: list["WorldFile"] = Field(default_factory=list, max_length=MAX_FLOORS)  # above the ground, lowest first
 
     @model_validator(mode="before")
@@ -193,7 +115,7 @@ class WorldFile(Stored):
 
     @field_validator("places")
     @classmethod
-    def _distinct_names(cls, places: dict[str, _Point]) -> dict[str, _Point]:
+    def _distinct_names(cls, places: dict[str, Point]) -> dict[str, Point]:
         taken = {""}
         for name in places:
             if name.strip() in taken:

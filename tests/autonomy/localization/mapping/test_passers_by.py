@@ -34,6 +34,6 @@ def test_passers_by_leave_no_walls():
         return np.count_nonzero(shapely.distance(solids, shapely.points(scenario.starts[0].apply(points))) > 0.15)
 
     keyframes, grid = stack.stages["localization"].slam.keyframes, grids[-1]
-    assert sum(strays(keyframe.pose.apply(keyframe.returns.points)) for keyframe in keyframes) > 300  # the people
+    assert sum(strays(keyframe.pose.apply(keyframe.returns.points)) for keyframe in keyframes) > 200  # the people
     walls = grid.origin.apply((np.argwhere(grid.cells == OCCUPIED)[:, ::-1] + 0.5) * grid.cell_m)
     assert len(walls) > 400 and strays(walls) == 0

@@ -12,7 +12,7 @@ from courier.core.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class RecordedSuite(Suite):
-    """An episode is named by its folder, which holds `bag/` and `reference.csv`."""
+    """An episode is named by its folder, which holds `bag/` and the truth."""
 
     folders: Sequence[Path]
     resumes = False
