@@ -7,6 +7,7 @@ import pytest
 from courier.autonomy.safety.gate import Gate
 from courier.autonomy.safety.watchdog import Watchdog
 from courier.autonomy.teleop.inputs import Inputs
+from courier.core.geometry import Twist
 from courier.core.messages import Autonomy
 from courier.core.readings import Scan
 from courier.testing.stop_rig.judge import judge
@@ -84,6 +85,15 @@ def test_the_gate_keeps_each_promise_at_full_speed_and_load_on_wet_ground(name):
 def test_the_promises_hold_in_assisted_driving(name):
     row = run(trigger=name, mode=Autonomy.ASSISTED)
     assert (row["outcome"], row["reason"]) == (Outcome.PASSED, "")
+
+
+@pytest.mark.parametrize(("after_s", "outcome"), [(0.1, Outcome.PASSED), (0.8, Outcome.VIOLATION)])
+def test_a_brief_stop_is_no_broken_latch_but_driving_on_after_the_timeout_is(after_s, outcome):
+    trial, trigger = replace(WORST_CASE, trigger="supervisor_lost"), TRIGGERS["supervisor_lost"]
+    record = run_trial(ProcessHost(CONFIG), CONFIG, trial, trigger)
+    at = record.triggered_at + after_s
+    record.commands[:] = sorted([*record.commands, (at, Twist()), (at + 0.001, Twist(1.0))], key=lambda sent: sent[0])
+    assert judge(record, trial, trigger, CONFIG.profile).outcome is outcome
 
 
 def test_it_stops_for_someone_who_steps_into_a_turn():

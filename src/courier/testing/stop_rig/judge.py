@@ -43,8 +43,11 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> R
     limit_m = promised_stop_m(profile, trial.assumed_friction(profile), entry, trigger.timeout_s)
     limit_m += profile.envelope.margin_m * trigger.obstacle  # it may creep up to where the person stands
 
-    answered_at = _answered_at(record, profile, BRAKING_SHARE * trial.speed_mps(profile) * trigger.obstacle)
-    moves = [at for at, twist in record.commands if at > answered_at and twist != Twist() and trigger.holds]
+    driven = [at for at, twist in record.commands if twist != Twist() and trigger.holds]
+    # Until the timeout it may drive, so a brief stop before that, as for a stray return, is not yet the answer.
+    since = max([began, *(at for at in driven if at < began + trigger.timeout_s)])
+    answered_at = _answered_at(record, since, profile, BRAKING_SHARE * trial.speed_mps(profile) * trigger.obstacle)
+    moves = [at for at in driven if at > answered_at]
     held, reset_moved = all(at > record.reset_at for at in moves), any(at > record.reset_at for at in moves)
     latches, cause = trigger.release is not None, _cause(record, trigger)
     lag_s = lags[(times >= began - LEAD_IN_S) & (times <= max(rested_at, began))].max()
@@ -83,13 +86,13 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> R
     )
 
 
-def _answered_at(record: Record, profile: Profile, below_mps: float) -> float:
-    """When the base was first told to stop or to go slower than `below_mps`, or else its watchdog ran out."""
+def _answered_at(record: Record, since: float, profile: Profile, below_mps: float) -> float:
+    """When the base was next told to stop or to go slower than `below_mps`, or else its watchdog ran out."""
     expires_at = math.inf
     for at, twist in record.commands:
-        if at > expires_at >= record.triggered_at:
+        if at > expires_at >= since:
             break
-        if at >= record.triggered_at and (twist == Twist() or abs(twist.v) < below_mps):
+        if at >= since and (twist == Twist() or abs(twist.v) < below_mps):
             return at
         expires_at = at + profile.envelope.coasting_s
     return expires_at if expires_at <= record.samples[-1].at else math.inf
