@@ -132,6 +132,14 @@ def test_after_a_second_stall_it_goes_another_way_if_there_is_one():
         assert crossings == pytest.approx([6, 6, door_y, door_y], abs=0.4)
 
 
+def test_it_turns_back_on_a_road_only_if_the_way_stays_shut():
+    street = Feature("street", LineString([(0, 6), (50, 6)]), 4.6)
+    zebras = (Feature("crossing", LineString([(x, 3.7), (x, 8.3)]), 3.0, name=str(x)) for x in (4, 40))
+    planner, shut = planner_on(Level((0, 0, 50, 12), (street, *zebras))), fence((2, 7), (6, 7))
+    routes = [planner.plan(Pose(4, 6), Goal(t, 1, 0, 4, 11, through=("4",)), shut, t) for t in (0.0, 1.0, 2.0)]
+    assert [route.length_m < 6 for route in routes if route.legs] == [True, True, False]
+
+
 @both
 def test_plans_from_the_goal_itself_and_waits_beside_a_goal_that_is_taken(kind):
     assert length(plan(planner_on(OPEN, kind), (5, 5), (5, 5))) < 1e-6

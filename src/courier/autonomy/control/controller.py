@@ -27,6 +27,7 @@ GAIN_M, DETOUR_M = 0.4, 4.0  # a route that is shorter by the first, or longer b
 PATIENCE_S, LEAST_PATIENCE = 2.0, 0.1
 MET_STEPS = 16  # a plan is dropped if someone would walk into the robot within this many
 COMPANY_M = 4.0  # it eases off with anyone this near
+WALKING_MPS = 2.0  # at most. A track that is faster may be a cyclist, who cannot be counted on to give way
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 PROPOSAL_AGE_S = 0.3
 RIM_SPACING_M = 0.1
@@ -77,9 +78,7 @@ class Controller:
     def _drive(self, now: float) -> Twist:
         inputs, delay_s, sent_at = self._inputs, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
         start = state_when_obeyed(inputs.odometry, inputs.sent, sent_at, delay_s, self._ramps)
-        people = inputs.people
-        if not self._settings.control.predict_people:
-            people = replace(people, velocities=np.zeros_like(people.velocities))
+        people = self._as_predicted(inputs.people, Pose(*start[:3].tolist()))
         walkers = walkers_at(people, sent_at, self._settings.perception.person_radius_m)
 
         def is_safe(plan: Array) -> bool:
@@ -101,6 +100,13 @@ class Controller:
             plans = self._mppi.step(*problem, self._proposed(now), patience)
         self._mppi.plan = np.array(next(filter(is_safe, plans), np.zeros_like(self.plan)))
         return Twist(*self.plan[0].tolist())
+
+    def _as_predicted(self, people: People, robot: Pose) -> People:
+        """On a road, whoever walks behind counts as standing. They can see the robot, and it must not stop for them."""
+        is_behind = robot.inverse().apply(people.positions)[:, 0] < -self._profile.body.length_m / 2
+        follows = is_behind & (norms(people.velocities) < WALKING_MPS)
+        stands = (follows & self._inputs.is_crossing) | (not self._settings.control.predict_people)
+        return replace(people, velocities=np.where(stands[:, None], 0.0, people.velocities))
 
     def _patience(self, now: float) -> float:
         """From 1 down, the longer it gets no nearer. It then gives up comfort and courtesy, but none of its safety."""

@@ -25,6 +25,7 @@ HABIT_WIDTH_M = 1.5  # of the strip along the last plan that is preferred
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
 REROUTES = 3
 PATIENCE_S = 12.0  # on paths a detour is long, and what is in the way may well move on
+ROAD_PATIENCE_S = 1.5  # turning back on a road takes longer than a passer-by does
 DEGRADED_SIGMA_M = 1.0  # at least: a pose that the scan contradicts may still claim a small covariance
 SURE_SIGMA_M, MOST_DOUBT_M = 0.35, 1.25  # a waiting spot allows for the first anyway
 CROWD_AHEAD_S = np.array((1.0, 2.0, 3.0))
@@ -172,13 +173,20 @@ class Planner:
                 path = np.concatenate((refined, _simplified(np.vstack((near[-1], far))))) if len(far) else refined
                 return [Leg(self._level, path), *later]
             self._blocked_at = min(self._blocked_at, now)
-            if self._roadmap.level.paths_only and now - self._blocked_at < PATIENCE_S and len(obstacles):
+            if now - self._blocked_at < self._patience_s(pose) and len(obstacles):
                 blocked_at, legs = self._blocked_at, self._find(pose, router, _NO_POINTS, now)
                 self._blocked_at = blocked_at
                 return legs
             router.close(obstacles, now)
         router.reopen()  # every way seems shut, but the blockage may be gone by the next attempt
         return None
+
+    def _patience_s(self, pose: Pose) -> float:
+        """How long it keeps to a route that seems blocked."""
+        level = self._roadmap.level
+        if level.paths_only:
+            return PATIENCE_S
+        return ROAD_PATIENCE_S if any(p.kind == "crossing" for p in level.passages_near(pose.xy, 0.0)) else 0.0
 
     def _corridor(self, route: Array, drive: Leg, doubt_m: float) -> tuple[shapely.Geometry | None, float]:
         """Where the robot keeps to the paths, and how much of the route that covers."""
