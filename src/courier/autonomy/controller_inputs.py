@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from courier.autonomy.docking import Docking
+from courier.autonomy.goal_checker import GoalChecker
 from courier.core.geometry import Array, Pose, Twist, arc_lengths, norms, points_along, wrap
 from courier.core.messages import BaseCommand, Estimate, Goal, LocalMap, Obstacles, People, Route, SafetyState, Site
 from courier.core.motion.history import CommandLog, Trail
@@ -33,6 +34,7 @@ class ControllerInputs:
         self._lidar_m = profile.lidar.z_m
         self._rims = [_rims(level, self._lidar_m) for level in world.levels]
         self._docking = Docking(can_reverse=profile.backing_mps > 0)
+        self._at_goal = GoalChecker(arrival_m)
         self._heard: set[type[Message]] = set()
         self.trail, self.sent = Trail(), CommandLog()
         self.goal, self.route, self.cap_mps = Goal(0.0), Route(0.0, 0), profile.limits.speed_mps
@@ -49,7 +51,10 @@ class ControllerInputs:
                 self.cap_mps = message.speed_cap_mps
             case Estimate():
                 self.estimate = message
+                self._at_goal.update(message.pose.distance(Pose(self.goal.x, self.goal.y)))
             case Goal():
+                if (message.id, message.attempt) != (self.goal.id, self.goal.attempt):
+                    self._at_goal = GoalChecker(self._arrival_m)
                 self.goal = message
                 if not message.dock:
                     self._docking.start_afresh()
@@ -127,9 +132,8 @@ class ControllerInputs:
         """The command once the route has done its work: to dock, or to turn to the goal's heading or to a crossing."""
         if self.goal.dock:
             return self._docking.command(robot, self.goal.dock)
-        goal = self.odom_from_map.compose(Pose(self.goal.x, self.goal.y))
-        if math.isfinite(self.goal.yaw) and goal.distance(robot) < self._arrival_m:
-            return _turning(wrap(goal.yaw + self.goal.yaw - robot.yaw))
+        if math.isfinite(self.goal.yaw) and self._at_goal.is_there:
+            return _turning(wrap(self.odom_from_map.yaw + self.goal.yaw - robot.yaw))
         if len(legs := self.route.legs) > 1 and legs[1].kind == "crossing":
             spot, near, *_, far = self.odom_from_map.apply(legs[1].points)
             turn_rad = wrap(math.atan2(*(far - near)[::-1]) - robot.yaw)

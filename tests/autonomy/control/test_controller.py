@@ -3,6 +3,7 @@ import pytest
 from shapely import LineString
 
 from courier.autonomy.control.controller import Controller
+from courier.autonomy.controller_inputs import ControllerInputs
 from courier.core.geometry import Pose, Twist, resample
 from courier.core.messages import BaseCommand, Estimate, Goal, Health, Leg, Obstacles, People, Route
 from courier.core.profile import load_profile
@@ -39,3 +40,12 @@ def test_it_does_not_brake_on_a_road_for_someone_at_its_heels():
 @pytest.mark.parametrize("velocity", [(0, 0), (-1.4, 0)])
 def test_it_still_brakes_there_for_someone_ahead(velocity):
     assert speed_asked_on_the_road((1.0, 0), velocity) == 0
+
+
+def test_it_finishes_its_turn_at_the_goal_though_the_pose_drifts_out_of_the_tolerance():
+    inputs, commands = ControllerInputs(WORLD, load_profile(), arrival_m=0.12), []
+    inputs.observe(Goal(0.0, 1, 0, 0.0, 0.0, 1.5))
+    for off_m in (0.13, 0.119, 0.13, 0.25):
+        inputs.observe(Estimate(0.0, 0, Pose(off_m), np.eye(3), Pose(off_m), Health.GOOD))
+        commands.append(inputs.finishing_command(Pose(off_m)))
+    assert commands == [None, Twist(0, 1), Twist(0, 1), None]

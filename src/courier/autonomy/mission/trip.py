@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from courier.autonomy.goal_checker import GoalChecker
 from courier.autonomy.mission.approach import Approach
 from courier.autonomy.mission.failures import HOPELESS
 from courier.autonomy.mission.stops import Stop
@@ -30,7 +31,7 @@ class Trip:
         self._via, self._shunned = list(stop.via), dict[str, str]()  # the passages given up on, and why
         self._target = self._mapped = Pose(stop.place.x, stop.place.y, stop.yaw)
         self._is_delivery, self._unaimed_at = bool(stop.place.name or stop.action is not Action.PARK), -math.inf
-        self.route = Route(now, goal_id)
+        self.route, self._at_target = Route(now, goal_id), GoalChecker(settings.arrival_m)
         self.start_afresh(now)
 
     def goal(self, now: float) -> Goal:
@@ -66,7 +67,8 @@ class Trip:
         """It stops as soon as it is there, and has arrived if it comes to rest not much further off."""
         pose, slack = estimate.pose, (PICKUP_SLACK if self._action is Action.PICKUP else 1.0) + is_settling
         facing = math.isnan(self._target.yaw) or abs(wrap(pose.yaw - self._target.yaw)) < slack * ARRIVAL_RAD
-        is_near = pose.distance(self._target) < slack * self._settings.arrival_m
+        self._at_target.update(distance_m := pose.distance(self._target))
+        is_near = self._at_target.is_there or distance_m < slack * self._settings.arrival_m
         return facing and is_near and estimate.level == self.place.level
 
     def _aim(self, estimate: Estimate, now: float) -> None:
