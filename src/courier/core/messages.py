@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from courier.core.geometry import Array, Pose, Twist, length
+from courier.core.geometry import Array, Pose, Twist, length, norms
 from courier.core.readings import Message
 
 STILL = Twist()
@@ -67,6 +67,11 @@ class People(Message):
     velocities: Array
     position_sigma: Array
     velocity_sigma: Array
+
+    @property
+    def on_foot(self) -> Array:
+        """Which of them go at a walk, or stand. A track that is faster than 2 m/s may be a cyclist."""
+        return norms(self.velocities) < 2.0
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,6 @@ GAIN_M, DETOUR_M = 0.4, 4.0  # a route that is shorter by the first, or longer b
 PATIENCE_S, LEAST_PATIENCE = 2.0, 0.1
 MET_STEPS = 16  # a plan is dropped if someone would walk into the robot within this many
 COMPANY_M = 4.0  # it eases off with anyone this near
-WALKING_MPS = 2.0  # at most. A track that is faster may be a cyclist, who cannot be counted on to give way
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 PROPOSAL_AGE_S = 0.3
 RIM_SPACING_M = 0.1
@@ -78,7 +77,8 @@ class Controller:
     def _drive(self, now: float) -> Twist:
         inputs, delay_s, sent_at = self._inputs, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
         start = state_when_obeyed(inputs.odometry, inputs.sent, sent_at, delay_s, self._ramps)
-        people = self._as_predicted(inputs.people, Pose(*start[:3].tolist()))
+        pose = Pose(*start[:3].tolist())
+        people = self._as_predicted(inputs.people, pose)
         walkers = walkers_at(people, sent_at, self._settings.perception.person_radius_m)
 
         def is_safe(plan: Array) -> bool:
@@ -88,13 +88,13 @@ class Controller:
             path = roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps)
             return not is_met(path, delay_s, walkers, *half_size)
 
-        if (command := inputs.finishing_command(Pose(*start[:3].tolist()))) is not None:
+        if (command := inputs.finishing_command(pose)) is not None:
             plans = np.broadcast_to(np.array(command, np.float32), (1, *self.plan.shape))
         else:
             before, last = inputs.sent.sampled(now - 2 * STEP_S, now, STEP_S)[:, 0]
             acceleration = np.clip((last - before) / STEP_S, -self._ramps.speed_up, self._ramps.speed_up)
             patience = self._patience(now)
-            company = self._company(people, Pose(*start[:3].tolist()), sent_at + delay_s, patience)
+            company = self._company(people, pose, sent_at + delay_s, patience)
             robot = self._robot(norms(people.positions - start[:2]).min(initial=np.inf), delay_s)
             problem = np.append(start, acceleration), self._build_fields(start[:2]), company, robot
             plans = self._mppi.step(*problem, self._proposed(now), patience)
@@ -104,8 +104,7 @@ class Controller:
     def _as_predicted(self, people: People, robot: Pose) -> People:
         """On a road, whoever walks behind counts as standing. They can see the robot, and it must not stop for them."""
         is_behind = robot.inverse().apply(people.positions)[:, 0] < -self._profile.body.length_m / 2
-        follows = is_behind & (norms(people.velocities) < WALKING_MPS)
-        stands = (follows & self._inputs.is_crossing) | (not self._settings.control.predict_people)
+        stands = (is_behind & people.on_foot & self._inputs.is_crossing) | (not self._settings.control.predict_people)
         return replace(people, velocities=np.where(stands[:, None], 0.0, people.velocities))
 
     def _patience(self, now: float) -> float:

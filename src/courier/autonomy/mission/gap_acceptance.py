@@ -26,7 +26,7 @@ ELBOW_ROOM_M = 0.75  # between the body and the middle of a person: closer, and 
 LEAD_M, LEADING_MPS = 2.5, 0.5  # someone who crosses just ahead may turn round, and on the road it keeps its speed
 OUT_OF_RANGE_S, HIDDEN_S = 2.0, 10.0  # after which it asks for an assist
 NO_GAP_S, NO_ASSIST_S = 150.0, 300.0
-WALKING_MPS, WALKER_M = 2.0, 2.0  # at most, and how far from a walker their own sighting may lie
+WALKER_M = 2.0  # how far from a walker their own sighting may lie
 GO_AHEAD_S = 3.0  # a go-ahead is about the traffic of that moment
 PROOF_S = 3.0  # for this long, a far return shows that the air is clear
 ASSIST = Permission(
@@ -106,7 +106,7 @@ class GapAcceptance:
         """Whether something has been seen coming, other than people who walk along the road."""
         assert self._estimate
         coming = np.concatenate([monitor.points[monitor.sighted & needed] for monitor, needed in needs])
-        people = self._people.positions[norms(self._people.velocities) < WALKING_MPS] if self._people else coming[:0]
+        people = self._people.positions[self._people.on_foot] if self._people else coming[:0]
         gaps_m = norms(coming[:, None] - self._estimate.map_from_odom.apply(people))
         return bool((gaps_m.min(axis=1, initial=np.inf) > WALKER_M).any())
 
