@@ -363,3 +363,13 @@ def test_a_button_is_let_go_only_by_its_own_publisher(context, keep, tmp_path, w
 
     presses = (left, True), (right, True), (right, False), (right, False), (left, True), (left, False)
     assert [held_after(*press) for press in presses] == [1, 2, 1, 1, 1, 0]
+
+
+def test_after_a_restart_a_held_button_is_forgotten_only_once_there_was_time_to_find_it(
+    context, keep, tmp_path, monkeypatch
+):
+    gate, held = keep(Node("gate", context=context)), tmp_path / "held.json"
+    held.write_text('{"0123": "/button"}')
+    assert Buttons(gate, "estop", held).forget_the_gone() == []
+    monkeypatch.setattr("courier.ros.nodes.stop_buttons.SEARCH_S", 0.0)
+    assert [(each.source, each.pressed) for each in Buttons(gate, "estop", held).forget_the_gone()] == [("0123", False)]

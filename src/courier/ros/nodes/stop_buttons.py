@@ -1,5 +1,6 @@
 """Who holds the emergency stop. A `Bool` does not say who sent it, so each publisher on `estop` counts as a button."""
 
+import time
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 from pydantic import TypeAdapter
 from rclpy.node import Node
 
+from courier.autonomy.teleop.inputs import DISCOVERY_S
 from courier.core.durable_state import Memory
 from courier.core.readings import Estop
 
 NAMELESS = "#"  # begins the id of a button whose publisher is not known
 RECENT = 200  # messages that may yet come again over the other subscription
+SEARCH_S = 3 * DISCOVERY_S  # after a start, before a button can count as gone: a busy computer loses announcements
 
 
 class Buttons:
@@ -22,6 +25,7 @@ class Buttons:
         self._numbers: dict[str, int] = {}  # of the last message of each that is held
         self._fresh: tuple[str, ...] = ()
         self._recent = deque[tuple[int, int]](maxlen=RECENT)
+        self._searched_at = time.monotonic() + SEARCH_S
 
     def hear(self, pressed: bool, info: Any) -> list[Estop]:
         """What a message means for the gate. `info` is rclpy's."""
@@ -56,6 +60,8 @@ class Buttons:
 
     def gone(self) -> list[str]:
         """The buttons that are held, and cannot be found in the graph."""
+        if time.monotonic() < self._searched_at:
+            return []
         present = self._publishers()
         names = set(filter(None, present.values()))
         return [b for b, name in self.held.items() if not (name in names if b.startswith(NAMELESS) else b in present)]
