@@ -14,7 +14,7 @@ slip_share: [0.01, 0.025]        # the deviation of the body's travel from what 
 slip_rad_per_m: [0.01, 0.02]     # and of its turn
 
 sensor_delay_s: [0.015, 0.06]    # each reading is late by 60% to 100% of this
-stalls_per_minute: [0.5, 2]      # how often each stage but the gate misses its period, in one process
+stalls_per_minute: [0.5, 2]      # how often each stage but the gate misses its period
 stall_s: 0.1                     # by at most this
 
 lidar_noise_m: [0.01, 0.03]

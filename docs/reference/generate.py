@@ -28,7 +28,7 @@ HOST_TOPICS = (
     ((topics.STATIC_TF,), "`TFMessage`: the sensors' mounts"),
     ((nav2.AMCL_POSE,), "`PoseWithCovarianceStamped`, latched, for Nav2's clients"),
     ((topics.DIAGNOSTICS,), "`DiagnosticArray`, from every node. It names any input that has been silent for 2 s"),
-    ((topics.CLOCK, topics.HEARTBEAT), "`Clock`, `Heartbeat`: in simulation only"),
+    ((topics.CLOCK, topics.HEARTBEAT, topics.STALL), "`Clock`, `Heartbeat`: in simulation only"),
 )
 
 

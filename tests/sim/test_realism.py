@@ -121,7 +121,7 @@ def test_legs_swing_past_each_other_at_a_walker_s_cadence():
 
 
 def test_stages_stall_as_often_and_as_long_as_is_drawn_and_the_gate_never():
-    computer = Computer(NOMINAL.model_copy(update={"stalls_per_minute": 2, "stall_s": 0.3}), np.random.default_rng(0))
+    computer = Computer(NOMINAL.model_copy(update={"stalls_per_minute": 2, "stall_s": 0.3}), 0)
     stalled = [computer.stalled(tick * TICK_S) for tick in range(24_000)]
     assert sum(map(len, stalled)) * TICK_S == pytest.approx(len(STALLING) * 2 * 10 * 0.16, rel=0.25)
     assert not any("safety" in names for names in stalled)

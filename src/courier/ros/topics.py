@@ -42,7 +42,7 @@ _NEWEST = (NEWEST,)
 _KEPT = (LATCHED,)
 _NEVER_MISSED = (RELIABLE, BEST_EFFORT)  # both: a single message must arrive, whoever sends it
 
-CLOCK, HEARTBEAT, DIAGNOSTICS, STATIC_TF = "/clock", "heartbeat", "diagnostics", "tf_static"
+CLOCK, HEARTBEAT, STALL, DIAGNOSTICS, STATIC_TF = "/clock", "heartbeat", "stall", "diagnostics", "tf_static"
 DELIVER, OPEN, RESUME, RESET = "deliver", "compartment/open", "resume", "estop/reset"
 BRIEF = "fleet/brief"
 ARM, DISARM, FORGET, RELEASE = "arm", "disarm", "estop/forget", "compartment/release"

@@ -8,7 +8,6 @@ from courier.core.messages import Floor
 from courier.core.readings import Message
 from courier.core.settings import Settings
 from courier.runs.log import EpisodeLog
-from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
 from courier.sim.timing import Computer
@@ -23,7 +22,7 @@ class Lockstep:
         numbers = range(len(scenario.starts))
         self.stacks = [Stack(scenario.world, scenario.profile, settings, scenario.seed + n) for n in numbers]
         self.simulator = Simulator(scenario, gui, settings.plugins.sensor)
-        self._computers = [Computer(scenario.conditions, stream(scenario.seed, f"computer {n}")) for n in numbers]
+        self._computers = [Computer(scenario.conditions, scenario.seed, n) for n in numbers]
         self.stack, self.robot = self.stacks[0], self.simulator.robots[0]
         self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}

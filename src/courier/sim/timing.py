@@ -7,7 +7,7 @@ import numpy as np
 
 from courier.autonomy.schedule import SCHEDULE, TICK_S
 from courier.core.readings import Message
-from courier.sim.randomization import Conditions
+from courier.sim.randomization import Conditions, stream
 
 JITTER = (0.6, 1.0)  # a reading's delay, as a share of the episode's
 STALLING = tuple(name for name in SCHEDULE if name != "safety")  # a stalled gate is a fault, which estop-test injects
@@ -35,8 +35,8 @@ class Drivers:
 
 
 class Computer:
-    def __init__(self, conditions: Conditions, rng: np.random.Generator) -> None:
-        self._conditions, self._rng = conditions, rng
+    def __init__(self, conditions: Conditions, seed: int, robot: int = 0) -> None:
+        self._conditions, self._rng = conditions, stream(seed, f"computer {robot}")
         self._resumes_at = dict.fromkeys(STALLING, 0.0)
 
     def stalled(self, now: float) -> list[str]:

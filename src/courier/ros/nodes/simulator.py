@@ -31,9 +31,10 @@ from courier.core.settings import Settings
 from courier.ros.conversion import fields
 from courier.ros.conversion.base_messages import mounts_to_tf
 from courier.ros.nodes.base import CourierNode, another_base
-from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE
+from courier.ros.topics import CLOCK, HEARTBEAT, LATCHED, RELIABLE, STALL
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
+from courier.sim.timing import Computer
 
 PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on without it until it speaks again
 CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
@@ -59,6 +60,8 @@ class BaseNode(CourierNode):
         self.listen(Estimate, self._on_estimate)
         self.finished: dict[str, float] = {}  # for each node that it waits for, the last instant that it finished
         self.create_subscription(Heartbeat, HEARTBEAT, self._on_heartbeat, RELIABLE)
+        self._computer = Computer(scenario.conditions, scenario.seed, number)
+        self._stalls = self.create_publisher(Heartbeat, STALL, RELIABLE)
         self.report_health(lambda: simulator.now)
 
     def offer_camera(self) -> None:
@@ -68,6 +71,8 @@ class BaseNode(CourierNode):
         is_reminding = self._telling_start and self._reminders.due(now)
         for message in (*self._start * is_reminding, *readings):
             self.publish(message)
+        for name in self._computer.stalled(now):
+            self._stalls.publish(Heartbeat(stamp=fields.time(now), node=name))
 
     def _on_estimate(self, estimate: Estimate) -> None:
         self._telling_start &= estimate.health is Health.LOST

@@ -10,14 +10,14 @@ from rosgraph_msgs.msg import Clock
 from courier.autonomy.clock import SteadyClock
 from courier.autonomy.intake.intake import Intake
 from courier.autonomy.intake.throttle import Throttle
-from courier.autonomy.schedule import SCHEDULE, Metronome, Stage
+from courier.autonomy.schedule import SCHEDULE, TICK_S, Metronome, Stage
 from courier.core.messages import Estimate, Obstacles
 from courier.core.profile import Profile
 from courier.core.readings import Imu, Message, Odometry, Scan
 from courier.ros.conversion import fields
 from courier.ros.nodes.base import CourierNode
 from courier.ros.nodes.transform_listener import follow_mounts
-from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE
+from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE, STALL
 
 SILENT_S = 2.0
 SLEW_S = 1.0  # the wall clock has jumped if it gains more than this on the monotonic one
@@ -29,6 +29,7 @@ class StageNode(CourierNode):
         super().__init__(name, profile, self._slot.gives, **options)
         self._intake, self._throttle, self._steady = Intake(profile), Throttle(), SteadyClock(self._slot.period_s)
         self._simulated_now, self._read_at = 0.0, -math.inf
+        self._stalled_at, self._is_behind = -math.inf, False
         regular = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
         self._heard_at = {kind: self.now for kind in self._slot.takes if kind in regular}
         if wall_time and Scan in self._slot.takes:
@@ -43,6 +44,7 @@ class StageNode(CourierNode):
         else:
             self._metronome = Metronome(self._slot.period_s)
             self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
+            self.create_subscription(Heartbeat, STALL, self._on_stall, RELIABLE)
             self._hear_clock()  # last, so a tick's readings come first
         self.report_health(self._host_now, self._problem, self._remark)
 
@@ -71,6 +73,9 @@ class StageNode(CourierNode):
                 self._take_in(message)
 
     def step(self) -> None:
+        self._is_behind = 0 <= self._stalled_at - self._simulated_now < 1.5 * TICK_S  # it is told before the clock
+        if self._is_behind:
+            return
         self.catch_up()
         for result in self._stage.step(self.now):
             self.publish(result)
@@ -97,9 +102,14 @@ class StageNode(CourierNode):
     def _hear_clock(self) -> None:
         self.create_subscription(Clock, CLOCK, self._on_clock, RELIABLE)
 
+    def _on_stall(self, stall: Heartbeat) -> None:
+        """The simulator plays a busy computer: the node that it names gets no time at that instant."""
+        if stall.node == self.get_name():
+            self._stalled_at = fields.seconds(stall.stamp)
+
     def _on_clock(self, clock: Clock) -> None:
         previous, self._simulated_now = self._simulated_now, fields.seconds(clock.clock)
-        if due := self._metronome.due(self.now):
+        if (due := self._metronome.due(self.now)) or self._is_behind:
             self.step()
         if due or self._simulated_now == previous:  # a repeated time is the simulator asking who is there
             self._finish(self._simulated_now)

@@ -67,7 +67,7 @@ class TeleopNode(StageNode):
         super()._finish(until + NAP_S * idle)
 
     def _is_asleep(self) -> bool:
-        return self._napping and self._teleoperator.level is Autonomy.AUTONOMOUS
+        return self._napping and not self._is_behind and self._teleoperator.level is Autonomy.AUTONOMOUS
 
     def _on_message(self, message: Message) -> None:
         for tick in waiting(self._ticks) if self._napping else ():
