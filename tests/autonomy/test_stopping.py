@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shapely
 
-from courier.autonomy.stopping import STEP_S, braking_path, is_met, may_hit_someone, walkers_at
+from courier.autonomy.stopping import STEP_S, braking_path, can_stop, intrusion, least_gap_m, walkers_at
 from courier.core.geometry import Pose
 from courier.core.messages import People
 from courier.core.motion.dynamics import Ramps
@@ -17,7 +17,7 @@ def path_at(v, w):
 
 def refuses(path, position, velocity):
     people = People(0.0, np.arange(1), np.array([position], float), np.array([velocity], float), *np.zeros((2, 1)))
-    return may_hit_someone(path, DELAY_S, walkers_at(people, 0.0, RADIUS_M), *HALF_SIZE)
+    return intrusion(path, DELAY_S, walkers_at(people, 0.0, RADIUS_M), *HALF_SIZE) > 0
 
 
 def test_the_path_ends_at_rest_after_the_distance_of_theory():
@@ -70,4 +70,24 @@ def test_no_way_is_away_from_someone_who_seems_to_be_inside_the_body():
 )
 def test_it_is_met_only_by_someone_who_closes_in(position, velocity, met):
     walkers = np.array([(*position, *velocity, RADIUS_M, 0.0)])
-    assert is_met(path_at(0.5, 0.0), DELAY_S, walkers, *HALF_SIZE) is met
+    assert (least_gap_m(path_at(0.5, 0.0), DELAY_S, walkers, *HALF_SIZE) < 0) is met
+
+
+def test_someone_who_walks_into_it_from_behind_does_not_come_out_in_front():
+    assert not refuses(path_at(0.6, 0.0), (-0.7, 0.0), (3.0, 0.0))
+
+
+@pytest.mark.parametrize(
+    ("w", "position", "command", "passes"),
+    [
+        (0.0, (0.9, 0.0), (1.0, 0.0), False),
+        (0.0, (0.9, 0.0), (0.0, 0.0), True),
+        (1.0, (-0.2, -0.6), (1.0, 1.0), False),
+        (1.0, (-0.2, -0.6), (1.0, 0.0), True),
+    ],
+    ids=["on toward someone", "braking", "swinging on at someone", "straightening"],
+)
+def test_when_it_is_too_late_only_what_is_no_worse_than_braking_passes(w, position, command, passes):
+    start, walkers = np.array((0.0, 0.0, 0.0, 1.0, w)), np.array([(*position, 0, 0, 0.35, 0.0)])
+    assert intrusion(braking_path(start, 0.0, 0.0, RAMPS), DELAY_S, walkers, *HALF_SIZE) > 0
+    assert can_stop(start, *command, RAMPS, DELAY_S, walkers, *HALF_SIZE) is passes

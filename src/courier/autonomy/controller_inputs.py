@@ -19,6 +19,7 @@ from courier.world.shapes import outline_edges, square
 
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 SHORT_OF_VERGE_M = 0.7
+RIM_SIGMAS, MOST_RIM_DOUBT_M, TURNING_ROOM_M = 2.0, 0.75, 0.15
 INDOORS_M = 1.0  # deeper into a building than its walls are ever misplaced
 AT_SPOT_M, FACING_RAD = 0.25, 0.3  # at a kerb
 
@@ -31,7 +32,7 @@ class ControllerInputs:
 
     def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
         self._world, self._levels, self._arrival_m = world, list(world.levels), arrival_m
-        self._lidar_m = profile.lidar.z_m
+        self._lidar_m, self._room_m = profile.lidar.z_m, profile.body.turning_radius_m + TURNING_ROOM_M
         self._rims = [_rims(level, self._lidar_m) for level in world.levels]
         self._docking = Docking(can_reverse=profile.backing_mps > 0)
         self._at_goal = GoalChecker(arrival_m)
@@ -103,9 +104,17 @@ class ControllerInputs:
             if not level.paths_only or passage.name in (leg.name for leg in self.route.legs[:2])
         ]
         mapped = shapely.get_coordinates(shapely.segmentize([*rims, *roads], spacing_m))
-        verge = shapely.segmentize(shapely.linestrings(self.route.verge.reshape(-1, 2, 2)), spacing_m)
         # The ground does not move with misplaced walls, as the pose and the route do.
-        return np.concatenate((mapped - self.estimate.map_shift, shapely.get_coordinates(verge)))
+        mapped -= self.estimate.map_shift
+        verge = shapely.segmentize(shapely.linestrings(self.route.verge.reshape(-1, 2, 2)), spacing_m)
+        return np.concatenate((mapped, self._with_doubt(mapped, here), shapely.get_coordinates(verge)))
+
+    def _with_doubt(self, rims: Array, here: Array) -> Array:
+        """Drawn in toward the route by the doubt of the pose, or it could dodge someone by going over a kerb."""
+        way = shapely.LineString(np.vstack((here, self.route.legs[0].points)))
+        inward = shapely.get_coordinates(shapely.shortest_line(shapely.points(rims), way))[1::2] - rims
+        apart_m, doubt_m = norms(inward)[:, None], min(RIM_SIGMAS * self.estimate.sigma_m, MOST_RIM_DOUBT_M)
+        return rims + inward * (apart_m - self._room_m).clip(0, doubt_m) / (apart_m + 1e-9)
 
     def glass_near(self, xy: Array, local: LocalMap, spacing_m: float) -> Array:
         """Points, in odom, on the walls of mapped buildings that the lidar sees right through."""

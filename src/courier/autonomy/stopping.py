@@ -20,6 +20,7 @@ GENTLE_MPS = 0.03  # toward a person
 DOUBT_M = 0.05  # about where a person is, and how large
 HALF_SWERVE_MPS2: Any = np.float32(1.5 / 2)  # of how hard they may turn off their course
 BRUSH_M, CLOSER_M = 0.05, 0.03  # a gap that counts as a touch; and, for one who is that near already, as closing in
+AS_BAD = 1.05  # a ratio of risks that counts as equal
 DRIFT_SIGMAS, MOST_DRIFT_MPS = 0.5, 0.15  # of the tracker's doubt about their velocity. The swerve covers the rest
 
 
@@ -51,33 +52,57 @@ def braking_path(start: Array, v: float, w: float, ramps: Ramps) -> Array:
 
 
 @kernel
-def may_hit_someone(path: Array, delay_s: float, walkers: Array, half_length: float, half_width: float) -> bool:
-    """The path begins `delay_s` after the time of `walkers`."""
-    for step, (x, y, yaw, v, w) in enumerate(path):
-        ahead_s, cos, sin = delay_s + step * STEP_S, math.cos(yaw), math.sin(yaw)
-        for px, py, vx, vy, radius_m, drift_mps in walkers:
+def can_stop(
+    start: Array,
+    v: float,
+    w: float,
+    ramps: Ramps,
+    delay_s: float,
+    walkers: Array,
+    half_length: float,
+    half_width: float,
+) -> bool:
+    """Where it is too late to be sure of that, a command passes if it is no worse than braking at once."""
+    among = delay_s, walkers, half_length, half_width
+    risk = intrusion(braking_path(start, v, w, ramps), *among)
+    return risk == 0 or risk <= AS_BAD * intrusion(braking_path(start, 0.0, 0.0, ramps), *among)
+
+
+@kernel
+def intrusion(path: Array, delay_s: float, walkers: Array, half_length: float, half_width: float) -> float:
+    """How far the body moves toward people, times how deep it then is in their reach (m²). Zero is safe.
+
+    The path begins `delay_s` after the time of `walkers`.
+    """
+    total = 0.0
+    for px, py, vx, vy, radius_m, drift_mps in walkers:
+        for step, (x, y, yaw, v, w) in enumerate(path):
+            ahead_s, cos, sin = delay_s + step * STEP_S, math.cos(yaw), math.sin(yaw)
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
             ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
             part_x, part_y = min(max(ahead, -half_length), half_length), min(max(aside, -half_width), half_width)
             apart_m = math.hypot(ahead - part_x, aside - part_y)
             closing = (v - w * part_y) * (ahead - part_x) + w * part_x * (aside - part_y)
-            is_toward = closing > GENTLE_MPS * apart_m if apart_m else abs(v) + abs(w) * half_length > GENTLE_MPS
-            if is_toward and apart_m < reach_m(radius_m, drift_mps, ahead_s):
-                return True
-    return False
+            closing_mps = closing / apart_m if apart_m else abs(v) + abs(w) * half_length
+            if closing_mps > GENTLE_MPS:
+                total += closing_mps * STEP_S * max(reach_m(radius_m, drift_mps, ahead_s) - apart_m, 0.0)
+            elif apart_m < radius_m / 2:  # they have walked into it, and go no further
+                break
+    return total
 
 
 @kernel
-def is_met(path: Array, delay_s: float, walkers: Array, half_length: float, half_width: float) -> bool:
-    """Whether someone who keeps their course would close in and brush the body. It is then gentlest to be at rest."""
+def least_gap_m(path: Array, delay_s: float, walkers: Array, half_length: float, half_width: float) -> float:
+    """What is to spare before someone who keeps their course brushes the body, or closes in if that near already."""
+    least_m = np.inf
     for px, py, vx, vy, radius_m, _ in walkers:
-        least_m = np.inf
-        for step in range(-1, len(path)):  # first where they are now, since by the next they may seem to be inside it
-            (x, y, yaw, _, _), ahead_s = path[max(step, 0)], (delay_s + step * STEP_S) * (step >= 0)
+        x, y, yaw = path[0, :3]  # first where they are now, since by the next step they may seem to be inside it
+        now_m = body_distance(px - x, py - y, math.cos(yaw), math.sin(yaw), half_length, half_width)
+        needed_m = min(radius_m + BRUSH_M, max(now_m - CLOSER_M, CLOSER_M))
+        for step, (x, y, yaw, _, _) in enumerate(path):
+            ahead_s = delay_s + step * STEP_S
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
-            apart_m = body_distance(dx, dy, math.cos(yaw), math.sin(yaw), half_length, half_width)
-            if step < 0:
-                least_m = min(radius_m + BRUSH_M, max(apart_m - CLOSER_M, CLOSER_M))
-            elif apart_m < least_m:
-                return True
-    return False
+            least_m = min(
+                least_m, body_distance(dx, dy, math.cos(yaw), math.sin(yaw), half_length, half_width) - needed_m
+            )
+    return least_m

@@ -36,6 +36,11 @@ class Estimate(Message):
     def map_from_odom(self) -> Pose:
         return self.pose.compose(self.odom_pose.inverse())
 
+    @property
+    def sigma_m(self) -> float:
+        """Of the position, along the worse axis."""
+        return float(self.covariance.diagonal()[:2].max() ** 0.5)
+
 
 @dataclass(frozen=True)
 class Obstacles(Message):

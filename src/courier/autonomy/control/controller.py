@@ -11,10 +11,10 @@ from courier.autonomy.control.prediction import Company, forecast, hidden_walker
 from courier.autonomy.control.rollouts import STEP_S, Robot, Weights
 from courier.autonomy.controller_inputs import ControllerInputs
 from courier.autonomy.schedule import SCHEDULE
-from courier.autonomy.stopping import braking_path, is_met, may_hit_someone, walkers_at
+from courier.autonomy.stopping import can_stop, least_gap_m, walkers_at
 from courier.core.geometry import Array, Pose, Twist, norms
 from courier.core.messages import LocalMap, NavCommand, Obstacles, People, Proposal, Route, Site
-from courier.core.motion.delay import DelayEstimator, state_when_obeyed
+from courier.core.motion.delay import DelayEstimator, states_until_obeyed
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
@@ -26,6 +26,9 @@ GATE_LOOKS_S = 0.1  # the gate allows for a command to stand about this long
 GAIN_M, DETOUR_M = 0.4, 4.0  # a route that is shorter by the first, or longer by the second, is a fresh start
 PATIENCE_S, LEAST_PATIENCE = 2.0, 0.1
 MET_STEPS = 16  # a plan is dropped if someone would walk into the robot within this many
+NARROW_M = 0.15  # unless it falls no further short than this, and standing would be worse
+STRAIGHT_STEPS = 6
+EASING_MPS2 = 1.0  # after a harder braking than this, the plan begins as if it had already eased off
 COMPANY_M = 4.0  # it eases off with anyone this near
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 PROPOSAL_AGE_S = 0.3
@@ -76,30 +79,37 @@ class Controller:
 
     def _drive(self, now: float) -> Twist:
         inputs, delay_s, sent_at = self._inputs, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
-        start = state_when_obeyed(inputs.odometry, inputs.sent, sent_at, delay_s, self._ramps)
-        pose = Pose(*start[:3].tolist())
+        states = states_until_obeyed(inputs.odometry, inputs.sent, sent_at, delay_s, self._ramps)
+        start, pose = states[-1], Pose(*states[-1, :3].tolist())
         people = self._as_predicted(inputs.people, pose)
-        walkers = walkers_at(people, sent_at, self._settings.perception.person_radius_m)
-
-        def is_safe(plan: Array) -> bool:
-            half_size, (v, w) = self._profile.body.half_size, plan[0].tolist()
-            if may_hit_someone(braking_path(start, v, w, self._braking), delay_s, walkers, *half_size):
-                return False
-            path = roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps)
-            return not is_met(path, delay_s, walkers, *half_size)
-
         if (command := inputs.finishing_command(pose)) is not None:
             plans = np.broadcast_to(np.array(command, np.float32), (1, *self.plan.shape))
         else:
-            before, last = inputs.sent.sampled(now - 2 * STEP_S, now, STEP_S)[:, 0]
-            acceleration = np.clip((last - before) / STEP_S, -self._ramps.speed_up, self._ramps.speed_up)
+            acceleration = max((start[3] - states[-3:][0, 3]) / STEP_S, -EASING_MPS2)  # two states to a step
             patience = self._patience(now)
             company = self._company(people, pose, sent_at + delay_s, patience)
             robot = self._robot(norms(people.positions - start[:2]).min(initial=np.inf), delay_s)
             problem = np.append(start, acceleration), self._build_fields(start[:2]), company, robot
             plans = self._mppi.step(*problem, self._proposed(now), patience)
-        self._mppi.plan = np.array(next(filter(is_safe, plans), np.zeros_like(self.plan)))
+        walkers = walkers_at(people, sent_at, self._settings.perception.person_radius_m)
+        self._mppi.plan = np.array(self._first_safe(plans, start, delay_s, walkers))
         return Twist(*self.plan[0].tolist())
+
+    def _first_safe(self, plans: Array, start: Array, delay_s: float, walkers: Array) -> Array:
+        """The first plan after which it can stop, and that nobody would brush. Or else a narrow escape, or braking."""
+        among = delay_s, walkers, *self._profile.body.half_size
+
+        def gap_m(plan: Array) -> float:
+            return least_gap_m(roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps), *among)
+
+        straight, rest, narrow = plans[0].copy(), np.zeros_like(self.plan), []
+        straight[:STRAIGHT_STEPS, 1] = 0  # it may be only the tail that swings at someone
+        for plan in (*plans, straight):
+            if can_stop(start, *plan[0].tolist(), self._braking, *among):
+                if gap_m(plan) >= 0:
+                    return plan
+                narrow.append(plan)
+        return max((rest, *(plan for plan in narrow if gap_m(plan) > -NARROW_M)), key=gap_m)
 
     def _as_predicted(self, people: People, robot: Pose) -> People:
         """On a road, whoever walks behind counts as standing. They can see the robot, and it must not stop for them."""

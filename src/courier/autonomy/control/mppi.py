@@ -68,8 +68,9 @@ class Mppi:
         costs = score(state, self._commands, fields, company, robot, weights)
 
         finalists = _finalists(self._commands, costs)
-        order = score(state, finalists, fields, company, robot, weights).argsort()
-        plans = np.moveaxis(finalists, 2, 0)[order]
+        costs = score(state, finalists, fields, company, robot, weights)
+        costs[2 * WARM_FAMILIES :] += weights.wavering
+        plans = np.moveaxis(finalists, 2, 0)[costs.argsort()]
         self.plan = plans[0]
         return plans
 

@@ -10,9 +10,9 @@ from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import kernel
 from courier.core.messages import LocalMap, People
 
-LEAST_DOUBT_M, MOST_DOUBT_M = 0.22, 1.1
+LEAST_DOUBT_M, MOST_DOUBT_M = 0.25, 0.9
 WANDER_MPS = 0.1  # on top of the tracker's doubt about the velocity: people change their minds
-JOSTLE_M, JOSTLE_SHARE = 1.5, 0.22  # of their speed relative to each neighbour, whom they may have to dodge
+JOSTLE_M, JOSTLE_SHARE = 1.5, 0.25  # of their speed relative to each neighbour, whom they may have to dodge
 STRIDING_MPS, STROLLING_MPS, SHUFFLING_MPS, STANDING_SHARE = 1.2, 0.8, 0.3, 0.3
 HIDDEN_MPS = 1.3  # toward the robot's way, of someone who may be about to step out
 NOTICED_S = 0.35  # from stepping out to being tracked

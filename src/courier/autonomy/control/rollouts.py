@@ -48,11 +48,11 @@ class Robot(NamedTuple):
 
 
 class Weights(NamedTuple):
-    heading: float = 0.35  # facing away from the way to go
+    heading: float = 0.5  # facing away from the way to go
     reversing: float = 2.0
-    hurrying: float = 7.0  # for the square of the speed beyond cruising
-    acceleration: float = 0.1
-    jerk: float = 0.11
+    hurrying: float = 3.0  # for the square of the speed beyond cruising
+    acceleration: float = 1.2  # it damps the speed, which among people would otherwise swing
+    jerk: float = 0.045
     jolt_mps3: float = 13.0  # beyond this the cost of jerk grows only in proportion, so that it can still brake hard
     turning: float = 0.06
     turn_acceleration: float = 0.016
@@ -62,16 +62,17 @@ class Weights(NamedTuple):
     crash: float = 300.0
     loitering: float = 4.0  # being slow where it could not turn: it would block a doorway, or be wedged
     personal_space: float = 8.0  # for the square of the intrusion in metres
-    berth: float = 0.8  # likewise, but only for the worst, or a crowd would leave no way through
-    risk: float = 38.0  # being inside a person's uncertainty
-    pushing: float = 0.55  # how much worse that is for each m/s of the robot's own speed
-    creeping: float = 0.7  # and for moving too slowly to dodge, which only turns a bump into an emergency stop
-    foresight_s: float = 1.25  # a predicted meeting with a person counts half at this distance in time
+    berth: float = 1.0  # likewise, but only for the worst, or a crowd would leave no way through
+    risk: float = 42.0  # being inside a person's uncertainty
+    pushing: float = 0.3  # how much worse that is for each m/s of the robot's own speed
+    creeping: float = 0.5  # and for moving too slowly to dodge, which only turns a bump into an emergency stop
+    foresight_s: float = 1.1  # a predicted meeting with a person counts half at this distance in time
     overrun: float = 8.0  # being unable to stop short of something fixed
-    tailgating: float = 20.0  # or of where someone's heels are, as the gate demands
-    hitting: float = 45.0  # or of someone who swerves, for the square of the shortfall in metres
-    bumped: float = 0.4  # the share of that for being met from any side while it moves
+    tailgating: float = 30.0  # or of where someone's heels are, as the gate demands
+    hitting: float = 60.0  # or of someone who swerves, for the square of the shortfall in metres
+    bumped: float = 0.2  # the share of that for being met from any side while it moves
     hidden: float = 0.13  # and for someone who may be behind a corner
+    wavering: float = 0.5  # once, for giving up the last plan
 
 
 @vector_kernel

@@ -47,7 +47,7 @@ class SlowZones:
 
     def speed_mps(self, estimate: Estimate) -> float:
         """From which no part of the robot enters a zone too fast, whichever way it turns."""
-        here, doubt_m = shapely.Point(estimate.pose.xy), math.sqrt(estimate.covariance.diagonal()[:2].max())
+        here, doubt_m = shapely.Point(estimate.pose.xy), estimate.sigma_m
         near = self._index.query(here, "dwithin", self._reach_m + doubt_m)
         room_m = shapely.distance(self._index.geometries[near], here) - self._body_m - self._unbraked_m - doubt_m
         speeds_mps = np.sqrt(self._speeds_mps[near] ** 2 + 2 * self._braking_mps2 * room_m.clip(0))

@@ -153,7 +153,7 @@ class Planner:
         # A robot that cannot back out of a gap looks first for a way along which it could always turn round.
         radius_m = profile.passing_radius_m if profile.limits.reverse_mps else profile.body.turning_radius_m
         sizes = self._settings.window_m, radius_m, self._settings.comfortable_clearance_m
-        sigma_m = float(np.sqrt(self._estimate.covariance.diagonal()[:2].max())) if self._estimate else 0.0
+        sigma_m = self._estimate.sigma_m if self._estimate else 0.0
         if self._estimate and self._estimate.health is Health.DEGRADED:
             sigma_m = max(sigma_m, DEGRADED_SIGMA_M)
         doubt_m = float(np.clip(round(8 * (sigma_m - SURE_SIGMA_M)) / 4, 0, MOST_DOUBT_M))  # two sigmas, in steps

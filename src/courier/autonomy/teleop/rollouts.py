@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from courier.autonomy.stopping import DOUBT_M, braking_path, may_hit_someone
+from courier.autonomy.stopping import DOUBT_M, braking_path, can_stop
 from courier.autonomy.teleop.scene import Robot, Scene
 from courier.autonomy.teleop.targets import way_to
 from courier.core.geometry import Array, Twist
@@ -75,8 +75,7 @@ def best_command(
 @kernel
 def _can_stop(v: float, w: float, scene: Scene, robot: Robot) -> bool:
     """Short of people with the measured delay, and short of the scan with any delay, or the gate would step in."""
-    path = braking_path(scene.start, v, w, robot.ramps)
-    if may_hit_someone(path, scene.delay_s, scene.people, robot.half_length, robot.half_width):
+    if not can_stop(scene.start, v, w, robot.ramps, scene.delay_s, scene.people, robot.half_length, robot.half_width):
         return False
     for start in scene.extreme_starts:
         if _nears_a_return(braking_path(start, v, w, robot.ramps), scene.returns, robot):

@@ -10,7 +10,7 @@ from courier.autonomy.teleop.scene import Scene
 from courier.autonomy.teleop.targets import Targets
 from courier.core.geometry import Array, norms
 from courier.core.messages import BaseCommand, Estimate, Health, People, Site
-from courier.core.motion.delay import DelayEstimator, state_when_obeyed
+from courier.core.motion.delay import DelayEstimator, states_until_obeyed
 from courier.core.motion.dynamics import Ramps
 from courier.core.motion.footprint import packed
 from courier.core.motion.history import CommandLog, Trail
@@ -89,7 +89,7 @@ class Surroundings:
         profile, odometry = self._profile, self.trail.latest
         assert odometry
         delays_s = self._delay.delay_s, 0.0, profile.envelope.max_delay_s
-        starts = np.array([state_when_obeyed(odometry, self._sent, now, delay_s, self._ramps) for delay_s in delays_s])
+        starts = np.array([states_until_obeyed(odometry, self._sent, now, each, self._ramps)[-1] for each in delays_s])
 
         def near(points: Array, reach_m: float) -> Array:
             return points[norms(points[:, :2] - starts[0, :2]) < reach_m]

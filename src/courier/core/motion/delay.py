@@ -12,10 +12,10 @@ STEP_S = 0.025
 MEMORY_S = 20.0
 
 
-def state_when_obeyed(odometry: Odometry, sent: CommandLog, sent_at: float, delay_s: float, ramps: Ramps) -> Array:
-    """The state (x, y, yaw, v, w) in which a new command takes effect, after those that are still on their way."""
+def states_until_obeyed(odometry: Odometry, sent: CommandLog, sent_at: float, delay_s: float, ramps: Ramps) -> Array:
+    """The states (x, y, yaw, v, w) under the commands still on their way. A new one takes effect in the last."""
     pending = sent.sampled(odometry.stamp - delay_s, sent_at, STEP_S)
-    return roll_out(np.array((*odometry.pose, *odometry.twist), float), pending, STEP_S, ramps)[-1]
+    return roll_out(np.array((*odometry.pose, *odometry.twist), float), pending, STEP_S, ramps)
 
 
 class DelayEstimator:
