@@ -24,7 +24,7 @@ from courier.world.model import World
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
 GATE_LOOKS_S = 0.1  # the gate allows for a command to stand about this long
 GAIN_M, DETOUR_M = 0.4, 4.0  # a route that is shorter by the first, or longer by the second, is a fresh start
-PATIENCE_S, LEAST_PATIENCE = 2.0, 0.1
+PATIENCE_S, LEAST_PATIENCE = 2.0, 0.03
 MET_STEPS = 16  # a plan is dropped if someone would walk into the robot within this many
 NARROW_M = 0.15  # unless it falls no further short than this, and standing would be worse
 STRAIGHT_STEPS = 6

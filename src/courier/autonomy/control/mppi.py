@@ -51,12 +51,7 @@ class Mppi:
         scales what it minds of being near to things and people.
         """
         robot = Robot._make(np.array(robot, np.float32))
-        # A slow robot gains less within the horizon. Unless it minds nearness less too, it stays out of any doorway.
-        pace, given = min(1.0, robot.forward / TUNED_MPS), self._weights
-        eased = given._replace(
-            wall=given.wall * pace**2 * patience, personal_space=given.personal_space * pace * patience
-        )
-        weights = Weights._make(np.array(eased._replace(berth=given.berth * pace * patience), np.float32))
+        weights = Weights._make(np.array(_eased(self._weights, robot.forward / TUNED_MPS, patience), np.float32))
         state = np.array((*start[:2] - fields.corner, math.cos(start[2]), math.sin(start[2]), *start[3:]), np.float32)
         company = company.about(fields.corner)
 
@@ -73,6 +68,19 @@ class Mppi:
         plans = np.moveaxis(finalists, 2, 0)[costs.argsort()]
         self.plan = plans[0]
         return plans
+
+
+def _eased(given: Weights, pace: float, patience: float) -> Weights:
+    """A slow robot gains less within the horizon. Unless it minds nearness less too, it stays out of any doorway."""
+    pace = min(1.0, pace)
+    return given._replace(
+        wall=given.wall * pace**2 * patience,
+        personal_space=given.personal_space * pace * patience,
+        berth=given.berth * pace * patience,
+        tailgating=given.tailgating * math.sqrt(patience),
+        hitting=given.hitting * math.sqrt(patience),
+        wavering=given.wavering * patience,
+    )
 
 
 def _smooth_noise(rng: np.random.Generator, steps: int, samples: int) -> Array:

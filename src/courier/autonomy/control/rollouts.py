@@ -58,7 +58,7 @@ class Weights(NamedTuple):
     turn_acceleration: float = 0.016
     swerving: float = 0.8  # sideways acceleration beyond what is comfortable
     comfortable_mps2: float = 1.2
-    wall: float = 3.0  # passing close to something fixed
+    wall: float = 1.5  # passing close to something fixed
     crash: float = 300.0
     loitering: float = 4.0  # being slow where it could not turn: it would block a doorway, or be wedged
     personal_space: float = 8.0  # for the square of the intrusion in metres
@@ -71,7 +71,7 @@ class Weights(NamedTuple):
     tailgating: float = 30.0  # or of where someone's heels are, as the gate demands
     hitting: float = 60.0  # or of someone who swerves, for the square of the shortfall in metres
     bumped: float = 0.2  # the share of that for being met from any side while it moves
-    hidden: float = 0.13  # and for someone who may be behind a corner
+    hidden: float = 6.0  # like `hitting`, for someone who may be behind a corner
     wavering: float = 0.5  # once, for giving up the last plan
 
 
@@ -109,12 +109,13 @@ def score(start: Array, commands: Array, fields: Fields, company: Company, robot
                 stopped, company.walkers, ahead_s - SEEN_S, f32(STOP_EVERY) * belief * weights.tailgating, robot, costs
             )
             _brake(state, ZERO, robot, stopped)
-            weight, times = f32(STOP_EVERY) * belief * weights.hitting, (ahead_s, company.lag_s)
+            share, times = f32(STOP_EVERY) * belief, (ahead_s, company.lag_s)
+            weight = share * weights.hitting
             _cost_of_hitting(
                 stopped, company.walkers, times, (weight, weight * weights.bumped), MOVING_MPS, robot, work, costs
             )
             _cost_of_hitting(
-                stopped, company.hidden, times, (weight * weights.hidden, ZERO), BLIND_MPS, robot, work, costs
+                stopped, company.hidden, times, (share * weights.hidden, ZERO), BLIND_MPS, robot, work, costs
             )
     return costs * DT
 
