@@ -49,7 +49,10 @@ def stopping_time_s(profile: Profile, friction: float) -> float:
 
 
 class BrakingPaths:
-    """The base may answer at once, or only after the longest delay and with a skid: both paths must be clear."""
+    """The base may answer at once, or only after the longest delay and with a skid: both paths must be clear.
+
+    So must one between them. In a sharp turn, a corner can strike what it would pass both sooner and later.
+    """
 
     def __init__(
         self,
@@ -72,13 +75,14 @@ class BrakingPaths:
         prompt = Ramps(speed_up, braking_mps2(profile, friction), turn)
         skidding = Ramps(speed_up, turning_braking_mps2(profile, friction, Twist(fastest, sharpest)), turn)
         braking_s = max(fastest / skidding.slow_down, limits.turn_rate_rps / turn)
-        self._command, self._cases = command, ((soon, prompt), (late, skidding))
+        midway = late[(len(late) - len(soon)) // 2 :]
+        self._command, self._cases = command, ((soon, prompt), (midway, prompt), (late, skidding))
         self._steps = round((REACTION_S + braking_s) / STEP_S) + 1
         self.start = np.array((*origin.to(odometry.pose), *twist))
         self.reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(late) + self._steps)
 
     def after(self, share: float) -> Array:
-        """The states along both paths, if this share of the command is obeyed until the gate looks again."""
+        """The states along each path, if this share of the command is obeyed until the gate looks again."""
         v, w = map(float, self._command.scaled(share))
         return np.concatenate([_braking_path(self.start, *case, v, w, self._steps) for case in self._cases])
 

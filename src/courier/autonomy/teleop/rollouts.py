@@ -27,12 +27,12 @@ class Weights(NamedTuple):
     blocked: float = 1.3  # for the part of the rollout after it has run into something
     wall: float = 1.0  # for touching, and nothing from a clearance of the margin plus the travel in `wall_s`
     wall_s: float = 0.1
-    person: float = 0.3  # for touching at 1 m/s, and nothing from `person_m`
+    person: float = 0.2  # for touching at 1 m/s, and nothing from `person_m`
     person_m: float = 0.6
-    bump: float = 20.0  # for moving at all within `bump_m` of someone: a bump in motion is an emergency stop
+    bump: float = 4.0  # for moving at all within `bump_m` of someone: a bump in motion is an emergency stop
     bump_m: float = 0.1
     off_gap: float = 2.0  # for each rad² away from the way through a gap
-    off_place: float = 0.6  # and from the way to a place, which is known only as well as the robot's own position
+    off_place: float = 1.5  # and from the way to a place, which is known only as well as the robot's own position
     guiding: float = 0.05  # for each (rad/s)² away from the input, on the way to a target
     overruling: float = 0.6  # the same, with no target
     later: float = 0.3  # the same for the later turn, which may also be straight on
