@@ -19,6 +19,7 @@ from courier.core.visibility import View
 STEP_S = 0.025
 REACTION_S = 0.075  # a command stands this long, at most, before the gate looks again
 SHARES = (1.0, 0.8, 0.6, 0.4, 0.2)  # of a command, tried in turn along its own arc
+DELAY_SHARES = (0.25, 0.5, 0.75)  # of the longest
 BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
 
 
@@ -51,7 +52,7 @@ def stopping_time_s(profile: Profile, friction: float) -> float:
 class BrakingPaths:
     """The base may answer at once, or only after the longest delay and with a skid: both paths must be clear.
 
-    So must one between them. In a sharp turn, a corner can strike what it would pass both sooner and later.
+    So must some between them. In a sharp turn, a corner can strike what it would pass both sooner and later.
     """
 
     def __init__(
@@ -75,8 +76,8 @@ class BrakingPaths:
         prompt = Ramps(speed_up, braking_mps2(profile, friction), turn)
         skidding = Ramps(speed_up, turning_braking_mps2(profile, friction, Twist(fastest, sharpest)), turn)
         braking_s = max(fastest / skidding.slow_down, limits.turn_rate_rps / turn)
-        midway = late[(len(late) - len(soon)) // 2 :]
-        self._command, self._cases = command, ((soon, prompt), (midway, prompt), (late, skidding))
+        between = [(late[round((1 - share) * (len(late) - len(soon))) :], prompt) for share in DELAY_SHARES]
+        self._command, self._cases = command, ((soon, prompt), *between, (late, skidding))
         self._steps = round((REACTION_S + braking_s) / STEP_S) + 1
         self.start = np.array((*origin.to(odometry.pose), *twist))
         self.reach_m = profile.body.turning_radius_m + 0.2 + fastest * STEP_S * (len(late) + self._steps)
