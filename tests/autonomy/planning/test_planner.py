@@ -8,7 +8,7 @@ from shapely import LineString, box
 
 from courier.autonomy.planning.planner import Planner
 from courier.core.geometry import Pose, length, norms, points_along, resample
-from courier.core.messages import Estimate, Goal, Health, Site, Zone
+from courier.core.messages import Estimate, Goal, Health, People, Site, Zone
 from courier.core.profile import load_profile
 from courier.core.settings import load_settings
 from courier.world.features import Feature
@@ -213,3 +213,12 @@ def test_a_way_round_a_blocked_passage_is_kept_once_the_leave_for_it_has_lapsed(
     for now, through in enumerate([("Alley",), ()]):
         route = planner.plan(Pose(10, 3), Goal(now, 1, 0, 10, 9, through=through), bin_in_alley, now)
         assert [leg.points[:, 0].min() < 4 for leg in route.legs] == [True]
+
+
+@pytest.mark.parametrize(("speed_mps", "takes_the_far_door"), [(0.0, True), (1.2, False)])
+def test_it_takes_another_door_rather_than_squeeze_past_someone_who_stands(speed_mps, takes_the_far_door):
+    wall = np.vstack((fence((10, 0), (10, 5.4)), fence((10, 6.6), (10, 8)), fence((10, 9.2), (10, 12))))
+    planner, start, sigma = planner_on(OPEN), Pose(5, 6, 0), np.array([0.05])
+    planner.observe(Estimate(0.0, 0, start, np.eye(3) * 1e-4, start, Health.GOOD), 0.0)
+    planner.observe(People(0.0, np.arange(1), np.array([(10, 6.3)]), np.array([(speed_mps, 0)]), sigma, sigma), 0.0)
+    assert (plan(planner, start, (15, 6), wall)[:, 1].max() > 8) == takes_the_far_door

@@ -16,6 +16,7 @@ from courier.world.shapes import polygons
 CELL_M = 0.05  # of the clearance. The search runs on cells twice this size
 CLOSENESS_COST = 5.0  # per metre, with no room to spare
 FEW_PEOPLE, THRONG_M, THRONG_COST = 1.5, 1.5, 0.3  # each further person within that distance adds this per metre
+STANDING_M, STANDING_COST = 0.4, 8.0  # the controller hardly takes the body nearer than this to the middle of someone
 HAZARD_ROOM_M = 1.25
 ELSEWHERE_COST = 1.15  # the factor for leaving a preferred line
 ESCAPE_M = 0.8
@@ -106,6 +107,14 @@ class Costmap:
         along_x, along_y = np.exp(-0.5 * offsets.clip(-6, 6) ** 2)  # further out, subnormal numbers would be slow
         nearby = along_y.T @ along_x / len(moments)  # a bell curve round each spot
         self._ground += THRONG_COST * np.clip(nearby - FEW_PEOPLE, 0, 5)
+
+    def shun_standing(self, people: Array, radius_m: float) -> None:
+        """Make it costly to squeeze past someone who stands. Their legs alone would leave a gap that is none."""
+        if len(people := people[self.raster.covers(people)]):
+            costs = np.zeros(self._ground.shape, np.float32)
+            discs = shapely.buffer(shapely.points(people), STANDING_M + radius_m, quad_segs=3)
+            self.raster.fill(costs, discs, STANDING_COST)
+            self._ground += costs
 
     def prefer(self, line: Array, width_m: float) -> None:
         """Make the ground along a line a little cheaper than the rest."""

@@ -28,7 +28,7 @@ PATIENCE_S = 12.0  # on paths a detour is long, and what is in the way may well 
 ROAD_PATIENCE_S = 1.5  # turning back on a road takes longer than a passer-by does
 DEGRADED_SIGMA_M = 1.0  # at least: a pose that the scan contradicts may still claim a small covariance
 SURE_SIGMA_M, MOST_DOUBT_M = 0.35, 1.25  # a waiting spot allows for the first anyway
-CROWD_AHEAD_S = np.array((1.0, 2.0, 3.0))
+CROWD_AHEAD_S, STANDING_MPS = np.array((1.0, 2.0, 3.0)), 0.25
 BARRIER_GAP_M, BARRIER_S = 0.3, 60.0  # from the body to the spot that is treated as blocked, and for how long
 _NO_POINTS = np.empty((0, 2))
 
@@ -41,7 +41,7 @@ class Planner:
         self._goal, self._obstacles = Goal(0.0), Obstacles(0.0, _NO_POINTS)
         self._estimate: Estimate | None = None
         self._crowd = np.empty((len(CROWD_AHEAD_S), 0, 2))  # where people will be, in the map frame
-        self._planned_at, self._verge = -np.inf, _NO_POINTS
+        self._planned_at, self._verge, self._standing = -np.inf, _NO_POINTS, _NO_POINTS
         self._start_afresh(self._goal)
 
     def _start_afresh(self, goal: Goal) -> None:
@@ -69,6 +69,8 @@ class Planner:
             case People() if self._estimate:
                 ahead = message.positions + CROWD_AHEAD_S[:, None, None] * message.velocities
                 self._crowd = self._estimate.map_from_odom.apply(ahead)
+                standing = message.positions[norms(message.velocities) < STANDING_MPS]
+                self._standing = self._estimate.map_from_odom.apply(standing)
 
     def _take(self, ways: Ways) -> None:
         if ways is not self._ways:
@@ -165,6 +167,7 @@ class Planner:
             costmap = Costmap(self._roadmap.level, obstacles, pose.xy, *sizes, ground)
             costmap.shun_hazards(self._roadmap.level, sigma_m)
             costmap.shun_crowd(self._crowd)
+            costmap.shun_standing(self._standing, profile.body.width_m / 2)
             near, far = _split(resample(drive.points, 0.5), costmap, reach_m)
             if (refined := self._refine(pose, near, costmap)) is not None:
                 self._previous, self._blocked_at = refined, np.inf
