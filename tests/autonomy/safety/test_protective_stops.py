@@ -8,6 +8,7 @@ from courier.autonomy.safety.field import turning_braking_mps2
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import NavCommand, SafetyMode, SpeedCap, TeleopCommand
 from courier.core.readings import Ground, Imu, Odometry, Scan
+from scans import box_walls
 
 GO, STILL, FLAT_OUT = Twist(1.0, 0.0), Twist(), Twist(1.5, 0.0)
 
@@ -183,3 +184,14 @@ def test_odometry_that_stays_away_for_long_is_no_emergency(cart):
     assert (cart.state.mode, cart.state.cause) == (SafetyMode.PROTECTIVE_STOP, "odometry")
     cart.tamper = lambda message: message
     assert cart.run(0.5, GO)[-1] == GO
+
+
+def test_pushing_on_at_a_corner_does_not_inch_the_body_up_to_it(make_cart):
+    gaps_m = []
+    for seed in range(6):
+        cart, noise = make_cart(), np.random.default_rng(seed)
+        cart.walls = np.vstack((cart.walls, box_walls(0.45, 0.265, 0.65, 2.0)))
+        spoil(cart, Scan, lambda scan, noise=noise: replace(scan, ranges=scan.ranges + noise.normal(0, 0.03, 360)))
+        cart.run(20.0, Twist(0.5, 0.0))
+        gaps_m.append(0.45 - cart.pose.x - cart.profile.body.half_size[0])
+    assert min(gaps_m) > 0.005, gaps_m

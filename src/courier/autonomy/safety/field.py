@@ -20,6 +20,7 @@ STEP_S = 0.025
 REACTION_S = 0.075  # a command stands this long, at most, before the gate looks again
 SHARES = (1.0, 0.8, 0.6, 0.4, 0.2)  # of a command, tried in turn along its own arc
 DELAY_SHARES = (0.25, 0.5, 0.75)  # of the longest
+GRAZE_S = 1.0  # for this long, a return from inside the margin still counts
 BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
 
 
@@ -128,6 +129,7 @@ class ProtectiveField:
         # It stops while it can still see, even if the lidar's least range reaches past the bumper.
         blind_m = lidar.x_m + lidar.range_min_m - profile.envelope.margin_m
         self._half_size = max(profile.body.half_size[0], blind_m), profile.body.half_size[1]
+        self._grazes: dict[float, Array] = {}  # by their scan's stamp, in the odom frame
 
     def judge(
         self,
@@ -148,6 +150,7 @@ class ProtectiveField:
         returns = np.concatenate((view.points, *(pose.apply(other.points) for other, pose in others)))
         profile, half_size = self._profile, self._half_size
         paths = BrakingPaths(profile, command, now, odometry, sent, friction, seen_from)
+        returns = self._with_grazes(returns, view.stamp, seen_from, paths.start)
         reach_m = paths.reach_m + half_size[0] - profile.body.half_size[0]
         points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, *half_size)
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
@@ -164,6 +167,14 @@ class ProtectiveField:
             else:
                 return Verdict(share, cause)
         return Verdict(0.0, cause)
+
+    def _with_grazes(self, returns: Array, stamp: float, seen_from: Pose, start: Array) -> Array:
+        """Or a driver who keeps pushing gains a little with each scan that noise flatters, until the body touches."""
+        earlier = self._grazes = {at: points for at, points in self._grazes.items() if 0 <= stamp - at < GRAZE_S}
+        gaps_m = swept_distances(start.reshape(1, -1), returns, *self._profile.body.half_size)
+        if (is_inside := gaps_m < self._profile.envelope.margin_m).any():
+            self._grazes = earlier | {stamp: seen_from.apply(returns[is_inside])}
+        return np.concatenate((returns, *map(seen_from.inverse().apply, earlier.values())))
 
     def _is_in_sight(self, path: Array, command: Twist, view: View, others: Sequence[tuple[View, Pose]]) -> bool:
         """Whether some lidar covers all the ground that the path adds to the robot's own turning circle."""
