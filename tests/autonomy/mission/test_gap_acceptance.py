@@ -103,6 +103,11 @@ def test_it_does_not_set_off_toward_someone_who_stands_on_the_crossing():
     assert wait(discs=[(0.6, 1, 0.2)], seconds=3)[1].reason == "waiting for the crossing to clear"
 
 
+def test_it_waits_for_someone_who_lingers_on_the_road_beside_its_course_but_not_on_the_far_pavement():
+    assert wait(walker=((-0.8, 1.0), (0, 0)), seconds=3)[1].reason == "waiting for the crossing to clear"
+    assert wait(walker=((-0.8, 2.8), (0, 0)), seconds=3)[1].granted
+
+
 def test_it_gives_a_lead_to_someone_who_crosses_ahead_but_not_to_someone_who_walks_off():
     now, leave = wait(walker=((-0.4, -3.0), (0, 1.3)))
     assert leave.granted and 1 < now < 3

@@ -146,7 +146,10 @@ class GapAcceptance:
         return CELL_M * np.arange(monitor.points.shape[1]) < (to_course_m + reach_m)[:, None]
 
     def _is_anyone_in_the_way(self) -> bool:
-        """Whether something stands on the course, or someone will be on it or just ahead when the robot gets there."""
+        """Whether something stands on the course, or someone will be on it or just ahead when the robot gets there.
+
+        Whoever lingers on the road may go any way from there, so they get as much room as someone just ahead.
+        """
         assert self._estimate
         course, half_width_m = self._course, self._profile.body.width_m / 2
         to_course = course.inverse().compose(self._estimate.map_from_odom)
@@ -161,7 +164,9 @@ class GapAcceptance:
         robot = np.column_stack((steps_m, np.zeros_like(steps_m)))[:, None]
         offsets = to_course.apply(walks) - robot
         is_leading = (to_course.rotate(self._people.velocities)[:, 0] > LEADING_MPS) & (offsets[..., 0] > 0)
-        return bool((norms(offsets) < half_width_m + np.where(is_leading, LEAD_M, ELBOW_ROOM_M)).any())
+        ahead_m = to_course.apply(self._people.positions)[:, 0]
+        lingers = (norms(self._people.velocities) < LEADING_MPS) & (ahead_m > kerbs_m[0]) & (ahead_m < kerbs_m[1])
+        return bool((norms(offsets) < half_width_m + np.where(is_leading | lingers, LEAD_M, ELBOW_ROOM_M)).any())
 
 
 def proven_reach_m(scan: Scan) -> float:
