@@ -11,6 +11,7 @@ from courier.core.geometry import Array, Pose, Twist, length, norms
 from courier.core.readings import Message
 
 STILL = Twist()
+WALKING_MPS = 0.25  # anyone slower stands
 DOCKED_M, DOCKED_RAD = 0.025, math.radians(1.0)  # this near to `Goal.dock`, the robot is there
 
 
@@ -72,6 +73,10 @@ class People(Message):
     velocities: Array
     position_sigma: Array
     velocity_sigma: Array
+
+    @property
+    def are_moving(self) -> Array:
+        return norms(self.velocities) > WALKING_MPS
 
     @property
     def on_foot(self) -> Array:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from courier.autonomy.perception.detection import find_clusters
+from courier.autonomy.perception.people import _prior
 from courier.autonomy.perception.perceiver import Perceiver
+from courier.autonomy.perception.tracker import Tracker
 from courier.autonomy.weights import load_classifier
 from courier.core.geometry import Pose, Twist, norms
 from courier.core.messages import LocalMap
@@ -104,6 +106,13 @@ def test_two_legs_are_one_person_near_and_far_who_stays_one_when_they_stand(see,
         walker, velocity = (range_m, 1.2 * min(t, 2.5) - 3), (0, 1.2 * (t < 2.5))
         _, people = see(scan_of(box_walls(-9, -9, 9, 9), legs(walker, velocity, t), stamp=t, rng=rng))
         assert t < 1.5 or people.positions == pytest.approx(np.array([walker]), abs=0.35)
+
+
+def test_only_a_pair_that_has_never_gone_anywhere_grows_doubtful_with_age():
+    tracks = np.zeros(3, Tracker(1.0, iter(())).tracks.dtype)
+    tracks["parts"], tracks["is_mover"], tracks["hits"] = (0, 1), True, (40, 400, 400)
+    tracks["position"][2] = 3, 0
+    assert np.sign(_prior(tracks)).tolist() == [0, -1, 0]
 
 
 @pytest.mark.parametrize("shape", [legs, lambda position, *_: [(*position, 0.3)]], ids=["legs", "a cart"])

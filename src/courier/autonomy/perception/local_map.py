@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from courier.autonomy.perception.scan_history import nearest_m
-from courier.autonomy.perception.tracker import NOBODY, WALKING_MPS
+from courier.autonomy.perception.tracker import NOBODY
 from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import kernel
 from courier.core.messages import LocalMap, People
@@ -54,7 +54,7 @@ class LocalMapper:
         near[lone], self._last_returns = nearest_m(returns[lone], self._last_returns) < SAME_SPOT_M, returns
         hits = np.empty((len(near), 4))
         hits[:, :2], hits[:, 2], hits[:, 3] = returns, view.stamp, owners
-        walkers = people.ids[norms(people.velocities) > WALKING_MPS]
+        walkers = people.ids[people.are_moving]
         marks, wanted = np.concatenate((hits, self._marks)), np.concatenate((near, kept))
         self._marks = marks.take(_first_in_each_cell(marks, wanted, walkers, settings.cell_m), axis=0)
 

@@ -18,6 +18,7 @@ SURE, DOUBTFUL = 1.0, 0.0  # log odds at which a track becomes a person, and cea
 HOPELESS, BLINK_S = -4.0, 0.15  # a track with lower log odds ends when it has been unseen this long
 YOUNG_SCANS, WALKED_M, STEP_M, BRISK_MPS = 25, 1.5, 0.4, 1.3
 BRISK, IDLE, UNSEEN = 1.8, -6.0, -5.0  # added to the log odds of a young track, or of one thing that has stayed put
+ROOTED_SCANS = 50  # after which even a pair that has never gone anywhere must look very like someone
 PROOF_SCANS, PROOF_M, PROOF_MPS = 6, 0.8, 0.5
 
 
@@ -57,5 +58,5 @@ def _prior(tracks: Array) -> Array:
     """Real places hold more glints and leg-like things than made-up ones, and real walkers show less of their legs."""
     (one, other), gone_m = tracks["parts"].T, norms(tracks["position"] - tracks["origin"])
     odds = np.interp(norms(tracks["velocity"]), (0, BRISK_MPS), (IDLE, BRISK)) + UNSEEN * (one < 0)
-    is_post = (one == other) & (gone_m < STEP_M) & ~tracks["is_mover"]
+    is_post = (gone_m < STEP_M) & ((one == other) & ~tracks["is_mover"] | (tracks["hits"] > ROOTED_SCANS))
     return odds * (is_post | (tracks["hits"] < YOUNG_SCANS) & (gone_m < WALKED_M))

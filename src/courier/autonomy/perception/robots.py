@@ -11,7 +11,7 @@ import numpy as np
 
 from courier.autonomy.perception.detection import Candidates, Clusters, pieces
 from courier.autonomy.perception.scan_history import ScanHistory
-from courier.autonomy.perception.tracker import WALKING_MPS, Tracker
+from courier.autonomy.perception.tracker import Tracker
 from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import kernel
 from courier.core.messages import People, SpeedCap
@@ -49,7 +49,7 @@ class Robots:
         tracks = self._tracker.tracks
         tracks["is_mover"] |= tracks["moves"] >= MOVING_SCANS
         robots = self._tracker.movers()
-        driving = norms(robots.velocities) > WALKING_MPS
+        driving = robots.are_moving
         # Its end or its corner may pass for a person. Anyone who is truly this near to it stays an obstacle.
         apart_m = norms(people.positions[:, None] - robots.positions[driving])
         doubles = (apart_m < body.turning_radius_m + self._person_radius_m).any(axis=1)

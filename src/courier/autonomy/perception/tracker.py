@@ -9,7 +9,7 @@ from courier.autonomy.perception.detection import Candidates, Clusters
 from courier.autonomy.perception.scan_history import Evidence
 from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import kernel
-from courier.core.messages import People
+from courier.core.messages import WALKING_MPS, People
 
 NOBODY = -1
 ACCELERATION_NOISE = 0.55  # m/s gathered in one second
@@ -18,7 +18,7 @@ GATE, LEAP_M = 3.5, 1.1  # in sigmas and in metres: a candidate that is further 
 SWAY_M = 0.04  # how far a walker strays from a straight line
 PAIR_BONUS, PROVEN_BONUS = 2.0, 3.0  # in the cost of a match: for explaining two clusters, and for a proven track
 PROVEN_HITS, UNPROVEN_COAST_S = 4, 0.6  # of dark trousers, a lidar may see only the leg that stands
-WALKING_MPS, MOST_MOVES = 0.25, 10
+MOST_MOVES = 10
 STANCE_M, STRIDE_S = 0.3, 0.35  # legs are at most this far apart, and further by the travel in this time
 SAME_THING_M = 0.3
 

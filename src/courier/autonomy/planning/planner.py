@@ -9,7 +9,7 @@ from courier.autonomy.planning.costmap import CELL_M, Costmap
 from courier.autonomy.planning.router import Router
 from courier.autonomy.planning.rrt import RrtStar
 from courier.autonomy.planning.smoothing import smoothed, subdivided
-from courier.core.geometry import Array, Pose, arc_lengths, length, norms, points_along, resample
+from courier.core.geometry import Array, Pose, arc_lengths, length, points_along, resample
 from courier.core.messages import Estimate, Goal, Health, Leg, Obstacles, People, Route, Site
 from courier.core.profile import Profile
 from courier.core.readings import Message
@@ -28,7 +28,7 @@ PATIENCE_S = 12.0  # on paths a detour is long, and what is in the way may well 
 ROAD_PATIENCE_S = 1.5  # turning back on a road takes longer than a passer-by does
 DEGRADED_SIGMA_M = 1.0  # at least: a pose that the scan contradicts may still claim a small covariance
 SURE_SIGMA_M, MOST_DOUBT_M = 0.35, 1.25  # a waiting spot allows for the first anyway
-CROWD_AHEAD_S, STANDING_MPS = np.array((1.0, 2.0, 3.0)), 0.25
+CROWD_AHEAD_S = np.array((1.0, 2.0, 3.0))
 BARRIER_GAP_M, BARRIER_S = 0.3, 60.0  # from the body to the spot that is treated as blocked, and for how long
 _NO_POINTS = np.empty((0, 2))
 
@@ -69,8 +69,7 @@ class Planner:
             case People() if self._estimate:
                 ahead = message.positions + CROWD_AHEAD_S[:, None, None] * message.velocities
                 self._crowd = self._estimate.map_from_odom.apply(ahead)
-                standing = message.positions[norms(message.velocities) < STANDING_MPS]
-                self._standing = self._estimate.map_from_odom.apply(standing)
+                self._standing = self._estimate.map_from_odom.apply(message.positions[~message.are_moving])
 
     def _take(self, ways: Ways) -> None:
         if ways is not self._ways:
