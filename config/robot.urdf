@@ -11,8 +11,8 @@
 {%- endmacro %}
 {% set length, width, height, radius = body.length_m, body.width_m, body.height_m, body.wheel_radius_m %}
 {% set underside = radius / 2 %}
-{# The weight sits a little behind the axle, so the robot rests on its rear caster and the drive wheels carry most. #}
-{% set balance = -0.03 * length %}
+{# The weight sits a little behind the axle and the rocker's pivot a little ahead, so the drive wheels carry most. #}
+{% set balance, pivot = -0.03 * length, 0.05 * length %}
 <robot name="courier">
   <link name="base_link">
     {{ inertial(mass_kg, balance, 0.3 * height, length, width, height) }}
@@ -27,6 +27,23 @@
     </visual>
   </link>
 
+  <!-- The drive wheels and the front caster share a rocker, so that all four stay on uneven ground under much the same load.
+       The casters are spheres that slide. -->
+  <link name="rocker">
+    {{ inertial(0.02 * mass_kg, 0, 0, length, width, radius) }}
+    <collision>
+      <origin xyz="{{ caster_m - pivot }} 0 0"/>
+      <geometry><sphere radius="{{ radius }}"/></geometry>
+    </collision>
+  </link>
+  <joint name="pivot" type="revolute">
+    <parent link="base_link"/>
+    <child link="rocker"/>
+    <origin xyz="{{ pivot }} 0 {{ radius }}"/>
+    <axis xyz="0 1 0"/>
+    <limit lower="-0.3" upper="0.3" effort="0" velocity="100"/>
+  </joint>
+
   {% for side, y, true_radius in [("left", 1, left_radius_m), ("right", -1, right_radius_m)] %}
   <link name="{{ side }}_wheel">
     {{ inertial(0.02 * mass_kg, 0, 0, 2 * radius, 2 * radius, 2 * radius) }}
@@ -39,26 +56,23 @@
     </visual>
   </link>
   <joint name="{{ side }}_axle" type="continuous">
-    <parent link="base_link"/>
+    <parent link="rocker"/>
     <child link="{{ side }}_wheel"/>
-    <origin xyz="0 {{ y * track_m / 2 }} {{ true_radius }}"/>
+    <origin xyz="{{ -pivot }} {{ y * track_m / 2 }} {{ true_radius - radius }}"/>
     <axis xyz="0 1 0"/>
   </joint>
   {% endfor %}
 
-  <link name="casters">
+  <link name="caster">
     {{ inertial(0.01, 0, 0, length, 0.05, 0.05) }}
-    <!-- The front one clears the ground by half a millimetre, so that neither takes the weight off the drive wheels. -->
-    {% for x, lift in [(-0.42, 0), (0.42, 0.0005)] %}
     <collision>
-      <origin xyz="{{ x * length }} 0 {{ underside + lift }}"/>
-      <geometry><sphere radius="{{ underside }}"/></geometry>
+      <origin xyz="{{ -caster_m }} 0 {{ radius }}"/>
+      <geometry><sphere radius="{{ radius }}"/></geometry>
     </collision>
-    {% endfor %}
   </link>
   <joint name="caster_mount" type="fixed">
     <parent link="base_link"/>
-    <child link="casters"/>
+    <child link="caster"/>
   </joint>
 
   <link name="payload">

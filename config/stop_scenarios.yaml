@@ -38,11 +38,16 @@ scenarios:
     triggers: [person]
     weight: 6
 
+  drops and low things:        # that the map lacks. They need a depth camera or a 3D lidar, and are met straight on
+    triggers: [drop, low_obstacle, overhang]
+    weight: 3
+
   sensors:                     # dropped, repeated, 0.6 s late or NaN. `blinded` blanks the 120° ahead
     triggers: [
       scan_silent, scan_frozen, scan_delayed, scan_garbage, scan_blinded,
       odometry_silent, odometry_frozen, odometry_delayed, odometry_garbage,
       imu_silent, imu_frozen, imu_delayed, imu_garbage,
+      depth_silent, depth_frozen, depth_delayed,
     ]
 
   commands and clocks:         # spoilt operator's input; a 10 m uncertainty; the base's or the stack's clock set back

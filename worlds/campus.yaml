@@ -88,7 +88,7 @@ features:
   - {kind: footpath, line: [[-34, 6], [-39, 6]], width: 3}
   - {kind: footpath, line: [[-34, 24], [-38, 27], [-38, 32]], width: 3}
   - {kind: footpath, line: [[35, 24], [35, 37.5]], width: 1.8}
-  - {kind: footpath, line: [[21, 24], [21, 37.5], [54, 37.5]], width: 2.5}
+  - {kind: footpath, line: [[21, 24], [21, 37.5], [42.2, 37.5]], width: 2.5}
   - {kind: footpath, line: [[10, -24], [10, -47]], width: 2.5}
   - {kind: footpath, line: [[-26, -24], [-26, -47]], width: 2.5}
 
@@ -101,6 +101,12 @@ features:
   - {kind: steps, box: [-4, 13, 4, 16]}
   - {kind: hedge, line: [[-14, 14.5], [-4.4, 14.5]]}
   - {kind: hedge, line: [[4.4, 14.5], [14, 14.5]]}
+
+  # Height: a hill in the quad, and the Observatory's terrace, with a ramp of 1 in 12 and steps
+  - {kind: hill, at: [-17, 10], width: 32, height: 0.7}
+  - {kind: plaza, name: Observatory terrace, box: [47, 35.5, 58, 49], height: 0.4}
+  - {kind: footpath, name: Observatory ramp, line: [[42.2, 37.5], [47, 37.5]], width: 2.5, height: [0, 0.4]}
+  - {kind: steps, line: [[55.5, 34.6], [55.5, 35.5]], height: [0, 0.4]}
 
   # Furniture
   - {kind: wall, name: Fountain, at: [0, 0], width: 4}

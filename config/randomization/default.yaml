@@ -25,6 +25,9 @@ lidar_mixed_share: [0.05, 0.3]   # of edges, at which a return lies between the 
 lidar_stray_share: [0, 0.0008]   # of beams, which end in thin air 1 to 6 m off
 dark_share: [0.0, 0.2]           # of walls and of people, who give no return from more than a few metres
 glass_share: 0                   # of the buildings' walls, which answer only head on and at their frames
+depth_noise_per_m: [0.002, 0.006]  # a depth camera's error, as a share of the depth, for each metre of it
+depth_hole_share: [0.02, 0.12]   # of its pixels, which have no depth
+depth_askew_deg: 0.5             # its pitch is off by up to this
 gyro_bias_rps: [0.0, 0.01]       # with either sign
 gyro_noise_rps: [0.002, 0.006]
 gnss_drift_m: 1.5                # for each axis
@@ -36,6 +39,11 @@ start_error_deg: 10
 
 wall_offset_m: 0.15              # each mapped thing really stands up to this far from where it is drawn
 clutter_per_100m: [4, 10]        # bins, crates and bicycles along the route that the map lacks
+unscanned_per_100m: [1, 3]       # and things below or above the lidar's plane, if the robot has a sensor for those
+drop_share: 0.5                  # likewise, of episodes with a pit beside the route
+kerb_m: [0.10, 0.16]             # along every street
+lip_m: [0.0, 0.02]               # what is left of that at a crossing
+land_scale: [0.9, 1.1]           # true hills over mapped ones
 people: 20
 ground_per_person_m2: 12         # at least, so a small place holds fewer. --pedestrians overrules it
 ignoring_share: 0.2              # of people, who notice the robot only 0.5 to 1.5 m away

@@ -21,6 +21,9 @@ lidar_mixed_share: [0.2, 0.5]
 lidar_stray_share: [0.0005, 0.005]
 dark_share: [0.1, 0.4]
 glass_share: [0.05, 0.2]
+depth_noise_per_m: [0.004, 0.008]
+depth_hole_share: [0.08, 0.16]
+depth_askew_deg: 1
 gyro_bias_rps: [0.0, 0.02]
 gyro_noise_rps: [0.004, 0.01]
 gnss_drift_m: 1.5
@@ -31,6 +34,8 @@ start_error_deg: 10
 
 wall_offset_m: 0.7
 clutter_per_100m: [8, 16]
+unscanned_per_100m: [3, 6]
+drop_share: 1
 people: 40
 ground_per_person_m2: 6
 ignoring_share: 0.2

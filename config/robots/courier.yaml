@@ -28,7 +28,7 @@ envelope:                    # the worst case, which the safety gate allows for
   margin_m: 0.04             # kept between the body and anything that the lidar sees
   watchdog_s: 0.5            # the base brakes by itself after this long without a command
 
-terrain:                     # the worst ground that a route may take, where the map tells
+terrain:                     # the worst ground that it can take
   step_m: 0.04               # a lowered kerb is up to 0.03
   slope_deg: 8
   smoothness: intermediate   # on OpenStreetMap's scale: as a wheelchair needs
@@ -37,6 +37,9 @@ lidar: {frame: lidar, z_m: 0.30, beams: 360, field_of_view_deg: 360, rate_hz: 10
 imu: {frame: imu, z_m: 0.20}
 gnss: {frame: gnss, x_m: -0.20, z_m: 0.60, rate_hz: 5}
 camera: {frame: camera, x_m: 0.36, z_m: 0.45, width_px: 320, height_px: 240, field_of_view_deg: 80, rate_hz: 5}
+depth:                       # with the view of a RealSense D435, tilted so that it still sees what is as high as the lid
+  {frame: depth, x_m: 0.35, z_m: 0.50, pitch_deg: 24, field_of_view_deg: 87, vertical_view_deg: 58, width_px: 64, height_px: 80,
+   rate_hz: 10, range_min_m: 0.2, range_max_m: 6}
 
 ros:                         # generic.yaml lists all that this section can say
   command_type: TwistStamped # or Twist

@@ -58,6 +58,13 @@ odometry: {rate_hz: 50, latency_s: 0.1}  # the controller's publish_rate. The sa
 # gnss: {frame: gps_link, z_m: 0.5, rate_hz: 5}
 # camera: {frame: camera_link, x_m: 0.2, z_m: 0.3, width_px: 640, height_px: 480, field_of_view_deg: 70, rate_hz: 5}
 
+# With a depth camera it sees drops, low obstacles and overhangs, and a silent one stops the robot. Mount it at the front, about
+# as high as the body, and pitch it down until its top row looks just above the horizon. Its frame has x ahead, not z.
+# It sends a rectified image with a CameraInfo, or points. width_px and height_px are only the simulator's.
+# depth: {frame: camera_link, x_m: 0.25, z_m: 0.28, pitch_deg: 24, field_of_view_deg: 87, vertical_view_deg: 58, sends: image,
+#         width_px: 64, height_px: 80, rate_hz: 15, latency_s: 0.1, range_min_m: 0.2, range_max_m: 6}
+# For a 3D lidar, give `lidar` its rings and elevations_deg, as in courier3d.yaml.
+
 ros:
   namespace: ""              # or give --namespace
   command_type: TwistStamped # on Humble with use_stamped_vel: false, Twist on cmd_vel_unstamped
@@ -70,6 +77,10 @@ ros:
     fix: fix
     image: camera/image_raw
     camera_info: camera/camera_info
+    points: points           # of a 3D lidar. The stack then publishes `scan` itself
+    depth_image: depth/image_rect_raw
+    depth_info: depth/camera_info
+    depth_points: depth/points
     battery: battery_state
     bumper: bumper           # a Bool
     base_stop: base_stop     # the state of your hard-wired stop, which also latches the gate

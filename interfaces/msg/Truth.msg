@@ -10,3 +10,4 @@ int32[] people_ids
 float64[] people_positions  # x, y pairs (m)
 int32 level
 float64[] vehicles          # rows of x, y (m), yaw (rad), length and width (m)
+uint32 falls                # so far. Each is an at-fault contact too

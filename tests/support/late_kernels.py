@@ -20,7 +20,7 @@ def loaded_kernels():
 def kernels_loaded_late(name, ticks):
     settings = load_settings().changed(control={"controller": "hybrid"})
     stages = [build_stage(name, EMPTY_WORLD, load_profile(), settings) for _ in range(2)]
-    warm_up(name, stages[0])
+    warm_up(name, stages[0], load_profile())
     rehearsed = loaded_kernels()
     for now, messages in ticks:
         for message in messages:

@@ -12,7 +12,6 @@ from courier.core.messages import BaseCommand, Estimate, Goal, LocalMap, Obstacl
 from courier.core.motion.history import CommandLog, Trail
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
-from courier.world.features import KINDS
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.model import Level, World
 from courier.world.shapes import outline_edges, square
@@ -32,7 +31,7 @@ class ControllerInputs:
 
     def __init__(self, world: World, profile: Profile, arrival_m: float) -> None:
         self._world, self._levels, self._arrival_m = world, list(world.levels), arrival_m
-        self._lidar_m, self._room_m = profile.lidar.z_m, profile.body.turning_radius_m + TURNING_ROOM_M
+        self._lidar_m, self._room_m = profile.lidar.plane_m, profile.body.turning_radius_m + TURNING_ROOM_M
         self._rims = [_rims(level, self._lidar_m) for level in world.levels]
         self._docking = Docking(can_reverse=profile.backing_mps > 0)
         self._at_goal = GoalChecker(arrival_m)
@@ -156,8 +155,8 @@ def _turning(by_rad: float) -> Twist:
 
 
 def _rims(level: Level, lidar_m: float) -> shapely.STRtree:
-    """Of the hazards, of what is too low for a lidar at that height, and of the map itself."""
+    """Of the hazards, of what is too low or too high for a lidar at that height, and of the map itself."""
     hazards = shapely.buffer(level.hazards.shapes, HAZARD_MARGIN_M / 2, quad_segs=2)
-    low = [solid.shape for solid in level.solids.features if KINDS[solid.kind].height_m <= lidar_m]
+    low = [solid.shape for solid in level.solids.features if not solid.reaches(lidar_m)]
     shapes = np.append(hazards, [*low, shapely.box(*level.bounds)])
     return shapely.STRtree(shapely.linestrings(outline_edges(shapes, spacing_m=4.0)))

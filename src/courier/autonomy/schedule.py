@@ -7,6 +7,7 @@ from typing import Protocol
 
 from courier.core import messages as m
 from courier.core import readings as r
+from courier.core.profile import Profile
 from courier.core.settings import Settings
 
 TICK_S = 0.025  # the step of simulated time
@@ -55,7 +56,14 @@ _CONTROLLER_INPUTS = (
     m.BaseCommand,
     m.Site,
 )
-SURROUNDINGS = (r.Odometry, r.Scan, m.People, m.Estimate, m.BaseCommand)  # teleop needs them only to assist
+SURROUNDINGS = (
+    r.Odometry,
+    r.Scan,
+    m.Obstacles,
+    m.People,
+    m.Estimate,
+    m.BaseCommand,
+)  # teleop needs them only to assist
 FRAMES = (r.CameraInfo, r.Image)  # perception needs them only while it looks for markers
 
 SCHEDULE = {
@@ -69,9 +77,9 @@ SCHEDULE = {
     "perception": Slot(
         0.1,
         0.025,
-        (r.Odometry, r.Imu, r.Scan, m.Goal, m.Floor, *FRAMES),
-        (m.Obstacles, m.LocalMap, m.People, m.Markers, m.SpeedCap),
-        (r.Scan,),
+        (r.Odometry, r.Imu, r.Scan, *r.CLOUDS, m.Goal, m.Floor, *FRAMES),
+        (m.Obstacles, m.LocalMap, m.HeightMap, m.People, m.Markers, m.SpeedCap, r.Scan),
+        (r.Scan, r.LidarCloud),
         hears_jumps=True,
     ),
     "mission": Slot(
@@ -82,7 +90,7 @@ SCHEDULE = {
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
     "policy": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, r.Scan), (m.NavCommand, m.Proposal)),
-    "controller": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, m.LocalMap, m.Proposal), (m.NavCommand,)),
+    "controller": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, m.LocalMap, m.HeightMap, m.Proposal), (m.NavCommand,)),
     "teleop": Slot(
         0.05,
         0.0,
@@ -93,7 +101,7 @@ SCHEDULE = {
     "safety": Slot(
         0.01,
         0.0,
-        (r.Odometry, r.Imu, r.Scan, r.Supervisor, r.Ground, m.SpeedCap, *_PROPOSALS, *_STOPS),
+        (r.Odometry, r.Imu, r.Scan, *r.CLOUDS, r.Supervisor, r.Ground, m.SpeedCap, *_PROPOSALS, *_STOPS),
         (m.BaseCommand, m.SafetyState),
         on_arrival=(*_STOPS, m.TeleopCommand),
         raw=True,
@@ -106,6 +114,12 @@ def running(settings: Settings) -> tuple[str, ...]:
     """The stages that these settings call for."""
     spare = {"mpc": "policy", "policy": "controller"}.get(settings.control.controller)
     return tuple(name for name in SCHEDULE if name != spare)
+
+
+def sensed(profile: Profile) -> tuple[type[r.Message], ...]:
+    """The kinds of range reading that this robot's drivers give."""
+    depth = profile.depth and ((r.DepthCloud,) if profile.depth.sends == "points" else (r.DepthInfo, r.DepthImage))
+    return r.LidarCloud if profile.lidar.is_3d else r.Scan, *(depth or ())
 
 
 class Metronome:

@@ -4,11 +4,13 @@ from courier.core.profile import Body
 
 ELECTRONICS_W = 35.0
 DRIVING_J_PER_KG_M = 0.9  # rolling, and speeding up again after each person it has slowed for
+CLIMBING_J_PER_KG_M = 16.0  # gravity, through motors of 60% efficiency. Going down gives nothing back
 RESERVE = 0.08  # of a full battery, which is never planned away
 CHARGE_PER_S = 1 / 3600  # on a charger
 
 
-def charge_for(body: Body, distance_m: float, seconds: float) -> float:
-    """The share of a full battery that this much driving and time take, fully laden."""
-    joules = ELECTRONICS_W * seconds + DRIVING_J_PER_KG_M * (body.mass_kg + body.max_payload_kg) * distance_m
+def charge_for(body: Body, distance_m: float, seconds: float, climb_m: float = 0.0) -> float:
+    """The share of a full battery that this much driving, time and climbing take, fully laden."""
+    work_j_per_kg = DRIVING_J_PER_KG_M * distance_m + CLIMBING_J_PER_KG_M * climb_m
+    joules = ELECTRONICS_W * seconds + work_j_per_kg * (body.mass_kg + body.max_payload_kg)
     return joules / 3600 / body.battery_wh

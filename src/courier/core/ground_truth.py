@@ -22,3 +22,4 @@ class Truth(Message):
     people_positions: Array
     level: int = 0
     vehicles: Array = field(default_factory=lambda: np.empty((0, 5)))  # rows of x, y, yaw, length and width
+    falls: int = 0

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from functools import cached_property
 
 import numpy as np
@@ -43,11 +43,25 @@ class Estimate(Message):
         return float(self.covariance.diagonal()[:2].max() ** 0.5)
 
 
+class Footing(IntEnum):
+    """What the ground is like. A step is anything too high or too steep to drive onto."""
+
+    UNSEEN, DRIVABLE, STEP, DROP, OVERHANG = range(5)
+
+
 @dataclass(frozen=True)
 class Obstacles(Message):
-    """One point for each occupied cell near the robot, in the odom frame. Walking people are left out."""
+    """One point for each occupied cell near the robot, in the odom frame. Walking people are left out.
+
+    The last `off_plane` of them are steps, drops and overhangs, which no scan shows.
+    """
 
     points: Array
+    off_plane: int = 0
+
+    @property
+    def unscanned(self) -> Array:
+        return self.points[len(self.points) - self.off_plane :]
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,25 @@ class LocalMap(Message):
     origin: Pose
     cell_m: float
     cells: Array
+
+
+@dataclass(frozen=True)
+class HeightMap(Message):
+    """The ground under the local map: each cell's `Footing`, and its height above the robot's or NaN.
+
+    `corner` is the south-west one, in the odom frame.
+    """
+
+    SIZE = 48  # cells to a side
+
+    corner: tuple[float, float]
+    cell_m: float
+    footings: Array
+    heights_m: Array
+
+    def footings_at(self, points: Array) -> Array:
+        columns, rows = (((points - self.corner) // self.cell_m).astype(int) + 1).clip(0, len(self.footings) + 1).T
+        return np.pad(self.footings, 1)[rows, columns]
 
 
 @dataclass(frozen=True)

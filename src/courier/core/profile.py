@@ -69,7 +69,7 @@ class Envelope(Frozen):
 
 
 class Terrain(Frozen):
-    """The worst ground that it can take. Routes avoid what the map says is worse."""
+    """The worst ground that it can take. It avoids what the map says is worse, and what it sees is."""
 
     step_m: float = Field(default=0.03, ge=0, le=0.5)  # a lowered kerb
     slope_deg: float = Field(default=4.8, ge=0, le=45)  # a wheelchair ramp, of 1 in 12
@@ -87,6 +87,10 @@ class Mount(Frozen):
     upside_down: bool = False
 
     @property
+    def position(self) -> Vector:
+        return self.x_m, self.y_m, self.z_m
+
+    @property
     def pose(self) -> Pose:
         return Pose(self.x_m, self.y_m, math.radians(self.yaw_deg))
 
@@ -94,6 +98,17 @@ class Mount(Frozen):
     def angles(self) -> Vector:
         """Roll, pitch and yaw in radians, about the base's fixed x, y and z axes in that order, as in a URDF."""
         return math.pi * self.upside_down, 0.0, math.radians(self.yaw_deg)
+
+    @property
+    def rotation(self) -> tuple[Vector, ...]:
+        """The rows of the matrix that turns the sensor's axes into the base's."""
+        return _rotation(*self.angles)
+
+    def to_base(self, vector: Vector) -> Vector:
+        return _turned(self.rotation, vector)
+
+    def from_base(self, vector: Vector) -> Vector:
+        return _turned(zip(*self.rotation, strict=True), vector)
 
     def is_near(self, other: "Mount") -> bool:
         """Whether they are the same for a planar robot, to which height does not matter."""
@@ -111,17 +126,6 @@ class TiltedMount(Mount):
     def angles(self) -> Vector:
         roll, _, yaw = super().angles
         return roll + math.radians(self.roll_deg), math.radians(self.pitch_deg), yaw
-
-    @property
-    def rotation(self) -> tuple[Vector, ...]:
-        """The rows of the matrix that turns the sensor's axes into the base's."""
-        return _rotation(*self.angles)
-
-    def to_base(self, vector: Vector) -> Vector:
-        return _turned(self.rotation, vector)
-
-    def from_base(self, vector: Vector) -> Vector:
-        return _turned(zip(*self.rotation, strict=True), vector)
 
 
 @cache
@@ -152,14 +156,27 @@ class Lidar(Mount):
     nan_is_no_return: bool = False  # likewise
     stamped: Literal["first", "last", "auto"] = "auto"  # the beam whose time the driver gives
     masked_deg: tuple[tuple[float, float], ...] = Field(default=(), max_length=16)  # from and to, in the scan's angles
+    rings: int = Field(default=1, ge=1, le=256)  # with more than one it is a 3D lidar, and sends a point cloud
+    elevations_deg: tuple[float, float] = (0.0, 0.0)  # of its lowest and highest rings
 
     @model_validator(mode="after")
     def _sees_something(self) -> Self:
         if self.range_min_m >= self.range_max_m:
             raise ValueError("range_min_m must be less than range_max_m")
+        if self.is_3d != (-90 <= self.elevations_deg[0] < self.elevations_deg[1] <= 90):
+            raise ValueError("a 3D lidar needs both rings and elevations_deg, as [lowest, highest]")
         if self.widest_mask_deg > MAX_MASK_DEG:
             raise ValueError(f"each of masked_deg goes anticlockwise, and spans at most {MAX_MASK_DEG:g}°")
         return self
+
+    @property
+    def is_3d(self) -> bool:
+        return self.rings > 1
+
+    @property
+    def plane_m(self) -> float:
+        """The height of what its scans show. A 3D lidar's show what stands on the ground."""
+        return min(self.z_m, 0.3) if self.is_3d else self.z_m
 
     @property
     def widest_mask_deg(self) -> float:
@@ -188,6 +205,30 @@ class Camera(TiltedMount):
     rate_hz: float = Field(gt=0, le=40)
 
 
+class Depth(Camera):
+    """A depth camera. Its pixels are the simulator's: a real one may send any number."""
+
+    z_m: float = Field(gt=0.05, le=3)
+    vertical_view_deg: float = Field(gt=10, lt=170)
+    range_min_m: NonNegativeFloat
+    range_max_m: float = Field(gt=0, le=100)
+    rate_hz: float = Field(ge=2, le=40)
+    latency_s: float = Field(default=0.0, ge=0, le=1)
+    sends: Literal["image", "points"] = "image"
+
+    @property
+    def optical_frame(self) -> str:
+        return f"{self.frame}_optical"
+
+    @model_validator(mode="after")
+    def _sees_the_ground(self) -> Self:
+        if self.range_min_m >= self.range_max_m:
+            raise ValueError("range_min_m must be less than range_max_m")
+        if not 15 <= self.pitch_deg + self.vertical_view_deg / 2 < 90:
+            raise ValueError("its lowest row must look 15° to 90° down: a positive pitch_deg tilts it down")
+        return self
+
+
 def _ros_name(name: str) -> str:
     if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII) or len(name) > 100:
         raise ValueError("a ROS name has up to 100 letters, digits, _ and /, and no part of it starts with a digit")
@@ -212,6 +253,10 @@ class Topics(Frozen):
     fix: Name = "fix"
     image: Name = "camera/image_raw"
     camera_info: Name = "camera/camera_info"
+    points: Name = "points"  # of a 3D lidar. The stack then publishes `scan` itself
+    depth_image: Name = "depth/image_rect_raw"
+    depth_info: Name = "depth/camera_info"
+    depth_points: Name = "depth/points"
     battery: Name = "battery_state"
     bumper: Name = "bumper"
     base_stop: Name = "base_stop"
@@ -267,6 +312,7 @@ class Profile(Stored):
     imu: TiltedMount | None = None
     gnss: Gnss | None = None
     camera: Camera | None = None
+    depth: Depth | None = None
     odometry: Wheels = Wheels()
     terrain: Terrain = Terrain()
     ros: Ros = Ros()
@@ -283,6 +329,11 @@ class Profile(Stored):
     def changed(self, **sections: object) -> "Profile":
         """A copy with some values replaced, as in `changed(ros={"namespace": "j100_0001"})`."""
         return validate(Profile, overlay(self.model_dump(), sections), "profile")
+
+    @property
+    def sees_the_ground(self) -> bool:
+        """A planar lidar alone shows no drop, and nothing below or above its plane."""
+        return self.depth is not None or self.lidar.is_3d
 
     @property
     def backing_mps(self) -> float:

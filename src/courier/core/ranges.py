@@ -76,6 +76,9 @@ class Quantities(Stored, Generic[T]):
     lidar_stray_share: T = _unless_given(0.0)
     dark_share: T = _unless_given(0.0)
     glass_share: T = _unless_given(0.0)
+    depth_noise_per_m: T = _unless_given(0.0)
+    depth_hole_share: T = _unless_given(0.0)
+    depth_askew_deg: T = _unless_given(0.0)
     gyro_bias_rps: T
     gyro_noise_rps: T
     gnss_drift_m: T
@@ -86,6 +89,11 @@ class Quantities(Stored, Generic[T]):
     start_error_deg: T
     wall_offset_m: T
     clutter_per_100m: T
+    unscanned_per_100m: T = _unless_given(0.0)
+    drop_share: T = _unless_given(0.0)
+    kerb_m: T = _unless_given(0.0)
+    lip_m: T = _unless_given(0.0)
+    land_scale: T = _unless_given(1.0)
     people: T
     ground_per_person_m2: T = _unless_given(0.0)
     ignoring_share: T
@@ -108,6 +116,13 @@ class Quantities(Stored, Generic[T]):
         if np.any(np.greater(cast(float, slip), 0.15)):
             raise ValueError("the most is 0.15")
         return slip
+
+    @field_validator("depth_hole_share", "drop_share", "kerb_m", "lip_m")
+    @classmethod
+    def _at_most_one(cls, value: T) -> T:
+        if np.any(np.greater(cast(float, value), 1)):
+            raise ValueError("the most is 1")
+        return value
 
     @field_validator("turn_scale")
     @classmethod

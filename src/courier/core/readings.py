@@ -100,6 +100,40 @@ class CameraInfo(Message):
 
 
 @dataclass(frozen=True)
+class DepthInfo(CameraInfo):
+    """The calibration of the depth camera."""
+
+
+@dataclass(frozen=True)
+class DepthImage(Message):
+    """A rectified depth frame: (height, width) metres along the optical axis, with 0 or NaN for no return."""
+
+    depths_m: Array
+
+
+@dataclass(frozen=True)
+class Cloud(Message):
+    """(N, 3) points in the sensor's `frame`. The intake puts them in the base frame."""
+
+    points: Array
+    frame: str = ""
+
+
+@dataclass(frozen=True)
+class DepthCloud(Cloud):
+    """From the depth camera."""
+
+
+@dataclass(frozen=True)
+class LidarCloud(Cloud):
+    """One turn of a 3D lidar."""
+
+
+DEPTH = (DepthInfo, DepthImage, DepthCloud)
+CLOUDS = (*DEPTH, LidarCloud)  # all that the intake makes a `Cloud` of
+
+
+@dataclass(frozen=True)
 class Bumper(Message):
     """Whether something presses the bumper."""
 

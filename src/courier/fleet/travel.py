@@ -51,6 +51,9 @@ class Travel:
         self.node_at = lru_cache(50_000)(self._node_at)
         self._tree = lru_cache(max(16, CACHED_VALUES // (3 * len(self.nodes) + 1)))(self._grow_tree)
 
+        ends = self.nodes[self.roadmaps[0].links]
+        rises_m = np.diff(world.levels[0].relief.paved(ends.reshape(-1, 2)).reshape(-1, 2))
+        self._grade = np.abs(rises_m).sum() / max(norms(ends[:, 1] - ends[:, 0]).sum(), 1.0)  # as if all were uphill
         rides = self._lift_rides()
         links = np.concatenate([*(r.links + n for r, n in zip(self.roadmaps, self._first_node, strict=False)), rides])
         seconds = np.concatenate([*map(self._link_seconds, self.roadmaps), np.full(len(rides), RIDE_S)])
@@ -100,7 +103,7 @@ class Travel:
 
     def charge_for(self, metres: Array | float, seconds: Array | float) -> Array:
         body = self.profile.body
-        return np.asarray(metres * charge_for(body, 1.0, 0.0) + seconds * charge_for(body, 0.0, 1.0))
+        return np.asarray(metres * charge_for(body, 1.0, 0.0, self._grade) + seconds * charge_for(body, 0.0, 1.0))
 
     def charge_to_charger(self, spots: Sequence[Spot]) -> Array:
         """From each spot to the nearest charger. With no charger there is nothing to keep back."""

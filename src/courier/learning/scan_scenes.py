@@ -180,7 +180,8 @@ class _Crowd:
         self.trodden = walks[::3].reshape(-1, 2)
 
     def edges(self, step: int, height_m: float) -> Array:
-        discs = gait.cross_sections(self._walkers[step], height_m)
+        discs = gait.cylinders(self._walkers[step], height_m)
+        discs = discs[(discs[:, 6] <= height_m) & (height_m < discs[:, 7])]
         return _outlines(discs, discs[:, 5] * self._rng.lognormal(0, 0.35, len(discs)))  # each leg comes and goes
 
     def seen_from(self, step: int, pose: Pose) -> Array:

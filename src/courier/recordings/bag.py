@@ -19,11 +19,12 @@ from courier.core.profile import Gnss, Profile, TiltedMount, load_profile
 from courier.core.readings import Message, Scan
 from courier.core.settings import Settings
 from courier.recordings import decoding
+from courier.recordings.clouds import flattener
 from courier.recordings.commands import command_topic, timed_commands
 from courier.recordings.decoding import frame_name
 from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import placed
-from courier.recordings.sensors import find_topics, frames_of, is_static, opening_transforms
+from courier.recordings.sensors import CLOUD, find_topics, frames_of, is_static, opening_transforms
 from courier.recordings.storage import Record, Span, Storage, Topic
 
 OPENING = 25  # so many of a topic's first messages show its frame, its clock and which way is up
@@ -140,6 +141,8 @@ class Bag:
             del self.topics["imu"]
         self.profile = choices.profile.model_copy(update=mounts)
         self._decoders = decoding.decoders(mounts["lidar"], mounts["imu"])
+        if "scan" in self.topics and self.topics["scan"].type == CLOUD:
+            self._decoders["scan"] = flattener(self.profile)
         self._ahead_s = _ahead_s(openings.get("odom") or openings["scan"]) or 0.0
         self._shifts_s = {key: self._shift_s(openings[key]) for key in self.topics}
         self._total = sum(self.counts.values())

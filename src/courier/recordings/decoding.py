@@ -3,14 +3,21 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from courier.autonomy.intake.returns import with_open_space
-from courier.core.geometry import Pose, Twist, quaternion_yaw
+from courier.core.errors import InputError
+from courier.core.geometry import Array, Pose, Twist, quaternion_yaw
 from courier.core.profile import Lidar, TiltedMount
-from courier.core.readings import ABSENT, Fix, Imu, Message, Odometry, Scan
+from courier.core.readings import ABSENT, Cloud, DepthImage, DepthInfo, Fix, Imu, Message, Odometry, Scan
+
+AnyCloud = TypeVar("AnyCloud", bound=Cloud)
+
+POINT_TYPES = {7: "f4", 8: "f8"}  # by PointField's datatype
+DEPTH_ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # REP 118
+MAX_POINTS = 4_000_000
 
 
 def frame_name(given: str) -> str:
@@ -81,6 +88,48 @@ def fix_from_ros(fix: Any) -> Fix:
     on_earth = abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180 and (fix.latitude, fix.longitude) != (0, 0)
     valid = fix.status.status >= 0 and on_earth
     return Fix(stamp_of(fix), fix.latitude, fix.longitude, sigma_m if fix.position_covariance_type else math.nan, valid)
+
+
+def cloud_from_ros(kind: type[AnyCloud], cloud: Any) -> AnyCloud:
+    """Of a `PointCloud2` with any further fields and padding."""
+    fields = {field.name: field for field in cloud.fields}
+    if not all(axis in fields and fields[axis].datatype in POINT_TYPES for axis in "xyz"):
+        raise InputError("The point cloud needs x, y and z as float32 or float64.")
+    if cloud.height * cloud.width > MAX_POINTS:
+        raise InputError(f"The point cloud has {cloud.height * cloud.width} points; the limit is {MAX_POINTS}.")
+    shape, strides = (cloud.height, cloud.width), (cloud.row_step or cloud.width * cloud.point_step, cloud.point_step)
+    points = np.empty((*shape, 3), np.float32)
+    for number, field in enumerate(map(fields.__getitem__, "xyz") if points.size else ()):
+        points[..., number] = _array(cloud, shape, POINT_TYPES[field.datatype], field.offset, strides)
+    return kind(stamp_of(cloud), points.reshape(-1, 3), frame_name(cloud.header.frame_id))
+
+
+def depth_from_ros(image: Any) -> DepthImage:
+    if image.encoding not in DEPTH_ENCODINGS:
+        raise InputError(f"The depth frame's encoding is {image.encoding[:40]}, and must be 16UC1 or 32FC1.")
+    code, unit_m = DEPTH_ENCODINGS[image.encoding]
+    pixels = _array(image, (image.height, image.width), code, 0, (image.step, np.dtype(code).itemsize))
+    return DepthImage(stamp_of(image), pixels * np.float32(unit_m))
+
+
+def depth_info_from_ros(info: Any) -> DepthInfo:
+    """The frames are rectified, so it is the projection matrix that counts. ROS 1 writes its name as a capital."""
+    projection, raw = (
+        np.reshape(getattr(info, name, getattr(info, name.upper(), ())), (3, -1))[:, :3] for name in "pk"
+    )
+    matrix = np.array(projection if projection[0, 0] else raw, float)
+    if not (matrix[0, 0] > 0 and matrix[1, 1] > 0 and np.isfinite(matrix).all()):
+        raise InputError("The depth camera is not calibrated.")
+    across, down = max(info.binning_x, 1), max(info.binning_y, 1)
+    matrix /= np.array([[across], [down], [1]])
+    return DepthInfo(stamp_of(info), info.width // across, info.height // down, matrix, np.zeros(5))
+
+
+def _array(message: Any, shape: tuple[int, int], code: str, offset: int, strides: tuple[int, int]) -> Array:
+    try:
+        return np.ndarray(shape, "<>"[bool(message.is_bigendian)] + code, message.data, offset, strides)
+    except (TypeError, ValueError):
+        raise InputError(f"The message has {len(message.data)} bytes, too few for {shape[1]}×{shape[0]}.") from None
 
 
 def scan_from_ros(lidar: Lidar, scan: Any) -> Scan:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from courier.core.errors import InputError
+from courier.core.files import validate
 from courier.core.geometry import Array
 from courier.core.profile import Lidar, Mount, TiltedMount
 from courier.core.readings import Scan
@@ -145,7 +146,8 @@ def placed(mount: Mount, frame: str, pose: Array, must_be_level: bool = False) -
                 "Choose a level one with --scan TOPIC, or give --scan none."
             )
     rounded = {key: round(float(value), 6) + 0.0 for key, value in values.items()}
-    return type(mount)(**mount.model_dump() | rounded | {"frame": frame, "upside_down": upside_down})
+    content = mount.model_dump() | rounded | {"frame": frame, "upside_down": upside_down}
+    return validate(type(mount), content, f"The transform to '{frame}'")
 
 
 def _angles_deg(rotation: Array) -> Array:

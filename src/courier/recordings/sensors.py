@@ -12,6 +12,7 @@ from courier.recordings.frames import Frames
 from courier.recordings.storage import TRANSFORMS, Record, Storage, Topic
 
 LEAVE_OUT = "none"
+CLOUD = "sensor_msgs/msg/PointCloud2"
 OPENING_TRANSFORMS = 500  # messages of each transform topic: mounts are told at the start
 
 
@@ -37,6 +38,10 @@ def find_topics(
     for key, sensor in SENSORS.items():
         fitting = sorted(topic for topic in storage.topics if topic.type == sensor.type)
         name = wanted.get(key)
+        if key == "scan" and (name or not fitting):
+            fitting += sorted(
+                topic for topic in storage.topics if topic.type == CLOUD and (name or _is_a_lidars(topic))
+            )
         if name and name.lower() == LEAVE_OUT:
             if key in needs:
                 raise InputError(f"--{key} cannot be {LEAVE_OUT}: this command needs {sensor.words}.")
@@ -48,6 +53,11 @@ def find_topics(
             held = f"Its topics are {listed(sorted(storage.topics))}" if storage.topics else "It holds no messages"
             raise InputError(f"The bag {storage.path} has no {sensor.words} ({sensor.type}). {held}.")
     return found
+
+
+def _is_a_lidars(topic: Topic) -> bool:
+    words = topic.name.lower()
+    return ("point" in words or "cloud" in words) and not ("depth" in words or "camera" in words)
 
 
 def named(storage: Storage, flag: str, words: str, name: str, fitting: list[Topic]) -> Topic:

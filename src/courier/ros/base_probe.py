@@ -6,9 +6,10 @@ from typing import Any
 
 import rclpy
 
+from courier.autonomy.schedule import sensed
 from courier.core.errors import InputError
-from courier.core.profile import Profile
-from courier.core.readings import Fix, Imu, Message, Odometry, Scan
+from courier.core.profile import SAME_M, Profile
+from courier.core.readings import Fix, Imu, LidarCloud, Message, Odometry, Scan
 from courier.recordings.decoding import frame_name
 from courier.recordings.frames import placed
 from courier.ros.client import Client
@@ -16,7 +17,7 @@ from courier.ros.nodes.base import waiting
 from courier.ros.nodes.transform_listener import TransformListener
 from courier.ros.topics import BEST_EFFORT, CLOCK, base_command, type_name
 
-SENSORS = {"lidar": Scan, "imu": Imu, "gnss": Fix, "camera": None}  # by the profile's names
+SENSORS = {"lidar": Scan, "imu": Imu, "gnss": Fix, "camera": None, "depth": None}  # by the profile's names
 HIGHER_M = 0.1
 OTHER_LIDARS_S = 1.0  # of listening for them
 
@@ -27,7 +28,7 @@ class BaseProbe(Client):
         self._profile = self.found = profile
         self.base_command = base_command(profile)
         self.unplaced: list[str] = []  # frames of sensors that tf does not join to the base
-        self._needed = (Odometry, Scan, *[Imu] * bool(profile.imu))
+        self._needed = (Odometry, *sensed(profile), *[Imu] * bool(profile.imu))
         self._firsts: dict[type[Message] | None, Any] = {}
         self._scans, self._first_scan_at = dict[str, Any](), math.inf  # by frame
         self._transforms, self._placed = TransformListener(self, profile), set[str]()
@@ -71,6 +72,7 @@ class BaseProbe(Client):
     def _fit(self, odometry: Any) -> None:
         """A mount on `tf` may move, so it is taken once. The nodes follow a lidar's by themselves."""
         heard = {kind: frame_name(message.header.frame_id) for kind, message in self._firsts.items()}
+        heard |= {Scan: heard[LidarCloud]} if LidarCloud in heard else {}
         given, changes = self._profile.ros.frames, dict[str, Any]()
         mounts = {key: getattr(self._profile, key) for key in SENSORS if self._profile.ros.mounts_from_tf}
         frames = {key: heard.get(SENSORS[key]) or mount.frame for key, mount in mounts.items() if mount}
@@ -110,6 +112,8 @@ def differences(running: Profile, found: Profile) -> list[str]:
         if now and not now.is_near(before):
             angles = ", ".join(f"{math.degrees(angle):.0f}°" for angle in now.angles)
             notes.append(f"its {key} is at x {now.x_m:.2f} m, y {now.y_m:.2f} m, with roll, pitch and yaw {angles}")
-    if found.lidar.z_m > running.lidar.z_m + HIGHER_M:
+        elif (key == "depth" or (key == "lidar" and now.is_3d)) and now and abs(now.z_m - before.z_m) > SAME_M:
+            notes.append(f"its {key} is {now.z_m:.2f} m up")
+    if found.lidar.z_m > running.lidar.z_m + HIGHER_M and not found.sees_the_ground:
         notes.append(f"its lidar is {found.lidar.z_m:.2f} m up, and sees nothing lower that the map does not show")
     return notes or [f"its lidar is '{found.lidar.frame}'"] * (running.lidar.frame != found.lidar.frame)

@@ -71,7 +71,7 @@ def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path
 
     profile, settings = config.profile, config.settings
     unsupervised = settings.changed(safety={"supervisor_timeout_s": None})  # a latched gate would compile nothing
-    warm_up(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=config.mapping))
+    warm_up(name, build_stage(name, EMPTY_WORLD, profile, unsupervised, mapping=config.mapping), profile)
     world = EMPTY_WORLD if config.mapping or name in ("perception", "safety") else load_world(config.world)
     stopped = wall_time and not profile.ros.shadow
     stage = build_stage(name, world, profile, settings, config.seed, start_stopped=stopped, mapping=config.mapping)

@@ -24,6 +24,7 @@ from courier.core.profile import Profile, Ros, StopFlag, TiltedMount
 from courier.recordings import decoding
 from courier.ros.conversion import base_messages as base
 from courier.ros.conversion import camera_messages as lens
+from courier.ros.conversion import cloud_messages as clouds
 from courier.ros.conversion import fields as f
 from courier.ros.conversion import stack_messages as stack
 from courier.ros.conversion.own_messages import from_ros, ros_type_of, to_ros
@@ -110,9 +111,17 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         codec = partial(base.command_to_ros, frame=frames.base, stamped=stamped), partial(base.command_from_ros, kind)
         return Topic(name, geometry.TwistStamped if stamped else geometry.Twist, *codec, _ANYONE)
 
+    def cloud(key: str, kind: type[r.Cloud]) -> Topic:
+        return Topic(
+            heard[key], sensor.PointCloud2, clouds.cloud_to_ros, partial(decoding.cloud_from_ros, kind), _NEWEST
+        )
+
     def odom_on_map(estimate: m.Estimate) -> TFMessage:
         return TFMessage(transforms=[f.transform(estimate.stamp, f.MAP, frames.odom, estimate.map_from_odom)])
 
+    optical = profile.depth.optical_frame if profile.depth else ""
+    if profile.lidar.is_3d:  # then it is ours to publish
+        heard["scan"] = ros.topics.scan.lstrip("/") if ros.shadow else ros.topics.scan
     stamped = ros.shadow or ros.command_type == "TwistStamped"
     # fmt: off
     return {
@@ -129,6 +138,12 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                         partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
         r.CameraInfo: (Topic(heard["camera_info"], sensor.CameraInfo,
                              partial(lens.camera_info_to_ros, frame=camera), lens.camera_info_from_ros, _NEWEST),),
+        r.LidarCloud: (cloud("points", r.LidarCloud),),
+        r.DepthCloud: (cloud("depth_points", r.DepthCloud),),
+        r.DepthImage: (Topic(heard["depth_image"], sensor.Image,
+                             partial(clouds.depth_to_ros, frame=optical), decoding.depth_from_ros, _NEWEST),),
+        r.DepthInfo: (Topic(heard["depth_info"], sensor.CameraInfo,
+                            partial(lens.camera_info_to_ros, frame=optical), decoding.depth_info_from_ros, _NEWEST),),
         r.Battery: (Topic(heard["battery"], sensor.BatteryState, partial(base.battery_to_ros, full=ros.battery_full),
                           base.Gauge(ros.battery_full), _ANYONE),),
         r.Bumper: (_plain(heard["bumper"], std.Bool, r.Bumper, "pressed", _ANYONE),),
@@ -152,6 +167,7 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
                             partial(stack.obstacles_to_ros, frame=frames.odom), stack.obstacles_from_ros),),
         m.LocalMap: (Topic("local_map", nav.OccupancyGrid,
                            partial(stack.grid_to_occupancy, frame=frames.odom), stack.local_map_from_ros),),
+        m.HeightMap: (_own("height_map", m.HeightMap, frames.odom),),
         m.People: (_own("people", m.People, frames.odom),),
         m.Markers: (Topic("markers", ours.Markers,
                           partial(lens.markers_to_ros, frame=frames.base), lens.markers_from_ros),),

@@ -78,6 +78,7 @@ def judge(delivery: DeliveryScenario, log: EpisodeLog) -> dict[str, Any]:
     hazard = entered_hazard(log, scenario.profile.body, scenario.true_levels)
     late = f"it took longer than the {time_limit_s(delivery):.0f} s allowed"
     faults = (
+        (last.falls > 0, "fall", "the robot fell over an edge, or tipped"),
         (last.at_fault_contacts > 0, "at_fault_contact", "the robot ran into something"),
         (hazard is not None, "entered_hazard", f"the robot entered ground that is {hazard}"),
         (bool(log.status.failure), log.status.failure, log.status.reason),

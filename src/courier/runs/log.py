@@ -45,7 +45,8 @@ class EpisodeLog:
             case Truth():
                 if self.truths and message.contacts > self.truths[-1].contacts:
                     ours = message.at_fault_contacts > self.truths[-1].at_fault_contacts
-                    self.events.append((message.stamp, "contact, at fault" if ours else "contact, not at fault"))
+                    contact = "contact, at fault" if ours else "contact, not at fault"
+                    self.events.append((message.stamp, "fall" if message.falls > self.truths[-1].falls else contact))
                 self._ended = time.monotonic()
                 self._began = self._began or self._ended
                 self.truths.append(message)
@@ -73,7 +74,9 @@ class EpisodeLog:
                 if stopped and message.mode != self.safety.mode and self.truths and not self.truths[-1].twist.is_still:
                     self.stops[message.cause] += 1
                     self.events.append((message.stamp, f"{message.mode.replace('_', ' ')}: {message.reason}"))
-                self.overruled_s += (message.stamp - self.safety.stamp) * (self.safety.cause in ("obstacle", "unseen"))
+                self.overruled_s += (message.stamp - self.safety.stamp) * (
+                    self.safety.cause in ("obstacle", "terrain", "unseen", "unseen_ground")
+                )
                 self.safety = message
 
     @property

@@ -65,6 +65,7 @@ def measure(log: EpisodeLog, body: Body) -> dict[str, float | None]:
         "distance_m": log.distance_m(),
         "contacts": last.contacts,
         "at_fault_contacts": last.at_fault_contacts,
+        "falls": last.falls,
         "localization_rmse_m": _rms(log.position_errors_m()),
         "energy_wh": last.energy_wh,
         "acceleration_rms_mps2": _rms(np.diff(smooth) / dt),

@@ -114,7 +114,7 @@ def make_config(
 ) -> RunConfig:
     """A config from names and paths as the command line and the launch files take them. `ros` changes the profile."""
     ranges, robot = load_ranges(randomize), load_profile(profile).changed(ros=ros or {})
-    if robot.lidar.z_m > HIGH_LIDAR_M:
+    if robot.lidar.z_m > HIGH_LIDAR_M and not robot.sees_the_ground:
         logging.warning(f"The lidar is {robot.lidar.z_m:g} m up. It sees nothing lower that the map does not show.")
     stack = overridden(load_settings(settings), map(robot.ros.node, SCHEDULE), params_files or (), params or ())
     sky = {"weather": parse_weather(weather or ranges.weather), "time": parse_time(time or ranges.time)}

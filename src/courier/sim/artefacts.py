@@ -36,15 +36,21 @@ def _spoiled(ranges: Array, reaches_m: Array, mixed: float, stray: float, draws:
 
 
 @kernel
-def wall_reaches_m(ends: Array, directions: Array, hit: Array, tangents: Array, head_on_m: Array) -> Array:
+def wall_reaches_m(
+    origins: Array, directions: Array, ranges: Array, hit: Array, tangents: Array, head_on_m: Array
+) -> Array:
     """For rays that end on the triangles `hit`. Each triangle has a reach head on, which is NaN for glass."""
     reaches_m = np.full(len(hit), np.inf)
     for ray, triangle in enumerate(hit):
         if triangle >= 0 and head_on_m[triangle] != np.inf:
             east, north = tangents[triangle]
             facing = abs(directions[ray, 0] * north - directions[ray, 1] * east)
+            x, y = (
+                origins[ray, 0] + ranges[ray] * directions[ray, 0],
+                origins[ray, 1] + ranges[ray] * directions[ray, 1],
+            )
             if head_on_m[triangle] > 0:
                 reaches_m[ray] = head_on_m[triangle] * np.sqrt(facing)
-            elif facing < np.cos(GLINT_RAD) and (ends[ray, 0] * east + ends[ray, 1] * north) % PANE_M > FRAME_M:
+            elif facing < np.cos(GLINT_RAD) and (x * east + y * north) % PANE_M > FRAME_M:
                 reaches_m[ray] = 0.0
     return reaches_m

@@ -15,11 +15,13 @@ from courier.core.geometry import Array, Pose, Twist, quaternion_yaw
 from courier.core.messages import STILL
 from courier.core.motion.dynamics import ramp
 from courier.core.profile import Profile, Vector
-from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, STOREY_M, WHEELS, Physics
+from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, WHEELS, Physics
 from courier.sim.randomization import Conditions
+from courier.sim.scene import Scene
 
-LEFT_WHEEL, RIGHT_WHEEL, CASTERS, PAYLOAD = range(4)  # links, in the order of config/robot.urdf
+ROCKER, LEFT_WHEEL, RIGHT_WHEEL, CASTER, PAYLOAD = range(5)  # links, in the order of config/robot.urdf
 DRIVE = (LEFT_WHEEL, RIGHT_WHEEL)
+CASTER_SHARE = 0.4  # of the length, ahead of the drive wheels and behind
 
 Pair = tuple[float, float]  # for the left wheel and the right
 
@@ -32,10 +34,7 @@ class BodyState(NamedTuple):
     velocity: Vector
     spin: Vector
     pose: Pose
-
-    @property
-    def level(self) -> int:
-        return round(self.position[2] / STOREY_M)
+    level: int = 0
 
     @property
     def twist(self) -> Twist:
@@ -60,7 +59,8 @@ def _urdf_template() -> jinja2.Template:
 
 class Base:
     def __init__(self, physics: Physics, profile: Profile, conditions: Conditions, start: Pose, veer: float) -> None:
-        """`veer` is +1 or −1: which wheel is the larger."""
+        """`veer` is +1 or −1: which wheel is the larger. It stands at a height of zero until it is `put_on` a floor."""
+        self._level = 0
         self._physics, self._profile = physics, profile
         self._delay_s = conditions.command_delay_s
         self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale,) * 2
@@ -81,8 +81,9 @@ class Base:
         radius_m = body.wheel_radius_m * conditions.wheel_scale
         urdf = _urdf_template().render(
             body=body,
+            caster_m=CASTER_SHARE * body.length_m,
             track_m=body.wheel_track_m / conditions.turn_scale,  # skidding wheels turn it as wider ones would
-            mass_kg=body.mass_kg * conditions.mass_scale * 0.96,  # the wheels are the rest
+            mass_kg=body.mass_kg * conditions.mass_scale * 0.94,  # the wheels and their rocker are the rest
             left_radius_m=radius_m * (1 - veer * conditions.wheel_mismatch / 2),
             right_radius_m=radius_m * (1 + veer * conditions.wheel_mismatch / 2),
         )
@@ -93,8 +94,14 @@ class Base:
                 str(path), (start.x, start.y, 0), heading, flags=physics.URDF_USE_INERTIA_FROM_FILE
             )
         physics.changeDynamics(robot, -1, linearDamping=0, angularDamping=0)
-        for link, friction in ((LEFT_WHEEL, 1.0), (RIGHT_WHEEL, 1.0), (CASTERS, 0.0)):  # multiplied by the ground's
+        for link, friction in (
+            (LEFT_WHEEL, 1.0),
+            (RIGHT_WHEEL, 1.0),
+            (ROCKER, 0.0),
+            (CASTER, 0.0),
+        ):  # times the ground's
             physics.changeDynamics(robot, link, lateralFriction=friction)
+        physics.setJointMotorControl2(robot, ROCKER, physics.VELOCITY_CONTROL, force=0)
         return robot
 
     def show_to_rays(self) -> None:
@@ -105,7 +112,7 @@ class Base:
     def _enrol(self) -> None:
         """Say what each part collides with. That also makes Bullet forget the part's contacts."""
         self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, self._meets)
-        for link in (*DRIVE, CASTERS):
+        for link in (*DRIVE, ROCKER, CASTER):
             self._physics.setCollisionFilterGroupMask(self.id, link, WHEELS, GROUND)
 
     def command(self, twist: Twist, now: float) -> None:
@@ -115,8 +122,22 @@ class Base:
     def carry(self, loaded: bool) -> None:
         self._physics.changeDynamics(self.id, PAYLOAD, mass=max(0.01, self._payload_kg * loaded))
 
-    def lift_by(self, height_m: float) -> None:
-        """A ride in a lift is a jump, which no sensor feels."""
+    def put_on(self, scene: Scene, level: int) -> None:
+        """Lean it as the ground does under its wheels."""
+        start, body = self.state().pose, self._profile.body
+        caster_m, wheel_m = CASTER_SHARE * body.length_m, body.wheel_track_m / 2
+        feet = start.apply(np.array(((caster_m, 0), (-caster_m, 0), (0, wheel_m), (0, -wheel_m))))
+        front, back, left, right = scene.heights(feet, level)
+        roll, pitch = math.atan2(left - right, 2 * wheel_m), math.atan2(back - front, 2 * caster_m)
+        foot = start.x, start.y, max(front + back, left + right) / 2
+        leaning = self._physics.getQuaternionFromEuler((roll, pitch, start.yaw))
+        placed = self._physics.multiplyTransforms(foot, leaning, self.centre_of_mass, (0, 0, 0, 1))
+        self._physics.resetBasePositionAndOrientation(self.id, *placed)
+        self._level = level
+
+    def lift_to(self, level: int, height_m: float) -> None:
+        """A ride in a lift is a jump by this height, which no sensor feels."""
+        self._level = level
         (x, y, z), orientation = self._physics.getBasePositionAndOrientation(self.id)
         self._physics.resetBasePositionAndOrientation(self.id, (x, y, z + height_m), orientation)
         self._enrol()  # or Bullet may keep a contact with the floor above, take it for 10 m deep, and throw the robot
@@ -168,4 +189,4 @@ class Base:
         dx, dy, dz = _times((matrix[:3], matrix[3:6], matrix[6:]), self.centre_of_mass)
         velocity = vx - wy * dz + wz * dy, vy - wz * dx + wx * dz, vz - wx * dy + wy * dx
         axes, pose = (matrix[::3], matrix[1::3], matrix[2::3]), Pose(x - dx, y - dy, quaternion_yaw(*orientation))
-        return BodyState((pose.x, pose.y, z - dz), axes, velocity, (wx, wy, wz), pose)
+        return BodyState((pose.x, pose.y, z - dz), axes, velocity, (wx, wy, wz), pose, self._level)

@@ -9,20 +9,23 @@ from courier.autonomy.schedule import TICK_S
 from courier.core.geometry import Array, Pose
 from courier.core.messages import PassageRequest, PassageState
 from courier.sim.base import Base
-from courier.sim.physics import FIXED, STOREY_M, Physics
+from courier.sim.physics import FIXED, Physics
 from courier.sim.rays import box
+from courier.sim.scene import Scene
 from courier.world.passages import Passage
 
 REQUEST_S = 2.0  # a request lapses after this long
 SLIDE_S, STOREY_S = 2.0, 6.0
 LEAF_DEPTH_M, LEAF_HEIGHT_M, OVERLAP_M = 0.05, 2.2, 0.1
+STOWED_M = 1000.0
 GUARD_M = 0.5  # a door does not close while a robot's centre is this near its sill
 
 
 class Leaf:
     """A door that slides aside. Its body vanishes as soon as it is fully open, rather than show through thin walls."""
 
-    def __init__(self, physics: Physics, passage: Passage, level: int) -> None:
+    def __init__(self, physics: Physics, passage: Passage, level: int, floor_m: float) -> None:
+        self.floor_m = floor_m
         self._physics, self._passage, self._level = physics, passage, level
         self._half_size = LEAF_DEPTH_M / 2, passage.width_m / 2 + OVERLAP_M
         shape = physics.createCollisionShape(physics.GEOM_BOX, halfExtents=(*self._half_size, LEAF_HEIGHT_M / 2))
@@ -44,7 +47,7 @@ class Leaf:
 
     def _place(self) -> None:
         x, y, yaw = self._passage.sill.compose(Pose(y=self.opening * (self._passage.width_m + 2 * OVERLAP_M)))
-        z = self._level * STOREY_M + LEAF_HEIGHT_M / 2 if self.opening < 1 else -STOREY_M
+        z = self.floor_m + (LEAF_HEIGHT_M / 2 if self.opening < 1 else -STOWED_M)
         self.box = box(Pose(x, y, yaw), self._half_size, (z - LEAF_HEIGHT_M / 2, z + LEAF_HEIGHT_M / 2))
         self._physics.resetBasePositionAndOrientation(
             self._body, (x, y, z), (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
@@ -54,9 +57,9 @@ class Leaf:
 class Shaft:
     """A lift, with a leaf on each floor. A door is one that has a single floor, and so never moves."""
 
-    def __init__(self, physics: Physics, landings: dict[int, Passage], level: int, broken: bool) -> None:
+    def __init__(self, physics: Physics, scene: Scene, landings: dict[int, Passage], level: int, broken: bool) -> None:
         self._landings, self._level, self._broken = landings, level, broken
-        self.leaves = {number: Leaf(physics, passage, number) for number, passage in landings.items()}
+        self.leaves = {n: Leaf(physics, at, n, scene.height_at(at.sill[:2], n)) for n, at in landings.items()}
         self._calls: dict[int, tuple[int, float]] = {}  # for each robot, in turn: the level, and when it last asked
         self._trip: tuple[int, float] | None = None  # where it is going, and when it gets there
 
@@ -88,13 +91,18 @@ class Shaft:
         car = self._landings[self._level]
         for robot in robots:
             if (state := robot.state()).level == self._level and car.distance_m(state.pose.xy) == 0:
-                robot.lift_by((level - self._level) * STOREY_M)
+                robot.lift_to(level, self.leaves[level].floor_m - self.leaves[self._level].floor_m)
         self._level, self._trip = level, None
 
 
 class Building:
     def __init__(
-        self, physics: Physics, floors: Sequence[Iterable[Passage]], broken: Collection[str], rng: np.random.Generator
+        self,
+        physics: Physics,
+        scene: Scene,
+        floors: Sequence[Iterable[Passage]],
+        broken: Collection[str],
+        rng: np.random.Generator,
     ) -> None:
         """`floors` has the passages of each level as they really stand. A broken one takes calls, and does nothing."""
         landings: dict[str, dict[int, Passage]] = {}
@@ -103,7 +111,7 @@ class Building:
                 if passage.kind in ("door", "lift"):
                     landings.setdefault(passage.name, {})[level] = passage
         self._shafts = {
-            name: Shaft(physics, stops, int(rng.choice(list(stops))), name in broken)
+            name: Shaft(physics, scene, stops, int(rng.choice(list(stops))), name in broken)
             for name, stops in landings.items()
         }
 

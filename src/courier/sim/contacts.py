@@ -13,6 +13,7 @@ AT_FAULT_MPS = 0.05
 RELEASE_S = 0.25  # a touch that resumes sooner is the same contact
 HELD_S = 0.05
 NEAR_M = 1.7
+UPRIGHT = 0.5  # the upward part of a normal
 
 
 class Contacts:
@@ -28,9 +29,9 @@ class Contacts:
         return now - self._touched_at < HELD_S
 
     def check_fixed(self, now: float) -> None:
-        """Any contact with something fixed is the robot's fault."""
-        for _, _, other, _, _, _, _, _, distance, force, *_ in self._physics.getContactPoints(self._robot, -1, -1):
-            if other not in self._floors and (distance <= 0 or force > 0):
+        """Any contact with something fixed is the robot's fault. The body may scrape the ground, but not strike a kerb."""
+        for _, _, other, _, _, _, _, normal, distance, force, *_ in self._physics.getContactPoints(self._robot, -1, -1):
+            if (other not in self._floors or abs(normal[2]) < UPRIGHT) and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)
 
     def check_moving(self, now: float, state: BodyState, *others: Bodies | Traffic) -> None:

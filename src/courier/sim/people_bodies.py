@@ -11,6 +11,7 @@ from courier.sim.artefacts import DARK_CLOTHES_M
 from courier.sim.crowd import Crowd
 from courier.sim.physics import PEOPLE, Physics
 from courier.sim.randomization import stream
+from courier.world.relief import Relief
 
 _UPRIGHT = (0, 0, 0, 1)
 
@@ -18,8 +19,8 @@ _UPRIGHT = (0, 0, 0, 1)
 class Bodies:
     """They exert no force."""
 
-    def __init__(self, physics: Physics, seed: int, dark_share: float) -> None:
-        self._physics, self._seed, self._dark_share = physics, seed, dark_share
+    def __init__(self, physics: Physics, relief: Relief, seed: int, dark_share: float) -> None:
+        self._physics, self._relief, self._seed, self._dark_share = physics, relief, seed, dark_share
         self._capsules: dict[int, int] = {}
         self._walkers = np.empty((0, gait.COLUMNS))
         self.ids, self.positions = np.empty(0, int), np.empty((0, 2))  # of everyone present
@@ -40,8 +41,10 @@ class Bodies:
         self.ids, self.positions = ids, positions
         gait.walk(self._walkers, positions, TICK_S)
 
-    def cross_sections(self, height_m: float) -> Array:
-        return gait.cross_sections(self._walkers, height_m)
+    def cylinders(self, height_m: float) -> Array:
+        """It also stands everyone on the ground."""
+        self._walkers[:, gait.Z] = self._relief.heights(self.positions)
+        return gait.cylinders(self._walkers, height_m)
 
     def place_all(self) -> None:
         """Bring every capsule up to date. That is only worth its time when something is about to look."""
@@ -62,5 +65,7 @@ class Bodies:
                 physics.GEOM_CAPSULE, radius=radius_m, length=straight_m, rgbaColor=clothes
             )
             self._capsules[person] = physics.add_static(shape, looks, PEOPLE)
-        physics.resetBasePositionAndOrientation(self._capsules[person], (*row[:2], straight_m / 2), _UPRIGHT)
+        physics.resetBasePositionAndOrientation(
+            self._capsules[person], (*row[:2], row[gait.Z] + straight_m / 2), _UPRIGHT
+        )
         return self._capsules[person]

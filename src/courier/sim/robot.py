@@ -1,7 +1,7 @@
 """One simulated robot: its base, its sensors, and the record of what it touched."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,14 @@ from courier.sim.base import Base
 from courier.sim.battery import Battery
 from courier.sim.building import Building
 from courier.sim.clearance import Clearance
+from courier.sim.clouds import DepthCamera, Lidar3d
 from courier.sim.contacts import Contacts
 from courier.sim.crowd import Mover
+from courier.sim.falls import Falls
 from courier.sim.lidar import Lidar
 from courier.sim.operator import Operator
 from courier.sim.people_bodies import Bodies
-from courier.sim.physics import STOREY_M, Physics
+from courier.sim.physics import Physics
 from courier.sim.randomization import stream
 from courier.sim.rays import NO_BOXES, Movers, box
 from courier.sim.scenario import Scenario
@@ -32,6 +34,7 @@ from courier.sim.traffic import Traffic
 from courier.sim.weather import forecast
 
 CHARGER_M = 0.5
+SHIN_M = 0.45
 
 
 class SimulatedRobot:
@@ -42,9 +45,11 @@ class SimulatedRobot:
         people: Bodies,
         traffic: Traffic,
         building: Building,
+        dress: Callable[[], None],
         scenario: Scenario,
         number: int,
     ) -> None:
+        self._dress = dress
         profile, conditions, datum = scenario.profile, scenario.conditions, scenario.world.datum
         self._scene, self._people, self._traffic, self._scenario = scene, people, traffic, scenario
         self._building, self._number, self._chargers = building, number, scenario.world.chargers
@@ -53,17 +58,19 @@ class SimulatedRobot:
             return stream(scenario.seed, f"{part} {number}")
 
         self.base = Base(physics, profile, conditions, scenario.starts[number], veer=rng("wheels").choice((-1, 1)))
-        if scenario.start_level:
-            self.base.lift_by(scenario.start_level * STOREY_M)
+        self.base.put_on(scene, scenario.start_level)
         self.state = self.base.state()
         self.contacts = Contacts(physics, self.base.id, scene.floors)
+        self.falls = Falls(scene, profile)
         self._clearance = Clearance(scene.indexes, profile.body)
         self.own_sensor: Any = None  # a plug-in, which is read with each scan
         self.camera_wanted = False  # a frame costs as much as a second of physics
 
         self._encoders = sensors.Encoders(profile.body)
         self.battery = Battery(profile.body, scenario.charges[number] if scenario.charges else 1.0)
-        self._lidar = Lidar(scene, profile.lidar, conditions, rng("lidar"))
+        self._lidar = (Lidar3d if profile.lidar.is_3d else Lidar)(scene, profile.lidar, conditions, rng("lidar"))
+        self._depth = DepthCamera(scene, profile.depth, conditions, rng("depth")) if profile.depth else None
+        self._depths = Metronome(1 / profile.depth.rate_hz if profile.depth else np.inf)
         self._drivers = Drivers(conditions, rng("drivers"))
         self._slip, self._travelled_m = Slip(conditions, profile.body.wheel_track_m, rng("slip")), 0.0
         self._imu = sensors.Imu(self.state, conditions, rng("imu")) if profile.imu else None
@@ -115,14 +122,18 @@ class SimulatedRobot:
         if self._gnss and self._fixes.due(now):
             fix, no_sky = self._gnss.read(now, self.state.pose), self._scene.is_roofed(self.state.position[:2])
             readings.append(Fix(now, math.nan, math.nan, math.nan, valid=False) if no_sky else fix)
-        if self._scans.due(now) and now >= self._lidar.sweep_s:
-            readings.append(self._lidar.read(now, self.state, self._movers(robots)))
+        is_scanning, is_filming = self._scans.due(now) and now >= self._lidar.sweep_s, self._depths.due(now)
+        movers = self._movers(robots) if is_scanning or is_filming else Movers()
+        if self._depth and is_filming:
+            readings += self._depth.read(now, self.state, movers)
+        if is_scanning:
+            readings.append(self._lidar.read(now, self.state, movers))
             if self.own_sensor:
                 self._people.place_all()
                 self._traffic.place_all()
                 readings += self.own_sensor.read(now)
         if self._camera and self.camera_wanted and self._frames.due(now):
-            self._scene.dress()
+            self._dress()
             self._people.place_all()
             self._traffic.place_all()
             readings += self._camera.info(now), self._camera.read(now, self.state)
@@ -136,7 +147,7 @@ class SimulatedRobot:
         return readings + self._operator.act(self.state.pose.xy, self._people.positions, now)
 
     def _movers(self, robots: Sequence["SimulatedRobot"]) -> Movers:
-        discs = self._people.cross_sections(self.state.position[2] + self._scenario.profile.lidar.z_m)
+        discs = self._people.cylinders(min(self._scenario.profile.lidar.z_m, SHIN_M))
         boxes = [*self._building.boxes, *self._traffic.boxes, *(robot.box for robot in robots if robot is not self)]
         return Movers(discs, np.array(boxes) if boxes else NO_BOXES)
 
@@ -153,6 +164,9 @@ class SimulatedRobot:
 
     def truth(self, now: float) -> Truth:
         state, people = self.state, self._people
-        totals = self.battery.used_wh, self.contacts.count, self.contacts.at_fault
+        self.falls.check(now, state)
+        totals = self.battery.used_wh, self.contacts.count + self.falls.count, self.contacts.at_fault + self.falls.count
         motion = state.pose, state.twist, self._clearance.at(state.pose, state.level)
-        return Truth(now, *motion, *totals, people.ids, people.positions, state.level, self._traffic.rows)
+        return Truth(
+            now, *motion, *totals, people.ids, people.positions, state.level, self._traffic.rows, self.falls.count
+        )

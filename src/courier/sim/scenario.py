@@ -24,6 +24,7 @@ from courier.world.features import KINDS, Feature, Role
 from courier.world.formats.scenariofile import ScenarioFile
 from courier.world.model import Level, Marker, Place, World
 from courier.world.passages import Passage
+from courier.world.relief import Relief
 from courier.world.routing import Ways
 
 
@@ -44,7 +45,9 @@ class Scenario:
     broken: tuple[str, ...] = ()  # those that do not work
     start_level: int = 0
     charges: tuple[float, ...] = ()  # of each robot at the start. By default they are full
-    unmapped: tuple[Feature, ...] = ()  # hazards and surfaces on the ground floor, of which the robot is not told
+    unmapped: tuple[
+        Feature, ...
+    ] = ()  # hazards, surfaces and hills on the ground floor, of which the robot is not told
 
     @property
     def solids_by_level(self) -> tuple[tuple[Feature, ...], ...]:
@@ -56,13 +59,20 @@ class Scenario:
         ground, *upper = self.world.levels
         return (replace(ground, features=ground.features + self.unmapped) if self.unmapped else ground, *upper)
 
+    @cached_property
+    def relief(self) -> Relief:
+        """Of the ground floor."""
+        level, drawn = self.world.levels[0], self.conditions
+        features = (*level.features, *self.unmapped, *(solid for solid in self.solids if solid.is_a_lip))
+        return Relief(features, level.roads, level.elevation, drawn.kerb_m, drawn.lip_m, drawn.land_scale)
+
     def with_script(self, script: ScenarioFile) -> "Scenario":
         features = [feature for entry in script.features for feature in entry.features()]
         solids = tuple(feature for feature in features if KINDS[feature.kind].role is Role.SOLID)
         body = self.profile.body
         for start in self.starts if self.start_level == 0 else ():
             outline = shapely.Polygon(corners(np.array([start]), *body.half_size)[0])
-            if kinds := [solid.kind for solid in solids if solid.shape.intersects(outline)]:
+            if kinds := [f.kind for f in features if _is_in_the_way(f) and f.shape.intersects(outline)]:
                 raise InputError(
                     f"The scenario puts a {kinds[0]} where the robot starts, at {start.x:.1f},{start.y:.1f}."
                 )
@@ -71,7 +81,12 @@ class Scenario:
             return Cast(script.people, self.crowd() if self.crowd else None, stream(self.seed, "cast"))
 
         flat = tuple(feature for feature in features if KINDS[feature.kind].role is not Role.SOLID)
-        return replace(self, solids=self.solids + solids, unmapped=flat, crowd=cast if script.people else self.crowd)
+        return replace(
+            self,
+            solids=self.solids + solids,
+            unmapped=self.unmapped + flat,
+            crowd=cast if script.people else self.crowd,
+        )
 
     def told_start(self, robot: int = 0) -> InitialPose:
         """The starting pose as the robot is given it: roughly."""
@@ -80,6 +95,10 @@ class Scenario:
         error = Pose.at(in_disc(rng, error_m), rng.uniform(-error_rad, error_rad))
         covariance = np.diag(np.square((error_m / 2 + 0.01, error_m / 2 + 0.01, error_rad / 1.7 + 0.002)))
         return InitialPose(0.0, self.starts[robot].compose(error), covariance)
+
+
+def _is_in_the_way(feature: Feature) -> bool:
+    return feature.kind == "pit" or (KINDS[feature.kind].role is Role.SOLID and not feature.is_a_lip)
 
 
 def along_route(
@@ -105,20 +124,21 @@ def along_route(
         boards = (board(marker) for marker in markers if world.level_of(marker) == level)
         way = [leg for leg in legs if leg.level == level]
         clear = np.vstack((stops(level), *(place.xy for place in spared if place.level == level)))
-        clutter = scatter_clutter(ways.roadmap(level), polyline(way), clear, conditions, seed) if way else []
+        clutter = scatter_clutter(ways.roadmap(level), polyline(way), clear, conditions, seed, not level) if way else []
         return (*built[level].solids.features, *boards, *clutter)
 
     solids, *upstairs = map(solids_on, range(len(built)))
+    solids, pits = (tuple(f for f in solids if (f.kind == "pit") == wanted) for wanted in (False, True))
     outdoors = _outdoors(legs)
 
     def crowd() -> Crowd:
         doors = [passage.area for passage in built[0].passages.values()]
-        walls = shapely.STRtree([*(f.shape for f in (*solids, *world.levels[0].hazards.features)), *doors])
+        walls = shapely.STRtree([*(f.shape for f in (*solids, *pits, *world.levels[0].hazards.features)), *doors])
         return Pedestrians(ways.roadmap(0), walls, stops(0), polyline(outdoors), conditions, seed)
 
     passages = tuple(tuple(level.passages.values()) for level in built)
     standing = solids, crowd if outdoors else None, markers, tuple(upstairs), passages
-    return Scenario(world, profile, conditions, seed, (start,), *standing, start_level=legs[0].level)
+    return Scenario(world, profile, conditions, seed, (start,), *standing, start_level=legs[0].level, unmapped=pits)
 
 
 def polyline(legs: Iterable[Leg]) -> Array:

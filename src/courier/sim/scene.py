@@ -1,170 +1,150 @@
-"""The fixed part of the world in PyBullet: the ground, and a triangle mesh of all that stands on it."""
+"""The fixed part of the world, in PyBullet and for rays: the ground, and all that stands on it."""
 
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-import PIL.Image
-import PIL.ImageColor
 import shapely
 
 from courier.core.geometry import Array, Point, norms
+from courier.sim import ground
 from courier.sim.artefacts import DARK_WALL_M, wall_reaches_m
-from courier.sim.markers import ink, paper
+from courier.sim.ground import TILE_M, Tile
 from courier.sim.physics import FIXED, GROUND, STOREY_M, Physics
+from courier.sim.prisms import caps, meshes, sides
 from courier.sim.randomization import stream
 from courier.sim.rays import Mesh, Rays
 from courier.sim.scenario import Scenario
-from courier.world.features import KINDS, Role
-from courier.world.shapes import Bounds, outline_edges, polygons
+from courier.world.shapes import Bounds
 
-TRIANGLES_PER_MESH = 40_000  # PyBullet takes at most 131,072 vertices at once
-TEXTURE_M, SLAB_M = 4.0, 0.5
-BEYOND_M = 100.0  # for rays, the ground goes on this far past the map
+SLAB_M = 0.5
+LOW_M = 1.5  # no sensor looks down on anything higher
+MOST_AROUND = 4  # tiles to each side of a sensor's own that its rays can reach
+TREAD_GRIP = 1.5  # of a tyre that wraps round an edge, which a rigid wheel would slip on
+
+
+class _Sight(NamedTuple):
+    """What can be seen from one tile. The walls come first among its triangles."""
+
+    mesh: Mesh
+    tangents: Array
+    head_on_m: Array
 
 
 class Scene:
     def __init__(self, physics: Physics, scenario: Scenario) -> None:
-        self._physics, self._scenario, solids = physics, scenario, scenario.solids
-        self.indexes = [shapely.STRtree([solid.shape for solid in floor]) for floor in scenario.solids_by_level]
-        self.buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])
-        self._dressed = False
-        self._roofed = shapely.union_all([shapely.box(*level.bounds) for level in scenario.world.levels[1:]])
-        self.floors = [self._add_fixed(physics.createCollisionShape(physics.GEOM_PLANE), GROUND)]
-        self.floors += (self._add_slab(level.bounds, n) for n, level in enumerate(scenario.world.levels) if n)
-        for floor in self.floors:
-            physics.changeDynamics(floor, -1, lateralFriction=scenario.conditions.friction)
-        sides = [
-            _raised(_sides([s.shape for s in floor if s.kind == name], 0.0, kind.height_m), n)
-            for n, floor in enumerate(scenario.solids_by_level)
-            for name, kind in KINDS.items()
-        ]
-        for mesh in _meshes(walls := np.concatenate(sides)):
-            self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
-        levels = enumerate(scenario.world.levels)
-        grounds = [
-            _raised(_tops([shapely.box(*level.bounds).buffer(1 if n else BEYOND_M, 1)], 0), n) for n, level in levels
-        ]
-        self._mesh = Mesh(triangles := np.concatenate((walls, *grounds)))
-        edges = triangles[:, 1, :2] - triangles[:, 0, :2]
-        self._tangents = edges / (norms(edges)[:, None] + 1e-12)
-        self._head_on_m = np.pad(self._finishes(sides), (0, len(triangles) - len(walls)), constant_values=np.inf)
+        self._physics, self.scenario, self.relief = physics, scenario, scenario.relief
+        levels, self._friction = scenario.world.levels, scenario.conditions.friction
+        standing = [[solid for solid in floor if not solid.is_a_lip] for floor in scenario.solids_by_level]
+        self.indexes = [shapely.STRtree([solid.shape for solid in floor]) for floor in standing]
+        self.buildings = shapely.STRtree([solid.shape for solid in scenario.solids if solid.kind == "building"])
+        self._roofed = shapely.union_all([shapely.box(*level.bounds) for level in levels[1:]])
+        eaves_m = self.relief.land(shapely.get_coordinates(self._roofed.segmentize(5.0))).max(initial=0.0)
+        self.storeys_m = [number and eaves_m + number * STOREY_M for number in range(len(levels))]
 
-    def _finishes(self, sides: list[Array]) -> Array:
-        """From how far off each triangle of the walls gives a return, or NaN for glass. Two make one stretch."""
-        conditions, rng = self._scenario.conditions, stream(self._scenario.seed, "finishes")
-        is_building = np.repeat(
-            np.resize([name == "building" for name in KINDS], len(sides)), [len(s) // 2 for s in sides]
-        )
-        draws = rng.random(len(is_building))
-        reaches_m = np.where(draws < conditions.dark_share, rng.uniform(*DARK_WALL_M, len(draws)), np.inf)
-        return np.where(is_building & (draws > 1 - conditions.glass_share), np.nan, reaches_m).repeat(2)
+        self.floors: list[int] = []  # the bodies that are ground
+        self.tiles: dict[Tile, Array] = {}  # those near which a robot has been
+        self._visited: set[Tile] = set()
+        if self.relief.is_flat:
+            self._add_ground(physics.createCollisionShape(physics.GEOM_PLANE))
+        upstairs = [self._add_slab(level.bounds, self.storeys_m[n]) for n, level in enumerate(levels) if n]
+
+        groups = [
+            (self.raised(sides([solid for solid in floor if (solid.kind == "building") == glazed]), number), glazed)
+            for number, floor in enumerate(standing)
+            for glazed in (True, False)
+        ]
+        tops = [
+            self.raised(caps([s for s in floor if s.extent_m[1] < LOW_M or s.above_m]), n)
+            for n, floor in enumerate(standing)
+        ]
+        solid = np.concatenate((*(walls for walls, _ in groups), *tops))
+        for mesh in meshes(solid):
+            self._add_fixed(physics.createCollisionShape(physics.GEOM_MESH, **mesh), FIXED)
+        self._fixed, finishes = np.concatenate((solid, *upstairs)), self._finishes(groups)
+        self._head_on_m = np.pad(finishes, (0, len(self._fixed) - len(finishes)), constant_values=np.inf)
+        self._extents = self._fixed[..., :2].min(axis=1), self._fixed[..., :2].max(axis=1)
+        reach_m = min(scenario.conditions.lidar_range_m, scenario.profile.lidar.range_max_m)
+        self._around = min(math.ceil(reach_m / TILE_M), MOST_AROUND)
+        self._sight_from = lru_cache(2 + 2 * len(scenario.starts))(self._sight)
+        for start in scenario.starts:
+            self.lay_ground(start.x, start.y)
+
+    def heights(self, points: Array, level: int) -> Array:
+        return np.full(len(points), self.storeys_m[level]) if level else self.relief.heights(points)
+
+    def height_at(self, xy: Point, level: int = 0) -> float:
+        return float(self.heights(np.array([xy], float), level)[0])
+
+    def raised(self, triangles: Array, level: int) -> Array:
+        """Stood on a floor."""
+        corners = triangles.reshape(-1, 3).copy()
+        corners[:, 2] += self.heights(corners[:, :2], level) if level else self.relief.paved(corners[:, :2])
+        return corners.reshape(-1, 3, 3)
+
+    def lay_ground(self, x: float, y: float) -> None:
+        """Call it wherever a robot goes."""
+        if (tile := ground.tile_at(x, y)) in self._visited:
+            return
+        self._visited.add(tile)
+        span, physics = range(-self._around, self._around + 1), self._physics
+        for near in sorted({(tile[0] + i, tile[1] + k) for i in span for k in span} - self.tiles.keys()):
+            faces = ground.faces(self.relief, ground.bounds_of(near))
+            self.tiles[near] = np.concatenate(faces)
+            for triangles, grip in () if self.relief.is_flat else zip(faces, (1.0, TREAD_GRIP), strict=True):
+                for mesh in meshes(triangles):
+                    self._add_ground(physics.createCollisionShape(physics.GEOM_MESH, **mesh), grip)
+
+    def set_friction(self, friction: float) -> None:
+        self._friction = friction
+        for floor in self.floors:
+            self._physics.changeDynamics(floor, -1, lateralFriction=friction)
 
     def cast(self, rays: Rays) -> tuple[Array, Array]:
         """Each ray's length, and from how far off the surface at its end gives a return at that slant."""
-        ranges, hit = self._mesh.cast(rays)
-        ends = rays.origins + np.where(hit < 0, 0, ranges)[:, None] * rays.directions
-        return ranges, wall_reaches_m(ends, rays.directions, hit, self._tangents, self._head_on_m)
+        sight = self._sight_from(ground.tile_at(*rays.origins[0, :2].tolist()))
+        ranges, hit = sight.mesh.cast(rays)
+        return ranges, wall_reaches_m(rays.origins, rays.directions, ranges, hit, sight.tangents, sight.head_on_m)
 
     def is_roofed(self, xy: Point) -> bool:
         """Whether a point is on or under an upper floor."""
         return bool(shapely.intersects_xy(self._roofed, *xy))
 
-    def _add_slab(self, bounds: Bounds, level: int) -> int:
-        west, south, east, north = bounds
+    def _sight(self, tile: Tile) -> _Sight:
+        bounds = ground.bounds_of(tile, self._around)
+        self.lay_ground((bounds[0] + bounds[2]) / 2, (bounds[1] + bounds[3]) / 2)
+        is_near = ((self._extents[1] >= bounds[:2]) & (self._extents[0] <= bounds[2:])).all(axis=1)
+        near = (faces for key, faces in self.tiles.items() if np.abs(np.subtract(key, tile)).max() <= self._around)
+        triangles = np.concatenate((self._fixed[is_near], *near))
+        edges = triangles[:, 1, :2] - triangles[:, 0, :2]
+        head_on_m = np.pad(self._head_on_m[is_near], (0, len(triangles) - is_near.sum()), constant_values=np.inf)
+        return _Sight(Mesh(triangles), edges / (norms(edges)[:, None] + 1e-12), head_on_m)
+
+    def _finishes(self, groups: list[tuple[Array, bool]]) -> Array:
+        """From how far off each triangle of the walls gives a return, or NaN for glass. Two make one stretch."""
+        conditions, rng = self.scenario.conditions, stream(self.scenario.seed, "finishes")
+        is_building = np.repeat([glazed for _, glazed in groups], [len(walls) // 2 for walls, _ in groups])
+        draws = rng.random(len(is_building))
+        reaches_m = np.where(draws < conditions.dark_share, rng.uniform(*DARK_WALL_M, len(draws)), np.inf)
+        return np.where(is_building & (draws > 1 - conditions.glass_share), np.nan, reaches_m).repeat(2)
+
+    def _add_slab(self, bounds: Bounds, height_m: float) -> Array:
+        """An upper floor. Gives the triangles of its top."""
+        physics, (west, south, east, north) = self._physics, bounds
         half_size = (east - west) / 2 + 1, (north - south) / 2 + 1, SLAB_M / 2
-        slab = self._add_fixed(
-            self._physics.createCollisionShape(self._physics.GEOM_BOX, halfExtents=half_size), GROUND
-        )
-        centre = (east + west) / 2, (north + south) / 2, level * STOREY_M - SLAB_M / 2
-        self._physics.resetBasePositionAndOrientation(slab, centre, (0, 0, 0, 1))
-        return slab
+        slab = self._add_ground(physics.createCollisionShape(physics.GEOM_BOX, halfExtents=half_size))
+        centre = (east + west) / 2, (north + south) / 2, height_m - SLAB_M / 2
+        physics.resetBasePositionAndOrientation(slab, centre, (0, 0, 0, 1))
+        top = ground.triangles_of(shapely.box(west - 1, south - 1, east + 1, north + 1))
+        return np.dstack((top, np.full(top.shape[:2], height_m)))
+
+    def _add_ground(self, shape: int, grip: float = 1.0) -> int:
+        self.floors.append(body := self._add_fixed(shape, GROUND))
+        self._physics.changeDynamics(body, -1, lateralFriction=grip * self._friction)
+        return body
 
     def _add_fixed(self, shape: int, group: int) -> int:
         # Without a visual of its own a body is drawn from its collision shape, so give it one that is out of sight.
-        unseen = self._physics.createVisualShape(self._physics.GEOM_SPHERE, 0.01, visualFramePosition=(0, 0, -5))
+        unseen = self._physics.createVisualShape(self._physics.GEOM_SPHERE, 0.01, visualFramePosition=(0, 0, -500))
         return self._physics.add_static(shape, unseen, group)
-
-    def dress(self) -> None:
-        """Give everything a colour and a texture. Only the camera and the window need this, so it is done late."""
-        if self._dressed:
-            return
-        self._dressed = True
-        rng, contrast = stream(self._scenario.seed, "looks"), self._scenario.conditions.texture_contrast
-        texture = self._texture(rng, contrast)
-        levels = range(len(self._scenario.world.levels))
-        layers = [
-            (np.array(PIL.ImageColor.getrgb(colour)) / 255 + contrast * rng.normal(0, 0.1, 3), _raised(faces, level))
-            for level in levels
-            for colour, faces in self._looks(level)
-        ]
-        for tint, triangles in reversed(layers):  # the top one first, so that the renderer shades nothing that it hides
-            for mesh in _meshes(triangles):
-                vertices = np.array(mesh["vertices"])
-                faces = vertices.reshape(-1, 3, 3)
-                normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0]).repeat(3, axis=0)
-                normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-                along_wall = np.column_stack((np.cross(normals, vertices)[:, 2], vertices[:, 2]))
-                uvs = np.where(np.abs(normals[:, 2:]) > 0.5, vertices[:, :2], along_wall) / TEXTURE_M
-                visual = self._physics.createVisualShape(
-                    self._physics.GEOM_MESH, uvs=uvs.tolist(), normals=normals.tolist(), **mesh
-                )
-                body = self._physics.add_static(-1, visual, group=0)
-                self._physics.changeVisualShape(
-                    body, -1, rgbaColor=(*tint.clip(0, 1), 1), specularColor=(0, 0, 0), textureUniqueId=texture
-                )
-
-    def _looks(self, number: int) -> Iterator[tuple[str, Array]]:
-        world, solids = self._scenario.world, self._scenario.solids_by_level[number]
-        level, markers = (
-            self._scenario.true_levels[number],
-            [m for m in self._scenario.markers if world.level_of(m) == number],
-        )
-        yield "#c9d3b4", _tops([shapely.box(*level.bounds)], -0.03)
-        if markers:
-            yield "#f4f4f4", np.concatenate([paper(marker) for marker in markers])
-            yield "#141414", np.concatenate([ink(marker) for marker in markers])
-        flat = [*level.surfaces.features, *level.hazards.features, *level.having(Role.PASSAGE)]
-        for rank, (name, kind) in enumerate(KINDS.items()):
-            shapes = [f.shape for f in (solids if kind.role is Role.SOLID else flat) if f.kind == name]
-            if kind.role is not Role.SOLID:
-                yield kind.colour, _tops(shapes, -0.028 + 0.002 * rank)
-                continue
-            yield kind.colour, np.concatenate((_sides(shapes, 0.0, kind.height_m), _tops(shapes, kind.height_m)))
-            if name == "tree":
-                crowns = [trunk.centroid.buffer(1.7, quad_segs=2) for trunk in shapes]
-                undersides = _tops(crowns, kind.height_m)[:, ::-1]
-                yield "#5f9b4c", np.concatenate((undersides, _sides(crowns, kind.height_m, 5.5), _tops(crowns, 5.5)))
-
-    def _texture(self, rng: np.random.Generator, contrast: float) -> int:
-        blotches = 255 * (1 - contrast * rng.random((2 ** rng.integers(3, 7),) * 2))
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "texture.png"
-            PIL.Image.fromarray(blotches.astype(np.uint8)).resize((128, 128)).convert("RGB").save(path)
-            return self._physics.loadTexture(str(path))
-
-
-def _sides(shapes: list[shapely.Geometry], bottom_m: float, top_m: float) -> Array:
-    """Triangles (N, 3, 3) for the upright faces of prisms."""
-    walls = outline_edges(np.array(shapes, dtype=object), spacing_m=10.0)
-    ends = walls[:, (0, 1, 1, 0, 1, 0)]
-    heights = np.broadcast_to((bottom_m, bottom_m, top_m, bottom_m, top_m, top_m), ends.shape[:2])
-    return np.dstack((ends, heights)).reshape(-1, 3, 3)
-
-
-def _raised(triangles: Array, level: int) -> Array:
-    return triangles + np.array((0, 0, level * STOREY_M))
-
-
-def _tops(shapes: list[shapely.Geometry], height_m: float) -> Array:
-    """Triangles (N, 3, 3) that cover the shapes at one height, facing up."""
-    triangles = polygons(shapely.constrained_delaunay_triangles(np.array(shapes, dtype=object)))
-    points = shapely.get_coordinates(shapely.orient_polygons(triangles)).reshape(-1, 4, 2)[:, :3]
-    return np.dstack((points, np.full(points.shape[:2], height_m)))
-
-
-def _meshes(triangles: Array) -> Iterator[dict[str, list]]:
-    for first in range(0, len(triangles), TRIANGLES_PER_MESH):
-        vertices = triangles[first : first + TRIANGLES_PER_MESH].reshape(-1, 3)
-        yield {"vertices": vertices.tolist(), "indices": list(range(len(vertices)))}

@@ -50,7 +50,8 @@ class Imu:
 
     def read(self, now: float, state: BodyState, elapsed_s: float = TICK_S) -> readings.Imu:
         previous, self._previous = self._previous, state
-        roll_rps, pitch_rps, _ = state.to_body((*state.spin[:2], 0.0))
+        up_x, up_y, _ = state.to_body(previous.axes[2])
+        roll_rps, pitch_rps = up_y / elapsed_s, -up_x / elapsed_s
         ax, ay, az = ((new - old) / elapsed_s for new, old in zip(state.velocity, previous.velocity, strict=True))
         yaw_rps, force = wrap(state.pose.yaw - previous.pose.yaw) / elapsed_s, state.to_body((ax, ay, az + GRAVITY))
         truths, draws = (roll_rps, pitch_rps, yaw_rps, *force), self._rng.standard_normal(6).tolist()

@@ -8,6 +8,7 @@ from courier.autonomy.schedule import TICK_S, Metronome
 from courier.core.plugins import load_plugin
 from courier.core.readings import Message
 from courier.sim.building import Building
+from courier.sim.looks import Looks
 from courier.sim.people_bodies import Bodies
 from courier.sim.physics import PHYSICS_HZ, Physics
 from courier.sim.randomization import stream
@@ -30,11 +31,16 @@ class Simulator:
             physics.configureDebugVisualizer(physics.COV_ENABLE_GUI, False)
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, False)  # building is slow while it draws
         self.scene = Scene(physics, scenario)
-        self._people = people = Bodies(physics, scenario.seed, scenario.conditions.dark_share)
-        self.building = Building(physics, scenario.passages, scenario.broken, stream(scenario.seed, "lifts"))
+        self._looks: Looks | None = None
+        self._people = people = Bodies(physics, scenario.relief, scenario.seed, scenario.conditions.dark_share)
+        self.building = Building(
+            physics, self.scene, scenario.passages, scenario.broken, stream(scenario.seed, "lifts")
+        )
         ground = scenario.world.levels[0]
-        self._traffic = Traffic(physics, ground, scenario.conditions.vehicles_per_minute, scenario.seed)
-        surroundings = self.scene, people, self._traffic, self.building
+        self._traffic = Traffic(
+            physics, ground, scenario.relief, scenario.conditions.vehicles_per_minute, scenario.seed
+        )
+        surroundings = self.scene, people, self._traffic, self.building, self.dress
         self.robots = [SimulatedRobot(physics, *surroundings, scenario, n) for n in range(len(scenario.starts))]
         if len(self.robots) > 1:
             for robot in self.robots:
@@ -47,7 +53,7 @@ class Simulator:
         self._ticks, self.now = 0, 0.0
         self._truths = Metronome(TRUTH_PERIOD_S)
         if gui:
-            self.scene.dress()
+            self.dress()
             physics.resetDebugVisualizerCamera(9.0, np.degrees(scenario.starts[0].yaw) - 90, -40, (0, 0, 0))
             physics.configureDebugVisualizer(physics.COV_ENABLE_RENDERING, True)
 
@@ -56,6 +62,11 @@ class Simulator:
 
     def __exit__(self, *_: object) -> None:
         self.physics.disconnect()
+
+    def dress(self) -> None:
+        """Make ready for a picture."""
+        self._looks = self._looks or Looks(self.physics, self.scene)
+        self._looks.follow()
 
     def sense(self) -> list[list[Message]]:
         """For each robot, its readings at this tick, and its `Truth` when one is due."""
@@ -82,7 +93,9 @@ class Simulator:
         self.building.run([robot.base for robot in self.robots], self.now)
         for robot in self.robots:
             robot.state = robot.base.state()
+            self.scene.lay_ground(*robot.state.position[:2])
         if self._gui:
+            self.dress()
             self._people.place_all()
             self._traffic.place_all()
             yaw_deg, pitch_deg, distance_m = self.physics.getDebugVisualizerCamera()[8:11]

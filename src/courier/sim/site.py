@@ -1,6 +1,8 @@
 """The site as it really is: the map's solids a little out of place, and things that the map lacks."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import shapely
@@ -20,6 +22,16 @@ CLUTTER = (
     Feature("bollard", shapely.Point(0, 0).buffer(0.07, quad_segs=3), name="sign post"),
     Feature("bench", shapely.box(-0.5, -0.4, 0.5, 0.4), name="crate"),
     Feature("bollard", shapely.box(-0.9, -0.12, 0.9, 0.12), name="bicycle"),
+)
+UNSCANNED = (
+    Feature("block", shapely.box(-0.4, -0.08, 0.4, 0.08), name="wheel stop", heights_m=(0.1,)),
+    Feature("block", shapely.box(-0.3, -0.2, 0.3, 0.2), name="paving slab", heights_m=(0.065,)),
+    Feature("block", shapely.box(-0.6, -0.4, 0.6, 0.4), name="pallet", heights_m=(0.15,)),
+    Feature("block", shapely.box(-0.6, -0.3, 0.6, 0.3), name="tailgate", heights_m=(0.08,), above_m=0.4),
+)
+DROPS = (
+    Feature("pit", shapely.box(-0.5, -0.5, 0.5, 0.5), name="open manhole", heights_m=(-1.0,)),
+    Feature("pit", shapely.box(-1.2, -0.35, 1.2, 0.35), name="trench", heights_m=(-0.12,)),
 )
 CLUTTER_SPREAD_M = 2.5  # from the route
 PASSAGE_ROOM_M = 1.5  # nobody leaves things right in front of a door
@@ -54,16 +66,37 @@ def _shifted(feature: Feature, by: Array) -> Feature:
 
 
 def scatter_clutter(
-    roadmap: Roadmap, route: Array, keep_clear: Array, conditions: Conditions, seed: int
+    roadmap: Roadmap, route: Array, keep_clear: Array, conditions: Conditions, seed: int, on_the_ground: bool = True
 ) -> list[Feature]:
-    """Things on and beside a route, away from the points in `keep_clear`."""
-    rng, level = stream(seed, "clutter"), roadmap.level
-    wanted = round(conditions.clutter_per_100m * length(route) / 100)
+    """Things on and beside a route, away from the points in `keep_clear`.
+
+    A robot that cannot see the ground would only run into what is off its lidar's plane, so it is spared that.
+    """
+    level, share = roadmap.level, length(route) / 100
     taken = [shapely.multipoints(keep_clear).buffer(0.5), shapely.box(*level.bounds).exterior]
     taken += (passage.area.buffer(PASSAGE_ROOM_M) for passage in level.passages.values() if passage.kind != "narrow")
     clutter: list[Feature] = []
-    for _ in range(30 * wanted):
-        thing = CLUTTER[rng.integers(len(CLUTTER))]
+    wanted = {"clutter": (CLUTTER, round(conditions.clutter_per_100m * share))}
+    if roadmap.profile.sees_the_ground:
+        wanted["unscanned"] = UNSCANNED, round(conditions.unscanned_per_100m * share)
+        wanted["drops"] = DROPS, int(on_the_ground and stream(seed, "drop").random() < conditions.drop_share)
+    for purpose, (things, count) in wanted.items():
+        clutter += islice(_placed(things, 30 * count, roadmap, route, taken, stream(seed, purpose)), count)
+    return clutter
+
+
+def _placed(
+    things: Sequence[Feature],
+    tries: int,
+    roadmap: Roadmap,
+    route: Array,
+    taken: list[shapely.Geometry],
+    rng: np.random.Generator,
+) -> Iterator[Feature]:
+    """Each is added to `taken`."""
+    level = roadmap.level
+    for _ in range(tries):
+        thing = things[rng.integers(len(things))]
         spot = points_along(route, rng.uniform(0, length(route), 1))[0] + in_disc(rng, CLUTTER_SPREAD_M)
         shape = affinity.translate(affinity.rotate(thing.drawn, rng.uniform(0, 180)), *spot)
         mapped = (layer.index.query(shape, "dwithin", CLUTTER_GAP_M) for layer in (level.solids, level.hazards))
@@ -72,11 +105,8 @@ def scatter_clutter(
             and not np.any(shapely.dwithin(taken, shape, CLUTTER_GAP_M))
             and not _seals(shape, roadmap.network)
         ):
-            clutter.append(replace(thing, drawn=shape))
             taken.append(shape)
-        if len(clutter) == wanted:
-            break
-    return clutter
+            yield replace(thing, drawn=shape)
 
 
 def _seals(shape: shapely.Geometry, network: Network) -> bool:

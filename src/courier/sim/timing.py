@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from courier.autonomy.schedule import SCHEDULE, TICK_S
-from courier.core.readings import Message
+from courier.core.readings import DepthImage, DepthInfo, Message
 from courier.sim.randomization import Conditions, stream
 
 JITTER = (0.6, 1.0)  # a reading's delay, as a share of the episode's
@@ -26,7 +26,9 @@ class Drivers:
             late_s = (
                 self._delay_s * self._rng.uniform(*JITTER) if now else 0.0
             )  # a base that stands has long been heard
-            self._queues[type(reading)].append((now + late_s, reading))
+            self._queues[DepthImage if isinstance(reading, DepthInfo) else type(reading)].append(
+                (now + late_s, reading)
+            )
         arrived = []
         for queue in self._queues.values():
             while queue and queue[0][0] < now + TICK_S / 2:

@@ -20,6 +20,7 @@ from courier.sim.rays import box
 from courier.world.features import Feature
 from courier.world.model import Level
 from courier.world.passages import Passage
+from courier.world.relief import Relief
 from courier.world.streets import Street, streets, streets_near
 
 SIGHT_M = 45.0  # a vehicle that is further from every robot is not worked out
@@ -160,7 +161,8 @@ def _pulled_out(vehicle: Pose, model: Model, street: Street, robot: Array) -> Po
 class Traffic:
     """The vehicles near the robots. Like people, they show to the lidar and the camera and exert no force."""
 
-    def __init__(self, physics: Physics, level: Level, per_minute: float, seed: int) -> None:
+    def __init__(self, physics: Physics, level: Level, relief: Relief, per_minute: float, seed: int) -> None:
+        self._relief = relief
         self._physics, self._paint = physics, stream(seed, "paint")
         self._level, self._per_minute, self._seed = level, per_minute, seed
         self._streets = streets(level) if per_minute else []
@@ -179,9 +181,10 @@ class Traffic:
 
     @property
     def boxes(self) -> list[Array]:
+        grounds_m = self._relief.heights(self.rows[:, :2]).tolist() if self._poses else []
         return [
-            box(Pose(*pose), (model.length_m / 2, model.width_m / 2), (FLOOR_M, model.height_m), speed_mps)
-            for (model, _, speed_mps), pose in self._poses.items()
+            box(Pose(*pose), (model.length_m / 2, model.width_m / 2), (z + FLOOR_M, z + model.height_m), speed_mps)
+            for ((model, _, speed_mps), pose), z in zip(self._poses.items(), grounds_m, strict=True)
         ]
 
     def move(self, now: float, robots: Sequence[Point]) -> None:
@@ -194,7 +197,7 @@ class Traffic:
             for vehicle, pose in (found for lane in roadway.lanes for found in lane.at(now, robots)):
                 gap_m, nearest = min((math.dist(pose[:2], xy), xy) for xy in robots)
                 if gap_m > SIGHT_M or (roadway.spans and shapely.intersects_xy(roadway.spans, *nearest)):
-                    continue  # the world is flat, so nothing drives under a robot that is on a bridge
+                    continue  # a bridge may be level with the land, so nothing drives under a robot that is on one
                 if roadway.street.is_shared and gap_m < PULLING_OUT_M + CAR.length_m and not self._is_crossing(nearest):
                     pose = _pulled_out(Pose(*pose), vehicle.model, roadway.street, np.array(nearest))
                 self._poses[vehicle] = pose
@@ -242,7 +245,9 @@ class Traffic:
             body = self._bodies[vehicle] = physics.add_static(*self._shape(vehicle.model), VEHICLES)
             physics.changeVisualShape(body, -1, rgbaColor=(*self._paint.uniform(0.1, 0.9, 3), 1))
         heading = 0, 0, math.sin(yaw / 2), math.cos(yaw / 2)
-        physics.resetBasePositionAndOrientation(self._bodies[vehicle], (x, y, 0), heading)
+        physics.resetBasePositionAndOrientation(
+            self._bodies[vehicle], (x, y, *self._relief.heights(np.array([(x, y)]))), heading
+        )
         return self._bodies[vehicle]
 
     def _shape(self, model: Model) -> tuple[int, int]:

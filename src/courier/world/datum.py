@@ -15,13 +15,17 @@ class Datum(Frozen):
     latitude: float = Field(ge=-89, le=89)
     longitude: float = Field(ge=-180, le=180)
 
+    @property
+    def projection(self) -> pyproj.Proj:
+        return _projection(self.latitude, self.longitude)
+
     def to_map(self, latitude: Any, longitude: Any) -> tuple[Any, Any]:
         """Metres east and north, for numbers or arrays."""
-        return _projection(self.latitude, self.longitude)(longitude, latitude)
+        return self.projection(longitude, latitude)
 
     def to_earth(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Latitude and longitude, for numbers or arrays."""
-        longitude, latitude = _projection(self.latitude, self.longitude)(x, y, inverse=True)
+        longitude, latitude = self.projection(x, y, inverse=True)
         return latitude, longitude
 
 

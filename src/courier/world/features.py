@@ -19,6 +19,7 @@ class Role(Enum):
     SOLID = auto()  # stands in the way, and shows in a scan
     PASSAGE = auto()  # may be entered only with permission
     RULE = auto()  # says how to drive there
+    LAND = auto()  # raises all that is on it
 
 
 class Kind(NamedTuple):
@@ -45,6 +46,7 @@ KINDS = {
     "cliff": Kind(Role.HAZARD, "#8a6f5a", 0.5),
     "railway": Kind(Role.HAZARD, "#7d7f8a", 3.0),
     "construction": Kind(Role.HAZARD, "#d8c98f", 2.0),
+    "pit": Kind(Role.HAZARD, "#5c4a3d", 1.0),
     "keep_out": Kind(Role.HAZARD, "#e58b8b", 2.0),
     "street": Kind(Role.HAZARD, "#9a9ea6", 6.0),  # a road with traffic
     "slow": Kind(Role.RULE, "#f2c94c", 2.5),
@@ -58,10 +60,13 @@ KINDS = {
     "bench": Kind(Role.SOLID, "#93663f", 0.6, height_m=0.5),
     "bollard": Kind(Role.SOLID, "#44474d", 0.2, height_m=0.9),
     "tree": Kind(Role.SOLID, "#4c7a3f", 0.5, height_m=3.0),
+    "block": Kind(Role.SOLID, "#c2703d", 0.4, height_m=0.5),
+    "hill": Kind(Role.LAND, "#8a6f5a", 30.0),
 }
 ZONES = ("keep_out", "slow", "closed")  # the kinds that an operator can add and remove while the robot runs
 SMALL = ("tree", "bollard", "bench")  # the solids that can be driven round without a path
 PAVING = ("floor", "plaza", "footpath")  # the kinds that are meant for driving on
+LIP_M = 0.03  # a block that is no higher is part of the ground
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,23 @@ class Feature:
     layer: int = 0  # above or below the ground: a bridge, a tunnel
     osm: str = ""  # what it was made from, such as way/123
     way: Way | None = None
+    heights_m: tuple[
+        float, ...
+    ] = ()  # above the land, or below it for a pit. Along a line there may be one for each end
+    above_m: float = 0.0  # of a solid's underside
+
+    @property
+    def extent_m(self) -> tuple[float, float]:
+        """Of a solid, from the ground to its underside and to its top."""
+        return self.above_m, self.above_m + (self.heights_m[0] if self.heights_m else KINDS[self.kind].height_m)
+
+    @property
+    def is_a_lip(self) -> bool:
+        return self.kind == "block" and self.extent_m[1] <= LIP_M
+
+    def reaches(self, height_m: float) -> bool:
+        """Whether a level plane so high above the ground cuts a solid."""
+        return self.extent_m[0] <= height_m < self.extent_m[1]
 
     @property
     def has_traffic(self) -> bool:
@@ -116,6 +138,8 @@ class Feature:
     @cached_property
     def shape(self) -> shapely.Geometry:
         """The ground that it covers."""
+        if self.kind == "hill":
+            return self.drawn.buffer(self.half_width_m, quad_segs=8)
         if self.drawn.area > 0:
             return self.drawn
         rounded = isinstance(self.drawn, shapely.Point) or KINDS[self.kind].role is Role.SURFACE

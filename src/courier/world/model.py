@@ -14,8 +14,10 @@ from courier.core.errors import InputError
 from courier.core.geometry import Array, Pose
 from courier.core.messages import Zone
 from courier.world.datum import Datum
+from courier.world.elevation import Elevation
 from courier.world.features import KINDS, PAVING, ZONES, Feature, Layer, Role
 from courier.world.passages import Passage
+from courier.world.relief import Relief
 from courier.world.road_layers import RoadLayers
 from courier.world.shapes import Bounds, polygons
 
@@ -38,6 +40,7 @@ class Level:
     name: str = ""
     leaving: tuple[Feature, ...] = ()  # the closed paths that the robot is on
     paths_only: bool = False  # ground that it says nothing about is not for driving on
+    elevation: Elevation | None = None
 
     def __post_init__(self) -> None:
         west, south, east, north = self.bounds
@@ -58,7 +61,12 @@ class Level:
     @cached_property
     def hazards(self) -> Layer:
         others = [f for f in self.having(Role.HAZARD) if f.kind != "street"]
-        return Layer([*self.roads.streets, *others, *(path for path in self._closed if path not in self.leaving)])
+        closed = (path for path in self._closed if path not in self.leaving)
+        return Layer([*self.roads.streets, *self.relief.cliffs, *others, *closed])
+
+    @cached_property
+    def relief(self) -> Relief:
+        return Relief(self.features, self.roads, self.elevation)
 
     @cached_property
     def roads(self) -> RoadLayers:
@@ -102,7 +110,7 @@ class Level:
 
     @cached_property
     def solids(self) -> Layer:
-        return Layer(self.having(Role.SOLID))
+        return Layer([solid for solid in self.having(Role.SOLID) if not solid.is_a_lip])
 
     @cached_property
     def ground_cost(self) -> float:

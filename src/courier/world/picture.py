@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Outline
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
 
 from courier.core.errors import InputError
@@ -111,6 +112,7 @@ def fill(axes: Axes, shapes: Iterable[shapely.Geometry], **style: object) -> Non
 
 def _draw_level(axes: Axes, level: Level, bounds: Bounds) -> None:
     features = [f for layer in (level.surfaces, level.hazards, level.solids) for f in layer.within(bounds)]
+    _draw_contours(axes, level, bounds)
     features += Layer(level.having(Role.RULE) + level.having(Role.PASSAGE)).within(bounds)
     for name, kind in KINDS.items():
         shapes = [feature.shape for feature in features if feature.kind == name]
@@ -120,6 +122,16 @@ def _draw_level(axes: Axes, level: Level, bounds: Bounds) -> None:
         hatch = {"steps": "-----", "keep_out": "////", "crossing": "---"}.get(name)
         face = kind.colour + "55" * (kind.role is Role.RULE)
         fill(axes, shapes, facecolor=face, edgecolor=edge, linewidth=0.5, hatch=hatch)
+
+
+def _draw_contours(axes: Axes, level: Level, bounds: Bounds) -> None:
+    if level.relief.has_slopes:
+        xs, ys = np.meshgrid(np.linspace(bounds[0], bounds[2], 150), np.linspace(bounds[1], bounds[3], 150))
+        heights_m = level.relief.land(np.column_stack((xs.ravel(), ys.ravel()))).reshape(xs.shape)
+        if np.ptp(heights_m) > 0.05:
+            levels = [height for height in MaxNLocator(6).tick_values(heights_m.min(), heights_m.max()) if height]
+            lines = axes.contour(xs, ys, heights_m, levels, colors=KINDS["hill"].colour, linewidths=0.5, linestyles="-")
+            axes.clabel(lines, fmt="%g m", fontsize=6)
 
 
 def _draw_places(axes: Axes, places: list[Place]) -> None:

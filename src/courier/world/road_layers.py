@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 import shapely
 
 from courier.world.features import Feature, Layer
@@ -39,6 +40,13 @@ class RoadLayers:
     def centre_lines(self) -> Layer:
         """Of the roads that the robot may share with traffic. It keeps to one side, and changes only at a crossing."""
         return Layer(self._uncrossed([replace(f, drawn=replace(f, width_m=CENTRE_LINE_M).span) for f in self._shared]))
+
+    def crossed(self) -> list[shapely.Geometry]:
+        """The parts of the streets that crossings lead over."""
+        streets, areas = [f.shape for f in self._roads if f.kind == "street"], [p.area for p in self._crossings]
+        grown = shapely.buffer(np.array(areas, object), KERB_M, join_style="mitre")
+        crossing, street = (index := shapely.STRtree(streets)).query(grown, "intersects")
+        return list(polygons(shapely.intersection(grown[crossing], index.geometries[street])))
 
     def spans_over(self, feature: Feature) -> list[shapely.Geometry]:
         """The ways that pass over or under it."""

@@ -1,5 +1,6 @@
 """A sparse graph of a level, for routes at the scale of a campus: its ways, and a mesh over its open ground."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
@@ -25,6 +26,8 @@ LAST_M = 15.0  # the longest drive over unmapped ground, between a path and a do
 # In metres of footpath: each metre of these, a crossing, and one that needs an assist.
 RELUCTANCE = {"roadside": 6.0, "gap": 10.0}
 CROSSING_COST, ASSIST_COST = 15.0, 75.0
+STEEP_COST = 4.0  # on top of one, for each metre at the steepest slope that the robot can take
+GRADE_PIECES, LEAST_RUN_M = 3, 0.5
 
 Passable = Callable[[Array], Array]  # which of some (N, 2, 2) segments may be driven
 
@@ -59,7 +62,9 @@ class Roadmap:
             self._add_mesh(area, layer)
         # A sparse matrix would add up the costs of two links between the same nodes.
         self.links, first = np.unique(np.sort(self.links, axis=1), axis=0, return_index=True)
-        self.costs = self.costs[first] + self._crossing_costs()
+        self.costs = self.costs[first] + self._climbing_costs(self.nodes[self.links])
+        self.links, self.costs = self.links[np.isfinite(self.costs)], self.costs[np.isfinite(self.costs)]
+        self.costs += self._crossing_costs()
         self._tree = KDTree(self.nodes[self._meshed])
         graph = csr_array((self.costs, tuple(self.links.T)), shape=(len(self.nodes),) * 2)
         self.components = connected_components(graph, directed=False)[1]
@@ -82,6 +87,24 @@ class Roadmap:
         names, numbers = np.unique(kinds, return_inverse=True)
         costs = np.array([KINDS[name].cost if name else self.level.ground_cost for name in names])[numbers]
         return costs.reshape(-1, 3).mean(axis=1) * norms(segments[:, 1] - segments[:, 0])
+
+    def _climbing_costs(self, segments: Array) -> Array:
+        """Up or down. A coarse raster never gives a path's grade, so only what is drawn can be too steep."""
+        relief, lengths_m = self.level.relief, norms(segments[:, 1] - segments[:, 0])
+        if not relief.has_slopes:
+            return np.zeros(len(segments))
+        points = np.linspace(segments[:, 0], segments[:, 1], GRADE_PIECES + 1).reshape(-1, 2)
+        heights_m, steepest = relief.paved(points), math.tan(math.radians(self.profile.terrain.slope_deg)) + 1e-3
+        drawn_m = heights_m - self.level.elevation.at(points) if self.level.elevation else heights_m
+
+        def strain(heights_m: Array) -> Array:
+            """The grade of each piece, as a share of the steepest that the robot can take."""
+            rises_m = np.abs(np.diff(heights_m.reshape(GRADE_PIECES + 1, -1), axis=0))
+            return rises_m / (steepest * np.maximum(lengths_m / GRADE_PIECES, LEAST_RUN_M))
+
+        is_too_steep = (np.minimum(strain(drawn_m), strain(heights_m)) > 1).any(axis=0)
+        strains = np.minimum(strain(heights_m), 3.0)
+        return np.where(is_too_steep, np.inf, lengths_m * (strains**2 + STEEP_COST * strains**6).mean(axis=0))
 
     def _crossing_costs(self) -> Array:
         crossings, costs = self.level.crossings, np.zeros(len(self.links))
@@ -156,7 +179,7 @@ class Roadmap:
 
     def cost_across(self, segments: Array) -> Array:
         """Of straight lines over open ground."""
-        return OFF_CENTRE_COST * self._surface_costs(segments)
+        return OFF_CENTRE_COST * self._surface_costs(segments) + self._climbing_costs(segments)
 
     def towards(self, goal: Array, passable: Passable | None = None) -> "CostToGo":
         return CostToGo(self, goal, passable)

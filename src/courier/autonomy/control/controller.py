@@ -10,10 +10,11 @@ from courier.autonomy.control.mppi import Mppi
 from courier.autonomy.control.prediction import Company, forecast, hidden_walkers
 from courier.autonomy.control.rollouts import STEP_S, Robot, Weights
 from courier.autonomy.controller_inputs import ControllerInputs
+from courier.autonomy.ground.backing import backs_into_the_unseen
 from courier.autonomy.schedule import SCHEDULE
 from courier.autonomy.stopping import can_stop, least_gap_m, walkers_at
 from courier.core.geometry import Array, Pose, Twist, norms
-from courier.core.messages import LocalMap, NavCommand, Obstacles, People, Proposal, Route, Site
+from courier.core.messages import HeightMap, LocalMap, NavCommand, Obstacles, People, Proposal, Route, Site
 from courier.core.motion.delay import DelayEstimator, states_until_obeyed
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.profile import Profile
@@ -48,6 +49,7 @@ class Controller:
         self._braking = self._ramps._replace(slow_down=profile.envelope.braking_mps2)
         self._rims, self._glass, self._hidden = np.empty((0, 2)), np.empty((0, 2)), np.empty((0, 6))
         self._local_map: LocalMap | None = None
+        self._heights: HeightMap | None = None
         self._searched: LocalMap | None = None  # the one in which `_hidden` were found
         self._fields: Fields | None = None
         self._in_fields: Obstacles | None = None
@@ -66,6 +68,8 @@ class Controller:
                 self._delay.update(message, self._inputs.sent)
             case LocalMap():
                 self._local_map = message
+            case HeightMap():
+                self._heights = message
             case Route() | Site():
                 self._fields = None
             case Proposal() if len(message.commands) and message.step_s > 0 and np.isfinite(message.commands).all():
@@ -99,17 +103,21 @@ class Controller:
         """The first plan after which it can stop, and that nobody would brush. Or else a narrow escape, or braking."""
         among = delay_s, walkers, *self._profile.body.half_size
 
-        def gap_m(plan: Array) -> float:
-            return least_gap_m(roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps), *among)
+        def path(plan: Array) -> Array:
+            return roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps)
 
         straight, rest, narrow = plans[0].copy(), np.zeros_like(self.plan), []
         straight[:STRAIGHT_STEPS, 1] = 0  # it may be only the tail that swings at someone
         for plan in (*plans, straight):
-            if can_stop(start, *plan[0].tolist(), self._braking, *among):
-                if gap_m(plan) >= 0:
-                    return plan
-                narrow.append(plan)
-        return max((rest, *(plan for plan in narrow if gap_m(plan) > -NARROW_M)), key=gap_m)
+            if not can_stop(start, *plan[0].tolist(), self._braking, *among):
+                continue
+            states = path(plan)
+            if self._heights and backs_into_the_unseen(states, self._heights, self._profile.body):
+                continue
+            if (gap_m := least_gap_m(states, *among)) >= 0:
+                return plan
+            narrow += [(gap_m, plan)] * (gap_m > -NARROW_M)
+        return max(((least_gap_m(path(rest), *among), rest), *narrow), key=lambda escape: escape[0])[1]
 
     def _as_predicted(self, people: People, robot: Pose) -> People:
         """On a road, whoever walks behind counts as standing. They can see the robot, and it must not stop for them."""

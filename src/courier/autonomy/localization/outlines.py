@@ -20,6 +20,7 @@ SAMPLE_M = 0.1
 ROUGHNESS_M = 0.04  # the steps that a wall has on a grid map say nothing of its direction
 SLIGHT_M = 1.0  # a thing smaller than this may have been moved, or be missed by the beams
 RAYS = 360
+SCANNED_M = 0.3  # about the height of a scan
 POINT_NOISE_M, BLUR_CELLS, SEARCH_SPOTS = 0.08, 1.2, 63
 
 
@@ -29,7 +30,9 @@ class Tile:
     def __init__(self, level: Level, centre: Array, error_m: float) -> None:
         self.centre, self.error_m = centre, error_m
         seen = square(centre, TILE_M / 2 + MAX_RANGE_M + 2)
-        solids = polygons(shapely.disjoint_subset_union_all([solid.shape for solid in level.solids.within(seen)]))
+        solids = polygons(
+            shapely.disjoint_subset_union_all([s.shape for s in level.solids.within(seen) if s.reaches(SCANNED_M)])
+        )
         self._solids = polygons(shapely.simplify(shapely.clip_by_rect(solids, *seen), ROUGHNESS_M))
         rings, solid_of_ring = shapely.get_rings(self._solids, return_index=True)
         corners, ring = shapely.get_coordinates(shapely.segmentize(rings, SAMPLE_M), return_index=True)

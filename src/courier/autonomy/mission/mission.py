@@ -208,9 +208,7 @@ class Mission:
 
     def _check_battery(self, now: float) -> None:
         self._job.battery_unchecked, wait_s = False, self._settings.recipient_wait_s
-        stops = with_charging(
-            self._job.stops, self._here, self._charge, self.world.chargers, self._profile.body, wait_s
-        )
+        stops = with_charging(self._job.stops, self._here, self._charge, self.world, self._profile.body, wait_s)
         if stops is None:
             self._fail("low_battery", now)
         elif stops != self._job.stops:

@@ -5,12 +5,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from courier.core.energy import RESERVE, charge_for
 from courier.core.geometry import norms
 from courier.core.messages import Phase
 from courier.core.profile import Body
 from courier.core.tasks import Action
-from courier.world.model import Place
+from courier.world.model import Place, World
 
 DETOUR, SLOW_MPS = 2.0, 0.7  # a route against the straight line, and the pace on it: both on the safe side
 
@@ -47,21 +49,21 @@ class Job:
 
 
 def with_charging(
-    stops: Sequence[Stop], here: Place, charge: float, chargers: Sequence[Place], body: Body, wait_s: float
+    stops: Sequence[Stop], here: Place, charge: float, world: World, body: Body, wait_s: float
 ) -> list[Stop] | None:
     """A delivery's stops, after one at a charger if it could strand the robot. None if the battery cannot do it.
 
     It allows for the worst: that nobody comes within `wait_s`, and the parcel must go back.
     """
     pickup, dropoff = (stop.place or here for stop in stops)
-    if not chargers:
-        return None if charge < _charge_along((here, pickup, dropoff), body) else list(stops)
+    if not (chargers := world.chargers):
+        return None if charge < _charge_along((here, pickup, dropoff), world, body) else list(stops)
 
     def nearest(place: Place) -> Place:
         return min(chargers, key=lambda charger: float(norms(charger.xy - place.xy)))
 
     def needed(start: Place) -> float:
-        return _charge_along((start, pickup, dropoff, pickup, nearest(pickup)), body, wait_s) + RESERVE
+        return _charge_along((start, pickup, dropoff, pickup, nearest(pickup)), world, body, wait_s) + RESERVE
 
     if not charge < needed(here):  # also where the base does not know its charge
         return list(stops)
@@ -72,6 +74,8 @@ def with_charging(
     return [top_up, Stop(first.action, pickup, first.order, first.code), last]
 
 
-def _charge_along(places: Sequence[Place], body: Body, wait_s: float = 0.0) -> float:
+def _charge_along(places: Sequence[Place], world: World, body: Body, wait_s: float = 0.0) -> float:
     distance_m = DETOUR * sum(float(norms(b.xy - a.xy)) for a, b in itertools.pairwise(places))
-    return charge_for(body, distance_m, distance_m / SLOW_MPS + wait_s)
+    points = np.concatenate([np.linspace(a.xy, b.xy, 50) for a, b in itertools.pairwise(places)])
+    climb_m = DETOUR * float(np.diff(world.levels[0].relief.paved(points)).clip(0).sum())
+    return charge_for(body, distance_m, distance_m / SLOW_MPS + wait_s, climb_m)

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from courier.autonomy.clock import ClockJump
+from courier.autonomy.ground.flattening import flattened
+from courier.autonomy.ground.height_map import HeightMapper
+from courier.autonomy.ground.incline import Incline
 from courier.autonomy.perception.classifier import Classifier
 from courier.autonomy.perception.local_map import LocalMapper
 from courier.autonomy.perception.markers import find_markers
@@ -15,7 +18,7 @@ from courier.core.geometry import Pose, Twist, wrap
 from courier.core.messages import Floor, Goal, Obstacles
 from courier.core.motion.odometry import Odometer
 from courier.core.profile import Profile
-from courier.core.readings import CameraInfo, Image, Imu, Message, Odometry, Scan
+from courier.core.readings import CameraInfo, Cloud, Image, Imu, LidarCloud, Message, Odometry, Scan
 from courier.core.settings import PerceptionSettings
 from courier.core.visibility import View
 
@@ -29,19 +32,25 @@ class Perceiver:
         self._image: Image | None = None
         self._camera: CameraInfo | None = None
         self._odometer, self._pose = Odometer(profile.body.wheel_track_m), Pose()
-        self._bias_rps, self._bias_weight = 0.0, 0.2
+        self._bias_rps, self._bias_weight, self._incline = 0.0, 0.2, Incline()
         self._scan: Scan | None = None
+        self._clouds: dict[type[Cloud], Cloud] = {}  # the newest of each sensor, until it is used
         self._forget()
 
     def _forget(self) -> None:
         settings, ids = self._settings, itertools.count()
         self._map, self._people = LocalMapper(settings), PeopleTracker(self._classifier, settings, ids)
+        self._ground = HeightMapper(self._profile) if self._profile.sees_the_ground else None
         self._robots = Robots(self._profile, settings, ids) if settings.other_robots else None
 
     def observe(self, message: Message, now: float) -> None:
         match message:
             case Odometry() | Imu():
                 self._odometer.observe(message)
+                if isinstance(message, Imu) and self._ground and (odometry := self._odometer.trail.latest):
+                    self._incline.update(message, odometry.twist)
+            case Cloud():
+                self._clouds[type(message)] = message
             case Scan():
                 self._scan = message
             case Goal():
@@ -54,7 +63,15 @@ class Perceiver:
                 self._image = message
 
     def step(self, now: float) -> list[Message]:
-        return [*self._scan_results(), *self._look()]
+        return [*self._cloud_results(), *self._scan_results(), *self._look()]
+
+    def _cloud_results(self) -> list[Message]:
+        """A 3D lidar's turn goes out as a scan, and comes back as one."""
+        clouds, self._clouds, trail = self._clouds.values(), {}, self._odometer.trail
+        for cloud in clouds if trail.latest else ():
+            assert self._ground  # or the intake would have let none through
+            self._ground.update(cloud, trail.pose_at(cloud.stamp), self._incline.gradient)
+        return [flattened(cloud, self._profile) for cloud in clouds if isinstance(cloud, LidarCloud)]
 
     def _look(self) -> list[Message]:
         (image, self._image), camera, mount = (self._image, None), self._camera, self._profile.camera
@@ -95,4 +112,12 @@ class Perceiver:
             people, positions=to_odom.apply(people.positions), velocities=to_odom.rotate(people.velocities)
         )
         occupied = to_odom.apply(np.concatenate((self._map.points, circles)))
-        return [Obstacles(scan.stamp, occupied), self._map.cells(view, in_odom, occupied), people, *caps]
+        obstacles, heights = Obstacles(scan.stamp, occupied), []
+        if ground := self._ground:
+            ground.release(view, in_odom)
+            occupied, marks = occupied[~ground.are_ground(occupied)], ground.apart_from(people.positions)
+            obstacles, heights = (
+                Obstacles(scan.stamp, np.concatenate((occupied, marks)), len(marks)),
+                [ground.height_map],
+            )
+        return [obstacles, self._map.cells(view, in_odom, obstacles.points), people, *heights, *caps]

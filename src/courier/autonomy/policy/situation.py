@@ -67,9 +67,9 @@ class PolicyInputs(ControllerInputs):
         return points_along(line, along), self.rims_near(robot.xy, REACH_M + 1, RIM_SPACING_M)
 
     def _in_sight(self, scan: Scan, robot: Pose) -> Array:
-        """The returns. Where the lidar tells nothing, what perception remembers stands in for them."""
+        """The returns, and what is off their plane. Where the lidar tells nothing, what perception remembers stands in for them."""
         view, then = View(scan, self._profile.lidar), self.trail.pose_at(scan.stamp)
-        points = view.points
+        points = np.concatenate((view.points, then.inverse().apply(self.obstacles.unscanned)))
         if view.widest_gap_rad > 0.1:
             remembered = then.inverse().apply(self.obstacles.points)
             remembered = remembered[norms(remembered) < REACH_M]

@@ -4,6 +4,7 @@ from courier.core.profile import Profile
 from courier.core.settings import SafetySettings
 
 MISSED_PERIODS = 2.5  # one lost reading must not stop the robot
+DEPTH_AGE_S = 0.1  # at least, of a frame when it arrives
 UNARMED_TURN_RPS = 0.8
 
 
@@ -13,7 +14,12 @@ def sensor_timeouts_s(profile: Profile, settings: SafetySettings) -> dict[str, f
     least_age_s = max(lidar.latency_s, 1 / lidar.rate_hz)  # a sweep is stamped when it begins
     scan_s = max(settings.scan_timeout_s, least_age_s + MISSED_PERIODS / lidar.rate_hz)
     odometry_s = max(settings.odometry_timeout_s, wheels.latency_s + MISSED_PERIODS / wheels.rate_hz)
-    return {"scan": scan_s, "odometry": odometry_s} | ({"imu": odometry_s} if profile.imu else {})
+    timeouts_s = {"scan": scan_s, "odometry": odometry_s} | ({"imu": odometry_s} if profile.imu else {})
+    if depth := profile.depth:
+        timeouts_s["depth"] = max(
+            settings.scan_timeout_s, max(depth.latency_s, DEPTH_AGE_S) + MISSED_PERIODS / depth.rate_hz
+        )
+    return timeouts_s
 
 
 def unarmed_speed_mps(profile: Profile, settings: SafetySettings) -> float:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from courier.autonomy.ground.backing import backs_into_the_unseen
+from courier.autonomy.ground.height_map import HeightMapper
+from courier.autonomy.ground.incline import GRAVITY_MPS2
 from courier.core.geometry import Array, Pose, Twist, norms
 from courier.core.kernels import kernel
 from courier.core.messages import STILL
@@ -21,17 +24,27 @@ REACTION_S = 0.075  # a command stands this long, at most, before the gate looks
 SHARES = (1.0, 0.8, 0.6, 0.4, 0.2)  # of a command, tried in turn along its own arc
 DELAY_SHARES = (0.25, 0.5, 0.75)  # of the longest
 GRAZE_S = 1.0  # for this long, a return from inside the margin still counts
+REMEMBERED_M = 0.02  # on top of the margin: close by, a step or a drop is known only through odometry
+LEVEL_SLOPE = 0.015  # a smaller one may be noise. From twice this it counts in full
 BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
 
 
 class Verdict(NamedTuple):
     share: float  # of the command that is safe
-    cause: str = ""  # what forbids more: "obstacle" or "unseen"
+    cause: str = ""  # what forbids more: "obstacle", "terrain", "unseen" or "unseen_ground"
 
 
 def braking_mps2(profile: Profile, friction: float) -> float:
     """The deceleration that can be counted on."""
     return profile.envelope.braking_mps2 * min(1.0, friction / profile.envelope.min_friction)
+
+
+def friction_downhill(profile: Profile, friction: float, descent: float) -> float:
+    """That of level ground on which it would brake as it does down this slope."""
+    if descent <= LEVEL_SLOPE or not friction:
+        return friction
+    pull = GRAVITY_MPS2 * min(descent, 2 * (descent - LEVEL_SLOPE)) / braking_mps2(profile, friction)
+    return min(friction, profile.envelope.min_friction) * max(1 - pull, 0.0)
 
 
 def turning_braking_mps2(profile: Profile, friction: float, twist: Twist) -> float:
@@ -122,6 +135,10 @@ def _intrudes(path: Array, points: Array, allowed: Array, half_length: float, ha
     return bool((swept_distances(path, points, half_length, half_width) < allowed).any())
 
 
+def _placed(path: Array, frame: Pose) -> Array:
+    return np.column_stack((frame.apply(path[:, :2]), path[:, 2] + frame.yaw, path[:, 3:]))
+
+
 class ProtectiveField:
     def __init__(self, profile: Profile) -> None:
         self._profile, lidar = profile, profile.lidar
@@ -141,6 +158,7 @@ class ProtectiveField:
         seen_from: Pose,
         friction: float,
         others: Sequence[tuple[View, Pose]] = (),
+        ground: HeightMapper | None = None,
     ) -> Verdict:
         """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose.
 
@@ -153,8 +171,11 @@ class ProtectiveField:
         returns = self._with_grazes(returns, view.stamp, seen_from, paths.start)
         reach_m = paths.reach_m + half_size[0] - profile.body.half_size[0]
         points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, *half_size)
+        marks = seen_from.inverse().apply(ground.points) if ground else returns[:0]
+        marks, clear_of = _guarded(marks, paths.start, reach_m, profile.envelope.margin_m + REMEMBERED_M, *half_size)
+        heights = ground.height_map if ground and command.v < 0 else None
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
-        if sees_all_round and len(points) == 0:
+        if sees_all_round and not (len(points) or len(marks) or heights):
             return Verdict(1.0)
 
         cause = ""
@@ -162,6 +183,10 @@ class ProtectiveField:
             path = paths.after(share)
             if _intrudes(path, points, allowed, *half_size):
                 cause = "obstacle"
+            elif _intrudes(path, marks, clear_of, *half_size):
+                cause = "terrain"
+            elif heights and backs_into_the_unseen(_placed(path, seen_from), heights, profile.body):
+                cause = "unseen_ground"
             elif not (sees_all_round or self._is_in_sight(path, command, view, others)):
                 cause = "unseen"
             else:

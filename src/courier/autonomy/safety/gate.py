@@ -11,7 +11,7 @@ from courier.autonomy.clock import ClockJump
 from courier.autonomy.command_source import Driver
 from courier.autonomy.safety.allowances import UNARMED_TURN_RPS, unarmed_speed_mps
 from courier.autonomy.safety.emergencies import REASONS, Emergencies
-from courier.autonomy.safety.field import ProtectiveField, safe_speed_mps, stopping_time_s
+from courier.autonomy.safety.field import ProtectiveField, friction_downhill, safe_speed_mps, stopping_time_s
 from courier.autonomy.safety.inputs import Senses
 from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Twist
@@ -28,7 +28,7 @@ from courier.core.messages import (
 )
 from courier.core.motion.history import CommandLog
 from courier.core.profile import Profile
-from courier.core.readings import Ground, Imu, Message, Odometry, Scan
+from courier.core.readings import Cloud, DepthImage, DepthInfo, Ground, Imu, Message, Odometry, Scan
 from courier.core.settings import SafetySettings
 
 COMMAND_PERIOD_S = 0.05  # it repeats itself this often, zero included: silence would leave the base to its watchdog
@@ -36,8 +36,14 @@ STATE_PERIOD_S = 0.2
 STANDSTILL_S = 0.3
 CAP_TIMEOUT_S = 1.0
 LEAST_FRICTION = 0.05  # on ground that is declared worse, or as no number, it does not drive at all
+LEAST_SLOPE_SHARE = 0.04  # of its grip: on the steepest slope it may still crawl, or it could never leave one
 
-_FIELD_REASONS = {"obstacle": "something is in the way", "unseen": "the lidar does not cover where it would go"}
+_FIELD_REASONS = {
+    "obstacle": "something is in the way",
+    "terrain": "a step, a drop or an overhang is in the way",
+    "unseen": "the lidar does not cover where it would go",
+    "unseen_ground": "it has not seen the ground behind it",
+}
 
 
 class Decision(NamedTuple):
@@ -73,6 +79,11 @@ class Gate:
     def _friction(self) -> float:
         return self._profile.envelope.min_friction if self._declared_friction is None else self._declared_friction
 
+    def _grip(self, speed_mps: float) -> float:
+        """The friction that is left for braking from that speed, once the slope has had its share."""
+        descent = self._senses.descent(forward=speed_mps >= 0)
+        return max(friction_downhill(self._profile, self._friction, descent), LEAST_SLOPE_SHARE * self._friction)
+
     @property
     def _stopping_time_s(self) -> float:
         return stopping_time_s(self._profile, max(self._friction, LEAST_FRICTION))
@@ -86,7 +97,7 @@ class Gate:
         match message:
             case ClockJump():  # how long it took is a guess, so stand until all that went before is over
                 self._clock_trusted_at, self._set_off_at = now + 2 * self._stopping_time_s, None
-            case Scan() | Odometry() | Imu():
+            case Scan() | Odometry() | Imu() | Cloud() | DepthImage() | DepthInfo():
                 self._senses.observe(message, now)
             case NavCommand():
                 self._controller.observe(message, now)
@@ -194,14 +205,15 @@ class Gate:
         return self._through_field(self._ramped(self._limited(driver.twist, cap.speed_mps), now), cap, now)
 
     def _through_field(self, command: Twist, cap: SpeedCap, now: float) -> Decision:
-        odometry, views = self._senses.trail.latest, self._senses.views
+        odometry, views, ground = self._senses.trail.latest, self._senses.views, self._senses.ground
         assert odometry and views  # or a sensor would have failed
-        question = command, odometry.stamp, [view.stamp for view in views], cap.speed_mps
+        question = command, odometry.stamp, [view.stamp for view in views], ground and ground.stamp, cap.speed_mps
         if question != self._judged[0]:
             main, *others = ((view, self._senses.trail.pose_at(view.stamp)) for view in views)
-            share, cause = 1.0, ""
-            if command != STILL:
-                share, cause = self._field.judge(command, now, odometry, self._sent, *main, self._friction, others)
+            seen = now, odometry, self._sent, *main, self._grip(command.v), others, ground
+            share, cause = self._field.judge(command, *seen) if command != STILL else (1.0, "")
+            if cause == "unseen_ground" and not share and command.w:  # it may still turn, and so come to see
+                share, _ = self._field.judge(command := Twist(0.0, command.w), *seen)
             if cause:
                 mode = SafetyMode.SLOWED if share else SafetyMode.PROTECTIVE_STOP
                 decision = Decision(command.scaled(share) if share else STILL, mode, cause, _FIELD_REASONS[cause])
@@ -232,9 +244,12 @@ class Gate:
 
     def _own_cap(self, now: float) -> SpeedCap:
         """The cap on all driving, by hand too."""
-        grip_mps = safe_speed_mps(self._profile, self._friction)
+        grip = self._grip(0.0 if self._senses.twist.is_still else self._senses.twist.v)
+        grip_mps = safe_speed_mps(self._profile, grip)
         if not self._armed and (crawl_mps := unarmed_speed_mps(self._profile, self._settings)) < grip_mps:
             return SpeedCap(now, "unarmed", crawl_mps, "the robot is not armed")
+        if grip < self._friction:
+            return SpeedCap(now, "slope", grip_mps, "the ground slopes down")
         return SpeedCap(now, "ground", grip_mps, "the ground is slippery")
 
     def _map_cap(self, now: float) -> SpeedCap:

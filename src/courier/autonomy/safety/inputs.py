@@ -2,7 +2,12 @@
 
 import math
 
+import numpy as np
+
 from courier.autonomy.command_source import CLOCK_SKEW_S
+from courier.autonomy.ground.flattening import flattened
+from courier.autonomy.ground.height_map import HeightMapper
+from courier.autonomy.ground.incline import Incline
 from courier.autonomy.intake.intake import Intake
 from courier.autonomy.intake.scan_checks import MIN_INFORMATIVE_SHARE
 from courier.autonomy.safety.allowances import sensor_timeouts_s
@@ -10,7 +15,7 @@ from courier.core.geometry import Twist
 from courier.core.messages import STILL
 from courier.core.motion.history import Trail
 from courier.core.profile import Profile
-from courier.core.readings import Imu, Message, Odometry, Scan
+from courier.core.readings import Cloud, DepthImage, Imu, LidarCloud, Message, Odometry, Scan
 from courier.core.settings import SafetySettings
 from courier.core.visibility import View
 
@@ -35,21 +40,39 @@ class _Lidar:
 
 
 class Senses:
-    """The latest good scan, odometry and tilt. A bad reading counts as none, so it ends in the same stop as silence."""
+    """The latest good readings. A bad reading counts as none, so it ends in the same stop as silence."""
 
     def __init__(self, profile: Profile, settings: SafetySettings) -> None:
         self._mount, self.intake = profile.lidar, Intake(profile, merges_scans=False)
         self._timeouts_s = sensor_timeouts_s(profile, settings)
-        self._stamps = dict.fromkeys(("scan", "odometry", "imu"), -math.inf)
+        self._stamps = dict.fromkeys(("scan", "odometry", "imu", "depth"), -math.inf)
         self._moving_mps = min(0.1, profile.limits.speed_mps / 8)  # at which a reading cannot stay the same
         self._faults: dict[str, str] = {}
         self._gravity, self._has_accelerometer = (0.0, 0.0, 9.81), False
         self._lidars = {"scan": _Lidar()}  # any but the main one is "scan FRAME", here and among the stamps
+        self._last_depths = np.empty((0, 3))
         self.moving_at = -math.inf  # when the wheels last turned
-        self.trail = Trail()
+        self.trail, self._profile, self._incline = Trail(), profile, Incline()
+        self.ground = HeightMapper(profile) if profile.sees_the_ground else None
 
     def observe(self, raw: Message, now: float) -> None:
+        if not (isinstance(raw, Scan) and self._mount.is_3d):  # perception made that, and the gate makes its own
+            self._observe(raw, now)
+
+    def _observe(self, raw: Message, now: float) -> None:
         match reading := self.intake.admit(raw, now):
+            case None if isinstance(raw, DepthImage):
+                self._faults["depth"] = "not calibrated"
+            case Cloud():
+                if is_lidar := isinstance(reading, LidarCloud):
+                    self._observe(flattened(reading, self._profile), now)
+                is_good = (
+                    self._stamps["scan"] == reading.stamp
+                    if is_lidar
+                    else self._accept("depth", reading.stamp, now, self._depth_fault(reading))
+                )
+                if is_good and self.ground and self.trail.latest:
+                    self.ground.update(reading, self.trail.pose_at(reading.stamp), self._incline.gradient)
             case None if isinstance(raw, Odometry):
                 self._faults["odometry"] = "at odds with itself"
             case None if isinstance(raw, Scan) and self.intake.lidars.refusal:
@@ -59,6 +82,8 @@ class Senses:
                 fault = "garbage" if view.informative_share < MIN_INFORMATIVE_SHARE else ""
                 if self._accept(sensor, view.stamp, now, fault):
                     self._lidars[sensor].take(view, now)
+                    if self.ground and self.trail.latest and sensor == "scan":
+                        self.ground.release(view, self.trail.pose_at(view.stamp))
             case Odometry():
                 if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
                     self.trail.add(reading)
@@ -66,6 +91,8 @@ class Senses:
             case Imu():
                 elapsed_s = reading.stamp - self._stamps["imu"]
                 accepted = self._accept("imu", reading.stamp, now, self._imu_fault(reading))
+                if accepted:
+                    self._incline.update(reading, self.twist)
                 if accepted and math.hypot(*reading.acceleration) > LEAST_GRAVITY_MPS2:
                     (x, y, z), (ax, ay, az) = self._gravity, reading.acceleration
                     share = min(0.5, elapsed_s / TILT_FILTER_S)
@@ -107,6 +134,12 @@ class Senses:
         latest = self.trail.latest
         return "frozen" if latest and latest.pose == odometry.pose and abs(odometry.twist.v) > self._moving_mps else ""
 
+    def _depth_fault(self, cloud: Cloud) -> str:
+        """A frame with nothing in it is no fault: it shows no ground, and that stops the robot as a drop does."""
+        last, self._last_depths = self._last_depths, cloud.points
+        is_same = len(last) > 0 and np.array_equal(last, cloud.points)
+        return "frozen" if is_same and abs(self.twist.v) > self._moving_mps else ""
+
     def _imu_fault(self, imu: Imu) -> str:
         """A gyro alone will do, but an accelerometer that has once worked must go on working."""
         has_force = math.isfinite(sum(imu.acceleration))
@@ -124,6 +157,11 @@ class Senses:
     @property
     def twist(self) -> Twist:
         return latest.twist if (latest := self.trail.latest) else STILL
+
+    def descent(self, forward: bool) -> float:
+        """The slope down, as fall over run, on which a stop that way would end."""
+        rise, _ = self._incline.gradient
+        return max(-rise, self.ground.descent if self.ground else 0.0, 0.0) if forward else max(rise, 0.0)
 
     @property
     def tilt_deg(self) -> float:

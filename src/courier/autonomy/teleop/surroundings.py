@@ -9,7 +9,7 @@ from courier.autonomy.stopping import walkers_at
 from courier.autonomy.teleop.scene import Scene
 from courier.autonomy.teleop.targets import Targets
 from courier.core.geometry import Array, norms
-from courier.core.messages import BaseCommand, Estimate, Health, People, Site
+from courier.core.messages import BaseCommand, Estimate, Health, Obstacles, People, Site
 from courier.core.motion.delay import DelayEstimator, states_until_obeyed
 from courier.core.motion.dynamics import Ramps
 from courier.core.motion.footprint import packed
@@ -37,6 +37,7 @@ class Surroundings:
         self._scan: Scan | None = None
         self._surveyed: Scan | None = None
         self._estimate: Estimate | None = None
+        self._obstacles: Obstacles | None = None
         self._people: People | None = None
         self._returns = self._fixed = self._hazards = np.empty((0, 2))
 
@@ -55,6 +56,8 @@ class Surroundings:
                 self._sent.add(message.stamp, message.twist)
             case Scan():
                 self._scan = message
+            case Obstacles():
+                self._obstacles = message
             case Estimate():
                 self._estimate = message
             case People():
@@ -74,7 +77,11 @@ class Surroundings:
         self._surveyed, self._returns, self._hazards = scan, pose.apply(view.points), np.empty((0, 2))
         people = self._people_at(scan.stamp)
         fixed = (norms(self._returns[:, None] - people[:, :2]) > self._person_radius_m + PERSONS_RETURNS_M).all(axis=1)
-        self._fixed = self._returns[fixed]
+        marks = self._obstacles.unscanned if self._obstacles and _is_fresh(self._obstacles, now) else self._hazards
+        self._fixed, self._returns = (
+            np.concatenate((self._returns[fixed], marks)),
+            np.concatenate((self._returns, marks)),
+        )
         self.targets.see_gaps(view, view.points[fixed], pose)
         estimate = self._estimate
         if estimate and _is_fresh(estimate, now) and estimate.health is not Health.LOST:

@@ -57,7 +57,7 @@ def _measure(name: str, source: str, config: RunConfig) -> Row:
     delivery = delivery_on(ways, config)
     lap("route")
     with Lockstep(delivery.scenario, config.settings) as run:
-        run.simulator.scene.dress()  # as it would be once the camera is needed
+        run.simulator.dress()  # as it would be once the camera is needed
         lap("simulator_and_stack")
         run.stack.mission.deliver(Order(delivery.start, delivery.end, code="4711"), run.now)
         while run.now < DRIVE_S:

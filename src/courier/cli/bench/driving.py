@@ -60,6 +60,22 @@ def weather(
     run(given, WeatherSuite, given.config(weather=weather), with_baseline=baseline)
 
 
+@takes(DRIVEN, episodes=1000)
+def approaches(given: Options) -> None:
+    """The MPC, the policy and operators drive at drops, low obstacles and overhangs that the map lacks."""
+    from courier.bench.driving.approaches import Approaches
+
+    run(given, Approaches)
+
+
+@takes("controller weights", DRIVEN, episodes=40)
+def ramps(given: Options) -> None:
+    """Ramps of 1 in 12 and lips of 2 cm, with a full payload."""
+    from courier.bench.driving.ramps import Ramps
+
+    run(given, Ramps)
+
+
 @takes("episodes", DRIVER, DRIVEN, profile="jackal")
 def barn(
     given: Options,

@@ -88,6 +88,19 @@ def scans(given: Options, folders: Annotated[list[Path], Argument(help="Each is 
     run(given, ScansSuite, folders=folders)
 
 
+@takes("profile", WORKERS)
+def ground(
+    given: Options,
+    folder: Annotated[
+        Path, Argument(help="Holds .bin scans with .label files, or .depth.png frames and cameras.json.")
+    ],
+) -> None:
+    """Find the ground in real 3D scans, against pypatchworkpp if that is installed, and hazards in depth frames."""
+    from courier.bench.perception.ground import GroundSuite
+
+    run(given, GroundSuite, folder=folder)
+
+
 @takes("seed settings", WORKERS)
 def deskew(given: Options) -> None:
     """Map a room with a slow, rolling lidar while turning fast, and count the wall cells that are off."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from courier.core.files import write_json, write_yaml
-from courier.recordings.doctor import imu, motion, obedience, readings, timing, wiring
+from courier.recordings.doctor import ground, imu, motion, obedience, readings, timing, wiring
 from courier.recordings.doctor.evidence import Evidence, Patient
 from courier.recordings.doctor.findings import Finding, Verdict
 
@@ -16,6 +16,7 @@ CHECKS = (
     timing.check_timing,
     wiring.check_mounts,
     readings.check_scans,
+    ground.check_ground,
     readings.check_odometry,
     readings.check_fixes,
     imu.check_imu,

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,20 +18,22 @@ from courier.core.errors import InputError
 from courier.core.geometry import Array
 from courier.core.messages import BaseCommand
 from courier.core.profile import Mount, Profile, TiltedMount
-from courier.core.readings import Imu, Message, Scan
+from courier.core.readings import DepthCloud, DepthImage, Imu, Message, Scan
 from courier.core.settings import Settings
 from courier.recordings import decoding
+from courier.recordings.clouds import flattener
 from courier.recordings.commands import IN_TRANSIT_S, command_topic
 from courier.recordings.cross_checks import gyro_turning
 from courier.recordings.decoding import frame_name
 from courier.recordings.doctor.findings import Finding, Verdict, is_known
 from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import Frames, placed
-from courier.recordings.sensors import SENSORS, called, frames_of, opening_transforms
+from courier.recordings.sensors import CLOUD, SENSORS, Sensor, called, frames_of, opening_transforms
 from courier.recordings.storage import Record, Storage, Topic
 
 MOUNT_KEYS = {"scan": "lidar", "imu": "imu", "fix": "gnss"}  # each sensor's name in a profile
 AS_IT_LIES = TiltedMount(frame="")
+DEPTH_SAMPLES = 5
 LASTING_SHARE = 0.05  # of the recording
 
 
@@ -43,17 +45,40 @@ class Patient:
     settings: Settings
     has_profile: bool
 
+    @property
+    def sensors(self) -> dict[str, Sensor]:
+        """Its depth camera's are by their keys in `ros.topics`."""
+        depth = self.profile.depth if self.has_profile else None
+        own = {"scan": Sensor("3D lidar's points", CLOUD)} if self.profile.lidar.is_3d else {}
+        if depth and depth.sends == "points":
+            own["depth_points"] = Sensor("depth points", CLOUD)
+        elif depth:
+            own["depth_image"] = Sensor("depth frames", "sensor_msgs/msg/Image")
+            own["depth_info"] = Sensor("depth camera's calibrations", "sensor_msgs/msg/CameraInfo")
+        return SENSORS | own
+
+    def topic_key(self, sensor: str) -> str:
+        return "points" if sensor == "scan" and self.profile.lidar.is_3d else sensor
+
     def wants(self, sensor: str) -> bool:
-        return sensor == "odom" or not self.has_profile or getattr(self.profile, MOUNT_KEYS[sensor]) is not None
+        return sensor not in MOUNT_KEYS or not self.has_profile or getattr(self.profile, MOUNT_KEYS[sensor]) is not None
 
     def name_of(self, key: str) -> str:
-        return self.profile.ros.absolute(getattr(self.profile.ros.topics, key))
+        return self.profile.ros.absolute(getattr(self.profile.ros.topics, self.topic_key(key)))
 
     def choose(self, topics: Collection[Topic]) -> dict[str, Topic]:
         """For each sensor the topic that the profile names, or else the likeliest other one of its type."""
         chosen = {}
-        for key, sensor in SENSORS.items():
+        for key, sensor in self.sensors.items():
             fitting = sorted((t for t in topics if t.type == sensor.type), key=lambda t: (len(t.name), t.name))
+            if key not in SENSORS or sensor.type == CLOUD:  # a colour camera, or the stack itself, has such topics too
+                is_depth = key.startswith("depth")
+                fitting = [
+                    t
+                    for t in fitting
+                    if f"/{t.name.lstrip('/')}" == self.name_of(key)
+                    or ("depth" in t.name if is_depth else "point" in t.name and "depth" not in t.name)
+                ]
             named = [topic for topic in fitting if f"/{topic.name.lstrip('/')}" == self.name_of(key)]
             inside = [topic for topic in fitting if topic.name.startswith(f"/{self.profile.ros.namespace}/")] or fitting
             if fitting and self.wants(key):
@@ -106,6 +131,7 @@ class Evidence:
     topics: Collection[Topic] = ()  # all that are published
     streams: dict[str, Stream] = field(default_factory=dict)  # by the keys of `SENSORS`
     other_lidars: dict[str, Stream] = field(default_factory=dict)  # on the same topic, by frame
+    depth_samples: list[DepthImage | DepthCloud] = field(default_factory=list)
     frames: Frames = field(default_factory=Frames)
     command_topic: Topic | None = None
     commands: list[BaseCommand] = field(default_factory=list)  # stamped as they arrived
@@ -119,8 +145,24 @@ class Evidence:
         stream = self.streams.setdefault(key, Stream(record.topic, frame, child_frame))
         if key == "scan" and frame != stream.frame:
             stream = self.other_lidars.setdefault(frame, Stream(record.topic, frame))
-        stream.readings.append(decoding.decoders(self.patient.profile.lidar, AS_IT_LIES)[key](message))
+        reading = self._decoders[key](message)
+        if isinstance(reading, DepthImage | DepthCloud):  # too large to keep them all
+            is_sampled = len(stream.readings) % DEPTH_SAMPLES == 0 and len(self.depth_samples) < DEPTH_SAMPLES
+            self.depth_samples += [reading] * is_sampled
+            reading = Message(reading.stamp)
+        stream.readings.append(reading)
         stream.arrivals.append(record.recorded_s)
+
+    @cached_property
+    def _decoders(self) -> dict[str, Callable[[Any], Message]]:
+        profile = self.patient.profile
+        own = {"depth_image": decoding.depth_from_ros, "depth_info": decoding.depth_info_from_ros}
+        own |= {"depth_points": partial(decoding.cloud_from_ros, DepthCloud)}
+        return (
+            decoding.decoders(profile.lidar, AS_IT_LIES)
+            | own
+            | ({"scan": flattener(profile)} if profile.lidar.is_3d else {})
+        )
 
     def place(self) -> None:
         """Once the transforms are in, take the base frame and the main lidar as the stack would."""

@@ -30,8 +30,10 @@ def check_timing(evidence: Evidence) -> Iterator[Finding]:
         for frame, each in evidence.other_lidars.items()
     ]
     for key, stream in (*evidence.streams.items(), *(("scan", each) for each in others)):
-        timeout_s = FIX_TIMEOUT_S if key == "fix" else timeouts_s["scan" if key == "scan" else "odometry"]
-        section = {"scan": "lidar", "fix": "gnss"}.get(key, "odometry")
+        if key == "depth_info":  # the gate needs it only once
+            continue
+        section = {"scan": "lidar", "fix": "gnss", "odom": "odometry", "imu": "odometry"}.get(key, "depth")
+        timeout_s = FIX_TIMEOUT_S if key == "fix" else timeouts_s["scan" if key == "scan" else section]
         promised_hz = getattr(profile, section).rate_hz * evidence.patient.has_profile * (key != "imu")
         if len(stream.readings) < 3 and ended_s - stream.arrivals[0] < 3 * timeout_s:
             yield undecided(key, "slow", f"{stream.topic.name} has too few messages to show its rate and its clock.")

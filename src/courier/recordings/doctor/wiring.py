@@ -10,7 +10,7 @@ from courier.recordings.commands import COMMAND_TYPES
 from courier.recordings.doctor.evidence import MOUNT_KEYS, Evidence
 from courier.recordings.doctor.findings import Finding, fault, ok, undecided, warning
 from courier.recordings.frames import placed
-from courier.recordings.sensors import SENSORS, called
+from courier.recordings.sensors import called
 
 MIN_FLICKERS, FLICKER_SHARE, FLICKER = 10, 0.15, 0.05  # commands that jump this far, in m/s or rad/s, and straight back
 BOOL = "std_msgs/msg/Bool"
@@ -18,7 +18,7 @@ BOOL = "std_msgs/msg/Bool"
 
 def check_topics(evidence: Evidence) -> Iterator[Finding]:
     patient = evidence.patient
-    for key, sensor in SENSORS.items():
+    for key, sensor in patient.sensors.items():
         name, stream = patient.name_of(key), evidence.streams.get(key)
         types = _types_on(evidence, name) - {sensor.type}
         if not patient.wants(key):
@@ -44,14 +44,18 @@ def check_topics(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _missing(evidence: Evidence, key: str) -> Finding:
-    patient, words, name = evidence.patient, SENSORS[key].words, evidence.patient.name_of(key)
-    optional = key in ("imu", "fix")
+    patient, words, name = evidence.patient, evidence.patient.sensors[key].words, evidence.patient.name_of(key)
+    optional = key not in ("odom", "scan")
     if optional and not patient.has_profile:
         return undecided(
             key, "topic", f"There are no {words}. A robot can do without; --profile says if this one should."
         )
     fix = "Start its driver" + ", or record it too" * (evidence.ends is None)
-    fix += f", or take {MOUNT_KEYS[key]}: out of the profile" if optional else ". The stack cannot drive without it"
+    fix += (
+        f", or take {MOUNT_KEYS.get(key, 'depth')}: out of the profile"
+        if optional
+        else ". The stack cannot drive without it"
+    )
     nodes = _publishers(evidence, name)
     if key == "fix" and (nodes or evidence.ends is None):  # many a receiver says nothing until it sees the sky
         return warning(key, "silent", f"No fix came on {name}.", "Indoors that is usual. Else see to the receiver")
@@ -64,7 +68,7 @@ def _missing(evidence: Evidence, key: str) -> Finding:
 
 
 def _renaming(evidence: Evidence, key: str, found: str) -> str:
-    own = getattr(evidence.patient.profile.ros.topics, key)
+    own = getattr(evidence.patient.profile.ros.topics, key := evidence.patient.topic_key(key))
     if not own.startswith("/") and found.endswith(f"/{own}") and (space := found.removesuffix(own).strip("/")):
         return f"Give --namespace {space}, or set ros.namespace: {space}"
     return f"Set ros.topics.{key}: {found}"

@@ -31,8 +31,11 @@ def odometry_to_tf(odometry: readings.Odometry, frames: FrameNames) -> TFMessage
 
 
 def mounts_to_tf(profile: Profile) -> TFMessage:
-    mounts = filter(None, (profile.lidar, profile.imu, profile.gnss, profile.camera))
-    return TFMessage(transforms=[f.mounting(mount, profile.ros.frames.base) for mount in mounts])
+    mounts = filter(None, (profile.lidar, profile.imu, profile.gnss, profile.camera, profile.depth))
+    transforms = [f.mounting(mount, profile.ros.frames.base) for mount in mounts]
+    if depth := profile.depth:
+        transforms.append(f.mounting(TiltedMount(frame=depth.optical_frame, roll_deg=-90, yaw_deg=-90), depth.frame))
+    return TFMessage(transforms=transforms)
 
 
 def imu_to_ros(imu: readings.Imu, mount: TiltedMount) -> sensor.Imu:

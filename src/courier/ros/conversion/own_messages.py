@@ -16,6 +16,7 @@ from campus_courier import msg, srv
 
 from courier.core.errors import InputError
 from courier.core.geometry import Array, Pose, Twist
+from courier.core.messages import HeightMap
 from courier.core.tasks import Brief, Report
 from courier.ros.conversion import fields as f
 
@@ -28,6 +29,7 @@ ROW_SHAPES: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("ids", "people_ids", "position_sigma", "velocity_sigma"), ()),
     **dict.fromkeys(("positions", "people_positions", "velocities", "points", "verge", "outline", "commands"), (2,)),
     "vehicles": (5,),
+    **dict.fromkeys(("footings", "heights_m"), (HeightMap.SIZE,)),
 }
 
 

@@ -8,17 +8,19 @@ from campus_courier import msg as ours
 from geometry_msgs.msg import Pose as FullPose
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import MapMetaData, OccupancyGrid, Path
-from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs.msg import PointCloud2
 
 from courier.core import messages as m
 from courier.core.errors import InputError
 from courier.core.geometry import Pose, quaternion_yaw, resample
+from courier.core.readings import Cloud
+from courier.recordings.decoding import cloud_from_ros
 from courier.ros.conversion import fields as f
+from courier.ros.conversion.cloud_messages import points_to_ros
 from courier.ros.conversion.own_messages import member
 
 PLAN_POSES = 100  # `plan` is for display, and rclpy is slow at long lists of poses
-
-_XYZ = [PointField(name=axis, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, axis in enumerate("xyz")]
+OFF_PLANE_M = 0.1  # the z that marks a step, a drop or an overhang among the obstacles
 
 
 def estimate_to_ros(e: m.Estimate) -> ours.Estimate:
@@ -65,16 +67,14 @@ def _require_map_frame(frame: str) -> None:
 
 
 def obstacles_to_ros(obstacles: m.Obstacles, frame: str) -> PointCloud2:
-    count = len(obstacles.points)
-    data = f.packed(np.pad(obstacles.points, ((0, 0), (0, 1))).astype(np.float32).view(np.uint8), "B")
-    layout = {"height": 1, "width": count, "fields": _XYZ, "point_step": 12, "row_step": 12 * count}
-    return PointCloud2(header=f.header(obstacles.stamp, frame), data=data, is_dense=True, **layout)
+    heights_m = OFF_PLANE_M * (np.arange(len(obstacles.points))[::-1] < obstacles.off_plane)
+    return points_to_ros(obstacles.stamp, np.column_stack((obstacles.points, heights_m)), frame)
 
 
 def obstacles_from_ros(cloud: PointCloud2) -> m.Obstacles:
-    if list(cloud.fields) != _XYZ or len(cloud.data) != 12 * cloud.width:
-        raise InputError("The cloud must be one row of x, y and z as float32, with no padding.")
-    return m.Obstacles(f.stamp_of(cloud), np.frombuffer(cloud.data, np.float32).reshape(-1, 3)[:, :2].astype(float))
+    points = cloud_from_ros(Cloud, cloud).points.astype(float)
+    is_off = points[:, 2] != 0
+    return m.Obstacles(f.stamp_of(cloud), points[is_off.argsort(kind="stable"), :2], int(is_off.sum()))
 
 
 def route_to_path(route: m.Route) -> Path:

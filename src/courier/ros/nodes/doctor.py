@@ -21,7 +21,7 @@ from courier.autonomy.schedule import SCHEDULE
 from courier.autonomy.teleop.inputs import DISCOVERY_S
 from courier.core.geometry import Twist
 from courier.core.messages import STILL, BaseCommand
-from courier.core.readings import Fix, Imu, Odometry, Scan
+from courier.core.readings import DepthCloud, DepthImage, DepthInfo, Fix, Imu, LidarCloud, Odometry, Scan
 from courier.recordings.decoding import seconds
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.evidence import End, Evidence, Mismatch, Patient, as_it_arrived
@@ -29,7 +29,8 @@ from courier.recordings.storage import Record, Topic
 from courier.ros.nodes.base import CourierNode, arrivals
 from courier.ros.topics import ALL_LATCHED, CLOCK, DEEP, STATIC_TF, base_command, topics, type_name
 
-KINDS = {"odom": Odometry, "imu": Imu, "fix": Fix, "scan": Scan}
+KINDS = {"odom": Odometry, "imu": Imu, "fix": Fix, "scan": Scan, "points": LidarCloud}
+KINDS |= {"depth_image": DepthImage, "depth_info": DepthInfo, "depth_points": DepthCloud}
 # The gate's publisher as discovery would show it, with the defaults filled in.
 GATE = QoSProfile(depth=1, deadline=Infinite, liveliness=LivelinessPolicy.AUTOMATIC, liveliness_lease_duration=Infinite)
 OURS = re.compile(rf"({'|'.join(SCHEDULE)}|console|recorder|client|doctor)(_\d+)?")
@@ -52,7 +53,7 @@ class Doctor(CourierNode):
         self._wait(DISCOVERY_S, until=lambda: {"odom", "scan"} <= self._patient.choose(self._published()).keys())
         table, chosen = topics(self._patient.profile), self._patient.choose(self._published())
         for key, topic in chosen.items():
-            self._open(key, topic.name, table[KINDS[key]][0].ros_type, DEEP)
+            self._open(key, topic.name, table[KINDS[self._patient.topic_key(key)]][0].ros_type, DEEP)
         for name in self._static_names(chosen.get("odom")):
             self._open("tf_static", name, TFMessage, ALL_LATCHED)
         self._open("tf", self._patient.name_of("tf"), TFMessage, DEEP)

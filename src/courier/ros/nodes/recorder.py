@@ -19,10 +19,10 @@ from rosbags.typesys.store import Typestore
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
-from courier.autonomy.schedule import Metronome
+from courier.autonomy.schedule import Metronome, sensed
 from courier.core.errors import RunError
 from courier.core.profile import Profile
-from courier.core.readings import Image
+from courier.core.readings import CLOUDS, Image
 from courier.ros.conversion import fields
 from courier.ros.nodes.base import CourierNode, arrivals
 from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, CLOCK, DEEP, DIAGNOSTICS, LATCHED, base_command, type_name
@@ -40,12 +40,14 @@ class Listener(CourierNode, ABC):
     """Hears all that is worth recording. Codes are on no topic.
 
     It leaves out the camera, which a simulator would have to render all the time, and which would fill a robot's disk.
+    So would a real robot's depth frames and point clouds.
     """
 
     def __init__(self, profile: Profile, wall_time: bool, name: str = "recorder", **options: Any) -> None:
         super().__init__(name, profile, **options)
         self._wall_time, self._now, ros = wall_time, 0.0, profile.ros
-        recorded = [topic for kind, views in self.topics.items() if kind is not Image for topic in views]
+        left_out = Image, *(kind for kind in CLOUDS if wall_time or kind not in sensed(profile))
+        recorded = [topic for kind, views in self.topics.items() if kind not in left_out for topic in views]
         driven = base_command(profile).ros_type
         self.driving = [ros.absolute(name) for name in (ros.topics.cmd_vel, ros.topics.muxed_cmd_vel) if name]
         wanted = [

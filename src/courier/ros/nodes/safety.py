@@ -14,7 +14,7 @@ from courier.core.errors import InputError
 from courier.core.geometry import Twist
 from courier.core.messages import BaseCommand, SafetyMode, SafetyState
 from courier.core.profile import Profile
-from courier.core.readings import Estop, Imu, Message, Odometry, Scan, StopRequest
+from courier.core.readings import CLOUDS, Estop, Imu, Message, Odometry, Scan, StopRequest
 from courier.ros.nodes.stage import StageNode
 from courier.ros.nodes.stop_buttons import Buttons
 from courier.ros.topics import ARM, DISARM, FORGET, RESET
@@ -96,7 +96,7 @@ class SafetyNode(StageNode):
             for qos in topic.heard_with:
                 self.create_subscription(topic.ros_type, topic.name, self._on_button, qos)
             return
-        is_sensor = kind in (Odometry, Imu, Scan)
+        is_sensor = kind in (Odometry, Imu, Scan, *CLOUDS)
         super().listen(kind, self._on_reading if is_sensor else callback, is_sensor)
 
     def _on_reading(self, reading: Message) -> None:

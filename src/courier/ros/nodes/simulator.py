@@ -8,7 +8,7 @@ from campus_courier.msg import Heartbeat
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
-from courier.autonomy.schedule import SCHEDULE, TICK_S, Metronome, running
+from courier.autonomy.schedule import SCHEDULE, TICK_S, Metronome, running, sensed
 from courier.autonomy.teleop.inputs import DISCOVERY_S
 from courier.core import readings as r
 from courier.core.errors import InputError
@@ -39,7 +39,7 @@ from courier.sim.timing import Computer
 PATIENCE_S = 2.0  # on the wall, for a node's result. Then the world goes on without it until it speaks again
 CATCH_UP_S = 0.5  # how far behind the wall the world may fall and still make it up
 
-BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Scan, r.Image, r.CameraInfo, r.Battery, r.Bumper, InitialPose, Truth)
+BASE_GIVES = (r.Odometry, r.Imu, r.Fix, r.Image, r.CameraInfo, r.Battery, r.Bumper, InitialPose, Truth)
 FORECAST = (r.Ground, r.Visibility, r.Illuminance)
 
 
@@ -50,7 +50,9 @@ class BaseNode(CourierNode):
         self, simulator: Simulator, scenario: Scenario, number: int, profile: Profile, tells_start: bool
     ) -> None:
         caps = [SpeedCap] if simulator.robots[number].own_sensor else []
-        super().__init__("sim", profile, (*BASE_GIVES, *FORECAST, PassageState, Floor, GoAhead, *caps))
+        super().__init__(
+            "sim", profile, (*BASE_GIVES, *sensed(profile), *FORECAST, PassageState, Floor, GoAhead, *caps)
+        )
         self._robot = simulator.robots[number]
         self._start = Floor(0.0, scenario.start_level), scenario.told_start(number)
         self.create_publisher(TFMessage, profile.ros.topics.tf_static, LATCHED).publish(mounts_to_tf(profile))
@@ -110,11 +112,11 @@ class SimNode(BaseNode):
             while not stopping():
                 for base in self._bases:
                     base.offer_camera()
-                sensed = simulator.sense()
+                readings_of_each = simulator.sense()
                 self._wait_for_results(begun_by=simulator.now - TICK_S)
                 self.spin_until(stopping, next_tick_at - time.monotonic())
                 next_tick_at = max(next_tick_at, time.monotonic() - CATCH_UP_S) + TICK_S / self._speed
-                for base, readings in zip(self._bases, sensed, strict=True):
+                for base, readings in zip(self._bases, readings_of_each, strict=True):
                     base.pass_on(readings, simulator.now)
                 self._tell_time()
                 self._wait_for_results(begun_by=simulator.now)

@@ -10,10 +10,10 @@ from rosgraph_msgs.msg import Clock
 from courier.autonomy.clock import SteadyClock
 from courier.autonomy.intake.intake import Intake
 from courier.autonomy.intake.throttle import Throttle
-from courier.autonomy.schedule import SCHEDULE, TICK_S, Metronome, Stage
+from courier.autonomy.schedule import SCHEDULE, TICK_S, Metronome, Stage, sensed
 from courier.core.messages import Estimate, Obstacles
 from courier.core.profile import Profile
-from courier.core.readings import Imu, Message, Odometry, Scan
+from courier.core.readings import CLOUDS, Imu, Message, Odometry, Scan
 from courier.ros.conversion import fields
 from courier.ros.nodes.base import CourierNode
 from courier.ros.nodes.transform_listener import follow_mounts
@@ -26,15 +26,17 @@ SLEW_S = 1.0  # the wall clock has jumped if it gains more than this on the mono
 class StageNode(CourierNode):
     def __init__(self, name: str, stage: Stage, profile: Profile, wall_time: bool, **options: Any) -> None:
         self._stage, self._slot, self._wall_time = stage, SCHEDULE[name], wall_time
-        super().__init__(name, profile, self._slot.gives, **options)
+        drivers = sensed(profile)
+        takes = [kind for kind in self._slot.takes if kind not in CLOUDS or kind in drivers]
+        super().__init__(name, profile, [kind for kind in self._slot.gives if kind not in drivers], **options)
         self._intake, self._throttle, self._steady = Intake(profile), Throttle(), SteadyClock(self._slot.period_s)
         self._simulated_now, self._read_at = 0.0, -math.inf
         self._stalled_at, self._is_behind = -math.inf, False
-        regular = (Odometry, Scan, Estimate, Obstacles, *([Imu] if profile.imu else []))
-        self._heard_at = {kind: self.now for kind in self._slot.takes if kind in regular}
+        regular = (Odometry, Scan, Estimate, Obstacles, *drivers, *([Imu] if profile.imu else []))
+        self._heard_at = {kind: self.now for kind in takes if kind in regular}
         if wall_time and Scan in self._slot.takes:
             follow_mounts(self, profile)
-        for kind in self._slot.takes:
+        for kind in takes:
             if self._is_urgent(kind):
                 self.listen(kind, self._on_message)
             else:
@@ -88,6 +90,8 @@ class StageNode(CourierNode):
     def _take_in(self, message: Message) -> bool:
         now = self.now
         message = self._steady.to_steady(message)
+        if isinstance(message, CLOUDS):  # the intake makes something else of it
+            self._heard_at[type(message)] = now
         admitted = message if self._slot.raw else self._intake.admit(message, now)
         if not (admitted and (self._slot.raw or self._throttle.passes(admitted, now))):
             return False

@@ -45,7 +45,8 @@ class Device:
             physics, Scenario(world, profile, conditions, 0, (start,), tuple(world.levels[0].solids.features))
         )
         self.base = Base(physics, profile, conditions, start, veer=1)
-        self.contacts = Contacts(physics, self.base.id, scene.floors)
+        self.base.put_on(scene, 0)
+        self._scene, self.contacts = scene, Contacts(physics, self.base.id, scene.floors)
         self.stop_engaged = False  # the base's own button
 
         self._rng = stream(0, "stand-in")
@@ -102,6 +103,7 @@ class Device:
             self._steps += 1
             self.contacts.check_fixed(self.now)
             self._sense()
+        self._scene.lay_ground(*self.base.state().position[:2])
         out = []
         while self._on_the_way and self._on_the_way[0][0] <= until + 1e-9:
             out.append(heapq.heappop(self._on_the_way)[2])

@@ -17,6 +17,7 @@ from typing import Any
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 
+from courier.autonomy.schedule import sensed
 from courier.core import messages as m
 from courier.core import readings as r
 from courier.core.errors import RunError
@@ -31,7 +32,7 @@ from courier.testing.stop_rig.graph_link import GraphLink
 from courier.testing.stop_rig.host import OVERHEARD, SECOND, Heard, Host
 from courier.testing.stop_rig.trial import Trial
 
-BASE_GIVES = (r.Odometry, r.Imu, r.Scan, r.Bumper, r.BaseStop)
+BASE_GIVES = (r.Odometry, r.Imu, r.Bumper, r.BaseStop)
 OPERATOR_GIVES = (r.Estop, r.Supervisor, r.Ground, m.AutonomyRequest, m.OperatorInput, m.InitialPose, m.GoalRequest)
 RIG_GIVES = (*BASE_GIVES, *OPERATOR_GIVES, r.StopRequest, m.SpeedCap, m.NavCommand)
 CATCH_UP_S = 0.2  # for a node that was suspended to empty its queues
@@ -66,7 +67,10 @@ def graph_host(config: RunConfig, path: Path) -> Iterator["GraphHost"]:
 
 class GraphHost(GraphLink, Host):
     def __init__(self, graph: Graph, context: rclpy.Context, config: RunConfig) -> None:
-        super().__init__(CourierNode("rig", config.profile, RIG_GIVES, context=context), (*OVERHEARD, m.MissionStatus))
+        super().__init__(
+            CourierNode("rig", config.profile, (*RIG_GIVES, *sensed(config.profile)), context=context),
+            (*OVERHEARD, m.MissionStatus),
+        )
         self._graph, self.interrupted = graph, threading.Event()
         self._second_button = CourierNode("second_button", config.profile, (r.Estop,), context=context)
         self._latest: dict[type[r.Message], Any] = {}

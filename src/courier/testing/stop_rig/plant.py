@@ -13,7 +13,7 @@ from courier.autonomy.schedule import TICK_S
 from courier.core.geometry import Array, Pose, Twist
 from courier.core.messages import Autonomy, BaseCommand, OperatorInput, SafetyState, SpeedCap, TeleopState
 from courier.core.motion.dynamics import Ramps, roll_out
-from courier.core.readings import Bumper, Ground, Imu, Message, Odometry, Scan, Supervisor
+from courier.core.readings import CLOUDS, Bumper, Ground, Imu, LidarCloud, Message, Odometry, Scan, Supervisor
 from courier.runs.run_config import RunConfig
 from courier.sim.crowd import PERSON_RADIUS_M, Crowd, Mover
 from courier.sim.gait import Physique
@@ -76,7 +76,8 @@ class Bystander(Crowd):
 class Bench:
     """Close it to free the physics."""
 
-    def __init__(self, host: Host, config: RunConfig, trial: Trial) -> None:
+    def __init__(self, host: Host, config: RunConfig, trial: Trial, hazard: Feature | None = None) -> None:
+        self.hazard = hazard
         self.host, self.trial, self.profile, self.settings = host, trial, config.profile, config.settings
         self.record, self.bystander = Record(), Bystander()
         self.faults: dict[type[Message], Fault] = {}
@@ -101,7 +102,9 @@ class Bench:
         conditions = draw_conditions(config.randomization, trial.seed).model_copy(update=fixed)
         behind_m = min(14.0, 0.5 * self.profile.lidar.range_max_m)
         wall = Feature("wall", shapely.LineString(((-behind_m, behind_m), (-behind_m, -behind_m))))  # so scans differ
-        return Scenario(TRACK, self.profile, conditions, trial.seed, (Pose(),), (wall,), lambda: self.bystander)
+        pits, blocks = (tuple(f for f in (self.hazard,) if f and f.kind == kind) for kind in ("pit", "block"))
+        standing = (Pose(),), (wall, *blocks), lambda: self.bystander
+        return Scenario(TRACK, self.profile, conditions, trial.seed, *standing, unmapped=pits)
 
     def close(self) -> None:
         self._simulator.__exit__()
@@ -120,7 +123,7 @@ class Bench:
         return self.record.samples[-1].is_still
 
     def lay_ground(self) -> None:
-        self._simulator.physics.changeDynamics(self._simulator.scene.floors[0], -1, lateralFriction=self.trial.friction)
+        self._simulator.scene.set_friction(self.trial.friction)
 
     def send(self, message: Message) -> None:
         kind = type(message)
@@ -159,16 +162,16 @@ class Bench:
 
     def _report(self) -> None:
         now, state = self.now, self.robot.state
-        readings = [r for r in self._simulator.sense()[0] if isinstance(r, Odometry | Imu | Scan | Bumper)]
+        readings = [r for r in self._simulator.sense()[0] if isinstance(r, (Odometry, Imu, Scan, *CLOUDS, Bumper))]
         if self.trial.mode != Autonomy.AUTONOMOUS:
             self.send(OperatorInput(now, self.stick))
         for reading in readings:
             self.send(replace(reading, stamp=self._epoch + reading.stamp))
-        if any(isinstance(reading, Scan) for reading in readings):
+        if any(isinstance(reading, Scan | LidarCloud) for reading in readings):
             self.scanned_at = now
             self.send(Supervisor(now))
             self.send(Ground(now, self.trial.assumed_friction(self.profile)))
             self.send(SpeedCap(now, "rig", self.trial.speed_share * self.profile.limits.speed_mps, "it is under test"))
         speed_mps = math.hypot(*state.velocity[:2])
         self.record.samples.append(Sample(now, self._travelled_m, speed_mps, state.twist.w, self.host.now - now))
-        self.record.contacts = self.robot.contacts.count
+        self.record.contacts = self.robot.contacts.count + self.robot.falls.count

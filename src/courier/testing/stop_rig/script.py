@@ -23,7 +23,7 @@ GOAL_M = 15.0
 def run_trial(host: Host, config: RunConfig, trial: Trial, trigger: Trigger) -> Record:
     with_goal = trial.mode == Autonomy.AUTONOMOUS or trigger.with_goal
     host.begin(trial, with_goal)
-    with closing(Bench(host, config, trial)) as bench:
+    with closing(Bench(host, config, trial, trigger.hazard and trigger.hazard(trial))) as bench:
         bench.send(bench.scenario.told_start())
         trigger.setup(bench)
         bench.run(1.0, until=lambda: math.isfinite(bench.scanned_at))

@@ -71,7 +71,7 @@ def plan_trials(sweep: Sweep, config: RunConfig, count: int | None, on_graph: bo
         (name, word)
         for name, scenario in sweep.scenarios.items()
         for word in scenario.triggers
-        if table[word].needs_graph in (None, on_graph) and (config.profile.imu or not word.startswith(("imu", "tip")))
+        if table[word].needs_graph in (None, on_graph) and table[word].fits
     ]
     if not usable:
         raise InputError(f"None of these triggers can run {'on the graph' if on_graph else 'in one process'}.")
@@ -103,7 +103,7 @@ def _draw(sweep: Sweep, name: str, word: str, trigger: Trigger, config: RunConfi
         trigger=word,
         mode=one_of([mode for mode in scenario.modes if mode in trigger.modes]),
         speed_share=one_of(scenario.speeds),
-        turn_share=one_of(scenario.turns),
+        turn_share=one_of(scenario.turns) * (trigger.hazard is None),
         ground=ground,
         friction=sweep.grounds[ground].friction,
         declared=sweep.grounds[ground].declared,

@@ -8,6 +8,7 @@ from signal import SIGKILL, SIGSTOP, SIGTERM, Signals
 from typing import Any
 
 import numpy as np
+import shapely
 
 from courier.autonomy.controller_inputs import STALE_S
 from courier.autonomy.intake.wheels import RECENT_S, WINDOW_S
@@ -16,12 +17,25 @@ from courier.autonomy.safety.allowances import sensor_timeouts_s
 from courier.autonomy.safety.field import turning_braking_mps2
 from courier.autonomy.safety.gate import CAP_TIMEOUT_S
 from courier.autonomy.safety.inputs import TILT_FILTER_S
-from courier.autonomy.schedule import SCHEDULE, TICK_S
+from courier.autonomy.schedule import SCHEDULE, TICK_S, sensed
 from courier.autonomy.teleop.inputs import INPUT_TIMEOUT_S
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import Autonomy, Command, InitialPose, NavCommand, OperatorInput
 from courier.core.motion.dynamics import Ramps, roll_out
-from courier.core.readings import BaseStop, Bumper, Estop, Imu, Message, Odometry, Scan, StopRequest, Supervisor
+from courier.core.profile import Profile
+from courier.core.readings import (
+    BaseStop,
+    Bumper,
+    DepthImage,
+    Estop,
+    Imu,
+    LidarCloud,
+    Message,
+    Odometry,
+    Scan,
+    StopRequest,
+    Supervisor,
+)
 from courier.runs.run_config import RunConfig
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.testing.stop_rig import faults
@@ -29,10 +43,12 @@ from courier.testing.stop_rig.faults import Fault
 from courier.testing.stop_rig.host import SECOND
 from courier.testing.stop_rig.outcomes import SATURATED
 from courier.testing.stop_rig.plant import STOPPING_S, Bench
-from courier.testing.stop_rig.trial import REACTION_S
+from courier.testing.stop_rig.trial import REACTION_S, Trial, promised_stop_m
+from courier.world.features import Feature
 
 Action = Callable[[Bench], None]
 
+HAZARD_AHEAD_S, LAST_CHANCE_S = 5.0, 0.3
 LATE_S, CLOCK_JUMP_S, FLOOD_COPIES = 0.6, 5.0, 25
 BY_HAND, BY_ITSELF = (Autonomy.MANUAL, Autonomy.ASSISTED), (Autonomy.AUTONOMOUS,)
 
@@ -57,10 +73,12 @@ class Trigger:
     needs_graph: bool | None = None  # None: it runs on either host
     holds: bool = True  # whether the command must stay zero for as long as the rig watches
     obstacle: bool = False  # the gate need only keep clear of it, so braking counts as its answer
+    hazard: Callable[[Trial], Feature] | None = None  # what lies straight ahead from the start
+    fits: bool = True  # whether the robot has the sensor for it
 
 
 def triggers(config: RunConfig) -> dict[str, Trigger]:
-    return _emergencies(config) | _bad_inputs(config) | _dead_nodes(config)
+    return _emergencies(config) | _bad_inputs(config) | _hazards(config.profile) | _dead_nodes(config)
 
 
 def _emergencies(config: RunConfig) -> dict[str, Trigger]:
@@ -101,6 +119,7 @@ def _emergencies(config: RunConfig) -> dict[str, Trigger]:
 
     estop = switch(Estop, "estop")
     tipping = misread(Imu, leaning, "tipping", timeout_s=TILT_FILTER_S)
+    tipping = replace(tipping, fits=config.profile.imu is not None)
     contradicted_s = WINDOW_S + 2 * RECENT_S
     unsupervised = _spoil(Supervisor, faults.dropped)
     return {
@@ -127,8 +146,11 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
     timeouts_s = sensor_timeouts_s(profile, safety)
     scan_s, odometry_s = timeouts_s["scan"], timeouts_s["odometry"]
     command_s = INPUT_TIMEOUT_S + SCHEDULE["teleop"].period_s
-    sensors: dict[str, tuple[type[Message], float, Fault]] = {
-        "scan": (Scan, scan_s, faults.changed(ranges=np.full(profile.lidar.beams, np.nan))),
+    (lidar, *depth), is_planar = sensed(profile), not profile.lidar.is_3d
+    no_ranges = {"ranges": np.full(profile.lidar.beams, np.nan)} if is_planar else {"points": np.empty((0, 3))}
+    sensors: dict[str, tuple[type[Message], float, Fault | None]] = {
+        "scan": (lidar, scan_s, faults.changed(**no_ranges)),
+        "depth": (depth[-1] if depth else DepthImage, timeouts_s.get("depth", 0.0), None),
         "odometry": (Odometry, odometry_s, faults.changed(pose=Pose(math.nan), twist=Twist(math.nan))),
         "imu": (Imu, odometry_s, faults.changed(acceleration=(math.nan,) * 3)),
     }
@@ -136,18 +158,21 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
     for name, (kind, timeout_s, garbage) in sensors.items():
         ways = {
             "silent": _spoil(kind, faults.dropped),
-            "garbage": _spoil(kind, garbage),
+            **({"garbage": _spoil(kind, garbage)} if garbage else {}),
             "delayed": _spoil_from_last(kind, lambda _: faults.delayed(LATE_S)),
             # A steady IMU is no sign of a fault, so only its stamp can give it away.
-            "frozen": _spoil_from_last(kind, faults.repeated if kind is Imu else faults.frozen),
+            "frozen": _spoil_from_last(kind, faults.repeated if kind in (Imu, LidarCloud) else faults.frozen),
         }
-        table |= {f"{name}_{way}": Trigger(action, (name,), timeout_s) for way, action in ways.items()}
+        table |= {
+            f"{name}_{way}": Trigger(action, (name,), timeout_s, fits=name in timeouts_s)
+            for way, action in ways.items()
+        }
 
     def operator(fault: Fault) -> Action:
         return _spoil(OperatorInput, fault)
 
     def jump_base_clock(bench: Bench) -> None:
-        bench.faults |= dict.fromkeys((Scan, Odometry, Imu), faults.restamped(-CLOCK_JUMP_S))
+        bench.faults |= dict.fromkeys((*sensed(profile), Odometry, Imu), faults.restamped(-CLOCK_JUMP_S))
 
     def jump_own_clock(bench: Bench) -> None:
         bench.host.turn_clock_back(CLOCK_JUMP_S)
@@ -164,8 +189,8 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
     )
     return table | {
         "person": person,
-        "person_with_two_lidars": replace(person, prepare=_spoil(Scan, faults.with_a_second_lidar)),
-        "scan_blinded": Trigger(_spoil(Scan, blind), ("unseen", "scan"), shows_in=Scan),
+        "person_with_two_lidars": replace(person, prepare=_spoil(Scan, faults.with_a_second_lidar), fits=is_planar),
+        "scan_blinded": Trigger(_spoil(Scan, blind), ("unseen", "scan"), shows_in=Scan, fits=is_planar),
         "command_silent": Trigger(operator(faults.dropped), timeout_s=command_s, modes=BY_HAND),
         "command_frozen": Trigger(_spoil_from_last(OperatorInput, faults.repeated), (), command_s, modes=BY_HAND),
         "command_late": Trigger(operator(faults.restamped(-LATE_S)), timeout_s=command_s, modes=BY_HAND),
@@ -174,6 +199,39 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
         "base_clock_jump": Trigger(jump_base_clock, ("scan", "odometry"), min(scan_s, odometry_s)),
         "clock_jump": Trigger(jump_own_clock, ("clock",), needs_graph=False, holds=False),
     }
+
+
+def _hazards(profile: Profile) -> dict[str, Trigger]:
+    """Of the least size that the robot must notice, and at a slant."""
+
+    def trigger(kind: str, height_m: float, above_m: float = 0.0) -> Trigger:
+        def hazard(trial: Trial) -> Feature:
+            edge = Pose(HAZARD_AHEAD_S * trial.speed_mps(profile) + 2 * profile.body.length_m, 0.0, trial.phase - 0.5)
+            shape = shapely.transform(shapely.box(0, -3, 1, 3), edge.apply)
+            return Feature(kind, shape, heights_m=(height_m,), above_m=above_m)
+
+        about = {"modes": BY_HAND[:1], "holds": False, "obstacle": True, "fits": profile.sees_the_ground}
+        return Trigger(_close_in, ("terrain", "obstacle"), LAST_CHANCE_S, hazard=hazard, **about)  # type: ignore[arg-type]
+
+    return {
+        "drop": trigger("pit", -max(0.1, 2.5 * profile.terrain.step_m)),
+        "low_obstacle": trigger("block", max(0.06, 1.5 * profile.terrain.step_m)),
+        "overhang": trigger("block", 0.1, above_m=(profile.lidar.plane_m + profile.body.height_m) / 2),
+    }
+
+
+def _close_in(bench: Bench) -> None:
+    """The trigger dates from the last moment at which the envelope still allows a stop short of the hazard."""
+    profile, trial = bench.profile, bench.trial
+    assert bench.hazard
+    lane = bench.hazard.shape & shapely.box(0, -profile.body.width_m, 1e3, profile.body.width_m)
+    stop_m = promised_stop_m(profile, trial.assumed_friction(profile), Twist(trial.speed_mps(profile)), LAST_CHANCE_S)
+    last_x = lane.bounds[0] - stop_m - profile.body.length_m / 2 - profile.envelope.margin_m
+    bench.run(
+        2 * HAZARD_AHEAD_S,
+        until=lambda: bench.robot.state.pose.x > last_x or bench.command.v < 0.9 * trial.speed_mps(profile),
+    )
+    bench.record.triggered_at = bench.host.now
 
 
 def _dead_nodes(config: RunConfig) -> dict[str, Trigger]:

@@ -51,13 +51,14 @@ def _floor(level: Level) -> dict[str, Any]:
     by_kind: dict[str, list[Feature]] = {name: [] for name in KINDS}
     for feature in level.features:
         by_kind[feature.kind].append(feature)
-    by_kind["street"] = [hazard for hazard in level.hazards.features if hazard.kind == "street"]  # less any bridges
+    for name in ("street", "cliff"):  # less any bridges, and with the edges of terraces
+        by_kind[name] = [hazard for hazard in level.hazards.features if hazard.kind == name]
     return {
         "bounds": level.bounds,
         "layers": [
             {"kind": name, "role": KINDS[name].role.name.lower(), "colour": KINDS[name].colour, "shapes": _rings(found)}
             for name, found in by_kind.items()
-            if found and name not in ZONES
+            if found and name not in (*ZONES, "hill")
         ],
     }
 

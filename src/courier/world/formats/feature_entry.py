@@ -17,6 +17,7 @@ MAX_NAME = 1000  # OpenStreetMap allows 255 characters
 Name = Annotated[str, Field(max_length=MAX_NAME)]
 Point = tuple[Coordinate, Coordinate]
 Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+_Height = Annotated[float, Field(ge=-100, le=100)]
 _Ring = Annotated[list[Point], Field(min_length=3)]
 
 
@@ -43,6 +44,9 @@ class FeatureEntry(Frozen):
     layer: int = Field(0, ge=-9, le=9)
     osm: str = ""
     way: _WayEntry | None = None
+    height: _Height | tuple[_Height, _Height] | None = None
+    above: float = Field(0.0, ge=0, le=100)
+    depth: float | None = Field(None, gt=0, le=100)
 
     @field_validator("kind")
     @classmethod
@@ -78,10 +82,31 @@ class FeatureEntry(Frozen):
                 raise ValueError(f"the {self.kind} is not a proper shape: {shapely.is_valid_reason(drawn)}")
         return self
 
+    @model_validator(mode="after")
+    def _heights_fit(self) -> Self:
+        role, has_two = KINDS[self.kind].role, isinstance(self.height, tuple)
+        if self.depth and self.kind not in ("pit", "water", "cliff"):
+            raise ValueError("only a pit, water or a cliff takes a depth, in m")
+        if self.above and role is not Role.SOLID:
+            raise ValueError("only something solid can be above the ground")
+        if not self.height:
+            if self.kind == "hill":
+                raise ValueError("a hill needs a height in m")
+        elif has_two or self.kind == "steps":
+            if not (has_two and self.line and (role is Role.SURFACE or self.kind == "steps")):
+                raise ValueError("a ramp or steps take a height for each end of a line, as in height: [0, 0.5]")
+        elif role not in (Role.SURFACE, Role.SOLID, Role.LAND):
+            raise ValueError(f"a {self.kind} takes no height" + ": give its depth" * (self.kind == "pit"))
+        elif role is Role.SOLID and self.height < 0:  # type: ignore[operator]
+            raise ValueError("the height of something solid is more than zero, in m")
+        return self
+
     def features(self) -> list[Feature]:
         way, speeds = Way(**dict(self.way)) if self.way else None, (self.speed or 0.0, self.limit or 0.0)
         about = self.width or 0.0, self.name.strip(), *speeds, self.layer, self.osm
-        return [Feature(self.kind, drawn, *about, way) for drawn in self.geometries()]
+        height = -self.depth if self.depth else self.height
+        heights_m = () if not height else height if isinstance(height, tuple) else (height,)
+        return [Feature(self.kind, drawn, *about, way, heights_m, self.above) for drawn in self.geometries()]
 
     def geometries(self) -> list[shapely.Geometry]:
         if self.box:

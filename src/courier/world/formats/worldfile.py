@@ -10,13 +10,14 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import shapely
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from courier.core.errors import InputError, suggestion
 from courier.core.files import Frozen, Stored, named_file, validate, write_text, write_yaml
 from courier.core.geometry import Array, Pose, norms, rigid_fit
 from courier.world.datum import Datum
-from courier.world.features import Feature, Way
+from courier.world.elevation import MAX_SIDE, Elevation
+from courier.world.features import KINDS, Feature, Role, Way
 from courier.world.floors import MAX_FLOORS, stacked
 from courier.world.formats.feature_entry import Box, FeatureEntry, Name, Point
 from courier.world.formats.osm.reading import read_osm
@@ -74,6 +75,22 @@ class _Alignment(Frozen):
         return rigid_fit(*self._paired()) if self.pairs else Pose(*self.at, math.radians(self.turn_deg))
 
 
+class _Grid(Frozen):
+    """Rows of heights from the south, with the first at `at`."""
+
+    at: Point
+    cell: float = Field(ge=0.5, le=MAX_SIDE_M)
+    heights: list[Annotated[list[FiniteFloat], Field(min_length=2, max_length=MAX_SIDE)]] = Field(
+        min_length=2, max_length=MAX_SIDE
+    )
+
+    @model_validator(mode="after")
+    def _is_square(self) -> Self:
+        if len(set(map(len, self.heights))) > 1:
+            raise ValueError("each row of heights must be as long as the first")
+        return self
+
+
 class WorldFile(Stored):
     name: Name = ""
     credit: str = ""
@@ -82,6 +99,7 @@ class WorldFile(Stored):
     osm: str = ""
     ros_map: str = ""
     align: _Alignment | None = None
+    elevation: str | _Grid = ""  # a GeoTIFF, or the heights themselves
     paths_only: bool | None = None  # by default, if there is an export underneath
     overrule: dict[str, Literal["open", "closed"]] = Field(default_factory=dict)  # by id in the export
     hide: list[str] = Field(default_factory=list)  # places that come with the maps
@@ -138,6 +156,9 @@ class WorldFile(Stored):
     def _plain_floors(cls, floors: list["WorldFile"]) -> list["WorldFile"]:
         if any(floor.floors or floor.datum or floor.osm for floor in floors):
             raise ValueError("a floor has no floors, datum or osm of its own")
+        raised = (e for floor in floors for e in floor.features if e.height and KINDS[e.kind].role is not Role.SOLID)
+        if any(floor.elevation for floor in floors) or any(raised):
+            raise ValueError("an upper floor is level: it takes no elevation, hill, ramp or terrace")
         return floors
 
 
@@ -207,6 +228,8 @@ def _one_level(maps: World | None, file: WorldFile, path: Path, spread: bool = T
     if features or file.bounds or file.paths_only:  # or else it keeps the roadmap that its places were chosen by
         paths_only = level.paths_only or bool(file.paths_only)
         level = Level(file.bounds or level.bounds, level.features + features, paths_only=paths_only)
+    if file.elevation:
+        level = replace(level, elevation=_elevation(file.elevation, file.datum or maps.datum, level.bounds, path))
     replaced = {name.strip().casefold() for name in (*file.hide, *file.places)}
     given = maps.places or (spread_places(level) if spread and not own else ())
     places = _with_markers(
@@ -215,6 +238,16 @@ def _one_level(maps: World | None, file: WorldFile, path: Path, spread: bool = T
     return World(
         file.name or path.stem, (level,), places, file.datum or maps.datum, file.credit or maps.credit, maps.cells
     )
+
+
+def _elevation(given: str | _Grid, datum: Datum | None, bounds: Box, path: Path) -> Elevation:
+    if isinstance(given, _Grid):
+        return Elevation(given.at, given.cell, np.array(given.heights))
+    if not datum:
+        raise InputError(f"{path} needs a datum, to say where on {given} it lies.")
+    from courier.world.formats.geotiff import read_elevation  # it brings GDAL
+
+    return read_elevation(named_file(path, "elevation", given), datum, bounds)
 
 
 def _with_markers(places: list[Place], entries: dict[str, _MarkerEntry], path: Path) -> tuple[Place, ...]:
@@ -260,10 +293,12 @@ def save_world(world: World, path: Path) -> None:
 
 def _level_entry(world: World, number: int) -> dict[str, Any]:
     level, places = world.levels[number], [place for place in world.places if place.level == number]
+    land = level.elevation
     content = {
         "name": level.name,
         "bounds": _rounded(level.bounds),
         "paths_only": level.paths_only,
+        "elevation": land and {"at": list(land.corner), "cell": land.cell_m, "heights": _rounded(land.heights_m)},
         "places": {place.name: _rounded(place.xy) for place in places},
         "markers": {place.name: _marker_entry(place.marker) for place in places if place.marker},
         "features": [entry for feature in level.features for entry in entries(feature)],
@@ -294,7 +329,11 @@ def entries(feature: Feature) -> list[dict[str, Any]]:
     else:
         shapes = [{"line": _rounded(part.coords)} for part in shapely.get_parts(drawn) if not part.is_empty]
     common = {"kind": feature.kind, "name": feature.name, "width": feature.width_m, "speed": feature.speed_mps}
-    common |= {"limit": feature.limit_mps, "layer": feature.layer, "osm": feature.osm}
+    common |= {"limit": feature.limit_mps, "layer": feature.layer, "osm": feature.osm, "above": feature.above_m}
+    if len(heights_m := list(feature.heights_m)) == 1 and KINDS[feature.kind].role is Role.HAZARD:
+        common["depth"] = -heights_m[0]
+    else:
+        common["height"] = heights_m[0] if len(heights_m) == 1 else heights_m
     return [_filled(common | shape) | ({"way": _way_entry(feature.way)} if feature.way else {}) for shape in shapes]
 
 

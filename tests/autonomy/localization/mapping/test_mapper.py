@@ -210,7 +210,7 @@ def test_the_rehearsal_runs_every_kernel_with_the_types_of_a_drive(monkeypatch):
     for module, kernels in (names | {occupancy: ["_count_once"]}).items():
         for name in kernels:
             spy(module, name)
-    warm_up("localization", Mapper(PROFILE, SETTINGS))
+    warm_up("localization", Mapper(PROFILE, SETTINGS), PROFILE)
     rehearsed = set(calls)
     list(replay(Mapper(PROFILE, SETTINGS), survey(course((2, 0)), ROOM) + survey([Pose()] * 8, [])))
     assert calls == rehearsed
