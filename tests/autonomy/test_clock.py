@@ -26,7 +26,7 @@ def stand(stack, start_s, seconds, also=lambda now: ()):
 
 
 def stack_of(*names):
-    return Stack(EMPTY_WORLD, load_profile(), load_settings(), names=names)
+    return Stack(EMPTY_WORLD, load_profile().changed(depth=None), load_settings(), names=names)
 
 
 @pytest.mark.parametrize("jump_s", [-600.0, 600.0])

@@ -65,7 +65,9 @@ def by_name(evidence):
 
 def test_a_healthy_drive_passes_all_that_a_bag_can_show(healthy):
     unpassed = {name: finding.verdict for name, finding in by_name(healthy).items() if finding.verdict != Verdict.OK}
-    assert unpassed == dict.fromkeys(("graph.qos", "cmd_vel.second_publisher", "cmd_vel.watchdog"), Verdict.UNDECIDED)
+    assert unpassed == dict.fromkeys(
+        ("graph.qos", "cmd_vel.second_publisher", "cmd_vel.watchdog", "ground.unseen"), Verdict.UNDECIDED
+    )
 
 
 @pytest.mark.parametrize("name", RECORDED)

@@ -25,7 +25,7 @@ from courier.ros.nodes.stop_recorder import StopRecorder
 from courier.ros.topics import RELIABLE
 from scans import box_walls, scan_of
 
-PROFILE = load_profile()
+PROFILE = load_profile().changed(depth=None)
 PATIENCE_S = 60
 
 

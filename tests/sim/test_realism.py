@@ -104,7 +104,12 @@ def test_rays_end_at_discs_and_boxes_where_geometry_says():
     for _ in range(20):
         disc, pose = (*rng.uniform(1, 4, 2), 0.3), Pose(*rng.uniform(-5, -2, 2), rng.uniform(0, 6))
         boxes = np.array([box(pose, (1.0, 0.4), (0.05, 1.4)), box(Pose(3, -3), (1.0, 1.0), (0.5, 1.4))])
-        shorten(ranges := np.full(500, np.inf), np.empty(500), rays, Movers(np.array([(*disc, 0, 0, 9)]), boxes))
+        shorten(
+            ranges := np.full(500, np.inf),
+            np.empty(500),
+            rays,
+            Movers(np.array([(*disc, 0, 0, 9, 0, 1), (2, 0, 0.3, 0, 0, 9, 0.5, 1)]), boxes),
+        )
         walls = [pose.apply(np.array(wall)) for wall in box_walls(-1, -0.4, 1, 0.4)]
         assert ranges == pytest.approx(cast((0, 0), bearings, walls, [disc]))
 
@@ -114,10 +119,10 @@ def test_legs_swing_past_each_other_at_a_walker_s_cadence():
     apart_m = []
     for tick in range(1, 481):
         gait.walk(walkers, np.array([(1.3 * tick * TICK_S, 0.0)]), TICK_S)
-        apart_m.append(np.diff(gait.cross_sections(walkers, 0.3)[:, 0]).item())
+        apart_m.append(np.diff(gait.cylinders(walkers, 0.3)[:2, 0]).item())
     assert 1.6 < np.count_nonzero(np.diff(np.sign(apart_m[80:]))) / 10 < 2.0  # steps in a second
     assert 0.35 < max(apart_m) < 0.65
-    assert len(gait.cross_sections(walkers, 1.2)) == 1
+    assert (gait.cylinders(walkers, 0.3)[:, 7] > 1.2).sum() == 1
 
 
 def test_stages_stall_as_often_and_as_long_as_is_drawn_and_the_gate_never():

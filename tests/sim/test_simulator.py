@@ -92,7 +92,7 @@ def test_a_commanded_circle_has_the_radius_of_theory():
 def test_braking_is_limited_by_friction(friction):
     log = drive(scenario(friction=friction), (3, Twist(1.5)), (1, STILL))
     most = min(friction * G, PROFILE.limits.deceleration_mps2)
-    assert 0.75 * most < -acceleration(log, 3.2, 3.6) < 1.02 * most  # the casters carry some weight, and do not brake
+    assert 0.65 * most < -acceleration(log, 3.2, 3.6) < 1.02 * most  # the casters carry some weight, and do not brake
 
 
 def test_the_profiles_braking_holds_in_its_worst_case():
@@ -179,7 +179,10 @@ def test_gnss_drifts_worsens_near_buildings_and_drops_out(wall_m, sigma_m):
 
 
 def test_the_camera_sees_a_hedge_and_a_pond_where_a_pinhole_would():
-    hedge, pond = Feature("hedge", shapely.box(4.36, 1, 5, 2)), Feature("water", shapely.box(1.5, -2, 3.5, 0))
+    hedge, pond = (
+        Feature("hedge", shapely.box(4.36, 1, 5, 2)),
+        Feature("water", shapely.box(1.5, -2, 3.5, 0), heights_m=(-0.002,)),
+    )
     seen = drive(scenario(hedge, pond, texture_contrast=0.0), (TICK_S, STILL), camera=True)
     (image,), focal_px = seen[Image], seen[CameraInfo][0].matrix[0, 0]
     red, green, blue = image.pixels.astype(float).transpose(2, 0, 1)

@@ -48,6 +48,33 @@ def scan(stamp, ranges=(1.0, 2.0, math.inf, 3.0), frame="laser"):
     return "sensor_msgs/msg/LaserScan", {"header": _header(stamp, frame), "range_min": 0.1, "range_max": 30.0, **beams}
 
 
+def cloud(stamp, points, frame="velodyne", rows=1, padding=3):
+    """With an intensity between y and z, and spare bytes after each point and each row."""
+    layout = {"names": list("xyiz"), "formats": ["<f4"] * 4, "itemsize": 16 + padding}
+    packed = np.zeros(len(points), layout)
+    packed["x"], packed["y"], packed["z"] = np.transpose(points)
+    data = np.pad(packed.view(np.uint8).reshape(rows, -1), ((0, 0), (0, padding)))
+    fields = [{"name": name, "offset": 4 * n, "datatype": 7, "count": 1} for n, name in enumerate("xyiz")]
+    sizes = {"height": rows, "width": len(points) // rows, "point_step": 16 + padding, "row_step": data.shape[1]}
+    return "sensor_msgs/msg/PointCloud2", {
+        "header": _header(stamp, frame),
+        "fields": fields,
+        "data": data.ravel(),
+        **sizes,
+    }
+
+
+def depth(stamp, pixels, encoding="16UC1"):
+    sizes = {"height": len(pixels), "width": pixels.shape[1], "step": pixels.strides[0], "encoding": encoding}
+    data = {"data": pixels.view(np.uint8).ravel(), "is_bigendian": pixels.dtype.byteorder == ">"}
+    return "sensor_msgs/msg/Image", {"header": _header(stamp, "depth_optical"), **sizes, **data}
+
+
+def depth_info(stamp, info):
+    sizes = {"height": info.height_px, "width": info.width_px, "k": info.matrix.ravel()}
+    return "sensor_msgs/msg/CameraInfo", {"header": _header(stamp, "depth_optical"), **sizes}
+
+
 def tf(*links, stamp=0):
     """Each link is a parent, a child, a position and a quaternion."""
     transforms = [

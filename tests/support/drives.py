@@ -31,12 +31,13 @@ def start_run(
     markers=(),
     controller="mpc",
     robot="courier",
+    ground=(),
     **conditions,
 ):
     world, profile = World("test", (Level(bounds, tuple(mapped)),), places), load_profile(robot)
     drawn = draw_conditions(load_ranges("none"), seed).model_copy(update={"lidar_noise_m": 0.02} | conditions)
     solids = (*world.levels[0].solids.features, *unmapped, *map(board, markers))
-    scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd, markers)
+    scenario = Scenario(world, profile, drawn, seed, (start,), solids, crowd, markers, unmapped=tuple(ground))
     return Lockstep(
         scenario,
         load_settings().changed(control={"controller": controller}),

@@ -77,6 +77,7 @@ def import_world(
     force: Annotated[
         bool, typer.Option("--force", help="Replace all of the file but its places, markers and keep-out zones.")
     ] = False,
+    elevation: Annotated[Path | None, typer.Option(help="A GeoTIFF with the heights of the land.")] = None,
 ) -> None:
     """Write a world YAML to edit, or put a newer map under one."""
     from courier.world.formats.importing import import_world
@@ -85,7 +86,7 @@ def import_world(
     world = load_world(source)
     path = _out_file(out, f"{world.name}.world.yaml")
     existed = path.exists()
-    import_world(world, shipped_or_path(source, "worlds", "world"), path, flat, force)
+    import_world(world, shipped_or_path(source, "worlds", "world"), path, flat, force, elevation)
     print(f"Updated {path}, and kept its places, markers and keep-out zones." if existed else f"Wrote {path}")
 
 

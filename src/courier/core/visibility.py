@@ -10,6 +10,8 @@ from courier.core.kernels import kernel
 from courier.core.rays import Fan
 
 PERSONS_RETURNS_M = 0.15  # a return this far beyond the radius of a person is still theirs
+LONE_M, SAME_SPOT_M = 0.12, 0.15  # a return is lone if its neighbours are this much further off than the beams' spacing
+VEIL_M, VEIL_SLOPE = 0.04, 6.0  # more than the noise, and steeper than a surface at 80° to the beam
 
 
 class View(Fan):
@@ -18,6 +20,11 @@ class View(Fan):
         """The returns, in the order of the beams."""
         ranges = _denoised(self.ranges, abs(self.bearing_step))
         return _returns(ranges, self.first_bearing, self.bearing_step, self.origin)
+
+    @cached_property
+    def oddities(self) -> tuple[Array, Array]:
+        """Which of the points stand alone, and which hang like a veil between an edge and what is behind it."""
+        return _oddities(self.points - self.origin, abs(self.bearing_step))
 
     @cached_property
     def widest_gap_rad(self) -> float:
@@ -95,3 +102,21 @@ def _free_beyond(
         if sides == 2:
             beyond[i] = free - math.sqrt(x * x + y * y)
     return beyond
+
+
+@kernel
+def _oddities(rays: Array, beam_rad: float) -> tuple[Array, Array]:
+    ranges, count = np.hypot(rays[:, 0], rays[:, 1]), len(rays)
+    is_lone, is_veil = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    for i in range(count):
+        before, after, spacing_m = rays[i - 1], rays[(i + 1) % count], beam_rad * ranges[i]
+        x, y = rays[i, 0], rays[i, 1]
+        gaps_m = math.hypot(before[0] - x, before[1] - y), math.hypot(after[0] - x, after[1] - y)
+        up, on = ranges[i] - ranges[i - 1], ranges[(i + 1) % count] - ranges[i]
+        is_lone[i] = min(gaps_m) > LONE_M + spacing_m
+        is_between = abs(before[0] * after[1] - before[1] * after[0]) < 2.5 * beam_rad * ranges[i - 1] * (
+            ranges[i] + on
+        )
+        is_steep = min(abs(up), abs(on)) > VEIL_M and abs(up + on) > 2 * (VEIL_M + VEIL_SLOPE * spacing_m)
+        is_veil[i] = is_between and up * on > 0 and is_steep
+    return is_lone, is_veil

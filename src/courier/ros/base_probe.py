@@ -28,7 +28,7 @@ class BaseProbe(Client):
         self._profile = self.found = profile
         self.base_command = base_command(profile)
         self.unplaced: list[str] = []  # frames of sensors that tf does not join to the base
-        self._needed = (Odometry, *sensed(profile), *[Imu] * bool(profile.imu))
+        self._needed: tuple[type[Message], ...] = (Odometry, *sensed(profile), *[Imu] * bool(profile.imu))
         self._firsts: dict[type[Message] | None, Any] = {}
         self._scans, self._first_scan_at = dict[str, Any](), math.inf  # by frame
         self._transforms, self._placed = TransformListener(self, profile), set[str]()

@@ -29,7 +29,7 @@ class Contacts:
         return now - self._touched_at < HELD_S
 
     def check_fixed(self, now: float) -> None:
-        """Any contact with something fixed is the robot's fault. The body may scrape the ground, but not strike a kerb."""
+        """Any contact with something fixed is the robot's fault. So is striking a kerb, but not scraping the ground."""
         for _, _, other, _, _, _, _, normal, distance, force, *_ in self._physics.getContactPoints(self._robot, -1, -1):
             if (other not in self._floors or abs(normal[2]) < UPRIGHT) and (distance <= 0 or force > 0):
                 self._touch(other, now, at_fault=True)

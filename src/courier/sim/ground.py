@@ -6,22 +6,39 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.core.geometry import Array
+from courier.core.geometry import Array, norms
 from courier.world.relief import LOWERING_M, Relief
 from courier.world.shapes import Bounds, polygons
 
 TILE_M, GRID_M = 32.0, 2.0
 OFFSET_M = 0.137  # of the tiles, so that no drawn edge runs along one's border
 SNAP_M = 0.001
+WRAPPED_SHARE, PATCH_SHARE = (
+    0.45,
+    0.5,
+)  # of a wheel's radius: the highest edge that a tyre wraps round, and its footprint
+_QUAD = 1, 0, 3, 3, 2, 1
 
 Tile = tuple[int, int]
 
 
 class Faces(NamedTuple):
-    """Triangles (N, 3, 3)."""
+    tops: Array  # triangles (N, 3, 3)
+    jumps: Array  # (N, 4, 3): where the ground jumps, the ends of the upper edge and then those of the lower
 
-    tops: Array
-    risers: Array  # upright, where the ground jumps
+    @property
+    def risers(self) -> Array:
+        return self.jumps[:, _QUAD].reshape(-1, 3, 3)
+
+    def as_felt(self, wheel_radius_m: float) -> Array:
+        """A tyre wraps round a low edge, and so meets it as a short ramp. Bullet's wheels are rigid, and would not."""
+        heights_m = (self.jumps[:, :2, 2] - self.jumps[:, :1:-1, 2]).max(axis=1)
+        runs_m = (np.sqrt(2 * wheel_radius_m * heights_m) + PATCH_SHARE * wheel_radius_m) * (
+            heights_m <= WRAPPED_SHARE * wheel_radius_m
+        )
+        along, felt = self.jumps[:, 1, :2] - self.jumps[:, 0, :2], self.jumps.copy()
+        felt[:, 2:, :2] += (along[:, ::-1] * (1, -1) * (runs_m / norms(along))[:, None])[:, None]
+        return np.concatenate((self.tops, felt[:, _QUAD].reshape(-1, 3, 3)))
 
 
 def tile_at(x: float, y: float) -> Tile:
@@ -50,7 +67,7 @@ def faces(relief: Relief, bounds: Bounds, outlines: Sequence[shapely.Geometry] =
     for number in relief.deck_index.query(box, "intersects"):
         flat = _triangulated(relief.deck_index.geometries[number] & box, _grid(bounds))
         decks.append(np.dstack((flat, relief.deck(relief.decks[number], flat.reshape(-1, 2)).reshape(-1, 3))))
-    return Faces(np.concatenate((tops, *decks)), _risers(tops))
+    return Faces(np.concatenate((tops, *decks)), _jumps(tops))
 
 
 def triangles_of(shapes: Array) -> Array:
@@ -73,12 +90,14 @@ def _triangulated(area: shapely.Geometry, lines: Sequence[shapely.Geometry]) -> 
     return triangles_of(polygons(shapely.polygonize(shapely.get_parts(noded))))
 
 
-def _risers(tops: Array) -> Array:
+def _jumps(tops: Array) -> Array:
     """Two triangles that share an edge on the map run along it in opposite ways."""
     edges = np.stack((tops, np.roll(tops, -1, axis=1)), axis=2).reshape(-1, 2, 3)
     keys = np.round(edges[..., :2].sum(axis=1) / SNAP_M)
     order = np.lexsort(keys.T)
     pairs = np.flatnonzero((keys[order[:-1]] == keys[order[1:]]).all(axis=1))
     one, other = edges[order[pairs]], edges[order[pairs + 1]]
-    jumps = (np.abs(one[..., 2] - other[:, ::-1, 2]) > SNAP_M).any(axis=1)
-    return np.concatenate((one[jumps], other[jumps]), axis=1)[:, (1, 0, 3, 3, 2, 1)].reshape(-1, 3, 3)
+    rises_m = one[..., 2] - other[:, ::-1, 2]
+    is_upper = (rises_m.sum(axis=1) > 0)[:, None, None]
+    jumps = np.concatenate((np.where(is_upper, one, other), np.where(is_upper, other, one)), axis=1)
+    return jumps[(np.abs(rises_m) > SNAP_M).any(axis=1)]

@@ -61,12 +61,10 @@ class Looks:
     def _underfoot(self, number: int, bounds: Bounds) -> Iterator[tuple[str, Array]]:
         painted, scene = self._painted[number], self._scene
         outlines = painted.shapes[painted.index.query(shapely.box(*bounds))]
-        tops, risers = ground.faces(
-            scene.scenario.world.levels[number].relief if number else scene.relief, bounds, outlines
-        )
-        kinds, lift = painted.kinds_at(tops[..., :2].mean(axis=1)), (0, 0, scene.storeys_m[number])
-        yield from ((str(kind), tops[kinds == kind] + lift) for kind in np.unique(kinds))
-        yield "riser", risers + lift
+        faces = ground.faces(scene.scenario.world.levels[number].relief if number else scene.relief, bounds, outlines)
+        kinds, lift = painted.kinds_at(faces.tops[..., :2].mean(axis=1)), (0, 0, scene.storeys_m[number])
+        yield from ((str(kind), faces.tops[kinds == kind] + lift) for kind in np.unique(kinds))
+        yield "riser", faces.risers + lift
 
     def _add(self, parts: Iterator[tuple[str, Array]]) -> None:
         physics = self._physics

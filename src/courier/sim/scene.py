@@ -21,7 +21,6 @@ from courier.world.shapes import Bounds
 SLAB_M = 0.5
 LOW_M = 1.5  # no sensor looks down on anything higher
 MOST_AROUND = 4  # tiles to each side of a sensor's own that its rays can reach
-TREAD_GRIP = 1.5  # of a tyre that wraps round an edge, which a rigid wheel would slip on
 
 
 class _Sight(NamedTuple):
@@ -91,10 +90,9 @@ class Scene:
         span, physics = range(-self._around, self._around + 1), self._physics
         for near in sorted({(tile[0] + i, tile[1] + k) for i in span for k in span} - self.tiles.keys()):
             faces = ground.faces(self.relief, ground.bounds_of(near))
-            self.tiles[near] = np.concatenate(faces)
-            for triangles, grip in () if self.relief.is_flat else zip(faces, (1.0, TREAD_GRIP), strict=True):
-                for mesh in meshes(triangles):
-                    self._add_ground(physics.createCollisionShape(physics.GEOM_MESH, **mesh), grip)
+            self.tiles[near] = np.concatenate((faces.tops, faces.risers))
+            for mesh in () if self.relief.is_flat else meshes(faces.as_felt(self.scenario.profile.body.wheel_radius_m)):
+                self._add_ground(physics.createCollisionShape(physics.GEOM_MESH, **mesh))
 
     def set_friction(self, friction: float) -> None:
         self._friction = friction
@@ -139,9 +137,9 @@ class Scene:
         top = ground.triangles_of(shapely.box(west - 1, south - 1, east + 1, north + 1))
         return np.dstack((top, np.full(top.shape[:2], height_m)))
 
-    def _add_ground(self, shape: int, grip: float = 1.0) -> int:
+    def _add_ground(self, shape: int) -> int:
         self.floors.append(body := self._add_fixed(shape, GROUND))
-        self._physics.changeDynamics(body, -1, lateralFriction=grip * self._friction)
+        self._physics.changeDynamics(body, -1, lateralFriction=self._friction)
         return body
 
     def _add_fixed(self, shape: int, group: int) -> int:

@@ -76,7 +76,9 @@ def scatter_clutter(
     taken = [shapely.multipoints(keep_clear).buffer(0.5), shapely.box(*level.bounds).exterior]
     taken += (passage.area.buffer(PASSAGE_ROOM_M) for passage in level.passages.values() if passage.kind != "narrow")
     clutter: list[Feature] = []
-    wanted = {"clutter": (CLUTTER, round(conditions.clutter_per_100m * share))}
+    wanted: dict[str, tuple[Sequence[Feature], int]] = {
+        "clutter": (CLUTTER, round(conditions.clutter_per_100m * share))
+    }
     if roadmap.profile.sees_the_ground:
         wanted["unscanned"] = UNSCANNED, round(conditions.unscanned_per_100m * share)
         wanted["drops"] = DROPS, int(on_the_ground and stream(seed, "drop").random() < conditions.drop_share)
@@ -96,7 +98,7 @@ def _placed(
     """Each is added to `taken`."""
     level = roadmap.level
     for _ in range(tries):
-        thing = things[rng.integers(len(things))]
+        thing = things[int(rng.integers(len(things)))]
         spot = points_along(route, rng.uniform(0, length(route), 1))[0] + in_disc(rng, CLUTTER_SPREAD_M)
         shape = affinity.translate(affinity.rotate(thing.drawn, rng.uniform(0, 180)), *spot)
         mapped = (layer.index.query(shape, "dwithin", CLUTTER_GAP_M) for layer in (level.solids, level.hazards))

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.ndimage import map_coordinates
 
-from courier.core.geometry import Array
+from courier.core.geometry import Array, Pose
 
 MAX_SIDE = 400  # cells
 
@@ -19,3 +20,10 @@ class Elevation:
 
     def at(self, points: Array) -> Array:
         return map_coordinates(self.heights_m, ((points - self.corner) / self.cell_m).T[::-1], order=1, mode="nearest")
+
+    def moved(self, pose: Pose) -> "Elevation":
+        """In a frame in which its own has that pose."""
+        corner = pose.apply(np.array(self.corner)).round(3)
+        points = corner + self.cell_m * np.indices(self.heights_m.shape)[::-1].reshape(2, -1).T
+        heights_m = self.at(pose.inverse().apply(points)).reshape(self.heights_m.shape)
+        return Elevation(tuple(corner.tolist()), self.cell_m, heights_m)

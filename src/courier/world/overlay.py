@@ -32,7 +32,8 @@ def moved(world: World, pose: Pose) -> World:
 
 def _moved_level(level: Level, pose: Pose) -> Level:
     features = tuple(replace(f, drawn=shapely.transform(f.drawn, pose.apply)) for f in level.features)
-    return replace(level, bounds=shapely.transform(shapely.box(*level.bounds), pose.apply).bounds, features=features)
+    bounds = shapely.transform(shapely.box(*level.bounds), pose.apply).bounds
+    return replace(level, bounds=bounds, features=features, elevation=level.elevation and level.elevation.moved(pose))
 
 
 def _moved(place: Place, pose: Pose) -> Place:

@@ -48,7 +48,7 @@ class Relief:
         self._hills = [feature for feature in features if feature.kind == "hill"]
         self._built = [f for f in features if KINDS[f.kind].role is Role.SURFACE and f.heights_m]
         self._streets = [f for f in features if f.kind == "street" and kerb_m]
-        self.lowered = shapely.STRtree(roads.crossed() if self._lowering_m else [])
+        self.lowered = shapely.STRtree(roads.lowered(CLIFF_M) if self._lowering_m else [])
         self.patches = [
             *(Patch(f.shape - shapely.union_all(roads.spans_over(f)), (-kerb_m,)) for f in self._streets),
             *(Patch(f.span, f.heights_m, f.drawn if len(f.heights_m) > 1 else None) for f in self._built),
@@ -121,7 +121,7 @@ class Relief:
         heights_m = self.ground(points, self.owners(points))
         point, deck = self.deck_index.query(shapely.points(points), "intersects") if self.decks else ((), ())
         for number in set(deck):
-            own = point[deck == number]  # type: ignore[index]
+            own = point[deck == number]
             heights_m[own] = np.maximum(heights_m[own], self.deck(self.decks[number], points[own]))
         return heights_m
 
@@ -164,7 +164,7 @@ class Relief:
         if isinstance(line, shapely.LineString):
             ends_m = self.land(shapely.get_coordinates(line)[[0, -1]]) + (steps.heights_m or 0.0)
             if (count := math.ceil(np.ptp(ends_m) / RISER_M - 0.25)) > 1:
-                heights_m = np.linspace(*ends_m, count + 1)
+                heights_m = np.linspace(ends_m[0], ends_m[1], count + 1)
                 for tread, height_m in enumerate(np.maximum(heights_m[:-1], heights_m[1:])):
                     part = substring(line, tread / count, (tread + 1) / count, normalized=True)
                     yield Patch(part.buffer(steps.half_width_m, 2, cap_style="flat"), (height_m,), is_level=True)

@@ -41,9 +41,11 @@ class RoadLayers:
         """Of the roads that the robot may share with traffic. It keeps to one side, and changes only at a crossing."""
         return Layer(self._uncrossed([replace(f, drawn=replace(f, width_m=CENTRE_LINE_M).span) for f in self._shared]))
 
-    def crossed(self) -> list[shapely.Geometry]:
-        """The parts of the streets that crossings lead over."""
-        streets, areas = [f.shape for f in self._roads if f.kind == "street"], [p.area for p in self._crossings]
+    def lowered(self, kerb_m: float) -> list[shapely.Geometry]:
+        """The parts of the streets that crossings lead over, but for those whose way is tagged with a higher kerb."""
+        raised = shapely.STRtree([f.drawn for f in self._ways if f.way and f.way.step_m > kerb_m])
+        areas = [p.area for p in self._crossings if not len(raised.query(p.threshold, "intersects"))]
+        streets = [f.shape for f in self._roads if f.kind == "street"]
         grown = shapely.buffer(np.array(areas, object), KERB_M, join_style="mitre")
         crossing, street = (index := shapely.STRtree(streets)).query(grown, "intersects")
         return list(polygons(shapely.intersection(grown[crossing], index.geometries[street])))

@@ -20,9 +20,7 @@ from scans import CENTRED, ORIGIN, box_walls, scan_of
 @pytest.fixture
 def see():
     """Show one perceiver a scan, and get its obstacles and people."""
-    perceiver = Perceiver(
-        load_classifier(), load_profile().model_copy(update={"lidar": CENTRED}), load_settings().perception
-    )
+    perceiver = Perceiver(load_classifier(), load_profile().changed(depth=None), load_settings().perception)
 
     def see(scan, pose=ORIGIN):
         perceiver.observe(Odometry(scan.stamp, pose, Twist()), scan.stamp)

@@ -12,7 +12,7 @@ from courier.core.settings import load_settings
 from courier.core.visibility import View
 from scans import CENTRED, scan_of
 
-PROFILE = load_profile().model_copy(update={"lidar": CENTRED})
+PROFILE = load_profile().changed(depth=None)
 
 
 def sides(pose):

@@ -14,7 +14,7 @@ from courier.core.settings import load_settings
 from scans import box_walls, scan_of
 
 SETTINGS = load_settings()
-PROFILE = load_profile()
+PROFILE = load_profile().changed(depth=None)
 
 
 class Cart:
@@ -47,8 +47,10 @@ class Cart:
         """Hold a command, or none. Returns what the base was told meanwhile."""
         first = len(self.commands)
         for _ in range(round(seconds / TICK_S)):
+            before = self.twist
             self._move()
-            heard = [Odometry(self.now, self.pose, self.twist), Imu(self.now, (0, 0, self.twist.w), (0, 0, 9.81))]
+            force = (self.twist.v - before.v) / TICK_S, self.twist.v * self.twist.w, 9.81
+            heard = [Odometry(self.now, self.pose, self.twist), Imu(self.now, (0, 0, self.twist.w), force)]
             if self._ticks % 4 == 1:
                 heard.append(scan_of(self.walls, self.discs, self.pose, self.now, rng=self._rng))
             heard += [kind(self.now, twist)] if twist else []

@@ -16,7 +16,7 @@ FLAT_OUT = Twist(3.0, 0.0)
 
 
 def switched_on(make_cart, name="courier"):
-    cart = make_cart(load_profile(name), start_stopped=True)
+    cart = make_cart(load_profile(name).changed(depth=None), start_stopped=True)
     cart.gate.disarm(cart.now)
     cart.run(0.5)
     return cart
@@ -78,7 +78,7 @@ def test_timeouts_follow_the_profiles_rates(make_cart):
 
     causes = {}
     for name in ("turtlebot3", "courier"):
-        cart = make_cart(load_profile(name))
+        cart = make_cart(load_profile(name).changed(depth=None))
         cart.tamper = sluggish
         cart.run(0.5)
         causes[name] = STILL in cart.run(2.0, Twist(0.2, 0.0))
@@ -104,7 +104,7 @@ def test_zeros_count_as_open_space_only_while_something_returns():
 
 @pytest.mark.parametrize(("shadow", "mode"), [(True, SafetyMode.PROTECTIVE_STOP), (False, SafetyMode.EMERGENCY_STOP)])
 def test_only_a_shadow_puts_up_with_someone_else_driving(make_cart, shadow, mode):
-    cart = make_cart(load_profile().changed(ros={"shadow": shadow}))
+    cart = make_cart(load_profile().changed(depth=None, ros={"shadow": shadow}))
 
     def driven(message):
         if not isinstance(message, Odometry):

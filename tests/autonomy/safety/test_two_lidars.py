@@ -12,7 +12,7 @@ from courier.core.readings import Scan
 from scans import box_walls, half_scan_of
 
 FRONT, REAR = Mount(frame="front", x_m=0.2), Mount(frame="rear", x_m=-0.2, yaw_deg=180)
-PROFILE = load_profile().changed(lidar={"frame": "front", "x_m": 0.2})
+PROFILE = load_profile().changed(depth=None, lidar={"frame": "front", "x_m": 0.2})
 HALF_LENGTH_M = PROFILE.body.half_size[0]
 
 

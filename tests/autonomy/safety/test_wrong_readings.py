@@ -13,7 +13,7 @@ from courier.core.readings import Estop, Imu, Odometry, Scan, StopRequest
 from scans import box_walls
 
 FRONT_M = load_profile().body.half_size[0]
-CENTRED = load_profile().changed(lidar={"x_m": 0.0})
+CENTRED = load_profile().changed(depth=None, lidar={"x_m": 0.0})
 
 
 def only(kind, change):

@@ -32,7 +32,7 @@ from courier.core.readings import Estop, Imu, Joy, Odometry
 from courier.core.settings import load_settings
 from scans import box_walls, scan_of
 
-PROFILE, SETTINGS = load_profile(), load_settings()
+PROFILE, SETTINGS = load_profile().changed(depth=None), load_settings()
 STEP_S = 0.01
 GO, CRUISE = Twist(0.5, 0.25), Twist(0.8, 0.0)  # the operator's wish, and the controller's
 BY_HAND = pytest.mark.parametrize("level", [Autonomy.MANUAL, Autonomy.ASSISTED])

@@ -24,7 +24,10 @@ def test_sigterm_sends_zero_and_a_restarted_gate_comes_up_stopped(tmp_path, monk
     timeouts = dict.fromkeys(("scan_timeout_s", "odometry_timeout_s", "command_timeout_s"), 30.0)
     config = rig_config()
     config = config.model_copy(
-        update={"settings": config.settings.changed(safety=timeouts | {"supervisor_timeout_s": None})}
+        update={
+            "settings": config.settings.changed(safety=timeouts | {"supervisor_timeout_s": None}),
+            "profile": config.profile.changed(depth=None),
+        }
     )
     rng, heard = np.random.default_rng(0), []
 

@@ -38,7 +38,7 @@ class Rig:
     """A `Link`. `meddle` is called at each step, and may act as someone else would."""
 
     def __init__(self, name="turtlebot4", base=None, world=ROOM, start=(0, 0), friction=0.8, gate=Gate, meddle=None):
-        self.profile, settings = load_profile(name), load_settings(None)
+        self.profile, settings = load_profile(name).changed(depth=None), load_settings(None)
         self.device = Device(base or BASES[name], world, Pose(*start), friction)
         self.device.set_clock(100.0)
         self.now, self._meddle = 100.0, meddle or (lambda _: None)

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from courier.autonomy.ground import tracing as t
+from courier.autonomy.ground.flattening import smoothed
+from courier.autonomy.ground.incline import Lean
 from courier.autonomy.ground.tracing import Outlook, Trace, polar, trace
 from courier.core.geometry import Array, Pose, norms
 from courier.core.kernels import inlined, kernel
@@ -18,6 +20,10 @@ MARK_M, KEPT_M = 0.05, 5.0  # one mark is kept in each square of the first, for 
 SUREST = 4  # so many frames must show drivable ground to clear a mark that as many have made
 OVERHEAD_M = 1.2  # nearer than this, a sensor may look under an overhang that is higher than itself
 RELEASED_M = 0.45  # an attached mark goes when no return is this near
+SCANNED_M, SCANNED_PER_M = (
+    0.05,
+    0.012,
+)  # a mark this near to a return is the same thing. It grows with the range squared
 STRIDE_M = 0.6
 AHEAD_RAD, AHEAD_M = math.radians(15), (1.0, 2.0)
 STRENGTH = t.IS_ATTACHED + 1  # a further column of a mark
@@ -34,6 +40,7 @@ class HeightMapper:
         self.descent = 0.0  # the steepest mean slope down, from here to the end of a stop ahead
         self._heights_m, self._corner = np.full((SIZE, SIZE), np.nan, np.float32), (0, 0)  # the corner is in cells
         self.stamp, self._pose, self._altitude_m = 0.0, Pose(), 0.0
+        self._returns = np.empty((0, 2))  # of the last scan
         self._meeting: tuple[Array, Outlook, Pose] | None = None
 
     @property
@@ -41,13 +48,22 @@ class HeightMapper:
         """Of the steps, drops and overhangs."""
         return self.marks[:, :2]
 
-    def update(self, cloud: Cloud, pose: Pose, gradient: tuple[float, float]) -> None:
-        """`cloud` is in the base frame, which has this pose and leans by this gradient."""
+    def update(self, cloud: Cloud, pose: Pose, lean: Lean) -> None:
+        """`cloud` is in the base frame, which has this pose."""
         outlook, pose = self._outlooks[type(cloud)], Pose._make(map(float, pose))
-        traced = trace(cloud.points, gradient, outlook)
-        self._altitude_m += self._pose.to(pose).x * gradient[0]
+        points = smoothed(cloud.points, outlook[:3]) if isinstance(cloud, LidarCloud) else cloud.points
+        column, row = (
+            (pose.compose(Pose(outlook.x + outlook.near_m / 2)).xy // CELL_M - self._corner)
+            .astype(int)
+            .clip(0, SIZE - 1)
+        )
+        traced = trace(points, lean, outlook, bool(np.isnan(self._heights_m[row, column])))
+        self._altitude_m += self._pose.to(pose).x * lean.body[0]
         self.stamp, self._pose, self._meeting = cloud.stamp, pose, (traced.meets_m, outlook, pose)
-        self.marks, self.descent = _remembered(self.marks, traced, outlook, *pose), _descent(traced, outlook)
+        self.marks, self.descent = (
+            _remembered(self.marks, self._returns, traced, outlook, *pose),
+            _descent(traced, outlook),
+        )
         corner = round(pose.x / CELL_M) - SIZE // 2, round(pose.y / CELL_M) - SIZE // 2
         under = self._altitude_m, *self._half_size
         self._heights_m = _painted(self._heights_m, self._corner, corner, traced, outlook, *pose, *under)
@@ -55,8 +71,8 @@ class HeightMapper:
 
     def release(self, view: View, pose: Pose) -> None:
         """Forget the feet of whoever has walked off, given a scan from this pose."""
-        if self.marks[:, t.IS_ATTACHED].any():
-            self.marks = self.marks[_are_held(self.marks, pose.apply(view.points))]
+        self._returns = pose.apply(view.points)
+        self.marks = self.marks[_are_held(self.marks, self._returns)]
 
     def apart_from(self, people: Array) -> Array:
         """The points, but for the feet of people at these positions."""
@@ -86,14 +102,18 @@ def _in_view(px: float, py: float, outlook: Outlook, x: float, y: float, cos: fl
 
 
 @kernel
-def _remembered(old: Array, traced: Trace, outlook: Outlook, x: float, y: float, yaw: float) -> Array:
-    """The new marks, and the old ones that stand. Seeing one again strengthens it, and seeing ground there weakens it."""
+def _remembered(old: Array, returns: Array, traced: Trace, outlook: Outlook, x: float, y: float, yaw: float) -> Array:
+    """The new marks that no scan shows, and the old ones that stand.
+
+    Seeing one again strengthens it, and seeing ground there weakens it.
+    """
     marks, count, rows = np.empty((len(traced.marks) + len(old), old.shape[1])), 0, dict()  # noqa: C408
     cos, sin = math.cos(yaw), math.sin(yaw)
     for mark in traced.marks:
         px, py = x + cos * mark[0] - sin * mark[1], y + sin * mark[0] + cos * mark[1]
         square = math.floor(px / MARK_M), math.floor(py / MARK_M)
-        if square not in rows:
+        same_m = SCANNED_M + SCANNED_PER_M * ((mark[0] - outlook.x) ** 2 + (mark[1] - outlook.y) ** 2)
+        if square not in rows and (mark[t.FOOTING] == Footing.DROP.value or not _is_near(px, py, returns, same_m)):
             marks[count] = px, py, mark[t.HEIGHT], mark[t.FOOTING], mark[t.IS_ATTACHED], 1.0
             rows[square], count = count, count + 1
     for mark in old:
@@ -134,7 +154,7 @@ def _painted(
                 heights_m[row, column] = old[old_row, old_column]
             dx, dy = (corner[0] + column + 0.5) * CELL_M - x, (corner[1] + row + 0.5) * CELL_M - y
             ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
-            if abs(ahead) < half_length and abs(aside) < half_width:
+            if abs(ahead) < half_length and abs(aside) < half_width + CELL_M / 2:
                 heights_m[row, column] = altitude_m
             elif (ahead - outlook.x) ** 2 + (aside - outlook.y) ** 2 < t.MARKING_M**2:
                 sector, range_m = polar(ahead, aside, outlook)
@@ -158,11 +178,16 @@ def _descent(traced: Trace, outlook: Outlook) -> float:
 def _are_held(marks: Array, returns: Array) -> Array:
     held = marks[:, t.IS_ATTACHED] == 0
     for row in np.flatnonzero(~held):
-        for i in range(len(returns)):
-            if (returns[i, 0] - marks[row, 0]) ** 2 + (returns[i, 1] - marks[row, 1]) ** 2 < RELEASED_M**2:
-                held[row] = True
-                break
+        held[row] = _is_near(marks[row, 0], marks[row, 1], returns, RELEASED_M)
     return held
+
+
+@kernel
+def _is_near(x: float, y: float, points: Array, within_m: float) -> bool:
+    for i in range(len(points)):  # noqa: SIM110
+        if (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 < within_m**2:
+            return True
+    return False
 
 
 @kernel

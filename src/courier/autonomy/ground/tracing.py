@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from courier.autonomy.ground.incline import Lean
 from courier.core.geometry import Array
 from courier.core.kernels import inlined, kernel
 from courier.core.messages import Footing
@@ -19,9 +20,12 @@ SECTORS = round(math.tau / SECTOR_RAD)
 MARKING_M, BEHIND_M = 3.3, 1.0  # it marks what is this near, and goes on so far past the first thing in a sector
 NOISE_M, NOISE_SHARE = 0.002, 0.002  # of a height: the second is for each metre of range
 MIRROR_PER_M = 0.005  # likewise, for each metre of range again: a glossy floor shows things under it
+RANGING_M = 0.04  # of a lidar, once neighbouring beams are averaged
 SPARE_SLOPE = 0.02
 TRUSTED_VIEW = 0.88  # of a camera's. At the borders a stereo matcher makes things up
 WINDOW_M, BASELINE_M = 1.0, 0.5  # how far back the ground is compared, and the least run over which its slope is taken
+FAMILIAR_M = 0.25  # beyond the nearest ground in sight
+UNDER_M = 0.35  # from a sensor back to the wheels
 DENSE_M = 0.25  # ground between returns that are further apart is only presumed
 VOID_M, VOID_VIEW = 0.5, 0.8  # ground that is missing so far is a drop, in this share of the view. Its edges are ragged
 STEEP_LOOK = 1.6  # times the steepest slope. A flatter ray may miss a ramp that leads down
@@ -45,6 +49,7 @@ class Outlook(NamedTuple):
     steepest: float  # as rise over run
     top_m: float  # of the robot
     scanned_m: float  # what reaches this height shows in the scans
+    ranging_m: float  # the most that noise adds along a ray, on top of a depth camera's
     is_planar: bool  # and must then also reach down to it
 
     @classmethod
@@ -57,7 +62,10 @@ class Outlook(NamedTuple):
         view = *sensor.position, sensor.pose.yaw, half_view, near_m
         steepest = math.tan(math.radians(terrain.slope_deg)) + SPARE_SLOPE
         top_m, scanned_m = max(height_m, lidar.z_m), 0.9 * height_m if lidar.is_3d else lidar.z_m
-        return cls(*map(float, (*view, terrain.step_m, steepest, top_m, scanned_m)), not lidar.is_3d)  # type: ignore[call-arg, arg-type]
+        return cls(
+            *map(float, (*view, terrain.step_m, steepest, top_m, scanned_m, 0 if is_camera else RANGING_M)),
+            not lidar.is_3d,
+        )  # type: ignore[call-arg, arg-type]
 
 
 class Trace(NamedTuple):
@@ -77,20 +85,21 @@ def polar(x: float, y: float, outlook: Outlook) -> tuple[int, float]:
 
 
 @kernel
-def trace(points: Array, gradient: tuple[float, float], outlook: Outlook) -> Trace:
-    """`points` are in the base frame, and `gradient` is that of the ground under the robot."""
-    returns, starts = _sorted(points, gradient, outlook)
+def trace(points: Array, lean: Lean, outlook: Outlook, is_blind: bool = True) -> Trace:
+    """`points` are in the base frame. Unless it `is_blind` to the ground just ahead, a slope may begin under it."""
+    (returns, starts), gradient = _sorted(points, lean.body, outlook), lean.ground
     scanned = _scanned(returns, starts, outlook)
     heights_m, is_dense = np.full((SECTORS, BINS), np.nan, np.float32), np.zeros((SECTORS, BINS), np.bool_)
     marks, meets_m = np.empty((len(returns) + 2 * SECTORS * BINS, 5)), np.full(SECTORS, np.inf)
-    count, ground = 0, np.empty((BINS + 2, 2))
+    count, ground, back_m = 0, np.empty((BINS + 2, 2)), 0.0 if is_blind else UNDER_M
     for sector in range(SECTORS):
         aside = (sector + 0.5) * SECTOR_RAD - math.pi
         if abs(aside) > outlook.half_view:
             continue
         cos, sin, first = math.cos(aside + outlook.yaw), math.sin(aside + outlook.yaw), count
         tilt, under_m = gradient[0] * cos + gradient[1] * sin, gradient[0] * outlook.x + gradient[1] * outlook.y
-        ground[0, 0], ground[0, 1], ground[1, 0], ground[1, 1] = -BASELINE_M, under_m - BASELINE_M * tilt, 0.0, under_m
+        for row, range_m in enumerate((-back_m - BASELINE_M, -back_m)):
+            ground[row, 0], ground[row, 1] = range_m, under_m + range_m * tilt
         bins = starts[sector * BINS : (sector + 1) * BINS + 1]
         known, slope, ended_m, is_drop, count = _follow(returns, bins, ground, tilt, outlook, marks, count)
         last_m, last_z = ground[known - 1, 0], ground[known - 1, 1]
@@ -104,12 +113,13 @@ def trace(points: Array, gradient: tuple[float, float], outlook: Outlook) -> Tra
             for range_m in np.arange(max(edge_m, 2 * BIN_M), min(ended_m, edge_m + VOID_M), 2 * BIN_M):
                 marks[count] = outlook.x + range_m * cos, outlook.y + range_m * sin, 0.0, _DROP, 0.0
                 count += 1
-        count = _unscanned(marks, first, count, scanned, outlook)
+        count = _kept(marks, first, count, scanned, outlook, 0.0 if is_blind else outlook.near_m + FAMILIAR_M)
         if (
             outlook.is_planar
             and not scanned[sector, : int(min(ended_m + ATTACHED_M, BINS * BIN_M) / BIN_M) * (ended_m < np.inf)].any()
         ):
-            meets_m[sector] = _meets_m(ground[:known], slope, under_m + outlook.scanned_m, tilt)
+            lidar_z = lean.body[0] * outlook.x + lean.body[1] * outlook.y + outlook.scanned_m
+            meets_m[sector] = _meets_m(ground[:known], slope, lidar_z, lean.body[0] * cos + lean.body[1] * sin)
     return Trace(heights_m, is_dense, marks[: _mark_kerbs(heights_m, outlook, marks, count)], meets_m)
 
 
@@ -160,7 +170,13 @@ def _follow(
 
     Gives how many rows there are, the last slope, the range at which the ground ends, whether in a drop, and the count.
     """
-    known, ended_m, is_drop, steepest, eye_m = 2, np.inf, False, outlook.steepest, ground[1, 1] + outlook.z
+    known, ended_m, is_drop, steepest, eye_m = (
+        2,
+        np.inf,
+        False,
+        outlook.steepest,
+        ground[1, 1] - ground[1, 0] * slope + outlook.z,
+    )
     for number in range(BINS):
         range_m = (number + 0.5) * BIN_M
         if starts[number] == starts[number + 1]:
@@ -169,6 +185,7 @@ def _follow(
             break
         last_m, last_z = ground[known - 1, 0], ground[known - 1, 1]
         noise_m, look = NOISE_M + NOISE_SHARE * range_m, max(eye_m - last_z, 1e-3) / range_m
+        noise_m += outlook.ranging_m * look / math.hypot(1, look)
         up, down = min(steepest, slope + steepest), max(-steepest, slope - steepest)
         lowest, highest = -np.inf, np.inf
         for earlier in range(known - 1, -1, -1):
@@ -223,18 +240,25 @@ def _mark_kerbs(heights_m: Array, outlook: Outlook, marks: Array, count: int) ->
         for number in range(int(KERB_REACH_M / BIN_M)):
             range_m, one_m, other_m = (number + 0.5) * BIN_M, heights_m[sector, number], heights_m[other, number]
             most_m = outlook.step_m + NOISE_M + range_m * (NOISE_SHARE + outlook.steepest * KERB_SECTORS * SECTOR_RAD)
-            run = run + 1 if abs(one_m - other_m) > most_m else 0
+            behind = sector - KERB_SECTORS if one_m > other_m else other + KERB_SECTORS
+            is_level_above = (
+                abs(heights_m[behind % SECTORS, number] - max(one_m, other_m)) < most_m / 2
+            )  # unlike a wall's foot
+            run = run + 1 if abs(one_m - other_m) > most_m and is_level_above else 0
             if run * BIN_M > KERB_RUN_M:
                 bearing = outlook.yaw + (sector + 0.5 + KERB_SECTORS / 2) * SECTOR_RAD - math.pi
                 x, y = outlook.x + range_m * math.cos(bearing), outlook.y + range_m * math.sin(bearing)
-                marks[count] = x, y, 0.0, _DROP if one_m + other_m < 0 else _STEP, 0.0
+                marks[count] = x, y, 0.0, _DROP, 0.0
                 count += 1
     return count
 
 
 @kernel
-def _unscanned(marks: Array, first: int, count: int, scanned: Array, outlook: Outlook) -> int:
-    """Of the marks from `first` on, drop those of what the scans show: it may walk off, and they see all round."""
+def _kept(marks: Array, first: int, count: int, scanned: Array, outlook: Outlook, familiar_m: float) -> int:
+    """Of the marks from `first` on, leave out what the scans show: it may walk off, and they see all round.
+
+    Leave out drops within `familiar_m` too. They were seen sooner if they are real, and a false one could not be cleared.
+    """
     kept = first
     for row in range(first, count):
         sector, range_m = polar(marks[row, X], marks[row, Y], outlook)
@@ -244,7 +268,7 @@ def _unscanned(marks: Array, first: int, count: int, scanned: Array, outlook: Ou
             for number in range(max(own - span, 0), min(own + span + 1, BINS)):
                 if scanned[beside % SECTORS, number]:
                     apart = min(apart, abs(number - own))
-        if apart > same or marks[row, FOOTING] == _DROP:
+        if range_m > familiar_m if marks[row, FOOTING] == _DROP else apart > same:
             marks[kept] = marks[row]
             marks[kept, IS_ATTACHED] = apart <= span and marks[row, FOOTING] != _DROP
             kept += 1

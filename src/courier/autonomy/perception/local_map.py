@@ -12,13 +12,11 @@ from courier.core.kernels import kernel
 from courier.core.messages import LocalMap, People
 from courier.core.raster import Raster
 from courier.core.settings import PerceptionSettings
-from courier.core.visibility import View
+from courier.core.visibility import SAME_SPOT_M, View
 
 CLEARING_MARGIN_M = 0.08  # a beam must pass this far beyond a cell to clear it: more than the lidar's noise
 GLIMPSE_S = 1.0
 CLOSE_UP_M = 2.5  # inside this a surface is hit so often that only its latest returns need be kept
-LONE_M, SAME_SPOT_M = 0.12, 0.15  # a return is lone if its neighbours are this much further off than the beams' spacing
-VEIL_M, VEIL_SLOPE = 0.04, 6.0  # more than the noise, and steeper than a surface at 80° to the beam
 SIDE_M, COARSE_M = 9.6, 0.2  # of the cells that say what is free
 STILL_FREE_S = 0.45  # in less time than this, nobody gets far into a shadow
 _FREE, _OCCUPIED, _UNSEEN = LocalMap.FREE, LocalMap.OCCUPIED, LocalMap.UNSEEN
@@ -47,8 +45,8 @@ class LocalMapper:
         limits = settings.reach_m, settings.memory_s, settings.person_radius_m
         kept = _kept(self._marks, local, view.free_beyond(local), people.positions.copy(), view.stamp, *limits)
         near, returns = norms(view.points) < settings.reach_m, pose.apply(view.points)
-        # Dust and the sun give lone returns that no second scan repeats. The gate heeds them all the same.
-        is_lone, is_veil = _oddities(view.points - view.origin, abs(view.bearing_step))
+        # Dust and the sun give lone returns that no second scan repeats.
+        is_lone, is_veil = view.oddities
         near &= ~is_veil
         lone = np.flatnonzero(near & is_lone)
         near[lone], self._last_returns = nearest_m(returns[lone], self._last_returns) < SAME_SPOT_M, returns
@@ -86,25 +84,6 @@ def _cells(free_at: Array, corner: Array, free_m: Array, occupied: Array, now: f
         if 0 <= row < size and 0 <= column < size:
             cells[row, column] = _OCCUPIED
     return cells
-
-
-@kernel
-def _oddities(rays: Array, beam_rad: float) -> tuple[Array, Array]:
-    """Which returns stand alone, and which hang like a veil between an edge and what is behind it."""
-    ranges, count = np.hypot(rays[:, 0], rays[:, 1]), len(rays)
-    is_lone, is_veil = np.empty(count, np.bool_), np.empty(count, np.bool_)
-    for i in range(count):
-        before, after, spacing_m = rays[i - 1], rays[(i + 1) % count], beam_rad * ranges[i]
-        x, y = rays[i, 0], rays[i, 1]
-        gaps_m = math.hypot(before[0] - x, before[1] - y), math.hypot(after[0] - x, after[1] - y)
-        up, on = ranges[i] - ranges[i - 1], ranges[(i + 1) % count] - ranges[i]
-        is_lone[i] = min(gaps_m) > LONE_M + spacing_m
-        is_between = abs(before[0] * after[1] - before[1] * after[0]) < 2.5 * beam_rad * ranges[i - 1] * (
-            ranges[i] + on
-        )
-        is_steep = min(abs(up), abs(on)) > VEIL_M and abs(up + on) > 2 * (VEIL_M + VEIL_SLOPE * spacing_m)
-        is_veil[i] = is_between and up * on > 0 and is_steep
-    return is_lone, is_veil
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The perception stage: each scan becomes a local map and tracked people, and each camera frame markers."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -18,11 +19,13 @@ from courier.core.geometry import Pose, Twist, wrap
 from courier.core.messages import Floor, Goal, Obstacles
 from courier.core.motion.odometry import Odometer
 from courier.core.profile import Profile
+from courier.core.rays import Fan
 from courier.core.readings import CameraInfo, Cloud, Image, Imu, LidarCloud, Message, Odometry, Scan
 from courier.core.settings import PerceptionSettings
 from courier.core.visibility import View
 
 BIAS_MEMORY_S, ROLLING_TRUST = 3.0, 0.02  # of standing still; and what a second of driving counts for
+JOLT, GROUNDED_SHARE = 0.015, 0.5  # a gradient; and of the lidar's height, since the jolt changes during a sweep
 
 
 class Perceiver:
@@ -47,7 +50,7 @@ class Perceiver:
         match message:
             case Odometry() | Imu():
                 self._odometer.observe(message)
-                if isinstance(message, Imu) and self._ground and (odometry := self._odometer.trail.latest):
+                if isinstance(message, Imu) and (odometry := self._odometer.trail.latest):
                     self._incline.update(message, odometry.twist)
             case Cloud():
                 self._clouds[type(message)] = message
@@ -70,7 +73,7 @@ class Perceiver:
         clouds, self._clouds, trail = self._clouds.values(), {}, self._odometer.trail
         for cloud in clouds if trail.latest else ():
             assert self._ground  # or the intake would have let none through
-            self._ground.update(cloud, trail.pose_at(cloud.stamp), self._incline.gradient)
+            self._ground.update(cloud, trail.pose_at(cloud.stamp), self._incline.at(cloud.stamp))
         return [flattened(cloud, self._profile) for cloud in clouds if isinstance(cloud, LidarCloud)]
 
     def _look(self) -> list[Message]:
@@ -95,11 +98,22 @@ class Perceiver:
         self._pose = self._pose.compose(motion.corrected(self._bias_rps))
         return self._pose
 
+    def _off_the_ground(self, scan: Scan) -> Scan:
+        """Without the returns that a jolt has sent into the ground."""
+        lidar = self._profile.lidar
+        body, ground = self._incline.at(scan.stamp + 0.5 / lidar.rate_hz)
+        if lidar.is_3d or math.dist(body, ground) < JOLT:
+            return scan
+        fan = Fan(scan, lidar)
+        dips = (ground[0] - body[0]) * np.cos(fan.bearings) + (ground[1] - body[1]) * np.sin(fan.bearings)
+        is_ground = np.isfinite(scan.ranges) & (dips * fan.ranges > GROUNDED_SHARE * lidar.z_m)
+        return replace(scan, ranges=np.where(is_ground, np.nan, scan.ranges))
+
     def _scan_results(self) -> list[Message]:
         scan, self._scan = self._scan, None
         if scan is None or not (odometry := self._odometer.trail.latest):
             return []
-        view, pose = View(scan, self._profile.lidar), self._steady_pose(scan.stamp)
+        view, pose = View(self._off_the_ground(scan), self._profile.lidar), self._steady_pose(scan.stamp)
         (owners, people), caps, circles = self._people.update(view, pose), [], np.empty((0, 2))
         if self._robots:
             owners, people = self._robots.join(view, pose, owners, people)

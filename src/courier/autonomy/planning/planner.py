@@ -1,6 +1,6 @@
 """The planning stage: a route over the roadmap, whose first stretch is refined against what the lidar sees."""
 
-import math
+from collections.abc import Iterator
 
 import numpy as np
 import shapely
@@ -10,6 +10,7 @@ from courier.autonomy.planning.corridor import corridor, unfolded_m
 from courier.autonomy.planning.costmap import CELL_M, Costmap
 from courier.autonomy.planning.router import Router
 from courier.autonomy.planning.rrt import RrtStar
+from courier.autonomy.planning.slopes import are_mapped_ground, are_sure
 from courier.autonomy.planning.smoothing import smoothed, subdivided
 from courier.core.geometry import Array, Pose, arc_lengths, length, norms, points_along, resample
 from courier.core.messages import Estimate, Goal, Health, Leg, Obstacles, People, Route, Site
@@ -26,8 +27,6 @@ LANE_OFFSET_M, LANE_WIDTH_M = 0.6, 0.3
 HABIT_WIDTH_M = 1.5  # of the strip along the last plan that is preferred
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
 REROUTES = 3
-SURE_SHARE, LEAST_SURE_M = 0.8, 1.2  # of the range at which the steepest ramp would meet the lidar
-GRAZING_M, GRAZING_SHARE = 0.1, 0.01  # of the range: ground this near to the lidar's plane may show in it
 PATIENCE_S = 12.0  # on paths a detour is long, and what is in the way may well move on
 ROAD_PATIENCE_S = 1.5  # turning back on a road takes longer than a passer-by does
 DEGRADED_SIGMA_M = 1.0  # at least: a pose that the scan contradicts may still claim a small covariance
@@ -41,9 +40,6 @@ class Planner:
     def __init__(self, ways: Ways, profile: Profile, settings: PlanningSettings, seed: int = 0) -> None:
         self._ways, self._profile, self._settings = ways, profile, settings
         self._level, self._roadmap = 0, ways.roadmap(0)
-        steepest = math.tan(math.radians(profile.terrain.slope_deg))
-        is_fooled = steepest > 0 and not profile.lidar.is_3d  # from further off, a ramp looks like a wall
-        self._sure_m = max(SURE_SHARE * profile.lidar.z_m / steepest, LEAST_SURE_M) if is_fooled else math.inf
         self._random = np.random.default_rng(seed)
         self._goal, self._obstacles = Goal(0.0), Obstacles(0.0, _NO_POINTS)
         self._estimate: Estimate | None = None
@@ -94,21 +90,9 @@ class Planner:
             self._start_afresh(self._goal)
             return []
         pose, seen = self._estimate.pose, self._estimate.map_from_odom.apply(self._obstacles.points)
-        return [self.plan(pose, self._goal, seen[~self._may_be_ground(seen, pose)], now, self._estimate.level)]
-
-    def _may_be_ground(self, seen: Array, pose: Pose) -> Array:
-        """Which of the lidar's returns lie where the map has the ground rising into its plane."""
-        relief, ranges_m = self._roadmap.level.relief, norms(seen - pose.xy)
-        is_far = (ranges_m > self._sure_m) & (np.arange(len(seen)) < len(seen) - self._obstacles.off_plane)
-        if not (relief.has_slopes and is_far.any()):
-            return np.zeros(len(seen), bool)
-        around = pose.xy + 0.3 * np.array(((1, 0), (0, 1), (-1, 0), (0, -1)))
-        under_m, heights_m = np.split(relief.paved(np.concatenate((around, seen[is_far]))), [4])
-        plane_m = (
-            under_m.mean() + self._profile.lidar.z_m + (seen[is_far] - pose.xy) @ (under_m[:2] - under_m[2:]) / 0.6
-        )
-        is_far[is_far] = heights_m > plane_m - GRAZING_M - GRAZING_SHARE * ranges_m[is_far]
-        return is_far
+        returns, marks = np.split(seen, [len(seen) - self._obstacles.off_plane])
+        returns = returns[~are_mapped_ground(returns, pose, self._roadmap.level.relief, self._profile)]
+        return [self.plan(pose, self._goal, np.concatenate((returns, marks)), now, self._estimate.level)]
 
     def plan(self, pose: Pose, goal: Goal, seen: Array, now: float, floor: int = 0) -> Route:
         """A route from `pose` on that floor, which avoids the map's obstacles and the points `seen`."""
@@ -184,9 +168,7 @@ class Planner:
                 break
             drive, *later = self._ways.split(route, self._level, self._ride, self._planned_for.through, doubt_m)
             ground, reach_m = self._corridor(route, drive, doubt_m)
-            # What shuts the way from afar may be a ramp that the map lacks, so then the robot goes to look.
-            is_sure = norms(obstacles - pose.xy) <= self._sure_m
-            for points in (obstacles,) if is_sure.all() else (obstacles, obstacles[is_sure]):
+            for points in self._believed(obstacles, pose, drive.points):
                 costmap = Costmap(self._roadmap.level, points, pose.xy, *sizes, ground)
                 costmap.shun_hazards(self._roadmap.level, sigma_m)
                 costmap.shun_crowd(self._crowd)
@@ -208,6 +190,12 @@ class Planner:
             router.close(obstacles, now)
         router.reopen()  # every way seems shut, but the blockage may be gone by the next attempt
         return None
+
+    def _believed(self, obstacles: Array, pose: Pose, route: Array) -> Iterator[Array]:
+        """All of them at first. But what shuts the way from afar may be a ramp, so then the robot goes to look."""
+        yield obstacles
+        if not (is_sure := are_sure(obstacles, pose, route, self._profile)).all():
+            yield obstacles[is_sure]
 
     def _patience_s(self, pose: Pose) -> float:
         """How long it keeps to a route that seems blocked."""

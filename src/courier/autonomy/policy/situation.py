@@ -67,7 +67,7 @@ class PolicyInputs(ControllerInputs):
         return points_along(line, along), self.rims_near(robot.xy, REACH_M + 1, RIM_SPACING_M)
 
     def _in_sight(self, scan: Scan, robot: Pose) -> Array:
-        """The returns, and what is off their plane. Where the lidar tells nothing, what perception remembers stands in for them."""
+        """The returns, and what is off their plane. Where the lidar tells nothing, perception's memory stands in."""
         view, then = View(scan, self._profile.lidar), self.trail.pose_at(scan.stamp)
         points = np.concatenate((view.points, then.inverse().apply(self.obstacles.unscanned)))
         if view.widest_gap_rad > 0.1:

@@ -11,6 +11,7 @@ from courier.autonomy.ground.incline import Incline
 from courier.autonomy.intake.intake import Intake
 from courier.autonomy.intake.scan_checks import MIN_INFORMATIVE_SHARE
 from courier.autonomy.safety.allowances import sensor_timeouts_s
+from courier.autonomy.safety.strays import Strays
 from courier.core.geometry import Twist
 from courier.core.messages import STILL
 from courier.core.motion.history import Trail
@@ -27,8 +28,9 @@ LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or lef
 class _Lidar:
     """The latest good scan of one lidar, and whether a part of it has just gone dark."""
 
-    def __init__(self) -> None:
+    def __init__(self, profile: Profile) -> None:
         self.view: View | None = None
+        self.strays = Strays(profile.body.turning_radius_m)
         self._usual_gap_rad, self.blinded_at = math.tau, math.inf
 
     def take(self, view: View, now: float) -> None:
@@ -49,7 +51,7 @@ class Senses:
         self._moving_mps = min(0.1, profile.limits.speed_mps / 8)  # at which a reading cannot stay the same
         self._faults: dict[str, str] = {}
         self._gravity, self._has_accelerometer = (0.0, 0.0, 9.81), False
-        self._lidars = {"scan": _Lidar()}  # any but the main one is "scan FRAME", here and among the stamps
+        self._lidars = {"scan": _Lidar(profile)}  # any but the main one is "scan FRAME", here and among the stamps
         self._last_depths = np.empty((0, 3))
         self.moving_at = -math.inf  # when the wheels last turned
         self.trail, self._profile, self._incline = Trail(), profile, Incline()
@@ -72,7 +74,7 @@ class Senses:
                     else self._accept("depth", reading.stamp, now, self._depth_fault(reading))
                 )
                 if is_good and self.ground and self.trail.latest:
-                    self.ground.update(reading, self.trail.pose_at(reading.stamp), self._incline.gradient)
+                    self.ground.update(reading, self.trail.pose_at(reading.stamp), self._incline.at(reading.stamp))
             case None if isinstance(raw, Odometry):
                 self._faults["odometry"] = "at odds with itself"
             case None if isinstance(raw, Scan) and self.intake.lidars.refusal:
@@ -82,8 +84,10 @@ class Senses:
                 fault = "garbage" if view.informative_share < MIN_INFORMATIVE_SHARE else ""
                 if self._accept(sensor, view.stamp, now, fault):
                     self._lidars[sensor].take(view, now)
-                    if self.ground and self.trail.latest and sensor == "scan":
-                        self.ground.release(view, self.trail.pose_at(view.stamp))
+                    if self.trail.latest:
+                        self._lidars[sensor].strays.remove(view, pose := self.trail.pose_at(view.stamp))
+                        if self.ground and sensor == "scan":
+                            self.ground.release(view, pose)
             case Odometry():
                 if self._accept("odometry", reading.stamp, now, self._odometry_fault(reading)):
                     self.trail.add(reading)
@@ -102,7 +106,7 @@ class Senses:
         """A lidar that has once been heard must go on, whatever the others do."""
         sensor = "scan" if scan.frame == self.intake.lidars.main else f"scan {scan.frame}"
         if sensor not in self._lidars:
-            self._lidars[sensor], self._stamps[sensor] = _Lidar(), -math.inf
+            self._lidars[sensor], self._stamps[sensor] = _Lidar(self._profile), -math.inf
             self._timeouts_s[sensor] = self._timeouts_s["scan"]
         return sensor
 
@@ -160,7 +164,7 @@ class Senses:
 
     def descent(self, forward: bool) -> float:
         """The slope down, as fall over run, on which a stop that way would end."""
-        rise, _ = self._incline.gradient
+        rise = self._incline.rise
         return max(-rise, self.ground.descent if self.ground else 0.0, 0.0) if forward else max(rise, 0.0)
 
     @property

@@ -43,11 +43,11 @@ LISTEN_S = 3.0
 
 @cache
 def healthy_drive(level: str, seed: int) -> list[Timed]:
-    return drive_through(DRIVE, load_profile(), draw_conditions(load_ranges(level), seed), seed)
+    return drive_through(DRIVE, load_profile().changed(depth=None), draw_conditions(load_ranges(level), seed), seed)
 
 
 def recorded(fault: Recorded, drive: list[Timed], folder: Path) -> Evidence:
-    patient = Patient(load_profile().changed(gnss=None), load_settings(), has_profile=True)
+    patient = Patient(load_profile().changed(gnss=None, depth=None), load_settings(), has_profile=True)
     return from_bag(write_bag(folder / "bag", fault.spoil(drive), patient.profile, fault.with_mounts), patient)
 
 

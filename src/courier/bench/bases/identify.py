@@ -39,7 +39,7 @@ DRIVE: Script = ((5, 0, 0), *_OUT_AND_BACK, *((seconds, v, -w) for seconds, v, w
 def hidden_base(seed: int) -> tuple[Profile, Conditions]:
     """The default robot under the default conditions, but for the `HIDDEN` values."""
     drawn = {name: stream(seed, f"hidden {name}").uniform(*bounds) for name, bounds in HIDDEN.items()}
-    profile = load_profile().changed(limits={name: drawn.pop(name) for name in RAMPS})
+    profile = load_profile().changed(depth=None, limits={name: drawn.pop(name) for name in RAMPS})
     return profile, draw_conditions(load_ranges(), seed).model_copy(update=drawn)
 
 

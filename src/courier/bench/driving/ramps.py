@@ -20,6 +20,7 @@ from courier.world.model import Level, World
 GRADE, LIP_M, ON_LINE_M = 1 / 12, 0.02, 0.15
 CORRIDOR, GOAL_M = (-2.0, -1.25, 32.0, 1.25), 30.0
 LIPS_X, FOOT_X, LANDING_M = (4.0, 6.0), 8.0, 3.0
+PARKING_M = 3.0  # before the goal, where it is past the last ramp and turns to where it thinks that the goal is
 SLOWEST_SHARE = 0.25  # of its top speed, on average
 
 
@@ -43,7 +44,8 @@ class Ramps(Suite):
             run.stack.mission.go_to(Pose(GOAL_M, 0.0, math.nan), run.now)
             while not (run.log.status.finished or run.now > GOAL_M / (SLOWEST_SHARE * profile.limits.speed_mps)):
                 run.tick()
-        last, off_m = run.log.truths[-1], float(np.abs(run.log.path()[:, 1]).max())
+        path = run.log.path()
+        last, off_m = run.log.truths[-1], float(np.abs(path[path[:, 0] < GOAL_M - PARKING_M, 1]).max())
         faults = (last.contacts, "contact"), (last.pose.x < GOAL_M - 1, "stuck"), (off_m > ON_LINE_M, "off_its_line")
         failure = next((failure for found, failure in faults if found), "")
         row = outcome(failure, last.stamp, "" if failure else "arrived") | {"off_line_m": round(off_m, 3)}

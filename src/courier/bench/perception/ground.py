@@ -16,6 +16,7 @@ from pydantic import PositiveFloat
 from scipy.spatial import KDTree
 
 from courier.autonomy.ground import tracing
+from courier.autonomy.ground.incline import Lean
 from courier.autonomy.ground.segmentation import segment
 from courier.autonomy.intake.clouds import OPTICAL, Clouds
 from courier.autonomy.intake.faults import Faults
@@ -97,7 +98,8 @@ class GroundSuite(Suite):
     def _score_scan(self, episode: str, folder: Path) -> Row:
         points, labels = self._scan(episode)
         methods = {"": _ours} | ({"peer_": _patchwork()} if importlib.util.find_spec("pypatchworkpp") else {})
-        row, truth, counts = {}, np.isin(labels, GROUND), ~np.isin(labels, IGNORED)
+        row: Row = {}
+        truth, counts = np.isin(labels, GROUND), ~np.isin(labels, IGNORED)
         for who, method in methods.items():
             found, ms = _timed(method, points)
             tally = [int(part.sum()) for part in (found & truth, found & ~truth & counts, ~found & truth)]
@@ -136,7 +138,7 @@ class GroundSuite(Suite):
         def find(depths_m: Array) -> Array:
             cloud = intake.admit(DepthImage(0.0, depths_m))
             assert cloud
-            return tracing.trace(cloud.points, (0.0, 0.0), outlook).marks
+            return tracing.trace(cloud.points, Lean(), outlook).marks
 
         marks, ms = _timed(find, depths_m)
         pixels = np.dstack((*np.meshgrid(np.arange(columns), np.arange(rows)), np.ones(depths_m.shape)))

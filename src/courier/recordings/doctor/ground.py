@@ -69,8 +69,10 @@ def _floor(evidence: Evidence, depth: Depth) -> Finding:
     pitch_deg, roll_deg = math.degrees(math.atan(ahead)), -math.degrees(math.atan(left))
     if max(abs(pitch_deg), abs(roll_deg)) < FITS_DEG and abs(under_m) < FITS_M:
         return ok("depth", "floor", "The floor is where the depth camera's mount says.")
-    mount = f"z_m: {depth.z_m - under_m:.2f}, pitch_deg: {depth.pitch_deg + pitch_deg:.1f}, roll_deg: {depth.roll_deg + roll_deg:.1f}"
-    text = f"The floor seems tilted by {math.hypot(pitch_deg, roll_deg):.1f}°, and {under_m:+.2f} m off. It may pass for a step or a drop."
+    roll_deg /= math.cos(math.radians(depth.pitch_deg))  # which is about the pitched camera's own axis
+    mount = f"z_m: {depth.z_m - under_m:.2f}, pitch_deg: {depth.pitch_deg + pitch_deg:.1f}"
+    mount += f", roll_deg: {depth.roll_deg + roll_deg:.1f}"
+    text = f"The floor seems tilted by {math.hypot(pitch_deg, roll_deg):.1f}°, and {under_m:+.2f} m off."
     return warning(
         "depth", "floor", text, f"If it stands on an even floor, give the depth camera {mount}, and the same in tf"
     )

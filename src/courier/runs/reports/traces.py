@@ -8,6 +8,7 @@ import shapely
 from courier.core.geometry import Array, norms
 from courier.runs.log import EpisodeLog
 from courier.sim.scenario import Scenario
+from courier.world.features import KINDS, Role
 from courier.world.picture import surroundings
 from courier.world.shapes import Bounds
 
@@ -33,7 +34,8 @@ def true_solids(scenario: Scenario, level: int) -> tuple[Array, Array]:
     real, drawn = mapped.index.query(shapes, "dwithin", scenario.conditions.wall_offset_m + 1e-6)
     twins = real[np.isclose(shapely.area(shapes[real]), shapely.area(mapped.shapes[drawn]), rtol=1e-3)]
     known = np.isin(np.arange(len(shapes)), twins)
-    return shapes[~known], shapes[known]
+    pits = [feature.shape for feature in scenario.unmapped if KINDS[feature.kind].role is Role.HAZARD and not level]
+    return np.append(shapes[~known], np.array(pits, object)), shapes[known]
 
 
 def contact_rows(log: EpisodeLog) -> Array:

@@ -6,10 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from courier.core.errors import InputError
-from courier.core.files import named_file, read_yaml, validate
+from courier.core.files import is_file, named_file, read_yaml, validate
 from courier.core.geometry import Pose
 from courier.world.formats.load import is_map, load_world
-from courier.world.formats.worldfile import WorldFile, parse_world, read_maps, reference, save_overlay, save_world
+from courier.world.formats.worldfile import (
+    WorldFile,
+    parse_world,
+    read_maps,
+    reference,
+    relative,
+    save_overlay,
+    save_world,
+)
 from courier.world.formats.yaml_editing import YamlText
 from courier.world.model import World
 from courier.world.overlay import by_datums, moved
@@ -20,18 +28,22 @@ DATUMS_AGREE_M = 20.0  # a fit of the walls that is further than this from what 
 log = logging.getLogger(__name__)
 
 
-def import_world(world: World, source: Path, path: Path, flat: bool = False, force: bool = False) -> None:
+def import_world(
+    world: World, source: Path, path: Path, flat: bool = False, force: bool = False, elevation: Path | None = None
+) -> None:
     """Write `world`, which was read from `source`, to `path`."""
     as_overlay = is_map(source) and not flat
+    if elevation:
+        world = _with_elevation(world, elevation)
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"A world is written as YAML, so {path} must end in .yaml.")
     if not path.exists():
-        return save_overlay(path, source, world.datum) if as_overlay else save_world(world, path)
+        return save_overlay(path, source, world.datum, elevation=elevation) if as_overlay else save_world(world, path)
     if is_map(path):
         raise InputError(f"{path} exists, and is not a world YAML. Give another --out.")
     file = validate(WorldFile, read_yaml(path), path)
     if as_overlay and (file.osm or file.ros_map):
-        return _swap_map(world, source, file, path)
+        return _swap_map(world, source, file, path, elevation)
     if not force:
         raise InputError(
             f"{path} exists, and may hold your edits. Give another --out, or --force to replace all of it "
@@ -40,7 +52,18 @@ def import_world(world: World, source: Path, path: Path, flat: bool = False, for
     return save_world(_with_site_of(load_world(path), world), path)
 
 
-def _swap_map(world: World, source: Path, file: WorldFile, path: Path) -> None:
+def _with_elevation(world: World, path: Path) -> World:
+    from courier.world.formats.geotiff import read_elevation  # it brings GDAL
+
+    if not is_file(path):
+        raise InputError(f"There is no elevation file '{path}'.")
+    if not world.datum:
+        raise InputError(f"'{world.name}' has no datum, so nothing says where on {path} it lies.")
+    ground, *upper = world.levels
+    return replace(world, levels=(replace(ground, elevation=read_elevation(path, world.datum, ground.bounds)), *upper))
+
+
+def _swap_map(world: World, source: Path, file: WorldFile, path: Path, elevation: Path | None) -> None:
     text, ((key, name),) = YamlText(path), reference(source, path).items()
     try:
         before: World | None = parse_world(text.content, path)
@@ -57,6 +80,8 @@ def _swap_map(world: World, source: Path, file: WorldFile, path: Path) -> None:
         old = read_maps(file.model_copy(update={"osm": ""}), path) if before else None
         text.put("align", _alignment(world, old, file, path))
     text.put(key, name)
+    if elevation:
+        text.put("elevation", relative(elevation, path))
     with text.saving(path) as content:
         parse_world(content, path)
 

@@ -203,7 +203,11 @@ def _pose_by_datum(source: World, frame: Datum | None, path: Path) -> Pose:
 def reference(source: Path, path: Path) -> dict[str, str]:
     """The key and value with which the world at `path` names a map."""
     key = "ros_map" if source.suffix.lower() in (".yaml", ".yml") else "osm"
-    return {key: os.path.relpath(source.parent.resolve() / source.name, path.resolve().parent)}
+    return {key: relative(source, path)}
+
+
+def relative(source: Path, path: Path) -> str:
+    return os.path.relpath(source.parent.resolve() / source.name, path.resolve().parent)
 
 
 def laid_over(maps: World | None, file: WorldFile, path: Path) -> World:
@@ -265,13 +269,19 @@ def _with_markers(places: list[Place], entries: dict[str, _MarkerEntry], path: P
 
 
 def save_overlay(
-    path: Path, source: Path, datum: Datum | None, places: Iterable[Place] = (), features: Iterable[Feature] = ()
+    path: Path,
+    source: Path,
+    datum: Datum | None,
+    places: Iterable[Place] = (),
+    features: Iterable[Feature] = (),
+    elevation: Path | None = None,
 ) -> None:
     """Write a world that lies over an OpenStreetMap export or a ROS map."""
     head = {
         "format": 1,
         "name": source.name.split(".")[0],
         **reference(source, path),
+        "elevation": elevation and relative(elevation, path),
         "datum": datum and datum.model_dump(),
     }
     lines = [
