@@ -100,10 +100,10 @@ def test_the_mesh_has_a_kerb_that_is_lowered_only_at_the_crossing(tmp_path):
     faces = ground.faces(Relief(level.features, level.roads, kerb_m=0.14, lip_m=0.02), (0, 0, 25, 20))
     x, jump_m = faces.jumps[:, 0, 0], faces.jumps[:, 0, 2] - faces.jumps[:, 3, 2]
     assert jump_m[abs(x - 10) < 1.71] == pytest.approx(0.02, abs=0.001)
-    assert jump_m[abs(x - 10) > 4.2] == pytest.approx(0.14)
+    assert jump_m[abs(x - 10) > 3.2] == pytest.approx(0.14)
     normals = np.cross(faces.tops[:, 1] - faces.tops[:, 0], faces.tops[:, 2] - faces.tops[:, 0])
     assert normals[:, 2].sum() / 2 == pytest.approx(25 * 20)
-    assert (np.hypot(*normals[:, :2].T) / normals[:, 2]).max() < 1 / 12
+    assert (np.hypot(*normals[:, :2].T) / normals[:, 2]).max() < 1 / 11
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ STALE_S = 2.0  # a route, position or view of the obstacles that is older means 
 SHORT_OF_VERGE_M = 0.7
 RIM_SIGMAS, MOST_RIM_DOUBT_M, TURNING_ROOM_M = 2.0, 0.75, 0.15
 INDOORS_M = 1.0  # deeper into a building than its walls are ever misplaced
-AT_SPOT_M, FACING_RAD = 0.25, 0.3  # at a kerb
+AT_SPOT_M, CLOSE_UP_M, FACING_RAD = 0.25, 0.03, 0.15  # at a kerb
 
 
 class ControllerInputs:
@@ -145,8 +145,11 @@ class ControllerInputs:
         if len(legs := self.route.legs) > 1 and legs[1].kind == "crossing":
             spot, near, *_, far = self.odom_from_map.apply(legs[1].points)
             turn_rad = wrap(math.atan2(*(far - near)[::-1]) - robot.yaw)
-            if math.dist(spot, robot.xy) < AT_SPOT_M and abs(turn_rad) > FACING_RAD:
-                return _turning(turn_rad)
+            if math.dist(spot, robot.xy) < AT_SPOT_M:
+                if abs(turn_rad) > FACING_RAD:
+                    return _turning(turn_rad)
+                short_m = float(robot.inverse().apply(spot)[0])  # each of which costs metres of sight along the road
+                return Twist(short_m * (short_m > CLOSE_UP_M), 0.0)
         return None
 
 

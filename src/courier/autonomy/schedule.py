@@ -40,7 +40,7 @@ class Slot:
 
 
 _STOPS = (r.Estop, r.StopRequest, r.BaseStop, r.Bumper)
-_SENSED = (r.Odometry, r.Scan, r.Battery, r.Visibility, r.Illuminance)
+_SENSED = (r.Odometry, r.Imu, r.Scan, r.Battery, r.Visibility, r.Illuminance)
 _REQUESTS = (m.GoalRequest, m.GoAhead)
 _SIGNALS = (m.Lights, m.Announcement)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from courier.core.geometry import Array, norms
-from courier.world.relief import LOWERING_M, Relief
+from courier.world.relief import Relief
 from courier.world.shapes import Bounds, polygons
 
 TILE_M, GRID_M = 32.0, 2.0
@@ -53,8 +53,8 @@ def bounds_of(tile: Tile, around: int = 0) -> Bounds:
 def faces(relief: Relief, bounds: Bounds, outlines: Sequence[shapely.Geometry] = ()) -> Faces:
     """No triangle reaches across the edge of one of `outlines`."""
     box = shapely.box(*bounds)
-    lowered = relief.lowered.geometries[relief.lowered.query(box, "dwithin", LOWERING_M)]
-    ramps = [shapely.union_all(shapely.buffer(lowered, share * LOWERING_M, quad_segs=3)) for share in (0.5, 1.0)]
+    lowered = relief.lowered.geometries[relief.lowered.query(box, "dwithin", relief.lowering_m)]
+    ramps = [shapely.union_all(shapely.buffer(lowered, share * relief.lowering_m, quad_segs=3)) for share in (0.5, 1.0)]
     shapes = [*relief.index.geometries[relief.index.query(box, "intersects")], *lowered, *ramps, *outlines]
     lines = [
         *shapely.boundary(polygons(np.array(shapes, object))),

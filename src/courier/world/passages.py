@@ -10,8 +10,9 @@ from shapely.ops import substring
 from courier.core.geometry import Array, Pose
 
 # Where a robot waits, in metres before the entrance and to the right of it: out of the way of one that comes out,
-# and at a crossing of the people who walk over it meanwhile.
-WAITING = {"door": (1.8, 1.1), "lift": (1.8, 1.1), "narrow": (1.8, 1.3), "crossing": (1.0, 1.6)}
+# and at a crossing of the people who walk over it meanwhile. There it also keeps off the kerb ramp,
+# which would tilt the lidar.
+WAITING = {"door": (1.8, 1.1), "lift": (1.8, 1.1), "narrow": (1.8, 1.3), "crossing": (1.7, 1.6)}
 ROAD_EDGE_M = 1.1
 
 
@@ -50,10 +51,10 @@ class Passage:
     def waiting_spots(self, forward: bool, doubt_m: float = 0.0) -> Array:
         """The best first. A robot that may be `doubt_m` from where it thinks keeps that much further from a road."""
         back_m, aside_m = WAITING[self.kind]
-        shares = (1, 1), (1, -1), (1, 0.45), (1, 0), (0.5, 0)
+        shares = (1, 1), (1, -1), (1, 0.45), (1, 0), (0.5, 0), (0.25, 0)
         spots = np.array((-back_m, -aside_m)) * shares
         if self.kind == "crossing" and doubt_m:
-            spots = np.vstack((spots[3] - np.outer((1.0, 0.7, 0.4), (doubt_m, 0.0)), spots[3], spots[:2], spots[4]))
+            spots = np.vstack((spots[3] - np.outer((1.0, 0.7, 0.4), (doubt_m, 0.0)), spots[3], spots[:2], spots[4:]))
         return self.entrance(forward).apply(spots)
 
     def holds(self, xy: Array) -> bool:

@@ -129,7 +129,10 @@ def _draw_contours(axes: Axes, level: Level, bounds: Bounds) -> None:
         xs, ys = np.meshgrid(np.linspace(bounds[0], bounds[2], 150), np.linspace(bounds[1], bounds[3], 150))
         heights_m = level.relief.land(np.column_stack((xs.ravel(), ys.ravel()))).reshape(xs.shape)
         if np.ptp(heights_m) > 0.05:
-            levels = [height for height in MaxNLocator(6).tick_values(heights_m.min(), heights_m.max()) if height]
+            step_m = max(
+                np.diff(MaxNLocator(12).tick_values(*np.percentile(heights_m, (5, 90)) + np.array((0, 0.1))))[0], 0.25
+            )
+            levels = step_m * np.arange(heights_m.min() // step_m + 1, heights_m.max() / step_m)
             lines = axes.contour(xs, ys, heights_m, levels, colors=KINDS["hill"].colour, linewidths=0.5, linestyles="-")
             axes.clabel(lines, fmt="%g m", fontsize=6)
 

@@ -15,7 +15,7 @@ from courier.world.features import KINDS, Feature, Role
 from courier.world.road_layers import RoadLayers
 from courier.world.shapes import Bounds, outline_edges, polygons
 
-LOWERING_M = 2.4  # over this distance a pavement comes down to a crossing
+LOWERING_GRADE = 1 / 12  # at which a pavement comes down to a crossing
 RISER_M, TREAD_M, SUNK_STEPS = 0.16, 0.3, 3
 SUNK_M = {"water": 0.4, "cliff": 0.6, "pit": 0.3}
 CLIFF_M, CLIFF_SPACING_M = 0.045, 0.25  # an edge of built ground that is higher than the first is a hazard
@@ -44,11 +44,12 @@ class Relief:
         land_scale: float = 1.0,
     ) -> None:
         """No map knows how high the kerbs are, or the lips of the lowered ones, so only the simulator gives those."""
-        self._elevation, self._land_scale, self._lowering_m = elevation, land_scale, max(kerb_m - lip_m, 0.0)
+        self._elevation, self._land_scale = elevation, land_scale
+        self.lowering_m = max(kerb_m - lip_m, 0.0) / LOWERING_GRADE  # the length of that ramp
         self._hills = [feature for feature in features if feature.kind == "hill"]
         self._built = [f for f in features if KINDS[f.kind].role is Role.SURFACE and f.heights_m]
         self._streets = [f for f in features if f.kind == "street" and kerb_m]
-        self.lowered = shapely.STRtree(roads.lowered(CLIFF_M) if self._lowering_m else [])
+        self.lowered = shapely.STRtree(roads.lowered(CLIFF_M) if self.lowering_m else [])
         self.patches = [
             *(Patch(f.shape - shapely.union_all(roads.spans_over(f)), (-kerb_m,)) for f in self._streets),
             *(Patch(f.span, f.heights_m, f.drawn if len(f.heights_m) > 1 else None) for f in self._built),
@@ -94,9 +95,9 @@ class Relief:
         heights_m = self.land(points)
         if len(self.lowered) and len(bare := np.flatnonzero(owners < 0)):
             (near, _), apart_m = self.lowered.query_nearest(
-                shapely.points(points[bare]), LOWERING_M, True, False, False
+                shapely.points(points[bare]), self.lowering_m, True, False, False
             )
-            heights_m[bare[near]] -= self._lowering_m * (1 - apart_m / LOWERING_M)
+            heights_m[bare[near]] -= LOWERING_GRADE * (self.lowering_m - apart_m)
         for number in set(owners.tolist()) - {-1}:
             patch, own = self.patches[number], owners == number
             rise_m = patch.rises_m[0]

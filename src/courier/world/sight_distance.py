@@ -11,6 +11,7 @@ from courier.world.passages import WAITING, Passage
 from courier.world.streets import GUTTER_M, streets_under
 
 SETTING_OFF_S = 0.45  # from the decision to cross until the wheels turn
+MEAN_SPEED_SHARE = 0.9  # of its top speed: it is slower down one kerb ramp and up the other
 
 
 def course_from(robot: Pose, crossing: Passage, body: Body) -> Pose:
@@ -24,6 +25,10 @@ def _room_m(crossing: Passage, body: Body) -> float:
     return max(0.0, crossing.width_m / 2 - body.width_m)
 
 
+def crossing_mps(limits: Limits) -> float:
+    return MEAN_SPEED_SHARE * limits.speed_mps
+
+
 def start_lag_s(speed_mps: float, limits: Limits) -> float:
     """How much longer any distance takes from rest than at this speed."""
     return SETTING_OFF_S + speed_mps / (2 * limits.acceleration_mps2)
@@ -34,7 +39,9 @@ def sight_needed_m(level: Level, profile: Profile) -> Array:
     (back_m, beside_m), body, limits = WAITING["crossing"], profile.body, profile.limits
     aside_m = np.array([max(0.0, beside_m - _room_m(crossing, body)) for crossing in level.crossings])
     ahead_m = np.array([back_m + crossing.line.length - GUTTER_M for crossing in level.crossings])
-    crossing_s = start_lag_s(limits.speed_mps, limits) + (aside_m + ahead_m + body.length_m / 2) / limits.speed_mps
+    detour_m = np.hypot(aside_m, back_m) - back_m
+    speed_mps = crossing_mps(limits)
+    crossing_s = start_lag_s(speed_mps, limits) + (detour_m + ahead_m + body.length_m / 2) / speed_mps
     traffic_mps = np.array(
         [max((s.fastest_mps for s in streets_under(level, c.line)), default=0) for c in level.crossings]
     )

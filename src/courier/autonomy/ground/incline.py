@@ -33,6 +33,11 @@ class Incline:
         """Of the ground, for each metre ahead. With no accelerometer it is level."""
         return self._ground.real
 
+    @property
+    def pitch(self) -> float:
+        """The same of the body, with its jolts."""
+        return self._gradient.real
+
     def at(self, stamp: float) -> Lean:
         """A moment ago. Over a lip the robot pitches by degrees between two readings."""
         _, body, ground = min(self._lately, key=lambda entry: abs(entry[0] - stamp), default=(0.0, 0j, 0j))

@@ -55,17 +55,22 @@ class Outlook(NamedTuple):
     @classmethod
     def of(cls, profile: Profile, sensor: Depth | Lidar) -> "Outlook":
         terrain, lidar, height_m = profile.terrain, profile.lidar, profile.body.height_m
-        is_camera = isinstance(sensor, Depth)
-        down_deg = sensor.pitch_deg + sensor.vertical_view_deg / 2 if is_camera else -sensor.elevations_deg[0]  # type: ignore[union-attr]
-        near_m = sensor.z_m / math.tan(math.radians(max(down_deg, 1.0)))
-        half_view = math.radians(sensor.field_of_view_deg) / 2 * (TRUSTED_VIEW if is_camera else 1)
-        view = *sensor.position, sensor.pose.yaw, half_view, near_m
-        steepest = math.tan(math.radians(terrain.slope_deg)) + SPARE_SLOPE
-        top_m, scanned_m = max(height_m, lidar.z_m), 0.9 * height_m if lidar.is_3d else lidar.z_m
+        if isinstance(sensor, Depth):
+            down_deg, trusted, ranging_m = sensor.pitch_deg + sensor.vertical_view_deg / 2, TRUSTED_VIEW, 0.0
+        else:
+            down_deg, trusted, ranging_m = max(-sensor.elevations_deg[0], 1.0), 1.0, RANGING_M
         return cls(
-            *map(float, (*view, terrain.step_m, steepest, top_m, scanned_m, 0 if is_camera else RANGING_M)),
-            not lidar.is_3d,
-        )  # type: ignore[call-arg, arg-type]
+            *sensor.position,
+            yaw=sensor.pose.yaw,
+            half_view=trusted * math.radians(sensor.field_of_view_deg) / 2,
+            near_m=sensor.z_m / math.tan(math.radians(down_deg)),
+            step_m=terrain.step_m,
+            steepest=math.tan(math.radians(terrain.slope_deg)) + SPARE_SLOPE,
+            top_m=max(height_m, lidar.z_m),
+            scanned_m=0.9 * height_m if lidar.is_3d else lidar.z_m,
+            ranging_m=ranging_m,
+            is_planar=not lidar.is_3d,
+        )
 
 
 class Trace(NamedTuple):
@@ -257,7 +262,7 @@ def _mark_kerbs(heights_m: Array, outlook: Outlook, marks: Array, count: int) ->
 def _kept(marks: Array, first: int, count: int, scanned: Array, outlook: Outlook, familiar_m: float) -> int:
     """Of the marks from `first` on, leave out what the scans show: it may walk off, and they see all round.
 
-    Leave out drops within `familiar_m` too. They were seen sooner if they are real, and a false one could not be cleared.
+    Leave out drops within `familiar_m` too. A real one was seen sooner, and a false one could not be cleared.
     """
     kept = first
     for row in range(first, count):

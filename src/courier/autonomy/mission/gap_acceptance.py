@@ -2,10 +2,12 @@
 
 import math
 from collections import deque
+from functools import partial
 
 import numpy as np
 import shapely
 
+from courier.autonomy.ground.incline import Incline
 from courier.autonomy.mission.permission import GRANTED, Permission
 from courier.autonomy.mission.states import GAP, Event, Gap, Machine
 from courier.autonomy.mission.traffic_monitor import CELL_M, Sweep, TrafficMonitor
@@ -13,10 +15,10 @@ from courier.core.geometry import Array, Pose, norms, wrap
 from courier.core.messages import Estimate, GoAhead, Health, People, SafetyMode, SafetyState
 from courier.core.motion.history import Trail
 from courier.core.profile import Profile
-from courier.core.readings import Message, Odometry, Scan, Visibility
+from courier.core.readings import Imu, Message, Odometry, Scan, Visibility
 from courier.world.model import Level
 from courier.world.passages import Passage
-from courier.world.sight_distance import course_from, start_lag_s
+from courier.world.sight_distance import course_from, crossing_mps, start_lag_s
 from courier.world.streets import approaches
 
 AT_KERB_M, FURTHEST_M = 3.0, 100.0
@@ -24,6 +26,7 @@ EASY_TURN_RAD = 0.5  # it makes up this much heading as it goes
 LOOK_BACK_S, STALE_S = 0.3, 0.35
 ELBOW_ROOM_M = 0.75  # between the body and the middle of a person: closer, and the controller would slow down
 LEAD_M, LEADING_MPS = 2.5, 0.5  # someone who crosses just ahead may turn round, and on the road it keeps its speed
+ABREAST_M = 1.5  # someone who is no further behind gets ahead while the robot gathers speed
 OUT_OF_RANGE_S, HIDDEN_S = 2.0, 10.0  # after which it asks for an assist
 NO_GAP_S, NO_ASSIST_S = 150.0, 300.0
 WALKER_M = 2.0  # how far from a walker their own sighting may lie
@@ -38,7 +41,7 @@ class GapAcceptance:
     """It takes neither side of the street for granted: anything may come from either side, in any lane."""
 
     def __init__(self, crossing: Passage, level: Level, profile: Profile) -> None:
-        self._crossing, self._profile = crossing, profile
+        self._crossing, self._profile, self._relief, self._incline = crossing, profile, level.relief, Incline()
         reach_m = min(profile.lidar.range_max_m, FURTHEST_M) + crossing.width_m
         self._monitors = [
             TrafficMonitor(way, crossing, level, reach_m) for way in approaches(level, crossing.line, reach_m)
@@ -49,12 +52,15 @@ class GapAcceptance:
         self._speed_mps, self._visibility_m = 0.0, math.inf
         self._gap, self._is_held = Machine(GAP), False
         self._reaches_m = deque[float](maxlen=math.ceil(PROOF_S * profile.lidar.rate_hz))
-        self._covered_at = self._go_ahead_at = -math.inf
+        self._covered_at = self._moved_at = self._go_ahead_at = -math.inf
 
     def observe(self, message: Message, now: float) -> None:
         match message:
             case Odometry():
                 self._trail.add(message)
+                self._moved_at = self._moved_at if message.twist.is_still else now
+            case Imu() if self._trail.latest:
+                self._incline.update(message, self._trail.latest.twist)
             case Estimate():
                 self._estimate = message
             case People():
@@ -64,16 +70,29 @@ class GapAcceptance:
             case Visibility():
                 self._visibility_m = message.range_m
             case SafetyState():
-                self._speed_mps = min(message.speed_cap_mps, self._profile.limits.speed_mps)
+                self._speed_mps = min(message.speed_cap_mps, crossing_mps(self._profile.limits))
                 self._is_held = message.taken_over or message.mode is SafetyMode.EMERGENCY_STOP
             case Scan() if self._estimate and self._trail.latest and _is_whole(message):
                 self._reaches_m.append(proven_reach_m(message))
                 sight_m = min(self._visibility_m, max(self._reaches_m))
-                sweep = Sweep(message, self._profile.lidar, self._trail.pose_at(message.stamp), sight_m)
+                pose = self._trail.pose_at(message.stamp)
+                heights = partial(self._beam_heights_m, pose, self._incline.at(message.stamp).body)
+                sweep = Sweep(message, self._profile.lidar, pose, sight_m, heights)
                 self._sweeps.append(sweep)
                 has_moved = self._sweeps[0].sees_past(sweep.points)
                 for monitor in self._monitors:
                     monitor.look(sweep, has_moved, self._estimate.map_from_odom)
+
+    def _beam_heights_m(self, robot: Pose, gradient: tuple[float, float], points: Array) -> Array:
+        """Above the land, at points in the odom frame. With no IMU the robot is taken to lean as the land does."""
+        assert self._estimate
+        lidar, flat = self._profile.lidar, np.vstack((robot.xy, points.reshape(-1, 2)))
+        if lidar.is_3d or not self._profile.imu:
+            return np.full(points.shape[:-1], lidar.plane_m)
+        land_m = self._relief.land(self._estimate.map_from_odom.apply(flat))
+        return (lidar.z_m + robot.inverse().apply(flat) @ gradient - (land_m - land_m[0]))[1:].reshape(
+            points.shape[:-1]
+        )
 
     def judge(self, now: float) -> Permission:
         if not self._monitors:
@@ -87,11 +106,12 @@ class GapAcceptance:
         if all(monitor.covered[needed].all() for monitor, needed in needs):
             self._covered_at = now
         seen_at = min(monitor.empty_at[needed].min(initial=now) for monitor, needed in needs)
+        out_of_range_since = max(self._covered_at, self._moved_at, gap.since)  # it may yet move to a better view
         if not any(monitor.suspects[needed].any() for monitor, needed in needs) and self._covered_at == now:
             if not self._is_anyone_in_the_way():
                 return GRANTED
             waiting = Permission(reason="waiting for the crossing to clear")
-        elif now - max(self._covered_at, gap.since) > OUT_OF_RANGE_S or now - max(seen_at, gap.since) > HIDDEN_S:
+        elif now - out_of_range_since > OUT_OF_RANGE_S or now - max(seen_at, gap.since) > HIDDEN_S:
             gap.fire(Event.CANNOT_SEE, now)
         if gap.state is Gap.WATCHING:
             return Permission(failure="no_gap") if now - gap.since > NO_GAP_S else waiting
@@ -132,7 +152,8 @@ class GapAcceptance:
         limits, course = self._profile.limits, self._course
         turning_s = max(0.0, abs(wrap(course.yaw - self._pose.yaw)) - EASY_TURN_RAD) / limits.turn_rate_rps
         lost_s = turning_s + start_lag_s(self._speed_mps, limits)
-        return lost_s + (course.distance(self._pose) + ahead_m) / self._speed_mps
+        to_kerb_m = self._crossing.distance_m(course.xy)  # by when it has got in line
+        return lost_s + (math.hypot(course.distance(self._pose), to_kerb_m) - to_kerb_m + ahead_m) / self._speed_mps
 
     def _needed(self, monitor: TrafficMonitor) -> Array:
         """The cells from which a vehicle could reach the robot's course before its tail has left that strip."""
@@ -163,7 +184,7 @@ class GapAcceptance:
         walks = self._people.positions + self._seconds_to(steps_m)[:, None, None] * self._people.velocities
         robot = np.column_stack((steps_m, np.zeros_like(steps_m)))[:, None]
         offsets = to_course.apply(walks) - robot
-        is_leading = (to_course.rotate(self._people.velocities)[:, 0] > LEADING_MPS) & (offsets[..., 0] > 0)
+        is_leading = (to_course.rotate(self._people.velocities)[:, 0] > LEADING_MPS) & (offsets[..., 0] > -ABREAST_M)
         ahead_m = to_course.apply(self._people.positions)[:, 0]
         lingers = (norms(self._people.velocities) < LEADING_MPS) & (ahead_m > kerbs_m[0]) & (ahead_m < kerbs_m[1])
         return bool((norms(offsets) < half_width_m + np.where(is_leading | lingers, LEAD_M, ELBOW_ROOM_M)).any())

@@ -6,6 +6,7 @@ cells that it shows to be empty. A shadow that nothing can have driven into stay
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import shapely
@@ -22,6 +23,7 @@ CELL_M, STRIP_M = 0.25, 0.35  # a strip is narrower than any vehicle
 SLOWEST_MPS = 1.25  # of what counts as traffic, and the fastest that it changes strips
 PAST_M = 0.15  # a beam must reach this far beyond a point to show it empty: more than the lidar's noise
 ASIDE_M = 0.8  # something that moves this near a strip may be in it, since the robot's heading is not exact
+TILT_DOUBT, GRAZING_M, LOWEST_VEHICLE_M = 0.015, 0.1, 1.3
 TRAIN_M = 3.0  # a return this close behind another is part of the same vehicle
 SIGHTING_S = 0.5  # a vehicle that has been seen coming is not cleared sooner, since it may slip between the beams
 
@@ -29,11 +31,15 @@ SIGHTING_S = 0.5  # a vehicle that has been seen coming is not cleared sooner, s
 class Sweep(Fan):
     """One scan, placed by the robot's odometry."""
 
-    def __init__(self, scan: Scan, mount: Mount, odom_pose: Pose, visibility_m: float) -> None:
+    def __init__(
+        self, scan: Scan, mount: Mount, odom_pose: Pose, visibility_m: float, heights: Callable[[Array], Array]
+    ) -> None:
+        """`heights` says how far above the road the beams pass at given points. Its `points` leave out the road."""
         super().__init__(scan, mount, odom_pose)
-        self.range_m = min(scan.range_max, visibility_m)
+        self.range_m, self._heights = min(scan.range_max, visibility_m), heights
         beams = np.flatnonzero(np.isfinite(self.ranges))
-        self.points = self.ends(beams, self.ranges[beams])
+        points, ranges_m = self.ends(beams, self.ranges[beams]), self.ranges[beams]
+        self.points = points[heights(points) > np.minimum(TILT_DOUBT * ranges_m, GRAZING_M)]
 
     def covers(self, points: Array, headings: Array) -> Array:
         """Whether a beam would be sure to hit the smallest vehicle at each point, if nothing were in the way."""
@@ -41,6 +47,7 @@ class Sweep(Fan):
         along = np.abs((rays * headings).sum(axis=-1)) / (norms(rays) + 1e-9)
         shown_m = SMALLEST_VEHICLE_M[0] * np.sqrt((1 - along**2).clip(0)) + SMALLEST_VEHICLE_M[1] * along
         in_view = (self.beams_beside(points) < len(self.ranges)).all(axis=0)
+        in_view &= self._heights(points) + TILT_DOUBT * norms(rays) < LOWEST_VEHICLE_M  # or they may pass over it
         return in_view & (norms(rays) < np.minimum(self.range_m, shown_m / abs(self.bearing_step)))
 
     def sees_past(self, points: Array) -> Array:

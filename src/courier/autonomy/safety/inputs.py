@@ -22,6 +22,7 @@ from courier.core.visibility import View
 
 BLINDING_RAD, BLINDED_S = math.radians(45), 10.0  # after that, the robot may leave by the way that it still sees
 TILT_FILTER_S = 0.1
+ROLLING_MPS = 0.1  # from a lower speed, a stop ends where the robot is
 LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or left the field empty, and shows no tilt
 
 
@@ -165,7 +166,9 @@ class Senses:
     def descent(self, forward: bool) -> float:
         """The slope down, as fall over run, on which a stop that way would end."""
         rise = self._incline.rise
-        return max(-rise, self.ground.descent if self.ground else 0.0, 0.0) if forward else max(rise, 0.0)
+        if not (forward and self.ground) or self.twist.v < ROLLING_MPS:
+            return max(-rise if forward else rise, 0.0)
+        return max(self.ground.descent, -max(rise, self._incline.pitch), 0.0)  # `rise` lags at the foot of a ramp
 
     @property
     def tilt_deg(self) -> float:
