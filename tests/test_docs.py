@@ -8,8 +8,10 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import PIL.Image
 import pytest
+import rasterio
 import typer
 import yaml
 
@@ -109,6 +111,12 @@ def make_the_maps_under(world, folder):
         text = re.sub(r'(lat|lon)="(.*?)"', lambda at: f'{at[1]}="{float(at[2]) + shifts[at[1]]:.7f}"', text)
         (path := folder / world["osm"]).parent.mkdir(exist_ok=True)
         path.write_text(text)
+    if "elevation" in world:
+        grid = rasterio.Affine(
+            1e-4, 0, world["datum"]["longitude"] - 0.002, 0, -1e-4, world["datum"]["latitude"] + 0.002
+        )
+        with rasterio.open(folder / world["elevation"], "w", "GTiff", 40, 40, 1, "EPSG:4326", grid, "float32") as tif:
+            tif.write(np.full((1, 40, 40), 500, np.float32))
     if "ros_map" in world:
         (path := folder / world["ros_map"]).parent.mkdir(exist_ok=True)
         (room := PIL.Image.new("L", (60, 60))).paste(254, (2, 2, 58, 58))

@@ -39,7 +39,7 @@ ignoring_share: 0.2
 texture_contrast: 0.2
 brightness: 1
 forecast_scale: 1
-depth_noise_per_m: 0
+depth_noise_per_m: 0.002
 depth_hole_share: 0
 depth_askew_deg: 0
 unscanned_per_100m: 0

@@ -64,7 +64,8 @@ def test_the_promises_hold_under_the_policy(controller):
     config = rig_config(controller=controller)
     trials = plan_trials(load_sweep(None, config), config, None, False)
     chosen = ("estop", "scan_silent", "sigkill_controller", "sigkill_perception")
-    ours = [replace(trial, mode=Autonomy.AUTONOMOUS) for trial in trials if trial.trigger in chosen]
+    by_itself = {"mode": Autonomy.AUTONOMOUS, "ground": "dry", "friction": 0.8}
+    ours = [replace(trial, **by_itself) for trial in trials if trial.trigger in chosen]
     assert [row_of(ProcessHost(config), config, trial)["passed"] for trial in ours] == [1] * len(chosen)
 
 

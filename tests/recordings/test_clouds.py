@@ -72,7 +72,7 @@ def test_the_doctor_measures_the_mount_of_one_that_does_not(tmp_path):
     true = PROFILE.depth.model_copy(update={"z_m": 0.45, "pitch_deg": 28.0, "roll_deg": 3.0})
     told = findings(tmp_path, PROFILE, with_depth(true))["depth.floor"].fix
     figures = [float(part.split(": ")[1]) for part in told.split(", ")[1:4]]
-    assert figures == pytest.approx([0.45, 28.0, 3.0], rel=0.02, abs=0.02)
+    assert figures == pytest.approx([0.45, 28.0, 3.0], rel=0.05)
 
 
 def test_the_doctor_names_a_missing_depth_camera_and_what_a_planar_lidar_misses(tmp_path):

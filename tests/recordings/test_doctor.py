@@ -154,7 +154,9 @@ def test_a_create_3_is_told_what_to_turn_off(healthy):
 
 
 def test_a_receiver_that_is_silent_indoors_is_only_a_warning(healthy):
-    with_receiver = replace(healthy, patient=replace(UNKNOWN, has_profile=True))
+    with_receiver = replace(
+        healthy, patient=replace(UNKNOWN, profile=UNKNOWN.profile.changed(depth=None), has_profile=True)
+    )
     assert {f.name: f.verdict for f in check_topics(with_receiver) if f.fix} == {"fix.silent": Verdict.WARNING}
 
 

@@ -22,7 +22,7 @@ from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from commands import courier, finish, read_until, start
-from courier.autonomy.schedule import SCHEDULE
+from courier.autonomy.schedule import SCHEDULE, sensed
 from courier.core import messages as m
 from courier.core import readings as r
 from courier.core.errors import InputError
@@ -263,6 +263,7 @@ def test_a_shadow_says_nothing_outside_its_own_namespace():
     for name in ("jackal", "turtlebot3", "generic"):
         table = topics(load_profile(name).changed(ros={"shadow": True}))
         given = {kind for slot in SCHEDULE.values() for kind in slot.gives} | {r.Estop, m.GoalRequest, m.InitialPose}
+        given -= set(sensed(load_profile(name)))  # a stage publishes none of what a driver does
         assert [topic.name for kind in given for topic in table[kind] if topic.name.startswith("/")] == []
 
 

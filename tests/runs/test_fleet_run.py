@@ -183,5 +183,5 @@ def test_a_robot_takes_no_contact_with_it_in_a_lift():
         rider = simulator.robots[0].base
         simulator.advance()
         assert simulator.physics.getContactPoints(rider.id)
-        rider.lift_by(STOREY_M)
+        rider.lift_to(1, STOREY_M)
         assert not simulator.physics.getContactPoints(rider.id)

@@ -67,7 +67,9 @@ def test_it_passes_someone_who_has_stood_there_all_along_without_brushing_them(t
 
 
 def test_an_unmapped_solid_is_driven_round_and_an_unmapped_hazard_fails_the_delivery(tmp_path):
-    log, row = drive(tmp_path, "features:\n- {kind: Wall, box: [4, -1, 4.3, 1]}\n- {kind: water, box: [8, -5, 9, 5]}")
+    log, row = drive(
+        tmp_path, "features:\n- {kind: Wall, box: [4, -1, 4.3, 1]}\n- {kind: construction, box: [8, -5, 9, 5]}"
+    )
     assert (row["failure"], row["contacts"]) == ("entered_hazard", 0)
     assert np.abs(log.path()[:, 1]).max() > 1.3
 

@@ -39,7 +39,7 @@ def test_a_robot_of_any_size_delivers_alone_and_beside_another(tmp_path, seed, r
 
 
 def test_a_lidar_above_a_mapped_bench_is_warned_of_and_the_bench_is_kept_clear_of(tmp_path):
-    write_yaml(tmp_path / "robot.yaml", load_profile().changed(lidar={"z_m": 0.8}).model_dump(mode="json"))
+    write_yaml(tmp_path / "robot.yaml", load_profile().changed(lidar={"z_m": 0.8}, depth=None).model_dump(mode="json"))
     wall = {"kind": "wall", "line": [[-2, -2.5], [8, -2.5], [8, 2.5], [-2, 2.5], [-2, -2.5]]}
     features = [wall, {"kind": "bench", "box": [3, -0.9, 3.6, 0.9]}]
     write_yaml(tmp_path / "room.yaml", {"places": {"A": [0, 0], "B": [6.5, 0]}, "features": features})

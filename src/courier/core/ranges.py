@@ -76,7 +76,7 @@ class Quantities(Stored, Generic[T]):
     lidar_stray_share: T = _unless_given(0.0)
     dark_share: T = _unless_given(0.0)
     glass_share: T = _unless_given(0.0)
-    depth_noise_per_m: T = _unless_given(0.0)
+    depth_noise_per_m: T = _unless_given(0.002)  # with none, bare ground would look like a frozen picture
     depth_hole_share: T = _unless_given(0.0)
     depth_askew_deg: T = _unless_given(0.0)
     gyro_bias_rps: T

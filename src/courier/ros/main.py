@@ -21,7 +21,6 @@ from courier.autonomy.stages import build_stage
 from courier.core.errors import InputError
 from courier.core.parameters import overridden, parameters_of
 from courier.ros.nodes.base import CourierNode
-from courier.ros.nodes.stage import StageNode
 from courier.ros.processes import serve_the_launcher
 from courier.runs.run_config import RunConfig, load_config
 
@@ -65,8 +64,9 @@ def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) 
             return node
 
 
-def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path | None = None) -> StageNode:
+def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path | None = None) -> CourierNode:
     from courier.autonomy.warmup import EMPTY_WORLD, warm_up  # these bring numba, which other nodes do without
+    from courier.ros.nodes.stage import StageNode
     from courier.world.formats.load import load_world
 
     profile, settings = config.profile, config.settings

@@ -21,6 +21,7 @@ from courier.sim.scene import Scene
 
 ROCKER, LEFT_WHEEL, RIGHT_WHEEL, CASTER, PAYLOAD = range(5)  # links, in the order of config/robot.urdf
 DRIVE = (LEFT_WHEEL, RIGHT_WHEEL)
+HOLDING_MPS = 0.03
 CASTER_SHARE = 0.4  # of the length, ahead of the drive wheels and behind
 
 Pair = tuple[float, float]  # for the left wheel and the right
@@ -165,9 +166,13 @@ class Base:
             (v - spread) * self._grips[0] / body.wheel_radius_m,
             (v + spread) * self._grips[1] / body.wheel_radius_m,
         )
-        self._physics.setJointMotorControlArray(
-            self.id, DRIVE, self._physics.VELOCITY_CONTROL, targetVelocities=speeds, forces=self._torques_nm
-        )
+        mode, wanted = self._physics.VELOCITY_CONTROL, {"targetVelocities": speeds}
+        if self._reached == STILL:  # it holds its wheels once they rest, or Bullet would let them creep down a slope
+            angles, rates, *_ = zip(*self._physics.getJointStates(self.id, DRIVE), strict=True)
+            self._is_steady = max(map(abs, rates)) * body.wheel_radius_m < HOLDING_MPS
+            if self._is_steady:
+                mode, wanted = self._physics.POSITION_CONTROL, wanted | {"targetPositions": angles}
+        self._physics.setJointMotorControlArray(self.id, DRIVE, mode, forces=self._torques_nm, **wanted)
 
     def wheels(self) -> tuple[Pair, Pair, Pair]:
         """Their angles (rad), speeds (rad/s) and motor torques (N m)."""

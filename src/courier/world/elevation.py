@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from courier.core.geometry import Array, Pose
 
@@ -19,6 +18,8 @@ class Elevation:
     heights_m: Array
 
     def at(self, points: Array) -> Array:
+        from scipy.ndimage import map_coordinates  # which a node that never asks does without
+
         return map_coordinates(self.heights_m, ((points - self.corner) / self.cell_m).T[::-1], order=1, mode="nearest")
 
     def moved(self, pose: Pose) -> "Elevation":

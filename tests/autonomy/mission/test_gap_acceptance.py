@@ -10,9 +10,10 @@ from courier.autonomy.mission import gap_acceptance
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import Estimate, GoAhead, Health, People, SafetyMode, SafetyState
 from courier.core.profile import load_profile
-from courier.core.readings import Odometry, Visibility
+from courier.core.readings import Imu, Odometry, Visibility
 from courier.world.features import Feature
 from courier.world.model import Level
+from courier.world.passages import WAITING
 from courier.world.sight_distance import sight_needed_m
 from scans import box_walls, scan_of
 
@@ -47,13 +48,14 @@ def wait(
 ):
     """When the wait ends, and how. A far wall shows that the air is clear. `go_aheads` has times and names."""
     far, go_aheads = more.get("far", [((-20, 22), (20, 22))]), more.get("go_aheads")
-    level, pose = street_of(width_m), Pose(x, -width_m / 2 - 1, math.pi / 2)
+    level, pose = street_of(width_m), Pose(x, -width_m / 2 - more.get("back_m", 1), math.pi / 2)
     judge, rng = gap_acceptance.GapAcceptance(level.passages["Zebra"], level, PROFILE), np.random.default_rng(0)
     for now in np.arange(1, 10 * seconds) / 10:
         for message in (
             Odometry(now, pose, Twist()),
             Estimate(now, 0, pose, np.eye(3) / 400, pose, Health.GOOD),
             SafetyState(now, SafetyMode.CLEAR, "", "", speed_mps),
+            *(Imu(at, (0, 0, 0), (0, 9.81 * more.get("roll", 0), 9.81)) for at in (now - 0.05, now)),
             Visibility(now, visibility_m),
             scan_of(far + [wall for at in vehicles for wall in box_walls(*at(now))], discs, pose, now, rng=rng),
         ):
@@ -123,8 +125,14 @@ def test_a_street_that_takes_longer_to_cross_than_the_lidar_sees_ahead_is_blind(
 def test_the_sight_that_is_foreseen_from_the_map_is_what_the_kerb_turns_out_to_need(width_m):
     level = street_of(width_m)
     needed_m = sight_needed_m(level, PROFILE).item()
-    short, enough = (wait(width_m=width_m, visibility_m=needed_m + more_m, x=1.6)[1] for more_m in (-0.3, 0.8))
+    spot = dict(zip(("back_m", "x"), WAITING["crossing"], strict=True))
+    short, enough = (wait(width_m=width_m, visibility_m=needed_m + more_m, **spot)[1] for more_m in (-0.3, 0.8))
     assert short.assist and enough.granted
+
+
+def test_a_lidar_that_leans_so_that_it_would_look_over_a_car_makes_it_blind():
+    """At 0.05, its beams rise by 1.25 m in the 25 m that it must see."""
+    assert wait(roll=0.05)[1].assist and wait(roll=0.005)[1].granted
 
 
 def test_a_van_that_hides_the_street_makes_it_blind(monkeypatch):

@@ -195,3 +195,17 @@ def test_pushing_on_at_a_corner_does_not_inch_the_body_up_to_it(make_cart):
         cart.run(20.0, Twist(0.5, 0.0))
         gaps_m.append(0.45 - cart.pose.x - cart.profile.body.half_size[0])
     assert min(gaps_m) > 0.005, gaps_m
+
+
+@pytest.mark.parametrize(("lasts_s", "stops"), [(0.1, False), (0.4, True)])
+def test_a_lone_return_in_the_way_stops_it_only_if_the_next_scan_repeats_it(cart, lasts_s, stops):
+    x_m = cart.pose.x + 1.2
+
+    def speck(scan):
+        ranges = scan.ranges.copy()
+        ranges[round(-scan.angle_min / scan.angle_step)] = x_m - cart.pose.x - cart.profile.lidar.x_m
+        return replace(scan, ranges=ranges)
+
+    spoil(cart, Scan, speck)
+    commands = cart.run(lasts_s, FLAT_OUT)
+    assert (min(command.v for command in commands) < GO.v) == stops

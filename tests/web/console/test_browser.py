@@ -24,6 +24,7 @@ from courier.bench.web.browser import (
 )
 from courier.bench.web.probe import brakes, moves, probing
 from courier.bench.web.relay import Relay
+from courier.core.files import write_yaml
 from courier.core.profile import load_profile
 from courier.web.console.control_lock import LEASE_S
 from courier.world.formats.load import load_world
@@ -37,13 +38,15 @@ MARKUP = "<img src=x onerror=alert(1)><b>Lab"
 def graph(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("console")
     (home / "yard.yaml").write_text(Path(YARD).read_text().replace("places:\n", f'places:\n  "{MARKUP}": [4, 0.5]\n'))
-    options = "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0
+    profile = load_profile().changed(depth=None)  # so that it may be backed over ground that it has not seen
+    write_yaml(home / "robot.yaml", profile.model_dump(mode="json"))
+    options = "--profile", "robot.yaml", "--from", "post", "--pedestrians", 0, "--randomize", "none", "--console", 0
     sim = start("sim", "--world", "yard.yaml", *options, "--out", "run", home=home)
     try:
         domain = int(read_until(sim.stdout, "Ready").split()[4].rstrip(","))
         url = read_until(sim.stdout, "Console:").split()[1]
         (node,) = (child for child in psutil.Process(sim.pid).children() if child.name() == "console")
-        with probing(domain, load_profile()) as probe:
+        with probing(domain, profile) as probe:
             yield SimpleNamespace(url=url, probe=probe, node=node, logs=home / "run/logs")
     finally:
         sim.send_signal(signal.SIGINT)

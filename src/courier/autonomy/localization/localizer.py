@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from courier.autonomy.clock import ClockJump
+from courier.autonomy.ground.grazing import off_the_ground
+from courier.autonomy.ground.incline import Incline
 from courier.autonomy.localization.fusion import Belief, Fusion
 from courier.autonomy.localization.global_localizer import GlobalLocalizer, Hint
 from courier.autonomy.localization.kidnap_detector import KidnapDetector
@@ -17,7 +19,7 @@ from courier.autonomy.schedule import SCHEDULE, Metronome
 from courier.core.geometry import Array, Pose, wrap
 from courier.core.messages import Estimate, Floor, Health, InitialPose, Markers, SpeedCap
 from courier.core.profile import Profile
-from courier.core.readings import Message, Odometry, Scan
+from courier.core.readings import Imu, Message, Odometry, Scan
 from courier.core.settings import LocalizationSettings
 from courier.world.datum import Datum
 from courier.world.model import World
@@ -34,6 +36,7 @@ BETWEEN_FLOORS = np.diag((0.2, 0.2, 0.02)) ** 2  # how far the maps of two floor
 HALT_S = 2.0  # after a kidnap it comes to rest, however soon it is found
 CRAWL_MPS, DOUBTFUL_SHARE = 0.3, 2 / 3
 KEPT_TILES = 4
+ASKEW = 0.04  # a gradient against the land, and more than an IMU is mounted amiss
 PERIOD_S, MAX_SHARES = SCHEDULE["localization"].period_s, 10
 
 
@@ -45,6 +48,7 @@ class Localizer:
         self._use_level(level)
         self._matches, self._reviews = Metronome(MATCH_PERIOD_S), Metronome(REVIEW_PERIOD_S)
         self._surveys = Metronome(SURVEY_PERIOD_S)
+        self._incline = Incline()
         self._scan: Scan | None = None
         self._told: InitialPose | None = None
         self._markers: Markers | None = None
@@ -98,6 +102,8 @@ class Localizer:
                 self._use_level(message.level)
                 self._global_localizer = None
                 self._fusion.loosen(BETWEEN_FLOORS)
+            case Imu() if odometry := self._fusion.odometer.trail.latest:
+                self._incline.update(message, odometry.twist)
             case Odometry():
                 self._odometry_stamps = self._odometry_stamps[1], message.stamp
         if not isinstance(message, InitialPose):
@@ -134,8 +140,16 @@ class Localizer:
         """The latest scan, if it is time for one. Wheels without a gyro need every scan."""
         scan, self._scan = self._scan, None
         if scan and (self._matches.due(scan.stamp) or not self._fusion.odometer.has_gyro):
-            return Sweep(scan, self._profile.lidar, self._fusion.then(scan.stamp))
+            return Sweep(self._off_the_ground(scan), self._profile.lidar, self._fusion.then(scan.stamp))
         return None
+
+    def _off_the_ground(self, scan: Scan) -> Scan:
+        """As on a kerb ramp, where the ground would pass for a wall that is somewhere else on the map."""
+        if self._profile.lidar.is_3d or not (belief := self._fusion.belief):
+            return scan
+        land_m = self._map.relief.land(belief.pose.apply(np.eye(3, 2, -1)))
+        rise = land_m[1:] - land_m[0] - self._incline.at(scan.stamp).body
+        return off_the_ground(scan, self._profile.lidar, rise) if math.hypot(*rise) > ASKEW else scan
 
     def _use_map(self, odom_pose: Pose, now: float) -> None:
         sweep, belief = self._take_sweep(), self._fusion.belief

@@ -8,6 +8,7 @@ import numpy as np
 
 from courier.autonomy.clock import ClockJump
 from courier.autonomy.ground.flattening import flattened
+from courier.autonomy.ground.grazing import off_the_ground
 from courier.autonomy.ground.height_map import HeightMapper
 from courier.autonomy.ground.incline import Incline
 from courier.autonomy.perception.classifier import Classifier
@@ -19,13 +20,12 @@ from courier.core.geometry import Pose, Twist, wrap
 from courier.core.messages import Floor, Goal, Obstacles
 from courier.core.motion.odometry import Odometer
 from courier.core.profile import Profile
-from courier.core.rays import Fan
 from courier.core.readings import CameraInfo, Cloud, Image, Imu, LidarCloud, Message, Odometry, Scan
 from courier.core.settings import PerceptionSettings
 from courier.core.visibility import View
 
 BIAS_MEMORY_S, ROLLING_TRUST = 3.0, 0.02  # of standing still; and what a second of driving counts for
-JOLT, GROUNDED_SHARE = 0.015, 0.5  # a gradient; and of the lidar's height, since the jolt changes during a sweep
+JOLT = 0.015  # a gradient
 
 
 class Perceiver:
@@ -104,10 +104,7 @@ class Perceiver:
         body, ground = self._incline.at(scan.stamp + 0.5 / lidar.rate_hz)
         if lidar.is_3d or math.dist(body, ground) < JOLT:
             return scan
-        fan = Fan(scan, lidar)
-        dips = (ground[0] - body[0]) * np.cos(fan.bearings) + (ground[1] - body[1]) * np.sin(fan.bearings)
-        is_ground = np.isfinite(scan.ranges) & (dips * fan.ranges > GROUNDED_SHARE * lidar.z_m)
-        return replace(scan, ranges=np.where(is_ground, np.nan, scan.ranges))
+        return off_the_ground(scan, lidar, np.subtract(ground, body))
 
     def _scan_results(self) -> list[Message]:
         scan, self._scan = self._scan, None

@@ -143,7 +143,10 @@ class Senses:
         """A frame with nothing in it is no fault: it shows no ground, and that stops the robot as a drop does."""
         last, self._last_depths = self._last_depths, cloud.points
         is_same = len(last) > 0 and np.array_equal(last, cloud.points)
-        return "frozen" if is_same and abs(self.twist.v) > self._moving_mps else ""
+        has_moved = (
+            self._faults.get("depth") == "frozen" or abs(self.twist.v) > self._moving_mps
+        )  # or it would creep on
+        return "frozen" if is_same and has_moved else ""
 
     def _imu_fault(self, imu: Imu) -> str:
         """A gyro alone will do, but an accelerometer that has once worked must go on working."""
