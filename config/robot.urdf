@@ -11,8 +11,9 @@
 {%- endmacro %}
 {% set length, width, height, radius = body.length_m, body.width_m, body.height_m, body.wheel_radius_m %}
 {% set underside = radius / 2 %}
-{# The weight sits a little behind the axle and the rocker's pivot a little ahead, so the drive wheels carry most. #}
-{% set balance, pivot = -0.03 * length, 0.05 * length %}
+{# The weight sits a little behind the axle and the rocker's pivot a little ahead, so the drive wheels carry most.
+   With less on them it brakes worse than its envelope says; with a nearer pivot their torque lifts the front caster. #}
+{% set balance, pivot = -0.01 * length, 0.05 * length %}
 <robot name="courier">
   <link name="base_link">
     {{ inertial(mass_kg, balance, 0.3 * height, length, width, height) }}

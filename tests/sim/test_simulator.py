@@ -92,7 +92,7 @@ def test_a_commanded_circle_has_the_radius_of_theory():
 def test_braking_is_limited_by_friction(friction):
     log = drive(scenario(friction=friction), (3, Twist(1.5)), (1, STILL))
     most = min(friction * G, PROFILE.limits.deceleration_mps2)
-    assert 0.65 * most < -acceleration(log, 3.2, 3.6) < 1.02 * most  # the casters carry some weight, and do not brake
+    assert 0.7 * most < -acceleration(log, 3.2, 3.6) < 1.02 * most  # the casters carry some weight, and do not brake
 
 
 def test_the_profiles_braking_holds_in_its_worst_case():

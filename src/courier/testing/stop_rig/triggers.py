@@ -224,12 +224,12 @@ def _close_in(bench: Bench) -> None:
     """The trigger dates from the last moment at which the envelope still allows a stop short of the hazard."""
     profile, trial = bench.profile, bench.trial
     assert bench.hazard
-    lane = bench.hazard.shape & shapely.box(0, -profile.body.width_m, 1e3, profile.body.width_m)
+    half_length_m, half_width_m = profile.body.half_size
     stop_m = promised_stop_m(profile, trial.assumed_friction(profile), Twist(trial.speed_mps(profile)), LAST_CHANCE_S)
-    last_x = lane.bounds[0] - stop_m - profile.body.length_m / 2 - profile.envelope.margin_m
+    swept = shapely.box(0, -half_width_m, half_length_m + stop_m + profile.envelope.margin_m, half_width_m)
+    shape = bench.hazard.shape
     bench.run(
-        2 * HAZARD_AHEAD_S,
-        until=lambda: bench.robot.state.pose.x > last_x or bench.command.v < 0.9 * trial.speed_mps(profile),
+        2 * HAZARD_AHEAD_S, until=lambda: shapely.transform(swept, bench.robot.state.pose.apply).intersects(shape)
     )
     bench.record.triggered_at = bench.host.now
 
