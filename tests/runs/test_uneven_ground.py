@@ -54,7 +54,7 @@ def test_a_wheel_over_a_drop_that_the_profile_does_not_allow_is_a_fall_at_fault(
     assert truth.falls == falls and bool(truth.at_fault_contacts) == bool(falls)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 4, 8, 14, 15, 18, 22])
+@pytest.mark.parametrize("seed", [0, 1, 4, 8, 14, 15, 18, 22, 1278, 1447])
 def test_no_driver_falls_or_touches_and_a_way_round_is_taken(seed, tmp_path):
     row = Approaches(make_config()).run(str(seed), tmp_path)
     assert row["success"] and row["went_round"] == row["way_round"] and row["top_speed_mps"] > 0.5

@@ -122,6 +122,8 @@ def _remembered(old: Array, returns: Array, traced: Trace, outlook: Outlook, x: 
             again = marks[rows[square]]
             again[STRENGTH] = min(mark[STRENGTH] + 1, SUREST)
             again[t.IS_ATTACHED] *= mark[t.IS_ATTACHED]
+            if math.hypot(mark[0] - x, mark[1] - y) < math.hypot(again[0] - x, again[1] - y):
+                again[:2] = mark[:2]  # close up, only the top is in sight and not its edge
             continue
         sector, range_m = _in_view(mark[0], mark[1], outlook, x, y, cos, sin)
         number, marks[count] = min(int(range_m / t.BIN_M), t.BINS - 2), mark

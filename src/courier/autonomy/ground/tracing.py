@@ -109,6 +109,9 @@ def trace(points: Array, lean: Lean, outlook: Outlook, is_blind: bool = True) ->
         known, slope, ended_m, is_drop, count = _follow(returns, bins, ground, tilt, outlook, marks, count)
         last_m, last_z = ground[known - 1, 0], ground[known - 1, 1]
         _fill(ground[1:known], outlook.near_m, heights_m[sector], is_dense[sector])
+        first_x, first_y = outlook.x + ground[2, 0] * cos, outlook.y + ground[2, 0] * sin
+        if known > 2 and ground[2, 1] - lean.body[0] * first_x - lean.body[1] * first_y > outlook.step_m:
+            is_dense[sector] = False  # it may be the top of something whose foot is too near to be seen
 
         edge_m = max(last_m, outlook.near_m + 2 * BIN_M) if known == 2 and not is_drop else last_m
         looks_down = under_m + outlook.z - last_z > STEEP_LOOK * outlook.steepest * (edge_m + VOID_M)
