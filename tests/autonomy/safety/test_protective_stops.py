@@ -7,7 +7,7 @@ import pytest
 from courier.autonomy.safety.field import turning_braking_mps2
 from courier.core.geometry import Pose, Twist
 from courier.core.messages import NavCommand, SafetyMode, SpeedCap, TeleopCommand
-from courier.core.readings import Ground, Imu, Odometry, Scan
+from courier.core.readings import Ground, Imu, Odometry, Scan, StopRequest
 from scans import box_walls
 
 GO, STILL, FLAT_OUT = Twist(1.0, 0.0), Twist(), Twist(1.5, 0.0)
@@ -209,3 +209,13 @@ def test_a_lone_return_in_the_way_stops_it_only_if_the_next_scan_repeats_it(cart
     spoil(cart, Scan, speck)
     commands = cart.run(lasts_s, FLAT_OUT)
     assert (min(command.v for command in commands) < GO.v) == stops
+
+
+def test_no_reset_is_granted_while_the_body_skids_round_on_locked_wheels(cart):
+    cart.hear(StopRequest(cart.now))
+    spoil(cart, Imu, lambda imu: replace(imu, rate=(0, 0, 0.6)))
+    cart.run(1.2)
+    assert cart.twist == STILL and cart.reset() == (False, "Not reset: the robot has not come to rest.")
+    spoil(cart, Imu, lambda imu: imu)
+    cart.run(0.5)
+    assert cart.reset()[0]

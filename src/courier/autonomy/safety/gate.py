@@ -168,7 +168,7 @@ class Gate:
             return "the {} is {}".format(*failure)
         slippery = self._friction < self._profile.envelope.min_friction  # the body slides on after the wheels stop
         rest_s = self._stopping_time_s if slippery else STANDSTILL_S
-        if not self._senses.twist.is_still or now - self._senses.moving_at < rest_s:
+        if not self._senses.twist.is_still or now - max(self._senses.moving_at, self._senses.turning_at) < rest_s:
             return "the robot has not come to rest"
         return ""
 

@@ -22,6 +22,7 @@ from courier.core.visibility import View
 
 BLINDING_RAD, BLINDED_S = math.radians(45), 10.0  # after that, the robot may leave by the way that it still sees
 TILT_FILTER_S = 0.1
+SKIDDING_RPS = 0.3  # far above a gyro's bias
 ROLLING_MPS = 0.1  # from a lower speed, a stop ends where the robot is
 LEAST_GRAVITY_MPS2 = 4.9  # an IMU that reads less has taken gravity out, or left the field empty, and shows no tilt
 
@@ -55,6 +56,7 @@ class Senses:
         self._lidars = {"scan": _Lidar(profile)}  # any but the main one is "scan FRAME", here and among the stamps
         self._last_depths = np.empty((0, 3))
         self.moving_at = -math.inf  # when the wheels last turned
+        self.turning_at = -math.inf  # and the body, which may skid on after them
         self.trail, self._profile, self._incline = Trail(), profile, Incline()
         self.ground = HeightMapper(profile) if profile.sees_the_ground else None
 
@@ -98,6 +100,7 @@ class Senses:
                 accepted = self._accept("imu", reading.stamp, now, self._imu_fault(reading))
                 if accepted:
                     self._incline.update(reading, self.twist)
+                    self.turning_at = now if abs(reading.rate[2]) > SKIDDING_RPS else self.turning_at
                 if accepted and math.hypot(*reading.acceleration) > LEAST_GRAVITY_MPS2:
                     (x, y, z), (ax, ay, az) = self._gravity, reading.acceleration
                     share = min(0.5, elapsed_s / TILT_FILTER_S)
