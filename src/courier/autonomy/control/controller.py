@@ -116,7 +116,8 @@ class Controller:
                 continue
             if (gap_m := least_gap_m(states, *among)) >= 0:
                 return plan
-            narrow += [(gap_m, plan)] * (gap_m > -NARROW_M)
+            if gap_m > -NARROW_M:
+                narrow.append((gap_m, plan))
         return max(((least_gap_m(path(rest), *among), rest), *narrow), key=lambda escape: escape[0])[1]
 
     def _as_predicted(self, people: People, robot: Pose) -> People:

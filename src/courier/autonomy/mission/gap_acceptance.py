@@ -90,9 +90,8 @@ class GapAcceptance:
         if lidar.is_3d or not self._profile.imu:
             return np.full(points.shape[:-1], lidar.plane_m)
         land_m = self._relief.land(self._estimate.map_from_odom.apply(flat))
-        return (lidar.z_m + robot.inverse().apply(flat) @ gradient - (land_m - land_m[0]))[1:].reshape(
-            points.shape[:-1]
-        )
+        heights_m = lidar.z_m + robot.inverse().apply(flat) @ gradient - (land_m - land_m[0])
+        return heights_m[1:].reshape(points.shape[:-1])
 
     def judge(self, now: float) -> Permission:
         if not self._monitors:

@@ -127,8 +127,6 @@ class Perceiver:
         if ground := self._ground:
             ground.release(view, in_odom)
             occupied, marks = occupied[~ground.are_ground(occupied)], ground.apart_from(people.positions)
-            obstacles, heights = (
-                Obstacles(scan.stamp, np.concatenate((occupied, marks)), len(marks)),
-                [ground.height_map],
-            )
+            obstacles = Obstacles(scan.stamp, np.concatenate((occupied, marks)), len(marks))
+            heights.append(ground.height_map)
         return [obstacles, self._map.cells(view, in_odom, obstacles.points), people, *heights, *caps]

@@ -7,7 +7,7 @@ import numpy as np
 from courier.autonomy.command_source import CLOCK_SKEW_S
 from courier.autonomy.ground.flattening import flattened
 from courier.autonomy.ground.height_map import HeightMapper
-from courier.autonomy.ground.incline import Incline
+from courier.autonomy.ground.incline import GRAVITY_MPS2, Incline
 from courier.autonomy.intake.intake import Intake
 from courier.autonomy.intake.scan_checks import MIN_INFORMATIVE_SHARE
 from courier.autonomy.safety.allowances import sensor_timeouts_s
@@ -52,7 +52,7 @@ class Senses:
         self._stamps = dict.fromkeys(("scan", "odometry", "imu", "depth"), -math.inf)
         self._moving_mps = min(0.1, profile.limits.speed_mps / 8)  # at which a reading cannot stay the same
         self._faults: dict[str, str] = {}
-        self._gravity, self._has_accelerometer = (0.0, 0.0, 9.81), False
+        self._gravity, self._has_accelerometer = (0.0, 0.0, GRAVITY_MPS2), False
         self._lidars = {"scan": _Lidar(profile)}  # any but the main one is "scan FRAME", here and among the stamps
         self._last_depths = np.empty((0, 3))
         self.moving_at = -math.inf  # when the wheels last turned
