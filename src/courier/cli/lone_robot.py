@@ -71,9 +71,11 @@ class LoneRobot:
 
     def status(self) -> Status:
         with self._turn, self._connected() as (client, config):
+            # The orders come first, or one might be shown as delivered beside a pose from seconds before.
+            orders = [sending.look() for sending in reversed(self._sendings.values())]
             client.follow((Battery,))
-            safety, mission, where = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
             has_battery = client.spin_until(lambda: client.has_heard(Battery), BATTERY_S)
+            safety, mission, where = client.latest(SafetyState), client.latest(MissionStatus), client.latest(Estimate)
             robot = RobotInfo(
                 name=config.profile.name,
                 link="ok",
@@ -85,7 +87,6 @@ class LoneRobot:
                 stopped=safety.mode is SafetyMode.EMERGENCY_STOP,
                 paused=mission.paused,
             )
-            orders = [sending.look() for sending in reversed(self._sendings.values())]
         counts = collections.Counter(order.status for order in orders)
         return Status(now_s=mission.stamp, robots=[robot], counts=counts, orders=orders)
 
