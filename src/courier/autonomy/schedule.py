@@ -70,7 +70,7 @@ SCHEDULE = {
     "localization": Slot(
         0.1,
         0.025,
-        (r.Odometry, r.Imu, r.Fix, r.Scan, m.Markers, m.InitialPose, m.Floor),
+        (r.Odometry, r.Imu, r.Fix, r.Scan, m.HeightMap, m.Markers, m.InitialPose, m.Floor),
         (m.Estimate, m.SpeedCap, m.MapGrid),
         hears_jumps=True,
     ),

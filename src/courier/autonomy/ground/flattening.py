@@ -13,6 +13,7 @@ from courier.core.readings import Cloud, Scan
 HEADROOM_M = 0.05
 FAR_M, WIDENING = 5.0, 0.08  # beyond the first, higher points count too, or a wall could slip between the rings
 BUNDLES, ROWS, SAME_SURFACE_M, SMOOTHED_M = 90, 240, 0.22, 6.5  # round a turn, and from straight down to straight up
+ARC_M, FEWEST_BUNDLES = 0.13, 30  # a steep ring has more noise in its heights, and more beams in so much ground
 FACE_M = 0.1
 BESIDE = 3  # a beam with no point at all is open if one this near has any. Otherwise the lidar is blind there
 
@@ -70,12 +71,14 @@ def smoothed(points: Array, origin: tuple[float, float, float]) -> Array:
     rays, cells, count = np.empty((len(points), 4), np.float32), np.empty(len(points), np.int32), 0
     totals, counts = np.zeros(BUNDLES * ROWS, np.float32), np.zeros(BUNDLES * ROWS, np.int32)
     least, most = np.full(BUNDLES * ROWS, np.inf, np.float32), np.zeros(BUNDLES * ROWS, np.float32)
+    looks = np.maximum(np.tan(np.pi * (0.5 - (np.arange(ROWS) + 0.5) / ROWS)), 1e-3)
+    bundles = np.clip(math.tau * origin[2] / looks / ARC_M, FEWEST_BUNDLES, BUNDLES).astype(np.int32)
     for i in range(len(points)):
         x, y, z = points[i, 0] - origin[0], points[i, 1] - origin[1], points[i, 2] - origin[2]
         range_m = math.sqrt(x * x + y * y + z * z)
         if 0 < range_m < SMOOTHED_M:
-            bundle = int((math.atan2(y, x) / math.tau + 0.5 + 0.1 / BUNDLES) * BUNDLES) % BUNDLES
-            cell = bundle * ROWS + min(int((math.asin(z / range_m) / math.pi + 0.5) * ROWS), ROWS - 1)
+            row = min(int((math.asin(z / range_m) / math.pi + 0.5) * ROWS), ROWS - 1)
+            cell = int((math.atan2(y, x) / math.tau + 0.5) * bundles[row] + 0.1) % bundles[row] * ROWS + row
             rays[count, 0], rays[count, 1], rays[count, 2], rays[count, 3], cells[count] = x, y, z, range_m, cell
             totals[cell], counts[cell], count = totals[cell] + range_m, counts[cell] + 1, count + 1
             least[cell], most[cell] = min(least[cell], range_m), max(most[cell], range_m)

@@ -9,6 +9,7 @@ from courier.autonomy.ground.grazing import off_the_ground
 from courier.autonomy.ground.incline import Incline
 from courier.autonomy.localization.fusion import Belief, Fusion
 from courier.autonomy.localization.global_localizer import GlobalLocalizer, Hint
+from courier.autonomy.localization.kerbs import match_kerbs
 from courier.autonomy.localization.kidnap_detector import KidnapDetector
 from courier.autonomy.localization.landmarks import pose_by_marker
 from courier.autonomy.localization.map_offset_filter import MapOffsetFilter
@@ -17,7 +18,7 @@ from courier.autonomy.localization.scan_filter import Sweep
 from courier.autonomy.localization.scan_matcher import match_scan, wheel_doubt
 from courier.autonomy.schedule import SCHEDULE, Metronome
 from courier.core.geometry import Array, Pose, wrap
-from courier.core.messages import Estimate, Floor, Health, InitialPose, Markers, SpeedCap
+from courier.core.messages import Estimate, Floor, Health, HeightMap, InitialPose, Markers, SpeedCap
 from courier.core.profile import Profile
 from courier.core.readings import Imu, Message, Odometry, Scan
 from courier.core.settings import LocalizationSettings
@@ -36,6 +37,8 @@ BETWEEN_FLOORS = np.diag((0.2, 0.2, 0.02)) ** 2  # how far the maps of two floor
 HALT_S = 2.0  # after a kidnap it comes to rest, however soon it is found
 CRAWL_MPS, DOUBTFUL_SHARE = 0.3, 2 / 3
 KEPT_TILES = 4
+KERB_STRIDE = 0.5  # metres or radians between looks at a kerb
+WALLED_S = 3.0  # for this long after a wall it needs none. A map knows a street's width less well
 ASKEW = 0.04  # a gradient against the land, and more than an IMU is mounted amiss
 PERIOD_S, MAX_SHARES = SCHEDULE["localization"].period_s, 10
 
@@ -52,6 +55,7 @@ class Localizer:
         self._scan: Scan | None = None
         self._told: InitialPose | None = None
         self._markers: Markers | None = None
+        self._heights: HeightMap | None = None
         self._scan_stamp = -math.inf
         self._odometry_stamps = 0.0, 0.0  # of the last two
         self._halt_until, self._why_lost = -math.inf, ""
@@ -70,6 +74,7 @@ class Localizer:
         self._is_placed = False  # on the map, by more than GNSS, which near buildings errs more than it admits
         self._global_localizer: GlobalLocalizer | None = None
         self._matched_at: Pose | None = None  # in the odom frame
+        self._walled_at, self._kerb_seen_from = -math.inf, Pose()
         self._kidnap_detector.forget()
         self._follow(None)
 
@@ -94,10 +99,12 @@ class Localizer:
                 if np.isfinite([*message.pose, *message.covariance.flat]).all():
                     self._told = message
             case ClockJump():
-                self._scan, self._markers, self._halt_until = None, None, -math.inf
+                self._scan, self._markers, self._heights, self._halt_until = None, None, None, -math.inf
                 self._start_afresh()
             case Markers():
                 self._markers = message
+            case HeightMap():
+                self._heights = message
             case Floor() if message.level != self._level and message.level in range(len(self._world.levels)):
                 self._use_level(message.level)
                 self._global_localizer = None
@@ -120,7 +127,20 @@ class Localizer:
                 self._markers = None
             if self._map.solids.features:
                 self._use_map(odometry.pose, now)
+            if self._heights and now - self._walled_at > WALLED_S:
+                self._use_kerbs(self._heights)
         return self._report(now)
+
+    def _use_kerbs(self, heights: HeightMap) -> None:
+        belief, self._heights = self._fusion.belief, None
+        if not belief or self._is_vague(belief.covariance):
+            return
+        if math.hypot(*self._kerb_seen_from.to(belief.odom_pose)) < KERB_STRIDE:
+            return
+        self._kerb_seen_from, map_from_odom = belief.odom_pose, belief.pose.compose(belief.odom_pose.inverse())
+        if match := match_kerbs(self._map, heights, map_from_odom, belief.covariance):
+            shift, information = match
+            self._fusion.fuse_pose(Pose.at(belief.pose.xy + shift, belief.pose.yaw), np.pad(information, (0, 1)))
 
     def _use_markers(self, markers: Markers) -> None:
         for sighting in markers.sightings:
@@ -185,6 +205,7 @@ class Localizer:
                 error = _difference(match.pose, pose)
                 self._fusion.loosen(4 * np.outer(error, error))
             self._fusion.fuse_pose(match.pose, MATCH_WEIGHT * match.information)
+            self._walled_at = now
         if self._surveys.due(now):
             self._take_map_offsets(sweep, belief)
         if not (self._reviews.due(now) and (fused := self._fusion.belief)):

@@ -25,6 +25,7 @@ SHARES = (1.0, 0.8, 0.6, 0.4, 0.2)  # of a command, tried in turn along its own 
 DELAY_SHARES = (0.25, 0.5, 0.75)  # of the longest
 GRAZE_S = 1.0  # for this long, a return from inside the margin still counts
 REMEMBERED_M = 0.02  # on top of the margin: close by, a step or a drop is known only through odometry
+BLURRED_M = 0.08  # likewise for a 3D lidar, whose beams are averaged: that rounds off the corner of a low block
 LEVEL_SLOPE = 0.015  # a smaller one may be noise. From twice this it counts in full
 BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
 
@@ -146,6 +147,7 @@ class ProtectiveField:
         # It stops while it can still see, even if the lidar's least range reaches past the bumper.
         blind_m = lidar.x_m + lidar.range_min_m - profile.envelope.margin_m
         self._half_size = max(profile.body.half_size[0], blind_m), profile.body.half_size[1]
+        self._mark_margin_m = profile.envelope.margin_m + REMEMBERED_M + BLURRED_M * lidar.is_3d
         self._grazes: dict[float, Array] = {}  # by their scan's stamp, in the odom frame
 
     def judge(
@@ -172,7 +174,7 @@ class ProtectiveField:
         reach_m = paths.reach_m + half_size[0] - profile.body.half_size[0]
         points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, *half_size)
         marks = seen_from.inverse().apply(ground.points) if ground else returns[:0]
-        marks, clear_of = _guarded(marks, paths.start, reach_m, profile.envelope.margin_m + REMEMBERED_M, *half_size)
+        marks, clear_of = _guarded(marks, paths.start, reach_m, self._mark_margin_m, *half_size)
         heights = ground.height_map if ground and command.v < 0 else None
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
         if sees_all_round and not (len(points) or len(marks) or heights):
