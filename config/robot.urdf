@@ -10,30 +10,62 @@
     </inertial>
 {%- endmacro %}
 {% set length, width, height, radius = body.length_m, body.width_m, body.height_m, body.wheel_radius_m %}
-{% set underside = radius / 2 %}
+{% set underside, box, ahead, behind = radius / 2, body.box, feet[0][0], feet[1][0] %}
 {# The weight sits a little behind the axle and the rocker's pivot a little ahead, so the drive wheels carry most.
    With less on them it brakes worse than its envelope says; with a nearer pivot their torque lifts the front caster. #}
-{% set balance, pivot = -0.01 * length, 0.05 * length %}
+{% set pivot = 0.1 * body.front_m %}
+{% set balance = 0 if body.wheelbase_m else pivot - 0.06 * length %}
+{% macro shell(share) -%}
+{% if body.footprint -%}
+<geometry><mesh filename="body.obj"/></geometry>
+{%- else -%}
+<origin xyz="0 0 {{ (height + underside) / 2 }}"/>
+      <geometry><box size="{{ length }} {{ share * width }} {{ height - underside }}"/></geometry>
+{%- endif %}
+{%- endmacro %}
+{% macro axle(name, parent, x, z, share) -%}
+{% for side, y, true_radius in [("left", 1, left_radius_m), ("right", -1, right_radius_m)] %}
+  <link name="{{ name }}_{{ side }}_wheel">
+    {{ inertial(share * mass_kg, 0, 0, 2 * radius, 2 * radius, 2 * radius) }}
+    <!-- A sphere touches the ground at one point, as a crowned tyre does, and rolls without the jitter of a cylinder. -->
+    <collision><geometry><sphere radius="{{ true_radius }}"/></geometry></collision>
+    <visual>
+      <origin rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="{{ true_radius }}" length="{{ 0.12 * width }}"/></geometry>
+      <material name="tyre"><color rgba="0.1 0.1 0.1 1"/></material>
+    </visual>
+  </link>
+  <joint name="{{ name }}_{{ side }}_axle" type="continuous">
+    <parent link="{{ parent }}"/>
+    <child link="{{ name }}_{{ side }}_wheel"/>
+    <origin xyz="{{ x }} {{ y * track_m / 2 }} {{ z + true_radius - radius }}"/>
+    <axis xyz="0 1 0"/>
+  </joint>
+{% endfor %}
+{%- endmacro %}
 <robot name="courier">
   <link name="base_link">
     {{ inertial(mass_kg, balance, 0.3 * height, length, width, height) }}
     <collision>
-      <origin xyz="0 0 {{ (height + underside) / 2 }}"/>
-      <geometry><box size="{{ length }} {{ width }} {{ height - underside }}"/></geometry>
+      {{ shell(1) }}
     </collision>
     <visual>
-      <origin xyz="0 0 {{ (height + underside) / 2 }}"/>
-      <geometry><box size="{{ length }} {{ 0.9 * width }} {{ height - underside }}"/></geometry>
+      {{ shell(0.9) }}
       <material name="shell"><color rgba="0.95 0.95 0.97 1"/></material>
     </visual>
   </link>
 
+  {% if body.wheelbase_m %}
+  <!-- A skid steer has two rigid axles. The wheels on each side turn together. -->
+  {{ axle("front", "base_link", ahead, radius, 0.015) }}
+  {{ axle("rear", "base_link", behind, radius, 0.015) }}
+  {% else %}
   <!-- The drive wheels and the front caster share a rocker, so that all four stay on uneven ground under much the same load.
        The casters are spheres that slide. -->
   <link name="rocker">
     {{ inertial(0.02 * mass_kg, 0, 0, length, width, radius) }}
     <collision>
-      <origin xyz="{{ caster_m - pivot }} 0 0"/>
+      <origin xyz="{{ ahead - pivot }} 0 0"/>
       <geometry><sphere radius="{{ radius }}"/></geometry>
     </collision>
   </link>
@@ -44,30 +76,12 @@
     <axis xyz="0 1 0"/>
     <limit lower="-0.3" upper="0.3" effort="0" velocity="100"/>
   </joint>
-
-  {% for side, y, true_radius in [("left", 1, left_radius_m), ("right", -1, right_radius_m)] %}
-  <link name="{{ side }}_wheel">
-    {{ inertial(0.02 * mass_kg, 0, 0, 2 * radius, 2 * radius, 2 * radius) }}
-    <!-- A sphere touches the ground at one point, as a crowned tyre does, and rolls without the jitter of a cylinder. -->
-    <collision><geometry><sphere radius="{{ true_radius }}"/></geometry></collision>
-    <visual>
-      <origin rpy="1.5708 0 0"/>
-      <geometry><cylinder radius="{{ true_radius }}" length="{{ 0.12 * width }}"/></geometry>
-      <material name="tyre"><color rgba="0.1 0.1 0.1 1"/></material>
-    </visual>
-  </link>
-  <joint name="{{ side }}_axle" type="continuous">
-    <parent link="rocker"/>
-    <child link="{{ side }}_wheel"/>
-    <origin xyz="{{ -pivot }} {{ y * track_m / 2 }} {{ true_radius - radius }}"/>
-    <axis xyz="0 1 0"/>
-  </joint>
-  {% endfor %}
+  {{ axle("drive", "rocker", -pivot, 0, 0.02) }}
 
   <link name="caster">
     {{ inertial(0.01, 0, 0, length, 0.05, 0.05) }}
     <collision>
-      <origin xyz="{{ -caster_m }} 0 {{ radius }}"/>
+      <origin xyz="{{ behind }} 0 {{ radius }}"/>
       <geometry><sphere radius="{{ radius }}"/></geometry>
     </collision>
   </link>
@@ -75,11 +89,12 @@
     <parent link="base_link"/>
     <child link="caster"/>
   </joint>
+  {% endif %}
 
   <link name="payload">
     {{ inertial(0.01, balance, 0.55 * height, 0.4, 0.3, 0.2) }}
     <visual>
-      <origin xyz="0 0 {{ height }}"/>
+      <origin xyz="{{ box.x }} {{ box.y }} {{ height }}"/>
       <geometry><box size="{{ 0.8 * length }} {{ 0.8 * width }} 0.03"/></geometry>
       <material name="lid"><color rgba="0.09 0.4 0.85 1"/></material>
     </visual>

@@ -1,5 +1,4 @@
 # A Clearpath Jackal on ROS 2 Jazzy, with a lidar as the BARN challenge equips it. It has not run on the real robot.
-# The simulator drives it as a differential drive, not a skid steer.
 # Sources: the Platform, MCU and Sensors API pages at docs.clearpathrobotics.com, and in clearpathrobotics/clearpath_common
 # the J100's control.yaml, localization.yaml and URDF, and twist_mux.yaml.
 # The stack goes by the raw platform/odom, so that the gate notices silent wheels. The Jackal's tf comes from its own filter,
@@ -16,6 +15,7 @@ body:
   max_payload_kg: 20
   wheel_radius_m: 0.098
   wheel_track_m: 0.376
+  wheelbase_m: 0.262         # so it is a skid steer
   wheel_torque_nm: 10
   battery_wh: 270
 

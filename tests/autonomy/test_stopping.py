@@ -1,3 +1,4 @@
+from courier.core.profile import load_profile
 import numpy as np
 import pytest
 import shapely
@@ -8,6 +9,7 @@ from courier.core.messages import People
 from courier.core.motion.dynamics import Ramps
 from courier.core.motion.footprint import corners
 
+BODY = load_profile().body
 HALF_SIZE, RAMPS, DELAY_S, RADIUS_M = (0.35, 0.275), Ramps(1.8, 2.2, 4.5), 0.1, 0.2
 
 
@@ -17,7 +19,7 @@ def path_at(v, w):
 
 def refuses(path, position, velocity):
     people = People(0.0, np.arange(1), np.array([position], float), np.array([velocity], float), *np.zeros((2, 1)))
-    return intrusion(path, DELAY_S, walkers_at(people, 0.0, RADIUS_M), *HALF_SIZE) > 0
+    return intrusion(path, DELAY_S, walkers_at(people, 0.0, RADIUS_M), BODY.hull) > 0
 
 
 def test_the_path_ends_at_rest_after_the_distance_of_theory():
@@ -35,7 +37,7 @@ def test_after_a_command_that_passes_nobody_who_swerves_within_the_limit_is_driv
         times = DELAY_S + STEP_S * np.arange(len(path))[:, None]
         aim = path[-1, :2] - position
         spots = position + velocity * times + 1.4 / 2 * times**2 * aim / np.hypot(*aim)
-        bodies = shapely.polygons(corners(path, *HALF_SIZE))
+        bodies = shapely.polygons(corners(path, BODY.outline))
         for step in np.flatnonzero(shapely.dwithin(bodies, shapely.points(spots), RADIUS_M))[:1]:
             pose, (v, w) = Pose(*path[step, :3]), path[step, 3:]
             person = pose.inverse().apply(spots[step])
@@ -70,7 +72,7 @@ def test_no_way_is_away_from_someone_who_seems_to_be_inside_the_body():
 )
 def test_it_is_met_only_by_someone_who_closes_in(position, velocity, met):
     walkers = np.array([(*position, *velocity, RADIUS_M, 0.0)])
-    assert (least_gap_m(path_at(0.5, 0.0), DELAY_S, walkers, *HALF_SIZE) < 0) is met
+    assert (least_gap_m(path_at(0.5, 0.0), DELAY_S, walkers, BODY.hull) < 0) is met
 
 
 def test_someone_who_walks_into_it_from_behind_does_not_come_out_in_front():
@@ -89,5 +91,5 @@ def test_someone_who_walks_into_it_from_behind_does_not_come_out_in_front():
 )
 def test_when_it_is_too_late_only_what_is_no_worse_than_braking_passes(w, position, command, passes):
     start, walkers = np.array((0.0, 0.0, 0.0, 1.0, w)), np.array([(*position, 0, 0, 0.35, 0.0)])
-    assert intrusion(braking_path(start, 0.0, 0.0, RAMPS), DELAY_S, walkers, *HALF_SIZE) > 0
-    assert can_stop(start, *command, RAMPS, DELAY_S, walkers, *HALF_SIZE) is passes
+    assert intrusion(braking_path(start, 0.0, 0.0, RAMPS), DELAY_S, walkers, BODY.hull) > 0
+    assert can_stop(start, *command, RAMPS, DELAY_S, walkers, BODY.hull) is passes

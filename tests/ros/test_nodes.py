@@ -126,7 +126,7 @@ def test_another_tools_message_on_a_topic_of_ours_is_bad_input_and_no_crash(kind
 
 def test_a_subscription_drops_a_bad_message_and_hears_the_next(context, keep):
     node, heard = keep(CourierNode("reader", PROFILE, [m.MissionStatus], context=context)), []
-    node.subscribe(m.MissionStatus, heard.append, RELIABLE)
+    node.subscribe(node.topics[m.MissionStatus][0], heard.append, RELIABLE)
     ((topic, publisher),) = node.outlets[m.MissionStatus]
     assert node.spin_until(publisher.get_subscription_count, 30)
     publisher.publish(topic.ros_type(phase="dozing"))

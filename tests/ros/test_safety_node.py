@@ -51,7 +51,7 @@ def test_diagnostics_say_what_stops_it_even_beside_another_problem(context, keep
                 return reports[-1].status[0].level, problems_in(reports[-1])["safety"]
         pytest.fail(f"It never said {words}, but {reports[-1:]}")
 
-    at_the_bumper_m = PROFILE.body.half_size[0] + 0.03
+    at_the_bumper_m = PROFILE.body.front_m + 0.03
     assert report_saying(["something is in the way"], at_the_bumper_m) == (DiagnosticStatus.WARN, "")
     assert report_saying(["ok"], 9) == (DiagnosticStatus.OK, "")
     level, problem = report_saying(["something is in the way", "is in g"], at_the_bumper_m, gravity=1.0)

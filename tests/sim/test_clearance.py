@@ -16,7 +16,7 @@ def test_the_clearance_is_shapelys_distance_on_each_level():
     gaps = []
     for x in np.linspace(-30, 30, 400):
         pose = Pose(x, 8 * np.sin(x / 3), rng.uniform(-3, 3))
-        outline = shapely.Polygon(corners(np.array([pose]), *body.half_size)[0])
+        outline = shapely.Polygon(corners(np.array([pose]), body.outline)[0])
         gaps.append(min(MAX_CLEARANCE_M, *shapely.distance(levels[0], outline)))
         assert clearance.at(pose, 0) == pytest.approx(gaps[-1], abs=1e-9)
     assert {0.0, MAX_CLEARANCE_M} < set(gaps)

@@ -59,28 +59,28 @@ def can_stop(
     ramps: Ramps,
     delay_s: float,
     walkers: Array,
-    half_length: float,
-    half_width: float,
+    hull: Array,
 ) -> bool:
     """Where it is too late to be sure of that, a command passes if it is no worse than braking at once."""
-    among = delay_s, walkers, half_length, half_width
+    among = delay_s, walkers, hull
     risk = intrusion(braking_path(start, v, w, ramps), *among)
     return risk == 0 or risk <= AS_BAD * intrusion(braking_path(start, 0.0, 0.0, ramps), *among)
 
 
 @kernel
-def intrusion(path: Array, delay_s: float, walkers: Array, half_length: float, half_width: float) -> float:
+def intrusion(path: Array, delay_s: float, walkers: Array, hull: Array) -> float:
     """How far the body moves toward people, times how deep it then is in their reach (m²). Zero is safe.
 
-    The path begins `delay_s` after the time of `walkers`.
+    The path begins `delay_s` after the time of `walkers`. People are kept from the whole box round the body.
     """
-    total = 0.0
+    total, (box_x, box_y, half_length, half_width) = 0.0, hull[0]
     for px, py, vx, vy, radius_m, drift_mps in walkers:
         for step, (x, y, yaw, v, w) in enumerate(path):
             ahead_s, cos, sin = delay_s + step * STEP_S, math.cos(yaw), math.sin(yaw)
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
             ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
-            part_x, part_y = min(max(ahead, -half_length), half_length), min(max(aside, -half_width), half_width)
+            part_x = min(max(ahead, box_x - half_length), box_x + half_length)
+            part_y = min(max(aside, box_y - half_width), box_y + half_width)
             apart_m = math.hypot(ahead - part_x, aside - part_y)
             closing = (v - w * part_y) * (ahead - part_x) + w * part_x * (aside - part_y)
             closing_mps = closing / apart_m if apart_m else abs(v) + abs(w) * half_length
@@ -92,17 +92,15 @@ def intrusion(path: Array, delay_s: float, walkers: Array, half_length: float, h
 
 
 @kernel
-def least_gap_m(path: Array, delay_s: float, walkers: Array, half_length: float, half_width: float) -> float:
+def least_gap_m(path: Array, delay_s: float, walkers: Array, hull: Array) -> float:
     """What is to spare before someone who keeps their course brushes the body, or closes in if that near already."""
     least_m = np.inf
     for px, py, vx, vy, radius_m, _ in walkers:
         x, y, yaw = path[0, :3]  # first where they are now, since by the next step they may seem to be inside it
-        now_m = body_distance(px - x, py - y, math.cos(yaw), math.sin(yaw), half_length, half_width)
+        now_m = body_distance(px - x, py - y, math.cos(yaw), math.sin(yaw), hull, 0.0)
         needed_m = min(radius_m + BRUSH_M, max(now_m - CLOSER_M, CLOSER_M))
         for step, (x, y, yaw, _, _) in enumerate(path):
             ahead_s = delay_s + step * STEP_S
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
-            least_m = min(
-                least_m, body_distance(dx, dy, math.cos(yaw), math.sin(yaw), half_length, half_width) - needed_m
-            )
+            least_m = min(least_m, body_distance(dx, dy, math.cos(yaw), math.sin(yaw), hull, 0.0) - needed_m)
     return least_m

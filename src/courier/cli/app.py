@@ -72,6 +72,7 @@ BENCHES: list[Callable[..., None]] = [
         driving.weather,
         driving.approaches,
         driving.ramps,
+        driving.doorways,
         driving.barn,
         driving.crowd,
         driving.teleop,

@@ -1,6 +1,6 @@
 """What a robot expects of its battery. The figures are on the high side, since erring the other way strands it."""
 
-from courier.core.profile import Body
+from courier.core.body import Body
 
 ELECTRONICS_W = 35.0
 DRIVING_J_PER_KG_M = 0.9  # rolling, and speeding up again after each person it has slowed for

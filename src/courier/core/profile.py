@@ -10,38 +10,18 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from courier.core.body import Body
 from courier.core.files import Frozen, Stored, overlay, read_yaml, shipped_or_path, validate
 from courier.core.geometry import Array, Pose
 
 Vector = tuple[float, float, float]
 Smoothness = Literal["excellent", "good", "intermediate", "bad", "very_bad", "horrible", "very_horrible", "impassable"]
 SMOOTHNESS = get_args(Smoothness)  # OpenStreetMap's scale, best first
+MAX_LIDARS = 8
+BEHIND_M = 0.3
 MAX_MASK_DEG = 20.0  # a wider one could hide a person at the bumper
 SAME_M, SAME_DEG = 0.01, 0.5  # two mounts that differ by less
 SHADOW = "shadow"  # the namespace, inside the robot's, of a stack that only watches
-
-
-class Body(Frozen):
-    """A box centred on the midpoint of the drive wheels, which is the origin of `base_link`."""
-
-    length_m: float = Field(gt=0.05, le=2.5)
-    width_m: float = Field(gt=0.05, le=1.5)
-    height_m: PositiveFloat
-    mass_kg: PositiveFloat
-    max_payload_kg: NonNegativeFloat
-    wheel_radius_m: float = Field(gt=0, le=0.5)  # bounds such as these catch millimetres and degrees
-    wheel_track_m: float = Field(gt=0, le=2.5)
-    wheel_torque_nm: PositiveFloat
-    battery_wh: PositiveFloat
-
-    @property
-    def half_size(self) -> tuple[float, float]:
-        return self.length_m / 2, self.width_m / 2
-
-    @property
-    def turning_radius_m(self) -> float:
-        """The circle that the corners sweep when it turns on the spot."""
-        return math.hypot(*self.half_size)
 
 
 class Limits(Frozen):
@@ -182,6 +162,11 @@ class Lidar(Mount):
     def widest_mask_deg(self) -> float:
         return max(((end - start) % 360 for start, end in self.masked_deg), default=0.0)
 
+    def faces(self, x_m: float, y_m: float) -> bool:
+        """Whether a point of the base frame is in its field of view."""
+        bearing_deg = math.degrees(math.atan2(y_m - self.y_m, x_m - self.x_m)) - self.yaw_deg
+        return abs(math.remainder(bearing_deg, 360)) <= self.field_of_view_deg / 2
+
     def is_masked(self, angles_rad: Array) -> Array:
         starts, ends = np.reshape(self.masked_deg, (-1, 2)).T
         return ((np.degrees(angles_rad)[:, None] - starts) % 360 <= (ends - starts) % 360).any(axis=1)
@@ -240,6 +225,18 @@ def _namespace(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_ros_name)]
+
+
+class OtherLidar(Lidar):
+    """A further planar lidar, on a topic of its own."""
+
+    topic: Name
+
+    @model_validator(mode="after")
+    def _is_planar(self) -> Self:
+        if self.is_3d:
+            raise ValueError("only the main lidar may be a 3D one")
+        return self
 
 
 class Topics(Frozen):
@@ -309,6 +306,7 @@ class Profile(Stored):
     limits: Limits
     envelope: Envelope
     lidar: Lidar
+    other_lidars: tuple[OtherLidar, ...] = Field(default=(), max_length=MAX_LIDARS - 1)
     imu: TiltedMount | None = None
     gnss: Gnss | None = None
     camera: Camera | None = None
@@ -326,6 +324,18 @@ class Profile(Stored):
         rest = {key: value for key, value in given.items() if key != "command_type"}
         return overlay(rest, {"ros": {"command_type": given["command_type"]}})
 
+    @model_validator(mode="after")
+    def _tells_its_lidars_apart(self) -> Self:
+        topics = {self.ros.absolute(name) for name in (self.ros.topics.scan, *(o.topic for o in self.other_lidars))}
+        if min(len(topics), len({lidar.frame for lidar in self.lidars})) < len(self.lidars):
+            raise ValueError("each of other_lidars needs a frame and a topic of its own")
+        return self
+
+    @property
+    def lidars(self) -> tuple[Lidar, ...]:
+        """The main one first."""
+        return self.lidar, *self.other_lidars
+
     def changed(self, **sections: object) -> "Profile":
         """A copy with some values replaced, as in `changed(ros={"namespace": "j100_0001"})`."""
         return validate(Profile, overlay(self.model_dump(), sections), "profile")
@@ -337,13 +347,15 @@ class Profile(Stored):
 
     @property
     def backing_mps(self) -> float:
-        """How fast it may reverse. The gate refuses that where the lidar does not see behind."""
-        return self.limits.reverse_mps * (self.lidar.field_of_view_deg == 360)
+        """How fast it may reverse. The gate refuses that where no lidar sees behind."""
+        body = self.body
+        behind = [(-body.back_m - BEHIND_M, body.box.y + side * body.box.half_width) for side in (-1, 0, 1)]
+        return self.limits.reverse_mps * all(any(lidar.faces(*xy) for lidar in self.lidars) for xy in behind)
 
     @property
     def passing_radius_m(self) -> float:
         """Half the width of the narrowest gap that the robot may drive through."""
-        return self.body.width_m / 2 + self.envelope.margin_m
+        return self.body.side_m + self.envelope.margin_m
 
 
 def load_profile(name: str | Path = "courier") -> Profile:

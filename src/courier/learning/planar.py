@@ -8,7 +8,7 @@ import numpy as np
 from courier.autonomy.policy.encoder import BEAMS, COMMANDS, PATH_POINTS, PERSON_RADIUS_M, REACH_M, command_of, encode
 from courier.core.geometry import Array
 from courier.core.kernels import inlined, kernel, vector_kernel
-from courier.core.motion.footprint import body_distance
+from courier.core.motion.footprint import box_distance
 from courier.learning.courses import HALF_M, STARTS
 from courier.learning.planar_base import REMEMBERED, drive, gate_share
 from courier.learning.planar_senses import WORK_SHAPE, cast, height, plan
@@ -146,7 +146,8 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
         walker = walkers[person]
         bodies[0, person], bodies[1, person], bodies[2, person] = walker.x, walker.y, PERSON_RADIUS_M
         dx, dy = walker.x - state.x, walker.y - state.y
-        gap_m = body_distance(dx, dy, state.cos, state.sin, robot.half_length, robot.half_width) - PERSON_RADIUS_M
+        ahead, aside = state.cos * dx + state.sin * dy, state.cos * dy - state.sin * dx
+        gap_m = box_distance(ahead, aside, robot.half_length, robot.half_width) - PERSON_RADIUS_M
         state.person_gap_m = min(state.person_gap_m, gap_m)
         closing_x, closing_y = walker.vx - state.v * state.cos, walker.vy - state.v * state.sin
         state.intrusion = max(state.intrusion, intrusion(dx, dy, closing_x, closing_y, robot.half_width))

@@ -58,16 +58,17 @@ def gate_share(state: Any, robot: Any, fan: Array, v: float, w: float) -> float:
         if fan[beam] < reach_m:
             points[0, count], points[1, count] = fan[beam] * BEAM_X[beam], fan[beam] * BEAM_Y[beam]
             count += 1
-    now_m = clearance(points, 0.0, 0.0, 1.0, 0.0, robot.half_length, robot.half_width)
+    hull = np.array(((0.0, 0.0, robot.half_length, robot.half_width),))
+    now_m = clearance(points, 0.0, 0.0, 1.0, 0.0, hull, 0.0)
     margin_m = min(robot.margin, now_m - 0.002)
     for share in SHARES:
-        if _stops_short(state, robot, points, share * v, share * w, margin_m):
+        if _stops_short(state, robot, hull, points, share * v, share * w, margin_m):
             return share
     return 0.0
 
 
 @inlined
-def _stops_short(state: Any, robot: Any, points: Array, v: float, w: float, margin_m: float) -> bool:
+def _stops_short(state: Any, robot: Any, hull: Array, points: Array, v: float, w: float, margin_m: float) -> bool:
     pending = math.ceil(state.draw.gate_delay_s / PERIOD_S - 1e-6)
     x, y, cos, sin, speed, rate = 0.0, 0.0, 1.0, 0.0, state.v, state.w
     for step in range(40):
@@ -83,6 +84,6 @@ def _stops_short(state: Any, robot: Any, points: Array, v: float, w: float, marg
         next_w = ramp(rate, want_w, robot.turn * dt, robot.turn * dt)
         x, y, cos, sin = _advance(x, y, cos, sin, (speed + next_v) / 2 * dt, (rate + next_w) / 2 * dt)
         speed, rate = next_v, next_w
-        if step >= pending and clearance(points, x, y, cos, sin, robot.half_length, robot.half_width) < margin_m:
+        if step >= pending and clearance(points, x, y, cos, sin, hull, 0.0) < margin_m:
             return False
     return True

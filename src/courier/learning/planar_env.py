@@ -59,7 +59,7 @@ def planar_draw(profile: Profile, conditions: Conditions, veer: float) -> tuple[
         conditions.command_delay_s + SCHEDULE["policy"].latency_s,
         min(pull_mps2, DRIVEN_SHARE * conditions.friction * GRAVITY),
         conditions.wheel_scale,
-        veer * conditions.wheel_mismatch / body.wheel_track_m,
+        veer * conditions.wheel_mismatch / body.turning_track_m,
         envelope.max_delay_s,
         envelope.braking_mps2,
         conditions.lidar_noise_m,

@@ -4,6 +4,7 @@ Our own names are relative, so a namespace gives a second robot; only /clock is 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from courier.core import messages as m
 from courier.core import readings as r
 from courier.core.errors import InputError, suggestion
 from courier.core.ground_truth import Truth
-from courier.core.profile import Profile, Ros, StopFlag, TiltedMount
+from courier.core.profile import OtherLidar, Profile, Ros, StopFlag, TiltedMount
 from courier.recordings import decoding
 from courier.ros.conversion import base_messages as base
 from courier.ros.conversion import camera_messages as lens
@@ -56,6 +57,7 @@ class Topic(NamedTuple):
     decode: Callable[[Any], r.Message] | None = None  # None: a view for other tools, which no node of ours reads
     heard_with: tuple[QoSProfile, ...] = _OWN
     sent_with: QoSProfile = RELIABLE
+    sensor: str = ""  # the profile's frame for one of several sensors of a kind, which has this topic to itself
 
 
 def type_name(ros_type: type) -> str:
@@ -116,6 +118,16 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
             heard[key], sensor.PointCloud2, clouds.cloud_to_ros, partial(decoding.cloud_from_ros, kind), _NEWEST
         )
 
+    def other_scans(lidar: OtherLidar) -> Topic:
+        def decode(scan: Any) -> r.Scan:
+            return replace(decoding.scan_from_ros(lidar, scan), frame=lidar.frame)
+
+        name, encode = (
+            ros.absolute(lidar.topic) if ros.shadow else lidar.topic,
+            partial(base.scan_to_ros, frame=lidar.frame),
+        )
+        return Topic(name, sensor.LaserScan, encode, decode, _ANYONE, sensor=lidar.frame)
+
     def odom_on_map(estimate: m.Estimate) -> TFMessage:
         return TFMessage(transforms=[f.transform(estimate.stamp, f.MAP, frames.odom, estimate.map_from_odom)])
 
@@ -133,7 +145,8 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         r.Fix: (Topic(heard["fix"], sensor.NavSatFix,
                       partial(base.fix_to_ros, frame=gnss), decoding.fix_from_ros, _ANYONE),),
         r.Scan: (Topic(heard["scan"], sensor.LaserScan, partial(base.scan_to_ros, frame=lidar),
-                       partial(decoding.scan_from_ros, profile.lidar), _ANYONE),),
+                       partial(decoding.scan_from_ros, profile.lidar), _ANYONE),
+                 *map(other_scans, profile.other_lidars)),
         r.Image: (Topic(heard["image"], sensor.Image,
                         partial(lens.image_to_ros, frame=camera), lens.image_from_ros, _NEWEST),),
         r.CameraInfo: (Topic(heard["camera_info"], sensor.CameraInfo,

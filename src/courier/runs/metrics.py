@@ -7,10 +7,10 @@ from itertools import groupby
 import numpy as np
 import shapely
 
+from courier.core.body import Body
 from courier.core.geometry import Array, norms
 from courier.core.messages import Phase
 from courier.core.motion.footprint import corners, swept_distances
-from courier.core.profile import Body
 from courier.runs.log import EpisodeLog
 from courier.sim.crowd import PERSON_RADIUS_M
 from courier.world.features import PAVING
@@ -26,8 +26,7 @@ SMOOTHING_ROWS = 5  # a quarter of a second: what a parcel feels, without the ch
 def people_gaps_m(log: EpisodeLog, body: Body) -> Array:
     """At each row, the gap between the body and the nearest person; infinite with nobody about."""
     gaps = (
-        swept_distances(np.array([t.pose]), t.people_positions[: 0 if t.level else None], *body.half_size)
-        for t in log.truths
+        swept_distances(np.array([t.pose]), t.people_positions[: 0 if t.level else None], body.hull) for t in log.truths
     )
     return np.array([gap.min(initial=np.inf) for gap in gaps]) - PERSON_RADIUS_M
 
@@ -35,7 +34,7 @@ def people_gaps_m(log: EpisodeLog, body: Body) -> Array:
 def entered_hazard(log: EpisodeLog, body: Body, levels: Sequence[Level]) -> str | None:
     """The kind of the first hazard that any part of the body was over."""
     for number, truths in groupby(log.truths, lambda truth: truth.level):
-        outlines = shapely.polygons(corners(np.array([truth.pose for truth in truths]), *body.half_size))
+        outlines = shapely.polygons(corners(np.array([truth.pose for truth in truths]), body.outline))
         hazards = levels[number].hazards
         if len(entered := hazards.index.query(outlines, predicate="intersects")[1]):
             return hazards.features[entered[0]].kind

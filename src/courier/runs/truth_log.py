@@ -131,7 +131,7 @@ class TruthLog:
         return min((self._outline(truth).distance(self._outline(other)) for other in near), default=math.inf)
 
     def _outline(self, truth: Truth) -> shapely.Polygon:
-        return shapely.Polygon(corners(np.array([truth.pose]), *self._body.half_size)[0])
+        return shapely.Polygon(corners(np.array([truth.pose]), self._body.outline)[0])
 
     def figures(self) -> dict[str, dict[str, Any]]:
         """For each robot that has been seen. The counts are of events, so they include those of earlier starts."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
+from courier.core.body import Body
 from courier.core.files import share
 from courier.core.geometry import Array, Pose, Twist, quaternion_yaw
 from courier.core.messages import STILL
@@ -19,10 +20,10 @@ from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, WHEELS
 from courier.sim.randomization import Conditions
 from courier.sim.scene import Scene
 
-ROCKER, LEFT_WHEEL, RIGHT_WHEEL, CASTER, PAYLOAD = range(5)  # links, in the order of config/robot.urdf
-DRIVE = (LEFT_WHEEL, RIGHT_WHEEL)
+PAYLOAD = 4  # the last link of config/robot.urdf, after the four that touch the ground
+ROCKER = 0
 HOLDING_MPS = 0.03
-CASTER_SHARE = 0.4  # of the length, ahead of the drive wheels and behind
+CASTER_SHARE = 0.8  # of the body's reach ahead of the drive wheels, and behind
 
 Pair = tuple[float, float]  # for the left wheel and the right
 
@@ -53,6 +54,21 @@ def _times(matrix: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
     return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
 
+def feet(body: Body) -> Array:
+    """Where it rests on the ground in the base frame: in front, behind, on the left and on the right."""
+    ahead_m, behind_m = (body.wheelbase_m / 2 or CASTER_SHARE * reach_m for reach_m in (body.front_m, body.back_m))
+    return np.array(((ahead_m, 0), (-behind_m, 0), (0, body.wheel_track_m / 2), (0, -body.wheel_track_m / 2)))
+
+
+def _prism(body: Body) -> str:
+    """The body's corners as an OBJ file, of which PyBullet takes the convex hull."""
+    points = [f"v {x} {y} {z}" for x, y in body.outline for z in (body.wheel_radius_m / 2, body.height_m)]
+    count = len(points)
+    sides = [f"f {n + 1} {(n + 2 - n % 2) % count + 1} {(n + 1 + n % 2) % count + 1}" for n in range(count)]
+    lid = [f"f 2 {n} {n + 2}" for n in range(4, count, 2)]
+    return "\n".join((*points, *sides, *lid))
+
+
 @cache
 def _urdf_template() -> jinja2.Template:
     return jinja2.Template((share() / "config" / "robot.urdf").read_text())
@@ -64,7 +80,9 @@ class Base:
         self._level = 0
         self._physics, self._profile = physics, profile
         self._delay_s = conditions.command_delay_s
-        self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale,) * 2
+        self._wheels = (0, 1, 2, 3) if profile.body.wheelbase_m else (1, 2)  # links: left and right by turns
+        self._axles = len(self._wheels) // 2
+        self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale / self._axles,) * len(self._wheels)
         self._payload_kg = profile.body.max_payload_kg * conditions.payload_share
         self._in_transit: deque[tuple[float, Twist]] = deque()
         self._command = self._setpoint = self._reached = Twist()
@@ -82,7 +100,7 @@ class Base:
         radius_m = body.wheel_radius_m * conditions.wheel_scale
         urdf = _urdf_template().render(
             body=body,
-            caster_m=CASTER_SHARE * body.length_m,
+            feet=feet(body),
             track_m=body.wheel_track_m / conditions.turn_scale,  # skidding wheels turn it as wider ones would
             mass_kg=body.mass_kg * conditions.mass_scale * 0.94,  # the wheels and their rocker are the rest
             left_radius_m=radius_m * (1 - veer * conditions.wheel_mismatch / 2),
@@ -90,19 +108,16 @@ class Base:
         )
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder) / "robot.urdf").write_text(urdf)
+            path.with_name("body.obj").write_text(_prism(body))
             heading = (0, 0, math.sin(start.yaw / 2), math.cos(start.yaw / 2))
             robot = physics.loadURDF(
                 str(path), (start.x, start.y, 0), heading, flags=physics.URDF_USE_INERTIA_FROM_FILE
             )
         physics.changeDynamics(robot, -1, linearDamping=0, angularDamping=0)
-        for link, friction in (
-            (LEFT_WHEEL, 1.0),
-            (RIGHT_WHEEL, 1.0),
-            (ROCKER, 0.0),
-            (CASTER, 0.0),
-        ):  # times the ground's
-            physics.changeDynamics(robot, link, lateralFriction=friction)
-        physics.setJointMotorControl2(robot, ROCKER, physics.VELOCITY_CONTROL, force=0)
+        for link in range(PAYLOAD):  # times the ground's
+            physics.changeDynamics(robot, link, lateralFriction=float(link in self._wheels))
+        if ROCKER not in self._wheels:
+            physics.setJointMotorControl2(robot, ROCKER, physics.VELOCITY_CONTROL, force=0)
         return robot
 
     def show_to_rays(self) -> None:
@@ -113,7 +128,7 @@ class Base:
     def _enrol(self) -> None:
         """Say what each part collides with. That also makes Bullet forget the part's contacts."""
         self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, self._meets)
-        for link in (*DRIVE, ROCKER, CASTER):
+        for link in range(PAYLOAD):
             self._physics.setCollisionFilterGroupMask(self.id, link, WHEELS, GROUND)
 
     def command(self, twist: Twist, now: float) -> None:
@@ -125,12 +140,11 @@ class Base:
 
     def put_on(self, scene: Scene, level: int) -> None:
         """Lean it as the ground does under its wheels."""
-        start, body = self.state().pose, self._profile.body
-        caster_m, wheel_m = CASTER_SHARE * body.length_m, body.wheel_track_m / 2
-        feet = start.apply(np.array(((caster_m, 0), (-caster_m, 0), (0, wheel_m), (0, -wheel_m))))
-        front, back, left, right = scene.heights(feet, level)
-        roll, pitch = math.atan2(left - right, 2 * wheel_m), math.atan2(back - front, 2 * caster_m)
-        foot = start.x, start.y, max(front + back, left + right) / 2
+        start, spots = self.state().pose, feet(self._profile.body)
+        front, back, left, right = scene.heights(start.apply(spots), level)
+        length_m, track_m = np.ptp(spots, axis=0)
+        roll, pitch = math.atan2(left - right, track_m), math.atan2(back - front, length_m)
+        foot = start.x, start.y, max(front + (back - front) * spots[0, 0] / length_m, (left + right) / 2)
         leaning = self._physics.getQuaternionFromEuler((roll, pitch, start.yaw))
         placed = self._physics.multiplyTransforms(foot, leaning, self.centre_of_mass, (0, 0, 0, 1))
         self._physics.resetBasePositionAndOrientation(self.id, *placed)
@@ -161,25 +175,25 @@ class Base:
         if abs(short_v) + abs(short_w) > 1e-6:
             v, w = v + short_v, w + short_w
         self._reached = Twist(v, w)
-        spread = w * body.wheel_track_m / 2
+        spread = w * body.turning_track_m / 2
         speeds = (
             (v - spread) * self._grips[0] / body.wheel_radius_m,
             (v + spread) * self._grips[1] / body.wheel_radius_m,
         )
-        mode, wanted = self._physics.VELOCITY_CONTROL, {"targetVelocities": speeds}
+        mode, wanted = self._physics.VELOCITY_CONTROL, {"targetVelocities": speeds * self._axles}
         if self._reached == STILL:  # it holds its wheels once they rest, or Bullet would let them creep down a slope
-            angles, rates, *_ = zip(*self._physics.getJointStates(self.id, DRIVE), strict=True)
+            angles, rates, *_ = zip(*self._physics.getJointStates(self.id, self._wheels), strict=True)
             self._is_steady = max(map(abs, rates)) * body.wheel_radius_m < HOLDING_MPS
             if self._is_steady:
                 mode, wanted = self._physics.POSITION_CONTROL, wanted | {"targetPositions": angles}
-        self._physics.setJointMotorControlArray(self.id, DRIVE, mode, forces=self._torques_nm, **wanted)
+        self._physics.setJointMotorControlArray(self.id, self._wheels, mode, forces=self._torques_nm, **wanted)
 
     def wheels(self) -> tuple[Pair, Pair, Pair]:
         """Their angles (rad), speeds (rad/s) and motor torques (N m)."""
-        left, right = self._physics.getJointStates(self.id, DRIVE)
+        left, right = self._physics.getJointStates(self.id, self._wheels[:2])
         (grip_l, grip_r), (was_l, was_r), self._rolled = self._grips, self._rolled, (left[0], right[0])
         self._turned = self._turned[0] + (left[0] - was_l) / grip_l, self._turned[1] + (right[0] - was_r) / grip_r
-        return self._turned, (left[1] / grip_l, right[1] / grip_r), (left[3], right[3])
+        return self._turned, (left[1] / grip_l, right[1] / grip_r), (left[3] * self._axles, right[3] * self._axles)
 
     def slip(self, grips: Pair) -> None:
         """Bullet's tyres hold or skid, and never creep. So each wheel now rolls this share of its motor's turn."""

@@ -1,8 +1,8 @@
 """A pack that feeds the electronics, the motors' work and their rolling losses. Braking gives nothing back."""
 
 from courier.autonomy.schedule import TICK_S
-from courier.core import profile as robot
 from courier.core import readings
+from courier.core.body import Body
 from courier.sim.base import Pair
 from courier.sim.physics import GRAVITY
 
@@ -12,7 +12,7 @@ CHARGE_PER_S = 1 / 3600  # of a full pack, on a charger
 
 
 class Battery:
-    def __init__(self, body: robot.Body, charge: float = 1.0) -> None:
+    def __init__(self, body: Body, charge: float = 1.0) -> None:
         self._capacity_wh = body.battery_wh
         self._rolling_nm = ROLLING_RESISTANCE * body.mass_kg * GRAVITY / 2 * body.wheel_radius_m
         self._power_w = IDLE_W

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from courier.core.body import Body
 from courier.core.geometry import Array, Pose
-from courier.core.kernels import kernel
-from courier.core.profile import Body
+from courier.core.kernels import inlined, kernel
 from courier.world.shapes import outline_edges, square
 
 MAX_CLEARANCE_M = 5.0
@@ -29,26 +29,34 @@ class Clearance:
             edges = outline_edges(near)  # of a grid map's walls, most are far off
             overlapping = ((edges.max(axis=1) >= bounds[:2]) & (edges.min(axis=1) <= bounds[2:])).all(axis=1)
             self._level, self._centre, self._edges = level, pose, edges[overlapping]
-        return _least_gap_m(pose.inverse().apply(self._edges), *self._body.half_size)
+        return _least_gap_m(pose.inverse().apply(self._edges), self._body.outline)
 
 
 @kernel
-def _least_gap_m(edges: Array, half_length: float, half_width: float) -> float:
-    """From a rectangle about the origin to the nearest edge. A gap ends at a corner of one or an end of the other."""
+def _least_gap_m(edges: Array, outline: Array) -> float:
+    """From a convex outline to the nearest edge. A gap ends at a corner of one or an end of the other."""
     least = MAX_CLEARANCE_M**2
     for edge in edges:
         x0, y0, x1, y1 = edge[0, 0], edge[0, 1], edge[1, 0], edge[1, 1]
-        dx, dy = x1 - x0, y1 - y0
-        if (
-            abs(x0 + x1) <= 2 * half_length + abs(dx)
-            and abs(y0 + y1) <= 2 * half_width + abs(dy)
-            and abs(x0 * dy - y0 * dx) <= half_length * abs(dy) + half_width * abs(dx)
-        ):
-            return 0.0  # no axis separates them
-        # Outlines are closed, so each end is also some edge's start.
-        least = min(least, max(abs(x0) - half_length, 0.0) ** 2 + max(abs(y0) - half_width, 0.0) ** 2)
-        for x in (-half_length, half_length):
-            for y in (-half_width, half_width):
-                share = min(max(((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0)
-                least = min(least, (x0 + share * dx - x) ** 2 + (y0 + share * dy - y) ** 2)
+        is_apart, on_its_left = False, 0
+        for corner in range(len(outline)):
+            (ax, ay), (bx, by) = outline[corner - 1], outline[corner]
+            is_apart |= max(_leftward(x0, y0, ax, ay, bx, by), _leftward(x1, y1, ax, ay, bx, by)) < 0
+            on_its_left += _leftward(bx, by, x0, y0, x1, y1) > 0
+            # Outlines are closed, so each end is also some edge's start.
+            least = min(least, _squared_gap(x0, y0, ax, ay, bx, by), _squared_gap(bx, by, x0, y0, x1, y1))
+        if not is_apart and 0 < on_its_left < len(outline):
+            return 0.0  # no side of either separates them
     return math.sqrt(least)
+
+
+@inlined
+def _leftward(x: float, y: float, x0: float, y0: float, x1: float, y1: float) -> float:
+    return (x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)
+
+
+@inlined
+def _squared_gap(x: float, y: float, x0: float, y0: float, x1: float, y1: float) -> float:
+    dx, dy = x1 - x0, y1 - y0
+    share = min(max(((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0)
+    return (x0 + share * dx - x) ** 2 + (y0 + share * dy - y) ** 2

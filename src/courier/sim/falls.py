@@ -6,7 +6,7 @@ import numpy as np
 
 from courier.core.geometry import Array
 from courier.core.profile import Profile
-from courier.sim.base import CASTER_SHARE, BodyState
+from courier.sim.base import BodyState, feet
 from courier.sim.rays import Rays
 from courier.sim.scene import Scene
 
@@ -19,8 +19,10 @@ SAME_FALL_S = 2.0
 class Falls:
     def __init__(self, scene: Scene, profile: Profile) -> None:
         self._scene, self._most_m = scene, profile.terrain.step_m + SLOPE_M
-        caster_m, wheel_m = CASTER_SHARE * profile.body.length_m, profile.body.wheel_track_m / 2
-        self._feet = np.array(((caster_m, 0, 0), (-caster_m, 0, 0), (0, wheel_m, 0), (0, -wheel_m, 0)))
+        spots, body = feet(profile.body), profile.body
+        if body.wheelbase_m:
+            spots = (spots[:2, None] + spots[2:]).reshape(4, 2)
+        self._feet = np.pad(spots, ((0, 0), (0, 1)))
         self._down = np.tile((0.0, 0.0, -1.0), (4, 1))
         self._under_m: Array | None = None
         self._fell_at = -math.inf

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from courier.autonomy.schedule import TICK_S, Metronome
-from courier.core.geometry import Array
+from courier.core.geometry import Array, Pose
 from courier.core.ground_truth import Truth
 from courier.core.messages import BaseCommand, Compartment, MissionStatus, PassageRequest
 from courier.core.readings import Bumper, Fix, Message
@@ -68,17 +68,23 @@ class SimulatedRobot:
 
         self._encoders = sensors.Encoders(profile.body)
         self.battery = Battery(profile.body, scenario.charges[number] if scenario.charges else 1.0)
-        self._lidar = (Lidar3d if profile.lidar.is_3d else Lidar)(scene, profile.lidar, conditions, rng("lidar"))
+        self._lidars = [
+            (
+                (Lidar3d if spec.is_3d else Lidar)(scene, spec, conditions, rng("lidar" + "+" * n)),
+                Metronome(1 / spec.rate_hz),
+            )
+            for n, spec in enumerate(profile.lidars)
+        ]
         self._depth = DepthCamera(scene, profile.depth, conditions, rng("depth")) if profile.depth else None
         self._depths = Metronome(1 / profile.depth.rate_hz if profile.depth else np.inf)
         self._drivers = Drivers(conditions, rng("drivers"))
-        self._slip, self._travelled_m = Slip(conditions, profile.body.wheel_track_m, rng("slip")), 0.0
+        self._slip, self._travelled_m = Slip(conditions, profile.body.turning_track_m, rng("slip")), 0.0
         self._imu = sensors.Imu(self.state, conditions, rng("imu")) if profile.imu else None
         self._camera = sensors.Camera(physics, profile.camera, conditions, rng("sun")) if profile.camera else None
         self._gnss = None
         if profile.gnss and datum:
             self._gnss = sensors.Gnss(profile.gnss, datum, scene.buildings, conditions, rng("gnss"))
-        self._scans, self._status = Metronome(1 / profile.lidar.rate_hz), Metronome(0.5)
+        self._status = Metronome(0.5)
         self._fixes = Metronome(1 / profile.gnss.rate_hz if profile.gnss else np.inf)
         self._frames = Metronome(1 / profile.camera.rate_hz if profile.camera else np.inf)
         self._pressed = False
@@ -98,15 +104,20 @@ class SimulatedRobot:
 
     @property
     def mover(self) -> Mover:
-        (x, y, _), (vx, vy, _) = self.state.position, self.state.velocity
-        body = self._scenario.profile.body
-        return Mover(np.array((x, y)), np.array((vx, vy)), body.turning_radius_m, self.state.pose.yaw, body.half_size)
+        middle, half_size = self._box
+        return Mover(middle.xy, np.array(self.state.velocity[:2]), math.hypot(*half_size), middle.yaw, half_size)
+
+    @property
+    def _box(self) -> tuple[Pose, tuple[float, float]]:
+        """People and other robots' lidars take it for the box round its body."""
+        x, y, half_length, half_width = self._scenario.profile.body.box
+        return self.state.pose.compose(Pose(x, y)), (half_length, half_width)
 
     @property
     def box(self) -> Array:
         state, body = self.state, self._scenario.profile.body
         heights_m = state.position[2] + body.wheel_radius_m / 2, state.position[2] + body.height_m
-        return box(state.pose, body.half_size, heights_m, state.twist.v)
+        return box(*self._box, heights_m, state.twist.v)
 
     def read(self, now: float, robots: Sequence["SimulatedRobot"]) -> list[Message]:
         """What reaches the robot's computer at this tick."""
@@ -122,16 +133,16 @@ class SimulatedRobot:
         if self._gnss and self._fixes.due(now):
             fix, no_sky = self._gnss.read(now, self.state.pose), self._scene.is_roofed(self.state.position[:2])
             readings.append(Fix(now, math.nan, math.nan, math.nan, valid=False) if no_sky else fix)
-        is_scanning, is_filming = self._scans.due(now) and now >= self._lidar.sweep_s, self._depths.due(now)
-        movers = self._movers(robots) if is_scanning or is_filming else Movers()
+        scanning = [lidar for lidar, scans in self._lidars if scans.due(now) and now >= lidar.sweep_s]
+        is_filming = self._depths.due(now)
+        movers = self._movers(robots) if scanning or is_filming else Movers()
         if self._depth and is_filming:
             readings += self._depth.read(now, self.state, movers)
-        if is_scanning:
-            readings.append(self._lidar.read(now, self.state, movers))
-            if self.own_sensor:
-                self._people.place_all()
-                self._traffic.place_all()
-                readings += self.own_sensor.read(now)
+        readings += [lidar.read(now, self.state, movers) for lidar in scanning]
+        if self.own_sensor and self._lidars[0][0] in scanning:
+            self._people.place_all()
+            self._traffic.place_all()
+            readings += self.own_sensor.read(now)
         if self._camera and self.camera_wanted and self._frames.due(now):
             self._dress()
             self._people.place_all()

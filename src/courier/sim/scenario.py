@@ -71,7 +71,7 @@ class Scenario:
         solids = tuple(feature for feature in features if KINDS[feature.kind].role is Role.SOLID)
         body = self.profile.body
         for start in self.starts if self.start_level == 0 else ():
-            outline = shapely.Polygon(corners(np.array([start]), *body.half_size)[0])
+            outline = shapely.Polygon(corners(np.array([start]), body.outline)[0])
             if kinds := [f.kind for f in features if _is_in_the_way(f) and f.shape.intersects(outline)]:
                 raise InputError(
                     f"The scenario puts a {kinds[0]} where the robot starts, at {start.x:.1f},{start.y:.1f}."

@@ -8,6 +8,7 @@ import shapely
 from courier.autonomy.schedule import TICK_S
 from courier.core import profile as robot
 from courier.core import readings
+from courier.core.body import Body
 from courier.core.geometry import Pose, Twist, wrap
 from courier.sim.base import BodyState, Pair
 from courier.sim.physics import GRAVITY, Physics
@@ -24,7 +25,7 @@ class Encoders:
 
     RAD_PER_COUNT = math.tau / 16_384
 
-    def __init__(self, body: robot.Body) -> None:
+    def __init__(self, body: Body) -> None:
         self._body = body
         self._counts = 0, 0
         self._pose = Pose()
@@ -33,7 +34,7 @@ class Encoders:
         before, metres_per_count = self._counts, self.RAD_PER_COUNT * self._body.wheel_radius_m
         self._counts = counts = round(angles[0] / self.RAD_PER_COUNT), round(angles[1] / self.RAD_PER_COUNT)
         left, right = (counts[0] - before[0]) * metres_per_count, (counts[1] - before[1]) * metres_per_count
-        travel, turn = (left + right) / 2, (right - left) / self._body.wheel_track_m
+        travel, turn = (left + right) / 2, (right - left) / self._body.turning_track_m
         self._pose = self._pose.compose(Pose(travel * math.cos(turn / 2), travel * math.sin(turn / 2), turn))
         return readings.Odometry(now, self._pose, Twist(travel / elapsed_s, turn / elapsed_s))
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from courier.core.body import Body
 from courier.core.geometry import Array, Pose
-from courier.core.profile import Body, Limits, Profile
+from courier.core.profile import Limits, Profile
 from courier.world.model import Level
 from courier.world.passages import WAITING, Passage
 from courier.world.streets import GUTTER_M, streets_under
@@ -41,11 +42,11 @@ def sight_needed_m(level: Level, profile: Profile) -> Array:
     ahead_m = np.array([back_m + crossing.line.length - GUTTER_M for crossing in level.crossings])
     detour_m = np.hypot(aside_m, back_m) - back_m
     speed_mps = crossing_mps(limits)
-    crossing_s = start_lag_s(speed_mps, limits) + (detour_m + ahead_m + body.length_m / 2) / speed_mps
+    crossing_s = start_lag_s(speed_mps, limits) + (detour_m + ahead_m + body.back_m) / speed_mps
     traffic_mps = np.array(
         [max((s.fastest_mps for s in streets_under(level, c.line)), default=0) for c in level.crossings]
     )
-    return np.hypot(traffic_mps * crossing_s + body.width_m / 2 + aside_m, ahead_m) * (traffic_mps > 0)
+    return np.hypot(traffic_mps * crossing_s + body.side_m + aside_m, ahead_m) * (traffic_mps > 0)
 
 
 def needs_assist(level: Level, profile: Profile) -> Array:

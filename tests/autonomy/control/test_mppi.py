@@ -14,8 +14,10 @@ from courier.core.motion.delay import DelayEstimator
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.motion.footprint import corners
 from courier.core.motion.history import CommandLog
+from courier.core.profile import load_profile
 from courier.core.readings import Odometry
 
+BODY = load_profile().body
 ROBOT = Robot(0.35, 0.275, 0.06, 1.5, 0.5, 1.5, 1.8, 1.8, 2.6, 4.5, 2.2, 0.2)
 RAMPS = Ramps(ROBOT.speed_up, ROBOT.slow_down, ROBOT.turn)
 STEPS = 56
@@ -26,7 +28,7 @@ START = np.array((0.0, 0.0, 0.2, 1.0, 0.1))
 
 
 def fields_for(obstacles=NOTHING, path=AHEAD):
-    return build_fields(np.zeros(2), 12.0, obstacles, path, ROBOT[:2])
+    return build_fields(np.zeros(2), 12.0, obstacles, path, BODY)
 
 
 def crowd(positions, velocities):
@@ -57,7 +59,7 @@ def reference_states(commands):
 
 
 def bodies(states):
-    return shapely.polygons(corners(states, ROBOT.half_length, ROBOT.half_width))
+    return shapely.polygons(corners(states, BODY.outline))
 
 
 def test_the_cost_of_people_matches_exact_geometry():
@@ -143,7 +145,7 @@ def test_it_picks_a_side_instead_of_averaging_into_someone_dead_ahead():
 
 def test_it_stops_short_of_a_wall_across_its_path():
     states, _ = settled_plan(fields_for(resample(np.array(((2.0, -6.0), (2.0, 6.0))), 0.03)), NOBODY)
-    assert corners(states, ROBOT.half_length, ROBOT.half_width)[..., 0].max() < 2.0
+    assert corners(states, BODY.outline)[..., 0].max() < 2.0
 
 
 def test_doubt_grows_with_time_and_with_jostling():

@@ -16,13 +16,13 @@ PROFILE = load_profile().changed(depth=None)
 
 
 def sides(pose):
-    outline = corners(np.array([pose]), *PROFILE.body.half_size)[0]
+    outline = corners(np.array([pose]), PROFILE.body.outline)[0]
     return list(zip(outline, np.roll(outline, 1, axis=0), strict=True))
 
 
 def found_in(scan):
     view = View(scan, CENTRED)
-    return detect_robots(view.points, view.origin, *PROFILE.body.half_size, 0.2)[0]
+    return detect_robots(view.points, view.origin, *PROFILE.body.box[2:], 0.2)[0]
 
 
 def watch(poses):

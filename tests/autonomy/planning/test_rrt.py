@@ -35,7 +35,7 @@ def test_the_collision_tests_agree_with_polygons():
     outcomes = set()
     for _ in range(120):
         discs = random.uniform((-1, -1, 0), (1, 1, 0.1), (3, 3))
-        scene = sort_discs(discs, *ROBOT.body.half_size)
+        scene = sort_discs(discs, ROBOT.body)
         before, yaw, distance = *random.uniform(-4, 4, 2), random.uniform(-0.3, 0.3)
         x, y = distance * math.cos(yaw), distance * math.sin(yaw)
         if can_drive(scene, 0.0, 0.0, 0.0, 0.0, before):
@@ -87,7 +87,7 @@ def test_it_backs_out_of_a_dead_end_only_if_the_robot_can_reverse():
 
 @pytest.mark.parametrize("yaw", [0, math.pi / 2, -math.pi / 2])
 def test_it_leaves_from_inside_the_margin(yaw):
-    side, start = wall((0, 1), (12, 1)), Pose(3, 1.02 + ROBOT.body.half_size[yaw == 0], yaw)
+    side, start = wall((0, 1), (12, 1)), Pose(3, 1.02 + ROBOT.body.box[2 + (yaw == 0)], yaw)
     path = planned(start, GOAL, side)
     assert path_problem(path, start, GOAL, side, ROBOT) == ""
     assert least_gap_m(path, side, ROBOT) > 0.009

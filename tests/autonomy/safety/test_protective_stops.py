@@ -96,7 +96,7 @@ def test_it_stops_short_of_a_wall_and_may_back_away(cart):
     cart.walls.append(((4.0, -3.0), (4.0, 3.0)))
     cart.run(10.0, FLAT_OUT)
     assert stopped_for(cart) == "obstacle"
-    assert 0.02 < 4.0 - cart.pose.x - cart.profile.body.half_size[0] < 0.3
+    assert 0.02 < 4.0 - cart.pose.x - cart.profile.body.front_m < 0.3
     assert cart.run(0.5, Twist(-0.3, 0.0))[-1] == Twist(-0.3, 0.0)
 
 
@@ -193,7 +193,7 @@ def test_pushing_on_at_a_corner_does_not_inch_the_body_up_to_it(make_cart):
         cart.walls = np.vstack((cart.walls, box_walls(0.45, 0.265, 0.65, 2.0)))
         spoil(cart, Scan, lambda scan, noise=noise: replace(scan, ranges=scan.ranges + noise.normal(0, 0.03, 360)))
         cart.run(20.0, Twist(0.5, 0.0))
-        gaps_m.append(0.45 - cart.pose.x - cart.profile.body.half_size[0])
+        gaps_m.append(0.45 - cart.pose.x - cart.profile.body.front_m)
     assert min(gaps_m) > 0.005, gaps_m
 
 

@@ -13,7 +13,7 @@ from scans import box_walls, half_scan_of
 
 FRONT, REAR = Mount(frame="front", x_m=0.2), Mount(frame="rear", x_m=-0.2, yaw_deg=180)
 PROFILE = load_profile().changed(depth=None, lidar={"frame": "front", "x_m": 0.2})
-HALF_LENGTH_M = PROFILE.body.half_size[0]
+HALF_LENGTH_M = PROFILE.body.front_m
 
 
 def run(cart, seconds, speed_mps, mounts=(FRONT, REAR), change=lambda scan: scan):

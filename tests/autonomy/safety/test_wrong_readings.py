@@ -12,7 +12,7 @@ from courier.core.profile import load_profile
 from courier.core.readings import Estop, Imu, Odometry, Scan, StopRequest
 from scans import box_walls
 
-FRONT_M = load_profile().body.half_size[0]
+FRONT_M = load_profile().body.front_m
 CENTRED = load_profile().changed(depth=None, lidar={"x_m": 0.0})
 
 

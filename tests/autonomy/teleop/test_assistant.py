@@ -66,7 +66,7 @@ class Drive:
 
     def least_clearance(self, outlines):
         points = np.concatenate([np.linspace(*edge, 400) for edge in outlines])
-        return swept_distances(np.array(self.states), points, *PROFILE.body.half_size).min()
+        return swept_distances(np.array(self.states), points, PROFILE.body.hull).min()
 
 
 def test_one_update_of_the_belief_matches_bayes_rule_by_hand():
@@ -116,8 +116,10 @@ def test_the_clearance_kernel_matches_the_shared_footprint():
     rng = np.random.default_rng(0)
     for pose in rng.uniform(-1, 1, (20, 3)):
         points = rng.uniform(-2, 2, (30, 2))
-        found = clearance(packed(points), pose[0], pose[1], math.cos(pose[2]), math.sin(pose[2]), 0.35, 0.275)
-        assert found == pytest.approx(min(1, swept_distances(pose[None], points, 0.35, 0.275).min()), abs=2e-4)
+        found = clearance(
+            packed(points), pose[0], pose[1], math.cos(pose[2]), math.sin(pose[2]), PROFILE.body.hull, 0.0
+        )
+        assert found == pytest.approx(min(1, swept_distances(pose[None], points, PROFILE.body.hull).min()), abs=2e-4)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -189,7 +191,7 @@ def test_it_gets_past_someone_who_walks_across_its_way_or_stands_when_they_touch
     drive = Drive(walker=lambda now: ((3, 0) + velocity * (now - 3.6), velocity))
     for _ in range(110):
         drive.step(Twist(1.3, 0.0))
-        gap_m = swept_distances(drive.states[-1][None], drive.walker(drive.now)[0][None], *PROFILE.body.half_size)[0]
+        gap_m = swept_distances(drive.states[-1][None], drive.walker(drive.now)[0][None], PROFILE.body.hull)[0]
         if gap_m < 0.2:
             break
     assert drive.states[-1][3] < 0.05 if gap_m < 0.2 else drive.pose.x > 3.5

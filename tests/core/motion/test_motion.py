@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import affinity
 
+from courier.core.body import rectangle, shape_of
 from courier.core.geometry import Pose, Twist
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.motion.footprint import corners, swept_distances
@@ -38,8 +39,15 @@ def test_the_swept_body_agrees_with_shapely(poses):
         body.exterior.distance(shapely.points(points)) * np.where(shapely.contains_xy(body, points), -1, 1)
         for body in bodies
     ]
-    assert swept_distances(np.array(poses), points, 0.4, 0.25) == pytest.approx(np.min(signed, axis=0))
-    assert shapely.hausdorff_distance(shapely.polygons(corners(np.array(poses), 0.4, 0.25)), bodies).max() < 1e-9
+    assert swept_distances(np.array(poses), points, shape_of(rectangle(0.4, 0.25)).hull) == pytest.approx(
+        np.min(signed, axis=0)
+    )
+    assert (
+        shapely.hausdorff_distance(
+            shapely.polygons(corners(np.array(poses), np.array(rectangle(0.4, 0.25)))), bodies
+        ).max()
+        < 1e-9
+    )
 
 
 def test_the_trail_interpolates_across_the_seam_and_extrapolates_briefly():

@@ -56,7 +56,7 @@ def test_the_field_shown_is_the_one_that_the_gate_keeps_clear(seed):
     sent.add(0.0, odometry.twist)
     sent.add(0.9, command)
     poses = swept_poses(PROFILE, odometry, sent, friction)
-    bodies = shapely.union_all(shapely.polygons(corners(poses, *PROFILE.body.half_size)))
+    bodies = shapely.union_all(shapely.polygons(corners(poses, PROFILE.body.outline)))
 
     verdicts = []
     for _ in range(200):

@@ -101,7 +101,7 @@ class Controller:
 
     def _first_safe(self, plans: Array, start: Array, delay_s: float, walkers: Array) -> Array:
         """The first plan after which it can stop, and that nobody would brush. Or else a narrow escape, or braking."""
-        among = delay_s, walkers, *self._profile.body.half_size
+        among = delay_s, walkers, self._profile.body.hull
 
         def path(plan: Array) -> Array:
             return roll_out(start, plan[:MET_STEPS].astype(float), STEP_S, self._ramps)
@@ -122,7 +122,7 @@ class Controller:
 
     def _as_predicted(self, people: People, robot: Pose) -> People:
         """On a road, whoever walks behind counts as standing. They can see the robot, and it must not stop for them."""
-        is_behind = robot.inverse().apply(people.positions)[:, 0] < -self._profile.body.length_m / 2
+        is_behind = robot.inverse().apply(people.positions)[:, 0] < -self._profile.body.back_m
         stands = (is_behind & people.on_foot & self._inputs.is_crossing) | (not self._settings.control.predict_people)
         return replace(people, velocities=np.where(stands[:, None], 0.0, people.velocities))
 
@@ -143,7 +143,7 @@ class Controller:
         return Company(crowd, walkers_at(people, starting_at, radius_m), self._hidden[: 0 if on_road else None], STEP_S)
 
     def _build_fields(self, centre: Array) -> Fields:
-        inputs, half_size = self._inputs, self._profile.body.half_size
+        inputs, body = self._inputs, self._profile.body
         if self._fields and self._in_fields is inputs.obstacles:
             return self._fields
         if not self._fields:
@@ -152,11 +152,11 @@ class Controller:
         self._in_fields = inputs.obstacles
         points = np.concatenate((inputs.obstacles.points, self._glass, inputs.odom_from_map.apply(self._rims)))
         if self._fields:
-            self._fields = with_obstacles(self._fields, points, half_size)
+            self._fields = with_obstacles(self._fields, points, body)
         else:
             path = inputs.odom_from_map.apply(inputs.path)
             path = path[norms(path[:20] - centre).argmin() :]
-            self._fields = build_fields(centre, 2 * self._reach_m, points, path, half_size)
+            self._fields = build_fields(centre, 2 * self._reach_m, points, path, body)
         return self._fields
 
     def _proposed(self, now: float) -> Array | None:
@@ -177,5 +177,5 @@ def modelled(profile: Profile, cap_mps: float, cruise_mps: float, delay_s: float
     limits, envelope = profile.limits, profile.envelope
     speeds = cap_mps, min(profile.backing_mps, cap_mps), cruise_mps, limits.turn_rate_rps
     stopping = envelope.braking_mps2, max(envelope.max_delay_s - delay_s, 0.0) + GATE_LOOKS_S
-    body = *profile.body.half_size, envelope.margin_m + EXTRA_MARGIN_M
-    return Robot(*body, *speeds, *Ramps.of(limits), *stopping)
+    box, margin_m = profile.body.box, envelope.margin_m + EXTRA_MARGIN_M
+    return Robot(box.half_length, box.half_width, margin_m, *speeds, *Ramps.of(limits), *stopping, box.x, box.y)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from courier.core.body import Body
 from courier.core.geometry import Array
 from courier.core.kernels import inlined, vector_kernel
 from courier.core.raster import Raster
@@ -27,12 +28,13 @@ class Fields(NamedTuple):
     is_close: Array  # [row, column] at twice that: whether it could
     to_go: Array  # likewise: the cost from here to the end of the path, and its slope in x and y
     corner: Array
+    cuts: Array  # the sides of the body that cut into its box, as in `Shape.hull`
 
 
-def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, half_size: tuple[float, float]) -> Fields:
-    fine, half_width_m = Raster.round(centre, side_m, CELL_M), half_size[1]
+def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, body: Body) -> Fields:
+    fine, half_width_m = Raster.round(centre, side_m, CELL_M), body.side_m
     coarse, corner = fine.coarser(), np.array((fine.west, fine.south))
-    nearest, is_close, room = _nearest_obstacles(obstacles - corner, fine.size, math.hypot(*half_size) + WALL_ROOM_M)
+    nearest, is_close, room = _nearest_obstacles(obstacles - corner, fine.size, body.turning_radius_m + WALL_ROOM_M)
 
     inside = coarse.covers(path, border_m=0.3)
     path = path if inside.all() else path[: max(1, inside.argmin())]
@@ -42,12 +44,13 @@ def build_fields(centre: Array, side_m: float, obstacles: Array, path: Array, ha
     slowness += TIGHT_SLOWNESS * (1 - (room - half_width_m) / TIGHT_M).clip(0, 1)
     slowness[room < half_width_m + SQUEEZE_M] = BLOCKED_SLOWNESS
     end = (path[-1] - corner).clip(0, side_m - 4 * CELL_M) / coarse.cell_m
-    return Fields(nearest, is_close, _with_slopes(travel_costs(slowness * coarse.cell_m, *end), coarse.cell_m), corner)
+    to_go = _with_slopes(travel_costs(slowness * coarse.cell_m, *end), coarse.cell_m)
+    return Fields(nearest, is_close, to_go, corner, body.hull[1:].astype(np.float32))
 
 
-def with_obstacles(fields: Fields, obstacles: Array, half_size: tuple[float, float]) -> Fields:
+def with_obstacles(fields: Fields, obstacles: Array, body: Body) -> Fields:
     """The same fields with a newer view of the obstacles. The cost-to-go, which is slower, waits for the next path."""
-    reach_m = math.hypot(*half_size) + WALL_ROOM_M
+    reach_m = body.turning_radius_m + WALL_ROOM_M
     nearest, is_close, _ = _nearest_obstacles(obstacles - fields.corner, len(fields.nearest), reach_m)
     return fields._replace(nearest=nearest, is_close=is_close)
 

@@ -13,9 +13,9 @@ from courier.autonomy.control.fields import CELL_M, WALL_ROOM_M, Fields
 from courier.autonomy.control.prediction import Company
 from courier.autonomy.stopping import reach_m
 from courier.core.geometry import Array
-from courier.core.kernels import vector_kernel
+from courier.core.kernels import inlined, vector_kernel
 from courier.core.motion.dynamics import ramp
-from courier.core.motion.footprint import body_distance
+from courier.core.motion.footprint import box_distance
 
 f32: Any = np.float32
 
@@ -28,11 +28,13 @@ STILL_MPS, STANDING_SHARE = f32(0.02), f32(0.3)
 OVERRUN_M = f32(0.06)  # over this depth, the cost of being unable to sets in
 SEEN_S, HEEL_M = f32(0.25), f32(0.25)  # the age of the gate's scan when the wheels answer; and how far a leg trails
 MOVING_MPS, BLIND_MPS = (ZERO, f32(0.05)), (f32(0.45), f32(1.45))  # it may always walk past a blind corner
-# Where on the body to ask for the nearest obstacle, in half-lengths and half-widths. The centre comes first.
+# Where on the body's box to ask for the nearest obstacle, in half-lengths and half-widths. The centre comes first.
 PROBES = np.array(((0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1), (0, 1), (0, -1), (1, 0)), f32)
 
 
 class Robot(NamedTuple):
+    """People are kept from the box round the body, and fixed things from the body itself."""
+
     half_length: float
     half_width: float
     margin: float
@@ -45,6 +47,8 @@ class Robot(NamedTuple):
     turn: float  # rad/s²
     braking: float  # that the gate counts on
     gate_lead_s: float  # for how much longer than the rollouts the gate allows before braking begins
+    box_x: float = 0.0  # the middle of the box, in the base frame
+    box_y: float = 0.0
 
 
 class Weights(NamedTuple):
@@ -207,16 +211,34 @@ def _cost_of_progress(
 
 
 @vector_kernel
-def _probe(state: Array, probe: int, nearest: Array, robot: Robot, cells: Array, found: Array, gaps: Array) -> None:
-    """Lower each of `gaps` to the exact distance from its body to the obstacle that is nearest one probe."""
-    x, y, cos, sin = state[X], state[Y], state[COS], state[SIN]
-    ahead, aside = PROBES[probe, 0] * robot.half_length, PROBES[probe, 1] * robot.half_width
+def _probe(state: Array, probe: int, fields: Fields, robot: Robot, cells: Array, found: Array, gaps: Array) -> None:
+    """Lower each of `gaps` to the distance from its body to the obstacle that is nearest one probe."""
+    x, y, cos, sin, nearest = state[X], state[Y], state[COS], state[SIN], fields.nearest
+    ahead, aside = robot.box_x + PROBES[probe, 0] * robot.half_length, robot.box_y + PROBES[probe, 1] * robot.half_width
     _locate(state, ahead, aside, len(nearest), f32(CELL_M), cells)
     _gather(nearest.ravel().view(np.float64), cells, found.view(np.float64))  # x and y in one move
+    own = found[2 * len(gaps) : 3 * len(gaps)]
     for k in range(len(gaps)):
-        dx, dy = found[2 * k] - x[k], found[2 * k + 1] - y[k]
-        gap = body_distance(dx, dy, cos[k], sin[k], robot.half_length, robot.half_width)
-        gaps[k] -= max(gaps[k] - gap, ZERO)  # min() would compile to a masked store, which is slow on AMD
+        own[k] = _to_box(found[2 * k] - x[k], found[2 * k + 1] - y[k], cos[k], sin[k], robot)
+    for normal_x, normal_y, offset, _ in fields.cuts:
+        for k in range(len(gaps)):
+            dx, dy = found[2 * k] - x[k], found[2 * k + 1] - y[k]
+            beyond = normal_x * (cos[k] * dx + sin[k] * dy) + normal_y * (cos[k] * dy - sin[k] * dx) - offset
+            own[k] += max(beyond - own[k], ZERO)
+    for k in range(len(gaps)):
+        gaps[k] -= max(gaps[k] - own[k], ZERO)  # min() would compile to a masked store, which is slow on AMD
+
+
+@inlined
+def _to_box(dx: float, dy: float, cos: float, sin: float, robot: Robot) -> float:
+    ahead, aside = cos * dx + sin * dy - robot.box_x, cos * dy - sin * dx - robot.box_y
+    return box_distance(ahead, aside, robot.half_length, robot.half_width)
+
+
+@inlined
+def _radius(robot: Robot) -> float:
+    """Of the circle that the box sweeps."""
+    return math.hypot(robot.half_length + abs(robot.box_x), robot.half_width + abs(robot.box_y))
 
 
 @vector_kernel
@@ -233,7 +255,7 @@ def _gaps_to_walls(state: Array, fields: Fields, robot: Robot, cells: Array, fou
     for row in range(SIN + 1):
         _gather(state[row], close[:count], some[row])
     for probe in range(len(PROBES)):
-        _probe(some, probe, fields.nearest, robot, cells[:count], found, their_gaps)
+        _probe(some, probe, fields, robot, cells[:count], found, their_gaps)
     for k in range(count):
         gaps[close[k]] = their_gaps[k]
 
@@ -261,7 +283,7 @@ def _cost_of_loitering(
     _locate(state, ZERO, ZERO, len(nearest), f32(CELL_M), cells)
     _gather(nearest.ravel().view(np.float64), cells, found.view(np.float64))
     x, y, v, per_mps = state[X], state[Y], state[V], ONE / min(UNDER_WAY_MPS, HALF * robot.forward + DT)
-    needed = math.hypot(robot.half_length, robot.half_width) + robot.margin + TIGHT_M
+    needed = _radius(robot) + robot.margin + TIGHT_M
     for k in range(len(costs)):
         room = math.sqrt((found[2 * k] - x[k]) ** 2 + (found[2 * k + 1] - y[k]) ** 2)
         tightness, slowness = min(max((needed - room) / TIGHT_M, ZERO), ONE), max(ONE - abs(v[k]) * per_mps, ZERO)
@@ -282,13 +304,14 @@ def _cost_of_people(
     """For entering someone's personal space, and much more for entering where they may be, the more so at speed."""
     x, y, cos, sin, v, w = state[X], state[Y], state[COS], state[SIN], state[V], state[W]
     ahead, aside, worst, risk_weights, closeness = work[0], work[1], work[2], work[3], np.zeros_like(costs)
+    arm = robot.half_length + abs(robot.box_x)
     for k in range(len(costs)):  # the part of the change of frame that is the same for every person
-        ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k], cos[k] * y[k] - sin[k] * x[k]
+        ahead[k], aside[k] = cos[k] * x[k] + sin[k] * y[k] + robot.box_x, cos[k] * y[k] - sin[k] * x[k] + robot.box_y
     for k in range(len(costs)):
-        speed = abs(v[k]) + abs(w[k]) * robot.half_length
+        speed = abs(v[k]) + abs(w[k]) * arm
         creeping = min(speed / STILL_MPS, max(ONE - speed / UNDER_WAY_MPS, ZERO))
         risk_weights[k] = belief * weights.risk * (ONE + weights.pushing * speed + weights.creeping * creeping)
-    reach = _spread(x, y) + math.hypot(robot.half_length, robot.half_width)
+    reach = _spread(x, y) + _radius(robot)
     worst[:] = ZERO
     for at_x, at_y, radius, doubt, space, berth in people:
         space_edge, risk_edge, per_doubt = radius + space, radius + doubt, ONE / doubt
@@ -313,13 +336,13 @@ def _cost_of_tailgating(
 ) -> None:
     """The gate takes everyone to stand still, even those who are walking away."""
     x, y, cos, sin, v = stopped[X], stopped[Y], stopped[COS], stopped[SIN], stopped[V]
-    furthest = _spread(x, y) + math.hypot(robot.half_length, robot.half_width) + HEEL_M
+    furthest = _spread(x, y) + _radius(robot) + HEEL_M
     for start_x, start_y, vx, vy, radius, _ in walkers:
         at_x, at_y = start_x + vx * time_s, start_y + vy * time_s
         if (at_x - x[0]) ** 2 + (at_y - y[0]) ** 2 > (furthest + radius) ** 2:
             continue
         for k in range(len(costs)):
-            gap = body_distance(at_x - x[k], at_y - y[k], cos[k], sin[k], robot.half_length, robot.half_width)
+            gap = _to_box(at_x - x[k], at_y - y[k], cos[k], sin[k], robot)
             costs[k] += weight * abs(v[k]) * max(radius + HEEL_M - gap, ZERO) ** 2
 
 
@@ -342,12 +365,12 @@ def _cost_of_hitting(
     braking_s, faces, face_weights, body_weights = work[0], work[1], work[2], work[3]
     for k in range(len(costs)):
         braking_s[k], faces[k] = abs(v[k]) / robot.braking, math.copysign(robot.half_length, v[k])
-    slow, per_mps = onset_mps[0], ONE / (onset_mps[1] - onset_mps[0])
+    slow, per_mps, arm = onset_mps[0], ONE / (onset_mps[1] - onset_mps[0]), robot.half_length + abs(robot.box_x)
     for k in range(len(costs)):
         face_weights[k] = weights[0] * min(max(abs(v[k]) - slow, ZERO) * per_mps, ONE)
-        body_weights[k] = weights[1] * min(max(abs(v[k]) + abs(w[k]) * robot.half_length - slow, ZERO) * per_mps, ONE)
+        body_weights[k] = weights[1] * min(max(abs(v[k]) + abs(w[k]) * arm - slow, ZERO) * per_mps, ONE)
     longest_s = max(robot.forward, robot.backward) / robot.braking
-    furthest = _spread(x, y) + math.hypot(robot.half_length, robot.half_width)
+    furthest = _spread(x, y) + _radius(robot)
     for start_x, start_y, vx, vy, radius, drift in walkers:
         at_x, at_y = start_x + vx * times_s[0], start_y + vy * times_s[0]
         most = furthest + reach_m(radius, drift, times_s[1] + longest_s) + math.hypot(vx, vy) * longest_s
@@ -355,7 +378,8 @@ def _cost_of_hitting(
             continue
         for k in range(len(costs)):
             dx, dy = at_x + vx * braking_s[k] - x[k], at_y + vy * braking_s[k] - y[k]
-            ahead, out_aside = cos[k] * dx + sin[k] * dy, max(abs(cos[k] * dy - sin[k] * dx) - robot.half_width, ZERO)
+            ahead = cos[k] * dx + sin[k] * dy - robot.box_x
+            out_aside = max(abs(cos[k] * dy - sin[k] * dx - robot.box_y) - robot.half_width, ZERO)
             reach = reach_m(radius, drift, times_s[1] + braking_s[k])
             of_face = max(reach - math.sqrt((ahead - faces[k]) ** 2 + out_aside**2), ZERO)
             of_body = max(reach - math.sqrt(max(abs(ahead) - robot.half_length, ZERO) ** 2 + out_aside**2), ZERO)

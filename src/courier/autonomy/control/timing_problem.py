@@ -41,7 +41,7 @@ def crowded_scene(
     posts = shapely.buffer(shapely.points(rng.uniform((1.5, -1.5), (reach_m, 1.5), (4, 2))), 0.15)
     obstacles = outline_edges(np.append(posts, wall), spacing_m=0.05)[:, 0]
     path = resample(np.array(((0.0, 0.0), (3 * reach_m, 1.0))), 0.1)
-    fields = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body.half_size)
+    fields = partial(build_fields, np.zeros(2), 2 * reach_m, obstacles, path, profile.body)
 
     # Halfway through the horizon each person is on ground that the robot can reach, so none can be left out.
     velocities = rng.normal(0.0, (0.9, 0.4), (PEOPLE, 2))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from courier.core.body import Body
 from courier.core.geometry import Array, Pose, norms
 from courier.core.messages import Footing, HeightMap
-from courier.core.motion.footprint import corners
-from courier.core.profile import Body
+from courier.core.motion.footprint import rims
 
 LEAST_M = 0.1  # however slowly it backs: by steps too small to count, it could creep all the way
 
@@ -14,8 +14,7 @@ def backs_into_the_unseen(path: Array, heights: HeightMap, body: Body) -> bool:
     """`path` has states in the odom frame. Its own turning circle does not count."""
     if not len(backing := path[path[:, 3] < 0][::-3]):
         return False
-    tips = corners(np.vstack((backing[:, :3], Pose(*backing[0, :3]).compose(Pose(-LEAST_M)))), *body.half_size)
-    outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
+    outline = rims(np.vstack((backing[:, :3], Pose(*backing[0, :3]).compose(Pose(-LEAST_M)))), body.outline)
     is_behind = Pose(*path[0, :3]).inverse().apply(outline)[:, 0] < 0
     new_ground = outline[is_behind & (norms(outline - path[0, :2]) > body.turning_radius_m)]
     return bool((heights.footings_at(new_ground) == Footing.UNSEEN).any())

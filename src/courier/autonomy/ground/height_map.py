@@ -35,7 +35,7 @@ class HeightMapper:
     def __init__(self, profile: Profile) -> None:
         sensors = {DepthCloud: profile.depth, LidarCloud: profile.lidar if profile.lidar.is_3d else None}
         self._outlooks = {kind: Outlook.of(profile, sensor) for kind, sensor in sensors.items() if sensor}
-        self._half_size = profile.body.half_size
+        self._box = profile.body.box
         self.marks = np.empty((0, STRENGTH + 1))
         self.descent = 0.0  # the steepest mean slope down, from here to the end of a stop ahead
         self._heights_m, self._corner = np.full((SIZE, SIZE), np.nan, np.float32), (0, 0)  # the corner is in cells
@@ -65,7 +65,7 @@ class HeightMapper:
             _descent(traced, outlook),
         )
         corner = round(pose.x / CELL_M) - SIZE // 2, round(pose.y / CELL_M) - SIZE // 2
-        under = self._altitude_m, *self._half_size
+        under = self._altitude_m, tuple(self._box)
         self._heights_m = _painted(self._heights_m, self._corner, corner, traced, outlook, *pose, *under)
         self._corner = corner
 
@@ -144,8 +144,7 @@ def _painted(
     y: float,
     yaw: float,
     altitude_m: float,
-    half_length: float,
-    half_width: float,
+    box: tuple[float, ...],
 ) -> Array:
     """The heights about a new corner, with the ground that is in sight and that under the robot."""
     heights_m, cos, sin = np.full_like(old, np.nan), math.cos(yaw), math.sin(yaw)
@@ -156,7 +155,7 @@ def _painted(
                 heights_m[row, column] = old[old_row, old_column]
             dx, dy = (corner[0] + column + 0.5) * CELL_M - x, (corner[1] + row + 0.5) * CELL_M - y
             ahead, aside = cos * dx + sin * dy, cos * dy - sin * dx
-            if abs(ahead) < half_length and abs(aside) < half_width + CELL_M / 2:
+            if abs(ahead - box[0]) < box[2] and abs(aside - box[1]) < box[3] + CELL_M / 2:
                 heights_m[row, column] = altitude_m
             elif (ahead - outlook.x) ** 2 + (aside - outlook.y) ** 2 < t.MARKING_M**2:
                 sector, range_m = polar(ahead, aside, outlook)

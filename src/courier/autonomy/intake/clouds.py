@@ -7,6 +7,7 @@ import numpy as np
 from courier.autonomy.intake.faults import Fault, Faults
 from courier.core.geometry import Array
 from courier.core.kernels import kernel
+from courier.core.motion.footprint import body_distance
 from courier.core.profile import Depth, Lidar, Profile
 from courier.core.readings import Cloud, DepthCloud, DepthImage, DepthInfo
 
@@ -45,8 +46,8 @@ class Clouds:
 
     def _placed(self, points: Array, sensor: Depth | Lidar, is_optical: bool) -> Array:
         rotation = np.array(sensor.rotation) @ (OPTICAL if is_optical else np.eye(3))
-        ranges_m, half_size = (sensor.range_min_m, sensor.range_max_m), self._profile.body.half_size
-        return _in_base(np.ascontiguousarray(points, np.float32), rotation, sensor.position, ranges_m, half_size)
+        ranges_m, hull = (sensor.range_min_m, sensor.range_max_m), self._profile.body.hull
+        return _in_base(np.ascontiguousarray(points, np.float32), rotation, sensor.position, ranges_m, hull)
 
 
 def unprojected(image: DepthImage, info: DepthInfo) -> Array:
@@ -72,7 +73,7 @@ def _in_base(
     rotation: Array,
     origin: tuple[float, float, float],
     ranges_m: tuple[float, float],
-    half_size: tuple[float, float],
+    hull: Array,
 ) -> Array:
     placed, count = np.empty_like(points), 0
     for i in range(len(points)):
@@ -82,5 +83,5 @@ def _in_base(
                 placed[count, axis] = (
                     origin[axis] + rotation[axis, 0] * x + rotation[axis, 1] * y + rotation[axis, 2] * z
                 )
-            count += max(abs(placed[count, 0]) - half_size[0], abs(placed[count, 1]) - half_size[1]) > SKIN_M
+            count += body_distance(placed[count, 0], placed[count, 1], 1.0, 0.0, hull, 0.0) > SKIN_M
     return placed[:count]

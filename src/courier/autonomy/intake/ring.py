@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from courier.core.body import Body
 from courier.core.geometry import Array, Pose
 from courier.core.profile import Lidar, Profile
 from courier.core.rays import Fan
@@ -19,13 +21,11 @@ MAX_REMEMBERED = 5000
 
 class BlindRing:
     def __init__(self, profile: Profile, lidar: Lidar) -> None:
-        self._lidar, self._half_size, self._margin_m = lidar, profile.body.half_size, profile.envelope.margin_m
+        self._lidar, self._body, self._margin_m = lidar, profile.body, profile.envelope.margin_m
         self._remembered = np.empty((0, 2))  # in the odom frame
 
     def reaches_past_the_body(self, scan: Scan) -> bool:
-        mount, (half_length, half_width) = scan.mount or self._lidar, self._half_size
-        inset_m = min(half_length - abs(mount.x_m), half_width - abs(mount.y_m))
-        return self._least_m(scan) > max(inset_m, 0) + self._margin_m
+        return self._least_m(scan) > _inset_m(self._body, *(scan.mount or self._lidar).position[:2]) + self._margin_m
 
     def _least_m(self, scan: Scan) -> float:
         return max(self._lidar.range_min_m, scan.range_min)
@@ -50,6 +50,9 @@ class BlindRing:
 
     def _edges_m(self, fan: Fan) -> Array:
         """Along each beam, from the lidar to the body's outline."""
-        directions = np.column_stack((np.cos(fan.bearings), np.sin(fan.bearings)))
-        to_sides_m = self._half_size - np.sign(directions) * fan.origin
-        return (to_sides_m / np.maximum(np.abs(directions), 1e-9)).min(axis=1)
+        return self._body.edge_m(fan.origin, np.column_stack((np.cos(fan.bearings), np.sin(fan.bearings))))
+
+
+@lru_cache(64)
+def _inset_m(body: Body, x_m: float, y_m: float) -> float:
+    return max(float(body.inset_m(np.array((x_m, y_m)))), 0.0)

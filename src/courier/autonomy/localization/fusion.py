@@ -51,7 +51,7 @@ class Fusion:
 
     def __init__(self, world: World, profile: Profile, settings: LocalizationSettings, level: int = 0) -> None:
         self.datum = world.datum
-        self._settings, self._wheel_track_m = settings, profile.body.wheel_track_m
+        self._settings, self._wheel_track_m = settings, profile.body.turning_track_m
         self._antenna = profile.gnss.pose if profile.gnss else Pose()
         solids = world.levels[level].solids.features
         self._buildings = shapely.STRtree([solid.shape for solid in solids if solid.kind == "building"])

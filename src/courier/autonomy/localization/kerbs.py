@@ -20,7 +20,7 @@ GATE, LEAST_DOUBT_M = 3.0, 0.3
 
 
 def match_kerbs(level: Level, heights: HeightMap, map_from_odom: Pose, covariance: Array) -> tuple[Array, Array] | None:
-    """The shift of the position that puts the steps and drops in sight on the streets' edges, and its 2×2 information."""
+    """The shift of position that puts the steps and drops in sight on the streets' edges, and its information."""
     points, downward = _brinks(heights)
     if len(points) * heights.cell_m < EXPECTED_LENGTH_M:
         return None

@@ -161,7 +161,7 @@ class GapAcceptance:
         ahead_m, aside_m = course.inverse().apply(monitor.points[:, 0]).T
         across = course.rotate(np.array((1.0, 0.0)))
         doubt_m = math.sqrt(across @ self._estimate.covariance[:2, :2] @ across)
-        reach_m = monitor.speed_mps * self._seconds_to(ahead_m + body.length_m / 2 + doubt_m) + body.width_m / 2
+        reach_m = monitor.speed_mps * self._seconds_to(ahead_m + body.back_m + doubt_m) + body.side_m
         to_course_m = -aside_m * np.sign(course.inverse().rotate(monitor.headings[:, 0])[:, 1])
         return CELL_M * np.arange(monitor.points.shape[1]) < (to_course_m + reach_m)[:, None]
 
@@ -171,7 +171,7 @@ class GapAcceptance:
         Whoever lingers on the road may go any way from there, so they get as much room as someone just ahead.
         """
         assert self._estimate
-        course, half_width_m = self._course, self._profile.body.width_m / 2
+        course, half_width_m = self._course, self._profile.body.side_m
         to_course = course.inverse().compose(self._estimate.map_from_odom)
         kerbs_m = np.sort(course.inverse().apply(shapely.get_coordinates(self._crossing.line)[[0, -1]])[:, 0])
         ahead_m, aside_m = to_course.apply(self._sweeps[-1].points).T

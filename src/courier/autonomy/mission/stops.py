@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from courier.core.body import Body
 from courier.core.energy import RESERVE, charge_for
 from courier.core.geometry import norms
 from courier.core.messages import Phase
-from courier.core.profile import Body
 from courier.core.tasks import Action
 from courier.world.model import Place, World
 

@@ -34,7 +34,7 @@ class Perceiver:
         self.is_looking = False  # frames are costly, so a host brings them only while this holds
         self._image: Image | None = None
         self._camera: CameraInfo | None = None
-        self._odometer, self._pose = Odometer(profile.body.wheel_track_m), Pose()
+        self._odometer, self._pose = Odometer(profile.body.turning_track_m), Pose()
         self._bias_rps, self._bias_weight, self._incline = 0.0, 0.2, Incline()
         self._scan: Scan | None = None
         self._clouds: dict[type[Cloud], Cloud] = {}  # the newest of each sensor, until it is used

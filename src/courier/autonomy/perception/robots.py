@@ -41,7 +41,7 @@ class Robots:
     def join(self, view: View, pose: Pose, owners: Array, people: People) -> tuple[Array, People]:
         """Add the robots that drive to a scan's people, and to the `owners` of its returns, so that they get room."""
         body = self._profile.body
-        centres, labels = detect_robots(view.points, view.origin, *body.half_size, self._person_radius_m)
+        centres, labels = detect_robots(view.points, view.origin, *body.box[2:], self._person_radius_m)
         clusters = Clusters(centres, np.full(len(centres), body.width_m), labels)
         alone = Candidates(np.arange(len(centres)).repeat(2).reshape(-1, 2), np.full(len(centres), DETECTION_NOISE_M))
         evidence = self._history.update(view, pose, clusters)
@@ -93,7 +93,7 @@ def detect_robots(
 def passing_speed_mps(profile: Profile, others: Array, is_backing: bool) -> float:
     """The speed from which the robot stops within half the gap to each of `others`, centres in the base frame."""
     body, envelope = profile.body, profile.envelope
-    gaps_m = swept_distances(np.array([Pose()]), others, *body.half_size) - body.turning_radius_m
+    gaps_m = swept_distances(np.array([Pose()]), others, body.hull) - body.turning_radius_m
     toward = others[:, 0] * (-1 if is_backing else 1) / (norms(others) + 1e-9)
     faced = toward > -ABEAM_SHARE
     room_m = np.min(gaps_m[faced].clip(0) / 2 / toward[faced].clip(ABEAM_SHARE), initial=np.inf)

@@ -138,7 +138,7 @@ class Planner:
         elif goal.level != self._level:
             return "no_path"
         shut = [p.threshold for name in goal.shunned if (p := passages.get(name)) and p.distance_m(pose.xy) > 0]
-        self._router = Router(self._roadmap, target, self._profile.body.width_m / 2, shut)
+        self._router = Router(self._roadmap, target, self._profile.body.side_m, shut)
         return ""
 
     def _recover(self, pose: Pose, attempt: int, now: float) -> None:
@@ -172,7 +172,7 @@ class Planner:
                 costmap = Costmap(self._roadmap.level, points, pose.xy, *sizes, ground)
                 costmap.shun_hazards(self._roadmap.level, sigma_m)
                 costmap.shun_crowd(self._crowd)
-                costmap.shun_standing(self._standing, profile.body.width_m / 2)
+                costmap.shun_standing(self._standing, profile.body.side_m)
                 near, far = _split(resample(drive.points, 0.5), costmap, reach_m)
                 if (refined := self._refine(pose, near, costmap)) is not None:
                     break

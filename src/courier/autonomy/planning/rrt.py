@@ -41,7 +41,7 @@ class RrtStar:
 
     def __init__(self, start: Pose, goal: Array, discs: Array, terrain: Terrain, profile: Profile, seed: int) -> None:
         """`discs` are the obstacles as (N, 3) x, y and radius. The body keeps the profile's margin from them."""
-        scene = sort_discs(_with_margin(discs, start, profile), *profile.body.half_size)
+        scene = sort_discs(_with_margin(discs, start, profile), profile.body)
         self._problem = _Problem(scene, terrain, float(goal[0]), float(goal[1]), 2 if profile.limits.reverse_mps else 1)
         self._random = np.random.default_rng(seed)
         self._nodes = np.array([(*start, 0.0, _NONE, _NONE, _NONE)], _NODE)
@@ -77,7 +77,7 @@ class RrtStar:
 def _with_margin(discs: Array, start: Pose, profile: Profile) -> Array:
     """Near a tight start the margin is at most half of the gap that there is: turning away swings the tail in."""
     margin_m = profile.envelope.margin_m
-    gaps = swept_distances(np.array([start], float), discs, *profile.body.half_size) - discs[:, 2]
+    gaps = swept_distances(np.array([start], float), discs, profile.body.hull) - discs[:, 2]
     gap_m = gaps.min(initial=np.inf)
     margins = np.where(gaps < ESCAPE_M, min(margin_m, gap_m / 2, gap_m - 0.005), margin_m)
     return np.column_stack((discs[:, :2], discs[:, 2] + margins))

@@ -59,11 +59,15 @@ ROBOT = np.dtype([*((name, float) for name in FIGURES), ("outline", f32, BEAMS)]
 
 
 def robot_record(profile: Profile) -> Any:
-    """A profile as the kernels take it. `outline` is how far the body reaches along each beam."""
-    limits, (half_length, half_width) = profile.limits, profile.body.half_size
+    """A profile as the kernels take it. `outline` is how far the body reaches along each beam.
+
+    The training worlds take it for the centred box that covers it.
+    """
+    limits, body = profile.limits, profile.body
+    half_length, half_width = max(body.front_m, body.back_m), body.side_m
     speeds = limits.speed_mps, profile.backing_mps, limits.turn_rate_rps
     ramps = limits.acceleration_mps2, limits.deceleration_mps2, limits.turn_acceleration_rps2
-    outline = np.minimum(half_length / np.abs(BEAM_X), half_width / np.abs(BEAM_Y))
+    outline = body.edge_m(np.zeros(2), np.column_stack((BEAM_X, BEAM_Y)))
     return np.array([(half_length, half_width, profile.envelope.margin_m, *speeds, *ramps, outline)], ROBOT)[0]
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from courier.autonomy.ground.backing import backs_into_the_unseen
 from courier.autonomy.ground.height_map import HeightMapper
 from courier.autonomy.ground.incline import GRAVITY_MPS2
+from courier.core.body import rectangle, shape_of
 from courier.core.geometry import Array, Pose, Twist, norms
 from courier.core.kernels import kernel
 from courier.core.messages import STILL
 from courier.core.motion.dynamics import Ramps, roll_out
-from courier.core.motion.footprint import corners, swept_distances
+from courier.core.motion.footprint import rims, swept_distances
 from courier.core.motion.history import CommandLog
 from courier.core.profile import Profile
 from courier.core.readings import Odometry
@@ -26,6 +27,7 @@ DELAY_SHARES = (0.25, 0.5, 0.75)  # of the longest
 GRAZE_S = 1.0  # for this long, a return from inside the margin still counts
 REMEMBERED_M = 0.02  # on top of the margin: close by, a step or a drop is known only through odometry
 BLURRED_M = 0.08  # likewise for a 3D lidar, whose beams are averaged: that rounds off the corner of a low block
+ONWARD_M = 0.2
 LEVEL_SLOPE = 0.015  # a smaller one may be noise. From twice this it counts in full
 BLIND_SECTOR_RAD = math.radians(5)  # beams that tell nothing leave a blind spot once they span twice this
 
@@ -50,7 +52,7 @@ def friction_downhill(profile: Profile, friction: float, descent: float) -> floa
 
 def turning_braking_mps2(profile: Profile, friction: float, twist: Twist) -> float:
     """The same in a turn. There the outer wheel has more speed to shed than the body, and no more grip."""
-    outer_mps = abs(twist.v) + abs(twist.w) * profile.body.wheel_track_m / 2
+    outer_mps = abs(twist.v) + abs(twist.w) * profile.body.turning_track_m / 2
     return braking_mps2(profile, friction) * (abs(twist.v) / outer_mps if abs(twist.v) > 1e-6 else 1.0)
 
 
@@ -115,9 +117,7 @@ def _braking_path(start: Array, pending: Array, ramps: Ramps, v: float, w: float
 
 
 @kernel
-def _guarded(
-    points: Array, start: Array, reach_m: float, margin_m: float, half_length: float, half_width: float
-) -> tuple[Array, Array]:
+def _guarded(points: Array, start: Array, reach_m: float, margin_m: float, hull: Array) -> tuple[Array, Array]:
     """The points within reach, and how near the body may come to each.
 
     That is the margin. Once something is inside it the robot may still slide past or back away, but come no nearer.
@@ -126,14 +126,14 @@ def _guarded(
     for point in points:
         if (point[0] - start[0]) ** 2 + (point[1] - start[1]) ** 2 < reach_m**2:
             near[count, 0], near[count, 1], count = point[0], point[1], count + 1
-    distances = swept_distances(start.reshape(1, -1), near[:count], half_length, half_width)
+    distances = swept_distances(start.reshape(1, -1), near[:count], hull)
     limit_m = min(margin_m, max(distances.min() - 0.01, margin_m / 2)) if count else margin_m
     return near[:count], np.minimum(limit_m, distances - 1e-6)
 
 
 @kernel
-def _intrudes(path: Array, points: Array, allowed: Array, half_length: float, half_width: float) -> bool:
-    return bool((swept_distances(path, points, half_length, half_width) < allowed).any())
+def _intrudes(path: Array, points: Array, allowed: Array, hull: Array) -> bool:
+    return bool((swept_distances(path, points, hull) < allowed).any())
 
 
 def _placed(path: Array, frame: Pose) -> Array:
@@ -146,7 +146,9 @@ class ProtectiveField:
         self._bridged_rad = BLIND_SECTOR_RAD + math.radians(lidar.widest_mask_deg)
         # It stops while it can still see, even if the lidar's least range reaches past the bumper.
         blind_m = lidar.x_m + lidar.range_min_m - profile.envelope.margin_m
-        self._half_size = max(profile.body.half_size[0], blind_m), profile.body.half_size[1]
+        self._blind_m = max(blind_m - profile.body.front_m, 0.0)
+        ring = rectangle(blind_m, profile.body.side_m) if self._blind_m else ()
+        self._hull = shape_of((*map(tuple, profile.body.outline.tolist()), *ring)).hull
         self._mark_margin_m = profile.envelope.margin_m + REMEMBERED_M + BLURRED_M * lidar.is_3d
         self._grazes: dict[float, Array] = {}  # by their scan's stamp, in the odom frame
 
@@ -161,6 +163,7 @@ class ProtectiveField:
         friction: float,
         others: Sequence[tuple[View, Pose]] = (),
         ground: HeightMapper | None = None,
+        has_lost_a_lidar: bool = False,
     ) -> Verdict:
         """How much of `command` the robot can obey and still stop short. `seen_from` is the scan's odom pose.
 
@@ -168,13 +171,13 @@ class ProtectiveField:
         """
         others = [(other, seen_from.to(pose)) for other, pose in others]
         returns = np.concatenate((view.points, *(pose.apply(other.points) for other, pose in others)))
-        profile, half_size = self._profile, self._half_size
+        profile, hull = self._profile, self._hull
         paths = BrakingPaths(profile, command, now, odometry, sent, friction, seen_from)
         returns = self._with_grazes(returns, view.stamp, seen_from, paths.start)
-        reach_m = paths.reach_m + half_size[0] - profile.body.half_size[0]
-        points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, *half_size)
+        reach_m = paths.reach_m + self._blind_m
+        points, allowed = _guarded(returns, paths.start, reach_m, profile.envelope.margin_m, hull)
         marks = seen_from.inverse().apply(ground.points) if ground else returns[:0]
-        marks, clear_of = _guarded(marks, paths.start, reach_m, self._mark_margin_m, *half_size)
+        marks, clear_of = _guarded(marks, paths.start, reach_m, self._mark_margin_m, hull)
         heights = ground.height_map if ground and command.v < 0 else None
         sees_all_round = view.widest_gap_rad < BLIND_SECTOR_RAD
         if sees_all_round and not (len(points) or len(marks) or heights):
@@ -183,13 +186,15 @@ class ProtectiveField:
         cause = ""
         for share in SHARES:
             path = paths.after(share)
-            if _intrudes(path, points, allowed, *half_size):
+            if _intrudes(path, points, allowed, hull):
                 cause = "obstacle"
-            elif _intrudes(path, marks, clear_of, *half_size):
+            elif _intrudes(path, marks, clear_of, hull):
                 cause = "terrain"
             elif heights and backs_into_the_unseen(_placed(path, seen_from), heights, profile.body):
                 cause = "unseen_ground"
-            elif not (sees_all_round or self._is_in_sight(path, command, view, others)):
+            elif not (
+                sees_all_round or self._is_in_sight(self._new_ground(path, command, has_lost_a_lidar), view, others)
+            ):
                 cause = "unseen"
             else:
                 return Verdict(share, cause)
@@ -198,20 +203,26 @@ class ProtectiveField:
     def _with_grazes(self, returns: Array, stamp: float, seen_from: Pose, start: Array) -> Array:
         """Or a driver who keeps pushing gains a little with each scan that noise flatters, until the body touches."""
         earlier = self._grazes = {at: points for at, points in self._grazes.items() if 0 <= stamp - at < GRAZE_S}
-        gaps_m = swept_distances(start.reshape(1, -1), returns, *self._profile.body.half_size)
+        gaps_m = swept_distances(start.reshape(1, -1), returns, self._profile.body.hull)
         if (is_inside := gaps_m < self._profile.envelope.margin_m).any():
             self._grazes = earlier | {stamp: seen_from.apply(returns[is_inside])}
         return np.concatenate((returns, *map(seen_from.inverse().apply, earlier.values())))
 
-    def _is_in_sight(self, path: Array, command: Twist, view: View, others: Sequence[tuple[View, Pose]]) -> bool:
-        """Whether some lidar covers all the ground that the path adds to the robot's own turning circle."""
-        body = self._profile.body
-        tips = corners(path[::3].copy(), *body.half_size)
-        outline = np.concatenate((tips, (tips + np.roll(tips, 1, axis=1)) / 2)).reshape(-1, 2)
-        new_ground = outline[norms(outline - path[0, :2]) > body.turning_radius_m + 0.002]
-        if command.v:  # however slowly: by steps too small to count, it could creep all the way into a blind spot
-            onward = Pose(*path[0, :3]).apply(np.array([(math.copysign(body.turning_radius_m, command.v), 0.0)]))
-            new_ground = np.concatenate((new_ground, onward))
+    def _new_ground(self, path: Array, command: Twist, has_lost_a_lidar: bool) -> Array:
+        """Points on the ground that must be in sight. It goes on a little, or the robot could creep into a blind spot.
+
+        Many a robot can never see its own turning circle. But one that should, and now cannot, may not swing into it.
+        """
+        body, start = self._profile.body, Pose(*path[0, :3])
+        radius_m, outline = body.turning_radius_m, rims(path[::3], body.outline)
+        if has_lost_a_lidar:
+            v, w = command.scaled(ONWARD_M / (abs(command.v) + abs(command.w) * radius_m))
+            outline = np.concatenate((outline, rims(np.array([start.compose(Pose(v, v * w / 2, w))]), body.outline)))
+            return outline[swept_distances(path[:1], outline, body.hull) > self._profile.envelope.margin_m / 2]
+        onward = start.apply(np.array([(math.copysign(radius_m, command.v), 0.0)] * bool(command.v)).reshape(-1, 2))
+        return np.concatenate((outline[norms(outline - start.xy) > radius_m + 0.002], onward))
+
+    def _is_in_sight(self, new_ground: Array, view: View, others: Sequence[tuple[View, Pose]]) -> bool:
         unseen = new_ground[np.isnan(view.free_beyond(new_ground, self._bridged_rad))]
         for other, pose in others:  # it must see past the point, since the robot's own body may be in its way
             unseen = unseen[~(other.free_beyond(pose.inverse().apply(unseen), BLIND_SECTOR_RAD) > 0)]

@@ -57,6 +57,10 @@ def _protective_stop(cause: str, reason: str) -> Decision:
     return Decision(STILL, SafetyMode.PROTECTIVE_STOP, cause, reason)
 
 
+def _stop_for(failure: tuple[str, str]) -> Decision:
+    return _protective_stop(failure[0], "the {} is {}".format(*failure))
+
+
 class Gate:
     def __init__(self, profile: Profile, settings: SafetySettings, start_stopped: bool = True) -> None:
         self._profile, self._settings = profile, settings
@@ -185,14 +189,17 @@ class Gate:
             return Decision(STILL, SafetyMode.EMERGENCY_STOP, self._latched, REASONS[self._latched])
         if now < self._clock_trusted_at:
             return _protective_stop("clock", "the clock has jumped")
-        if failure := self._senses.failure(now):
-            return _protective_stop(failure[0], "the {} is {}".format(*failure))
-        if self._senses.is_blinded:
+        failure = self._senses.failure(now)
+        if failure and (vital := self._senses.failure(now, "odometry", "imu") if self._senses.views(now) else failure):
+            return _stop_for(vital)
+        if self._senses.is_blinded(now):
             return _protective_stop("unseen", "a part of the lidar has gone blind")
         if self._emergencies.bumped:
             return _protective_stop("bumper", "something is touching the bumper")
 
         driver = self._operator if self._taken_over or self._operator.is_fresh(now) else self._controller
+        if failure and (not driver.is_fresh(now) or driver.twist == STILL):
+            return _stop_for(failure)
         if not driver.is_fresh(now):
             return _protective_stop("no_command", "no fresh command has arrived")
         if driver.must_let_go:
@@ -205,16 +212,29 @@ class Gate:
         return self._through_field(self._ramped(self._limited(driver.twist, cap.speed_mps), now), cap, now)
 
     def _through_field(self, command: Twist, cap: SpeedCap, now: float) -> Decision:
-        odometry, views, ground = self._senses.trail.latest, self._senses.views, self._senses.ground
+        """A range sensor that has failed closes the directions that it covered."""
+        odometry, views, ground = self._senses.trail.latest, self._senses.views(now), self._senses.ground
         assert odometry and views  # or a sensor would have failed
-        question = command, odometry.stamp, [view.stamp for view in views], ground and ground.stamp, cap.speed_mps
+        lost_lidar, lost_ground = self._senses.failure(now, "scan"), self._senses.ground_failure(now)
+        if lost_ground and command.v > 0:
+            return _stop_for(lost_ground)
+        question = (
+            lost_lidar,
+            command,
+            odometry.stamp,
+            [view.stamp for view in views],
+            ground and ground.stamp,
+            cap.speed_mps,
+        )
         if question != self._judged[0]:
             main, *others = ((view, self._senses.trail.pose_at(view.stamp)) for view in views)
-            seen = now, odometry, self._sent, *main, self._grip(command.v), others, ground
+            seen = now, odometry, self._sent, *main, self._grip(command.v), others, ground, bool(lost_lidar)
             share, cause = self._field.judge(command, *seen) if command != STILL else (1.0, "")
             if cause == "unseen_ground" and not share and command.w:  # it may still turn, and so come to see
                 share, _ = self._field.judge(command := Twist(0.0, command.w), *seen)
-            if cause:
+            if lost_lidar and not share:
+                decision = _stop_for(lost_lidar)
+            elif cause:
                 mode = SafetyMode.SLOWED if share else SafetyMode.PROTECTIVE_STOP
                 decision = Decision(command.scaled(share) if share else STILL, mode, cause, _FIELD_REASONS[cause])
             elif cap.speed_mps < self._profile.limits.speed_mps:

@@ -49,11 +49,12 @@ class Senses:
     def __init__(self, profile: Profile, settings: SafetySettings) -> None:
         self._mount, self.intake = profile.lidar, Intake(profile, merges_scans=False)
         self._timeouts_s = sensor_timeouts_s(profile, settings)
-        self._stamps = dict.fromkeys(("scan", "odometry", "imu", "depth"), -math.inf)
+        self._stamps = dict.fromkeys(("imu", "depth", *self._timeouts_s), -math.inf)
         self._moving_mps = min(0.1, profile.limits.speed_mps / 8)  # at which a reading cannot stay the same
         self._faults: dict[str, str] = {}
         self._gravity, self._has_accelerometer = (0.0, 0.0, GRAVITY_MPS2), False
-        self._lidars = {"scan": _Lidar(profile)}  # any but the main one is "scan FRAME", here and among the stamps
+        # Any but the main one is "scan FRAME", here and among the stamps.
+        self._lidars = {name: _Lidar(profile) for name in self._timeouts_s if name.startswith("scan")}
         self._last_depths = np.empty((0, 3))
         self.moving_at = -math.inf  # when the wheels last turned
         self.turning_at = -math.inf  # and the body, which may skid on after them
@@ -61,7 +62,8 @@ class Senses:
         self.ground = HeightMapper(profile) if profile.sees_the_ground else None
 
     def observe(self, raw: Message, now: float) -> None:
-        if not (isinstance(raw, Scan) and self._mount.is_3d):  # perception made that, and the gate makes its own
+        is_flattened = isinstance(raw, Scan) and self._mount.is_3d and f"scan {raw.frame}" not in self._timeouts_s
+        if not is_flattened:  # perception made that, and the gate makes its own
             self._observe(raw, now)
 
     def _observe(self, raw: Message, now: float) -> None:
@@ -107,22 +109,20 @@ class Senses:
                     self._gravity = x + share * (ax - x), y + share * (ay - y), z + share * (az - z)
 
     def _lidar_of(self, scan: Scan) -> str:
-        """A lidar that has once been heard must go on, whatever the others do."""
+        """A lidar that has once been heard is missed from then on, as is one that the profile names."""
         sensor = "scan" if scan.frame == self.intake.lidars.main else f"scan {scan.frame}"
         if sensor not in self._lidars:
             self._lidars[sensor], self._stamps[sensor] = _Lidar(self._profile), -math.inf
             self._timeouts_s[sensor] = self._timeouts_s["scan"]
         return sensor
 
-    @property
-    def views(self) -> list[View]:
-        """Of each lidar, the main one first."""
-        return [lidar.view for lidar in self._lidars.values() if lidar.view]
+    def views(self, now: float) -> list[View]:
+        """Of each lidar that works, the main one first."""
+        return [lidar.view for name, lidar in self._lidars.items() if lidar.view and not self._is_silent(name, now)]
 
-    @property
-    def is_blinded(self) -> bool:
-        """Whether a part of the lidar has just gone dark. Someone may be leaning on it, or the robot sliding."""
-        return any(lidar.blinded_at < math.inf for lidar in self._lidars.values())
+    def is_blinded(self, now: float) -> bool:
+        """Whether a part of a lidar has just gone dark. Someone may be leaning on it, or the robot sliding."""
+        return any(each.blinded_at < math.inf and not self._is_silent(name, now) for name, each in self._lidars.items())
 
     def _accept(self, sensor: str, stamp: float, now: float, fault: str) -> bool:
         if not stamp <= now + CLOCK_SKEW_S:
@@ -157,13 +157,24 @@ class Senses:
         self._has_accelerometer |= has_force
         return "" if has_force or (math.isfinite(imu.rate[2]) and not self._has_accelerometer) else "garbage"
 
-    def failure(self, now: float) -> tuple[str, str] | None:
-        """The first sensor that has given nothing good within its timeout, and what is wrong with it."""
-        for sensor, timeout_s in self._timeouts_s.items():
-            if now - self._stamps[sensor] > timeout_s:
+    def failure(self, now: float, *kinds: str) -> tuple[str, str] | None:
+        """The first sensor, of these kinds or of any, that has given nothing good in time, and what is wrong."""
+        for sensor in self._timeouts_s:
+            if self._is_silent(sensor, now):
                 kind, _, frame = sensor.partition(" ")
-                return kind, (self._faults.get(sensor) or "silent") + f", from the lidar '{frame[:60]}'" * bool(frame)
+                if kind in kinds or not kinds:
+                    return kind, (self._faults.get(sensor) or "silent") + f", from the lidar '{frame[:60]}'" * bool(
+                        frame
+                    )
         return None
+
+    def ground_failure(self, now: float) -> tuple[str, str] | None:
+        """That of the sensor that watches the ground ahead."""
+        is_lidars = self._mount.is_3d and self._is_silent("scan", now)
+        return self.failure(now, "scan" if is_lidars else "depth")
+
+    def _is_silent(self, sensor: str, now: float) -> bool:
+        return now - self._stamps[sensor] > self._timeouts_s[sensor]
 
     @property
     def twist(self) -> Twist:

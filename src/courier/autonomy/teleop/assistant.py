@@ -31,7 +31,7 @@ HELPING, YIELDING = Weights(), Weights(wall_s=0.0, person=0.0)
 class Assistant:
     def __init__(self, world: World, profile: Profile, settings: Settings) -> None:
         ramps = Ramps.of(profile.limits)._replace(slow_down=profile.envelope.braking_mps2)
-        self._robot = Robot(*profile.body.half_size, profile.envelope.margin_m + EXTRA_MARGIN_M, ramps)
+        self._robot = Robot(profile.body.hull, profile.envelope.margin_m + EXTRA_MARGIN_M, ramps)
         self._limits = profile.limits
         self._surroundings = Surroundings(world, profile, settings.perception.person_radius_m)
         self._belief, self._insistence = Belief(), OverrideDetector()

@@ -75,7 +75,7 @@ def best_command(
 @kernel
 def _can_stop(v: float, w: float, scene: Scene, robot: Robot) -> bool:
     """Short of people with the measured delay, and short of the scan with any delay, or the gate would step in."""
-    if not can_stop(scene.start, v, w, robot.ramps, scene.delay_s, scene.people, robot.half_length, robot.half_width):
+    if not can_stop(scene.start, v, w, robot.ramps, scene.delay_s, scene.people, robot.hull):
         return False
     for start in scene.extreme_starts:
         if _nears_a_return(braking_path(start, v, w, robot.ramps), scene.returns, robot):
@@ -88,7 +88,7 @@ def _nears_a_return(path: Array, returns: Array, robot: Robot) -> bool:
     """As for the gate, what is inside the margin already may be slid past or left, but not come nearer to."""
     margin_m = robot.margin_m
     for step, (x, y, yaw, _, _) in enumerate(path):
-        clearance_m = clearance(returns, x, y, math.cos(yaw), math.sin(yaw), robot.half_length, robot.half_width)
+        clearance_m = clearance(returns, x, y, math.cos(yaw), math.sin(yaw), robot.hull, 0.0)
         if step == 0:
             margin_m = min(margin_m, clearance_m - 0.005)
         if clearance_m < margin_m:
@@ -103,15 +103,14 @@ def _danger(states: Array, headings: Array, scene: Scene, robot: Robot, weights:
         x, y, v, cos, sin = states[step, 0], states[step, 1], states[step, 3], headings[step].real, headings[step].imag
         # The gate keeps the ground clear on which the robot would stop, so that counts as part of the body.
         shift_m = v * (GATE_LEAD_S + abs(v) / (2 * robot.ramps.slow_down)) / 2
-        half_length = robot.half_length + abs(shift_m)
-        wall_m = clearance(scene.fixed, x + shift_m * cos, y + shift_m * sin, cos, sin, half_length, robot.half_width)
+        wall_m = clearance(scene.fixed, x + shift_m * cos, y + shift_m * sin, cos, sin, robot.hull, abs(shift_m))
         if wall_m < 0:
             return (total + weights.blocked * (len(states) - step) * BLOCKED_FADE**step) / STEPS
         total += weights.wall * max(0.0, 1 - wall_m / (robot.margin_m + weights.wall_s * abs(v))) ** 2
         ahead_s = scene.delay_s + step * STEP_S
         for px, py, vx, vy, radius_m, _ in scene.people:
             dx, dy = px + vx * ahead_s - x, py + vy * ahead_s - y
-            gap_m = body_distance(dx, dy, cos, sin, robot.half_length, robot.half_width) - radius_m + DOUBT_M
+            gap_m = body_distance(dx, dy, cos, sin, robot.hull, 0.0) - radius_m + DOUBT_M
             total += weights.person * abs(v) * max(0.0, 1 - gap_m / weights.person_m) ** 2
             if gap_m < weights.bump_m and abs(v) + abs(states[step, 4]) > STILL:
                 total += weights.bump * BUMP_FADE**step

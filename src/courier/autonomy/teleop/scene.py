@@ -7,8 +7,7 @@ from courier.core.motion.dynamics import Ramps
 
 
 class Robot(NamedTuple):
-    half_length: float
-    half_width: float
+    hull: Array
     margin_m: float
     ramps: Ramps  # with the braking that the gate counts on
 

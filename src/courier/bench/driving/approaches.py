@@ -69,7 +69,7 @@ class Approaches(Suite):
                     run.send(OperatorInput(run.now, stick))
                 run.tick()
         last, poses = run.log.truths[-1], np.array([truth.pose for truth in run.log.truths])
-        gap_m = shapely.distance(shapely.polygons(corners(poses, *config.profile.body.half_size)), hazard.shape).min()
+        gap_m = shapely.distance(shapely.polygons(corners(poses, config.profile.body.outline)), hazard.shape).min()
         failure = "fall" if last.falls else "contact" if last.contacts else ""
         row = outcome(failure, last.stamp, "" if failure else "unharmed") | {"driver": driver, "hazard": kind}
         row |= {"size_m": round(hazard.above_m or abs(hazard.heights_m[0]), 3), "gap_m": round(float(gap_m), 3)}

@@ -12,11 +12,11 @@ import shapely
 from courier.autonomy.mission.gap_acceptance import NO_GAP_S
 from courier.autonomy.mission.mission import Mission
 from courier.bench.runner import Row, Suite, Summary, means, outcome, save_episode, tally, totals
+from courier.core.body import Body
 from courier.core.errors import InputError
 from courier.core.geometry import Pose
 from courier.core.messages import Leg
 from courier.core.motion.footprint import corners
-from courier.core.profile import Body
 from courier.runs.delivery_scenario import SHORTEST_ROUTE_M, site_ways
 from courier.runs.lockstep import Lockstep
 from courier.runs.log import EpisodeLog
@@ -125,7 +125,7 @@ def vehicle_gaps_m(log: EpisodeLog, body: Body) -> tuple[float, float]:
     """The least gap between the body and a vehicle, and the least lead on one that was heading straight for it."""
     gap_m = lead_m = math.inf
     for truth in log.truths:
-        outline = corners(np.array([truth.pose]), *body.half_size)[0]
+        outline = corners(np.array([truth.pose]), body.outline)[0]
         for x, y, yaw, length_m, width_m in truth.vehicles:
             seen = shapely.polygons(Pose(x, y, yaw).inverse().apply(outline))
             to_vehicle_m = seen.distance(shapely.box(-length_m / 2, -width_m / 2, length_m / 2, width_m / 2))
@@ -140,7 +140,7 @@ def judge(log: EpisodeLog, scenario: Scenario, crossing: Passage, entrance: Pose
     body, last, table = scenario.profile.body, log.truths[-1], log.table()
     gap_m, lead_m = vehicle_gaps_m(log, body)
     ahead_m = entrance.inverse().apply(log.path())[:, 0]
-    on_road = (ahead_m > -body.length_m / 2) & (ahead_m < crossing.line.length + body.length_m / 2)
+    on_road = (ahead_m > -body.front_m) & (ahead_m < crossing.line.length + body.back_m)
     row_s, crossed = last.stamp / max(1, len(log.truths) - 1), _is_across(log, crossing, entrance)
     hazard = entered_hazard(log, body, scenario.true_levels)
     faults = (

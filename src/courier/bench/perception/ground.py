@@ -126,7 +126,7 @@ class GroundSuite(Suite):
         depths_m, camera = self._frame(episode)
         (rows, columns), profile = depths_m.shape, self.config.profile
         across, down = (math.degrees(2 * math.atan(n / 2 / f)) for n, f in ((columns, camera.fx), (rows, camera.fy)))
-        mount = {"frame": "", "x_m": profile.body.length_m / 2, "z_m": camera.height_m, "roll_deg": -camera.roll_deg}
+        mount = {"frame": "", "x_m": profile.body.front_m, "z_m": camera.height_m, "roll_deg": -camera.roll_deg}
         lens = {"pitch_deg": camera.pitch_down_deg, "field_of_view_deg": across, "vertical_view_deg": down}
         rest = {"width_px": 16, "height_px": 16, "rate_hz": 10, "range_min_m": 0.2, "range_max_m": 6}
         profile = profile.changed(depth=mount | lens | rest)

@@ -33,7 +33,7 @@ def run_ompl(
     world: BarnWorld, course: Bounds, profile: Profile, budgets_s: Sequence[float]
 ) -> tuple[list[float | None], int, float]:
     """The length after each budget, the calls to the callback, and the share of the time that was spent inside it."""
-    scene = sort_discs(world.cylinders + np.array((0, 0, profile.envelope.margin_m)), *profile.body.half_size)
+    scene = sort_discs(world.cylinders + np.array((0, 0, profile.envelope.margin_m)), profile.body)
     calls, inside_s = 0, 0.0
 
     def is_valid(state: Any) -> bool:

@@ -24,7 +24,7 @@ def swept_ground(poses: Array, profile: Profile) -> Array:
         turn = wrap(pose[2] - yaw)
         stops += [(x, y, yaw + part) for part in np.linspace(0, turn, math.ceil(abs(turn) / TURN_STEP_RAD) + 1)]
         stops.append(pose)
-    bodies = corners(np.array([*stops, stops[-1]]), *profile.body.half_size)
+    bodies = corners(np.array([*stops, stops[-1]]), profile.body.outline)
     return shapely.convex_hull(shapely.multipoints(np.concatenate((bodies[:-1], bodies[1:]), axis=1)))
 
 

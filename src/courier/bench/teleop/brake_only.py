@@ -43,6 +43,6 @@ class BrakeOnly:
         points = self._trail.pose_at(now).to(self._trail.pose_at(self._view.stamp)).apply(self._view.points)
         points = points[norms(points) < body.turning_radius_m + abs(asked.v) * STEPS * STEP_S]
         arc = roll_out(np.array((0.0, 0.0, 0.0, *asked)), np.tile(asked, (STEPS, 1)), STEP_S, Ramps(0.0, 0.0, 0.0))
-        hits = ((swept_distances(pose[None], points, *body.half_size) < 0).any() for pose in arc[1:])
+        hits = ((swept_distances(pose[None], points, body.hull) < 0).any() for pose in arc[1:])
         step = next((step for step, hit in enumerate(hits, 1) if hit), STEPS)
         return step / STEPS if step > 1 else 0.0

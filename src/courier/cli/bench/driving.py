@@ -76,6 +76,14 @@ def ramps(given: Options) -> None:
     run(given, Ramps)
 
 
+@takes(DRIVER, DRIVEN, episodes=40, profile="trolley")
+def doorways(given: Options) -> None:
+    """Through a door 0.2 m wider than the robot, and then backward by hand at a wall."""
+    from courier.bench.driving.doorways import Doorways
+
+    run(given, Doorways)
+
+
 @takes("episodes", DRIVER, DRIVEN, profile="jackal")
 def barn(
     given: Options,

@@ -40,7 +40,7 @@ def check_ground(evidence: Evidence) -> Iterator[Finding]:
 
 def _reach(profile: Profile) -> Finding:
     sensor, envelope, speed_mps = profile.depth or profile.lidar, profile.envelope, profile.limits.speed_mps
-    reach_m = sensor.z_m / DROP_LOOK + sensor.x_m - profile.body.length_m / 2
+    reach_m = sensor.z_m / DROP_LOOK + sensor.x_m - profile.body.front_m
     unbraked_s = sensor.latency_s + 1 / sensor.rate_hz + REACTION_S + envelope.max_delay_s
     needed_m = speed_mps * unbraked_s + speed_mps**2 / (2 * envelope.braking_mps2)
     text = f"It sees a drop from about {reach_m:.1f} m, and needs {needed_m:.1f} m to stop."

@@ -52,7 +52,7 @@ def _posts(evidence: Evidence) -> list[tuple[float, float]]:
         fan, degrees = Fan(scan, mount), np.round(np.degrees(scan.angles)).astype(int) % 360
         is_new, ranges = ~profile.lidar.is_masked(scan.angles), fan.ranges
         points = fan.ends(np.arange(len(ranges)), np.where(np.isfinite(ranges), ranges, FURTHEST_M))
-        inside = (profile.body.half_size > np.abs(points)).all(axis=1)
+        inside = profile.body.inset_m(points) > 0
         for counts, holds in ((blind, is_new & np.isnan(ranges)), (hits_body, is_new & inside), (beams, 1.0)):
             np.add.at(counts, degrees, holds)
     seen = np.flatnonzero(beams)

@@ -117,6 +117,6 @@ def _find_scales(found: Identification, drive: Drive, profile: Profile, ranges: 
     turnings = [turning for turning in turnings if 0.3 < turning.ratio.value < 2]
     if (ratio := surest(*(turning.ratio for turning in turnings))).sigma < TURN_SIGMA:
         found.revealed["turn_scale"] = Measured(ratio.value / scale.value, math.hypot(ratio.sigma, scale.sigma))
-    veer, track_m = surest(*(turning.veer for turning in turnings)), profile.body.wheel_track_m
+    veer, track_m = surest(*(turning.veer for turning in turnings)), profile.body.turning_track_m
     if veer.sigma * track_m < MISMATCH_SIGMA:
         found.revealed["wheel_mismatch"] = Measured(abs(veer.value) * track_m, veer.sigma * track_m)

@@ -31,7 +31,7 @@ def odometry_to_tf(odometry: readings.Odometry, frames: FrameNames) -> TFMessage
 
 
 def mounts_to_tf(profile: Profile) -> TFMessage:
-    mounts = filter(None, (profile.lidar, profile.imu, profile.gnss, profile.camera, profile.depth))
+    mounts = filter(None, (*profile.lidars, profile.imu, profile.gnss, profile.camera, profile.depth))
     transforms = [f.mounting(mount, profile.ros.frames.base) for mount in mounts]
     if depth := profile.depth:
         transforms.append(f.mounting(TiltedMount(frame=depth.optical_frame, roll_deg=-90, yaw_deg=-90), depth.frame))

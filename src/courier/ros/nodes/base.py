@@ -107,17 +107,22 @@ class CourierNode(Node):
             self.outlets[kind] = [(t, self.create_publisher(t.ros_type, t.name, t.sent_with)) for t in views]
 
     def publish(self, message: Message) -> None:
-        (topic, publisher), *views = self.outlets[type(message)]
+        (topic, publisher), *others = self.outlets[type(message)]
+        for other, outlet in others:
+            if other.sensor and other.sensor == getattr(message, "frame", ""):
+                topic, publisher = other, outlet
         publisher.publish(topic.encode(message))
-        for view, publisher in views:
-            if view.sent_with is LATCHED or publisher.get_subscription_count():
+        for view, publisher in others:
+            if not view.sensor and (view.sent_with is LATCHED or publisher.get_subscription_count()):
                 publisher.publish(view.encode(message))
 
+    def sources(self, kind: type[Message]) -> list[Topic]:
+        return [topic for topic in self.topics[kind] if topic.decode]
+
     def subscribe(
-        self, kind: type[Message], callback: Callable[[Any], None], qos: QoSProfile, group: CallbackGroup | None = None
+        self, topic: Topic, callback: Callable[[Any], None], qos: QoSProfile, group: CallbackGroup | None = None
     ) -> Subscription:
         """`callback` is given each message decoded. A bad one is logged and dropped."""
-        topic = self.topics[kind][0]
 
         def on_message(ros_message: Any) -> None:
             assert topic.decode
@@ -128,10 +133,10 @@ class CourierNode(Node):
 
     def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
         """With `or_collect`, any backlog goes to `collected` in one go, if that asks before the executor does."""
-        topic = self.topics[kind][0]
-        for qos in topic.heard_with:
-            subscription = self.subscribe(kind, callback, qos)
-            self._inboxes += [(topic, subscription)] * or_collect
+        for topic in self.sources(kind):
+            for qos in topic.heard_with:
+                subscription = self.subscribe(topic, callback, qos)
+                self._inboxes += [(topic, subscription)] * or_collect
 
     def inbox(self, ros_type: type, name: str, qos: QoSProfile, raw: bool = False) -> Subscription:
         """A subscription that never wakes the node. Read it with `waiting` or `arrivals`."""
@@ -139,8 +144,8 @@ class CourierNode(Node):
 
     def collect(self, kind: type[Message]) -> None:
         """Let this kind of message wait for `collected`, rather than wake the node."""
-        topic = self.topics[kind][0]
-        self._inboxes += [(topic, self.inbox(topic.ros_type, topic.name, qos)) for qos in topic.heard_with]
+        for topic in self.sources(kind):
+            self._inboxes += [(topic, self.inbox(topic.ros_type, topic.name, qos)) for qos in topic.heard_with]
 
     def stop_collecting(self, kind: type[Message]) -> None:
         for topic, inbox in list(self._inboxes):

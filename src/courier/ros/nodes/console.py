@@ -101,7 +101,7 @@ class ConsoleNode(CourierNode):
 
     def _hear(self, kind: type[Message]) -> Subscription:
         qos = BEST_EFFORT if kind is m.BaseCommand else NEWEST  # the protective field depends on each recent command
-        return self.subscribe(kind, self.news.add, qos)
+        return self.subscribe(self.topics[kind][0], self.news.add, qos)
 
     def _on_report(self, report: DiagnosticArray) -> None:
         for node, problem in problems_in(report).items():

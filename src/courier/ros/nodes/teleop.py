@@ -36,8 +36,9 @@ class TeleopNode(StageNode):
 
     def listen(self, kind: type[Message], callback: Callable[[Any], None], or_collect: bool = False) -> None:
         if kind in SURROUNDINGS:
-            (qos,) = self.topics[kind][0].heard_with
-            self.subscribe(kind, callback, QoSProfile(depth=2, reliability=qos.reliability), self._while_assisting)
+            for topic in self.sources(kind):
+                shallow = QoSProfile(depth=2, reliability=topic.heard_with[0].reliability)
+                self.subscribe(topic, callback, shallow, self._while_assisting)
         else:
             super().listen(kind, callback, or_collect)
 

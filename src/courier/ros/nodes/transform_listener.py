@@ -1,18 +1,18 @@
 """A tf listener, which gives each scan the mount of its own frame."""
 
+from dataclasses import replace
 from typing import Any
 
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 from tf2_msgs.msg import TFMessage
 
-from courier.autonomy.intake.lidars import MAX_LIDARS
-from courier.core.profile import Profile
+from courier.core.profile import MAX_LIDARS, Lidar, Profile
 from courier.core.readings import Scan
 from courier.recordings.decoding import scan_from_ros
 from courier.recordings.frames import Frames
 from courier.ros.nodes.base import CourierNode, waiting
-from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, STATIC_TF
+from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, STATIC_TF, Topic
 
 
 class TransformListener:
@@ -47,8 +47,11 @@ def follow_mounts(node: CourierNode, profile: Profile) -> None:
         return
     listener = TransformListener(node, profile)
 
-    def decode(message: Any) -> Scan:
-        scan = scan_from_ros(profile.lidar, message)
-        return listener.update(scan.frame).located(scan)
+    def following(topic: Topic, lidar: Lidar) -> Topic:
+        def decode(message: Any) -> Scan:
+            scan = scan_from_ros(lidar, message)
+            return replace(listener.update(scan.frame).located(scan), frame=topic.sensor or scan.frame)
 
-    node.topics[Scan] = (node.topics[Scan][0]._replace(decode=decode),)
+        return topic._replace(decode=decode)
+
+    node.topics[Scan] = tuple(map(following, node.topics[Scan], profile.lidars))

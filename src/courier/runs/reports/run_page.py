@@ -75,7 +75,8 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
     return {
         "origin": origin.tolist(),
         "bounds": _numbers(np.reshape(ground_round(driven), (2, 2)) - origin, 2),
-        "halfSize": body.half_size,
+        "box": body.box,
+        "outline": body.outline[[*range(len(body.outline)), 0]].round(3).ravel().tolist(),
         "track": {name: _numbers(values, 3) for name, values in track.items()},
         "people": {"t": _numbers(table["t"][people_rows], 3), "radius": PERSON_RADIUS_M, "walks": walks},
         "traffic": [_numbers(log.truths[row].vehicles - (*origin, 0, 0, 0), 2) for row in people_rows],

@@ -10,7 +10,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from courier.core.geometry import norms
-from courier.core.motion.footprint import corners
 from courier.runs.log import EpisodeLog
 from courier.runs.reports.pages import COLOURS
 from courier.runs.reports.traces import NEAR_M, contact_rows, ground_round, true_solids, walks_of
@@ -51,9 +50,9 @@ def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
     axes.plot(*here.T, color="white", linewidth=4.6, solid_capstyle="round", zorder=3)
     legend[:0] = axes.plot(*here.T, color=ACCENT, linewidth=2.4, solid_capstyle="round", zorder=3, label="driven")
     axes.plot(*driven[0], "o", color="white", mec=ACCENT, mew=2.2, ms=9, zorder=5.5)
-    half_size = np.array(body.half_size) * max(1.0, 4.5 * least_m / body.half_size[0])
-    outline = corners(np.array([last.pose]), *half_size)[0]
-    nose = last.pose.apply(np.array(((0.1, 0.6), (0.7, 0.0), (0.1, -0.6))) * half_size)
+    grown, box = max(1.0, 4.5 * least_m / body.box.half_length), np.array(body.box)
+    outline = last.pose.apply(grown * body.outline)
+    nose = last.pose.apply(grown * (box[:2] + np.array(((0.1, 0.6), (0.7, 0.0), (0.1, -0.6))) * box[2:]))
     axes.fill(*outline.T, facecolor=ACCENT, edgecolor="white", linewidth=1.2, zorder=7)
     axes.plot(*nose.T, color="white", linewidth=1.2, zorder=7)
 

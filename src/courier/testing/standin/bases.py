@@ -2,8 +2,9 @@
 
 import math
 
+from courier.core.body import Body
 from courier.core.errors import InputError, suggestion
-from courier.core.profile import Body, Limits, Mount, TiltedMount
+from courier.core.profile import Limits, Mount, TiltedMount
 from courier.testing.standin.description import Description, Drive, Gauge, Inlet, Lidar, Outlet, Sensor, Wheels
 
 

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from courier.core.profile import Body, Limits, Mount, TiltedMount
+from courier.core.body import Body
+from courier.core.profile import Limits, Mount, TiltedMount
 
 NODE_NAME = "standin"
 

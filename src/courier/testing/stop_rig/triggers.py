@@ -224,9 +224,9 @@ def _close_in(bench: Bench) -> None:
     """The trigger dates from the last moment at which the envelope still allows a stop short of the hazard."""
     profile, trial = bench.profile, bench.trial
     assert bench.hazard
-    half_length_m, half_width_m = profile.body.half_size
+    front_m, half_width_m = profile.body.front_m, profile.body.side_m
     stop_m = promised_stop_m(profile, trial.assumed_friction(profile), Twist(trial.speed_mps(profile)), LAST_CHANCE_S)
-    swept = shapely.box(0, -half_width_m, half_length_m + stop_m + profile.envelope.margin_m, half_width_m)
+    swept = shapely.box(0, -half_width_m, front_m + stop_m + profile.envelope.margin_m, half_width_m)
     shape = bench.hazard.shape
     bench.run(
         2 * HAZARD_AHEAD_S, until=lambda: shapely.transform(swept, bench.robot.state.pose.apply).intersects(shape)
@@ -303,5 +303,5 @@ def _step_out(unseen_s: float, bench: Bench) -> None:
     start = np.array((*bench.robot.state.pose, *twist))
     ways = (ramps, ramps._replace(turn=braking_mps2 * abs(twist.w) / twist.v)) if twist.w else (ramps,)
     stops = [Pose(*roll_out(start, commands, step_s, way)[-1, :3]) for way in ways]
-    ahead = Pose(profile.body.half_size[0] + profile.envelope.margin_m + PERSON_RADIUS_M)
+    ahead = Pose(profile.body.front_m + profile.envelope.margin_m + PERSON_RADIUS_M)
     bench.bystander.positions = np.array([stop.compose(ahead).xy for stop in stops])

@@ -39,6 +39,8 @@ def chart(world: World, profile: Profile) -> dict[str, Any]:
             "name": profile.name,
             "length": profile.body.length_m,
             "width": profile.body.width_m,
+            "outline": profile.body.outline.round(3).tolist(),
+            "front": profile.body.front_m,
             "margin": profile.envelope.margin_m,
             "speed": profile.limits.speed_mps,
             "turn_rate": profile.limits.turn_rate_rps,

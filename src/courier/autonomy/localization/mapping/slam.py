@@ -31,7 +31,7 @@ URGENT_M = 0.15
 class Slam:
     def __init__(self, profile: Profile, settings: LocalizationSettings) -> None:
         self._antenna = profile.gnss.pose if profile.gnss else Pose()
-        self.odometer = Odometer(profile.body.wheel_track_m)
+        self.odometer = Odometer(profile.body.turning_track_m)
         self.model = MotionModel(self.odometer)
         self.tracker = Tracker(profile.lidar, self.model)
         self.keyframes: list[Keyframe] = []

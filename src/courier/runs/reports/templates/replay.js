@@ -1,5 +1,5 @@
 const element = (id) => document.getElementById(id);
-const { track, people, traffic, plans, contacts, floors, bounds, halfSize } = JSON.parse(element("replay").textContent);
+const { track, people, traffic, plans, contacts, floors, bounds, box, outline } = JSON.parse(element("replay").textContent);
 const style = getComputedStyle(document.body);
 const colour = (name) => style.getPropertyValue(`--${name}`);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -159,17 +159,17 @@ function drawPeople(pen, px) {
 }
 
 function drawRobot(pen, px, pose, estimate) {
-  const [a, b] = halfSize;
+  const [m, n, a, b] = box;
   const placed = ([x, y, yaw], xy) => {
     const path = new Path2D();
     path.addPath(line(xy), new DOMMatrix().translate(x, y).rotate((yaw * 180) / Math.PI));
     return path;
   };
-  const body = [a, b, -a, b, -a, -b, a, -b, a, b], nose = [0.1 * a, 0.6 * b, 0.7 * a, 0, 0.1 * a, -0.6 * b];
+  const nose = [m + 0.1 * a, n + 0.6 * b, m + 0.7 * a, n, m + 0.1 * a, n - 0.6 * b];
   // The body keeps its true size, so from afar a halo shows where it is.
   if (a < 8 * px) paint(pen, disc(pose[0], pose[1], 10 * px), { fill: "#fffb", edge: colour("robot"), width: 2 * px });
-  paint(pen, placed(estimate, body), { edge: colour("estimate"), width: 1.5 * px });
-  paint(pen, placed(pose, body), { fill: colour("robot"), edge: colour("robot"), width: px });
+  paint(pen, placed(estimate, outline), { edge: colour("estimate"), width: 1.5 * px });
+  paint(pen, placed(pose, outline), { fill: colour("robot"), edge: colour("robot"), width: px });
   if (a > 5 * px) paint(pen, placed(pose, nose), { edge: "white", width: 2 * px });
   for (const time of contacts.filter((time) => time <= now)) {
     const i = indexAt(track.t, time);

@@ -104,7 +104,7 @@ class Course:
         """For the longest run-up and twice the promised stop, since the promise is what is in doubt."""
         profile, view = self._profile, View(self._operator.latest[Scan], self._profile.lidar)
         stop_m = promised_stop_m(profile, profile.envelope.min_friction, Twist(self._speed_mps), trigger.timeout_s)
-        way_m, front_m = self._speed_mps * self._run_up_s + 2 * stop_m, profile.body.half_size[0]
+        way_m, front_m = self._speed_mps * self._run_up_s + 2 * stop_m, profile.body.front_m
         if math.hypot(self._pose.x, self._pose.y) > LEASH_M:
             raise RunError(f"The robot has strayed over {LEASH_M} m from where it began.")
         needed_m, (x, y) = way_m + profile.envelope.margin_m, view.points.T

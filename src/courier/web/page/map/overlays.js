@@ -77,11 +77,10 @@ export function drawRobot(pen, pose, body, pixel, tone = "robot") {
   const grown = Math.max(1, (LEAST_ROBOT_PX * pixel) / body.length);
   const [length, width] = [body.length * grown, body.width * grown];
   posed(pen, pose, () => {
-    paint(pen, { fill: colour(tone), stroke: "white", width: 1.5 * pixel }, () =>
-      pen.roundRect(-length / 2, -width / 2, length, width, width / 7),
-    );
+    const corners = body.outline.map(([x, y]) => [x * grown, y * grown]), front = body.front * grown;
+    paint(pen, { fill: colour(tone), stroke: "white", width: 1.5 * pixel }, () => line(pen, [...corners, corners[0]]));
     paint(pen, { stroke: "white", width: width / 12 }, () =>
-      line(pen, [[length / 5, width / 5], [length / 2.7, 0], [length / 5, -width / 5]]),
+      line(pen, [[front - 0.3 * length, width / 5], [front - 0.13 * length, 0], [front - 0.3 * length, -width / 5]]),
     );
   });
 }
