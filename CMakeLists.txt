@@ -5,6 +5,8 @@ include(cmake/interfaces.cmake)
 
 if(SKBUILD)  # the wheels lack these
   add_subdirectory(interfaces/upstream/tf2_msgs)
+  # nav2_msgs finds this one as a package, so it must be built and installed before that is configured.
+  install_now(${PROJECT_SOURCE_DIR}/interfaces/upstream/geographic_msgs)
   add_subdirectory(interfaces/upstream/nav2_msgs)
 endif()
 generate_interfaces(${PROJECT_SOURCE_DIR}/interfaces)

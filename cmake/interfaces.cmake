@@ -5,11 +5,11 @@ find_package(action_msgs REQUIRED)
 drop_stale_wheel_includes()
 find_package(rosidl_default_generators REQUIRED)
 
-# Generates the messages, services and actions under `folder`.
+# Generates the messages, services and actions under `folder`. Any further arguments are packages that they use.
 macro(generate_interfaces folder)
   file(GLOB definitions CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/msg/* ${folder}/srv/* ${folder}/action/*)
   list(TRANSFORM definitions PREPEND "${folder}:")
-  rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES geometry_msgs std_msgs)
+  rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES geometry_msgs std_msgs ${ARGN})
   ament_export_dependencies(rosidl_default_runtime)
 
   # CMAKE_UNITY_BUILD compiles each library's many small files as one, which is quicker. These two cannot be joined.

@@ -59,6 +59,7 @@ mission:
   max_recoveries: 8            # in a row, before the job fails
   recipient_wait_s: 300
   max_wrong_codes: 5
+  stop_on_missed_waypoint: false  # for Nav2's follow_waypoints. Otherwise it goes on to the next
 
 plugins:                       # your own classes, as FILE.py:CLASS or MODULE:CLASS. See docs/plugins.md
   planner: null

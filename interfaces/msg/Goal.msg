@@ -10,3 +10,4 @@ bool looking    # for markers
 geometry_msgs/Pose[<=1] dock  # in the odom frame: the last stretch leaves the route, and ends exactly here
 string[] through  # the passages that it may enter. The route stops short of any other
 string[] shunned  # those that it has given up on
+float64[] via     # x, y pairs (m) on the robot's floor, to pass first and without stopping

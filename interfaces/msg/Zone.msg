@@ -2,5 +2,5 @@
 string name
 int32 level
 float64[] outline        # x, y pairs (m)
-string kind "keep_out"   # or slow, or closed
+string kind "keep_out"   # or slow, closed, or taught
 float64 speed            # m/s, in a slow zone

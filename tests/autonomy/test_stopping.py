@@ -1,4 +1,3 @@
-from courier.core.profile import load_profile
 import numpy as np
 import pytest
 import shapely
@@ -8,6 +7,7 @@ from courier.core.geometry import Pose
 from courier.core.messages import People
 from courier.core.motion.dynamics import Ramps
 from courier.core.motion.footprint import corners
+from courier.core.profile import load_profile
 
 BODY = load_profile().body
 HALF_SIZE, RAMPS, DELAY_S, RADIUS_M = (0.35, 0.275), Ramps(1.8, 2.2, 4.5), 0.1, 0.2

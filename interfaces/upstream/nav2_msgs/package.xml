@@ -2,14 +2,16 @@
 <package format="3">
   <name>nav2_msgs</name>
   <version>0.1.0</version>
-  <description>A wire-compatible declaration of the action navigate_to_pose, for installs that have no ROS.</description>
+  <description>A wire-compatible declaration of what Nav2's BasicNavigator calls, for installs that have no ROS.</description>
   <maintainer email="maintainers@example.org">Campus Courier maintainers</maintainer>
   <license>MIT</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
   <depend>action_msgs</depend>
+  <depend>geographic_msgs</depend>
   <depend>geometry_msgs</depend>
+  <depend>nav_msgs</depend>
   <depend>std_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <member_of_group>rosidl_interface_packages</member_of_group>

@@ -19,6 +19,7 @@ from courier.world.shapes import outline_edges, square
 STALE_S = 2.0  # a route, position or view of the obstacles that is older means that its stage has died
 SHORT_OF_VERGE_M = 0.7
 RIM_SIGMAS, MOST_RIM_DOUBT_M, TURNING_ROOM_M = 2.0, 0.75, 0.15
+MISSED_M, FORESEEN_M = 0.35, 8.0  # of a point to pass; and further along than any driver looks
 INDOORS_M = 1.0  # deeper into a building than its walls are ever misplaced
 AT_SPOT_M, CLOSE_UP_M, FACING_RAD = 0.25, 0.03, 0.15  # at a kerb
 
@@ -83,8 +84,9 @@ class ControllerInputs:
 
     @property
     def path(self) -> Array:
-        """The route's first leg on the map, for as long as it keeps inside the verge."""
-        points, verge = self.route.legs[0].points, shapely.multilinestrings(self.route.verge.reshape(-1, 2, 2))
+        """The route's first leg on the map, for as long as it keeps inside the verge and tempts no short cut."""
+        points = _short_of_a_cut(self.route.legs[0].points, self.goal.via)
+        verge = shapely.multilinestrings(self.route.verge.reshape(-1, 2, 2))
         if not len(self.route.verge) or (met := (line := shapely.LineString(points)) & verge).is_empty:
             return points
         end_m = max(line.project(shapely.points(shapely.get_coordinates(met))).min() - SHORT_OF_VERGE_M, 0.0)
@@ -140,7 +142,7 @@ class ControllerInputs:
         """The command once the route has done its work: to dock, or to turn to the goal's heading or to a crossing."""
         if self.goal.dock:
             return self._docking.command(robot, self.goal.dock)
-        if math.isfinite(self.goal.yaw) and self._at_goal.is_there:
+        if math.isfinite(self.goal.yaw) and self._at_goal.is_there and not self.goal.via:
             return _turning(wrap(self.odom_from_map.yaw + self.goal.yaw - robot.yaw))
         if len(legs := self.route.legs) > 1 and legs[1].kind == "crossing":
             spot, near, *_, far = self.odom_from_map.apply(legs[1].points)
@@ -151,6 +153,21 @@ class ControllerInputs:
                 short_m = float(robot.inverse().apply(spot)[0])  # each of which costs metres of sight along the road
                 return Twist(short_m * (short_m > CLOSE_UP_M), 0.0)
         return None
+
+
+def _short_of_a_cut(points: Array, via: tuple[tuple[float, float], ...]) -> Array:
+    """The path, up to where a driver who made straight for its end would miss a point that it must pass."""
+    along_m = np.arange(0, FORESEEN_M, 0.1) if via else np.empty(0)
+    ahead, end_m, first = points_along(points, along_m), math.inf, 0
+    for spot in np.array(via):
+        if not len(near := np.flatnonzero(norms(ahead[first:] - spot) < MISSED_M)):
+            break
+        first += near[0]
+        straight = shapely.linestrings(np.stack(np.broadcast_arrays(points[0], ahead[first:]), axis=1))
+        end_m = along_m[first:][shapely.distance(straight, shapely.Point(spot)) > MISSED_M].min(initial=end_m)
+    if math.isinf(end_m):
+        return points
+    return np.vstack((points[arc_lengths(points) < end_m], points_along(points, np.array([end_m]))))
 
 
 def _turning(by_rad: float) -> Twist:

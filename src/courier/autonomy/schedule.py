@@ -41,7 +41,7 @@ class Slot:
 
 _STOPS = (r.Estop, r.StopRequest, r.BaseStop, r.Bumper)
 _SENSED = (r.Odometry, r.Imu, r.Scan, r.Battery, r.Visibility, r.Illuminance)
-_REQUESTS = (m.GoalRequest, m.GoAhead)
+_REQUESTS = (m.GoalRequest, m.GoAhead, m.SpeedLimit)
 _SIGNALS = (m.Lights, m.Announcement)
 _PROPOSALS = (m.NavCommand, m.TeleopCommand, m.TeleopState)
 _OPERATOR = (m.AutonomyRequest, m.OperatorInput, m.ConsoleInput, r.Joy)

@@ -14,6 +14,7 @@ from courier.cli import (
     mcp,
     operate,
     orders,
+    profile,
     robot,
     standin,
     train,
@@ -73,6 +74,7 @@ BENCHES: list[Callable[..., None]] = [
         driving.approaches,
         driving.ramps,
         driving.doorways,
+        driving.through,
         driving.barn,
         driving.crowd,
         driving.teleop,
@@ -91,6 +93,8 @@ for group, commands in ((app, COMMANDS), (benches, {each.__name__.rstrip("_"): e
     for name, command in commands.items():
         first_sentence = (command.__doc__ or "").partition(". ")[0].rstrip(".")  # which typer would cut short
         group.command(name, short_help=f"{first_sentence}.")(command)
+world.app.command("teach")(localize.teach)
+app.add_typer(profile.app, name="profile")
 app.add_typer(world.app, name="world")
 app.add_typer(orders.app, name="orders")
 app.add_typer(benches, name="bench")

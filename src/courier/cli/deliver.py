@@ -28,7 +28,7 @@ STACK = f"{DRIVER} profile settings {ROS_PARAMS}"
 HOST = "speed gui domain console out"
 
 
-@takes(SCENE, "end broken", STACK, "in_process", HOST)
+@takes(SCENE, "end via broken", STACK, "in_process", HOST)
 def deliver(
     given: Options,
     charge: Annotated[float, typer.Option(min=0, max=1, help="Of the battery at the start, from 0 to 1.")] = 1.0,
@@ -44,8 +44,9 @@ def deliver(
     folder = given.folder(config)
     config_path = config.save(folder)
     trip = f"From {delivery.start.name} to {delivery.end.name}"
+    trip += f", by {' and '.join(place.name for place in delivery.via)}" * bool(delivery.via)
     print(f"{trip}: {delivery.length_m:.0f} m across {delivery.scenario.world.name}.")
-    route_findings(delivery.ways, delivery.start, delivery.end)
+    route_findings(delivery.ways, delivery.start, *delivery.via, delivery.end)
 
     from courier.runs.delivery import judge, save_delivery
     from courier.runs.log import EpisodeLog

@@ -1,8 +1,9 @@
-"""The commands that run a stage on a recording: `courier localize`, `map` and `track`."""
+"""The commands that run a stage on a recording: `courier localize`, `map`, `track` and `world teach`."""
 
 import math
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from typer import Option
 
 from courier.cli import bags as b
@@ -38,8 +39,7 @@ def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Sta
     from courier.recordings.picture import draw_track
     from courier.world.picture import save_picture
 
-    form = "--start takes x,y,yaw in metres and radians, such as 4,-2.5,1.57"
-    pose = None if start is None else Pose(*b.three_numbers(start, form, (1e6, 1e6, math.tau)))
+    pose = _start_pose(start)
     stack = load_settings(given.settings)
     with Bag(bag, b.choices(given)) as recording:
         site = localizing.world_for(world, recording)
@@ -56,6 +56,51 @@ def localize(given: Options, bag: b.BagPath, world: WorldName = None, start: Sta
     save_picture(draw_track(track, site), folder / "trajectory.png")
     print(_summary(track))
     print(f"Trajectory: {folder / 'trajectory.csv'}\nPicture: {folder / 'trajectory.png'}")
+
+
+def _start_pose(typed: str | None) -> Pose | None:
+    form = "--start takes x,y,yaw in metres and radians, such as 4,-2.5,1.57"
+    return None if typed is None else Pose(*b.three_numbers(typed, form, (1e6, 1e6, math.tau)))
+
+
+@takes("profile settings out", SENSORS)
+def teach(
+    given: Options,
+    bag: b.BagPath,
+    world: Annotated[
+        str, Option(help="A world YAML of yours is changed in place. Any other world gets a site.yaml in --out.")
+    ],
+    start: Start = None,
+    name: Annotated[str, Option(help="Of the new way.")] = "",
+    width: Annotated[
+        float | None, Option(max=10, help="Of the way, in metres. By default 1.4 more than the robot.")
+    ] = None,
+) -> None:
+    """Add the way that was driven in a recording to a world, where that lacks it."""
+    from courier.recordings import localizing
+    from courier.recordings.bag import Bag
+    from courier.world.formats.sitefile import SiteFile
+    from courier.world.picture import ACCENT, map_figure, save_picture, surroundings
+    from courier.world.roadmap import roadmap_of
+    from courier.world.teaching import taught_ways
+
+    pose, stack = _start_pose(start), load_settings(given.settings)
+    with Bag(bag, b.choices(given)) as recording:
+        told = localizing.starting_pose(recording, pose, framed=True)
+        site = localizing.world_for(world, recording)
+        rows = localizing.localize(recording, b.with_progress(recording, "Localizing"), site, stack, told).known
+    if not len(rows):
+        raise RunError(f"No scan or fix places the robot in {site.name}. Say where it starts, with --start X,Y,YAW.")
+    track = np.column_stack((rows["x"], rows["y"]))
+    ways = taught_ways(roadmap_of(site.levels[0], recording.profile), track, " ".join(name.split()), width)
+    file = SiteFile(world, folder := given.folder())
+    file.add_zone(*ways)
+    axes = map_figure(file.world, surroundings(track, 10.0))
+    axes.plot(*track.T, color=ACCENT, linewidth=1.2, zorder=2.5)
+    save_picture(axes, folder / "taught.png")
+    sigma_m = math.sqrt(np.median(np.maximum(rows["var_x"], rows["var_y"])))
+    print(f"Added {sum(way.drawn.length for way in ways):.0f} m of way, known to ± {sigma_m:.1f} m, to {file.path}")
+    print(f"Check it on {folder / 'taught.png'}")
 
 
 def _summary(track: "Track") -> str:

@@ -71,6 +71,7 @@ def send(
         str | None,
         typer.Option(help="For `courier unlock`. Without it, only a simulated robot opens by itself."),
     ] = None,
+    via: o.Via = None,
     domain: o.Domain = None,
     namespace: o.Namespace = None,
 ) -> None:
@@ -100,7 +101,7 @@ def send(
         secret, interrupted = code or new_code(), until_interrupted()
         if config.on_robot and not code:
             print(f"The recipient's code is {(code := secret)}. Open with: courier unlock {secret}", flush=True)
-        delivery = client.order(start or "", end, secret)
+        delivery = client.order(start or "", end, secret, via or ())
         outcome = delivery.get_result_async()
         with Bar(f"Sent to {dropoff.name}") as bar:
             while not (client.spin_until(outcome.done, 0.2) or interrupted()):

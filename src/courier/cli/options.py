@@ -25,9 +25,8 @@ SENSORS = "odom imu fix scan imu_mount"  # of a bag
 ROS_PARAMS = "params params_files ros_args"
 
 INCIDENTAL = ("out", "speed", "gui", "console", "domain", "jobs", "cluster", "yes", "ros_args")  # they change no result
-OF_A_CONFIG = (
-    f"world seed start end profile settings randomize pedestrians scenario broken params params_files {SKY} {DRIVER}"
-)
+OF_A_CONFIG = f"world seed start end via profile settings randomize pedestrians scenario broken {SKY} {DRIVER}"
+OF_A_CONFIG += " params params_files"
 
 # For a command that takes nothing else, or gives one of them another meaning.
 Domain = Annotated[int | None, Option(min=0, max=232, help="The ROS domain. By default courier finds one.")]
@@ -36,6 +35,9 @@ BaseDomain = Annotated[
     int | None, Option(min=0, max=232, help="The base's ROS domain. By default ROS_DOMAIN_ID, or 0.")
 ]
 BaseNamespace = Annotated[str | None, Option(help="The base's ROS namespace. By default as the profile says.")]
+Via = Annotated[
+    list[str] | None, Option(help="A place or x,y to pass on the way, without stopping. Repeat it for more.")
+]
 Network = Annotated[
     bool,
     Option("--network", help="Leave loopback, and use the shell's ROS setup. Whoever is on the network can drive."),
@@ -53,6 +55,7 @@ class Options:
     world: str = _option("campus", "A shipped name, a world YAML, an .osm or .osm.pbf file, or a ROS map YAML.")
     start: str | None = _option(None, "A place: part of its name, or x,y. By default the seed chooses.", "--from")
     end: str | None = _option(None, "A place, as for --from.", "--to")
+    via: Via = None
     pedestrians: int | None = _option(None, "How many people walk about. By default as --randomize says.")
     scenario: Path | None = _option(None, "A file of scripted people, and of things that the map lacks.")
     randomize: str = _option("default", "none, default, hard, throng, or a file of ranges.")

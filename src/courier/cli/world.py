@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from itertools import compress
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -169,31 +169,33 @@ def _tally(findings: Iterable["Finding"]) -> str:
     return ", ".join(counted(counts[kind], noun) for kind, noun in nouns.items() if counts[kind])
 
 
-def route_findings(ways: "Ways", start: "Place", end: "Place") -> list["Finding"]:
-    """Print the exceptions that a route makes, before anything drives it."""
+def route_findings(ways: "Ways", *stops: "Place") -> list["Finding"]:
+    """Print the exceptions that a route by these places makes, before anything drives it."""
     from courier.world.inspection import Findings, last_metres
 
-    roadmap = ways.roadmap(0)
-    route, nodes = roadmap.towards(end.xy).follow(start.xy) if start.level == end.level == 0 else (None, [])
-    found = [] if route is None else Findings(roadmap).along(route, nodes)
-    found = [*last_metres(roadmap, start), *found, *last_metres(roadmap, end)]
+    roadmap, found = ways.roadmap(0), []
+    for start, end in pairwise(stops):
+        route, nodes = roadmap.towards(end.xy).follow(start.xy) if start.level == end.level == 0 else (None, [])
+        along = [] if route is None else Findings(roadmap).along(route, nodes)
+        found += [*last_metres(roadmap, start), *along, *last_metres(roadmap, end)]
     for finding in found:
         how = "An assist at" if finding.kind == "assist" else "Slowly:"
         print(f"  {how} {finding.title}" + f" ({finding.osm})" * bool(finding.osm))
     return found
 
 
-@takes("world start end planner seed profile settings out")
+@takes("world start end via planner seed profile settings out")
 def plan(given: Options) -> None:
     """Plan a path on the map, without driving it, and draw it."""
-    from courier.runs.delivery_scenario import choose_route, site_ways
+    from courier.runs.delivery_scenario import choose_route, site_ways, via_of
     from courier.runs.preview import planned_path
     from courier.world.picture import ACCENT, map_figure, mark_barred, mark_findings, save_picture, surroundings
 
     config = given.config(randomize="none")
     ways = site_ways(config.world, config.profile)
     first, last, legs = choose_route(ways, config)
-    if (path := planned_path(ways, legs, config.settings, config.seed)) is None:
+    via = via_of(ways.world, config)
+    if (path := planned_path(ways, legs, config.settings, config.seed, via)) is None:
         raise RunError(f"The planner found no way from {first.name} to {last.name}.")
     folder = given.folder(config)
     config.save(folder)
@@ -202,7 +204,7 @@ def plan(given: Options) -> None:
     axes = map_figure(ways.world, surroundings(path, max(3.0, length(path) / 6)), last.level)
     axes.plot(*path.T, color=ACCENT, linewidth=2.2, zorder=2.5)
     mark_barred(axes, ways.roadmap(last.level))
-    mark_findings(axes, route_findings(ways, first, last))
+    mark_findings(axes, route_findings(ways, first, *via, last))
     save_picture(axes, folder / "plan.png")
 
 

@@ -108,14 +108,14 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a YAML file."""
+def read_yaml(path: Path, repeats: bool = False) -> dict[str, Any]:
+    """The mapping in a YAML file. With `repeats`, a key may come twice and the last counts, as in ROS."""
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_YAML_BYTES // 1_000_000} MB for a YAML file.")
         text = path.read_bytes()
         _check_shape(text, path)
-        content = yaml.load(text, _Loader)
+        content = yaml.load(text, yaml.CSafeLoader if repeats else _Loader)
     except InputError:
         raise
     except yaml.MarkedYAMLError as error:

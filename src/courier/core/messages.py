@@ -165,7 +165,7 @@ class Zone:
     name: str
     outline: Array
     level: int = 0
-    kind: str = "keep_out"  # or slow, or closed
+    kind: str = "keep_out"  # or slow, closed, or taught
     speed_mps: float = 0.0  # in a slow zone
 
 
@@ -191,6 +191,7 @@ class Goal(Message):
     dock: Pose | None = None  # in the odom frame: the last stretch leaves the route, and ends exactly here
     through: tuple[str, ...] = ()  # the passages that it may enter. The route stops short of any other
     shunned: tuple[str, ...] = ()  # those that it has given up on
+    via: tuple[tuple[float, float], ...] = ()  # points on the robot's floor, to pass first and without stopping
 
 
 @dataclass(frozen=True)
@@ -328,6 +329,14 @@ class SpeedCap(Message):
     source: str
     speed_mps: float
     reason: str
+
+
+@dataclass(frozen=True)
+class SpeedLimit(Message):
+    """Someone's limit on driving by the map, as in Nav2: in m/s or per cent of the top speed, and zero for none."""
+
+    limit: float
+    is_percent: bool = False
 
 
 class SafetyMode(StrEnum):

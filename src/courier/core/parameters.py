@@ -12,6 +12,16 @@ from courier.core.settings import Settings
 
 OF_EVERY_NODE = ("use_sim_time", "start_type_description_service")  # ROS's own, which mean nothing to a stage
 SECTIONS = {"planner": "planning", "controller": "control", "policy": "control"}  # where the node's name differs
+# These may change while a robot drives: a wrong value costs time or comfort, and the gate depends on none.
+LIVE = frozenset(
+    f"{section}.{name}"
+    for section, names in {
+        "planning": "planner comfortable_clearance_m keep_side",
+        "control": "speed_among_people_mps personal_space_m berth_m",
+        "mission": "loading_s stall_s max_recoveries recipient_wait_s stop_on_missed_waypoint",
+    }.items()
+    for name in names.split()
+)
 
 
 def parameters_of(settings: Settings, node: str = "") -> dict[str, Any]:
@@ -31,9 +41,13 @@ def overridden(
             continue
         if name not in known:
             raise InputError(f"{source}: unknown parameter '{name}'.{suggestion(name, known)}")
-        change = reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), value)
-        settings = validate(Settings, overlay(settings.model_dump(), change), source)
+        settings = with_parameter(settings, name, value, source)
     return settings
+
+
+def with_parameter(settings: Settings, name: str, value: Any, source: object) -> Settings:
+    change = reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), value)
+    return validate(Settings, overlay(settings.model_dump(), change), source)
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -53,17 +67,17 @@ def _in_file(path: Path, nodes: list[str]) -> list[tuple[str, Any]]:
     """As in ROS, a block for some other node is none of our business."""
     if not is_file(path):
         raise InputError(f"There is no parameter file '{path}'.")
-    blocks = [block for pattern, block in _blocks(read_yaml(path)) if any(map(_matcher(pattern).fullmatch, nodes))]
-    if not blocks:
+    ours = [block for pattern, block in blocks(read_yaml(path)) if any(map(_matcher(pattern).fullmatch, nodes))]
+    if not ours:
         raise InputError(f"{path} has no `ros__parameters` for a node such as {nodes[0]}. Put them under `/**:`.")
-    return [pair for block in blocks for pair in flattened(block)]
+    return [pair for block in ours for pair in flattened(block)]
 
 
-def _blocks(content: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
+def blocks(content: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
     for key, value in content.items():
         if isinstance(value, Mapping):
             name = f"{above}/{str(key).strip('/')}"
-            yield from [(above, value)] if key == "ros__parameters" else _blocks(value, name)
+            yield from [(above, value)] if key == "ros__parameters" else blocks(value, name)
 
 
 def _matcher(pattern: str) -> re.Pattern[str]:

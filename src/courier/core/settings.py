@@ -76,6 +76,7 @@ class MissionSettings(Frozen):
     max_recoveries: int = Field(ge=0)
     recipient_wait_s: PositiveFloat
     max_wrong_codes: int = Field(ge=1)
+    stop_on_missed_waypoint: bool = False
 
 
 class Plugins(Frozen):

@@ -11,7 +11,7 @@ from courier.core.geometry import Array, norms
 from courier.core.messages import Spot
 from courier.fleet.travel import Travel
 
-PAVED = ("footpath", "plaza", "floor", "road", "crossing", "narrow", "door")
+PAVED = ("footpath", "taught", "plaza", "floor", "road", "crossing", "narrow", "door")
 APART_M = 6.0  # junctions nearer than this are one
 LONGEST_M = 30.0  # a longer path gets junctions along it, so that two between the same ends can be told apart
 OFF_PAVING_M = 1.0

@@ -56,7 +56,9 @@ class Routes:
 
     def close(self, zones: Sequence[Zone]) -> None:
         """Keep off an operator's keep-out zones and closed paths. They replace those given before."""
-        barred = [shapely.Polygon(zone.outline) for zone in zones if zone.level == 0 and zone.kind != "slow"]
+        barred = [
+            shapely.Polygon(zone.outline) for zone in zones if zone.level == 0 and zone.kind in ("keep_out", "closed")
+        ]
         self._open[:] = True
         self._open[shapely.STRtree(barred).query(self._paths.lines, "intersects")[0]] = False
         self._table.cache_clear()

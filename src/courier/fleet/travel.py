@@ -153,9 +153,11 @@ class Travel:
             unpaved = ~np.isin(roadmap.level.surfaces.kinds_at(segments.mean(axis=1)), PAVING)
             speeds[unpaved] = min(self.speed_mps, OFF_PATH_MPS)
         for zone in roadmap.level.features:
-            if zone.kind == "slow":
+            if zone.kind in ("slow", "speed_mask"):
                 inside = index.query(zone.shape, predicate="intersects")
-                speeds[inside] = np.minimum(speeds[inside], zone.speed_mps)
+                speeds[inside] = np.minimum(
+                    speeds[inside], zone.speed_mps or zone.speed_share * self.profile.limits.speed_mps
+                )
         seconds = norms(segments[:, 1] - segments[:, 0]) / speeds
         if passages := list(roadmap.level.passages.values()):
             passage, link = roadmap.links_through([passage.threshold for passage in passages])

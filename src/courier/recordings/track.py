@@ -33,6 +33,11 @@ class Track:
         self._trail = Trail()
         self._scan: Scan | None = None
 
+    @property
+    def known(self) -> Array:
+        """The rows in which the robot is not lost."""
+        return self.rows[self.rows["health"] != HEALTHS.index(Health.LOST)]
+
     def watching(self, readings: Iterable[Message]) -> Iterator[Message]:
         """Pass the readings on, and keep an even sample of them."""
         scans = fixes = 0

@@ -162,10 +162,11 @@ class Client(CourierNode):
         response = self.answer(self._callers[name].call_async(request), name)
         return response.success, response.message
 
-    def order(self, pickup: str, dropoff: str, code: str) -> ClientGoalHandle:
+    def order(self, pickup: str, dropoff: str, code: str, via: Iterable[str] = ()) -> ClientGoalHandle:
         self.wait(self._deliveries.server_is_ready, f"the {DELIVER} action", ANSWER_S)
         return self.answer(
-            self._deliveries.send_goal_async(Deliver.Goal(pickup=pickup, dropoff=dropoff, code=code)), DELIVER
+            self._deliveries.send_goal_async(Deliver.Goal(pickup=pickup, dropoff=dropoff, code=code, via=list(via))),
+            DELIVER,
         )
 
     def answer(self, future: Future, source: str) -> Any:

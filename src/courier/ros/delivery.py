@@ -26,7 +26,7 @@ def run_on_graph(
     try:
         client.wait_until_ready()
         code = secrets.token_hex(4)
-        client.order(delivery.start.name, delivery.end.name, code)
+        client.order(delivery.start.name, delivery.end.name, code, [place.name for place in delivery.via])
         while not is_over(delivery, log, can_resume=True):
             client.spin_until(lambda: False, 0.1)
             graph.check()

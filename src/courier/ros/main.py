@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
@@ -19,10 +20,13 @@ from rclpy.signals import SignalHandlerOptions
 from courier.autonomy.schedule import SCHEDULE
 from courier.autonomy.stages import build_stage
 from courier.core.errors import InputError
-from courier.core.parameters import overridden, parameters_of
+from courier.core.parameters import overridden
 from courier.ros.nodes.base import CourierNode
 from courier.ros.processes import serve_the_launcher
 from courier.runs.run_config import RunConfig, load_config
+
+if TYPE_CHECKING:
+    from courier.ros.nodes.stage import StageNode
 
 # In simulated time these live by their subscriptions. The mission's actions and teleop's naps need the executor.
 PACED = {"sim", "recorder", *SCHEDULE} - {"mission", "teleop"}
@@ -60,11 +64,11 @@ def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) 
             return ConsoleNode(config, parse_address(options.console), options.config.parent, wall_time)
         case _:
             node = build_stage_node(name, config, wall_time, options.memory)
-            node.show_parameters(parameters_of(settings, name))
+            node.offer_parameters(settings)
             return node
 
 
-def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path | None = None) -> CourierNode:
+def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path | None = None) -> "StageNode":
     from courier.autonomy.warmup import EMPTY_WORLD, warm_up  # these bring numba, which other nodes do without
     from courier.ros.nodes.stage import StageNode
     from courier.world.formats.load import load_world

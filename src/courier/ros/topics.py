@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from campus_courier import msg as ours
 from geometry_msgs import msg as geometry
+from nav2_msgs.msg import SpeedLimit
 from nav_msgs import msg as nav
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs import msg as sensor
@@ -200,6 +201,9 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         m.TeleopState: (_own("teleop_state", m.TeleopState, frames.odom),),
         m.TeleopCommand: (command("cmd_vel_assisted", m.TeleopCommand),),
         m.BaseCommand: (command(cmd_vel, m.BaseCommand, stamped),),
+        m.SpeedLimit: (Topic("speed_limit", SpeedLimit,
+                             lambda ours: SpeedLimit(speed_limit=ours.limit, percentage=ours.is_percent),
+                             lambda ros: m.SpeedLimit(0.0, ros.speed_limit, ros.percentage), _NEVER_MISSED),),
         m.SpeedCap: (_own("speed_cap", m.SpeedCap),),
         m.SafetyState: (_own("safety_state", m.SafetyState),),
         m.MissionStatus: (_own("mission_status", m.MissionStatus),),

@@ -51,7 +51,7 @@ def run_in_process(
     run: "Lockstep", delivery: DeliveryScenario, watch: Callable[[EpisodeLog], None] = lambda log: None
 ) -> None:
     """Play the sender and the recipient until the delivery is over. After a failure, let the robot come to rest."""
-    order = Order(delivery.start, delivery.end, code="4711")
+    order = Order(delivery.start, delivery.end, code="4711", via=delivery.via)
     run.stack.mission.deliver(order, run.now)
     while not is_over(delivery, run.log):
         run.tick()

@@ -30,6 +30,7 @@ class DeliveryScenario:
     start: Place
     end: Place
     legs: tuple[Leg, ...]
+    via: tuple[Place, ...] = ()
 
     @property
     def route(self) -> Array:
@@ -58,7 +59,11 @@ def delivery_on(ways: Ways, config: RunConfig) -> DeliveryScenario:
     start, end, legs = choose_route(ways, config)
     scenario = along_route(ways, legs, config.profile, draw_conditions(config.randomization, config.seed), config.seed)
     scenario = replace(scenario, broken=broken_in(ways.world, config), charges=(config.charge,))
-    return DeliveryScenario(scenario.with_script(config.scenario), ways, start, end, legs)
+    return DeliveryScenario(scenario.with_script(config.scenario), ways, start, end, legs, via_of(ways.world, config))
+
+
+def via_of(world: World, config: RunConfig) -> tuple[Place, ...]:
+    return tuple(find_place(world, name) for name in config.via)
 
 
 def broken_in(world: World, config: RunConfig) -> tuple[str, ...]:
@@ -82,7 +87,7 @@ def choose_route(ways: Ways, config: RunConfig) -> tuple[Place, Place, tuple[Leg
     reachable = list(compress(ground, ways.reachable(ground))) if is_open else []
     starts, ends = (reachable if name is None else [find_place(world, name)] for name in (config.start, config.end))
     first, last = (np.array([(p.x, p.y, p.level) for p in places]).reshape(-1, 3) for places in (starts, ends))
-    pairs = np.argwhere((first[:, None] != last).any(axis=2))
+    pairs = np.argwhere((first[:, None] != last).any(axis=2) | bool(config.via and not is_open))  # a round trip
     if not len(pairs) and config.start and config.end:
         raise InputError(f"The pickup and the drop-off are the same place, '{starts[0].name}'.")
     if not len(pairs):
@@ -90,7 +95,7 @@ def choose_route(ways: Ways, config: RunConfig) -> tuple[Place, Place, tuple[Leg
     tried = []
     for choice in stream(config.seed, "places").permutation(len(pairs))[:CANDIDATES]:
         start, end = starts[pairs[choice, 0]], ends[pairs[choice, 1]]
-        tried.append((start, end, ways.checked_legs(start, end)))
+        tried.append((start, end, ways.checked_legs(start, end, via_of(world, config))))
         if _length_m(tried[-1][2]) >= SHORTEST_ROUTE_M:
             return tried[-1]
     return max(tried, key=lambda candidate: _length_m(candidate[2]))

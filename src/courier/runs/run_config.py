@@ -57,6 +57,7 @@ class RunConfig(Stored):
     seed: int = Field(ge=0)
     start: str | None  # places, as a user types them; the seed chooses any that is left out
     end: str | None
+    via: tuple[str, ...] = ()
     profile: Profile
     settings: Settings
     randomization: Ranges
@@ -100,6 +101,7 @@ def make_config(
     planner: str | None = None,
     mapping: bool = False,
     *,
+    via: Sequence[str] | None = None,
     controller: str | None = None,
     weights: Path | None = None,
     weather: str | None = None,
@@ -136,7 +138,15 @@ def make_config(
     _check_plugins(stack)
     path = shipped_or_path(world, "worlds", "world")
     world = str(path.resolve()) if path == Path(world).expanduser() else path.stem
-    job = {"world": world, "seed": seed, "start": start, "end": end, "broken": broken or (), "charge": charge}
+    job = {
+        "world": world,
+        "seed": seed,
+        "start": start,
+        "end": end,
+        "via": via or (),
+        "broken": broken or (),
+        "charge": charge,
+    }
     parts = {"profile": robot, "settings": stack, "randomization": ranges, "mapping": mapping}
     parts |= {"scenario": load_scenario(scenario)} if scenario else {}
     return validate(RunConfig, job | parts, "options")

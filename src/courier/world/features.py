@@ -39,6 +39,7 @@ KINDS = {
     "floor": Kind(Role.SURFACE, "#f7f5f0", 2.0, cost=1.0),
     "plaza": Kind(Role.SURFACE, "#ece4d4", 6.0, cost=1.0),
     "footpath": Kind(Role.SURFACE, "#f5eedd", 2.5, cost=1.0),
+    "taught": Kind(Role.SURFACE, "#bfe3d6", 2.0, cost=1.0),  # a way that was driven by hand
     "gap": Kind(Role.SURFACE, "#f3d98b", 1.5, cost=1.0),  # unmapped ground between two paths
     "closed": Kind(Role.SURFACE, "#f0b27a", 2.5, cost=50.0),  # and a hazard, but to a robot that is leaving it
     "water": Kind(Role.HAZARD, "#9ccbe8", 2.0),
@@ -48,8 +49,10 @@ KINDS = {
     "construction": Kind(Role.HAZARD, "#d8c98f", 2.0),
     "pit": Kind(Role.HAZARD, "#5c4a3d", 1.0),
     "keep_out": Kind(Role.HAZARD, "#e58b8b", 2.0),
+    "keep_out_mask": Kind(Role.HAZARD, "#e58b8b", 2.0),  # like a zone, but no operator can lift it
     "street": Kind(Role.HAZARD, "#9a9ea6", 6.0),  # a road with traffic
     "slow": Kind(Role.RULE, "#f2c94c", 2.5),
+    "speed_mask": Kind(Role.RULE, "#f2c94c", 2.5),
     "crossing": Kind(Role.PASSAGE, "#ffffff", 3.0),
     "narrow": Kind(Role.PASSAGE, "#d9c7f0", 1.8),
     "door": Kind(Role.PASSAGE, "#6fb7e8", 1.4),
@@ -63,9 +66,9 @@ KINDS = {
     "block": Kind(Role.SOLID, "#c2703d", 0.4, height_m=0.5),
     "hill": Kind(Role.LAND, "#8a6f5a", 30.0),
 }
-ZONES = ("keep_out", "slow", "closed")  # the kinds that an operator can add and remove while the robot runs
+ZONES = ("keep_out", "slow", "closed", "taught")  # the kinds that an operator can add and remove while the robot runs
 SMALL = ("tree", "bollard", "bench")  # the solids that can be driven round without a path
-PAVING = ("floor", "plaza", "footpath")  # the kinds that are meant for driving on
+PAVING = ("floor", "plaza", "footpath", "taught")  # the kinds that are meant for driving on
 LIP_M = 0.03  # a block that is no higher is part of the ground
 
 
@@ -101,6 +104,7 @@ class Feature:
         float, ...
     ] = ()  # above the land, or below it for a pit. Along a line there may be one for each end
     above_m: float = 0.0  # of a solid's underside
+    speed_share: float = 0.0  # of the robot's top speed, where a speed mask gives no m/s
 
     @property
     def extent_m(self) -> tuple[float, float]:

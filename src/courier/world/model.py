@@ -116,7 +116,7 @@ class Level:
     def ground_cost(self) -> float:
         if self.paths_only:
             return KINDS["lawn"].cost
-        return GROUND_COST if any(f.kind in ("footpath", "plaza") for f in self.features) else 1.0
+        return GROUND_COST if any(f.kind in ("footpath", "plaza", "taught") for f in self.features) else 1.0
 
     @cached_property
     def paving(self) -> shapely.Geometry:
@@ -213,9 +213,9 @@ class World:
         return tuple(place for place in self.places if place.name.casefold().startswith("charger"))
 
     def with_zones(self, zones: Sequence[Zone]) -> "World":
-        """With these keep-out zones and closed paths instead of its own. A level that stays as it was is not copied."""
+        """With these zones and taught ways instead of its own. A level that stays as it was is not copied."""
         levels = list(self.levels)
-        for n, kind in itertools.product(range(len(levels)), ("keep_out", "closed")):
+        for n, kind in itertools.product(range(len(levels)), ("keep_out", "closed", "taught")):
             levels[n] = levels[n].with_areas(kind, (z.outline for z in zones if (z.level, z.kind) == (n, kind)))
         return replace(self, levels=tuple(levels))
 

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from courier.world.roadmap import Roadmap, roadmap_of
 RIDE_M = 40.0  # the drive that a ride in a lift is worth
 TURN_OFF_M = 6.0  # a route leaves for a waiting spot within this of the passage
 KERB_ROOM_M = 0.9
+MAX_VIA = 1000
 
 
 class Ride(NamedTuple):
@@ -80,18 +81,24 @@ class Ways:
         """The middle of a lift's car."""
         return Place(lift, *self.world.levels[level].passages[lift].middle[:2], level)
 
-    def legs(self, start: Place, end: Place, shunned: Collection[str] = ()) -> tuple[Leg, ...] | None:
+    def legs(
+        self, start: Place, end: Place, shunned: Collection[str] = (), via: Sequence[Place] = ()
+    ) -> tuple[Leg, ...] | None:
         """The whole route between two places, if there is one. `shunned` names lifts not to take."""
-        if (rides := self.rides(start, end, shunned)) is None:
+        if (rides := self.rides(via[-1] if via else start, end, shunned)) is None:
             return None
         legs: list[Leg] = []
         for ride in (*rides, None):
-            target = ride.lift.middle.xy if ride else end.xy
-            if (line := self.roadmap(start.level).towards(target).route_from(start.xy)) is None:
+            stops = [*(place.xy for place in (start, *via)), ride.lift.middle.xy if ride else end.xy]
+            lines = [self.line(start.level, *pair) for pair in itertools.pairwise(stops)]
+            if len(found := [line for line in lines if line is not None]) < len(lines):
                 return None
-            legs += self.split(line, start.level, ride)
-            start = self.car(ride.lift.name, ride.to_level) if ride else start
+            legs += self.split(np.concatenate((found[0], *(line[1:] for line in found[1:]))), start.level, ride)
+            start, via = self.car(ride.lift.name, ride.to_level) if ride else start, ()
         return tuple(legs)
+
+    def line(self, level: int, start: Array, end: Array) -> Array | None:
+        return self.roadmap(level).towards(end).route_from(start)
 
     def split(
         self, line: Array, level: int, ride: Ride | None = None, through: Collection[str] = (), doubt_m: float = 0.0
@@ -158,7 +165,18 @@ class Ways:
         cut_off = "cut off from the paths" if start == end else f"cut off from '{start.name}'"
         return cut_off + (f" by {' and '.join(cause.title for cause in causes[:3])}" if causes else "")
 
-    def checked_legs(self, start: Place, end: Place) -> tuple[Leg, ...]:
+    def check_via(self, start: Place, via: Sequence[Place], end: Place) -> None:
+        if len(via) > MAX_VIA:
+            raise InputError(f"There are {len(via)} places to pass, and the limit is {MAX_VIA}.")
+        for place in via:
+            if place.level != start.level:
+                raise InputError(
+                    f"'{place.name}' is on another floor. A place to pass is on the one that it sets off from."
+                )
+            if problem := self.problem(end, place):
+                raise InputError(f"'{place.name}' cannot be passed: it is {problem}.")
+
+    def checked_legs(self, start: Place, end: Place, via: Sequence[Place] = ()) -> tuple[Leg, ...]:
         """The route between two places that a user named, or an error that offers the nearest place that would do."""
         for place, other in ((start, end), (end, start)):
             if problem := self.problem(start, place):
@@ -167,7 +185,8 @@ class Ways:
                 nearest = min(usable, key=lambda p: (p.level != place.level, norms(p.xy - place.xy)), default=None)
                 hint = f" The nearest reachable place is '{nearest.name}'." if nearest else ""
                 raise InputError(f"'{place.name}' is unreachable: it is {problem}.{hint}")
-        legs = self.legs(start, end)
+        self.check_via(start, via, end)
+        legs = self.legs(start, end, via=via)
         assert legs  # the two are connected
         return legs
 

@@ -54,12 +54,25 @@ class Controller:
         self._fields: Fields | None = None
         self._in_fields: Obstacles | None = None
         self._proposal: Proposal | None = None
+        self._start: Array | None = None
         self._best = math.inf, 0.0  # the least that has been left of the route, and when
 
     @property
     def plan(self) -> Array:
         """The velocities (v, w) that it means to reach, one row for each step."""
         return self._mppi.plan
+
+    @property
+    def trajectory(self) -> Array:
+        """The states that the plan leads through, in the odom frame. There are none while it has nowhere to go."""
+        return (
+            np.empty((0, 5))
+            if self._start is None
+            else roll_out(self._start, self.plan.astype(float), STEP_S, self._ramps)
+        )
+
+    def retune(self, settings: Settings) -> None:
+        self._settings = settings
 
     def observe(self, message: Message, now: float) -> None:
         self._inputs.observe(message)
@@ -78,14 +91,14 @@ class Controller:
     def step(self, now: float) -> list[Message]:
         if self._inputs.is_complete(now):
             return [NavCommand(now, self._drive(now))]
-        self.plan[:], self._best = 0, (math.inf, now)
+        self.plan[:], self._best, self._start = 0, (math.inf, now), None
         return [NavCommand(now, Twist())]
 
     def _drive(self, now: float) -> Twist:
         inputs, delay_s, sent_at = self._inputs, self._delay.delay_s, now + SCHEDULE["controller"].latency_s
         states = states_until_obeyed(inputs.odometry, inputs.sent, sent_at, delay_s, self._ramps)
         start, pose = states[-1], Pose(*states[-1, :3].tolist())
-        people = self._as_predicted(inputs.people, pose)
+        people, self._start = self._as_predicted(inputs.people, pose), start
         if (command := inputs.finishing_command(pose)) is not None:
             plans = np.broadcast_to(np.array(command, np.float32), (1, *self.plan.shape))
         else:

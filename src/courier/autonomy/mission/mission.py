@@ -1,7 +1,8 @@
 """The mission stage: it takes a job stop by stop, and says how that is going."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from courier.autonomy.mission.failures import FAILURES, NEED_HELP, SEND_BACK
 from courier.autonomy.mission.locker import Locker, Parcel
@@ -25,10 +26,10 @@ from courier.core.messages import (
 )
 from courier.core.profile import Profile
 from courier.core.readings import Battery, Ground, Message, Odometry
-from courier.core.settings import MissionSettings
+from courier.core.settings import MissionSettings, Settings
 from courier.core.tasks import Action, Brief, Report, Task
 from courier.world.model import Place, World
-from courier.world.routing import Ways
+from courier.world.routing import MAX_VIA, Ways
 
 EXPLAIN_AFTER_S = 2.0
 CHARGER_PATIENCE_S = 120.0  # for the charge to rise at all
@@ -40,11 +41,12 @@ class Order:
     pickup: Place | None  # None: where the robot stands
     dropoff: Place
     code: str = field(repr=False)
+    via: tuple[Place, ...] = ()  # between the two
 
 
 class Mission:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
-        self.world, self._profile, self._settings = world, profile, settings
+        self.world, self._profile, self.settings = world, profile, settings
         self._travel, self._locker = Travel(world, profile, settings), Locker(settings.max_wrong_codes)
         self._control, self._activity = self._travel.control, self._travel.activity
         self._ways = Ways(world, profile)
@@ -63,24 +65,28 @@ class Mission:
         if self._locker.parcels:
             raise InputError("A parcel is still aboard. Take it out with its code, or with `courier release`.")
         self._require_a_way(order)
-        stops = [Stop(Action.PICKUP, order.pickup, code=order.code), Stop(Action.DROPOFF, order.dropoff)]
+        via = tuple((place.x, place.y) for place in order.via)
+        stops = [Stop(Action.PICKUP, order.pickup, code=order.code), Stop(Action.DROPOFF, order.dropoff, via=via)]
         return self._start_job(stops, now, is_own_delivery=True)
 
     def _require_a_way(self, order: Order) -> None:
         """Nothing is locked in for a place that the robot cannot reach."""
         start = order.pickup or self._here
+        self._ways.check_via(start, order.via, order.dropoff)
         if not (order.pickup or self._travel.estimate) or self._ways.problem(start, start):
             start = order.dropoff  # the planner will tell whether it can leave, or reach, such a spot
         if problem := self._ways.problem(start, order.dropoff):
             raise InputError(f"'{order.dropoff.name}' is unreachable: it is {problem}.")
 
-    def go_to(self, target: Pose, now: float) -> int:
+    def go_to(self, target: Pose, now: float, via: Sequence[Pose] = ()) -> int:
         """Drive to a pose on this floor, with a NaN yaw for any heading. It replaces such a drive, but no delivery."""
-        if not math.isfinite(target.x + target.y):
+        if len(via) > MAX_VIA:
+            raise InputError(f"There are {len(via)} poses to pass, and the limit is {MAX_VIA}.")
+        if not all(math.isfinite(pose.x + pose.y) for pose in (*via, target)):
             raise InputError("The goal is not a number.")
         self._require_free()
         place = Place("", target.x, target.y, self._here.level)
-        return self._start_job([Stop(Action.PARK, place, yaw=target.yaw)], now)
+        return self._start_job([Stop(Action.PARK, place, via=tuple(pose[:2] for pose in via), yaw=target.yaw)], now)
 
     def brief(self, brief: Brief, now: float) -> Report:
         """Hear the dispatcher of a fleet, and answer."""
@@ -137,7 +143,16 @@ class Mission:
         """By order. The host keeps them across a restart."""
         return self._locker.parcels
 
+    @property
+    def via_left(self) -> int:
+        return len(self._travel.trip.via) if self._travel.trip else 0
+
     # The stage.
+
+    def retune(self, settings: Settings) -> None:
+        self.settings = self._travel.settings = settings.mission
+        if self._travel.trip:
+            self._travel.trip.settings = settings.mission
 
     def observe(self, message: Message, now: float) -> None:
         self._travel.observe(message, now)
@@ -191,15 +206,15 @@ class Mission:
     def _serve(self, stop: Stop, waited_s: float, now: float) -> None:
         """Do what the robot has stopped for."""
         match stop.action:
-            case Action.PICKUP if waited_s >= self._settings.loading_s:
+            case Action.PICKUP if waited_s >= self.settings.loading_s:
                 self._locker.parcels[stop.order] = Parcel(stop.code, stop.place or self._here)
                 self._job.battery_unchecked = False
                 self._finish_stop(now)
-            case Action.RETURN if waited_s >= self._settings.loading_s:
+            case Action.RETURN if waited_s >= self.settings.loading_s:
                 self._locker.parcels.pop(stop.order, None)
                 self._job.returned = True
                 self._finish_stop(now)
-            case Action.DROPOFF if waited_s > self._settings.recipient_wait_s:
+            case Action.DROPOFF if waited_s > self.settings.recipient_wait_s:
                 self._fail("no_recipient", now)
             case Action.CHARGE if self._charge >= stop.charge - 1e-6:
                 self._finish_stop(now)
@@ -207,7 +222,7 @@ class Mission:
                 self._fail("not_charging", now)
 
     def _check_battery(self, now: float) -> None:
-        self._job.battery_unchecked, wait_s = False, self._settings.recipient_wait_s
+        self._job.battery_unchecked, wait_s = False, self.settings.recipient_wait_s
         stops = with_charging(self._job.stops, self._here, self._charge, self.world, self._profile.body, wait_s)
         if stops is None:
             self._fail("low_battery", now)
@@ -219,7 +234,9 @@ class Mission:
         spot, self._task = task.place, task.id
         named = (p for p in self.world.places if (p.x, p.y, p.level) == (spot.x, spot.y, spot.level))
         place = next(named, Place(spot.name, spot.x, spot.y, spot.level))
-        self._start_job([Stop(task.action, place, task.order, task.code, task.charge, task.via)], now)
+        self._start_job(
+            [Stop(task.action, place, task.order, task.code, task.charge, task.via, is_via_advice=True)], now
+        )
         if task.action is Action.DROPOFF and task.order not in self._locker.parcels:
             self._fail("no_parcel", now)
 
@@ -250,6 +267,7 @@ class Mission:
             self._arrive(now)
 
     def _arrive(self, now: float) -> None:
+        self._job.stops[0] = replace(self._job.stops[0], via=())  # in case an operator drives it off again
         self._travel.fire(Event.ARRIVED, now)
         if self._phase is Phase.DONE:
             self._finish_stop(now)
@@ -288,7 +306,7 @@ class Mission:
         return self._safety.mode is SafetyMode.EMERGENCY_STOP
 
     def _is_locked(self, now: float) -> bool:
-        in_use = self._phase in (Phase.LOADING, Phase.UNLOADING) or now - self._opened_at < self._settings.loading_s
+        in_use = self._phase in (Phase.LOADING, Phase.UNLOADING) or now - self._opened_at < self.settings.loading_s
         return bool(self._locker.parcels) and not in_use
 
     def _status(self, now: float) -> MissionStatus:

@@ -1,4 +1,4 @@
-"""How fast the robot may drive where it is: in a slow zone, off the paths, and in fog or the dark."""
+"""How fast the robot may drive: in a slow zone, off the paths, under a speed limit, and in fog or the dark."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from courier.autonomy.mission.gap_acceptance import AT_KERB_M
-from courier.core.messages import Estimate, Site, SpeedCap, Zone
+from courier.core.messages import Estimate, Site, SpeedCap, SpeedLimit, Zone
 from courier.core.profile import Profile
 from courier.core.readings import Illuminance, Message, Visibility
 from courier.world.features import PAVING
@@ -58,21 +58,32 @@ class Pace:
     def __init__(self, world: World, profile: Profile) -> None:
         self._levels, self._profile = world.levels, profile
         self._zones = [
-            SlowZones(level, [(f.shape, f.speed_mps) for f in level.features if f.kind == "slow"], profile)
+            self._slow_zones(level, [(f.shape, f.speed_mps) for f in level.zones if f.kind == "slow"])
             for level in world.levels
         ]
+        self._limit_mps = math.inf
         self._estimate: Estimate | None = None
         self.visibility = Visibility(0.0, math.inf)
         self._is_dark = self._has_capped = False
 
+    def _slow_zones(self, level: Level, drawn: list[tuple[shapely.Geometry, float]]) -> SlowZones:
+        top_mps = self._profile.limits.speed_mps
+        masked = [(f.shape, f.speed_mps or f.speed_share * top_mps) for f in level.features if f.kind == "speed_mask"]
+        return SlowZones(level, drawn + masked, self._profile)
+
     def observe(self, message: Message, now: float) -> None:
         match message:
+            case SpeedLimit() if message.limit == 0:
+                self._limit_mps = math.inf
+            case SpeedLimit():  # one that is negative, or no number, allows nothing
+                unit_mps = self._profile.limits.speed_mps / 100 if message.is_percent else 1.0
+                self._limit_mps = message.limit * unit_mps if message.limit > 0 else 0.0
             case Estimate():
                 self._estimate = message
             case Site():
                 slow = [zone for zone in message.keep_out if zone.kind == "slow" and zone.speed_mps > 0]
                 self._zones = [
-                    SlowZones(level, [(_area(z), z.speed_mps) for z in slow if z.level == number], self._profile)
+                    self._slow_zones(level, [(_area(z), z.speed_mps) for z in slow if z.level == number])
                     for number, level in enumerate(self._levels)
                 ]
             case Visibility():
@@ -90,6 +101,7 @@ class Pace:
         return [SpeedCap(now, SOURCE, speed_mps, reason)] if self._has_capped else []
 
     def _caps(self, crossing: Passage | None) -> Iterator[tuple[float, str]]:
+        yield self._limit_mps, "a speed limit is set"
         if not (estimate := self._estimate):
             return
         yield self._zones[estimate.level].speed_mps(estimate), "this is a slow zone"

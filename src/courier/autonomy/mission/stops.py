@@ -33,8 +33,9 @@ class Stop:
     order: str = ""
     code: str = field(default="", repr=False)
     charge: float = 1.0
-    via: tuple[tuple[float, float], ...] = ()  # on the ground floor. It is advice, dropped at the first trouble
+    via: tuple[tuple[float, float], ...] = ()  # on the floor that it sets off from
     yaw: float = math.nan
+    is_via_advice: bool = False  # then it need only come near, and drops them at the first trouble
 
 
 @dataclass
@@ -56,14 +57,15 @@ def with_charging(
     It allows for the worst: that nobody comes within `wait_s`, and the parcel must go back.
     """
     pickup, dropoff = (stop.place or here for stop in stops)
+    via = [Place("", x, y) for x, y in stops[-1].via]
     if not (chargers := world.chargers):
-        return None if charge < _charge_along((here, pickup, dropoff), world, body) else list(stops)
+        return None if charge < _charge_along((here, pickup, *via, dropoff), world, body) else list(stops)
 
     def nearest(place: Place) -> Place:
         return min(chargers, key=lambda charger: float(norms(charger.xy - place.xy)))
 
     def needed(start: Place) -> float:
-        return _charge_along((start, pickup, dropoff, pickup, nearest(pickup)), world, body, wait_s) + RESERVE
+        return _charge_along((start, pickup, *via, dropoff, pickup, nearest(pickup)), world, body, wait_s) + RESERVE
 
     if not charge < needed(here):  # also where the base does not know its charge
         return list(stops)

@@ -26,7 +26,7 @@ ASK_FOR_PLACE_M, QUEUE_M, LEFT_PLACE_M = 9.0, 6.0, 2.5
 
 class Travel:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
-        self._settings, self._goal_ids, self._trail = settings, itertools.count(1), Trail()
+        self.settings, self._goal_ids, self._trail = settings, itertools.count(1), Trail()
         self.control, self.activity, self.lease_client = Machine(CONTROL), Machine(ACTIVITY), LeaseClient()
         self.passing = Passing(world, profile, self.lease_client)
         self.trip: Trip | None = None
@@ -45,7 +45,7 @@ class Travel:
 
     def set_off(self, stop: Stop, now: float) -> None:
         self.fire(Event.SET_OFF, now)
-        self.trip = Trip(next(self._goal_ids), stop, self._settings, now)
+        self.trip = Trip(next(self._goal_ids), stop, self.settings, now)
 
     def hold(self, now: float) -> None:
         """Restart the clocks: the time so far was not the robot's to use."""
@@ -68,6 +68,8 @@ class Travel:
                 self.is_among_people = bool((norms(message.positions - self.estimate.odom_pose.xy) < COMPANY_M).any())
             case Estimate():
                 self.estimate = message
+                if self.trip and message.health is not Health.LOST:
+                    self.trip.pass_by(message.pose)
             case Route() if self.trip and message.goal_id == self.trip.id:
                 self.trip.route = message
             case GoAhead() if self.waiting and self.waiting.assist and message.crossing == self.waiting_at:
@@ -121,7 +123,7 @@ class Travel:
         """Follow the trip. Returns a failure once there is no hope."""
         trip, estimate = self.trip, self.estimate
         assert trip
-        if trip.approach and estimate:
+        if trip.approach and estimate and not trip.via:
             trip.approach.update(estimate, now)
         if not estimate or estimate.health is Health.LOST:  # its pose is a guess, which shows neither gain nor stall
             self.fire(Event.POSE_LOST, now)
@@ -174,7 +176,7 @@ class Travel:
 
     def _is_on_target(self, trip: Trip, estimate: Estimate, now: float) -> bool:
         is_settling = self.activity.state is Activity.SETTLING
-        if not (trip.approach and trip.approach.dock and self._trail.latest):
+        if trip.via or not (trip.approach and trip.approach.dock and self._trail.latest):
             return trip.is_at_target(estimate, is_settling)
         trip.hold(now)
         docked = trip.approach.is_docked(self._trail.latest.pose)

@@ -1,5 +1,6 @@
 """The planning stage: a route over the roadmap, whose first stretch is refined against what the lidar sees."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,7 +17,7 @@ from courier.core.geometry import Array, Pose, arc_lengths, length, norms, point
 from courier.core.messages import Estimate, Goal, Health, Leg, Obstacles, People, Route, Site
 from courier.core.profile import Profile
 from courier.core.readings import Message
-from courier.core.settings import PlanningSettings
+from courier.core.settings import PlanningSettings, Settings
 from courier.world.model import Level, Place
 from courier.world.routing import Ride, Ways
 from courier.world.shapes import outline_edges
@@ -27,6 +28,7 @@ LANE_OFFSET_M, LANE_WIDTH_M = 0.6, 0.3
 HABIT_WIDTH_M = 1.5  # of the strip along the last plan that is preferred
 GOAL_SLACK_M = 1.5  # if something stands on the goal, the robot waits within this of it
 REROUTES = 3
+REFINED_VIA = 4  # of the points to pass that are in the window
 PATIENCE_S = 12.0  # on paths a detour is long, and what is in the way may well move on
 ROAD_PATIENCE_S = 1.5  # turning back on a road takes longer than a passer-by does
 DEGRADED_SIGMA_M = 1.0  # at least: a pose that the scan contradicts may still claim a small covariance
@@ -45,17 +47,22 @@ class Planner:
         self._estimate: Estimate | None = None
         self._crowd = np.empty((len(CROWD_AHEAD_S), 0, 2))  # where people will be, in the map frame
         self._planned_at, self._verge, self._standing = -np.inf, _NO_POINTS, _NO_POINTS
+        self._lines: dict[tuple[object, ...], Array | None] = {}  # between points to pass, kept as each is passed
         self._start_afresh(self._goal)
 
     def _start_afresh(self, goal: Goal) -> None:
         self._planned_for = goal
         self._router: Router | None = None
         self._ride: Ride | None = None  # the lift by which it leaves this level
+        self._beyond: list[Array] = []  # from the first point to pass to the next, and so on to the lift or the goal
         self._onward: tuple[Leg, ...] = ()  # and the legs after that
         self._previous: Array | None = None
         self._blocked_at = np.inf  # since when the way ahead has been shut
         self._corners = _NO_POINTS  # of the last path that RRT* found
         self._barriers: list[tuple[float, Array]] = []  # when the robot stalled, and the points put in its way
+
+    def retune(self, settings: Settings) -> None:
+        self._settings = settings.planning
 
     def observe(self, message: Message, now: float) -> None:
         match message:
@@ -81,6 +88,7 @@ class Planner:
 
     def _move_to(self, level: int) -> None:
         self._level, self._roadmap, self._planned_at = level, self._ways.roadmap(level), -np.inf
+        self._lines = {}
         self._start_afresh(self._planned_for)
 
     def step(self, now: float) -> list[Message]:
@@ -105,7 +113,7 @@ class Planner:
             return Route(now, goal.id, failure="start_outside_map")
         if level.hazards.covering(pose.xy):
             return Route(now, goal.id, failure="in_hazard")
-        if (goal.id, goal.x, goal.y, goal.shunned) != (last.id, last.x, last.y, last.shunned):
+        if (goal.id, goal.x, goal.y, goal.shunned, goal.via) != (last.id, last.x, last.y, last.shunned, last.via):
             self._start_afresh(goal)
         elif goal.attempt > last.attempt:
             self._recover(pose, goal.attempt, now)
@@ -131,14 +139,27 @@ class Planner:
             return "goal_outside_map"
         if ways.roadmap(goal.level).problem_at(end.xy):
             return "goal_occupied"
+        level, via = self._roadmap.level, np.reshape(goal.via, (-1, 2))
+        if not all(map(level.contains, via)):
+            return "goal_outside_map"
+        if any(map(self._roadmap.problem_at, via)):
+            return "goal_occupied"
         passages, target = self._roadmap.level.passages, end.xy
-        if rides := ways.rides(Place("", pose.x, pose.y, self._level), end, goal.shunned):
+        if rides := ways.rides(Place("", *(goal.via or [pose[:2]])[-1], self._level), end, goal.shunned):
             self._ride, target = rides[0], rides[0].lift.middle.xy
             self._onward = ways.legs(ways.car(rides[0].lift.name, rides[0].to_level), end, goal.shunned) or ()
         elif goal.level != self._level:
             return "no_path"
+        stops = [*goal.via, tuple(target)]
+        self._lines = {
+            pair: self._lines[pair] if pair in self._lines else ways.line(self._level, *np.array(pair))
+            for pair in itertools.pairwise(stops)
+        }
+        self._beyond = [line for pair in itertools.pairwise(stops) if (line := self._lines[pair]) is not None]
+        if len(self._beyond) < len(via):
+            return "no_path"
         shut = [p.threshold for name in goal.shunned if (p := passages.get(name)) and p.distance_m(pose.xy) > 0]
-        self._router = Router(self._roadmap, target, self._profile.body.side_m, shut)
+        self._router = Router(self._roadmap, np.array(stops[0]), self._profile.body.side_m, shut)
         return ""
 
     def _recover(self, pose: Pose, attempt: int, now: float) -> None:
@@ -166,15 +187,18 @@ class Planner:
         for _ in range(REROUTES):
             if (route := router.route_from(pose.xy)) is None:
                 break
+            via_m = np.cumsum([length(line) for line in (route, *self._beyond[:REFINED_VIA])])[: len(self._beyond)]
+            route = np.concatenate((route, *(line[1:] for line in self._beyond)))
             drive, *later = self._ways.split(route, self._level, self._ride, self._planned_for.through, doubt_m)
             ground, reach_m = self._corridor(route, drive, doubt_m)
+            reach_m = min([reach_m, *via_m[REFINED_VIA:]])
             for points in self._believed(obstacles, pose, drive.points):
                 costmap = Costmap(self._roadmap.level, points, pose.xy, *sizes, ground)
                 costmap.shun_hazards(self._roadmap.level, sigma_m)
                 costmap.shun_crowd(self._crowd)
                 costmap.shun_standing(self._standing, profile.body.side_m)
                 near, far = _split(resample(drive.points, 0.5), costmap, reach_m)
-                if (refined := self._refine(pose, near, costmap)) is not None:
+                if (refined := self._refine(pose, near, via_m, costmap)) is not None:
                     break
             if refined is not None:
                 self._previous, self._blocked_at = refined, np.inf
@@ -215,15 +239,27 @@ class Planner:
         self._verge = outline_edges(ground.simplify(0.02)).reshape(-1, 2)  # for the controller
         return ground, reach_m
 
-    def _refine(self, pose: Pose, near: Array, costmap: Costmap) -> Array | None:
-        """The best way from the robot to the end of `near`. Each planner stands in where the other finds none."""
-        if (end := costmap.nearest_open(near[-1], GOAL_SLACK_M)) is None:
-            return None
+    def _refine(self, pose: Pose, near: Array, via_m: Array, costmap: Costmap) -> Array | None:
+        """The best way from the robot to the end of `near`, by the points to pass, which are `via_m` along it."""
+        along_m = arc_lengths(near)
+        via_m = via_m[via_m < along_m[-1] - CELL_M]
+        ends = [*np.array(self._planned_for.via[: len(via_m)]), near[-1]]
         if self._settings.keep_side != "none" and self._roadmap.level.ground_cost > 1 and len(near) > 1:
             near = _lane(near, self._settings.keep_side)
             costmap.prefer(near, LANE_WIDTH_M)
         if self._previous is not None:  # so that two ways of equal cost do not take turns
             costmap.prefer(self._previous, HABIT_WIDTH_M)
+        paths = [pose.xy[None]]
+        for wanted, guide in zip(ends, np.split(near, np.searchsorted(along_m, via_m)), strict=True):
+            end = costmap.nearest_open(wanted, GOAL_SLACK_M)
+            if end is None or (path := self._search(pose, end, guide, costmap)) is None:
+                return None
+            paths.append(path[1:])
+            pose = Pose.at(end, np.arctan2(*(end - path[max(len(path) - 2, 0)])[::-1]))
+        return np.concatenate(paths)
+
+    def _search(self, pose: Pose, end: Array, near: Array, costmap: Costmap) -> Array | None:
+        """Each planner stands in where the other finds none."""
         if self._settings.planner == "rrt" or self._planned_for.attempt:
             path = self._by_rrt(pose, end, near, costmap)
             return _by_grid(pose, end, costmap) if path is None else path
@@ -243,7 +279,7 @@ class Planner:
 
 def _question(goal: Goal) -> tuple[object, ...]:
     """What of a goal calls for a new plan at once."""
-    return goal.id, goal.x, goal.y, goal.attempt, goal.through, goal.shunned
+    return goal.id, goal.x, goal.y, goal.attempt, goal.through, goal.shunned, goal.via
 
 
 def _by_grid(pose: Pose, end: Array, costmap: Costmap) -> Array | None:

@@ -7,14 +7,22 @@ A gate that is not armed lets the robot crawl and no more, whoever drives.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from courier.autonomy.clock import ClockJump
 from courier.autonomy.command_source import Driver
 from courier.autonomy.safety.allowances import UNARMED_TURN_RPS, unarmed_speed_mps
 from courier.autonomy.safety.emergencies import REASONS, Emergencies
-from courier.autonomy.safety.field import ProtectiveField, friction_downhill, safe_speed_mps, stopping_time_s
+from courier.autonomy.safety.field import (
+    BrakingPaths,
+    ProtectiveField,
+    friction_downhill,
+    safe_speed_mps,
+    stopping_time_s,
+)
 from courier.autonomy.safety.inputs import Senses
 from courier.autonomy.schedule import Metronome
-from courier.core.geometry import Twist
+from courier.core.geometry import Array, Pose, Twist
 from courier.core.messages import (
     STILL,
     Autonomy,
@@ -26,6 +34,7 @@ from courier.core.messages import (
     TeleopCommand,
     TeleopState,
 )
+from courier.core.motion.footprint import corners
 from courier.core.motion.history import CommandLog
 from courier.core.profile import Profile
 from courier.core.readings import Cloud, DepthImage, DepthInfo, Ground, Imu, Message, Odometry, Scan
@@ -35,6 +44,7 @@ COMMAND_PERIOD_S = 0.05  # it repeats itself this often, zero included: silence 
 STATE_PERIOD_S = 0.2
 STANDSTILL_S = 0.3
 CAP_TIMEOUT_S = 1.0
+DRAWN_STATES = 60
 LEAST_FRICTION = 0.05  # on ground that is declared worse, or as no number, it does not drive at all
 LEAST_SLOPE_SHARE = 0.04  # of its grip: on the steepest slope it may still crawl, or it could never leave one
 
@@ -76,7 +86,7 @@ class Gate:
         self._senses, self._sent = Senses(profile, settings), CommandLog()
         self._operator, self._controller = (Driver(settings.command_timeout_s) for _ in range(2))
         self._caps: dict[str, SpeedCap] = {}
-        self._clock_trusted_at = -math.inf
+        self._clock_trusted_at = self._stepped_at = -math.inf
         self._set_off_at: float | None = -math.inf  # after the last reset; None until it has
 
     @property
@@ -96,6 +106,17 @@ class Gate:
     def findings(self) -> dict[str, str]:
         """What its intake has found wrong with the drivers."""
         return {name: str(fault) for name, fault in self._senses.intake.faults.items()}
+
+    @property
+    def swept_outlines(self) -> Array:
+        """The body, in the odom frame, along each way that it might stop after the last command."""
+        if not (odometry := self._senses.trail.latest):
+            return np.empty((0, *self._profile.body.outline.shape))
+        twist, now = self._decision.twist, np.clip(self._stepped_at, odometry.stamp, odometry.stamp + 1.0)
+        grip = max(self._grip(twist.v), LEAST_SLOPE_SHARE * LEAST_FRICTION)
+        paths = BrakingPaths(self._profile, twist, now, odometry, self._sent, grip, Pose())
+        states = paths.after(1.0)
+        return corners(states[:: 1 + len(states) // DRAWN_STATES].copy(), self._profile.body.outline)
 
     def observe(self, message: Message, now: float) -> None:
         match message:
@@ -121,7 +142,7 @@ class Gate:
     def step(self, now: float) -> list[Message]:
         self._latched = self._latched or self._emergency(now)
         previous, decision = self._decision, self._decide(now)
-        self._decision = decision
+        self._decision, self._stepped_at = decision, now
 
         out: list[Message] = []
         if self._commands.due(now) | (decision != previous):

@@ -38,7 +38,9 @@ class Doorways(Suite):
         inner = shapely.box(0, ROOMS[1], WALL_M, ROOMS[3]) - shapely.box(-1, -half_m, 1, half_m)
         walls = tuple(Feature("wall", shape) for shape in (outer, *inner.geoms))
         conditions = draw_conditions(self.config.randomization, seed)
-        scenario = Scenario(World("two rooms", (Level(outer.bounds, walls),)), profile, conditions, seed, (start,), walls)
+        scenario = Scenario(
+            World("two rooms", (Level(outer.bounds, walls),)), profile, conditions, seed, (start,), walls
+        )
         with Lockstep(scenario, self.config.settings) as run:
             run.stack.mission.go_to(goal, run.now)
             while not (run.log.status.finished or run.now > ALLOWED_S):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from courier.autonomy.mission.trip import VIA_M
+from courier.autonomy.mission.trip import ADVISED_M
 from courier.core.geometry import Array, norms
 from courier.core.messages import Spot
 from courier.fleet.travel import STOP_S, Travel
@@ -46,7 +46,7 @@ def journey(
     nodes, here, pace = list[int](), start, rng.lognormal(0.0, PACE_SPREAD)
     for point in via:
         chain = travel.chain(here, Spot("", *point))
-        is_near = (norms(travel.nodes[chain] - point) < VIA_M) & (travel.levels[chain] == 0)
+        is_near = (norms(travel.nodes[chain] - point) < ADVISED_M) & (travel.levels[chain] == 0)
         turn = int(np.append(is_near[:-1], True).argmax())
         nodes, here = nodes + chain[:turn], Spot("", *travel.nodes[chain[turn]].tolist())
     nodes += travel.chain(here, end)

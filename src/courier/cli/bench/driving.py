@@ -14,7 +14,7 @@ DRIVEN = f"randomize seed profile settings {WORKERS}"
 BarnFolder = Annotated[Path, Argument(help="A folder with BARN's index.csv and worlds/.")]
 
 
-@takes("world start end broken pedestrians scenario", SKY, DRIVER, DRIVEN, episodes=20)
+@takes("world start end via broken pedestrians scenario", SKY, DRIVER, DRIVEN, episodes=20)
 def deliveries(given: Options) -> None:
     """Seeded deliveries between a world's places."""
     from courier.bench.driving.deliveries import Deliveries
@@ -82,6 +82,14 @@ def doorways(given: Options) -> None:
     from courier.bench.driving.doorways import Doorways
 
     run(given, Doorways)
+
+
+@takes("world start end", DRIVER, DRIVEN, episodes=10, pedestrians=0)
+def through(given: Options) -> None:
+    """The time through four poses, against that to one goal by the same path."""
+    from courier.bench.driving.through_poses import ThroughPoses
+
+    run(given, ThroughPoses)
 
 
 @takes("episodes", DRIVER, DRIVEN, profile="jackal")

@@ -1,7 +1,7 @@
 """What every node of ours has: the topic table, and a report on `diagnostics`."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -54,7 +54,7 @@ def waiting(subscription: Subscription) -> Iterator[Any]:
 def problems_in(report: DiagnosticArray) -> dict[str, str]:
     """For each node of ours in a report, what is wrong with it, or nothing. A base may report on the same topic."""
     ours = (status for status in report.status if status.hardware_id == HARDWARE_ID)
-    return {status.name: "".join(pair.value for pair in status.values) for status in ours}
+    return {status.name: "".join(pair.value for pair in status.values if pair.key == "problem") for status in ours}
 
 
 def another_base(node: Node, ours: str = "", under: str = "/") -> str:
@@ -107,14 +107,17 @@ class CourierNode(Node):
             self.outlets[kind] = [(t, self.create_publisher(t.ros_type, t.name, t.sent_with)) for t in views]
 
     def publish(self, message: Message) -> None:
-        (topic, publisher), *others = self.outlets[type(message)]
-        for other, outlet in others:
-            if other.sensor and other.sensor == getattr(message, "frame", ""):
-                topic, publisher = other, outlet
-        publisher.publish(topic.encode(message))
-        for view, publisher in others:
-            if not view.sensor and (view.sent_with is LATCHED or publisher.get_subscription_count()):
-                publisher.publish(view.encode(message))
+        own = self.topic_of(message).name
+        for topic, publisher in self.outlets[type(message)]:
+            is_shown = not topic.decode and (topic.sent_with is LATCHED or publisher.get_subscription_count())
+            if topic.name == own or is_shown:
+                publisher.publish(topic.encode(message))
+
+    def topic_of(self, message: Message) -> Topic:
+        first, *others = self.topics[type(message)]
+        return next(
+            (topic for topic in others if topic.sensor and topic.sensor == getattr(message, "frame", "")), first
+        )
 
     def sources(self, kind: type[Message]) -> list[Topic]:
         return [topic for topic in self.topics[kind] if topic.decode]
@@ -184,13 +187,13 @@ class CourierNode(Node):
         complaint = f"nothing is arriving on {', '.join(topic.name for topic in silent)}"
         return "; ".join((complaint, *filter(None, map(self.type_mismatch, silent)))) if silent else ""
 
-    def show_parameters(self, values: Mapping[str, Any]) -> None:
-        """Declare them read-only, since a stage's settings are frozen, and answer `ros2 param` now and then."""
-        fixed = [
-            (name, value, ParameterDescriptor(read_only=True, dynamic_typing=value is None))
+    def show_parameters(self, values: Mapping[str, Any], live: Container[str] = ()) -> None:
+        """Declare them, read-only but for the `live`, and answer `ros2 param` now and then."""
+        declared = [
+            (name, value, ParameterDescriptor(read_only=name not in live, dynamic_typing=value is None or name in live))
             for name, value in values.items()
         ]
-        self.declare_parameters("", fixed, ignore_override=True)
+        self.declare_parameters("", declared, ignore_override=True)
         before = set(self.services)
         ParameterService(self)
         services = [service for service in self.services if service not in before]
@@ -243,7 +246,11 @@ class CourierNode(Node):
         self.spin_until(stopping)
 
     def report_health(
-        self, now: Callable[[], float], problem: Callable[[], str] = str, remark: Callable[[], str] = str
+        self,
+        now: Callable[[], float],
+        problem: Callable[[], str] = str,
+        remark: Callable[[], str] = str,
+        figures: Callable[[], dict[str, str]] = dict,
     ) -> None:
         """Publish on `diagnostics` twice a second, and log each new problem. A `remark` is only a warning."""
         publisher, logged = self.create_publisher(DiagnosticArray, DIAGNOSTICS, RELIABLE), ""
@@ -256,7 +263,7 @@ class CourierNode(Node):
             text = "; ".join(filter(None, (found, remark())))
             level = DiagnosticStatus.ERROR if found else DiagnosticStatus.WARN if text else DiagnosticStatus.OK
             status = DiagnosticStatus(level=level, name=self.get_name(), message=text or "ok", hardware_id=HARDWARE_ID)
-            status.values = [KeyValue(key="problem", value=found)]
+            status.values = [KeyValue(key=key, value=value) for key, value in ({"problem": found} | figures()).items()]
             publisher.publish(DiagnosticArray(header=fields.header(now(), ""), status=[status]))
 
         self.create_timer(0.5, report)

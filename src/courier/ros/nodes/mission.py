@@ -1,5 +1,7 @@
 """The mission's node: the `deliver` action, the compartment, `resume`, and what Nav2's clients expect."""
 
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from courier.core.readings import Message
 from courier.ros.conversion.own_messages import from_ros, to_ros
 from courier.ros.nodes.map_server import MapServer
 from courier.ros.nodes.nav2 import Nav2
+from courier.ros.nodes.nav2_refusals import Refusals
 from courier.ros.nodes.stage import StageNode
 from courier.ros.topics import BRIEF, DELIVER, OPEN, RELEASE, RESUME
 from courier.runs.run_config import BY_HAND
@@ -57,6 +60,10 @@ class MissionNode(StageNode):
         self._nav2 = Nav2(self, mission, profile.ros.frames, mapping=not world)
         self._map = MapServer(self, world) if world else None
 
+    def run(self, stopping: Callable[[], bool]) -> None:
+        with closing(Refusals(self)):
+            super().run(stopping)
+
     def _observe(self, message: Message) -> None:
         self._nav2.observe(message)
         if self._map:
@@ -70,9 +77,8 @@ class MissionNode(StageNode):
             if not self._world:
                 raise InputError(BY_HAND)
             pickup = find_place(self._mission.world, request.pickup) if request.pickup else None
-            job = self._mission.deliver(
-                Order(pickup, find_place(self._mission.world, request.dropoff), request.code), self.now
-            )
+            dropoff, *via = (find_place(self._mission.world, name) for name in (request.dropoff, *request.via))
+            job = self._mission.deliver(Order(pickup, dropoff, request.code, tuple(via)), self.now)
         except InputError as error:
             handle.abort()
             return Deliver.Result(failure="refused", reason=str(error))

@@ -1,12 +1,17 @@
-"""What Nav2's clients talk to: `navigate_to_pose`, `goal_pose`, `amcl_pose` and the states that they wait for."""
+"""What Nav2's clients talk to: the actions that drive, `goal_pose`, `amcl_pose` and the states that they wait for."""
 
+import math
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
-from nav2_msgs.action import NavigateToPose
+from nav2_msgs.action import FollowGPSWaypoints, FollowWaypoints, NavigateThroughPoses, NavigateToPose
+from nav2_msgs.msg import MissedWaypoint
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -14,6 +19,7 @@ from rclpy.duration import Duration as Seconds
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from courier.autonomy.mission.failures import FAILURES
 from courier.autonomy.mission.mission import Mission
 from courier.core.errors import InputError
 from courier.core.geometry import Pose, Twist
@@ -25,12 +31,15 @@ from courier.ros.conversion.stack_messages import given_pose, uncertain_pose_to_
 from courier.ros.nodes.stage import StageNode
 from courier.ros.topics import LATCHED
 from courier.runs.run_config import BY_HAND
+from courier.world.routing import MAX_VIA
 
 NAVIGATE, AMCL_POSE, STATES = "navigate_to_pose", "amcl_pose", ("amcl/get_state", "bt_navigator/get_state")
+THROUGH, WAYPOINTS, GPS_WAYPOINTS = "navigate_through_poses", "follow_waypoints", "follow_gps_waypoints"
 MANAGERS = "lifecycle_manager_navigation/is_active", "lifecycle_manager_localization/is_active"
 
 # The codes of Nav2's planner (2xx) and controller (1xx), which its navigator passes on.
 NO_ERROR, PATIENCE_EXCEEDED, NO_PROGRESS, UNKNOWN, TF_ERROR, NO_VALID_PATH = 0, 104, 105, 200, 202, 208
+SEVERAL, UNKNOWN_WAYPOINT = 100, 600  # its planner for several poses has 3xx for 2xx. The second is the follower's
 ERROR_CODES = {
     "cancelled": NO_ERROR,
     **dict.fromkeys(("no_gap", "way_taken"), PATIENCE_EXCEEDED),
@@ -44,6 +53,7 @@ ERROR_CODES = {
     # Only a delivery ends in these, and Nav2 has no word for them.
     **dict.fromkeys(("low_battery", "not_charging", "no_parcel", "no_recipient", "wrong_code"), UNKNOWN),
 }
+REPLACED = "a newer job took its place"
 STATE_DELAY_S = 0.5
 STANDING_MPS = 0.02  # any slower, and the time remaining reads 0, as in Nav2
 FARTHEST_M = 1e9  # so that any goal's distance fits the feedback
@@ -56,8 +66,7 @@ class UnknownFrame(InputError):
 @dataclass(frozen=True)
 class Drive:
     handle: ServerGoalHandle
-    target: Pose
-    since: float
+    feedback: Callable[[MissionStatus, Estimate], Any]
     outcome: Future
 
 
@@ -70,9 +79,19 @@ class Nav2:
         self._estimate: Estimate | None = None
         self._twist = Twist()
         self._poses = node.create_publisher(PoseWithCovarianceStamped, AMCL_POSE, LATCHED)
-        self._server = ActionServer(
-            node, NavigateToPose, NAVIGATE, self._navigate, cancel_callback=lambda _: CancelResponse.ACCEPT
-        )
+        self._newest: ServerGoalHandle | None = None
+        served = {
+            NAVIGATE: (NavigateToPose, self._navigate),
+            THROUGH: (NavigateThroughPoses, self._navigate),
+            WAYPOINTS: (FollowWaypoints, self._follow_waypoints),
+            GPS_WAYPOINTS: (FollowGPSWaypoints, self._follow_waypoints),
+        }
+        self._servers = [
+            ActionServer(
+                node, kind, name, partial(self._serve, kind, work), cancel_callback=lambda _: CancelResponse.ACCEPT
+            )
+            for name, (kind, work) in served.items()
+        ]
         for name in STATES:  # an answer waits for a timer, which the node's own group would hold up
             node.create_service(GetState, name, self._get_state, callback_group=ReentrantCallbackGroup())
 
@@ -105,45 +124,85 @@ class Nav2:
                 self._mission.cancel(self._node.now)
                 self._node.step()
             elif self._estimate:
-                drive.handle.publish_feedback(self._feedback(drive, status, self._estimate))
+                drive.handle.publish_feedback(drive.feedback(status, self._estimate))
 
     def _relay(self, pose: PoseStamped) -> None:
         if repr(pose) != repr(self._relayed):  # a reliable sender is heard twice. Not `==`, since a yaw may be NaN
             self._relayed = pose
             self._client.send_goal_async(NavigateToPose.Goal(pose=pose))
 
-    async def _navigate(self, handle: ServerGoalHandle) -> NavigateToPose.Result:
+    async def _serve(self, kind: Any, work: Callable[..., Awaitable[Any]], handle: ServerGoalHandle) -> Any:
         try:
-            result = await self._drive(handle)
+            if self._mapping:
+                raise InputError(BY_HAND)
+            self._node.catch_up()
+            result = await work(kind, handle)
         except InputError as error:  # a rejected goal could not say why, so it is accepted and then aborted
             self._node.get_logger().warning(f"Refused a goal. {error}")
-            handle.abort()
             code = TF_ERROR if isinstance(error, UnknownFrame) else UNKNOWN
-            result = NavigateToPose.Result(error_code=code, error_msg=str(error))
+            result = kind.Result(error_code=_code(kind, code), error_msg=str(error))
+        if not result.error_msg:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
         if not self._drives:
             self._relayed = None
         return result
 
-    async def _drive(self, handle: ServerGoalHandle) -> NavigateToPose.Result:
-        if self._mapping:
-            raise InputError(BY_HAND)
-        if handle.request.behavior_tree:
+    async def _drive(self, handle: ServerGoalHandle, poses: list[Pose], feedback: Any) -> tuple[int, str]:
+        """To the last pose by way of the others. Gives an error code and its words, which are empty for success."""
+        job = self._mission.go_to(poses[-1], self._node.now, poses[:-1])
+        outcome: Future = Future(executor=self._node.executor)
+        self._drives[job], self._newest = Drive(handle, feedback, outcome), handle
+        if not (status := await outcome):
+            return NO_ERROR, REPLACED
+        return (
+            (NO_ERROR, "") if status.phase is Phase.DONE else (ERROR_CODES.get(status.failure, UNKNOWN), status.reason)
+        )
+
+    async def _navigate(self, kind: Any, handle: ServerGoalHandle) -> Any:
+        request, since = handle.request, self._node.now
+        if request.behavior_tree:
             self._node.get_logger().warning("Ignored a goal's behavior_tree: the mission has recoveries of its own.")
-        self._node.catch_up()
-        target, now = self._on_map(handle.request.pose), self._node.now
-        drive = Drive(handle, target, now, Future(executor=self._node.executor))
-        self._drives[self._mission.go_to(target, now)] = drive
-        status = await drive.outcome
-        if status and status.phase is Phase.DONE:
-            handle.succeed()
-            return NavigateToPose.Result()
-        if handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
-        if not status:
-            return NavigateToPose.Result(error_msg="a newer job took its place")
-        return NavigateToPose.Result(error_code=ERROR_CODES.get(status.failure, UNKNOWN), error_msg=status.reason)
+        poses = _some([self._on_map(pose) for pose in ([request.pose] if kind is NavigateToPose else request.poses)])
+        code, words = await self._drive(handle, poses, partial(self._feedback, kind, poses[-1], since))
+        return kind.Result(error_code=_code(kind, code), error_msg=words)
+
+    async def _follow_waypoints(self, kind: Any, handle: ServerGoalHandle) -> Any:
+        """As in Nav2, `number_of_loops` counts those after the first, and only the first begins at `goal_index`."""
+        request, result = handle.request, kind.Result()
+        given = request.poses if kind is FollowWaypoints else map(self._from_earth, request.gps_poses)
+        poses = _some([self._on_map(pose) for pose in given])
+        if request.goal_index >= len(poses):
+            raise InputError(f"goal_index is {request.goal_index}, and there are {len(poses)} waypoints.")
+        for step in range(request.goal_index, len(poses) * (request.number_of_loops + 1)):
+            feedback = kind.Feedback(current_waypoint=(index := step % len(poses)))
+            code, words = await self._drive(handle, [poses[index]], lambda *_, feedback=feedback: feedback)
+            if code:
+                goal = PoseStamped(header=f.header(0.0, f.MAP), pose=f.pose(poses[index]))
+                result.missed_waypoints.append(MissedWaypoint(index=index, goal=goal, error_code=code))
+                del result.missed_waypoints[:-MAX_VIA]
+                self._node.get_logger().warning(f"Missed waypoint {index}: {words}.")
+            if handle.is_cancel_requested or self._newest is not handle:
+                result.error_msg = words or (FAILURES["cancelled"] if handle.is_cancel_requested else REPLACED)
+            elif words and (not code or self._mission.settings.stop_on_missed_waypoint):
+                result.error_code, result.error_msg = _code(kind, code), words
+            if result.error_msg:
+                break
+        return result
+
+    def _from_earth(self, given: Any) -> PoseStamped:
+        """The map's x axis points east, as does a GeoPose's."""
+        latitude, longitude = given.position.latitude, given.position.longitude
+        if not (datum := self._mission.world.datum):
+            raise UnknownFrame("The world has no datum, so nothing says where on it a latitude and longitude lie.")
+        if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+            raise InputError(f"{latitude}, {longitude} is no latitude and longitude.")
+        stamped = PoseStamped(header=f.header(0.0, f.MAP), pose=f.pose(Pose(*datum.to_map(latitude, longitude))))
+        stamped.pose.orientation = given.orientation
+        return stamped
 
     def _on_map(self, goal: PoseStamped) -> Pose:
         """A goal in a moving frame is pinned to the map as that frame stands now."""
@@ -157,12 +216,14 @@ class Nav2:
             raise UnknownFrame(f"The goal is in the frame '{frame}', and the robot does not know where that is.")
         return (self._estimate.pose if frame == frames.base else self._estimate.map_from_odom).compose(pose)
 
-    def _feedback(self, drive: Drive, status: MissionStatus, estimate: Estimate) -> NavigateToPose.Feedback:
-        remaining_m = max(status.remaining_m, estimate.pose.distance(drive.target))  # there may be no route yet
+    def _feedback(self, kind: Any, target: Pose, since: float, status: MissionStatus, estimate: Estimate) -> Any:
+        remaining_m = max(status.remaining_m, estimate.pose.distance(target))  # there may be no route yet
         speed = abs(self._twist.v)
-        return NavigateToPose.Feedback(
+        several = {} if kind is NavigateToPose else {"number_of_poses_remaining": self._mission.via_left + 1}
+        return kind.Feedback(
+            **several,
             current_pose=PoseStamped(header=f.header(estimate.stamp, f.MAP), pose=f.pose(estimate.pose)),
-            navigation_time=_duration(status.stamp - drive.since),
+            navigation_time=_duration(status.stamp - since),
             estimated_time_remaining=_duration(remaining_m / speed if speed > STANDING_MPS else 0.0),
             number_of_recoveries=min(status.recoveries, 2**15 - 1),
             distance_remaining=min(remaining_m, FARTHEST_M),
@@ -176,6 +237,21 @@ class Nav2:
         self._node.destroy_timer(timer)
         response.current_state = State(id=State.PRIMARY_STATE_ACTIVE, label="active")
         return response
+
+
+def _some(poses: list[Pose]) -> list[Pose]:
+    if not 0 < len(poses) <= MAX_VIA:
+        raise InputError(f"The goal has {len(poses)} poses, and must have 1 to {MAX_VIA}.")
+    if not all(math.isfinite(pose.x + pose.y) for pose in poses):
+        raise InputError("The goal is not a number.")
+    return poses
+
+
+def _code(kind: Any, code: int) -> int:
+    """What this action says in place of the code of `navigate_to_pose`."""
+    if kind is NavigateToPose or not code:
+        return code
+    return code + SEVERAL * (code >= UNKNOWN) if kind is NavigateThroughPoses else UNKNOWN_WAYPOINT
 
 
 def _duration(seconds: float) -> Duration:

@@ -5,19 +5,26 @@ import time
 from typing import Any
 
 from campus_courier.msg import Heartbeat
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 
 from courier.autonomy.clock import SteadyClock
 from courier.autonomy.intake.intake import Intake
 from courier.autonomy.intake.throttle import Throttle
 from courier.autonomy.schedule import SCHEDULE, TICK_S, Metronome, Stage, sensed
+from courier.core.errors import InputError
 from courier.core.messages import Estimate, Obstacles
+from courier.core.parameters import LIVE, parameters_of, with_parameter
 from courier.core.profile import Profile
 from courier.core.readings import CLOUDS, Imu, Message, Odometry, Scan
+from courier.core.settings import Settings
 from courier.ros.conversion import fields
 from courier.ros.nodes.base import CourierNode
 from courier.ros.nodes.transform_listener import follow_mounts
+from courier.ros.nodes.vitals import Vitals
 from courier.ros.topics import CLOCK, HEARTBEAT, RELIABLE, STALL
+from courier.ros.views import VIEWS
 
 SILENT_S = 2.0
 SLEW_S = 1.0  # the wall clock has jumped if it gains more than this on the monotonic one
@@ -34,6 +41,9 @@ class StageNode(CourierNode):
         self._stalled_at, self._is_behind = -math.inf, False
         regular = (Odometry, Scan, Estimate, Obstacles, *drivers, *([Imu] if profile.imu else []))
         self._heard_at = {kind: self.now for kind in takes if kind in regular}
+        self._vitals = Vitals([topic.name for kind in self._heard_at for topic in self.sources(kind)])
+        self._views = [(v, self.create_publisher(v.ros_type, v.name, RELIABLE)) for v in VIEWS if v.node == name]
+        self._profile = profile
         if wall_time and Scan in self._slot.takes:
             follow_mounts(self, profile)
         for kind in takes:
@@ -48,7 +58,7 @@ class StageNode(CourierNode):
             self._heartbeats = self.create_publisher(Heartbeat, HEARTBEAT, RELIABLE)
             self.create_subscription(Heartbeat, STALL, self._on_stall, RELIABLE)
             self._hear_clock()  # last, so a tick's readings come first
-        self.report_health(self._host_now, self._problem, self._remark)
+        self.report_health(self._host_now, self._problem, self._remark, lambda: self._vitals.values(self.now))
 
     def _host_now(self) -> float:
         return time.time() if self._wall_time else self._simulated_now
@@ -63,7 +73,31 @@ class StageNode(CourierNode):
         return self._steady.now
 
     def publish(self, message: Message) -> None:
-        super().publish(self._steady.to_host(message))
+        super().publish(message := self._steady.to_host(message))
+        self._vitals.say(message)
+        for view, publisher in self._views:
+            if isinstance(message, view.after) and publisher.get_subscription_count():
+                publisher.publish(view.draw(self._stage, message, self._profile))
+
+    def offer_parameters(self, settings: Settings) -> None:
+        """A stage that can `retune` takes new values of those that are safe to change."""
+        retune = getattr(self._stage, "retune", None)
+
+        def on_set(parameters: list[Parameter]) -> SetParametersResult:
+            nonlocal settings
+            changed = settings
+            try:
+                for parameter in parameters:
+                    changed = with_parameter(changed, parameter.name, parameter.value, "ros2 param set")
+            except InputError as error:
+                return SetParametersResult(successful=False, reason=str(error))
+            assert retune  # or all would be read-only
+            retune(settings := changed)
+            self.get_logger().info(", ".join(f"{each.name} is now {each.value}" for each in parameters))
+            return SetParametersResult(successful=True)
+
+        self.show_parameters(parameters_of(settings, self.get_name()), LIVE if retune else ())
+        self.add_on_set_parameters_callback(on_set)
 
     def _is_urgent(self, kind: type[Message]) -> bool:
         return issubclass(kind, self._slot.on_arrival)
@@ -79,7 +113,9 @@ class StageNode(CourierNode):
         if self._is_behind:
             return
         self.catch_up()
-        for result in self._stage.step(self.now):
+        began, results = time.perf_counter(), self._stage.step(now := self.now)
+        self._vitals.step(now, time.perf_counter() - began)
+        for result in results:
             self.publish(result)
 
     def _on_message(self, message: Message) -> None:
@@ -90,6 +126,7 @@ class StageNode(CourierNode):
     def _take_in(self, message: Message) -> bool:
         now = self.now
         message = self._steady.to_steady(message)
+        self._vitals.hear(self.topic_of(message).name, message.stamp, now)
         if isinstance(message, CLOUDS):  # the intake makes something else of it
             self._heard_at[type(message)] = now
         admitted = message if self._slot.raw else self._intake.admit(message, now)

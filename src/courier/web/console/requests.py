@@ -125,6 +125,13 @@ class ClosePath(Edit):
     y: Metres
 
 
+class Teach(Edit):
+    """Begin to note where the robot drives; or stop, and add that as a way or forget it."""
+
+    type: Literal["teach"]
+    step: Literal["begin", "add", "forget"]
+
+
 class RemoveZone(Edit):
     type: Literal["remove_zone"]
     key: int
@@ -135,7 +142,7 @@ class SaveMap(Edit):
 
 
 _Driving = Stop | Seen | Drive | ShowCamera | Choose | GoTo | Order | Unlock | GoAhead | Press
-_Editing = NamePlace | RenamePlace | RemovePlace | AddZone | ClosePath | RemoveZone | SaveMap
+_Editing = NamePlace | RenamePlace | RemovePlace | AddZone | ClosePath | Teach | RemoveZone | SaveMap
 _ANY: TypeAdapter[Request] = TypeAdapter(Annotated[_Driving | _Editing, Field(discriminator="type")])
 
 

@@ -127,6 +127,8 @@ class Sessions:
                 began, watched = time.monotonic(), bool(self._viewers) and self.scene.done()
                 self._robot.watch(watched, camera=any(viewer.wants_camera for viewer in self._viewers))
                 self._robot.poll()
+                if self.site_editor.done():
+                    self.site_editor.result().follow_the_robot()
                 if watched:
                     self._show(self.scene.result())
                 await asyncio.sleep(

@@ -5,6 +5,7 @@ import logging
 import shlex
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from pydantic_core import to_json
 
 from courier.core.errors import InputError
 from courier.core.files import write_text
-from courier.core.geometry import Array
+from courier.core.geometry import Array, norms
 from courier.core.messages import Estimate, Health, MapGrid
 from courier.runs.run_config import RunConfig
 from courier.web.address import SITE_FILE
@@ -29,7 +30,9 @@ from courier.world.formats.sitefile import SiteFile
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.model import MAX_SIDE_M, Level, Place, World
 from courier.world.places import check_new_name
+from courier.world.roadmap import roadmap_of
 from courier.world.shapes import square
+from courier.world.teaching import STEP_M, taught_ways
 
 MAX_PLACES, MAX_ZONES = 5000, 500
 MAX_WAITING = 8  # changes, of all the viewers together
@@ -50,6 +53,7 @@ class SiteEditor:
         self._saved = self._is_behind = False
         self._picture: tuple[MapGrid, asyncio.Future[Picture]] | None = None
         self._revision, self.chart = 0, to_json(site_chart((), {}))
+        self._track: list[Array] | None = None  # while a way is being taught
         self._opened: MappingSession | SiteFile | None = None
         try:
             self._opened = MappingSession(folder) if config.mapping else SiteFile(config.world, folder)
@@ -68,7 +72,14 @@ class SiteEditor:
     def state(self) -> dict[str, Any]:
         """What tells a page to fetch the site or the map again."""
         grid = self._opened.grid if isinstance(self._opened, MappingSession) else None
-        return {"revision": self._revision, "map": grid and grid.stamp, "saved": self._saved and not self._is_behind}
+        files = {"revision": self._revision, "map": grid and grid.stamp, "saved": self._saved and not self._is_behind}
+        return files | {"teaching": self._track is not None}
+
+    def follow_the_robot(self) -> None:
+        if self._track is not None:
+            with suppress(InputError):  # a stretch where it was lost shows as a jump
+                if norms((xy := self._robot_position()) - self._track[-1]) > STEP_M:
+                    self._track.append(xy)
 
     async def change(self, request: requests.Edit) -> Answer:
         if self._waiting >= MAX_WAITING:
@@ -164,6 +175,16 @@ class SiteEditor:
             case requests.ClosePath():
                 closure = closure_at(site.world.levels[0], np.array((request.x, request.y)))
                 done = self._add_zone(closure, "Closed the path")
+            case requests.Teach(step="begin"):
+                if isinstance(site, MappingSession):
+                    raise InputError("The robot is making a map, on which it may drive wherever there is room.")
+                self._track = [self._robot_position()]
+                return "Drive the way by hand, and then add it."
+            case requests.Teach(step="forget"):
+                self._track = None
+                return "Forgot that drive."
+            case requests.Teach():
+                done = self._add_ways()
             case requests.RemoveZone():
                 if request.key not in site.zones:
                     raise InputError("That zone is gone already.")
@@ -202,6 +223,14 @@ class SiteEditor:
             )
         site.add_place(Place(name, *xy.round(2).tolist()), at_robot=not at)
         return f"Added '{name}'. "
+
+    def _add_ways(self) -> str:
+        if self._track is None or not isinstance(site := self._site, SiteFile):
+            raise InputError("No way is being taught.")
+        ways = taught_ways(roadmap_of(site.world.levels[0], self._config.profile), np.array(self._track))
+        site.add_zone(*ways)
+        self._track = None
+        return f"Added {sum(way.drawn.length for way in ways):.0f} m of way. "
 
     def _add_zone(self, zone: Feature, done: str) -> str:
         site, level, outline = self._site, self.world.levels[0], zone.drawn

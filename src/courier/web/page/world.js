@@ -6,7 +6,7 @@ import { $, write } from "./dom.js";
 
 const fetched = (path, read) => fetch(path).then((response) => (response.ok ? read(response) : null)).catch(() => null);
 
-const ZONE_NAMES = { keep_out: "Keep-out zone", slow: "Slow zone", closed: "Closed path" };
+const ZONE_NAMES = { keep_out: "Keep-out zone", slow: "Slow zone", closed: "Closed path", taught: "Taught way" };
 
 export const zoneName = ({ name, kind, speed }) => `${name || ZONE_NAMES[kind]}${speed ? `, ${speed} m/s` : ""}`;
 

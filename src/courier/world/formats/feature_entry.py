@@ -40,6 +40,7 @@ class FeatureEntry(Frozen):
     at: list[Point] | None = None
     width: float | None = Field(None, ge=0.001, le=MAX_SIDE_M)
     speed: float | None = Field(None, gt=0, le=45)
+    percent: float | None = Field(None, gt=0, le=100)  # of the robot's top speed, in a speed_mask
     limit: float | None = Field(None, gt=0, le=45)
     layer: int = Field(0, ge=-9, le=9)
     osm: str = ""
@@ -67,7 +68,10 @@ class FeatureEntry(Frozen):
             raise ValueError("give exactly one of box, outline, line and at")
         if KINDS[self.kind].role is Role.PASSAGE and not (self.line and self.name.strip()):
             raise ValueError(f"a {self.kind} needs a name, and a line along the way through it")
-        if (self.kind == "slow") != (self.speed is not None) and self.kind != "street":
+        if self.kind == "speed_mask" or self.percent:
+            if self.kind != "speed_mask" or bool(self.speed) == bool(self.percent):
+                raise ValueError("a speed_mask takes either a speed or a percent, and nothing else takes a percent")
+        elif (self.kind == "slow") != (self.speed is not None) and self.kind != "street":
             raise ValueError("a slow zone needs a speed in m/s, and nothing else but a street takes one")
         if self.kind == "slow" and self.speed and self.speed > MAX_SLOW_MPS:
             raise ValueError(f"the speed of a slow zone is in m/s, and at most {MAX_SLOW_MPS:g}")
@@ -106,7 +110,10 @@ class FeatureEntry(Frozen):
         about = self.width or 0.0, self.name.strip(), *speeds, self.layer, self.osm
         height = -self.depth if self.depth else self.height
         heights_m = () if not height else height if isinstance(height, tuple) else (height,)
-        return [Feature(self.kind, drawn, *about, way, heights_m, self.above) for drawn in self.geometries()]
+        return [
+            Feature(self.kind, drawn, *about, way, heights_m, self.above, (self.percent or 0) / 100)
+            for drawn in self.geometries()
+        ]
 
     def geometries(self) -> list[shapely.Geometry]:
         if self.box:

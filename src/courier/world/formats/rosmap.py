@@ -54,9 +54,13 @@ def is_ros_map(content: dict[str, Any]) -> bool:
 
 
 def read_ros_map(path: Path) -> World:
+    return parse_ros_map(_map_content(path), path)
+
+
+def _map_content(path: Path) -> dict[str, Any]:
     if path.suffix.lower() not in (".yaml", ".yml") or not is_ros_map(content := read_yaml(path)):
         raise InputError(f"{path} is not a ROS map: give the YAML file that has its image and resolution.")
-    return parse_ros_map(content, path)
+    return content
 
 
 def parse_ros_map(content: dict[str, Any], path: Path) -> World:
@@ -68,20 +72,27 @@ def parse_ros_map(content: dict[str, Any], path: Path) -> World:
     if scaled := grid.size - sum(cells.values()):
         cells["scaled"] = scaled
 
-    # Tracing closes a gap of one cell, which on a coarse map is a corridor. So coarse cells are split first.
-    split = min(math.ceil(file.resolution / TRACING_CELL_M - 0.01), math.isqrt(MAX_PIXELS // grid.size)) or 1
-    grid, unseen = (cells.repeat(split, axis=0).repeat(split, axis=1) for cells in (grid, unseen))
-    origin = Pose(*file.origin)
-
-    def to_map(corners: Array) -> Array:
-        return origin.apply(corners * file.resolution / split)
-
-    frame = shapely.transform(shapely.box(0, 0, grid.shape[1], grid.shape[0]), to_map)
+    frame = shapely.transform(
+        shapely.box(0, 0, *np.multiply(grid.shape[::-1], file.resolution)), Pose(*file.origin).apply
+    )
     features = [Feature("unknown", frame.envelope)]
     # Floor is traced loosely and through walls: it only sets a cost, and so it stays a few simple shapes.
     for kind, mask, tolerance in (("floor", ~unseen, 2.0), ("wall", grid == OCCUPIED, 0.5)):
-        features += [Feature(kind, patch) for patch in shapely.transform(_trace(mask, tolerance, path), to_map)]
+        features += [Feature(kind, patch) for patch in traced(mask, file, path, tolerance)]
     return World(path.stem, (Level(frame.bounds, tuple(features)),), datum=file.datum, cells=cells)
+
+
+def traced(mask: Array, file: MapFile, path: Path, tolerance_cells: float = 0.5) -> Array:
+    """The patches of some of a map's cells, as polygons in its frame."""
+    # Tracing closes a gap of one cell, which on a coarse map is a corridor. So coarse cells are split first.
+    split = min(math.ceil(file.resolution / TRACING_CELL_M - 0.01), math.isqrt(MAX_PIXELS // mask.size)) or 1
+    patches = _trace(mask.repeat(split, axis=0).repeat(split, axis=1), tolerance_cells, path)
+    return shapely.transform(patches, lambda corners: Pose(*file.origin).apply(corners * file.resolution / split))
+
+
+def read_mask(path: Path) -> tuple[MapFile, Array]:
+    file = validate(MapFile, _map_content(path), path)
+    return file, read_occupancy(file, path)[0]
 
 
 def save_ros_map(grid: MapGrid, path: Path) -> None:

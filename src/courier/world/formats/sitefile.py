@@ -14,7 +14,7 @@ from courier.core.files import named_file, read_yaml, share, shipped_or_path, va
 from courier.core.geometry import Array
 from courier.world.features import ZONES, Feature
 from courier.world.formats.load import is_map, load_world
-from courier.world.formats.worldfile import WorldFile, entries, laid_over, read_maps, reference, save_overlay
+from courier.world.formats.worldfile import WorldFile, entries, laid_over, read_maps, reference, relative, save_overlay
 from courier.world.formats.yaml_editing import YamlText
 from courier.world.freespace import HAZARD_MARGIN_M
 from courier.world.model import Place
@@ -82,9 +82,9 @@ class SiteFile:
                 text.remove("places", typed)
             self._hide(text, place, always=not typed)
 
-    def add_zone(self, zone: Feature) -> None:
+    def add_zone(self, *zones: Feature) -> None:
         with self._editing() as text:
-            for entry in entries(zone):
+            for entry in (entry for zone in zones for entry in entries(zone)):
                 text.add("features", [entry])
 
     def remove_zone(self, key: int) -> None:
@@ -129,6 +129,11 @@ class SiteFile:
             copy = YamlText(self._source)
             for key in {"osm", "ros_map"} & copy.content.keys():
                 copy.put(key, reference(named_file(self._source, key, copy.content[key]), self.path)[key])
+            for key in ("elevation", "keep_out_mask", "speed_mask"):
+                given = copy.content.get(key)
+                if isinstance(name := given.get("map") if isinstance(given, dict) else given, str) and name:
+                    moved = relative(named_file(self._source, key, name), self.path)
+                    copy.put(key, given | {"map": moved} if isinstance(given, dict) else moved)
             with copy.saving(self.path) as content:
                 validate(WorldFile, content, self.path)
         self._is_begun = True

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -19,7 +18,9 @@ from courier.world.datum import Datum
 from courier.world.elevation import MAX_SIDE, Elevation
 from courier.world.features import KINDS, Feature, Role, Way
 from courier.world.floors import MAX_FLOORS, stacked
+from courier.world.formats.approval import held_to, osm_id
 from courier.world.formats.feature_entry import Box, FeatureEntry, Name, Point
+from courier.world.formats.masks import SpeedMask, keep_out_areas, speed_areas
 from courier.world.formats.osm.reading import read_osm
 from courier.world.formats.rosmap import read_ros_map
 from courier.world.formats.yaml_editing import one_line
@@ -99,9 +100,12 @@ class WorldFile(Stored):
     osm: str = ""
     ros_map: str = ""
     align: _Alignment | None = None
+    keep_out_mask: str = ""  # these two are Nav2's, and lie as the ROS map does
+    speed_mask: SpeedMask | None = None
     elevation: str | _Grid = ""  # a GeoTIFF, or the heights themselves
     paths_only: bool | None = None  # by default, if there is an export underneath
     overrule: dict[str, Literal["open", "closed"]] = Field(default_factory=dict)  # by id in the export
+    approved: list[str] | None = None  # of the maps' ways, by id or name. The robot then uses no others
     hide: list[str] = Field(default_factory=list)  # places that come with the maps
     places: dict[Name, Point] = Field(default_factory=dict)
     markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
@@ -118,17 +122,22 @@ class WorldFile(Stored):
     def _one_or_many(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names
 
+    @field_validator("approved", mode="before")
+    @classmethod
+    def _none_yet(cls, names: Any) -> Any:
+        """A key with nothing after it approves nothing. It must not pass for no rule at all."""
+        return [] if names is None else [names] if isinstance(names, str) else names
+
     @field_validator("overrule", mode="before")
     @classmethod
     def _ids(cls, typed: Any) -> Any:
-        """As osm.org writes them in an address, or in a heading: way/123, Way 123."""
         if not isinstance(typed, dict):
             return typed
         verdicts = {}
         for name, verdict in typed.items():
-            if not (match := re.fullmatch(r"(?:\S*/)?(node|way|relation)[/: ]+(-?\d+)", name.strip().lower())):
+            if not (osm := osm_id(name)):
                 raise ValueError(f"'{name}' is no OpenStreetMap id. Write it as way/123, node/123 or relation/123")
-            verdicts["/".join(match.groups())] = verdict.strip().lower() if isinstance(verdict, str) else verdict
+            verdicts[osm] = verdict.strip().lower() if isinstance(verdict, str) else verdict
         return verdicts
 
     @field_validator("places")
@@ -145,6 +154,10 @@ class WorldFile(Stored):
     def _something_to_align(self) -> Self:
         if self.align and not self.ros_map:
             raise ValueError("align says where a ROS map lies, but there is no ros_map")
+        if (self.keep_out_mask or self.speed_mask or self.approved is not None) and not (self.osm or self.ros_map):
+            raise ValueError("masks and approved are about a map underneath, but there is no osm or ros_map")
+        if self.approved is not None and self.paths_only is False:
+            raise ValueError("with approved ways the robot keeps to paths")
         if self.overrule and not self.osm:
             raise ValueError("overrule is about the ids of an export, but there is no osm")
         if self.osm and self.paths_only is False:
@@ -181,13 +194,22 @@ def read_maps(file: WorldFile, path: Path) -> World | None:
         raise InputError(f"{path}: {file.ros_map} has no datum, so say with `align` where it lies on {file.osm}.")
     if drawn:
         drawn = moved(drawn, _pose_by_datum(drawn, frame, path))
+    pose = file.align.pose if file.align else _pose_by_datum(scanned, frame, path) if scanned else Pose()
     if scanned:
-        scanned = moved(scanned, file.align.pose if file.align else _pose_by_datum(scanned, frame, path))
+        scanned = moved(scanned, pose)
     if drawn and scanned:
         if not shapely.box(*drawn.levels[0].bounds).intersects(shapely.box(*scanned.levels[0].bounds)):
             raise InputError(f"{path}: {file.ros_map} lies wholly outside {file.osm}. Are they of the same site?")
         drawn = replace(drawn, levels=(merged(drawn.levels[0], scanned.levels[0]),), cells=scanned.cells)
-    return replace(maps, datum=frame) if (maps := drawn or scanned) else None
+    if not (maps := drawn or scanned):
+        return None
+    level = maps.levels[0] if file.approved is None else held_to(maps.levels[0], file.approved, path)
+    masked = keep_out_areas(path, file.keep_out_mask) if file.keep_out_mask else []
+    masked += speed_areas(path, file.speed_mask) if file.speed_mask else []
+    if masked:
+        placed = (replace(f, drawn=shapely.transform(f.drawn, pose.apply)) for f in masked)
+        level = replace(level, features=(*level.features, *placed))
+    return replace(maps, datum=frame, levels=(level,))
 
 
 def _pose_by_datum(source: World, frame: Datum | None, path: Path) -> Pose:
@@ -340,6 +362,7 @@ def entries(feature: Feature) -> list[dict[str, Any]]:
         shapes = [{"line": _rounded(part.coords)} for part in shapely.get_parts(drawn) if not part.is_empty]
     common = {"kind": feature.kind, "name": feature.name, "width": feature.width_m, "speed": feature.speed_mps}
     common |= {"limit": feature.limit_mps, "layer": feature.layer, "osm": feature.osm, "above": feature.above_m}
+    common["percent"] = round(100 * feature.speed_share, 4)
     if len(heights_m := list(feature.heights_m)) == 1 and KINDS[feature.kind].role is Role.HAZARD:
         common["depth"] = -heights_m[0]
     else:

@@ -75,7 +75,7 @@ export class Pin {
   #open(spot) {
     this.#spot = spot;
     const isZone = "key" in spot;
-    const isOpen = !isZone || spot.kind === "slow";
+    const isOpen = !isZone || spot.kind === "slow" || spot.kind === "taught";
     write($("pin-name"), spot.name);
     show($("pin"), true);
     show($("name-spot"), !spot.isPlace && isOpen);

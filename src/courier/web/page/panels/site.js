@@ -1,4 +1,4 @@
-// The places and zones, naming the spot where the robot stands, and where it is all saved.
+// The places and zones, naming the spot where the robot stands, teaching a way, and where it is all saved.
 
 import { $, make, show, write } from "../dom.js";
 import { zoneName } from "../world.js";
@@ -36,7 +36,12 @@ export function showSite(link, world, map, pin) {
     link.ask({ type: "name_place", name: $("here-name").value }, () => $("name-here").reset());
     document.activeElement.blur(); // give the keys back to driving and stopping
   };
-  link.on("state", ({ site: { saved } }) => {
+  for (const [id, step] of [["teach", "begin"], ["add-way", "add"], ["forget-way", "forget"]]) {
+    $(id).onclick = () => link.send({ type: "teach", step });
+  }
+  link.on("state", ({ site: { saved, teaching } }) => {
+    show($("teach"), !world.mapping && !teaching);
+    show($("teaching"), teaching);
     const unsaved = world.command ? "Changed since it was saved" : "Not saved yet";
     write($("saved"), saved ? "Saved" : world.mapping ? unsaved : "", saved ? "good" : "calm");
   });

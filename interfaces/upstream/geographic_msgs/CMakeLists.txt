@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(geographic_msgs)
+include(../../../cmake/interfaces.cmake)
+generate_interfaces(${PROJECT_SOURCE_DIR})
+ament_package()

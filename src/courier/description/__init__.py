@@ -1,0 +1,1 @@
+"""A robot as other ROS tools describe it, made into a profile."""

@@ -1,0 +1,44 @@
+"""Holding a site to the ways that its owner has approved."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from courier.core.errors import InputError, suggestion
+from courier.world.features import PAVING, Feature, Way
+from courier.world.model import Level
+
+UNAPPROVED = "a way that is not approved"
+
+
+def osm_id(typed: str) -> str:
+    """As osm.org writes one in an address, or in a heading: way/123, Way 123. Empty if it is none."""
+    match = re.fullmatch(r"(?:\S*/)?(node|way|relation)[/: ]+(-?\d+)", typed.strip().lower())
+    return "/".join(match.groups()) if match else ""
+
+
+def held_to(level: Level, approved: list[str], path: Path) -> Level:
+    """The maps' level with every other way and area barred. Approval opens nothing that the map itself bars."""
+    wanted = {osm_id(typed) or typed.strip().casefold(): typed for typed in approved}
+    known = {key: label for f in level.features if _is_a_way(f) for key, label in _keys(f).items()}
+    for key, typed in wanted.items():
+        if key not in known:
+            raise InputError(
+                f"{path} approves '{typed}', which is no way on its map.{suggestion(typed, known.values())}"
+            )
+
+    def held(feature: Feature) -> Feature:
+        if not _is_a_way(feature) or wanted.keys() & _keys(feature):
+            return feature
+        way = feature.way or Way()
+        return replace(feature, way=replace(way, barred=way.barred or UNAPPROVED))
+
+    return replace(level, features=tuple(map(held, level.features)), paths_only=True)
+
+
+def _is_a_way(feature: Feature) -> bool:
+    return bool(feature.way) or feature.kind in PAVING
+
+
+def _keys(feature: Feature) -> dict[str, str]:
+    return {label.casefold(): label for label in (feature.osm, feature.name) if label}
