@@ -14,7 +14,7 @@
 {# The weight sits a little behind the axle and the rocker's pivot a little ahead, so the drive wheels carry most.
    With less on them it brakes worse than its envelope says; with a nearer pivot their torque lifts the front caster. #}
 {% set pivot = 0.1 * body.front_m %}
-{% set balance = 0 if body.wheelbase_m else pivot - 0.06 * length %}
+{% set balance = pivot - 0.06 * length %}
 {% macro shell(share) -%}
 {% if body.footprint -%}
 <geometry><mesh filename="body.obj"/></geometry>
@@ -22,26 +22,6 @@
 <origin xyz="0 0 {{ (height + underside) / 2 }}"/>
       <geometry><box size="{{ length }} {{ share * width }} {{ height - underside }}"/></geometry>
 {%- endif %}
-{%- endmacro %}
-{% macro axle(name, parent, x, z, share) -%}
-{% for side, y, true_radius in [("left", 1, left_radius_m), ("right", -1, right_radius_m)] %}
-  <link name="{{ name }}_{{ side }}_wheel">
-    {{ inertial(share * mass_kg, 0, 0, 2 * radius, 2 * radius, 2 * radius) }}
-    <!-- A sphere touches the ground at one point, as a crowned tyre does, and rolls without the jitter of a cylinder. -->
-    <collision><geometry><sphere radius="{{ true_radius }}"/></geometry></collision>
-    <visual>
-      <origin rpy="1.5708 0 0"/>
-      <geometry><cylinder radius="{{ true_radius }}" length="{{ 0.12 * width }}"/></geometry>
-      <material name="tyre"><color rgba="0.1 0.1 0.1 1"/></material>
-    </visual>
-  </link>
-  <joint name="{{ name }}_{{ side }}_axle" type="continuous">
-    <parent link="{{ parent }}"/>
-    <child link="{{ name }}_{{ side }}_wheel"/>
-    <origin xyz="{{ x }} {{ y * track_m / 2 }} {{ z + true_radius - radius }}"/>
-    <axis xyz="0 1 0"/>
-  </joint>
-{% endfor %}
 {%- endmacro %}
 <robot name="courier">
   <link name="base_link">
@@ -55,13 +35,9 @@
     </visual>
   </link>
 
-  {% if body.wheelbase_m %}
-  <!-- A skid steer has two rigid axles. The wheels on each side turn together. -->
-  {{ axle("front", "base_link", ahead, radius, 0.015) }}
-  {{ axle("rear", "base_link", behind, radius, 0.015) }}
-  {% else %}
   <!-- The drive wheels and the front caster share a rocker, so that all four stay on uneven ground under much the same load.
-       The casters are spheres that slide. -->
+       The casters are spheres that slide. A skid steer has them at its two axles, and is driven from between those:
+       Bullet's friction goes by the world's axes, so four wheels that scrub would turn it by its compass heading. -->
   <link name="rocker">
     {{ inertial(0.02 * mass_kg, 0, 0, length, width, radius) }}
     <collision>
@@ -76,7 +52,25 @@
     <axis xyz="0 1 0"/>
     <limit lower="-0.3" upper="0.3" effort="0" velocity="100"/>
   </joint>
-  {{ axle("drive", "rocker", -pivot, 0, 0.02) }}
+
+  {% for side, y, true_radius in [("left", 1, left_radius_m), ("right", -1, right_radius_m)] %}
+  <link name="{{ side }}_wheel">
+    {{ inertial(0.02 * mass_kg, 0, 0, 2 * radius, 2 * radius, 2 * radius) }}
+    <!-- A sphere touches the ground at one point, as a crowned tyre does, and rolls without the jitter of a cylinder. -->
+    <collision><geometry><sphere radius="{{ true_radius }}"/></geometry></collision>
+    <visual>
+      <origin rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="{{ true_radius }}" length="{{ 0.12 * width }}"/></geometry>
+      <material name="tyre"><color rgba="0.1 0.1 0.1 1"/></material>
+    </visual>
+  </link>
+  <joint name="{{ side }}_axle" type="continuous">
+    <parent link="rocker"/>
+    <child link="{{ side }}_wheel"/>
+    <origin xyz="{{ -pivot }} {{ y * track_m / 2 }} {{ true_radius - radius }}"/>
+    <axis xyz="0 1 0"/>
+  </joint>
+  {% endfor %}
 
   <link name="caster">
     {{ inertial(0.01, 0, 0, length, 0.05, 0.05) }}
@@ -89,7 +83,6 @@
     <parent link="base_link"/>
     <child link="caster"/>
   </joint>
-  {% endif %}
 
   <link name="payload">
     {{ inertial(0.01, balance, 0.55 * height, 0.4, 0.3, 0.2) }}

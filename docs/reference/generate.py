@@ -13,11 +13,14 @@ from courier.core.files import share
 from courier.core.profile import load_profile
 from courier.ros import topics
 from courier.ros.nodes import nav2
+from courier.ros.views import VIEWS
 
 SHARED_BY = 3  # an option that so many commands take is explained on the page, and any other by --help
 SERVICES = (
     ((topics.DELIVER,), "action `campus_courier/Deliver`"),
     ((nav2.NAVIGATE,), "action `nav2_msgs/NavigateToPose`"),
+    ((nav2.THROUGH,), "action `nav2_msgs/NavigateThroughPoses`"),
+    ((nav2.WAYPOINTS, nav2.GPS_WAYPOINTS), "actions `nav2_msgs/FollowWaypoints` and `FollowGPSWaypoints`"),
     ((topics.OPEN,), "`campus_courier/OpenCompartment`"),
     ((topics.BRIEF,), "`campus_courier/Brief`: a dispatcher's task and leases, and the robot's report"),
     ((topics.RESET, topics.FORGET, topics.RELEASE, topics.RESUME, topics.ARM, topics.DISARM), "`std_srvs/Trigger`"),
@@ -25,9 +28,13 @@ SERVICES = (
     (nav2.STATES, "`lifecycle_msgs/GetState`"),
 )
 HOST_TOPICS = (
+    *(((view.name,), f"`{view.ros_type.__name__}`, from {view.node}, only while someone subscribes") for view in VIEWS),
     ((topics.STATIC_TF,), "`TFMessage`: the sensors' mounts"),
     ((nav2.AMCL_POSE,), "`PoseWithCovarianceStamped`, latched, for Nav2's clients"),
-    ((topics.DIAGNOSTICS,), "`DiagnosticArray`, from every node. It names any input that has been silent for 2 s"),
+    (
+        (topics.DIAGNOSTICS,),
+        "`DiagnosticArray`, from every node: any silent input, and a stage's rates, ages and causes",
+    ),
     ((topics.CLOCK, topics.HEARTBEAT, topics.STALL), "`Clock`, `Heartbeat`: in simulation only"),
 )
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 import shapely
 from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
+from geographic_msgs.msg import GeoPoint, GeoPose
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from lifecycle_msgs.srv import GetState
-from nav2_msgs.action import NavigateToPose
+from nav2_msgs import action, srv
+from nav2_msgs.action import FollowGPSWaypoints, FollowWaypoints, NavigateThroughPoses, NavigateToPose
 from nav_msgs.msg import OccupancyGrid
 from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
@@ -29,6 +32,7 @@ from courier.ros.client import joined
 from courier.ros.conversion import fields
 from courier.ros.conversion.stack_messages import route_to_path
 from courier.ros.domains import Claim
+from courier.ros.nodes import nav2_refusals
 from courier.ros.nodes.base import CourierNode
 from courier.ros.nodes.map_server import draw
 from courier.ros.nodes.mission import MissionNode
@@ -62,6 +66,7 @@ class Bench:
         self.goal, self.status, self.feedback = m.Goal(0.0), m.MissionStatus(0.0), []
         self.node.listen(m.Goal, lambda goal: setattr(self, "goal", goal))
         self.node.listen(m.MissionStatus, lambda status: setattr(self, "status", status))
+        self.others, self.failures = [], {}  # action clients; and by goal
         self.client = ActionClient(self.node, NavigateToPose, "navigate_to_pose")
         self.until(lambda: self.client.server_is_ready() and self.status.stamp and self.goal.stamp)
 
@@ -72,7 +77,8 @@ class Bench:
             now, way = time.time(), m.Leg(0, np.array([[0.0, 0.0], [0.0, 20.0]]))
             self.node.publish(m.Estimate(now, self.level, self.pose, np.eye(3), Pose(3, 0, 0), self.health))
             self.node.publish(Odometry(now, Pose(3, 0, 0), self.twist))
-            self.node.publish(m.Route(now, self.goal.id, () if self.failure else (way,), self.failure))
+            failure = self.failures.get(self.goal.id, self.failure)
+            self.node.publish(m.Route(now, self.goal.id, () if failure else (way,), failure))
             # With a timeout that shrinks, rclpy would start each pass afresh, and poll only the goal that is waiting.
             self.stage.spin_until(lambda now=now: time.time() > now + 0.05)
             self.node.spin_until(condition, 0.02)
@@ -95,6 +101,12 @@ class Bench:
         goal = NavigateToPose.Goal(pose=pose)
         return self.answer(self.client.send_goal_async(goal, lambda news: self.feedback.append(news.feedback)))
 
+    def ask(self, kind, name, **goal):
+        self.others.append(client := ActionClient(self.node, kind, name))
+        self.until(client.server_is_ready)
+        self.feedback.clear()
+        return self.answer(client.send_goal_async(kind.Goal(**goal), lambda news: self.feedback.append(news.feedback)))
+
     def outcome(self, handle):
         ended = self.answer(handle.get_result_async())
         return ended.status, ended.result.error_code, ended.result.error_msg
@@ -105,7 +117,8 @@ def bench(tmp_path, request):
     claim = Claim(None, tmp_path)
     with joined(claim.domain) as context:
         yield (made := Bench(context, **getattr(request, "param", {})))
-        made.client.destroy()
+        for client in (made.client, *made.others):
+            client.destroy()
         made.node.destroy_node()
         made.stage.destroy_node()
     claim.release()
@@ -260,3 +273,58 @@ def test_the_largest_world_gives_a_bounded_map_with_its_thinnest_wall():
     drawn = draw(Level((0, 0, 10_000, 6000), (fence,)))
     assert drawn.cells.shape == (1200, 2000)
     assert (drawn.cells[200, 20:1800] == 100).all()
+
+
+def test_through_poses_count_down_as_they_are_passed(bench):
+    handle = bench.ask(
+        NavigateThroughPoses, "navigate_through_poses", poses=[stamped(3, 0), stamped(6, 0), stamped(4, 6)]
+    )
+    bench.until(lambda: bench.goal.via == ((3, 0), (6, 0)) and bench.feedback)
+    for left, pose in (
+        (3, Pose(4, 6)),
+        (2, Pose(3, 0.6)),
+        (1, Pose(6, -0.6)),
+    ):  # being at the end too soon is no arrival
+        bench.pose = pose
+        bench.until(lambda left=left: bench.feedback[-1].number_of_poses_remaining == left)
+    bench.pose = Pose(4, 6)
+    assert bench.outcome(handle) == (SUCCEEDED, 0, "")
+    assert bench.outcome(bench.ask(NavigateThroughPoses, "navigate_through_poses"))[:2] == (ABORTED, 300)
+
+
+def test_waypoints_loop_from_their_index_and_a_missed_one_is_reported(bench):
+    poses = [stamped(3, 0), stamped(6, 0)]
+    handle = bench.ask(FollowWaypoints, "follow_waypoints", poses=poses, goal_index=1, number_of_loops=1)
+    for index, failure in ((1, ""), (0, "goal_occupied"), (1, "")):
+        bench.until(
+            lambda i=index: bench.feedback and bench.feedback[-1].current_waypoint == i and bench.goal.x == 3 * i + 3
+        )
+        bench.pose = Pose(0, 0) if failure else Pose(6, 0)
+        if failure:
+            bench.failures[bench.goal.id] = failure
+    ended = bench.answer(handle.get_result_async())
+    assert (ended.status, [(w.index, w.error_code) for w in ended.result.missed_waypoints]) == (SUCCEEDED, [(0, 206)])
+
+
+def test_gps_waypoints_are_put_on_the_map_and_can_be_cancelled_or_preempted(bench):
+    north = GeoPose(position=GeoPoint(latitude=48.1 + 4 / 111_192, longitude=11.6))  # a degree's length at 48°
+    handle = bench.ask(FollowGPSWaypoints, "follow_gps_waypoints", gps_poses=[north] * 2)
+    bench.until(lambda: bench.goal.id)
+    assert (bench.goal.x, bench.goal.y) == pytest.approx((0, 4), abs=0.01)
+    handle.cancel_goal_async()
+    assert bench.outcome(handle)[0] == CANCELED
+    bench.until(lambda: bench.goal.id == 0)
+    handle = bench.ask(FollowGPSWaypoints, "follow_gps_waypoints", gps_poses=[north] * 2)
+    bench.until(lambda: bench.goal.id)
+    bench.send(stamped(7, 1))
+    assert bench.outcome(handle) == (ABORTED, 0, "a newer job took its place")
+    bench.until(lambda: bench.goal.x == 7)
+
+
+def test_what_it_does_not_serve_fails_and_does_not_hang(bench):
+    with closing(nav2_refusals.Refusals(bench.stage)):
+        for name, kind in nav2_refusals.ACTIONS.items():
+            status, code, words = bench.outcome(bench.ask(getattr(action, kind), name))
+            assert (status, code > 0, name in words) == (ABORTED, True, True)
+        answers = {name: bench.call(getattr(srv, kind), name) for name, kind in nav2_refusals.SERVICES.items()}
+    assert answers["map_server/load_map"].result != srv.LoadMap.Response.RESULT_SUCCESS

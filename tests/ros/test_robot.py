@@ -45,6 +45,7 @@ from courier.ros.nodes.stop_buttons import Buttons
 from courier.ros.nodes.stop_recorder import StopRecorder
 from courier.ros.nodes.transform_listener import follow_mounts
 from courier.ros.topics import LATCHED, topics
+from courier.ros.views import VIEWS
 from courier.runs.run_config import load_config
 
 BURGER = load_profile("turtlebot3").changed(ros={"namespace": "tb"}, imu=None)
@@ -322,11 +323,12 @@ def test_a_profile_may_have_its_command_type_at_the_top():
 
 def test_rviz_shows_only_topics_that_exist_with_a_qos_that_matches():
     view = yaml.safe_load((share() / "config" / "courier.rviz").read_text())["Visualization Manager"]
-    known = {topic.name: topic for views in topics(load_profile()).values() for topic in views}
+    known = {topic.name: topic.sent_with for views in topics(load_profile()).values() for topic in views}
+    known |= {view.name: None for view in VIEWS}
     shown = [part["Topic"] for part in view["Displays"] + view["Tools"] if "Topic" in part]
-    assert len(shown) > 5
+    assert {topic["Value"] for topic in shown} > {view.name for view in VIEWS}
     for topic in shown:
-        assert (topic["Durability Policy"] == "Transient Local") == (known[topic["Value"]].sent_with is LATCHED)
+        assert (topic["Durability Policy"] == "Transient Local") == (known[topic["Value"]] is LATCHED)
 
 
 def test_it_waits_for_a_late_base_fits_itself_to_it_and_starts_on_the_floor_of_its_place(context, keep, tmp_path):

@@ -20,7 +20,7 @@ from courier.recordings.frames import BASES
 
 # What has a counterpart here, by a part of its name.
 ELSEWHERE = {
-    "(keepout|speed|costmap)_filter": "the costmap filters: name their masks in the world's file, as keep_out_mask and speed_mask",
+    "(keepout|speed|costmap)_filter": "the costmap filters: name their masks in the world's file",
     "collision_monitor": "the collision monitor's zones: the gate works out its own from the body and the brakes",
     "inflation": "the inflation: see planning.comfortable_clearance_m",
     "xy_goal_tolerance": "the goal's tolerance: see mission.arrival_m",

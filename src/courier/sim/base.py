@@ -20,8 +20,8 @@ from courier.sim.physics import CHASSIS, FIXED, GROUND, PHYSICS_HZ, RAYS, WHEELS
 from courier.sim.randomization import Conditions
 from courier.sim.scene import Scene
 
-PAYLOAD = 4  # the last link of config/robot.urdf, after the four that touch the ground
-ROCKER = 0
+ROCKER, LEFT_WHEEL, RIGHT_WHEEL, CASTER, PAYLOAD = range(5)  # links, in the order of config/robot.urdf
+DRIVE = (LEFT_WHEEL, RIGHT_WHEEL)
 HOLDING_MPS = 0.03
 CASTER_SHARE = 0.8  # of the body's reach ahead of the drive wheels, and behind
 
@@ -54,6 +54,11 @@ def _times(matrix: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
     return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
 
+def _at_the_motors(left: float, right: float, bite: float) -> Pair:
+    scrubbed = (right - left) / 2 * (1 / bite - 1)
+    return left - scrubbed, right + scrubbed
+
+
 def feet(body: Body) -> Array:
     """Where it rests on the ground in the base frame: in front, behind, on the left and on the right."""
     ahead_m, behind_m = (body.wheelbase_m / 2 or CASTER_SHARE * reach_m for reach_m in (body.front_m, body.back_m))
@@ -80,9 +85,7 @@ class Base:
         self._level = 0
         self._physics, self._profile = physics, profile
         self._delay_s = conditions.command_delay_s
-        self._wheels = (0, 1, 2, 3) if profile.body.wheelbase_m else (1, 2)  # links: left and right by turns
-        self._axles = len(self._wheels) // 2
-        self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale / self._axles,) * len(self._wheels)
+        self._torques_nm = (profile.body.wheel_torque_nm * conditions.motor_scale,) * 2
         self._payload_kg = profile.body.max_payload_kg * conditions.payload_share
         self._in_transit: deque[tuple[float, Twist]] = deque()
         self._command = self._setpoint = self._reached = Twist()
@@ -90,6 +93,7 @@ class Base:
         self._lag_kept = math.exp(-1 / (PHYSICS_HZ * lag_s)) if lag_s else 0.0  # of the motors' shortfall, each step
         self._heard_at = -math.inf
         self.powered, self._grips, self._is_steady = True, (1.0, 1.0), False
+        self._bite = profile.body.wheel_track_m / profile.body.turning_track_m
         self._rolled = self._turned = 0.0, 0.0  # each wheel's angle in the physics, and that of its motor
         self.id, self._meets = self._spawn(conditions, start, veer), GROUND | FIXED | CHASSIS
         self._enrol()
@@ -115,9 +119,8 @@ class Base:
             )
         physics.changeDynamics(robot, -1, linearDamping=0, angularDamping=0)
         for link in range(PAYLOAD):  # times the ground's
-            physics.changeDynamics(robot, link, lateralFriction=float(link in self._wheels))
-        if ROCKER not in self._wheels:
-            physics.setJointMotorControl2(robot, ROCKER, physics.VELOCITY_CONTROL, force=0)
+            physics.changeDynamics(robot, link, lateralFriction=float(link in DRIVE))
+        physics.setJointMotorControl2(robot, ROCKER, physics.VELOCITY_CONTROL, force=0)
         return robot
 
     def show_to_rays(self) -> None:
@@ -128,7 +131,7 @@ class Base:
     def _enrol(self) -> None:
         """Say what each part collides with. That also makes Bullet forget the part's contacts."""
         self._physics.setCollisionFilterGroupMask(self.id, -1, CHASSIS, self._meets)
-        for link in range(PAYLOAD):
+        for link in (*DRIVE, ROCKER, CASTER):  # the solver takes them in this order. In any other, the robot creeps
             self._physics.setCollisionFilterGroupMask(self.id, link, WHEELS, GROUND)
 
     def command(self, twist: Twist, now: float) -> None:
@@ -175,30 +178,34 @@ class Base:
         if abs(short_v) + abs(short_w) > 1e-6:
             v, w = v + short_v, w + short_w
         self._reached = Twist(v, w)
-        spread = w * body.turning_track_m / 2
+        spread = w * body.turning_track_m * self._bite / 2
         speeds = (
             (v - spread) * self._grips[0] / body.wheel_radius_m,
             (v + spread) * self._grips[1] / body.wheel_radius_m,
         )
-        mode, wanted = self._physics.VELOCITY_CONTROL, {"targetVelocities": speeds * self._axles}
+        mode, wanted = self._physics.VELOCITY_CONTROL, {"targetVelocities": speeds}
         if self._reached == STILL:  # it holds its wheels once they rest, or Bullet would let them creep down a slope
-            angles, rates, *_ = zip(*self._physics.getJointStates(self.id, self._wheels), strict=True)
+            angles, rates, *_ = zip(*self._physics.getJointStates(self.id, DRIVE), strict=True)
             self._is_steady = max(map(abs, rates)) * body.wheel_radius_m < HOLDING_MPS
             if self._is_steady:
                 mode, wanted = self._physics.POSITION_CONTROL, wanted | {"targetPositions": angles}
-        self._physics.setJointMotorControlArray(self.id, self._wheels, mode, forces=self._torques_nm, **wanted)
+        self._physics.setJointMotorControlArray(self.id, DRIVE, mode, forces=self._torques_nm, **wanted)
 
     def wheels(self) -> tuple[Pair, Pair, Pair]:
         """Their angles (rad), speeds (rad/s) and motor torques (N m)."""
-        left, right = self._physics.getJointStates(self.id, self._wheels[:2])
+        left, right = self._physics.getJointStates(self.id, DRIVE)
         (grip_l, grip_r), (was_l, was_r), self._rolled = self._grips, self._rolled, (left[0], right[0])
-        self._turned = self._turned[0] + (left[0] - was_l) / grip_l, self._turned[1] + (right[0] - was_r) / grip_r
-        return self._turned, (left[1] / grip_l, right[1] / grip_r), (left[3] * self._axles, right[3] * self._axles)
+        steps = _at_the_motors((left[0] - was_l) / grip_l, (right[0] - was_r) / grip_r, self._bite)
+        self._turned = self._turned[0] + steps[0], self._turned[1] + steps[1]
+        return self._turned, _at_the_motors(left[1] / grip_l, right[1] / grip_r, self._bite), (left[3], right[3])
 
-    def slip(self, grips: Pair) -> None:
-        """Bullet's tyres hold or skid, and never creep. So each wheel now rolls this share of its motor's turn."""
-        self._is_steady &= grips == self._grips
-        self._grips = grips
+    def slip(self, grips: Pair, bite: float) -> None:
+        """Bullet's tyres hold or skid, and never creep. So each wheel now rolls this share of its motor's turn.
+
+        `bite` is the share of the motors' difference that turns the robot. A skid steer scrubs the rest away.
+        """
+        self._is_steady &= (grips, bite) == (self._grips, self._bite)
+        self._grips, self._bite = grips, bite
 
     def state(self) -> BodyState:
         """In plain floats, since NumPy is slow on so few."""

@@ -78,7 +78,7 @@ class SimulatedRobot:
         self._depth = DepthCamera(scene, profile.depth, conditions, rng("depth")) if profile.depth else None
         self._depths = Metronome(1 / profile.depth.rate_hz if profile.depth else np.inf)
         self._drivers = Drivers(conditions, rng("drivers"))
-        self._slip, self._travelled_m = Slip(conditions, profile.body.turning_track_m, rng("slip")), 0.0
+        self._slip, self._travelled_m = Slip(conditions, profile.body, rng("slip")), 0.0
         self._imu = sensors.Imu(self.state, conditions, rng("imu")) if profile.imu else None
         self._camera = sensors.Camera(physics, profile.camera, conditions, rng("sun")) if profile.camera else None
         self._gnss = None
@@ -124,7 +124,7 @@ class SimulatedRobot:
         self.contacts.check_moving(now, self.state, self._people, self._traffic)
         angles, speeds, torques = self.base.wheels()
         self._travelled_m += abs(self.state.twist.v) * TICK_S * (not self.state.twist.is_still)
-        self.base.slip(self._slip.grips(self._travelled_m))
+        self.base.slip(*self._slip.at(self._travelled_m))
         self.battery.run(speeds, torques, self._is_on_charger())
         self.base.powered = self.battery.charge > 0
         readings: list[Message] = [self._encoders.read(now, angles)]

@@ -32,7 +32,7 @@ def merged(rear=lambda scan: scan, rear_s=0.95):
     intake = Intake(PROFILE)
     for t in np.arange(0, 1.01, 0.05).tolist():
         intake.admit(Odometry(t, Pose(t), Twist(1.0)), t)
-    intake.admit(half_scan_of(WALLS, (), Pose(0.5), 0.5, FRONT), 0.5)
+    intake.admit(half_scan_of(WALLS, (), Pose(rear_s - 0.05), rear_s - 0.05, FRONT), rear_s)
     assert intake.admit(rear(half_scan_of(WALLS, (), Pose(rear_s), rear_s, REAR)), 1.0) is None
     return View(intake.admit(half_scan_of(WALLS, (), Pose(1.0), 1.0, FRONT), 1.0), PROFILE.lidar), intake.faults
 
@@ -56,6 +56,14 @@ def test_the_stages_get_one_scan_with_the_walls_that_each_lidar_sees():
 def test_ground_behind_is_unknown_unless_the_rear_lidar_has_just_seen_it(rear, rear_s):
     view, _ = merged(rear, rear_s)
     assert np.isnan(view.free_beyond(np.array([(-4.0, 0.0), (2.0, 0.0)]))).tolist() == [True, False]
+
+
+def test_while_the_main_lidar_is_silent_another_leads():
+    intake = Intake(PROFILE)
+    intake.admit(Odometry(0.0, Pose(), Twist()), 0.0)
+    intake.admit(half_scan_of(WALLS, (), Pose(), 0.0, FRONT), 0.0)
+    view = View(intake.admit(half_scan_of(WALLS, (), Pose(), 0.4, REAR), 0.4), PROFILE.lidar)
+    assert off_m(view.points) < 0.07 and np.isnan(view.free_beyond(np.array([(2.0, 0.0)]))).all()
 
 
 @pytest.mark.parametrize(

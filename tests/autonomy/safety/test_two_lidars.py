@@ -36,20 +36,24 @@ def test_it_drives_up_to_a_wall_at_either_end_and_stops_short(make_cart, speed_m
     assert 0 < 2 - HALF_LENGTH_M - abs(cart.pose.x) < 0.25
 
 
-@pytest.mark.parametrize(("alive", "words"), [(FRONT, "silent, from the lidar 'rear'"), (REAR, "the scan is silent")])
-def test_neither_hides_the_others_silence(make_cart, alive, words):
-    run(cart := make_cart(PROFILE), 1.0, 1.0)
+@pytest.mark.parametrize(
+    ("alive", "speed_mps", "words"), [(FRONT, -1.0, "silent, from the lidar 'rear'"), (REAR, 1.0, "the scan is silent")]
+)
+def test_neither_hides_the_others_silence(make_cart, alive, speed_mps, words):
+    run(cart := make_cart(PROFILE), 1.0, speed_mps)
     assert cart.state.mode is SafetyMode.CLEAR
-    run(cart, 0.5, 1.0, [alive])
+    run(cart, 0.5, speed_mps, [alive])
     assert (cart.command, cart.state.cause, words in cart.state.reason) == (Twist(), "scan", True)
-    run(cart, 1.0, 1.0)
-    assert cart.command.v == 1.0
+    run(cart, 2.0, -speed_mps, [alive])
+    assert cart.command.v == -speed_mps
+    run(cart, 2.0, speed_mps)
+    assert cart.command.v == speed_mps
 
 
 def test_a_frozen_rear_lidar_is_noticed_between_the_front_ones_scans(make_cart):
     cart = make_cart(PROFILE)
     frozen = half_scan_of(cart.walls, (), cart.pose, 0.0, REAR)
-    run(cart, 2.0, 1.0, change=lambda scan: replace(frozen, stamp=scan.stamp) if scan.frame == "rear" else scan)
+    run(cart, 2.0, -1.0, change=lambda scan: replace(frozen, stamp=scan.stamp) if scan.frame == "rear" else scan)
     assert (cart.command, cart.state.reason) == (Twist(), "the scan is frozen, from the lidar 'rear'")
 
 

@@ -42,7 +42,7 @@ class Unlatching(Gate):
 class TrustsOldScans(Gate):
     def observe(self, message, now):
         super().observe(message, now)
-        if self._senses.views and not isinstance(message, Scan):
+        if self._senses.views(now) and not isinstance(message, Scan):
             self._senses._stamps["scan"] = now - 0.001
 
 

@@ -149,7 +149,11 @@ def test_places_follow_a_loop_closure_and_the_map_is_saved_at_the_end(tmp_path, 
         assert (pixels[0, 0, 1], pixels[0, 50, 0] > 200, pixels[-1, 50, 0] < 100) == (0, True, True)
 
         robot.news.add(room(2.0, [(0, 0, 0, 0), (5, 5, 1, math.pi / 2), (9, 1, -2, 0), (11, 0, 0, 0)], (48.1, 11.6)))
-        wait(lambda: page.state()["site"] | {"revision": 0} == {"revision": 0, "map": 2.0, "saved": False})
+        wait(
+            lambda: (
+                page.state()["site"] | {"revision": 0} == {"revision": 0, "map": 2.0, "saved": False, "teaching": False}
+            )
+        )
     world = load_world(saved_site(tmp_path))
     assert [find_place(world, name).xy.tolist() for name in ("here", "far")] == [[0.2, -2], [5, 2]]
     assert world.levels[0].zones[0].shape.bounds == (2, 1, 3, 2)
@@ -178,3 +182,18 @@ def test_a_path_is_closed_and_reopened_and_a_slow_zone_keeps_its_speed(tmp_path)
             assert [(zone.kind, zone.speed_mps) for zone in zones] == [("closed", 0), ("slow", 0.4)]
         assert "Reopened" in ask(page, "remove_zone", key=robot.get("/api/site").json()["zones"][0]["key"])
         assert [zone.kind for zone in told(robot).keep_out] == ["slow"]
+
+
+def test_a_drive_by_hand_becomes_a_way_for_the_file_and_the_robot(tmp_path, mine):
+    with running(tmp_path, world=mine) as robot:
+        page = Page(robot.connect())
+        assert "No way is being taught" in ask(page, "teach", step="add")
+        put_robot(robot, Pose(6, 0.5))
+        ask(page, "teach", step="begin")
+        for y in (2.5, 4.5, 6.5):
+            put_robot(robot, Pose(6, y))
+            wait(lambda y=y: page.state()["robot"]["pose"][1] == y)
+        assert "m of way" in ask(page, "teach", step="add")
+        wait(lambda: not page.state()["site"]["teaching"])
+    for world in (load_world(mine), load_world(YARD).with_zones(told(robot).keep_out)):
+        assert world.levels[0].surfaces.covering((6, 5)).kind == "taught"

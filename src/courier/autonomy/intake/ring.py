@@ -25,7 +25,10 @@ class BlindRing:
         self._remembered = np.empty((0, 2))  # in the odom frame
 
     def reaches_past_the_body(self, scan: Scan) -> bool:
-        return self._least_m(scan) > _inset_m(self._body, *(scan.mount or self._lidar).position[:2]) + self._margin_m
+        """By more than half the margin, which is as near as the gate lets anything come."""
+        return (
+            self._least_m(scan) > _inset_m(self._body, *(scan.mount or self._lidar).position[:2]) + self._margin_m / 2
+        )
 
     def _least_m(self, scan: Scan) -> float:
         return max(self._lidar.range_min_m, scan.range_min)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from courier.core.errors import InputError, suggestion
+from courier.core.errors import InputError
 from courier.world.features import PAVING, Feature, Way
 from courier.world.model import Level
 
@@ -19,16 +19,15 @@ def osm_id(typed: str) -> str:
 
 def held_to(level: Level, approved: list[str], path: Path) -> Level:
     """The maps' level with every other way and area barred. Approval opens nothing that the map itself bars."""
-    wanted = {osm_id(typed) or typed.strip().casefold(): typed for typed in approved}
-    known = {key: label for f in level.features if _is_a_way(f) for key, label in _keys(f).items()}
-    for key, typed in wanted.items():
-        if key not in known:
-            raise InputError(
-                f"{path} approves '{typed}', which is no way on its map.{suggestion(typed, known.values())}"
-            )
+    wanted, known = set(map(osm_id, approved)), {feature.osm for feature in level.features if _is_a_way(feature)}
+    for typed in approved:
+        if not osm_id(typed):
+            raise InputError(f"{path} approves '{typed}', which is no OpenStreetMap id. Write it as way/123.")
+        if osm_id(typed) not in known:
+            raise InputError(f"{path} approves {osm_id(typed)}, which is no way or open area on its map.")
 
     def held(feature: Feature) -> Feature:
-        if not _is_a_way(feature) or wanted.keys() & _keys(feature):
+        if not _is_a_way(feature) or feature.osm in wanted:
             return feature
         way = feature.way or Way()
         return replace(feature, way=replace(way, barred=way.barred or UNAPPROVED))
@@ -38,7 +37,3 @@ def held_to(level: Level, approved: list[str], path: Path) -> Level:
 
 def _is_a_way(feature: Feature) -> bool:
     return bool(feature.way) or feature.kind in PAVING
-
-
-def _keys(feature: Feature) -> dict[str, str]:
-    return {label.casefold(): label for label in (feature.osm, feature.name) if label}

@@ -105,7 +105,7 @@ class WorldFile(Stored):
     elevation: str | _Grid = ""  # a GeoTIFF, or the heights themselves
     paths_only: bool | None = None  # by default, if there is an export underneath
     overrule: dict[str, Literal["open", "closed"]] = Field(default_factory=dict)  # by id in the export
-    approved: list[str] | None = None  # of the maps' ways, by id or name. The robot then uses no others
+    approved: list[str] | None = None  # of the export's ways, by id. The robot then uses no others
     hide: list[str] = Field(default_factory=list)  # places that come with the maps
     places: dict[Name, Point] = Field(default_factory=dict)
     markers: dict[str, _MarkerEntry] = Field(default_factory=dict)  # by the name of their place
