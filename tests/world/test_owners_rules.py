@@ -89,7 +89,7 @@ def two_ways(tmp_path):
     """From (0, 0) to (40, 0): straight, or round by the north, which is way/6."""
     export = Export()
     export.way([(0, 0), (40, 0)], highway="footway")
-    export.way([(0, 0), (0, 20), (40, 20), (40, 0)], highway="footway")
+    export.way([(0, 0), (0, 20), (40, 20), (40, 0)], highway="footway", layer="-1")
     (tmp_path / "site.osm").write_text(export.xml())
     return {"osm": "site.osm", "datum": {"latitude": 47, "longitude": 8}}, (Place("", 0, 0), Place("", 40, 0))
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from courier.recordings.track import Track
 
 MAX_REASONS = 8
+LATE_S = 3.0
 
 WorldName = Annotated[
     str | None,
@@ -88,7 +89,8 @@ def teach(
     with Bag(bag, b.choices(given)) as recording:
         told = localizing.starting_pose(recording, pose, framed=True)
         site = localizing.world_for(world, recording)
-        rows = localizing.localize(recording, b.with_progress(recording, "Localizing"), site, stack, told).known
+        found = localizing.localize(recording, b.with_progress(recording, "Localizing"), site, stack, told)
+    rows = found.known
     if not len(rows):
         raise RunError(f"No scan or fix places the robot in {site.name}. Say where it starts, with --start X,Y,YAW.")
     track = np.column_stack((rows["x"], rows["y"]))
@@ -100,6 +102,8 @@ def teach(
     save_picture(axes, folder / "taught.png")
     sigma_m = math.sqrt(np.median(np.maximum(rows["var_x"], rows["var_y"])))
     print(f"Added {sum(way.drawn.length for way in ways):.0f} m of way, known to ± {sigma_m:.1f} m, to {file.path}")
+    if (late_s := rows["t"][0] - found.began_at) > LATE_S:
+        print(f"The first {late_s:.0f} s are left out, since it had not yet found itself. --start X,Y,YAW avoids that.")
     print(f"Check it on {folder / 'taught.png'}")
 
 

@@ -30,7 +30,7 @@ class Track:
         self._reasons: dict[str, tuple[str, int]] = {}
         self._lidar, self._counts = bag.profile.lidar, bag.counts
         self._values, self._stamp = array("d"), math.nan
-        self._trail = Trail()
+        self._trail, self.began_at = Trail(), math.inf
         self._scan: Scan | None = None
 
     @property
@@ -44,6 +44,7 @@ class Track:
         for reading in readings:
             if isinstance(reading, Odometry):
                 self._trail.add(reading)
+                self.began_at = min(self.began_at, reading.stamp)
             elif isinstance(reading, Scan):
                 if scans % math.ceil(self._counts["scan"] / DRAWN_SCANS) == 0 and not self._scan:
                     self._scan = reading

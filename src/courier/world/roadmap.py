@@ -71,7 +71,11 @@ class Roadmap:
 
     def _add_mesh(self, area: shapely.Geometry, layer: int) -> None:
         network, surfaces = self.network, self.level.surfaces.features
-        on_layer = np.unique(network.links[network.is_open & (network.layers == layer)])
+        # A way that was taught from a bridge, or out of an underpass, joins it there.
+        ends = shapely.boundary([f.drawn for f in surfaces if f.kind == "taught" and not f.drawn.area])
+        is_joined = network.layers == layer
+        is_joined[network.index.query(ends, "dwithin", SNAP_M)[1] if len(ends) else []] = True
+        on_layer = np.unique(network.links[network.is_open & is_joined])
         inside = on_layer[shapely.contains_xy(area, *self.nodes[on_layer].T)]
         lines = [f.drawn for f in surfaces if isinstance(f.drawn, shapely.LineString) and not f.way]
         nodes, links, factors = mesh(area, np.array(lines, object), self.nodes[inside])
