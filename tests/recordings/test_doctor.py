@@ -22,7 +22,7 @@ from courier.core.profile import load_profile
 from courier.core.readings import Imu, Odometry, Scan
 from courier.core.settings import load_settings
 from courier.recordings import scan_motion
-from courier.recordings.bag import Bag
+from courier.recordings.bag import Bag, Choices
 from courier.recordings.doctor import exercise
 from courier.recordings.doctor.checks import examine, faults
 from courier.recordings.doctor.computer import judge
@@ -254,3 +254,16 @@ def test_real_bags(bag, expected, words):
     findings = examine(from_bag(bagfiles.PUBLIC / bag, UNKNOWN))
     assert {finding.name for finding in faults(findings)} == expected
     assert any(words in finding.text for finding in findings)
+
+
+def test_a_lidar_on_its_own_topic_is_examined_and_replayed_and_missed(tmp_path):
+    trolley = Patient(load_profile("trolley"), load_settings(), has_profile=True)
+    stamps, lidars = bagfiles.EPOCH + 0.1 * np.arange(50), (("/rear/scan", "rear_laser"), ("/scan", "front_laser"))
+    records = [(topic, stamp, bagfiles.scan(stamp, frame=frame)) for stamp in stamps for topic, frame in lidars]
+    whole, one = (bagfiles.write_bag(tmp_path / name, some) for name, some in (("a", records), ("b", records[1::2])))
+    assert "scan.other_lidar" not in by_name(from_bag(whole, trolley))
+    assert "/rear/scan" in by_name(from_bag(one, trolley))["scan.other_lidar"].text
+    cut_short = bagfiles.write_bag(tmp_path / "c", records[:40] + records[41::2])
+    assert "from 'rear_laser' drops out" in by_name(from_bag(cut_short, trolley))["scan.dropout"].text
+    with Bag(whole, Choices(trolley.profile), needs=("scan",)) as bag:
+        assert (len(list(bag.readings())), bag.topics["scan"].name, bag.share_read) == (50, "/scan", 1.0)

@@ -24,7 +24,7 @@ from courier.recordings.commands import command_topic, timed_commands
 from courier.recordings.decoding import frame_name
 from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import placed
-from courier.recordings.sensors import CLOUD, find_topics, frames_of, is_static, opening_transforms
+from courier.recordings.sensors import CLOUD, find_topics, frames_of, is_static, opening_transforms, other_scans
 from courier.recordings.storage import Record, Span, Storage, Topic
 
 OPENING = 25  # so many of a topic's first messages show its frame, its clock and which way is up
@@ -77,7 +77,7 @@ class Bag:
     def readings(self, span_s: Span | None = None) -> Iterator[Message]:
         """`Odometry`, `Imu`, `Fix` and `Scan` in recorded order. Their stamps need not increase."""
         self._read, intake, told = 0, Intake(self.profile), set[str]()
-        for reading, arrived_s in self._decoded({topic: key for key, topic in self.topics.items()}, span_s):
+        for reading, arrived_s in self._decoded(self._keys, span_s):
             self._read += 1
             if admitted := intake.admit(reading, arrived_s):
                 yield admitted
@@ -129,7 +129,7 @@ class Bag:
             yield reading, record.recorded_s + self._ahead_s
 
     def _index(self, choices: Choices, needs: tuple[str, ...]) -> None:
-        self.topics = find_topics(self.storage, choices.profile.ros.topics, choices.topics, needs)
+        self.topics = find_topics(self.storage, choices.profile, choices.topics, needs)
         openings = {key: list(islice(self.storage.records([topic]), OPENING)) for key, topic in self.topics.items()}
         for key, opening in openings.items():
             if not opening:
@@ -145,7 +145,10 @@ class Bag:
             self._decoders["scan"] = flattener(self.profile)
         self._ahead_s = _ahead_s(openings.get("odom") or openings["scan"]) or 0.0
         self._shifts_s = {key: self._shift_s(openings[key]) for key in self.topics}
-        self._total = sum(self.counts.values())
+        self._keys = {topic: key for key, topic in self.topics.items()}
+        if "scan" in self.topics and self.topics["scan"].type != CLOUD and not choices.topics.get("scan"):
+            self._keys |= dict.fromkeys(other_scans(self.profile, self.storage.topics), "scan")
+        self._total = sum(self.storage.topics[topic] for topic in self._keys)
 
     def _mounts(self, openings: Mapping[str, list[Record]], choices: Choices) -> dict[str, Any]:
         """For each field of the profile, the mount from the bag's transforms, or else the profile's own."""

@@ -1,12 +1,12 @@
 """Which topics of a bag hold which sensor, and the transforms."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from courier.core.errors import InputError
-from courier.core.profile import Topics
+from courier.core.profile import Profile
 from courier.recordings.decoding import frame_name
 from courier.recordings.frames import Frames
 from courier.recordings.storage import TRANSFORMS, Record, Storage, Topic
@@ -31,12 +31,13 @@ SENSORS = {
 
 
 def find_topics(
-    storage: Storage, names: Topics, wanted: Mapping[str, str | None], needs: tuple[str, ...]
+    storage: Storage, profile: Profile, wanted: Mapping[str, str | None], needs: tuple[str, ...]
 ) -> dict[str, Topic]:
     """The topic of each sensor that the bag has. Those in `needs` must be there."""
-    found = {}
+    found, names = {}, profile.ros.topics
+    others = [] if wanted.get("scan") else other_scans(profile, storage.topics)
     for key, sensor in SENSORS.items():
-        fitting = sorted(topic for topic in storage.topics if topic.type == sensor.type)
+        fitting = sorted(topic for topic in storage.topics if topic.type == sensor.type and topic not in others)
         name = wanted.get(key)
         if key == "scan" and (name or not fitting):
             fitting += sorted(
@@ -53,6 +54,12 @@ def find_topics(
             held = f"Its topics are {listed(sorted(storage.topics))}" if storage.topics else "It holds no messages"
             raise InputError(f"The bag {storage.path} has no {sensor.words} ({sensor.type}). {held}.")
     return found
+
+
+def other_scans(profile: Profile, topics: Collection[Topic]) -> list[Topic]:
+    """Those of the profile's `other_lidars`."""
+    names = {profile.ros.absolute(lidar.topic) for lidar in profile.other_lidars}
+    return sorted(each for each in topics if each.type == SENSORS["scan"].type and f"/{each.name.lstrip('/')}" in names)
 
 
 def _is_a_lidars(topic: Topic) -> bool:

@@ -114,6 +114,16 @@ def test_an_announcement_is_shown_for_a_while_and_the_lights_all_the_time(monkey
     assert scene.state(news)["signals"] == {"lights": "crossing", "said": ""}
 
 
+def test_each_lidars_scan_is_drawn_from_its_own_mount_until_it_falls_silent():
+    config = make_config(YARD).model_copy(update={"profile": load_profile("trolley")})
+    scene, frames = Scene(config, load_world(YARD)), ("front_laser", "rear_laser")
+    front, rear = (Scan(0.0, 0.0, 0.1, 0.1, 10.0, np.array([2**0.5, np.nan]), frame=frame) for frame in frames)
+    news = heard(Odometry(0.0, Pose(), Twist()), front, rear)
+    assert np.array(scene.state(news)["scan"]) == pytest.approx(np.array([[1.2, 1.25], [-1.7, -1.25]]))
+    news.add(replace(front, stamp=2.0))
+    assert len(scene.state(news)["scan"]) == 1
+
+
 def test_absurd_odometry_leaves_the_console_working():
     state = yard().state(heard(Odometry(1.0, Pose(), Twist(1e12, 0)), CLEAR))
     assert ("robot" in state, "field" in state) == (True, False)

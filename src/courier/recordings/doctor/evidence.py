@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -28,10 +28,11 @@ from courier.recordings.decoding import frame_name
 from courier.recordings.doctor.findings import Finding, Verdict, is_known
 from courier.recordings.drive import Drive, span_of
 from courier.recordings.frames import Frames, placed
-from courier.recordings.sensors import CLOUD, SENSORS, Sensor, called, frames_of, opening_transforms
+from courier.recordings.sensors import CLOUD, SENSORS, Sensor, called, frames_of, opening_transforms, other_scans
 from courier.recordings.storage import Record, Storage, Topic
 
 MOUNT_KEYS = {"scan": "lidar", "imu": "imu", "fix": "gnss"}  # each sensor's name in a profile
+OTHER_SCAN = "other_scan"  # from one of the profile's `other_lidars`
 AS_IT_LIES = TiltedMount(frame="")
 DEPTH_SAMPLES = 5
 LASTING_SHARE = 0.05  # of the recording
@@ -68,7 +69,7 @@ class Patient:
 
     def choose(self, topics: Collection[Topic]) -> dict[str, Topic]:
         """For each sensor the topic that the profile names, or else the likeliest other one of its type."""
-        chosen = {}
+        chosen, topics = {}, set(topics).difference(other_scans(self.profile, topics))
         for key, sensor in self.sensors.items():
             fitting = sorted((t for t in topics if t.type == sensor.type), key=lambda t: (len(t.name), t.name))
             if key not in SENSORS or sensor.type == CLOUD:  # a colour camera, or the stack itself, has such topics too
@@ -130,7 +131,7 @@ class Evidence:
     patient: Patient
     topics: Collection[Topic] = ()  # all that are published
     streams: dict[str, Stream] = field(default_factory=dict)  # by the keys of `SENSORS`
-    other_lidars: dict[str, Stream] = field(default_factory=dict)  # on the same topic, by frame
+    other_lidars: dict[str, Stream] = field(default_factory=dict)  # by frame
     depth_samples: list[DepthImage | DepthCloud] = field(default_factory=list)
     frames: Frames = field(default_factory=Frames)
     command_topic: Topic | None = None
@@ -142,7 +143,10 @@ class Evidence:
     def hear(self, key: str, record: Record) -> None:
         message = record.message
         frame, child_frame = frame_name(message.header.frame_id), frame_name(getattr(message, "child_frame_id", ""))
-        stream = self.streams.setdefault(key, Stream(record.topic, frame, child_frame))
+        stream = Stream(record.topic, frame, child_frame)
+        stream = (
+            self.other_lidars.setdefault(frame, stream) if key == OTHER_SCAN else self.streams.setdefault(key, stream)
+        )
         if key == "scan" and frame != stream.frame:
             stream = self.other_lidars.setdefault(frame, Stream(record.topic, frame))
         reading = self._decoders[key](message)
@@ -158,6 +162,7 @@ class Evidence:
         profile = self.patient.profile
         own = {"depth_image": decoding.depth_from_ros, "depth_info": decoding.depth_info_from_ros}
         own |= {"depth_points": partial(decoding.cloud_from_ros, DepthCloud)}
+        own |= {OTHER_SCAN: partial(decoding.scan_from_ros, profile.lidars[-1])}
         return (
             decoding.decoders(profile.lidar, AS_IT_LIES)
             | own
@@ -170,7 +175,8 @@ class Evidence:
         self.frames.base, self.frames.odom = odometry.child_frame or given.base, odometry.frame
         if first := self.streams.get("scan"):
             self.other_lidars[first.frame] = first
-            main = self.frames.main_lidar(self.other_lidars, self.patient.profile.lidar.frame)
+            sharing = [frame for frame, each in self.other_lidars.items() if each.topic == first.topic]
+            main = self.frames.main_lidar(sharing, self.patient.profile.lidar.frame)
             self.streams["scan"] = self.other_lidars.pop(main)
 
     def placement(self, key: str) -> Array | None:
@@ -256,7 +262,8 @@ def from_bag(path: Path, patient: Patient, skip_s: float = 0.0, cmd_vel: str | N
         if not storage.topics:
             raise InputError(f"The bag {storage.path} holds no messages.")
         span_s, evidence = span_of(storage, skip_s), Evidence(patient, list(storage.topics))
-        keys: Mapping[Topic, str] = {topic: key for key, topic in patient.choose(storage.topics).items()}
+        keys = {topic: key for key, topic in patient.choose(storage.topics).items()}
+        keys |= dict.fromkeys(other_scans(patient.profile, storage.topics), OTHER_SCAN)
         for record in storage.records(keys, span_s):
             evidence.hear(keys[record.topic], record)
         odometry = evidence.streams["odom"].topic.name if "odom" in evidence.streams else patient.name_of("odom")

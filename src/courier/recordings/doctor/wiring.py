@@ -17,7 +17,12 @@ BOOL = "std_msgs/msg/Bool"
 
 
 def check_topics(evidence: Evidence) -> Iterator[Finding]:
-    patient = evidence.patient
+    patient, heard = evidence.patient, [each.topic.name for each in evidence.other_lidars.values()]
+    for lidar in patient.profile.other_lidars:
+        name = patient.profile.ros.absolute(lidar.topic)
+        if not any(_is_on(each, name) for each in heard):
+            text = f"No scans are on {name}, so the robot will not drive where only '{lidar.frame}' looks."
+            yield fault("scan", "other_lidar", text, "Start its driver, or correct its topic in other_lidars")
     for key, sensor in patient.sensors.items():
         name, stream = patient.name_of(key), evidence.streams.get(key)
         types = _types_on(evidence, name) - {sensor.type}
@@ -35,7 +40,7 @@ def check_topics(evidence: Evidence) -> Iterator[Finding]:
         elif patient.has_profile and not _is_on(stream.topic.name, name):
             text = f"Nothing is on {name}, but {stream.topic.name} has {sensor.words}."
             yield fault(key, "name", text, _renaming(evidence, key, stream.topic.name))
-        elif len(nodes := _publishers(evidence, stream.topic.name)) > 1 + (key == "scan") * len(evidence.other_lidars):
+        elif len(nodes := _publishers(evidence, stream.topic.name)) > 1 + heard.count(stream.topic.name):
             text = f"{stream.topic.name} has {len(nodes)} publishers: {', '.join(nodes)}."
             yield fault(key, "second_publisher", text, "Stop or remap all but one")
         else:

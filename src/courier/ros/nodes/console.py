@@ -89,7 +89,7 @@ class ConsoleNode(CourierNode):
     def watch(self, state: bool, camera: bool) -> None:
         if state and not self._watching:
             self.news.start_afresh()
-            self._watching = [self._hear(kind) for kind in WATCHED]
+            self._watching = [each for kind in WATCHED for each in self._hear(kind)]
             self._watching.append(self.create_subscription(DiagnosticArray, DIAGNOSTICS, self._on_report, BEST_EFFORT))
         while self._watching and not state:
             self.destroy_subscription(self._watching.pop())
@@ -99,9 +99,9 @@ class ConsoleNode(CourierNode):
             self.destroy_subscription(self._camera)
             self._camera, self._camera_problem = None, ""
 
-    def _hear(self, kind: type[Message]) -> Subscription:
+    def _hear(self, kind: type[Message]) -> list[Subscription]:
         qos = BEST_EFFORT if kind is m.BaseCommand else NEWEST  # the protective field depends on each recent command
-        return self.subscribe(self.topics[kind][0], self.news.add, qos)
+        return [self.subscribe(topic, self.news.add, qos) for topic in self.sources(kind)]
 
     def _on_report(self, report: DiagnosticArray) -> None:
         for node, problem in problems_in(report).items():

@@ -24,7 +24,8 @@ from courier.core.messages import STILL, BaseCommand
 from courier.core.readings import DepthCloud, DepthImage, DepthInfo, Fix, Imu, LidarCloud, Odometry, Scan
 from courier.recordings.decoding import seconds
 from courier.recordings.doctor import exercise
-from courier.recordings.doctor.evidence import End, Evidence, Mismatch, Patient, as_it_arrived
+from courier.recordings.doctor.evidence import OTHER_SCAN, End, Evidence, Mismatch, Patient, as_it_arrived
+from courier.recordings.sensors import other_scans
 from courier.recordings.storage import Record, Topic
 from courier.ros.nodes.base import CourierNode, arrivals
 from courier.ros.topics import ALL_LATCHED, CLOCK, DEEP, STATIC_TF, base_command, topics, type_name
@@ -54,6 +55,8 @@ class Doctor(CourierNode):
         table, chosen = topics(self._patient.profile), self._patient.choose(self._published())
         for key, topic in chosen.items():
             self._open(key, topic.name, table[KINDS[self._patient.topic_key(key)]][0].ros_type, DEEP)
+        for topic in other_scans(self._patient.profile, self._published()):
+            self._open(OTHER_SCAN, topic.name, table[Scan][0].ros_type, DEEP)
         for name in self._static_names(chosen.get("odom")):
             self._open("tf_static", name, TFMessage, ALL_LATCHED)
         self._open("tf", self._patient.name_of("tf"), TFMessage, DEEP)

@@ -3,6 +3,7 @@
 import io
 import math
 import time
+from collections import deque
 from typing import Any, Protocol, TypeVar
 
 from courier.core import messages as m
@@ -10,6 +11,7 @@ from courier.core import readings as r
 from courier.core.geometry import Array
 from courier.core.ground_truth import Truth
 from courier.core.motion.history import CommandLog, Trail
+from courier.core.profile import MAX_LIDARS
 from courier.web.server import Answer
 
 # What is shown, and so heard only while somebody watches.
@@ -31,6 +33,7 @@ WATCHED = (
 )
 SILENT_S = 3.0  # each node reports twice a second
 SPOKEN_S = 8.0  # an announcement is sent once, and shown for this long
+SHOWN_S = 1.0  # of one lidar's last scan, while another goes on
 MAX_PICTURE_PX = 640  # on a side
 
 Kind = TypeVar("Kind", bound=r.Message)
@@ -49,6 +52,7 @@ class News:
         self._latest = {kind: message for kind, message in self._latest.items() if kind not in WATCHED}
         self._reports = dict.fromkeys(self._nodes, ("", time.monotonic()))
         self.trail, self.sent = Trail(), CommandLog()
+        self.scans: deque[r.Scan] = deque(maxlen=MAX_LIDARS)  # the newest of each lidar
         self._announced_at = -math.inf
         self.picture: bytes | None = None  # a JPEG that has not been shown yet
 
@@ -56,6 +60,9 @@ class News:
         self._latest[type(message)] = message
         if isinstance(message, r.Odometry):
             self.trail.add(message)
+        elif isinstance(message, r.Scan):
+            fresh = (each for each in self.scans if abs(message.stamp - each.stamp) < SHOWN_S)
+            self.scans = deque((*(each for each in fresh if each.frame != message.frame), message), MAX_LIDARS)
         elif isinstance(message, m.BaseCommand) and self.trail.latest:
             self.sent.add(message.stamp or self.trail.latest.stamp, message.twist)  # a plain Twist has no stamp
         elif isinstance(message, m.Announcement):

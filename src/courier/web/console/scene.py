@@ -72,9 +72,12 @@ class Scene:
 
     def _surroundings(self, news: News, odometry: Odometry, to_map: Pose) -> dict[str, Any]:
         parts = {}
-        if scan := news.get(Scan):
-            seen_from = to_map.compose(news.trail.pose_at(scan.stamp))
-            parts["scan"] = _listed(seen_from.apply(_thinned(View(scan, self._profile.lidar).points, MAX_SCAN_POINTS)))
+        mounts = {lidar.frame: lidar for lidar in self._profile.other_lidars}
+        if seen := [
+            news.trail.pose_at(scan.stamp).apply(View(scan, mounts.get(scan.frame, self._profile.lidar)).points)
+            for scan in news.scans
+        ]:
+            parts["scan"] = _listed(to_map.apply(_thinned(np.vstack(seen), MAX_SCAN_POINTS)))
         if (people := news.get(m.People)) and len(people.ids):
             nearest = np.argsort(norms(people.positions - odometry.pose.xy))[:MAX_PEOPLE]
             crowd = forecast(people, odometry.stamp + FORECAST_S, self._person_radius_m, space_m=0.0, berth_m=0.0)

@@ -38,11 +38,18 @@ function drawUncertainty(pen, [x, y], { major, minor, angle }, pixel) {
 }
 
 // The body at every pose on the way to a stop, grown by the gate's margin.
-function drawField(pen, poses, { length, width, margin }, { mode, cause }) {
+function drawField(pen, poses, { outline, margin }, { mode, cause }) {
   const tone = cause === "no_command" ? "calm" : FIELD_TONES[mode];
-  const [long, wide] = [length + 2 * margin, width + 2 * margin];
+  // An arc round each corner of the outline, which runs anticlockwise, from one side's normal to the next's.
+  const normal = ([x, y], [toX, toY]) => Math.atan2(x - toX, toY - y);
+  const arcs = outline.map((at, i) => [...at, margin, normal(outline.at(i - 1), at), normal(at, outline[i + 1] ?? outline[0])]);
   paint(pen, { fill: colour(tone), alpha: 0.35 }, () => {
-    for (const pose of poses) posed(pen, pose, () => pen.roundRect(-long / 2, -wide / 2, long, wide, margin));
+    for (const pose of poses) {
+      posed(pen, pose, () => {
+        pen.moveTo(...outline[0]);
+        for (const arc of arcs) pen.arc(...arc);
+      });
+    }
   });
 }
 
