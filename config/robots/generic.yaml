@@ -7,6 +7,8 @@ name: generic
 body:                        # a box centred between the drive wheels. It must cover the whole robot
   length_m: 0.50             # twice the longer overhang, in front or behind
   width_m: 0.40
+  # footprint: [[0.2, 0.2], [-0.5, 0.2], [-0.5, -0.2], [0.2, -0.2]]  # in place of those two: any convex outline, about the axle
+  # wheelbase_m: 0.26        # of a skid steer, from its front axle to its rear one
   height_m: 0.30
   mass_kg: 12                # from here on only the simulator reads the body, but for wheel_track_m
   max_payload_kg: 5
@@ -17,7 +19,7 @@ body:                        # a box centred between the drive wheels. It must c
 
 limits:                      # no more than the controller's linear.x and angular.z limits
   speed_mps: 0.5
-  reverse_mps: 0.2           # used only with a lidar that sees all round
+  reverse_mps: 0.2           # used only if a lidar sees behind
   turn_rate_rps: 1.0
   acceleration_mps2: 0.8
   deceleration_mps2: 1.0
@@ -51,6 +53,7 @@ lidar:
   nan_is_no_return: false    # true if it reports open space as NaN
   stamped: auto              # first or last beam. With auto, a scan that arrives within half a sweep of its stamp is `last`
   masked_deg: []             # posts, as [[42, 48], [132, 138]] in the scan's own angles, up to 20° each. The doctor finds them
+# other_lidars: [{frame: rear_laser, topic: rear/scan, ...}]  # up to seven more, with the same keys
 odometry: {rate_hz: 50, latency_s: 0.1}  # the controller's publish_rate. The same rule stops the robot
 
 # Add what you have. A silent IMU stops the robot; a silent receiver or camera does not.
@@ -58,8 +61,8 @@ odometry: {rate_hz: 50, latency_s: 0.1}  # the controller's publish_rate. The sa
 # gnss: {frame: gps_link, z_m: 0.5, rate_hz: 5}
 # camera: {frame: camera_link, x_m: 0.2, z_m: 0.3, width_px: 640, height_px: 480, field_of_view_deg: 70, rate_hz: 5}
 
-# With a depth camera it sees drops, low obstacles and overhangs, and a silent one stops the robot. Mount it at the front, about
-# as high as the body, and pitch it down until its top row looks just above the horizon. Its frame has x ahead, not z.
+# With a depth camera it sees drops, low obstacles and overhangs, and a silent one closes the way ahead. Mount it at the front,
+# about as high as the body, and pitch it down until its top row looks just above the horizon. Its frame has x ahead, not z.
 # It sends a rectified image with a CameraInfo, or points. width_px and height_px are only the simulator's.
 # depth: {frame: camera_link, x_m: 0.25, z_m: 0.28, pitch_deg: 24, field_of_view_deg: 87, vertical_view_deg: 58, sends: image,
 #         width_px: 64, height_px: 80, rate_hz: 15, latency_s: 0.1, range_min_m: 0.2, range_max_m: 6}
