@@ -105,7 +105,7 @@ def make_the_maps_under(world, folder):
         ids["way"] = export.way([(-40, 40), (40, 40)], highway="footway")
         export.way([(12, -20), (12, 0), (12, 40)], highway="footway")
         text = export.xml()
-        for kind, number in (name.split("/") for name in world.get("overrule", ())):
+        for kind, number in (name.split("/") for name in (*world.get("overrule", ()), *world.get("approved", ()))):
             text = text.replace(f'"{ids[kind]}"', f'"{number}"')
         shifts = {"lat": world["datum"]["latitude"] - 47, "lon": world["datum"]["longitude"] - 8}
         text = re.sub(r'(lat|lon)="(.*?)"', lambda at: f'{at[1]}="{float(at[2]) + shifts[at[1]]:.7f}"', text)
@@ -117,8 +117,10 @@ def make_the_maps_under(world, folder):
         )
         with rasterio.open(folder / world["elevation"], "w", "GTiff", 40, 40, 1, "EPSG:4326", grid, "float32") as tif:
             tif.write(np.full((1, 40, 40), 500, np.float32))
-    if "ros_map" in world:
-        (path := folder / world["ros_map"]).parent.mkdir(exist_ok=True)
+    for name in filter(
+        None, (world.get("ros_map"), world.get("keep_out_mask"), world.get("speed_mask", {}).get("map"))
+    ):
+        (path := folder / name).parent.mkdir(exist_ok=True)
         (room := PIL.Image.new("L", (60, 60))).paste(254, (2, 2, 58, 58))
         room.save(path.with_name("map.pgm"))
         thresholds = {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}

@@ -29,7 +29,12 @@ class View(Fan):
     @cached_property
     def widest_gap_rad(self) -> float:
         """The largest angle between neighbouring beams that tell anything, all the way round."""
-        return _widest_gap_rad(self.ranges, abs(self.bearing_step))
+        return _widest_gap_rad(self.ranges, abs(self.bearing_step), math.tau)
+
+    @cached_property
+    def widest_dark_rad(self) -> float:
+        """The same within its own field of view, whose two ends count as neighbours."""
+        return _widest_gap_rad(self.ranges, step := abs(self.bearing_step), step * len(self.ranges))
 
     def free_beyond(self, points: Array, spread_rad: float = 0.0) -> Array:
         """How far past each point (m) the beams on both sides of it saw free space; NaN where they tell nothing.
@@ -44,13 +49,13 @@ class View(Fan):
 
 
 @kernel
-def _widest_gap_rad(ranges: Array, step: float) -> float:
+def _widest_gap_rad(ranges: Array, step: float, whole: float) -> float:
     first, last, widest = -1, -1, 0
     for beam in range(len(ranges)):
         if not np.isnan(ranges[beam]):
             first, widest = (beam, 0) if first < 0 else (first, max(widest, beam - last))
             last = beam
-    return max(widest * step, math.tau - (last - first) * step)
+    return max(widest * step, whole - (last - first) * step)
 
 
 @kernel

@@ -67,3 +67,12 @@ def test_a_lidar_with_no_known_mount_is_named_and_opens_no_ground(make_cart):
     run(cart := make_cart(PROFILE), 2.0, -0.5, change=lambda scan: replace(scan, mount=None))
     assert (cart.pose.x, cart.state.cause) == (0.0, "unseen")
     assert "'rear' are left out" in "".join(cart.gate.findings.values())
+
+
+def test_mud_is_noticed_though_it_hides_less_than_lies_outside_the_lidars_view(make_cart):
+    def muddy(scan):
+        return replace(scan, ranges=np.where((abs(scan.angles) < 0.6) & (scan.frame == "front"), np.nan, scan.ranges))
+
+    run(cart := make_cart(PROFILE), 1.0, -0.5)
+    run(cart, 0.5, -0.5, change=muddy)
+    assert (cart.command, cart.state.reason) == (Twist(), "a part of the lidar has gone blind")

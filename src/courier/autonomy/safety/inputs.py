@@ -33,12 +33,12 @@ class _Lidar:
     def __init__(self, profile: Profile) -> None:
         self.view: View | None = None
         self.strays = Strays(profile.body.turning_radius_m)
-        self._usual_gap_rad, self.blinded_at = math.tau, math.inf
+        self._usual_dark_rad, self.blinded_at = math.tau, math.inf
 
     def take(self, view: View, now: float) -> None:
         self.view = view
-        if view.widest_gap_rad < self._usual_gap_rad + BLINDING_RAD or now > self.blinded_at + BLINDED_S:
-            self._usual_gap_rad, self.blinded_at = view.widest_gap_rad, math.inf
+        if view.widest_dark_rad < self._usual_dark_rad + BLINDING_RAD or now > self.blinded_at + BLINDED_S:
+            self._usual_dark_rad, self.blinded_at = view.widest_dark_rad, math.inf
         else:
             self.blinded_at = min(self.blinded_at, now)
 
