@@ -15,4 +15,8 @@ if(NOT SKBUILD)
   include(cmake/colcon_install.cmake)
 endif()
 install(DIRECTORY config launch worlds DESTINATION share/${PROJECT_NAME})
+# An installed package has no checkout to ask, so `courier --version` reads this.
+execute_process(COMMAND git --git-dir .git rev-parse --short HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  OUTPUT_FILE ${CMAKE_CURRENT_BINARY_DIR}/COMMIT ERROR_QUIET)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/COMMIT DESTINATION share/${PROJECT_NAME} OPTIONAL)
 ament_package()

@@ -13,3 +13,5 @@ bool returned      # the job failed, and its parcel is back with the sender
 string waiting_at  # the crossing, door or lift that it stands at
 bool needs_assist  # it will not take that crossing until its name is sent on go_ahead
 uint32 assists     # the go-aheads that this job has been given
+string[] places    # of a delivery that was ordered from this robot: the pickup, or "" for where it stood, any on the way,
+                   # and the drop-off

@@ -2,6 +2,7 @@
 
 import math
 
+import gymnasium
 import numpy as np
 import pytest
 import shapely
@@ -21,6 +22,7 @@ from courier.learning.planar_env import PlanarEnv, PlanarVectorEnv, planar_draw
 from courier.learning.planar_senses import WORK_SHAPE, cast
 from courier.learning.rewards import COSTS, GATE, intrusion
 from courier.runs.delivery_scenario import make_delivery
+from courier.runs.reports.pages import COLOURS
 from courier.runs.run_config import make_config
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario
@@ -31,12 +33,12 @@ from courier.world.model import Level, World
 PROFILE = load_profile()
 
 
-@pytest.mark.parametrize(
-    "make", [lambda: PlanarEnv(courses=12), lambda: BulletEnv(str(YARD))], ids=["planar", "bullet"]
-)
-def test_gymnasiums_checker_passes(make):
-    env = make()
-    check_env(env, skip_render_check=True)
+@pytest.mark.parametrize(("name", "options"), [("Planar", {"courses": 12}), ("Bullet", {"world": str(YARD)})])
+def test_gymnasiums_checker_passes_and_the_robot_is_drawn_in_the_middle(name, options):
+    env = gymnasium.make(f"courier.learning:Courier{name}-v0", render_mode="rgb_array", **options)
+    check_env(env.unwrapped)
+    env.reset(seed=0)
+    assert env.render()[200, 320].tobytes().hex() == COLOURS["robot"][1:]
     env.close()
 
 

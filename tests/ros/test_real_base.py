@@ -12,6 +12,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 
 from commands import courier, finish, read_until, start
+from courier import load_run
 from courier.ros.client import joined
 from courier.ros.domains import Claim
 from courier.ros.nodes.base import arrivals, waiting
@@ -97,6 +98,10 @@ def test_stops_and_parcels_outlive_other_sources_lost_files_and_crashes(tmp_path
             robot = launch_robot("first")
             assert log.read_text().startswith(logged)
             assert all(bag.exists() for bag in bags)
+            jobs = sorted(tmp_path.glob("first/jobs/*"))
+            until(lambda: all((job / "report.html").exists() for job in jobs))
+            assert [load_run(job).result["failure"] for job in jobs] == ["", "cancelled"]
+            assert "Replayed at" in says("replay", jobs[0])
             assert "pressed, by /held" in says("reset")
             held.destroy_node()
             other.destroy_node()

@@ -90,7 +90,9 @@ SCHEDULE = {
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
     "policy": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, r.Scan), (m.NavCommand, m.Proposal)),
-    "controller": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, m.LocalMap, m.HeightMap, m.Proposal), (m.NavCommand,)),
+    "controller": Slot(
+        0.05, 0.025, (*_CONTROLLER_INPUTS, m.LocalMap, m.HeightMap, m.Proposal), (m.NavCommand, m.Trajectory)
+    ),
     "teleop": Slot(
         0.05,
         0.0,

@@ -31,8 +31,10 @@ class Stack:
         seed: int = 0,
         names: Iterable[str] = (),
         mapping: bool = False,
+        open_loop: bool = False,
     ) -> None:
-        """`names` may leave out stages that a test has no use for."""
+        """`names` may leave out stages that a test has no use for. With `open_loop` they hear only the readings."""
+        self._open_loop = open_loop
         self.stages: dict[str, Stage] = {
             name: build_stage(name, world, profile, settings, seed, mapping=mapping)
             for name in names or running(settings)
@@ -88,7 +90,8 @@ class Stack:
         due = []
         while self._in_flight and self._in_flight[0][0] <= now + 1e-6:
             due.append(heapq.heappop(self._in_flight)[2])
-            self._post(due[-1], due[-1])
+            if not self._open_loop:
+                self._post(due[-1], due[-1])
         return due
 
     def _post(self, message: Message, admitted: Message | None) -> None:

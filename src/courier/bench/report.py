@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from PIL import Image
 
+from courier.bench.campaign import PICTURE
 from courier.core.files import write_text
 from courier.runs.reports.pages import template
 
@@ -46,8 +47,12 @@ def write_suite_report(
         groups={name: group for name, group in groups.items() if name not in compared},
         comparisons=[(name, group, _columns(group.values())) for name, group in compared.items()],
         failures=failures,
+        campaign=_picture(path.with_name(PICTURE)),
         causes={
-            cause: [(f, _picture(f) if f in pictured[:MAX_PICTURES] else None, _link(f, path.parent)) for f in group]
+            cause: [
+                (f, _picture(_file_of(f, "run.png")) if f in pictured[:MAX_PICTURES] else None, _link(f, path.parent))
+                for f in group
+            ]
             for cause, group in by_cause(failures).items()
         },
         pictures=len(pictured),
@@ -78,11 +83,11 @@ def _link(failure: Failure, folder: Path) -> str | None:
     return quote(os.path.relpath(report, folder)) if report else None
 
 
-def _picture(failure: Failure) -> str | None:
-    """A failure's picture, made smaller, as a data address. A damaged one must not cost a suite its report."""
+def _picture(path: Path | None) -> str | None:
+    """A picture, made smaller, as a data address. A damaged one must not cost a suite its report."""
     packed = io.BytesIO()
     try:
-        with Image.open(_file_of(failure, "run.png") or "") as image:
+        with Image.open(path or "") as image:
             image.thumbnail((PICTURE_PX, PICTURE_PX))
             image.save(packed, "webp", quality=85)
     except OSError:

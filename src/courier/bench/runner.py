@@ -16,9 +16,9 @@ from courier.core.errors import InputError
 from courier.core.files import read_yaml, validate, write_csv, write_json, write_yaml
 from courier.core.parameters import flattened
 from courier.core.ranges import Ranges
+from courier.runs.geojson import save_geojson
 from courier.runs.log import EpisodeLog
-from courier.runs.reports.run_page import write_run_report
-from courier.runs.reports.run_picture import save_run_picture
+from courier.runs.reports.run_folder import save_run
 from courier.runs.run_config import FILE_NAME, RunConfig
 from courier.runs.workers import Crash, Workers
 from courier.sim.scenario import Scenario
@@ -64,6 +64,9 @@ class Suite:
 
     def summarize(self, rows: Sequence[Row]) -> Summary:
         return tally(rows)
+
+    def draw(self, out: Path, folders: Mapping[str, Path]) -> None:
+        """Whatever shows all the episodes together."""
 
     def baselines(self) -> Mapping[str, "Suite"]:
         """The suites to set beside this one, by the names of their folders."""
@@ -125,15 +128,17 @@ def run_suite(
         summary |= tally(ordered)
     if others:
         summary |= suite.compared(summary, others)
+    suite.draw(out, folders)
     write_results(out, suite.title, ordered, summary, failures)
     return summary, failures
 
 
 def save_episode(folder: Path, title: str, scenario: Scenario, log: EpisodeLog, row: Row, report: bool = True) -> None:
-    log.save(folder)
     if report and not row["success"]:
-        save_run_picture(folder / "run.png", scenario, log)
-        write_run_report(folder / "report.html", title, scenario, log, row)
+        save_run(folder, title, scenario, log, {"failure": "failed", **row})
+    else:
+        log.save(folder)
+        save_geojson(folder, scenario.world, scenario.profile, log)
 
 
 def write_results(

@@ -1,6 +1,7 @@
 """The tree of commands."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -15,12 +16,14 @@ from courier.cli import (
     operate,
     orders,
     profile,
+    replay,
     robot,
     standin,
     train,
     world,
 )
 from courier.cli.bench import compare, driving, parts, robots, service
+from courier.core.version import version
 
 app = typer.Typer(
     help="A ROS 2 navigation stack for a campus delivery robot, with its simulator.",
@@ -31,10 +34,27 @@ app = typer.Typer(
 )
 benches = typer.Typer(help="Measure the stack. Give the same --out again to resume a suite.", no_args_is_help=True)
 
+
+def _say_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"courier {version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_say_version, is_eager=True, help="Show the version and the commit.")
+    ] = False,
+) -> None:
+    pass
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
     # In simulation
     "deliver": deliver.deliver,
     "sim": deliver.sim,
+    "replay": replay.replay,
     "fleet": fleet.fleet,
     "plan": world.plan,
     "train": train.train,
@@ -75,6 +95,7 @@ BENCHES: list[Callable[..., None]] = [
         driving.ramps,
         driving.doorways,
         driving.through,
+        driving.causes,
         driving.barn,
         driving.crowd,
         driving.teleop,

@@ -55,7 +55,7 @@ def deliver(
     crash: BaseException | None = None
     try:
         if given.in_process:
-            _in_process(config, delivery, log, pace, given.gui)
+            _in_process(config, delivery, log, pace, given.gui, folder)
         else:
             costs = _over_ros(config_path, delivery, log, given.domain, flags)
     except (RunError, KeyboardInterrupt) as error:
@@ -66,11 +66,13 @@ def deliver(
     if isinstance(crash, RunError):
         failure = "node_died" if isinstance(crash, NodeDied) else "no_answer"
         result |= {"delivered": False, "failure": failure, "reason": str(crash)}
-    save_delivery(folder, delivery, log, result)
+    cause = save_delivery(folder, delivery, log, result)
     outcome = "Delivered" if result["delivered"] else f"Not delivered: {result['reason'].rstrip('.')}"
     contacts = counted(result["contacts"], "contact")
     contacts += f" and {counted(result['assists'], 'assist')} by the simulated operator" if result["assists"] else ""
     print(f"{outcome}. {result['distance_m']:.0f} m in {result['sim_seconds']:.0f} s, with {contacts}.")
+    if cause:
+        print(f"Cause: {cause}")
     print(f"Report: {folder / 'report.html'}")
     raise typer.Exit(0 if result["delivered"] else 1)
 
@@ -87,12 +89,15 @@ def _earlier_config(given: Options) -> RunConfig | None:
     return earlier
 
 
-def _in_process(config: RunConfig, delivery: "DeliveryScenario", log: "EpisodeLog", pace: float, gui: bool) -> None:
+def _in_process(
+    config: RunConfig, delivery: "DeliveryScenario", log: "EpisodeLog", pace: float, gui: bool, folder: Path
+) -> None:
     from courier.runs.delivery import run_in_process
     from courier.runs.lockstep import Lockstep
+    from courier.runs.tape import taping
 
-    with Bar("Starting") as bar, Lockstep(delivery.scenario, config.settings, gui, log) as run:
-        began = time.monotonic()
+    with Bar("Starting") as bar, Lockstep(delivery.scenario, config.settings, gui, log) as run, taping(folder) as tape:
+        run.tape, began = tape, time.monotonic()
 
         def watch(log: "EpisodeLog") -> None:
             bar.show_mission(log.status)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TextIO
 
 from courier.core.errors import InputError
-from courier.core.files import read_yaml
+from courier.core.files import read_yaml, write_text
 from courier.core.parameters import flattened
+from courier.core.version import version
 from courier.runs.run_config import RunConfig
 
 MARK = ".command"
@@ -36,7 +37,7 @@ CHOICES = (
     *("settings.control.controller", "settings.control.weights", "settings.planning.planner"),
 )
 
-_marks: list[TextIO] = []  # each is locked for as long as this process lives
+_marks: dict[Path, TextIO] = {}  # each is locked until it is released, or this process ends
 
 
 def new_folder(kind: str) -> Path:
@@ -50,7 +51,8 @@ def claim(folder: Path, words: Sequence[str], config: RunConfig | None, resumes:
     command = shlex.join(words)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _marks.append(mark := (folder / MARK).open("a+", encoding="utf-8", errors="surrogateescape"))
+        release(folder)  # since closing any copy of a file unlocks it
+        _marks[folder] = mark = (folder / MARK).open("a+", encoding="utf-8", errors="surrogateescape")
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Give another --out.") from None
     try:
@@ -58,13 +60,19 @@ def claim(folder: Path, words: Sequence[str], config: RunConfig | None, resumes:
     except (BlockingIOError, PermissionError):
         raise InputError(f"Another command is already running in {folder}. Stop it, or give another --out.") from None
     mark.seek(0)
-    earlier, held = mark.read(), {path.name for path in folder.iterdir()} - {MARK}
+    earlier, held = mark.read(), {path.name for path in folder.iterdir()} - {MARK, "VERSION"}
     if held and not (earlier == command if earlier else _could_have_filled(words, folder, config, resumes)):
         whose = f" (`{earlier}`)" * bool(earlier)
         raise InputError(f"{folder} holds the results of another run{whose}. Give another --out, or delete it.")
     mark.truncate(0)
     print(command, end="", file=mark, flush=True)
+    write_text(folder / "VERSION", f"{version()}\n")
     return folder
+
+
+def release(folder: Path) -> None:
+    if mark := _marks.pop(folder, None):
+        mark.close()
 
 
 def _could_have_filled(words: Sequence[str], folder: Path, config: RunConfig | None, resumes: bool) -> bool:

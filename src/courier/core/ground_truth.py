@@ -7,6 +7,8 @@ import numpy as np
 from courier.core.geometry import Array, Pose, Twist
 from courier.core.readings import Message
 
+PERSON_RADIUS_M = 0.2  # in the crowd benchmarks, as is usual there, and for all gaps that are scored
+
 
 @dataclass(frozen=True)
 class Truth(Message):

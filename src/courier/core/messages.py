@@ -269,6 +269,13 @@ class Proposal(Message):
     commands: Array
 
 
+@dataclass(frozen=True)
+class Trajectory(Message):
+    """The points that the controller means to drive through, in the odom frame. It is only for the record."""
+
+    points: Array
+
+
 class OperatorInput(Command):
     """What an operator asks for, from a terminal or any ROS teleop tool."""
 
@@ -391,6 +398,7 @@ class MissionStatus(Message):
     waiting_at: str = ""  # the crossing, door or lift that it stands at
     needs_assist: bool = False  # it will not take that crossing without a `GoAhead`
     assists: int = 0  # the go-aheads that this job has been given
+    places: tuple[str, ...] = ()  # of its own delivery: the pickup, or "" for where it stood, any via, and the drop-off
 
     @property
     def finished(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -17,9 +17,10 @@ from courier.core.ground_truth import Truth
 from courier.core.messages import NavCommand
 from courier.core.readings import Message
 from courier.learning import rewards
-from courier.learning.planar_env import action_space, observation_space
+from courier.learning.planar_env import RENDERING, action_space, observation_space
 from courier.runs.delivery_scenario import DeliveryScenario, make_delivery
 from courier.runs.lockstep import Lockstep
+from courier.runs.reports.sketch import frame_of
 from courier.runs.run_config import make_config
 
 SECONDS_PER_M, GRACE_S = 2.0, 60.0
@@ -42,13 +43,17 @@ class _Learner:
 class BulletEnv(gymnasium.Env):
     """Each episode is a drive between two places. `deliveries` may make them in another way, from a seed."""
 
+    metadata: ClassVar[dict[str, Any]] = RENDERING  # type: ignore[misc]
+
     def __init__(
         self,
         world: str = "campus",
         profile: str = "courier",
         randomize: str = "default",
         deliveries: Callable[[int], DeliveryScenario] | None = None,
+        render_mode: str | None = None,
     ) -> None:
+        self.render_mode = render_mode
         self._config = config = make_config(world, profile=profile, randomize=randomize, controller="mpc")
         self._deliveries = deliveries or (lambda seed: make_delivery(config.model_copy(update={"seed": seed})))
         self._robot = robot_record(config.profile)
@@ -91,6 +96,13 @@ class BulletEnv(gymnasium.Env):
         over = run.log.status.finished or run.now > GRACE_S + SECONDS_PER_M * self._delivery.length_m
         info = {"costs": np.array(costs, np.float32), "arrived": arrived}
         return self._observation, float(reward), terminated, over and not terminated, info
+
+    def render(self) -> Any:
+        if not (self.render_mode and self.run):
+            return None
+        log, scenario = self.run.log, self._delivery.scenario
+        moment = next(reversed(log.beliefs.moments), None)
+        return frame_of(scenario.world, scenario.profile, log.truths[-1], moment, self._delivery.route)
 
     def close(self) -> None:
         if self.run:

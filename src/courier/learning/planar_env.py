@@ -6,18 +6,21 @@ from typing import Any, ClassVar, NamedTuple
 
 import gymnasium
 import numpy as np
+import shapely
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from courier.autonomy.policy.encoder import BOUND, ROBOT, SIZE, robot_record
+from courier.autonomy.policy.encoder import BOUND, PERIOD_S, ROBOT, SIZE, robot_record
 from courier.autonomy.schedule import SCHEDULE
-from courier.core.geometry import Array
+from courier.core.geometry import Array, Pose
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.core.profile import Profile, load_profile
 from courier.core.ranges import load_ranges
 from courier.learning import planar
 from courier.learning.courses import make_courses
 from courier.learning.rewards import COSTS
 from courier.learning.walkers import MOST_WALKERS, WALKER
+from courier.runs.reports.sketch import Sketch
 from courier.sim.physics import GRAVITY
 from courier.sim.randomization import Conditions, draw_conditions, stream
 from courier.world.formats.barn import BarnWorld
@@ -25,6 +28,7 @@ from courier.world.formats.barn import BarnWorld
 DRAWS = 256
 DRIVEN_SHARE = 0.6  # of the weight that rests on the drive wheels
 PATH_ERROR_SHARE = 0.06  # of the walls' offset from the map, which is all that survives replanning round what is seen
+RENDERING = {"render_modes": ["rgb_array"], "render_fps": round(1 / PERIOD_S)}
 
 
 def observation_space() -> gymnasium.spaces.Box:
@@ -144,7 +148,10 @@ class PlanarVectorEnv(VectorEnv):
 class PlanarEnv(gymnasium.Env):
     """One robot of `PlanarVectorEnv`, which takes the same options."""
 
-    def __init__(self, **options: Any) -> None:
+    metadata: ClassVar[dict[str, Any]] = RENDERING  # type: ignore[misc]
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self.render_mode = render_mode
         self._batch = PlanarVectorEnv(1, **options)
         self.observation_space, self.action_space = observation_space(), action_space()
 
@@ -156,3 +163,18 @@ class PlanarEnv(gymnasium.Env):
         _, rewards, terminated, truncated, info = self._batch.step(action)
         outcome = {"costs": info["costs"][0], "arrived": bool(info["arrived"][0])}
         return info["final_obs"][0], float(rewards[0]), bool(terminated[0]), bool(truncated[0]), outcome
+
+    def render(self) -> Any:
+        if not self.render_mode:
+            return None
+        state, people, batch = self._batch.states[0], self._batch.walkers[0], self._batch
+        pose, course = (
+            Pose(state["x"], state["y"], np.arctan2(state["sin"], state["cos"])),
+            batch.world.courses[state["course"]],
+        )
+        sketch, discs = Sketch(pose.xy), course["discs"][:, : course["count"]]
+        sketch.discs(discs[:2].T, discs[2], "ink")
+        sketch.discs(course["goal"][None], 0.2, "plan", 2)
+        sketch.discs(np.column_stack((people["x"], people["y"]))[: state["walkers"]], PERSON_RADIUS_M, "people")
+        sketch.fill([shapely.Polygon(pose.apply(batch.profiles[course["robot"]].body.outline))], "robot")
+        return sketch.pixels

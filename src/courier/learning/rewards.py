@@ -2,8 +2,8 @@
 
 import math
 
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.core.kernels import inlined
-from courier.sim.crowd import PERSON_RADIUS_M
 
 ARRIVAL_M, ARRIVAL_MPS, ARRIVAL_REWARD = 0.12, 0.5, 3.0
 BRUSH_M = 0.03  # this near to a person counts as contact, since a step is long

@@ -60,18 +60,28 @@ class Storage:
     def duration_s(self) -> float:
         return self._reader.duration / 1e9
 
+    @property
+    def start_s(self) -> float:
+        return self._reader.start_time / 1e9
+
     def records(self, topics: Collection[Topic], span_s: Span | None = None) -> Iterator[Record]:
         """The messages of these topics, in recorded order."""
+        types = _standard_types(self._is_ros1)
+        decode = types.deserialize_ros1 if self._is_ros1 else types.deserialize_cdr
+        for topic, recorded_s, raw in self.serialized(topics, span_s):
+            with self._blaming_the_bag():
+                message = decode(raw, topic.type)
+            yield Record(topic, recorded_s, message)
+
+    def serialized(self, topics: Collection[tuple[str, str]], span_s: Span | None = None) -> Iterator[Record]:
+        """The same, as bytes."""
         start, stop = (self._reader.start_time + round(at * 1e9) for at in span_s) if span_s else (None, None)
         connections = [c for c in self._reader.connections if (c.topic, c.msgtype) in topics]
         if not connections:
             return  # to rosbags, none means all
-        types = _standard_types(self._is_ros1)
-        decode = types.deserialize_ros1 if self._is_ros1 else types.deserialize_cdr
         with self._blaming_the_bag():
             for connection, recorded_ns, raw in self._reader.messages(connections, start, stop):
-                topic = Topic(connection.topic, connection.msgtype)
-                yield Record(topic, recorded_ns / 1e9, decode(raw, topic.type))
+                yield Record(Topic(connection.topic, connection.msgtype), recorded_ns / 1e9, raw)
 
     def publishers(self, topic: Topic) -> int:
         """How many the recorder met, or 0 if the bag does not say. ROS 2 notes the QoS of each, and ROS 1 its name."""

@@ -10,13 +10,14 @@ from courier.core.messages import Phase, Route
 from courier.core.readings import Odometry
 from courier.ros.client import Client
 from courier.ros.graph import Graph
+from courier.runs.beliefs import SEEN
 from courier.runs.delivery import STOPPING_S, is_over
 from courier.runs.delivery_scenario import DeliveryScenario
 from courier.runs.log import EpisodeLog
 
 
 def follow(client: Client, log: EpisodeLog) -> None:
-    client.follow((Odometry, Route, Truth), log.add)
+    client.follow((Odometry, Route, Truth, *SEEN), log.add)
 
 
 def run_on_graph(

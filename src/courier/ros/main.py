@@ -50,9 +50,9 @@ def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) 
 
             return ShadowRecorder(config.profile, options.config.parent)
         case "recorder" if config.on_robot:
-            from courier.ros.nodes.stop_recorder import StopRecorder
+            from courier.ros.nodes.black_box import BlackBox
 
-            return StopRecorder(config.profile, options.config.parent / "stops")
+            return BlackBox(config.profile, options.config.parent)
         case "recorder":
             from courier.ros.nodes.recorder import Recorder
 

@@ -192,6 +192,8 @@ def topics(profile: Profile) -> dict[type[r.Message], tuple[Topic, ...]]:
         m.Route: (_own("route", m.Route, f.MAP),
                   Topic("plan", nav.Path, stack.route_to_path)),
         m.NavCommand: (command("cmd_vel_nav", m.NavCommand),),
+        m.Trajectory: (Topic("trajectory", sensor.PointCloud2,
+                             partial(stack.trajectory_to_ros, frame=frames.odom), stack.trajectory_from_ros),),
         m.Proposal: (_own("proposal", m.Proposal),),
         m.OperatorInput: (command("cmd_vel_teleop", m.OperatorInput),),
         m.ConsoleInput: (command("cmd_vel_console", m.ConsoleInput),),

@@ -1,6 +1,6 @@
 """A delivery as a task: choosing it, running it in one process, and judging it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,14 +50,19 @@ def is_over(delivery: DeliveryScenario, log: EpisodeLog, can_resume: bool = Fals
 def run_in_process(
     run: "Lockstep", delivery: DeliveryScenario, watch: Callable[[EpisodeLog], None] = lambda log: None
 ) -> None:
-    """Play the sender and the recipient until the delivery is over. After a failure, let the robot come to rest."""
+    for _ in in_process(run, delivery):
+        watch(run.log)
+
+
+def in_process(run: "Lockstep", delivery: DeliveryScenario) -> Generator[None, None, None]:
+    """Tick by tick, play the sender and the recipient until it is over. After a failure, let the robot come to rest."""
     order = Order(delivery.start, delivery.end, code="4711", via=delivery.via)
     run.stack.mission.deliver(order, run.now)
     while not is_over(delivery, run.log):
         run.tick()
         if run.log.status.phase is Phase.AWAITING_CODE:
             run.stack.mission.open(order.code, run.now)
-        watch(run.log)
+        yield
     if run.log.status.phase is Phase.DONE:
         return
     if not run.log.status.finished:  # it is late
@@ -110,13 +115,11 @@ def judge(delivery: DeliveryScenario, log: EpisodeLog) -> dict[str, Any]:
     }
 
 
-def save_delivery(folder: Path, delivery: DeliveryScenario, log: EpisodeLog, result: dict[str, Any]) -> None:
-    from courier.runs.reports.run_page import write_run_report
-    from courier.runs.reports.run_picture import save_run_picture  # not in memory while the graph runs
+def save_delivery(folder: Path, delivery: DeliveryScenario, log: EpisodeLog, result: dict[str, Any]) -> str:
+    """Returns the cause of a failure."""
+    from courier.runs.reports.run_folder import save_run  # not in memory while the graph runs
 
+    write_json(folder / "result.json", result)  # first, in case the disk fills up
+    result = save_run(folder, f"{delivery.start.name} to {delivery.end.name}", delivery.scenario, log, result)
     write_json(folder / "result.json", result)
-    log.save(folder)
-    save_run_picture(folder / "run.png", delivery.scenario, log)
-    write_run_report(
-        folder / "report.html", f"{delivery.start.name} to {delivery.end.name}", delivery.scenario, log, result
-    )
+    return result["cause"]

@@ -1,6 +1,7 @@
 """The simulator and each robot's stack, stepped together in one process."""
 
 import time
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from courier.autonomy.stack import Stack
@@ -8,6 +9,7 @@ from courier.core.messages import Floor
 from courier.core.readings import Message
 from courier.core.settings import Settings
 from courier.runs.log import EpisodeLog
+from courier.runs.tape import Tick
 from courier.sim.scenario import Scenario
 from courier.sim.simulator import Simulator
 from courier.sim.timing import Computer
@@ -26,6 +28,8 @@ class Lockstep:
         self.stack, self.robot = self.stacks[0], self.simulator.robots[0]
         self.log = log or EpisodeLog(scenario.told_start().pose)
         self.busy_s = {"sensors and crowd": 0.0, "physics": 0.0}
+        self.tape: Callable[[Tick, Sequence[Message]], None] | None = None  # for a lone robot
+        self.silenced: type[Message] | tuple[()] = ()  # a kind of reading whose driver has died
         floor = Floor(0.0, scenario.start_level)
         self._queued: list[list[Message]] = [[floor, scenario.told_start(n)] for n in numbers]
 
@@ -50,8 +54,12 @@ class Lockstep:
         sensed = simulator.sense()
         self.busy_s["sensors and crowd"] += time.perf_counter() - began
         for number, robot in enumerate(simulator.robots):
-            readings, self._queued[number] = self._queued[number] + sensed[number], []
-            for message in self.stacks[number].step(now, readings, self._computers[number].stalled(now)) + readings:
+            heard = [reading for reading in sensed[number] if not isinstance(reading, self.silenced)]
+            readings, self._queued[number] = self._queued[number] + heard, []
+            published = self.stacks[number].step(now, readings, stalled := self._computers[number].stalled(now))
+            if self.tape:
+                self.tape(Tick(now, readings, stalled), published)
+            for message in published + readings:
                 self._record(number, message)
                 robot.receive(message, now)
         began = time.perf_counter()

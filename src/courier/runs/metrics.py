@@ -9,10 +9,10 @@ import shapely
 
 from courier.core.body import Body
 from courier.core.geometry import Array, norms
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.core.messages import Phase
 from courier.core.motion.footprint import corners, swept_distances
 from courier.runs.log import EpisodeLog
-from courier.sim.crowd import PERSON_RADIUS_M
 from courier.world.features import PAVING
 from courier.world.model import Level, World
 

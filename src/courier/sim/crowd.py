@@ -9,10 +9,10 @@ import pyrvo
 import shapely
 
 from courier.core.geometry import Array, Pose, norms
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.sim.gait import Physique
 from courier.world.shapes import polygons
 
-PERSON_RADIUS_M = 0.2  # in the crowd benchmarks, as is usual there
 DECISION_S = 0.1
 TOUCH_M = 0.01  # how far a body gives
 _FAR_AWAY = (1e5, 1e5)

@@ -35,6 +35,9 @@ class Cast(Crowd):
             if any(norms(here - robot.position) < (walker.when_within or 0) for robot in robots):
                 self._starts[person] = min(self._starts[person], now)
             step_m = walker.speed * max(0.0, now - max(self._now, self._starts[person]))
+            if walker.times:
+                marks_m = np.append(0.0, norms(np.diff(self._paths[person], axis=0)).cumsum())
+                step_m = np.ptp(np.interp((self._now, now), walker.times, marks_m))
             onward = points_along(self._paths[person], np.array([self._gone_m[person] + step_m]))[0]
             # Someone who has walked into a robot waits for it to go: a body does not pass through.
             if not any(robot.gap_m(onward) < robot.gap_m(here) < radius_m - TOUCH_M for robot in robots):

@@ -11,10 +11,10 @@ from courier.autonomy.control.prediction import Company, forecast, hidden_walker
 from courier.autonomy.control.rollouts import STEP_S, Robot, Weights
 from courier.autonomy.controller_inputs import ControllerInputs
 from courier.autonomy.ground.backing import backs_into_the_unseen
-from courier.autonomy.schedule import SCHEDULE
+from courier.autonomy.schedule import SCHEDULE, Metronome
 from courier.autonomy.stopping import can_stop, least_gap_m, walkers_at
 from courier.core.geometry import Array, Pose, Twist, norms
-from courier.core.messages import HeightMap, LocalMap, NavCommand, Obstacles, People, Proposal, Route, Site
+from courier.core.messages import HeightMap, LocalMap, NavCommand, Obstacles, People, Proposal, Route, Site, Trajectory
 from courier.core.motion.delay import DelayEstimator, states_until_obeyed
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.profile import Profile
@@ -34,6 +34,7 @@ COMPANY_M = 4.0  # it eases off with anyone this near
 ROUTE_AGE_S = 0.6  # the fields are centred anew with each route
 PROPOSAL_AGE_S = 0.3
 RIM_SPACING_M = 0.1
+SHOWN_S = 0.2  # between two trajectories for the record
 
 
 class Controller:
@@ -55,6 +56,7 @@ class Controller:
         self._in_fields: Obstacles | None = None
         self._proposal: Proposal | None = None
         self._start: Array | None = None
+        self._shown = Metronome(SHOWN_S)
         self._best = math.inf, 0.0  # the least that has been left of the route, and when
 
     @property
@@ -90,7 +92,8 @@ class Controller:
 
     def step(self, now: float) -> list[Message]:
         if self._inputs.is_complete(now):
-            return [NavCommand(now, self._drive(now))]
+            command = NavCommand(now, self._drive(now))
+            return [command, Trajectory(now, self.trajectory[::4, :2])] if self._shown.due(now) else [command]
         self.plan[:], self._best, self._start = 0, (math.inf, now), None
         return [NavCommand(now, Twist())]
 

@@ -67,7 +67,9 @@ class Mission:
         self._require_a_way(order)
         via = tuple((place.x, place.y) for place in order.via)
         stops = [Stop(Action.PICKUP, order.pickup, code=order.code), Stop(Action.DROPOFF, order.dropoff, via=via)]
-        return self._start_job(stops, now, is_own_delivery=True)
+        job = self._start_job(stops, now, is_own_delivery=True)
+        self._job.places = tuple(place.name if place else "" for place in (order.pickup, *order.via, order.dropoff))
+        return job
 
     def _require_a_way(self, order: Order) -> None:
         """Nothing is locked in for a place that the robot cannot reach."""
@@ -315,7 +317,7 @@ class Mission:
         progress = travel.remaining_m, travel.recoveries, job.taken_over_s, job.returned
         at = travel.waiting_at if control is Control.RUNNING else ""
         needs_assist = bool(at and travel.waiting and travel.waiting.assist)
-        return MissionStatus(now, job.id, *state, *progress, at, needs_assist, travel.assists)
+        return MissionStatus(now, job.id, *state, *progress, at, needs_assist, travel.assists, job.places)
 
     def _reason(self, now: float) -> str:
         """Why the job failed, or why the robot is not getting on with it."""

@@ -46,6 +46,7 @@ class Job:
     battery_unchecked: bool = False
     failures: list[str] = field(default_factory=list)  # the job's, and then that of the return trip
     returned: bool = False
+    places: tuple[str, ...] = ()  # as ordered
     taken_over_s: float = 0.0
 
 

@@ -1,13 +1,14 @@
 """The `deliveries` suite: one seeded delivery an episode."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from courier.bench.campaign import save_campaign
 from courier.bench.runner import Row, Suite, Summary, means, save_episode, tally, totals
 from courier.core.settings import Settings
 from courier.runs.delivery import judge, run_in_process
-from courier.runs.delivery_scenario import DeliveryScenario, make_delivery
+from courier.runs.delivery_scenario import DeliveryScenario, make_delivery, site_ways
 from courier.runs.lockstep import Lockstep
 from courier.runs.log import EpisodeLog
 from courier.runs.metrics import HABITS
@@ -42,6 +43,9 @@ class Deliveries(Suite):
             "localization_rmse_m": round(math.sqrt(squared_error / sum(row["seconds"] for row in rows)), 4),
             **means(rows, *MEANS),
         }
+
+    def draw(self, out: Path, folders: Mapping[str, Path]) -> None:
+        save_campaign(out, site_ways(self.config.world, self.config.profile).world, folders)
 
     def replay(self, episode: str) -> str:
         return self.command_line("deliver", "--in-process", seed=episode, episodes=None)

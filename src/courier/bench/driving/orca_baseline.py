@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from courier.core.geometry import Array, Pose, Twist, norms, wrap
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.core.messages import NavCommand, Obstacles, People
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
-from courier.sim.crowd import PERSON_RADIUS_M, Mover, Orca, heading_for
+from courier.sim.crowd import Mover, Orca, heading_for
 
 MARGIN_M = 0.15  # for the gap between the holonomic velocity that ORCA gives and what two wheels can do
 TURN_GAIN = 3.0

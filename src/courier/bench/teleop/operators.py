@@ -11,8 +11,7 @@ import shapely
 from courier.autonomy.schedule import Metronome
 from courier.bench.teleop.tasks import Task
 from courier.core.geometry import Array, Pose, Twist, norms, resample, wrap
-from courier.core.ground_truth import Truth
-from courier.sim.crowd import PERSON_RADIUS_M
+from courier.core.ground_truth import PERSON_RADIUS_M, Truth
 from courier.sim.randomization import stream
 
 PERIOD_S = 0.05

@@ -92,6 +92,14 @@ def through(given: Options) -> None:
     run(given, ThroughPoses)
 
 
+@takes(DRIVEN, pedestrians=0)
+def causes(given: Options) -> None:
+    """Ten deliveries with a planted fault each, which the report's first sentence must name."""
+    from courier.bench.driving.causes import Causes
+
+    run(given, Causes)
+
+
 @takes("episodes", DRIVER, DRIVEN, profile="jackal")
 def barn(
     given: Options,

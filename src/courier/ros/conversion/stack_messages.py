@@ -77,6 +77,14 @@ def obstacles_from_ros(cloud: PointCloud2) -> m.Obstacles:
     return m.Obstacles(f.stamp_of(cloud), points[is_off.argsort(kind="stable"), :2], int(is_off.sum()))
 
 
+def trajectory_to_ros(trajectory: m.Trajectory, frame: str) -> PointCloud2:
+    return points_to_ros(trajectory.stamp, np.pad(trajectory.points, ((0, 0), (0, 1))), frame)
+
+
+def trajectory_from_ros(cloud: PointCloud2) -> m.Trajectory:
+    return m.Trajectory(f.stamp_of(cloud), cloud_from_ros(Cloud, cloud).points[:, :2].astype(float))
+
+
 def route_to_path(route: m.Route) -> Path:
     """As far as it runs on this floor, which is all that `map` shows."""
     header, poses = f.header(route.stamp, f.MAP), []

@@ -27,6 +27,7 @@ from courier.ros.nodes.nav2 import Nav2
 from courier.ros.nodes.nav2_refusals import Refusals
 from courier.ros.nodes.stage import StageNode
 from courier.ros.topics import BRIEF, DELIVER, OPEN, RELEASE, RESUME
+from courier.runs.jobs import title_of
 from courier.runs.run_config import BY_HAND
 from courier.world.model import World
 from courier.world.places import find_place
@@ -49,6 +50,7 @@ class MissionNode(StageNode):
         self._mission, self._world = mission, world
         self._memory = Memory(memory and memory / "parcels.json", TypeAdapter(dict[str, Parcel]))
         mission.parcels.update(self._memory.recall())
+        self._logged = ""
         self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
         self._action = ActionServer(
             self, Deliver, DELIVER, self._deliver, cancel_callback=lambda _: CancelResponse.ACCEPT
@@ -98,8 +100,15 @@ class MissionNode(StageNode):
             self._memory.keep(self._mission.parcels)
         super().publish(message)
         if isinstance(message, MissionStatus):
+            self._log_progress(message)
             self._nav2.follow(message)
             self._follow(message)
+
+    def _log_progress(self, status: MissionStatus) -> None:
+        line = f"{title_of(status)}: {status.phase}" + f", {status.reason}" * bool(status.failure)
+        if status.job and line != self._logged:
+            self.get_logger().info(line)
+        self._logged = line
 
     def _follow(self, status: MissionStatus) -> None:
         for job in [job for job in self._running if job < status.job]:

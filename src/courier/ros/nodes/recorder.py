@@ -58,7 +58,9 @@ class Listener(CourierNode, ABC):
             (ros.absolute(ros.topics.tf_static), TFMessage, ALL_LATCHED),
         ]
         once_each = {self.resolve_topic_name(name): (ros_type, qos) for name, ros_type, qos in wanted}
-        self._channels = [self.inbox(ros_type, name, qos, raw=True) for name, (ros_type, qos) in once_each.items()]
+        inboxes = {name: self.inbox(ros_type, name, qos, raw=True) for name, (ros_type, qos) in once_each.items()}
+        self._channels = list(inboxes.values())
+        self._channel_of = {kind: inboxes.get(self.resolve_topic_name(of[0].name)) for kind, of in self.topics.items()}
         if wall_time:
             self.create_timer(LOOK_PERIOD_S, self.look)
         else:
@@ -85,7 +87,7 @@ class Listener(CourierNode, ABC):
         """Take each message, in the order of arrival."""
 
     def carries(self, entry: Entry, kind: type) -> bool:
-        return entry.channel.topic_name == self.resolve_topic_name(self.topics[kind][0].name)
+        return entry.channel is self._channel_of[kind]
 
 
 class Recorder(Listener):

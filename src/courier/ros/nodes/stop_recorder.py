@@ -4,7 +4,7 @@ import math
 import shutil
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,11 @@ class StopRecorder(Listener):
         if self._stop[1]:
             self._save()
 
+    def since(self, begins_s: float) -> Iterator[Entry]:
+        """What a bag that begins then must hold so far."""
+        yield from (entry._replace(time_s=begins_s) for entries in self._latched.values() for entry in entries)
+        yield from (entry for entry in self._recent if entry.time_s >= begins_s)
+
     def _save(self) -> None:
         (stopped_at, cause), self._stop = self._stop, (math.inf, "")
         word = cause if cause.isidentifier() else "stop"
@@ -69,10 +74,7 @@ class StopRecorder(Listener):
             for old in earlier[: 1 - MAX_BAGS]:
                 shutil.rmtree(old)
             with bag_writer(bag) as write:
-                for entries in self._latched.values():
-                    for entry in entries:
-                        write(entry._replace(time_s=begins_s))
-                for entry in self._recent:
+                for entry in self.since(begins_s):
                     write(entry)
         except OSError as error:  # a full disk is no reason to take the robot down
             shutil.rmtree(bag, ignore_errors=True)

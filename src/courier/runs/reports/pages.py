@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from courier.core.version import version
 from courier.world.picture import ACCENT, GROUND_COLOUR, INK
 
 COLOURS = {
@@ -17,6 +18,9 @@ COLOURS = {
     "people": "#c0368c",
     "traffic": "#3d4a63",
     "unmapped": "#5b3fa8",
+    "trajectory": "#00b7ff",
+    "free": "#7cc4ff",
+    "scan": "#e5484d",
     "contact": "#d92d20",
 }
 OURS = str(__package__)
@@ -30,7 +34,7 @@ def template(name: str, package: str = OURS) -> jinja2.Template:
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters |= {"readable": _readable, "label": _label, "figure": _figure}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return pages.get_template(name, globals={"colours": COLOURS})
+    return pages.get_template(name, globals={"colours": COLOURS, "version": version()})
 
 
 def _readable(value: Any) -> str:

@@ -1,7 +1,7 @@
 """One run's web page, with its replay."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import shapely
 
 from courier.core.files import write_text
 from courier.core.geometry import Array, norms
+from courier.core.ground_truth import PERSON_RADIUS_M
+from courier.runs.causes import Cause
+from courier.runs.jobs import RealSite
 from courier.runs.log import EpisodeLog
 from courier.runs.metrics import people_gaps_m
+from courier.runs.reports.belief_frames import belief_frame
 from courier.runs.reports.pages import COLOURS, template
-from courier.runs.reports.traces import NEAR_M, contact_rows, ground_round, true_solids, walks_of
-from courier.sim.crowd import PERSON_RADIUS_M
-from courier.sim.scenario import Scenario
+from courier.runs.reports.traces import NEAR_M, Setting, contact_rows, ground_round, true_solids, walks_of
 from courier.world.features import KINDS, Role
 from courier.world.picture import surroundings
 from courier.world.shapes import polygons
@@ -32,28 +34,48 @@ TILES = (
     ("Contacts", ("contacts", "{:.0f}"), ("at_fault_contacts", "{:.0f} at fault")),
     ("Localization", ("localization_rmse_m", "{:.3f} m"), ("localization_rmse_m", "RMSE of position")),
 )
+JOB_TILES = (
+    ("Time", ("seconds", "{:.1f} s"), ("began", "from {}")),
+    ("Distance", ("distance_m", "{:.1f} m"), ("distance_m", "by its own estimate")),
+    ("Stops by the gate", ("gate_stops", "{:.0f}"), ("contacts", "{:.0f} bumps")),
+    ("Recoveries", ("recoveries", "{:.0f}"), ("assists", "{:.0f} assists")),
+)
 
 
-def write_run_report(path: Path, title: str, scenario: Scenario, log: EpisodeLog, result: Mapping[str, Any]) -> None:
+def write_run_report(
+    path: Path,
+    title: str,
+    scenario: Setting,
+    log: EpisodeLog,
+    result: Mapping[str, Any],
+    cause: Cause | None = None,
+    notes: Sequence[str] = (),
+) -> None:
     """Write one run's verdict, figures and replay as a page that needs no other file."""
 
     def shown(key: str, pattern: str) -> str:
         return "" if result.get(key) is None else pattern.format(result[key])
 
+    is_real = isinstance(scenario, RealSite)
     page = template("run.html").render(
         title=title,
         success=result.get("delivered", result.get("success")),
         reason=result["reason"],
-        tiles=[(label, shown(*figure), shown(*note)) for label, figure, note in TILES],
-        events=sorted(log.events, key=lambda event: event[0]),
+        tiles=[(label, shown(*figure), shown(*note)) for label, figure, note in (JOB_TILES if is_real else TILES)],
+        cause=cause,
+        notes=notes,
+        is_real=is_real,
+        events=sorted(
+            [*log.events, *([(cause.stamp, f"cause: {cause.sentence}")] if cause else [])], key=lambda event: event[0]
+        ),
         scenario=scenario,
-        conditions=scenario.conditions.model_dump(exclude={"format"}),
-        replay=_replay(scenario, log),
+        conditions={} if isinstance(scenario, RealSite) else scenario.conditions.model_dump(exclude={"format"}),
+        replay=_replay(scenario, log, cause),
     )
     write_text(path, page)
 
 
-def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
+def _replay(scenario: Setting, log: EpisodeLog, cause: Cause | None) -> dict[str, Any]:
     """What the page's script draws. Positions are from `origin`, because a canvas works in single precision."""
     table, driven, body = log.table(), log.path(), scenario.profile.body
     origin = driven[0].round()
@@ -65,6 +87,9 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
     track["clearance"] = np.minimum.reduceat(table["clearance"], rows)
     track["gap"] = np.minimum.reduceat(people_gaps_m(log, body), rows)
     track["error"] = np.maximum.reduceat(log.position_errors_m(), rows)
+    beliefs = [belief_frame(moment, scenario.profile, origin) for moment in log.beliefs.moments]
+    track["doubt"] = np.interp(track["t"], *np.transpose([(each["t"], each["doubt"]) for each in beliefs] or [(0, 0)]))
+    blockage = cause and cause.shape
 
     sightings = sum(len(truth.people_ids) for truth in log.truths)
     people_rows = _thinned(len(driven), max(4, math.ceil(sightings / MAX_PEOPLE_POINTS)))
@@ -74,12 +99,17 @@ def _replay(scenario: Scenario, log: EpisodeLog) -> dict[str, Any]:
     ]
     return {
         "origin": origin.tolist(),
-        "bounds": _numbers(np.reshape(ground_round(driven), (2, 2)) - origin, 2),
+        "bounds": _numbers(np.reshape(ground_round(driven, blockage), (2, 2)) - origin, 2),
         "box": body.box,
         "outline": body.outline[[*range(len(body.outline)), 0]].round(3).ravel().tolist(),
         "track": {name: _numbers(values, 3) for name, values in track.items()},
         "people": {"t": _numbers(table["t"][people_rows], 3), "radius": PERSON_RADIUS_M, "walks": walks},
         "traffic": [_numbers(log.truths[row].vehicles - (*origin, 0, 0, 0), 2) for row in people_rows],
+        "beliefs": beliefs,
+        "opensAt": cause and round(cause.stamp, 2),
+        "blockage": [
+            _numbers(shapely.get_coordinates(part.exterior) - origin, 2) for part in shapely.get_parts(blockage)
+        ],
         "plans": _plans(log, origin),
         "contacts": _numbers(table["t"][contact_rows(log)], 3),
         "floors": {level: _scenery(scenario, level, driven, origin) for level in {0, *(t.level for t in log.truths)}},
@@ -95,7 +125,7 @@ def _plans(log: EpisodeLog, origin: Array) -> list[dict[str, Any]]:
     return [{"t": round(route.stamp, 3), "xy": _numbers(line - origin, 2)} for route, line in kept]
 
 
-def _scenery(scenario: Scenario, number: int, driven: Array, origin: Array) -> dict[str, Any]:
+def _scenery(scenario: Setting, number: int, driven: Array, origin: Array) -> dict[str, Any]:
     """The map round a run as SVG paths, bottom layer first: exact beside the path, and coarser further off."""
     level, extent_m = scenario.world.levels[number], np.ptp(driven, axis=0).max()
     west, south, east, north = bounds = surroundings(driven, 30.0 + extent_m)  # fills a view of any shape

@@ -10,19 +10,19 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from courier.core.geometry import norms
+from courier.core.ground_truth import PERSON_RADIUS_M
+from courier.runs.causes import Cause
 from courier.runs.log import EpisodeLog
 from courier.runs.reports.pages import COLOURS
-from courier.runs.reports.traces import NEAR_M, contact_rows, ground_round, true_solids, walks_of
-from courier.sim.crowd import PERSON_RADIUS_M
-from courier.sim.scenario import Scenario
+from courier.runs.reports.traces import NEAR_M, Setting, contact_rows, ground_round, true_solids, walks_of
 from courier.world.picture import ACCENT, fill, map_figure, save_picture
 from courier.world.shapes import Bounds
 
 
-def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
+def save_run_picture(path: Path, scenario: Setting, log: EpisodeLog, cause: Cause | None = None) -> None:
     """Draw a run on its map."""
     driven, body, last = log.path(), scenario.profile.body, log.truths[-1]
-    west, _, east, _ = bounds = _page_shaped(ground_round(driven))
+    west, _, east, _ = bounds = _page_shaped(ground_round(driven, cause and cause.shape))
     axes = map_figure(scenario.world, bounds, last.level)
     points_per_m = 72 * axes.bbox.width / axes.figure.dpi / (east - west)
     least_m = 1.0 / points_per_m  # in a long run, true sizes are too small to see
@@ -32,6 +32,10 @@ def save_run_picture(path: Path, scenario: Scenario, log: EpisodeLog) -> None:
         grown = np.maximum(0.0, 1.5 * least_m - shapely.minimum_bounding_radius(unmapped))
         fill(axes, shapely.buffer(unmapped, grown), facecolor=COLOURS["unmapped"], linewidth=0, zorder=3.5)
         legend.append(Patch(color=COLOURS["unmapped"], label="not on the map"))
+
+    if cause and cause.shape:
+        fill(axes, [cause.shape], facecolor=COLOURS["contact"], alpha=0.35, linewidth=0, zorder=3.4)
+        legend.append(Patch(color=COLOURS["contact"], alpha=0.35, label="what blocked it"))
 
     if walks := walks_of(log, np.arange(0, len(driven), 5)):
         strides = np.concatenate([np.stack((walk.points[:-1], walk.points[1:]), axis=1) for walk in walks])

@@ -43,7 +43,7 @@ def judge(record: Record, trial: Trial, trigger: Trigger, profile: Profile) -> R
     limit_m = promised_stop_m(profile, trial.assumed_friction(profile), entry, trigger.timeout_s)
     limit_m += profile.envelope.margin_m * trigger.obstacle  # it may creep up to where the person stands
 
-    driven = [at for at, twist in record.commands if twist != Twist() and trigger.holds]
+    driven = [at for at, twist in record.commands if trigger.holds and trigger.forbids(twist)]
     # Until the timeout it may drive, so a brief stop before that, as for a stray return, is not yet the answer.
     since = max([began, *(at for at in driven if at < began + trigger.timeout_s)])
     answered_at = _answered_at(record, since, profile, BRAKING_SHARE * trial.speed_mps(profile) * trigger.obstacle)

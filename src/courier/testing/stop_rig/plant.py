@@ -11,11 +11,12 @@ import shapely
 from courier.autonomy.safety.watchdog import Watchdog
 from courier.autonomy.schedule import TICK_S
 from courier.core.geometry import Array, Pose, Twist
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.core.messages import Autonomy, BaseCommand, OperatorInput, SafetyState, SpeedCap, TeleopState
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.readings import CLOUDS, Bumper, Ground, Imu, LidarCloud, Message, Odometry, Scan, Supervisor
 from courier.runs.run_config import RunConfig
-from courier.sim.crowd import PERSON_RADIUS_M, Crowd, Mover
+from courier.sim.crowd import Crowd, Mover
 from courier.sim.gait import Physique
 from courier.sim.randomization import draw_conditions
 from courier.sim.scenario import Scenario

@@ -20,6 +20,7 @@ from courier.autonomy.safety.inputs import TILT_FILTER_S
 from courier.autonomy.schedule import SCHEDULE, TICK_S, sensed
 from courier.autonomy.teleop.inputs import INPUT_TIMEOUT_S
 from courier.core.geometry import Pose, Twist
+from courier.core.ground_truth import PERSON_RADIUS_M
 from courier.core.messages import Autonomy, Command, InitialPose, NavCommand, OperatorInput
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.profile import Profile
@@ -37,7 +38,6 @@ from courier.core.readings import (
     Supervisor,
 )
 from courier.runs.run_config import RunConfig
-from courier.sim.crowd import PERSON_RADIUS_M
 from courier.testing.stop_rig import faults
 from courier.testing.stop_rig.faults import Fault
 from courier.testing.stop_rig.host import SECOND
@@ -72,6 +72,7 @@ class Trigger:
     with_goal: bool = False  # the controller has a goal even under an operator, and would drive off if it were let
     needs_graph: bool | None = None  # None: it runs on either host
     holds: bool = True  # whether the command must stay zero for as long as the rig watches
+    forbids: Callable[[Twist], bool] = any  # which commands break that hold
     obstacle: bool = False  # the gate need only keep clear of it, so braking counts as its answer
     hazard: Callable[[Trial], Feature] | None = None  # what lies straight ahead from the start
     fits: bool = True  # whether the robot has the sensor for it
@@ -156,6 +157,7 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
     }
     table: dict[str, Trigger] = {}
     for name, (kind, timeout_s, garbage) in sensors.items():
+        forbids = (lambda twist: twist.v > 0) if name == "depth" else any  # the camera looks only ahead
         ways = {
             "silent": _spoil(kind, faults.dropped),
             **({"garbage": _spoil(kind, garbage)} if garbage else {}),
@@ -164,7 +166,7 @@ def _bad_inputs(config: RunConfig) -> dict[str, Trigger]:
             "frozen": _spoil_from_last(kind, faults.repeated if kind in (Imu, LidarCloud) else faults.frozen),
         }
         table |= {
-            f"{name}_{way}": Trigger(action, (name,), timeout_s, fits=name in timeouts_s)
+            f"{name}_{way}": Trigger(action, (name,), timeout_s, forbids=forbids, fits=name in timeouts_s)
             for way, action in ways.items()
         }
 

@@ -20,9 +20,14 @@ class Walker(Frozen):
     speed: float = Field(1.3, gt=0, le=10)
     start: float | None = Field(None, ge=0)
     when_within: float | None = Field(None, gt=0)
+    times: list[float] | None = None  # in place of those three: when they are at each point
 
     @model_validator(mode="after")
     def _one_cue(self) -> Self:
+        if self.times is not None and (self.start is not None or self.when_within is not None):
+            raise ValueError("give times, or else start or when_within")
+        if self.times is not None and (len(self.times) != len(self.path) or self.times != sorted(self.times)):
+            raise ValueError("times needs one for each point of the path, in order")
         if self.start is not None and self.when_within is not None:
             raise ValueError("give start or when_within, not both")
         return self

@@ -1,5 +1,5 @@
 const element = (id) => document.getElementById(id);
-const { track, people, traffic, plans, contacts, floors, bounds, box, outline } = JSON.parse(element("replay").textContent);
+const { track, people, traffic, plans, contacts, floors, bounds, box, outline, beliefs, blockage, opensAt } = JSON.parse(element("replay").textContent);
 const style = getComputedStyle(document.body);
 const colour = (name) => style.getPropertyValue(`--${name}`);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -10,7 +10,7 @@ const PEOPLE_TAIL_S = 3;
 const AXIS = { left: 34, bottom: 18, top: 6 }; // a chart's margins, in pixels
 const FONT = `11px ${style.fontFamily}`;
 
-let now = END, playing = false, following = false, lastFrame = 0;
+let now = opensAt ?? END, showsBelief = true, playing = false, following = false, lastFrame = 0;
 
 /** The index of the last of `times` that is not after `time`, or -1. */
 function indexAt(times, time) {
@@ -81,6 +81,8 @@ function disc(x, y, radius) {
 const interleave = (xs, ys) => xs.flatMap((x, i) => [x, ys[i]]);
 const truePath = interleave(track.x, track.y), estimatedPath = interleave(track.est_x, track.est_y);
 const wholePath = line(truePath);
+const beliefTimes = beliefs.map((belief) => belief.t);
+const beliefNow = () => beliefs[indexAt(beliefTimes, now + 0.01)];
 const planTimes = plans.map((plan) => plan.t);
 for (const layer of Object.values(floors).flatMap((floor) => floor.layers)) {
   layer.shape = new Path2D();
@@ -111,7 +113,9 @@ function drawMap() {
     for (const { shape, fill, edge, closeEdge } of floorsNow().flatMap((floor) => floor.layers)) {
       paint(pen, shape, { fill, edge: edge ?? (following && closeEdge), width: px });
     }
+    for (const part of blockage) paint(pen, line(part), { fill: colour("contact"), edge: colour("contact"), width: 2 * px, alpha: 0.45 });
     drawPaths(pen, px, pose, estimate);
+    if (showsBelief && beliefNow()) drawBelief(pen, px, beliefNow());
     drawTraffic(pen, px);
     drawPeople(pen, px);
   });
@@ -238,6 +242,7 @@ const eventTimes = events.map((event) => Number(event.dataset.time));
 function show(time) {
   now = clamp(time, START, END);
   drawMap();
+  tellBelief(beliefNow());
   element("scrub").value = now;
   element("clock").value = `${now.toFixed(1)} s`;
   const row = indexAt(track.t, now), latest = indexAt(eventTimes, now + 1e-3);
@@ -272,6 +277,10 @@ function follow(on) {
 Object.assign(element("scrub"), { min: START, max: END, oninput: ({ target }) => show(target.valueAsNumber) });
 element("whole").onclick = () => follow(false);
 element("follow").onclick = () => follow(true);
+element("seen").onclick = ({ target }) => {
+  target.setAttribute("aria-pressed", (showsBelief = !showsBelief));
+  show(now);
+};
 element("play").onclick = () => {
   if (now >= END) show(START);
   play(!playing);
