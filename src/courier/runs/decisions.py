@@ -13,20 +13,20 @@ LASTING_S = 1.0  # on a graph, messages arrive in another order each time, so a 
 
 
 class Subject(NamedTuple):
-    stages: tuple[str, ...]
     pattern: str  # for its numbers
     slack: tuple[float, ...] = ()  # for each, on a graph
 
 
 # In the order of the pipeline. Of differences that begin together, the first is the likeliest cause.
 SUBJECTS = {
-    "position": Subject(("localization",), "at {:.3f},{:.3f}", (0.3, 0.3)),
-    "people": Subject(("perception",), "{:.0f} in sight", (3,)),
-    "job": Subject(("mission",), ""),
-    "route": Subject(("planner",), "{:.2f} m to go", (3.0,)),
-    "controller's command": Subject(("controller", "policy"), "{:.3f} m/s, {:.3f} rad/s", (0.4, 0.8)),
-    "gate's state": Subject(("safety",), ""),
-    "base's command": Subject(("safety",), "{:.3f} m/s, {:.3f} rad/s", (0.2, 0.4)),
+    "position": Subject("at {:.3f},{:.3f}", (0.3, 0.3)),
+    "people": Subject("{:.0f} in sight", (3,)),
+    "job": Subject(""),
+    "route": Subject("{:.2f} m to go", (3.0,)),
+    "trajectory": Subject("ending at {:.2f},{:.2f} in the odom frame", (1.0, 1.0)),
+    "controller's command": Subject("{:.3f} m/s, {:.3f} rad/s", (0.4, 0.8)),
+    "gate's state": Subject(""),
+    "base's command": Subject("{:.3f} m/s, {:.3f} rad/s", (0.2, 0.4)),
 }
 
 
@@ -65,6 +65,8 @@ def decision_in(message: Message) -> Decision | None:
             return of("job", " ".join(filter(None, (message.phase, message.failure, message.waiting_at))))
         case m.Route():
             return of("route", message.failure, message.length_m)
+        case m.Trajectory() if len(message.points):
+            return of("trajectory", "", *message.points[-1])
         case m.NavCommand():
             return of("controller's command", "", *message.twist)
         case m.SafetyState():

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from courier.core.errors import RunError
 from courier.core.geometry import Twist
 from courier.ros.client import START_S
 from courier.ros.deployment import HEARD, WAITING
-from courier.ros.processes import EXIT_S, end, spawn
+from courier.ros.processes import EXIT_S, end, spawn, usage
 from courier.testing.standin.description import Description
 from courier.testing.standin.process import StandIn, standing_in
 from courier.world.formats.load import load_world
@@ -52,7 +53,7 @@ def first_drive(pairing: Pairing, folder: Path) -> Row:
             faults[name] = str(error)
 
     with standing_in(pairing.base, folder, WORLD, namespace=pairing.namespace, start=START) as base:
-        with stage("start"), _robot(pairing, base, folder):
+        with stage("start"), _robot(pairing, base, folder) as pid:
             _courier(base, folder, REQUEST_S, "arm")
             shutil.rmtree(stops := folder / "stops", ignore_errors=True)  # an earlier run's must not be read
             with stage("stop_test"):
@@ -60,9 +61,10 @@ def first_drive(pairing: Pairing, folder: Path) -> Row:
             row |= _stops(stops)
             with stage("goal"):
                 _courier(base, folder, REQUEST_S, "reset")
-                sent_at = time.time()
+                sent_at, before = time.time(), _cpu_s(pid)
                 _courier(base, folder, GOAL_S, "send", "--to", GOAL)
-                row |= _arrival(base, sent_at)
+                used = _cpu_s(pid) - before
+                row |= _arrival(base, sent_at) | {"black_box_cpu_share": round(used["recorder"] / used.total(), 3)}
         if contacts := int(base.truth()[-1, -1]):
             faults["contact"] = "The robot touched something."
     totals = {"seconds": round(time.monotonic() - began, 1), "contacts": contacts, "at_fault_contacts": contacts}
@@ -71,7 +73,7 @@ def first_drive(pairing: Pairing, folder: Path) -> Row:
 
 
 @contextmanager
-def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[None]:
+def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[int]:
     given = {"profile": pairing.profile, "world": WORLD, "from": START, "domain": base.domain, "out": folder / "robot"}
     flags = [f"--{name}={value}" for name, value in given.items()] + [f"--namespace={pairing.namespace}"]
     with (log := folder / "robot.log").open("wb") as file:
@@ -85,9 +87,15 @@ def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[None]:
                 complaints = [line for line in said.splitlines() if line.startswith((WAITING, "Error"))]
                 raise RunError(complaints[-1] if complaints else f"The robot did not get ready. See {log}.")
             time.sleep(0.2)
-        yield
+        yield process.pid
     finally:
         end([process], 4 * EXIT_S)
+
+
+def _cpu_s(launcher: int) -> Any:
+    """A counter of each of the robot's processes, by its name."""
+    pids = launcher, *map(int, Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split())
+    return Counter({Path(f"/proc/{pid}/comm").read_text().strip(): usage(pid).cpu_s for pid in pids})
 
 
 def _courier(base: StandIn, folder: Path, timeout_s: float, *words: str) -> None:

@@ -27,7 +27,7 @@ from courier.ros.conversion import fields
 from courier.ros.nodes.base import CourierNode, arrivals
 from courier.ros.topics import ALL_LATCHED, BEST_EFFORT, CLOCK, DEEP, DIAGNOSTICS, LATCHED, base_command, type_name
 
-LOOK_PERIOD_S, FLUSH_S = 0.1, 1.0
+LOOK_PERIOD_S, FLUSH_S = 0.25, 1.0
 
 
 class Entry(NamedTuple):
