@@ -73,4 +73,6 @@ os.register_at_fork(after_in_child=_number_afresh)
 
 kernel = _cached()
 inlined = _cached(inline="always")
-vector_kernel = _cached(fastmath=True, error_model="numpy")  # for loops over finite numbers that must be SIMD
+# For loops over finite numbers that must be SIMD. One that calls another holds its own copy: a shared one would round
+# one way in the process that compiled it, and another when read from the cache, and a seed would not repeat.
+vector_kernel = _cached(fastmath=True, error_model="numpy", forceinline=True)
