@@ -68,7 +68,7 @@ def check(words, whole):
         assert re.search(rf"^{words[1]}:", (ROOT / "Makefile").read_text(), re.MULTILINE), words
         return
     command, words = COURIER, words[words[0] == "courier" :]
-    while words and hasattr(command, "commands") and words != ["--help"]:
+    while words and hasattr(command, "commands") and words not in (["--help"], ["--version"]):
         command, words = command.commands[words[0]], words[1:]
     if whole and "--help" not in words:
         command.make_context("courier", [word.strip("[]") for word in words])

@@ -17,7 +17,7 @@ from courier.runs.run_config import RunConfig
 MARK = ".command"
 # Version 0.1.0 left no mark. The first of these files that a folder holds tells which commands may have filled it.
 LEFT_BY = {
-    "orders.sqlite": ("fleet",),
+    "orders.sqlite": ("fleet", "dispatch"),
     "trials.csv": ("estop-test",),
     "episodes": ("bench",),
     "summary.json": ("bench",),
@@ -66,7 +66,8 @@ def claim(folder: Path, words: Sequence[str], config: RunConfig | None, resumes:
         raise InputError(f"{folder} holds the results of another run{whose}. Give another --out, or delete it.")
     mark.truncate(0)
     print(command, end="", file=mark, flush=True)
-    write_text(folder / "VERSION", f"{version()}\n")
+    if not (resumes and held):  # it may yet refuse what the folder holds
+        write_text(folder / "VERSION", f"{version()}\n")
     return folder
 
 

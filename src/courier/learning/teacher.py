@@ -14,6 +14,7 @@ from courier.autonomy.control.controller import Controller
 from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, PERIOD_S, PERSON_RADIUS_M, REACH_M
 from courier.core import messages as m
 from courier.core.geometry import Array, Pose, Twist, norms
+from courier.core.messages import NavCommand
 from courier.core.readings import Message, Odometry
 from courier.core.settings import load_settings
 from courier.learning.planar import REPLAN_STEPS
@@ -59,7 +60,7 @@ def _answer(teacher: Controller, state: Any) -> Array:
     now = PERIOD_S * state["steps"]
     for message in _messages(state, now):
         teacher.observe(message, now)
-    (command,) = teacher.step(now)
+    (command,) = (message for message in teacher.step(now) if isinstance(message, NavCommand))
     assert isinstance(command, m.NavCommand)
     return teacher.plan[AIM_STEP] * (command.twist != m.STILL)
 
