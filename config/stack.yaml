@@ -59,7 +59,13 @@ mission:
   max_recoveries: 8            # in a row, before the job fails
   recipient_wait_s: 300
   max_wrong_codes: 5
+  compartments: 1              # each has its own lock, and takes one parcel
   stop_on_missed_waypoint: false  # for Nav2's follow_waypoints. Otherwise it goes on to the next
+
+handover:                      # in a fleet or a study. These are estimates: time your own people
+  loading_s: 45                # the robot stands open for a sender
+  coming_s: 60                 # on average, until a recipient has come out and opened it
+  unloading_s: 15              # and then it stands open for them
 
 plugins:                       # your own classes, as FILE.py:CLASS or MODULE:CLASS. See docs/plugins.md
   planner: null

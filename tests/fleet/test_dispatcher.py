@@ -56,7 +56,7 @@ def test_another_robot_collects_for_one_that_fails(trouble):
     assert order().robot == "a"
     if trouble == "stuck":
         fleet.robots["a"].fail("no_progress")
-    fleet.robots["a"].stopped, fleet.link.cut = trouble == "stopped", {"a"} if trouble == "silent" else set()
+    fleet.robots["a"].stopped, fleet.cut = trouble == "stopped", {"a"} if trouble == "silent" else set()
     fleet.run()
     assert (order().status, order().robot) == (Status.DELIVERED, "b") and not handled(fleet.robots["a"])
 
@@ -84,7 +84,7 @@ def test_a_low_robot_spends_a_short_wait_on_the_charger():
     fleet = fleet_at("Mail Room")
     fleet.robots["a"].charge = 0.11
     order = under_way(fleet, Status.ABOARD, Request("Mail Room", "Cafe", ready=200.0))
-    assert order().picked_up_at < 230 and fleet.robots["a"].charge > 0.14
+    assert order().picked_up_at < 230 + fleet.dispatcher.handover.loading_s and fleet.robots["a"].charge > 0.14
 
 
 def test_one_of_a_busy_fleet_charges_before_all_run_low_and_then_works_again():

@@ -13,7 +13,7 @@ from courier.core.readings import StopRequest
 from courier.core.tasks import Report
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.fleet import Fleet
-from courier.fleet.link import Link
+from courier.fleet.link import SimulatedLink
 from courier.fleet.orders import Request
 from courier.fleet.store import Store
 from courier.world.formats.load import load_world
@@ -43,11 +43,15 @@ class Statues:
         reply(True, "Reset.")
 
 
+def link(loss=0.0):
+    return SimulatedLink(Statues(), NAMES, loss, np.random.default_rng(0))
+
+
 @pytest.fixture
 def fleet():
     with Store() as store:
         dispatcher = Dispatcher(load_world(YARD), load_profile(), store, NAMES, "nearest")
-        yield Fleet(dispatcher, Statues(), Link(0.5, np.random.default_rng(0)))
+        yield Fleet(dispatcher, link(0.5))
 
 
 def run(fleet, seconds):
@@ -57,59 +61,63 @@ def run(fleet, seconds):
 
 def test_a_stop_is_pressed_until_each_robot_confirms_it_and_then_no_more(fleet):
     fleet.link.cut, answers = {"cy"}, []
-    fleet.stop_all()
+    fleet.stop()
     run(fleet, 15)
-    assert fleet.robots.latched == {"ada", "bo"}
+    assert fleet.link.robots.latched == {"ada", "bo"}
     fleet.call("cy", "reset", lambda *answer: answers.append(answer))
     assert answers == [(False, "Not reset: it has yet to confirm the stop.")]
 
     fleet.link.cut = set()
     run(fleet, 15)
-    assert fleet.robots.latched == set(NAMES)
-    for _ in range(10):
-        fleet.call("ada", "reset", lambda *_: None)
-    run(fleet, 5)
-    assert fleet.robots.latched == {"bo", "cy"}
+    assert fleet.link.robots.latched == set(NAMES)
+    fleet.call("ada", "reset", lambda *answer: answers.append(answer))
+    run(fleet, 10)
+    assert answers[1:] == [(True, "Reset.")]
+    assert fleet.link.robots.latched == {"bo", "cy"}
 
 
 def test_a_closed_path_reaches_a_robot_whose_link_was_down(fleet):
     fleet.link.cut, site = {"cy"}, Site(0.0, (), ())
     fleet.show_site(site)
-    run(fleet, 10)
-    assert fleet.robots.told == {"ada": [site], "bo": [site], "cy": []}
+    run(fleet, 40)
+    assert {name: set(told) for name, told in fleet.link.robots.told.items()} == {
+        "ada": {site},
+        "bo": {site},
+        "cy": set(),
+    }
     fleet.link.cut = set()
-    run(fleet, 10)
-    assert fleet.robots.told["cy"] == [site]
+    run(fleet, 40)
+    assert site in fleet.link.robots.told["cy"]
 
 
 def test_a_stop_and_the_clock_outlive_a_restart_until_each_robot_is_reset(fleet):
     def restarted():
-        return Fleet(fleet.dispatcher, Statues(), Link(0.0, np.random.default_rng(0)))
+        return Fleet(fleet.dispatcher, link())
 
-    fleet.stop_all()
+    fleet.stop()
     run(fleet, 60)
     run(again := restarted(), 2)
-    assert (again.robots.latched, again.now > 55) == (set(NAMES), True)
+    assert (again.link.robots.latched, again.now > 55) == (set(NAMES), True)
     again.call("ada", "reset", lambda *_: None)
     run(again, 2)
     run(again := restarted(), 2)
-    assert again.robots.latched == {"bo", "cy"}
+    assert again.link.robots.latched == {"bo", "cy"}
 
 
 def test_a_stop_and_an_orders_times_are_on_the_disk_when_the_fleet_is_killed(tmp_path):
     def fleet_on(store):
         dispatcher = Dispatcher(load_world(YARD), load_profile(), store, NAMES, "nearest")
-        return Fleet(dispatcher, Statues(), Link(0.0, np.random.default_rng(0)))
+        return Fleet(dispatcher, link())
 
     (tmp_path / "run").mkdir()
     with Store(tmp_path / "run/orders.sqlite") as store:
         run(fleet := fleet_on(store), 60)
         order = fleet.dispatcher.submit(Request("Post Room", "Lecture Hall", ready=300, deadline=900), fleet.now)
         run(fleet, 30)
-        fleet.stop_all()
+        fleet.stop()
         shutil.copytree(tmp_path / "run", tmp_path / "killed")  # as it is before any further step, and with no closing
     with Store(tmp_path / "killed/orders.sqlite") as store:
         run(again := fleet_on(store), 2)
         kept = again.dispatcher.store.order(order.id)
-        assert again.robots.latched == set(NAMES)
+        assert again.link.robots.latched == set(NAMES)
         assert (kept.ready - again.now, kept.deadline - again.now) == pytest.approx((208, 808), abs=0.5)

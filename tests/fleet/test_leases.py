@@ -1,14 +1,12 @@
-from collections import Counter
+import math
+from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from courier.autonomy.mission.lease_client import LeaseClient
 from courier.core.geometry import Pose
 from courier.core.messages import MissionStatus
-from courier.core.tasks import Brief, Report
+from courier.core.tasks import Report
 from courier.fleet.leases import PATIENCE_S, Leases
-from courier.fleet.link import BRIEF_PERIOD_S, Link
 
 
 def report(wants=(), holds=(), stopped=False):
@@ -20,60 +18,6 @@ def table(robots="abc"):
     for robot in robots:
         leases.hear(robot, report(), 0.0)
     return leases
-
-
-class Rover:
-    """It goes from one thing to another by the mission's own rules, and may ask for the next from inside the last."""
-
-    def __init__(self, rng):
-        self.rng, self.lease_client = rng, LeaseClient()
-        self.inside, self.next, self.entered = set(), None, 0
-        self.lease_client.renew(Brief(), (), 0.0)
-
-    @property
-    def wants(self):
-        return self.inside | {self.next} - {None}
-
-    def move(self, now):
-        if self.next:
-            leave = self.lease_client.leave_for(self.next, now)
-            if leave.granted:
-                self.inside, self.next, self.entered = {self.next}, None, self.entered + 1
-            elif leave.failure:
-                self.inside, self.next = set(), None
-        elif self.rng.random() < 0.2:
-            self.inside = set()
-        elif self.rng.random() < 0.3:
-            self.next = str(self.rng.choice(sorted({"door", "lift", "desk"} - self.inside)))
-        self.lease_client.keep(self.wants)
-
-    def answer(self, brief, now):
-        self.lease_client.renew(brief, self.wants, now)
-        return report(self.wants, self.lease_client.leases | self.inside)
-
-
-@pytest.mark.parametrize("loss", [0.0, 0.2, 0.5])
-@pytest.mark.parametrize("seed", range(4))
-def test_no_two_are_ever_in_one_thing_and_all_get_on_through_losses_outages_and_restarts(seed, loss):
-    rng = np.random.default_rng(seed)
-    rovers, link = {name: Rover(rng) for name in "abcd"}, Link(loss, rng)
-    leases, halfway = Leases(rovers), {}
-    for step in range(2000):
-        now = step * BRIEF_PERIOD_S
-        if rng.random() < 0.01:
-            leases = Leases(rovers)
-        if rng.random() < 0.03:
-            link.cut = {name for name in rovers if rng.random() < 0.1}
-        for name, rover in rovers.items():
-            if link.carries(name):
-                answer = rover.answer(Brief(None, leases.granted(name), leases.refused(name, now)), now)
-                if link.carries(name):
-                    leases.hear(name, answer, now)
-            rover.move(now)
-            assert set(Counter(thing for rover in rovers.values() for thing in rover.inside).values()) <= {1}
-        if step == 1500:
-            halfway = {name: rover.entered for name, rover in rovers.items()}
-    assert all(rover.entered > halfway[name] > 10 for name, rover in rovers.items())
 
 
 def test_turns_come_in_the_order_of_asking():
@@ -151,6 +95,11 @@ def test_after_a_restart_nothing_is_granted_until_everyone_is_accounted_for():
     assert leases.holders() == {"door": "a", "lift": "b"}
 
 
-def test_the_link_loses_its_share():
-    link = Link(0.2, np.random.default_rng(0))
-    assert sum(link.carries("a") for _ in range(10_000)) == link.sent - link.lost == pytest.approx(8000, abs=120)
+def test_a_robot_that_has_restarted_keeps_its_leases_until_it_knows_where_it_is():
+    leases = table()
+    leases.hear("a", report(["door"]), 0.1)
+    leases.hear("a", replace(report(), pose=Pose(*[math.nan] * 3)), 0.2)
+    leases.hear("b", report(["door"]), 0.3)
+    assert leases.holders() == {"door": "a"}
+    leases.hear("a", report(), 0.4)
+    assert leases.holders() == {"door": "b"}

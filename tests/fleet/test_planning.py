@@ -6,6 +6,7 @@ import pytest
 
 from courier.bench.fleet.workload import make_orders
 from courier.core.energy import RESERVE
+from courier.core.settings import Handover, load_settings
 from courier.core.tasks import Action
 from courier.fleet.dispatcher import STRATEGIES
 from courier.fleet.forecast import plan_from_rest, waves
@@ -14,6 +15,8 @@ from courier.fleet.rounds import LEAST_WAVE, Carrier, Stop, follow, in_turn
 from courier.fleet.site_model import site_model
 from courier.fleet.solver import optimize
 from graphs import campus, dispatcher_of, place
+
+QUICK_AND_ROOMY = (), 6, Handover(loading_s=2, coming_s=6, unloading_s=2)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +40,7 @@ def test_travel_times_agree_with_the_map(travel):
 @pytest.mark.parametrize(("robots", "seed"), [(1, 0), (3, 1), (8, 2)])
 def test_rounds_keep_to_capacity_and_charge(travel, strategy, robots, seed):
     orders, charges = orders_for(12, robots, seed), np.linspace(0.12, 0.09, robots)
-    carriers = [Carrier(str(n), place("Cafe"), 0.0, charge, 7.0) for n, charge in enumerate(charges)]
+    carriers = [Carrier(str(n), place("Cafe"), 0.0, charge, 7.0, (), 1 + n % 3) for n, charge in enumerate(charges)]
     rounds, collected = STRATEGIES[strategy](travel, carriers, orders), []
     for carrier in carriers:
         aboard, here, charge = [], carrier.place, carrier.charge
@@ -45,17 +48,17 @@ def test_rounds_keep_to_capacity_and_charge(travel, strategy, robots, seed):
             (aboard.append if stop.action is Action.PICKUP else aboard.remove)(stop.order)
             collected += [stop.order.id] * (stop.action is Action.PICKUP)
             here, charge = stop.place, charge - travel.charge_for(*travel.between(here, stop.place))
-            assert sum(order.weight_kg for order in aboard) <= 7.0 + 1e-9
+            assert sum(order.weight_kg for order in aboard) <= 7.0 + 1e-9 and len(aboard) <= carrier.compartments
         assert not aboard and charge - travel.charge_to_charger([here])[0] >= RESERVE
     assert 0 < len(collected) == len(set(collected))
 
 
 def test_the_planner_meets_deadlines_that_only_one_sequence_can(travel):
     """One drop-off is nearer, but the observatory cannot wait. Every sequence is tried, to be sure of that."""
-    carrier = Carrier("a", place("Science Hall"), 0.0, 1.0, 12.0)
+    carrier = Carrier("a", place("Science Hall"), 0.0, 1.0, 12.0, *QUICK_AND_ROOMY)
     near, far = (
         Order(name, carrier.place, place(name), 0.0, deadline, 1.0)
-        for name, deadline in (("35,0", 400.0), ("Observatory", 65.0))
+        for name, deadline in (("35,0", 400.0), ("Observatory", 60.0))
     )
 
     def is_on_time(stops):
@@ -71,9 +74,9 @@ def test_the_planner_meets_deadlines_that_only_one_sequence_can(travel):
 
 def test_a_backlog_is_planned_whole_and_the_same_each_time(travel):
     orders = orders_for(50, 8, 0)
-    promises = plan_from_rest(optimize, travel, "abcdefgh", orders)
+    promises = plan_from_rest(optimize, travel, "abcdefgh", orders, load_settings())
     assert all(order.ready <= promises[order.id].picked_up_at < promises[order.id].delivered_at for order in orders)
-    assert promises == plan_from_rest(optimize, travel, "abcdefgh", orders)
+    assert promises == plan_from_rest(optimize, travel, "abcdefgh", orders, load_settings())
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -89,7 +92,7 @@ def test_on_a_long_day_the_robots_charge_in_turn(travel):
     places, rng = [place(name) for name in ("Mail Room", "Library", "Cafe", "Observatory")], np.random.default_rng(0)
     ends = (rng.choice(len(places), 2, replace=False) for _ in range(300))
     orders = [Order(str(n), places[a], places[b], 60.0 * n, 60.0 * n + 900, 2.0) for n, (a, b) in enumerate(ends)]
-    carriers = [Carrier(name, places[0], 0.0, 0.4, 12.0) for name in "abcd"]
+    carriers = [Carrier(name, places[0], 0.0, 0.4, 12.0, *QUICK_AND_ROOMY) for name in "abcd"]
     promises = dict(ChainMap(*waves(optimize, travel, carriers, orders)))
     assert not any(promises[order.id].is_late_for(order) for order in orders)
     assert np.diff(sorted(promise.picked_up_at for promise in promises.values())).max() < 600

@@ -33,17 +33,21 @@ from courier.sim.simulator import Simulator
 from courier.world.formats.load import load_world
 
 ALLEY = str(Path(__file__).parents[1] / "support" / "alley.yaml")
+QUICK = "handover.loading_s:=1", "handover.coming_s:=0", "handover.unloading_s:=1"
+QUICKLY = [word for setting in QUICK for word in ("-p", setting)]
 HEADINGS = "pickup,dropoff,ready,deadline,weight,code\n"
 
 
 def two_robots(*bays, **troubles):
-    config = make_config(ALLEY, pedestrians=0, params=["perception.other_robots:=true"])
+    config = make_config(ALLEY, pedestrians=0, params=["perception.other_robots:=true", *QUICK])
     return config.model_copy(update={"crew": FleetConfig(bays=bays, served=((-7, 0, 0), (7, 0, 0)), **troubles)})
 
 
 def test_two_robots_take_turns_in_an_alley_though_messages_are_lost_and_one_falls_silent_in_it():
     config = two_robots((-7, 1), (7, 1), loss=0.2)
-    dispatcher = Dispatcher(load_world(ALLEY), config.profile, Store(), config.crew.names, "nearest")
+    dispatcher = Dispatcher(
+        load_world(ALLEY), config.profile, Store(), config.crew.names, "nearest", 0, config.settings.handover
+    )
     dispatcher.submit_all([Request("West", "East", 2.0), Request("East", "West", 2.0)], 0.0)
     run = FleetRun(config, dispatcher)
     with FleetLockstep(config, run.scenario, run.overhear) as robots:
@@ -95,7 +99,7 @@ def test_a_contact_between_robots_is_told_from_one_with_a_wall_and_still_counts_
 def test_the_command_waits_for_a_late_order_names_a_bad_row_and_keeps_the_code_to_the_store(tmp_path):
     (tmp_path / "day.csv").write_text(f'{HEADINGS}West,"-7,3",900,,2,s3cr3t\nWest,<b>Moon,0,,2,s3cr3t\n')
     options = "--world", ALLEY, "--robots", 1, "--pedestrians", 0, "--in-process", "--console", 0, "--out", "run"
-    done = courier("fleet", "day.csv", *options, home=tmp_path)
+    done = courier("fleet", "day.csv", *options, *QUICKLY, home=tmp_path)
     assert (done.returncode, "Row 3" in done.stderr) == (1, True), done.stderr
     rows = list(csv.DictReader((tmp_path / "run/orders.csv").read_text().splitlines()))
     assert [row["status"] for row in rows] == ["delivered", "rejected"]
@@ -112,7 +116,9 @@ def fleet(*orders):
     """In the working directory."""
     Path("day.csv").write_text(HEADINGS + "".join(f'"-7,2","{x},2",0,,1,\n' for x in orders))
     options = "--robots 1 --pedestrians 0 --in-process --console 0 --out run"
-    return CliRunner().invoke(app, ["fleet", "day.csv", "--world", ALLEY, *options.split()], catch_exceptions=False)
+    return CliRunner().invoke(
+        app, ["fleet", "day.csv", "--world", ALLEY, *options.split(), *QUICKLY], catch_exceptions=False
+    )
 
 
 def test_a_restart_keeps_the_records_and_an_emptied_store_is_refused(tmp_path, monkeypatch):
@@ -145,7 +151,7 @@ def test_the_report_shows_a_stop_as_a_stop_and_a_cancelled_order_as_no_failure(t
         run.begin(robots)
         while robots.now < 3:
             run.step()
-        run.fleet.stop_all()
+        run.fleet.stop()
         while robots.now < 9:
             run.step()
     dispatcher.cancel(order.id, 9.0)

@@ -3,6 +3,8 @@
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import httpx
@@ -12,12 +14,14 @@ from commands import YARD
 from consoles import DIRECT
 from courier.autonomy.mission.locker import Locker, Parcel
 from courier.core.geometry import Pose
-from courier.core.messages import MissionStatus, Phase, Site
+from courier.core.messages import Autonomy, AutonomyRequest, GoAhead, MissionStatus, Phase, Site
 from courier.core.profile import load_profile
+from courier.core.readings import StopRequest
 from courier.core.tasks import Action, Report
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.fleet import Fleet
-from courier.fleet.link import Link
+from courier.fleet.grants import Grants
+from courier.fleet.link import SimulatedLink
 from courier.fleet.store import Store
 from courier.web.address import Address
 from courier.web.api.server import serving
@@ -31,7 +35,8 @@ GUESSES = 3
 class Puppet:
     def __init__(self, x):
         self.pose, self.task, self.phase, self.failure = Pose(x, 0.0), None, Phase.IDLE, ""
-        self.locker, self.wants = Locker(GUESSES), ()
+        self.locker, self.wants, self.crossing, self.told = Locker(GUESSES), (), "", []
+        self.taken_over, self.armed = False, True
         self.silent = self.stopped = self.paused = self.shut_in = False  # shut in: it finds no way back to a sender
 
     def answer(self, brief, now):
@@ -46,8 +51,35 @@ class Puppet:
                 del self.locker.parcels[task.order]
         returned = bool(self.task and self.task.action is Action.RETURN)
         status = MissionStatus(now, 0, self.phase, self.paused, self.failure, returned=returned)
+        status = replace(status, waiting_at=self.crossing, needs_assist=bool(self.crossing))
         task_id, aboard = self.task.id if self.task else 0, tuple(self.locker.parcels)
-        return Report(0, self.pose, 0.9, task_id, status, aboard, self.wants, brief.leases, self.stopped)
+        return Report(
+            0,
+            self.pose,
+            0.9,
+            task_id,
+            status,
+            aboard,
+            self.wants,
+            brief.leases,
+            self.stopped,
+            self.taken_over,
+            self.armed,
+        )
+
+    def hear(self, message):
+        self.told.append(message)
+        match message:
+            case StopRequest():
+                self.stopped = self.paused = True
+            case AutonomyRequest():
+                self.taken_over = message.level is not Autonomy.AUTONOMOUS
+            case GoAhead() if message.crossing == self.crossing:
+                self.crossing = ""
+
+    def arm(self):
+        self.armed = True
+        return True, "Armed."
 
     def reset(self):
         self.stopped = False
@@ -79,7 +111,7 @@ class Puppets:
         self.world = replace(yard, places=places, levels=(*yard.levels, Level((0, 0, 9, 9), name="Attic")))
         self.now, self.site, self.robots = 0.0, None, {"ada": Puppet(2.0), "bo": Puppet(9.0)}
         self.dispatcher = Dispatcher(self.world, load_profile(), store or Store(), list(self.robots), "nearest")
-        self.fleet = Fleet(self.dispatcher, self, Link(0.0, np.random.default_rng(0)))
+        self.fleet = Fleet(self.dispatcher, SimulatedLink(self, list(self.robots), 0.0, np.random.default_rng(0)))
 
     def advance(self, hurry):
         self.now += 0.5
@@ -92,7 +124,7 @@ class Puppets:
         if isinstance(message, Site):
             self.site = message
         elif not (puppet := self.robots[robot]).silent:
-            puppet.stopped = puppet.paused = True
+            puppet.hear(message)
 
     def call(self, robot, service, reply, code=""):
         if not (puppet := self.robots[robot]).silent:
@@ -100,10 +132,11 @@ class Puppets:
 
 
 @contextmanager
-def running(host, token="", rest_s=0.01, port=0):
+def running(host, token="", rest_s=0.01, port=0, tls=None):
     """It registers itself under XDG_RUNTIME_DIR, which the test must have set."""
     done = threading.Event()
-    with serving(host.fleet, Address(port=port, token=token)) as (url, attend):
+    address = Address(port=port, token=token, tls=tls)
+    with TemporaryDirectory() as run, serving(host.fleet, address, grants := Grants(Path(run))) as (url, _, attend):
 
         def work():
             while not done.wait(rest_s):
@@ -114,7 +147,12 @@ def running(host, token="", rest_s=0.01, port=0):
         url = url.partition("?")[0]
         try:
             with httpx.Client(base_url=f"{url}api/", **DIRECT) as api:
-                yield SimpleNamespace(url=url, host=host, get=api.get, post=api.post)
+                yield SimpleNamespace(url=url, host=host, grants=grants, get=api.get, post=api.post)
         finally:
             done.set()
             thread.join()
+
+
+def granted(fleet, role, name):
+    with fleet.grants.granting(role, name) as token:
+        return token

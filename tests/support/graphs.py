@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from courier.bench.fleet.graphsim import GraphFleet, make_robots
 from courier.core.profile import load_profile
 from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.graph_model import GraphFleet, make_robots
 from courier.fleet.store import Store
 from courier.fleet.travel import spot_of
 from courier.world.formats.load import load_world

@@ -7,6 +7,7 @@ import typer
 
 from courier.cli import (
     deliver,
+    dispatch,
     doctor,
     estop,
     fleet,
@@ -19,6 +20,7 @@ from courier.cli import (
     replay,
     robot,
     standin,
+    study,
     train,
     world,
 )
@@ -56,12 +58,14 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sim": deliver.sim,
     "replay": replay.replay,
     "fleet": fleet.fleet,
+    "study": study.study,
     "plan": world.plan,
     "train": train.train,
     "train-people": train.train_people,
     "estop-test": estop.estop_test,
     # On a base, or its recording
     "robot": robot.robot,
+    "dispatch": dispatch.dispatch,
     "standin": standin.standin,
     "record": robot.record,
     "doctor": doctor.doctor,
@@ -105,7 +109,7 @@ BENCHES: list[Callable[..., None]] = [
     *(parts.map_, parts.deskew, parts.localize, parts.finding, parts.people, parts.scans, parts.ground),
     *(parts.speed, parts.policy, parts.load),
     *(robots.robots, robots.doctor, robots.identify, robots.stop),
-    *(service.fleet, service.dispatch, service.routes, service.crashes, service.backlog),
+    *(service.fleet, service.dispatch, service.routes, service.crashes, service.backlog, service.link, service.swarm),
     *(service.fidelity, service.mcp, service.console, service.soak),
     compare.compare,
 ]
@@ -118,4 +122,5 @@ world.app.command("teach")(localize.teach)
 app.add_typer(profile.app, name="profile")
 app.add_typer(world.app, name="world")
 app.add_typer(orders.app, name="orders")
+app.add_typer(dispatch.access, name="access")
 app.add_typer(benches, name="bench")

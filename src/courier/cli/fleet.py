@@ -25,7 +25,7 @@ from courier.web.address import Address, parse_address
 
 if TYPE_CHECKING:
     from courier.fleet.dispatcher import Dispatcher
-    from courier.fleet.fleet import Robots
+    from courier.fleet.link import SimulatedRobots
     from courier.fleet.orderfile import Rejected
     from courier.runs.fleet_run import FleetRun
 
@@ -63,7 +63,7 @@ def fleet(
 ) -> None:
     """Deliver a file of orders with several robots in one simulated world. Give the same --out again to go on."""
     from courier.fleet.dispatcher import Dispatcher
-    from courier.fleet.store import FILE_NAME, Store
+    from courier.fleet.store import resumed
     from courier.runs.delivery_scenario import broken_in, site_ways
     from courier.runs.fleet_run import FleetRun, with_fleet
 
@@ -78,15 +78,10 @@ def fleet(
     site = site_ways(config.world, config.profile).world
     broken_in(site, config)  # a bad name is refused before any order is accepted
     folder = given.folder(resumes=True)
-    with Store(folder / FILE_NAME) as store:
-        if "world" not in store.facts and (folder / "settings.yaml").exists():
-            raise InputError(
-                f"{folder} holds a run, but its {FILE_NAME} is empty, so its orders would be delivered again. "
-                "Put that file back, or give another --out."
-            )
+    with resumed(folder) as store:
         if learned:
             store.adopt_experience(learned)
-        dispatcher = Dispatcher(site, config.profile, store, names, strategy, given.seed)
+        dispatcher = Dispatcher(site, config.profile, store, names, strategy, given.seed, config.settings.handover)
         rejected = _take_orders(dispatcher, orders, folder, start, dates, serve) if orders else []
         if dispatcher.finished and not serve:  # and the results of the run that ended them stay as they are
             print(f"They have all ended: see {folder / 'orders.csv'}. To run them again, give another --out.")
@@ -144,7 +139,7 @@ def _take_orders(
 
 
 @contextmanager
-def _robots(run: "FleetRun", folder: Path, pace: float, given: Options) -> Iterator["Robots"]:
+def _robots(run: "FleetRun", folder: Path, pace: float, given: Options) -> Iterator["SimulatedRobots"]:
     if given.in_process:
         from courier.runs.multi_robot import FleetLockstep
 
@@ -163,12 +158,13 @@ def _robots(run: "FleetRun", folder: Path, pace: float, given: Options) -> Itera
 def _work(
     run: "FleetRun", address: Address, pace: float, serve: bool, folder: Path, rejected: Sequence["Rejected"]
 ) -> None:
+    from courier.fleet.grants import Grants
     from courier.fleet.orderfile import write_orders
     from courier.web.api.server import serving
 
     store, began, writes = run.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
     interrupted, told = until_interrupted(), len(run.truth_log.events)
-    with serving(run.fleet, address) as (url, attend):
+    with serving(run.fleet, address, Grants(folder)) as (url, _, attend):
         print(f"Console: {url}", flush=True)
         with Bar("Delivering") as bar:
             while not interrupted() and (serve or not run.is_over):

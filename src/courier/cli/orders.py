@@ -11,7 +11,6 @@ from courier.cli.options import Options, takes
 from courier.cli.terminal import print_table
 from courier.core.errors import InputError
 from courier.core.files import write_csv
-from courier.core.profile import load_profile
 from courier.runs.run_config import robot_names
 
 app = typer.Typer(help="Check and plan a file of orders, or read a fleet's store.", no_args_is_help=True)
@@ -24,7 +23,7 @@ Run = Annotated[Path, typer.Argument(help="The --out of `courier fleet`, which m
 
 
 @app.command()
-@takes("world profile")
+@takes("world profile settings params")
 def plan(
     given: Options,
     file: Annotated[Path, typer.Argument(help="A CSV with pickup, dropoff, ready, deadline and weight.")],
@@ -42,13 +41,15 @@ def plan(
     from courier.world.formats.load import load_world
 
     with Store() as store:
-        dispatcher = Dispatcher(load_world(given.world), load_profile(given.profile), store, [], strategy)
+        config = given.config()
+        dispatcher = Dispatcher(load_world(given.world), config.profile, store, [], strategy)
         loaded = load_orders(dispatcher, file, 0.0, start, dates)
     for line in (*loaded.notes, *loaded.rejected):
         print(line, file=sys.stderr)
     if not loaded.orders:
         raise InputError(f"{file} has no order that the fleet can do.")
-    promises, rows = plan_from_rest(STRATEGIES[strategy], dispatcher.travel, robot_names(robots), loaded.orders), []
+    names, rows = robot_names(robots), []
+    promises = plan_from_rest(STRATEGIES[strategy], dispatcher.travel, names, loaded.orders, config.settings)
     asked = ("id", "pickup", "dropoff", "ready", "deadline", "weight")
     for order in loaded.orders:
         name, *times = promises.get(order.id) or ("none",)

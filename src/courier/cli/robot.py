@@ -2,11 +2,13 @@
 
 import math
 import os
+import re
 import shlex
 import time
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 from typer import Option
 
@@ -19,8 +21,8 @@ from courier.core.errors import InputError, RunError
 from courier.core.geometry import Pose
 from courier.core.profile import load_profile
 from courier.core.readings import Odometry
-from courier.runs.run_config import RunConfig, load_config
-from courier.web.address import URL_FILE
+from courier.runs.run_config import Membership, RunConfig, load_config
+from courier.web.address import DEFAULT_PORT, URL_FILE, is_loopback
 
 if TYPE_CHECKING:
     from courier.ros.deployment import Start
@@ -43,6 +45,10 @@ def robot(
     shadow: Annotated[
         bool, Option("--shadow", help="Someone else drives: command nothing, and record what it would.")
     ] = False,
+    dispatcher: Annotated[
+        str | None, Option(metavar="URL", help="Join the fleet of the `courier dispatch` at this address.")
+    ] = None,
+    credential: Annotated[Path | None, Option(help="From `courier access grant`. Needed beyond loopback.")] = None,
     namespace: o.BaseNamespace = None,
     domain: o.BaseDomain = None,
 ) -> None:
@@ -60,6 +66,10 @@ def robot(
         world=world or NO_MAP, start=start, profile=profile, randomize="none", mapping=mapping, ros=ros
     )
     config = config.model_copy(update={"on_robot": True, "network": (network := given.network)})
+    if dispatcher or credential:
+        if not (dispatcher and world) or shadow:
+            raise InputError("To join a fleet, give --dispatcher with the fleet's --world, and no --shadow.")
+        config = _in_a_fleet(config, dispatcher, credential, domain)
     placed = None if mapping else _start(config, start or (None if world else "0,0"), heading)
     folder = given.folder(config, resumes=not (mapping or shadow))  # a map or a recording belongs to its own command
 
@@ -72,6 +82,26 @@ def robot(
         say(STARTING)
         with graph:
             deployment.run(graph, stopping, partial(_welcome, config, folder, domain))
+
+
+def _in_a_fleet(config: RunConfig, url: str, credential: Path | None, domain: int) -> RunConfig:
+    """With no credential it is named after its domain and namespace, which no other robot on loopback has."""
+    from courier.fleet.credentials import load_credential
+
+    try:
+        parts = urlsplit(url if "//" in url else f"//{url}")
+        host, port = parts.hostname or "", parts.port or DEFAULT_PORT
+    except ValueError:
+        host = ""
+    if not host:
+        raise InputError(f"--dispatcher takes the address that `courier dispatch` prints, not '{url}'.")
+    if not (credential or is_loopback(host)):
+        raise InputError("Beyond loopback a robot needs a --credential. `courier access grant` makes one.")
+    unnamed = re.sub(r"\W", "-", f"robot{domain} {config.profile.ros.namespace}".strip(), flags=re.ASCII)[:32]
+    name, path = (load_credential(credential).name, str(credential.resolve())) if credential else (unnamed, None)
+    membership = Membership(host="127.0.0.1" if host == "localhost" else host, port=port, name=name, credential=path)
+    settings = config.settings.changed(perception={"other_robots": True})
+    return config.model_copy(update={"membership": membership, "settings": settings})
 
 
 def _start(config: RunConfig, start: str | None, heading_deg: float) -> "Start | None":
@@ -98,7 +128,9 @@ def _welcome(config: RunConfig, folder: Path, domain: int) -> None:
         return
     crawl_mps = unarmed_speed_mps(config.profile, config.settings.safety)
     say(f"The robot is stopped. `courier reset` lets it move at {crawl_mps:.2f} m/s, and `courier arm` at full speed.")
-    if config.mapping:
+    if config.membership:
+        say(f"In the fleet it is {config.membership.name}. Its console there can reset and arm it too.")
+    elif config.mapping:
         say(f"Drive from the console to make a map. It is saved in {folder} as it grows.")
     elif config.world == NO_MAP:
         say("It has no map. Drive it with `courier teleop` or the console, or try `courier send --to 1,0` for a metre")

@@ -207,6 +207,13 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def write_secret(path: Path, text: str) -> None:
+    """A file that only this user can read."""
+    with atomic(path) as scratch:
+        scratch.touch(0o600)
+        scratch.write_text(text, encoding="utf-8")
+
+
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps({"format": 1, **content}, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 

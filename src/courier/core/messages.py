@@ -407,9 +407,10 @@ class MissionStatus(Message):
 
 @dataclass(frozen=True)
 class Compartment(Message):
-    """The lock of the parcel compartment."""
+    """The lock of the parcel compartment. With several, it is locked while any holds a parcel that must stay in."""
 
     locked: bool
+    unlocked: int = 0  # a bit for each compartment that is in use now, the lowest for the first
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,14 @@ class MissionSettings(Frozen):
     max_recoveries: int = Field(ge=0)
     recipient_wait_s: PositiveFloat
     max_wrong_codes: int = Field(ge=1)
+    compartments: int = Field(default=1, ge=1, le=32)
     stop_on_missed_waypoint: bool = False
+
+
+class Handover(Frozen):
+    loading_s: float = Field(default=45.0, gt=0, le=3600)
+    coming_s: float = Field(default=60.0, ge=0, le=3600)
+    unloading_s: float = Field(default=15.0, gt=0, le=3600)
 
 
 class Plugins(Frozen):
@@ -93,6 +100,7 @@ class Settings(Stored):
     teleop: TeleopSettings
     safety: SafetySettings
     mission: MissionSettings
+    handover: Handover = Handover()
     plugins: Plugins = Plugins()
 
     def changed(self, **sections: dict[str, object]) -> "Settings":

@@ -29,6 +29,7 @@ class Task:
     weight_kg: float = 0.0
     charge: float = 1.0  # to charge up to
     via: tuple[tuple[float, float], ...] = ()  # points on the ground floor to pass, in place of the shortest route
+    open_s: float = 0.0  # for which it stands open there. With 0, as its own settings say
 
 
 @dataclass(frozen=True)
@@ -53,3 +54,8 @@ class Report:
     wants: tuple[str, ...] = ()  # the passages and places that it needs, or is not yet clear of
     holds: tuple[str, ...] = ()  # those of them that it has been given
     stopped: bool = False  # by a latched emergency stop
+    taken_over: bool = False
+    armed: bool = True
+    compartments: int = 1
+    payload_kg: float = 0.0  # the most that it takes. With 0, as the dispatcher's profile says
+    ranges_m: tuple[float, ...] = ()  # for an operator: the nearest thing in equal sectors from straight ahead, or 0

@@ -54,7 +54,7 @@ class Admission:
         if not self._is_in_range(pickup, dropoff):
             raise InputError(f"A full battery would not last from '{pickup.name}' to '{dropoff.name}' and a charger.")
         details = request.weight_kg, request.key, request.note, request.row, request.hold_code
-        return Order(request.id, pickup, dropoff, ready, request.deadline, *details)
+        return Order(request.id, pickup, dropoff, ready, request.deadline, *details, sender=request.sender)
 
     def accept(self, requests: Sequence[Request], now: float, **facts: float) -> list[Order | InputError]:
         """For each request its order, whether new or already there, or why it is refused. All are stored at once."""

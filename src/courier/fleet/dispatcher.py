@@ -13,6 +13,7 @@ import numpy as np
 from courier.core.errors import InputError
 from courier.core.messages import Phase, Zone
 from courier.core.profile import Profile
+from courier.core.settings import Handover
 from courier.core.tasks import Action, Brief, Report, Task
 from courier.fleet import ledger
 from courier.fleet.admission import Admission
@@ -22,7 +23,7 @@ from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import CANCELLED, Conflict, Order, Request
 from courier.fleet.robots import HOPELESS_FAILURES, Robot
 from courier.fleet.roster import Roster
-from courier.fleet.rounds import FULL, Strategy
+from courier.fleet.rounds import FULL, USUAL_HANDOVER, Strategy
 from courier.fleet.routes import Routes
 from courier.fleet.site_model import site_model
 from courier.fleet.solver import optimize
@@ -45,6 +46,7 @@ class Dispatcher:
         robots: Sequence[str],
         strategy: str = "planner",
         seed: int = 0,
+        handover: Handover = USUAL_HANDOVER,
     ) -> None:
         if strategy not in STRATEGIES:
             raise InputError(f"There is no strategy '{strategy}'. Give {' or '.join(STRATEGIES)}.")
@@ -54,9 +56,21 @@ class Dispatcher:
         self.travel, parking, footpaths = site_model(world, profile)
         self.store, self.leases, self.admission = store, Leases(robots), Admission(self.travel, store)
         self.routes = Routes(footpaths, store, np.random.default_rng(seed))
-        self._roster = Roster(robots, store, parking, self.routes)
+        self._roster = Roster(robots, store, parking, self.routes, handover)
         self.timetable = Timetable(STRATEGIES[strategy], self.travel, store, self._roster, self.leases)
-        self._robots = self._roster.robots
+        self._robots, self.handover = self._roster.robots, handover
+
+    def add_robot(self, name: str) -> None:
+        self._robots[name] = Robot(name)
+        self.leases.clear(name)
+
+    def remove_robot(self, name: str, now: float) -> None:
+        """Take an operator's word that it has left for good, and is in nobody's way. Parcels aboard it are given up."""
+        orders = [ledger.left_behind(order, now) for order in self._roster.orders_of(self._robots[name])]
+        self._roster.save(now, orders, {name: None})
+        self.leases.remove(name)
+        del self._robots[name]
+        self.timetable.replan_after(0.0)
 
     def start_afresh(self, now: float) -> None:
         """Say that the robots are new, as in a simulation that was restarted: they have no tasks and no parcels."""
@@ -117,6 +131,9 @@ class Dispatcher:
     def orders(self) -> list[Order]:
         """Oldest first."""
         return list(self.store.orders.values())
+
+    def robot(self, name: str) -> Robot | None:
+        return self._robots.get(name)
 
     def robots(self) -> list[Robot]:
         """Their tasks hold no code."""

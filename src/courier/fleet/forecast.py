@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from courier.core.settings import Settings
 from courier.core.tasks import Action
 from courier.fleet.charging import next_to_charge
 from courier.fleet.orders import Order
@@ -33,11 +34,11 @@ class Promise(NamedTuple):
 
 
 def plan_from_rest(
-    strategy: Strategy, travel: Travel, robots: Sequence[str], orders: Sequence[Order]
+    strategy: Strategy, travel: Travel, robots: Sequence[str], orders: Sequence[Order], settings: Settings
 ) -> dict[str, Promise]:
     """The whole plan, by order, for robots that stand charged at the first order's pickup."""
-    payload_kg = travel.profile.body.max_payload_kg
-    carriers = [Carrier(name, orders[0].pickup, 0.0, 1.0, payload_kg) for name in robots if orders]
+    room = travel.profile.body.max_payload_kg, (), settings.mission.compartments, settings.handover
+    carriers = [Carrier(name, orders[0].pickup, 0.0, 1.0, *room) for name in robots if orders]
     return {order: promise for wave in waves(strategy, travel, carriers, orders) for order, promise in wave.items()}
 
 
@@ -97,7 +98,7 @@ def _promises(travel: Travel, carriers: Sequence[Carrier], rounds: Rounds) -> tu
             if action is Action.PICKUP:
                 picked_up[order.id] = done_at
             elif action is Action.DROPOFF:
-                promises[order.id] = Promise(carrier.name, picked_up[order.id], done_at)
+                promises[order.id] = Promise(carrier.name, picked_up[order.id], done_at - carrier.handover.unloading_s)
         after.append(unloaded)
     return promises, after
 

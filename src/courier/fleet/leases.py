@@ -24,7 +24,7 @@ class _Claim:
 
 
 class Leases:
-    """Reports must be heard in order, and none after a later brief to the same robot has been sent."""
+    """Reports must be heard in order. `Uplink` keeps a brief that crossed one from giving back a lease."""
 
     def __init__(self, robots: Iterable[str]) -> None:
         self._claims = {robot: _Claim() for robot in robots}
@@ -32,7 +32,10 @@ class Leases:
 
     def hear(self, robot: str, report: Report, now: float) -> None:
         claim = self._claims[robot]
-        claim.held = claim.held.intersection(report.wants).union(report.holds)
+        had = set(claim.held)
+        if math.isfinite(report.pose.x):  # one that is lost, as after a restart, cannot tell what it has left
+            claim.held.intersection_update(report.wants)
+        claim.held.update(report.holds)
         awaited = set(report.wants) - claim.held
         if awaited.isdisjoint(claim.awaited):
             claim.asked_at = now
@@ -40,7 +43,12 @@ class Leases:
             claim.working_at = now
         claim.awaited, claim.heard_at, claim.stopped = awaited, now, report.stopped
         self.unheard.discard(robot)
-        self._grant(now)
+        if awaited or had != claim.held:
+            self._grant(now)
+
+    def remove(self, robot: str) -> None:
+        del self._claims[robot]
+        self.unheard.discard(robot)
 
     def clear(self, robot: str) -> None:
         """Take an operator's word that the robot is in nobody's way."""
@@ -57,6 +65,8 @@ class Leases:
         Either its holder has broken down, or the robot was the last to join a ring that waits for each other.
         """
         claim = self._claims[robot]
+        if not claim.awaited:
+            return ()
         in_vain = set(self.blocked(now))
         for other, theirs in self._claims.items():
             if not claim.awaited.isdisjoint(theirs.held) and self._closes_ring(robot, other):

@@ -8,7 +8,7 @@ from courier.core.tasks import Action, Report, Task
 from courier.fleet.orders import CANCELLED, Order, Status
 
 MAX_TRIES = 3  # at one stop
-NOT_THE_ORDERS_FAULT = NEED_HELP - {"no_progress"}  # it may be stuck because of where the order sent it
+NOT_THE_ORDERS_FAULT = NEED_HELP - {"no_progress"} | {"no_room"}  # it may be stuck where the order sent it
 
 
 def account(order: Order, task: Task | None, report: Report, now: float) -> Order:
@@ -45,13 +45,21 @@ def with_its_sender(order: Order, now: float) -> Order:
     return released(replace(order, failed_by=()), now)
 
 
+def left_behind(order: Order, now: float) -> Order:
+    """Its robot has been taken out of the fleet."""
+    if not order.loaded:
+        return released(order, now)
+    reason = f"the parcel was aboard {order.robot} when that was taken out of the fleet"
+    return _closed(replace(order, failure="no_parcel", reason=reason), Status.FAILED, now)
+
+
 def _unloaded(order: Order, task: Task | None, report: Report, now: float) -> Order:
     action, status = task and task.action, report.status
     if action is Action.RETURN and status.phase is Phase.DONE:
         return _closed(order, Status.RETURNED, now)
     if action is Action.DROPOFF and (status.phase is Phase.DONE or status.failure == "no_recipient"):  # or came late
         return _closed(order, Status.DELIVERED, now)
-    reason = f"the parcel is no longer aboard {order.robot}: an operator took it out, or the robot restarted"
+    reason = f"the parcel is no longer aboard {order.robot}: an operator took it out, or the robot lost its memory"
     return _closed(replace(order, failure="no_parcel", reason=reason), Status.FAILED, now)
 
 

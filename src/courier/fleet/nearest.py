@@ -28,11 +28,7 @@ def nearest_robot(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[
         load, stops = [order], [Stop(Action.PICKUP, order), Stop(Action.DROPOFF, order)]
         from_pickup = charge_needed(travel, replace(fleet[0], place=order.pickup), stops)
         needed = travel.charge_for(metres, seconds) + from_pickup  # for all at once, since in a low fleet most refuse
-        able = [
-            index
-            for index in may_take(order, fleet)
-            if needed[index] <= fleet[index].charge and order.weight_kg <= fleet[index].capacity_kg
-        ]
+        able = [i for i in may_take(order, fleet) if needed[i] <= fleet[i].charge and _fits(load, fleet[i])]
         if not able:
             continue
         index = min(able, key=lambda i: (max(now, fleet[i].free_at), seconds[i]))
@@ -47,9 +43,13 @@ def nearest_robot(travel: Travel, carriers: Sequence[Carrier], orders: Sequence[
     return rounds
 
 
+def _fits(load: Sequence[Order], carrier: Carrier) -> bool:
+    return len(load) <= carrier.compartments and sum(order.weight_kg for order in load) <= carrier.capacity_kg
+
+
 def _round(travel: Travel, carrier: Carrier, load: Sequence[Order]) -> list[Stop]:
     """The stops for parcels from one place, or none if they are beyond the carrier's capacity or charge."""
-    if sum(order.weight_kg for order in load) > carrier.capacity_kg:
+    if not _fits(load, carrier):
         return []
     dropoffs = _nearest_first(travel, load[0].pickup, [Stop(Action.DROPOFF, order) for order in load])
     stops = [Stop(Action.PICKUP, order) for order in load] + dropoffs

@@ -46,6 +46,7 @@ class Request:
     code: str = field(default="", repr=False)  # by default six random digits
     hold_code: bool = False  # whoever orders is not to see the code: it waits for a person to collect it
     row: int | None = None  # in the file that it came from
+    sender: str = ""  # who ordered it with a token of their own
 
     def __post_init__(self) -> None:
         for name, limit in MAX_CHARACTERS.items():
@@ -88,6 +89,7 @@ class Order:
     stranded: str = ""  # why its robot cannot go on
     held: str = ""  # why no robot is to load it for now
     failed_by: tuple[str, ...] = ()  # the robot of each failed try at its present stop
+    sender: str = ""
 
     @property
     def loaded(self) -> bool:

@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
+from courier.autonomy.mission.failures import NEED_HELP
 from courier.core.messages import Phase, Spot
 from courier.core.tasks import Action, Report, Task
 from courier.fleet.rounds import Stop
@@ -11,6 +13,8 @@ SILENT_S = 20.0
 FIRST_REST_S, LONGEST_REST_S = 10.0, 300.0
 HOPELESS_FAILURES = 5
 DRIVING = {Phase.TO_PICKUP, Phase.TO_DROPOFF, Phase.RETURNING, Phase.TO_CHARGER, Phase.TO_GOAL}
+
+Need = Literal["go_ahead", "take_over", "reset", "resume", "arm"]
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Robot:
     off_duty: bool = False  # it gets no more parcels until it has charged
     phase_since: float = 0.0
     trouble: str = ""
+    asking_since: float = 0.0  # for a person
     setback: str = ""  # why its last task failed, until it has shown that it can drive
     failures: int = 0  # in a row
     resting_until: float = -math.inf
@@ -39,7 +44,8 @@ class Robot:
             self.phase_since = now
         if not self.report or self.report.task != report.task:
             self.trace = []
-        self.report, self.heard_at = report, now
+        asked, self.report, self.heard_at = self.need, report, now
+        self.asking_since = self.asking_since if asked == self.need else now
         if math.isfinite(report.pose.x + report.pose.y):
             self.place = Spot("", report.pose.x, report.pose.y, report.level)
             if _is_under_way(report):
@@ -60,6 +66,18 @@ class Robot:
         """To a stop for an order. Parking and charging give way to any."""
         return bool(self.task and self.task.order)
 
+    @property
+    def need(self) -> Need | None:
+        """What it asks of a person."""
+        if not (report := self.report) or report.taken_over:
+            return None
+        if report.stopped or report.status.paused:
+            return "reset" if report.stopped else "resume"
+        if report.status.needs_assist:
+            return "go_ahead"
+        is_stranded = report.status.finished and report.status.failure in NEED_HELP
+        return "take_over" if is_stranded else None if report.armed else "arm"
+
     def is_silent(self, now: float) -> bool:
         return self.heard_at is None or now - self.heard_at > SILENT_S
 
@@ -71,6 +89,8 @@ class Robot:
             return "has fallen silent"
         if self.report.stopped:
             return "is held by an emergency stop"
+        if self.report.taken_over:
+            return "is being driven by an operator"
         if self.report.status.paused:
             return "is waiting to be resumed"
         if self.charge <= 0:

@@ -4,18 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from courier.core.messages import Spot
+from courier.core.settings import Handover
 from courier.core.tasks import Action, Task
 from courier.fleet.orders import Order
 from courier.fleet.parking import Parking
 from courier.fleet.robots import Robot
-from courier.fleet.rounds import FULL, Stop
+from courier.fleet.rounds import FULL, Stop, open_s
 from courier.fleet.routes import Routes
 from courier.fleet.store import Store
 
 
 class Roster:
-    def __init__(self, names: Sequence[str], store: Store, parking: Parking, routes: Routes) -> None:
-        self.robots = {name: Robot(name) for name in names}
+    def __init__(
+        self, names: Sequence[str], store: Store, parking: Parking, routes: Routes, handover: Handover
+    ) -> None:
+        self.robots, self.handover = {name: Robot(name) for name in names}, handover
         self.last_task = int(store.facts.get("last_task", 0))
         self._store, self._parking, self._routes = store, parking, routes
         for name, task in store.tasks().items():
@@ -33,7 +36,8 @@ class Roster:
     def send_to_stop(self, robot: Robot, stop: Stop, now: float) -> None:
         order = replace(self._store.orders[stop.order.id], robot=robot.name)
         via = self._routes.via(robot.place, stop.place, now) if robot.place else ()
-        self._issue(robot, Task(0, stop.action, stop.place, order.id, weight_kg=order.weight_kg, via=via), now, [order])
+        task = Task(0, stop.action, stop.place, order.id, weight_kg=order.weight_kg, via=via)
+        self._issue(robot, replace(task, open_s=open_s(self.handover, stop.action)), now, [order])
 
     def send_to_charger(self, robot: Robot, charger: Spot, now: float) -> None:
         self._issue(robot, Task(0, Action.CHARGE, charger, charge=FULL), now)

@@ -9,16 +9,17 @@ import numpy as np
 from courier.core.energy import CHARGE_PER_S, RESERVE
 from courier.core.geometry import Array
 from courier.core.messages import Spot
+from courier.core.settings import Handover
 from courier.core.tasks import Action
 from courier.fleet.orders import Order
 from courier.fleet.travel import Travel
 
-HANDLING_S = {Action.PICKUP: 2.0, Action.DROPOFF: 8.0, Action.RETURN: 2.0}
 FULL = 0.98
 WORKING_CHARGE = RESERVE + 0.05  # a robot that ran low stays on its charger until it has this much
 SOON_S = 300.0  # orders that are ready within this time compete by their deadlines
 PATIENCE_S = 3600.0  # an order with no deadline ranks as if it had one this long after it is ready
 LEAST_WAVE, WAVE_PER_ROBOT = 14, 2
+USUAL_HANDOVER = Handover()
 
 
 class Stop(NamedTuple):
@@ -40,6 +41,8 @@ class Carrier:
     charge: float
     capacity_kg: float
     aboard: tuple[Order, ...] = ()
+    compartments: int = 1
+    handover: Handover = USUAL_HANDOVER
 
     @property
     def unloading(self) -> list[Stop]:
@@ -48,6 +51,15 @@ class Carrier:
 
 Rounds = dict[str, list[Stop]]  # by robot. Each unloads what is aboard, and an order that none can take is left out
 Strategy = Callable[[Travel, Sequence[Carrier], Sequence[Order]], Rounds]
+
+
+def open_s(handover: Handover, action: Action) -> float:
+    return handover.unloading_s if action is Action.DROPOFF else handover.loading_s
+
+
+def handling_s(handover: Handover, action: Action) -> float:
+    """From arriving at a stop to leaving it, on average."""
+    return open_s(handover, action) + handover.coming_s * (action is Action.DROPOFF)
 
 
 def urgency(order: Order) -> float:
@@ -73,7 +85,7 @@ def _legs(travel: Travel, carrier: Carrier, stops: Sequence[Stop]) -> tuple[Arra
     """For each stop: the seconds of driving to it and of handling there, and the charge that both take."""
     places = [stop.place for stop in stops]
     metres, seconds = map(np.diagonal, travel.rides([carrier.place, *places[:-1]], places))
-    handling = np.array([HANDLING_S[stop.action] for stop in stops])
+    handling = np.array([handling_s(carrier.handover, stop.action) for stop in stops])
     return seconds, handling, travel.charge_for(metres, seconds + handling)
 
 
@@ -87,8 +99,8 @@ def follow(travel: Travel, carrier: Carrier, stops: Sequence[Stop]) -> tuple[lis
     """When each stop will be done, and the carrier after a whole round."""
     driving, handling, charge = _legs(travel, carrier, stops)
     clock, times = carrier.free_at, []
-    for stop, driving_s, handling_s in zip(stops, driving.tolist(), handling.tolist(), strict=True):
-        clock = max(clock + driving_s, stop.order.ready) + handling_s
+    for stop, driving_s, standing_s in zip(stops, driving.tolist(), handling.tolist(), strict=True):
+        clock = max(clock + driving_s, stop.order.ready) + standing_s
         times.append(clock)
     waiting_s = clock - carrier.free_at - driving.sum() - handling.sum()
     left = carrier.charge - float(charge.sum() + travel.charge_for(0.0, waiting_s))

@@ -4,7 +4,7 @@ The nodes are one start for each carrier, then the stops, then one end that stan
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from ortools.constraint_solver import pywrapcp, routing_enums_pb2
@@ -15,7 +15,7 @@ from courier.core.geometry import Array
 from courier.core.tasks import Action
 from courier.fleet.nearest import nearest_robot
 from courier.fleet.orders import MAX_AHEAD_S, Order
-from courier.fleet.rounds import HANDLING_S, Carrier, Rounds, Stop, charge_needed, may_take
+from courier.fleet.rounds import Carrier, Rounds, Stop, charge_needed, handling_s, may_take
 from courier.fleet.travel import Travel
 
 # Costs, for each second.
@@ -69,11 +69,12 @@ class _Problem:
         metres, seconds = np.zeros((2, end + 1, end + 1))
         metres[:end, count:end], seconds[:end, count:end] = travel.rides(places, places[count:])
         self._model.SetArcCostEvaluatorOfAllVehicles(self._register(DRIVING * seconds))
-        seconds[:end, count:end] += [HANDLING_S[stop.action] for stop in stops]
+        seconds[:end, count:end] += [handling_s(carriers[0].handover, stop.action) for stop in stops]
         charge = travel.charge_for(metres, seconds)
         charge[count:end, end] = travel.charge_to_charger(places[count:])
         self._pair_up(self._add_time(seconds))
-        self._add_load()
+        self._add_load("grams", lambda order: round(order.weight_kg * GRAMS), lambda c: round(c.capacity_kg * GRAMS))
+        self._add_load("parcels", lambda _: 1, lambda carrier: carrier.compartments)
         self._add_charge(travel, charge)
 
     def solve(self) -> Rounds:
@@ -107,7 +108,7 @@ class _Problem:
             time.CumulVar(self._model.Start(vehicle)).SetValue(tick(carrier.free_at))
         for index, (action, order) in zip(self._indices, self._stops, strict=True):
             if action is Action.PICKUP:
-                time.CumulVar(index).SetMin(tick(order.ready + HANDLING_S[action]))
+                time.CumulVar(index).SetMin(tick(order.ready + self._carriers[0].handover.loading_s))
             if action is Action.DROPOFF and order.deadline is not None:
                 time.SetCumulVarSoftUpperBound(index, tick(order.deadline - MARGIN_S), LATE)
             else:
@@ -131,15 +132,12 @@ class _Problem:
             if order.failed_by:
                 model.VehicleVar(pickup).SetValues([-1, *may_take(order, self._carriers)])
 
-    def _add_load(self) -> None:
-        def grams(order: Order) -> int:
-            return round(order.weight_kg * GRAMS)
-
-        aboard = [sum(map(grams, carrier.aboard)) for carrier in self._carriers]
-        changes = [grams(order) if action is Action.PICKUP else -grams(order) for action, order in self._stops]
-        limits = [max(load, round(c.capacity_kg * GRAMS)) for load, c in zip(aboard, self._carriers, strict=True)]
+    def _add_load(self, name: str, size: Callable[[Order], int], room: Callable[[Carrier], int]) -> None:
+        aboard = [sum(map(size, carrier.aboard)) for carrier in self._carriers]
+        changes = [size(order) if action is Action.PICKUP else -size(order) for action, order in self._stops]
+        limits = [max(load, room(carrier)) for load, carrier in zip(aboard, self._carriers, strict=True)]
         transit = self._model.RegisterUnaryTransitVector([*aboard, *changes, 0])
-        self._model.AddDimensionWithVehicleCapacity(transit, 0, limits, True, "load")
+        self._model.AddDimensionWithVehicleCapacity(transit, 0, limits, True, name)
 
     def _add_charge(self, travel: Travel, charge: Array) -> None:
         """What is already aboard must be delivered, even out of the reserve."""

@@ -153,6 +153,18 @@ def open_run(run: Path) -> Store:
     return Store(run if is_file(run) else run / FILE_NAME, read_only=True)
 
 
+def resumed(run: Path) -> Store:
+    """For writing: the store in a run's folder, which is new only if the run is."""
+    store = Store(run / FILE_NAME)
+    if "world" not in store.facts and (run / "settings.yaml").exists():
+        store.close()
+        raise InputError(
+            f"{run} holds a run, but its {FILE_NAME} is empty, so its orders would be delivered again. "
+            "Put that file back, or give another --out."
+        )
+    return store
+
+
 def _claim(path: Path, opened: ExitStack) -> None:
     """Keep other dispatchers out until `opened` closes or this process ends, and other users for good."""
     try:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from courier.autonomy.mission.stops import PHASES
 from courier.core.energy import RESERVE
-from courier.core.messages import Phase
 from courier.core.tasks import Action
 from courier.fleet.charging import next_to_charge, usable_chargers
 from courier.fleet.forecast import waves
@@ -15,12 +15,12 @@ from courier.fleet.robots import Robot
 from courier.fleet.roster import Roster
 from courier.fleet.rounds import (
     FULL,
-    HANDLING_S,
     WORKING_CHARGE,
     Carrier,
     Stop,
     Strategy,
     charge_needed,
+    handling_s,
     in_turn,
     recharged,
     wave_size,
@@ -66,7 +66,8 @@ class Timetable:
         assert robot.place
         if not robot.round or (robot.is_doing(Action.CHARGE) and robot.charge < WORKING_CHARGE):
             return math.inf
-        travel, stop, carrier = self._travel, robot.round[0], Carrier(robot.name, robot.place, now, robot.charge, 0.0)
+        travel, stop = self._travel, robot.round[0]
+        carrier = Carrier(robot.name, robot.place, now, robot.charge, 0.0, handover=self._roster.handover)
         if stop.action is not Action.PICKUP:  # a parcel that is aboard may have half of the reserve
             needed = min(FULL - 0.01, charge_needed(travel, carrier, [stop]) - RESERVE / 2)
             return math.inf if travel.chargers and robot.charge < needed else 0.0
@@ -90,7 +91,7 @@ class Timetable:
         # It is behind a backlog, which goes at the first wave's pace.
         busy_s = max(p.delivered_at for p in first.values()) - min(p.picked_up_at for p in first.values())
         driving_s = self._travel.between(draft.pickup, draft.dropoff)[1]
-        return max(draft.ready, now + busy_s * turn / size) + driving_s + HANDLING_S[Action.DROPOFF]
+        return max(draft.ready, now + busy_s * turn / size) + driving_s + self._roster.handover.coming_s
 
     def _waiting(self, now: float) -> list[Order]:
         blocked = self._leases.blocked(now)
@@ -113,17 +114,19 @@ class Timetable:
     def _carrier(self, robot: Robot, now: float) -> Carrier:
         assert robot.place and robot.report
         task, aboard = robot.task, [order for order in self._roster.orders_of(robot) if order.loaded]
-        given_up = (self._store.orders.get(order) for order in robot.report.aboard if order not in robot.orders)
-        capacity_kg = self._travel.profile.body.max_payload_kg - sum(order.weight_kg for order in given_up if order)
-        carrier = Carrier(robot.name, robot.place, now, robot.charge, capacity_kg, tuple(aboard))
+        given_up = [self._store.orders.get(order) for order in robot.report.aboard if order not in robot.orders]
+        capacity_kg = robot.report.payload_kg or self._travel.profile.body.max_payload_kg
+        capacity_kg -= sum(order.weight_kg for order in given_up if order)
+        room, handover = robot.report.compartments - len(given_up), self._roster.handover
+        carrier = Carrier(robot.name, robot.place, now, robot.charge, capacity_kg, tuple(aboard), room, handover)
         if task and task.action is Action.CHARGE and robot.charge < WORKING_CHARGE:
             return recharged(self._travel, carrier, task.place, WORKING_CHARGE)
         if not (task and task.order):
             return carrier
         metres, seconds = self._travel.between(robot.place, task.place)
-        seconds += HANDLING_S[task.action]
-        if robot.report.status.phase is Phase.AWAITING_CODE:  # whoever has kept it waiting may take as long again
-            seconds += now - robot.phase_since
+        stood_s = now - robot.phase_since if robot.phase is PHASES[task.action][1] else 0.0
+        again_s = stood_s * (task.action is Action.DROPOFF)  # whoever has kept it waiting may take as long again
+        seconds += max(handling_s(handover, task.action) - stood_s, again_s)
         aboard = [order for order in aboard if order.id != task.order]
         if task.action is Action.PICKUP and task.order in robot.orders:
             aboard.append(self._store.orders[task.order])

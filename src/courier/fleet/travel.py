@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +19,13 @@ from courier.core.profile import Profile
 from courier.world.features import PAVING
 from courier.world.model import OFF_PATH_MPS, Place, World
 from courier.world.roadmap import Roadmap, roadmap_of
+from courier.world.sight_distance import needs_assist
 
-CRUISE = 0.8  # of top speed, on average, with bends and people
-STOP_S = 6.0  # to set off and to come to rest
-PASSAGE_S = {"door": 6.0, "narrow": 2.0, "crossing": 10.0, "lift": 8.0}  # on top of driving; a lift's is each way
+# These were fitted to the drives of simulated fleets. `courier bench fidelity` checks them.
+CRUISE = 0.88  # of top speed, on average, with bends and people
+STOP_S = 5.0  # to set off and to come to rest
+PASSAGE_S = {"door": 2.0, "narrow": 1.0, "crossing": 10.0, "lift": 1.0}  # on top of driving; a lift's is each way
+ASSIST_S = 15.0  # more, at a crossing where it needs a go-ahead
 RIDE_S = 12.0  # from one floor to the next
 CACHED_VALUES = 20_000_000
 
@@ -54,9 +57,13 @@ class Travel:
         ends = self.nodes[self.roadmaps[0].links]
         rises_m = np.diff(world.levels[0].relief.paved(ends.reshape(-1, 2)).reshape(-1, 2))
         self._grade = np.abs(rises_m).sum() / max(norms(ends[:, 1] - ends[:, 0]).sum(), 1.0)  # as if all were uphill
-        rides = self._lift_rides()
+        rides, ground = self._lift_rides(), self.roadmaps[0]
+        blind = compress(ground.level.crossings, needs_assist(ground.level, profile))
+        blind_links = ground.links_through([crossing.threshold for crossing in blind])[1]
+        self.blind_links = {link for a, b in ground.links[blind_links].tolist() for link in ((a, b), (b, a))}
         links = np.concatenate([*(r.links + n for r, n in zip(self.roadmaps, self._first_node, strict=False)), rides])
         seconds = np.concatenate([*map(self._link_seconds, self.roadmaps), np.full(len(rides), RIDE_S)])
+        seconds[blind_links] += ASSIST_S
         costs = np.concatenate([*(r.costs for r in self.roadmaps), np.full(len(rides), RIDE_S * self.speed_mps)])
         both_ways = tuple(np.concatenate((links, links[:, ::-1])).T)
         self.costs, self.seconds = (

@@ -50,6 +50,7 @@ class Graph:
         self._claim = Claim(domain, config, run.profile.ros.stack_namespace)
         self.domain = self._claim.domain
         self._names = [name for name in MODES[mode] if name in running(run.settings) or name not in SCHEDULE]
+        self._names += ["link"] * bool(mode == "robot" and run.membership)
         self._scratch = TemporaryDirectory(prefix="courier-")  # a simulated robot remembers as long as its world lasts
         remembered = durable_state.folder_of(run.profile, self.domain) if run.on_robot else self._scratch.name
         paths = "--config", str(config), "--memory", str(remembered)

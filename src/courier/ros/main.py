@@ -57,6 +57,10 @@ def build_node(options: argparse.Namespace, config: RunConfig, wall_time: bool) 
             from courier.ros.nodes.recorder import Recorder
 
             return Recorder(config.profile, options.config.parent / "bag", wall_time)
+        case "link":
+            from courier.ros.nodes.uplink import UplinkNode
+
+            return UplinkNode(config)
         case "console":
             from courier.ros.nodes.console import ConsoleNode
             from courier.web.address import parse_address
@@ -104,7 +108,7 @@ def build_stage_node(name: str, config: RunConfig, wall_time: bool, memory: Path
 
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description="Run one node of Campus Courier.")
-    parser.add_argument("name", choices=("sim", "recorder", "console", *SCHEDULE))
+    parser.add_argument("name", choices=("sim", "recorder", "console", "link", *SCHEDULE))
     parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--memory", type=Path)
     parser.add_argument("--speed", type=float, default=1.0)

@@ -95,6 +95,10 @@ def end(processes: Sequence[Process], patience_s: float = EXIT_S) -> None:
             process.wait()
 
 
+def children(pid: int) -> list[int]:
+    return [*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+
 def serve_the_launcher(name: str) -> None:
     """Take this name in `top` and `ps -e`, and end when whatever started this process does."""
     prctl = ctypes.CDLL(None).prctl

@@ -11,8 +11,9 @@ from courier.core.messages import Phase, Spot
 from courier.core.readings import Message
 from courier.core.tasks import Action
 from courier.fleet.dispatcher import Dispatcher
-from courier.fleet.fleet import Fleet, Robots
-from courier.fleet.link import BRIEF_PERIOD_S, Link
+from courier.fleet.fleet import Fleet
+from courier.fleet.graph_model import coming_s
+from courier.fleet.link import BRIEF_PERIOD_S, SimulatedLink, SimulatedRobots
 from courier.fleet.orderfile import summarize
 from courier.fleet.orders import Order, Status
 from courier.fleet.parking import Parking
@@ -69,8 +70,9 @@ class FleetRun:
         if self.has_begun:
             self.truth_log.add(robot, message, self.fleet.now)
 
-    def begin(self, robots: Robots) -> None:
-        self.fleet = Fleet(self.dispatcher, robots, Link(self._crew.loss, stream(self.config.seed, "link")))
+    def begin(self, robots: SimulatedRobots) -> None:
+        self.link = SimulatedLink(robots, self._crew.names, self._crew.loss, stream(self.config.seed, "link"))
+        self.fleet = Fleet(self.dispatcher, self.link)
         self.began_at = self._unstuck_at = self._progress_at = self.fleet.now
         self.has_begun, self._began_on_wall = True, time.monotonic()
         self.dispatcher.start_afresh(self.fleet.now)
@@ -82,7 +84,7 @@ class FleetRun:
     def step(self, may_hurry: bool = False) -> None:
         now = self.fleet.now
         if outages := self._crew.outages:
-            self.fleet.link.cut = {o.robot for o in outages if o.from_s <= now < (o.until_s or math.inf)}
+            self.link.cut = {o.robot for o in outages if o.from_s <= now < (o.until_s or math.inf)}
         self.fleet.step(may_hurry)
         if self._looks.due(now := self.fleet.now):
             self._play_recipients()
@@ -94,11 +96,14 @@ class FleetRun:
         for robot in self.dispatcher.robots():
             name, task, status = robot.name, robot.task, self.truth_log.records[robot.name].status
             is_here = task and task.action is Action.DROPOFF and status.phase is Phase.AWAITING_CODE
-            if task and is_here and self._met.get(name) != status.job:
+            if not (task and is_here and self._met.get(name) != status.job):
+                continue
+            stood_s = self.fleet.now - self.truth_log.records[name].phases[-1][0]
+            if stood_s >= coming_s(self.config.settings, self.config.seed, task.order):
                 self._met[name], order = status.job, self.dispatcher.store.order(task.order)
                 if stream(self.config.seed, f"recipient {order.id}").random() >= self._crew.absent:
                     code = self.dispatcher.store.code(order.id)
-                    self.fleet.robots.call(name, "unlock", partial(self._note_handover, name, order), code)
+                    self.link.robots.call(name, "unlock", partial(self._note_handover, name, order), code)
 
     def _note_handover(self, robot: str, order: Order, opened: bool, _: str) -> None:
         if opened and (truth := self.truth_log.records[robot].truth):
@@ -130,7 +135,7 @@ class FleetRun:
         self.stalled_by = stuck * (now - self._unstuck_at > STUCK_S) or stalled * (now - self._progress_at > STALLED_S)
 
     def result(self) -> dict[str, Any]:
-        robots, link, gap_m = self.truth_log.figures(), self.fleet.link, self.truth_log.least_gap_m
+        robots, link, gap_m = self.truth_log.figures(), self.link, self.truth_log.least_gap_m
 
         def each(figure: str) -> list[Any]:
             return [figures[figure] for figures in robots.values()] or [0]

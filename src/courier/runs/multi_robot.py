@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from courier.core.readings import Message
 from courier.core.tasks import Brief, Report
-from courier.fleet.fleet import Reply, Service
 from courier.fleet.link import BRIEF_PERIOD_S
+from courier.fleet.uplink import Reply
 from courier.runs.lockstep import Lockstep
 from courier.runs.run_config import RunConfig
 from courier.sim.scenario import Scenario
@@ -46,7 +46,8 @@ class FleetLockstep(Lockstep):
     def tell(self, robot: str, message: Message) -> None:
         self.send(message, self._names.index(robot))
 
-    def call(self, robot: str, service: Service, reply: Reply, code: str = "") -> None:
+    def call(self, robot: str, service: str, reply: Reply, code: str = "") -> None:
         stack, now = self.stacks[self._names.index(robot)], self.simulator.now
         services = {"reset": stack.gate.reset, "resume": stack.mission.resume, "release": stack.mission.release}
+        services["arm"] = stack.gate.arm
         reply(*(stack.mission.open(code, now) if service == "unlock" else services[service](now)))

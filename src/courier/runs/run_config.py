@@ -48,6 +48,15 @@ class FleetConfig(Frozen):
         return robot_names(len(self.bays))
 
 
+class Membership(Frozen):
+    """A real robot's place in a fleet."""
+
+    host: str
+    port: int
+    name: str
+    credential: str | None = None  # the path of its file
+
+
 def robot_names(count: int) -> tuple[str, ...]:
     return tuple(f"robot{number}" for number in range(1, count + 1))
 
@@ -68,6 +77,7 @@ class RunConfig(Stored):
     on_robot: bool = False  # the base is real: wall time, no simulator, and a gate that has to be armed
     network: bool = False  # the graph may leave loopback
     crew: FleetConfig | None = None  # of a fleet
+    membership: Membership | None = None
 
     def of_robot(self, number: int) -> "RunConfig":
         """What one robot of the fleet is built from."""

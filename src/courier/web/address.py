@@ -4,6 +4,7 @@ import ipaddress
 import os
 import re
 import socket
+import ssl
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,10 +18,24 @@ SITE_FILE = "site.path"  # there too, once the console has saved places, zones o
 
 
 @dataclass(frozen=True)
+class Tls:
+    certificate: Path
+    key: Path
+
+    def __post_init__(self) -> None:
+        try:
+            ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(self.certificate, self.key, "")
+        except OSError as error:
+            cause = "they are no PEM pair without a passphrase" if isinstance(error, ssl.SSLError) else error.strerror
+            raise InputError(f"Cannot use {self.certificate} with {self.key}: {cause}.") from None
+
+
+@dataclass(frozen=True)
 class Address:
     host: str = "127.0.0.1"
     port: int | None = None  # None: the default port, or a free one when that is taken
     token: str = field(default="", repr=False)
+    tls: Tls | None = None
 
     def __post_init__(self) -> None:
         if self.token and not re.fullmatch(r"[\w-]{16,256}", self.token, re.ASCII):
@@ -32,6 +47,11 @@ class Address:
             )
 
     def listen(self) -> socket.socket:
+        listener = self._bind()
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms for an ACK
+        return listener
+
+    def _bind(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
         if self.port is None:
             with suppress(OSError):
@@ -46,7 +66,7 @@ class Address:
         """The page's address. It names the token's variable, so that the token itself reaches no log."""
         host = socket.gethostname() if ipaddress.ip_address(self.host).is_unspecified else self.host
         query = f"?token=${TOKEN_VARIABLE}" if self.token else ""
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}/{query}"
+        return f"http{'s' * bool(self.tls)}://{f'[{host}]' if ':' in host else host}:{port}/{query}"
 
 
 def parse_address(text: str | None) -> Address:

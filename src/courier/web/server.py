@@ -15,7 +15,8 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from courier.web.access import Guard, http_error
+from courier.web.access import Guard, Keys, http_error
+from courier.web.address import Tls
 
 PAGES = Path(__file__).with_name("page")
 MAX_FRAME_BYTES = 65_536  # a WebSocket that announces more is closed before any of it is read
@@ -31,7 +32,7 @@ class Answer(NamedTuple):
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, page: str, api: Sequence[BaseRoute], token: str) -> None:
+    def __init__(self, page: str, api: Sequence[BaseRoute], keys: Keys, tls: Tls | None = None) -> None:
         """`page` is served at `/`, and `api` under `/api`."""
         routes = [
             Route("/", lambda _: FileResponse(PAGES / page)),
@@ -39,7 +40,9 @@ class WebServer(uvicorn.Server):
             Route("/{path:path}", StaticFiles(directory=PAGES)),
         ]
         config = uvicorn.Config(
-            Guard(Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route}), token),
+            Guard(Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route}), keys),
+            ssl_certfile=tls.certificate if tls else None,
+            ssl_keyfile=tls.key if tls else None,
             http="h11",
             ws="websockets-sansio",
             ws_max_size=MAX_FRAME_BYTES,

@@ -1,5 +1,6 @@
 """The mission at passages and chargers, and in a fleet. The test plays the building, and puts the robot."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from courier.core.energy import RESERVE
 from courier.core.geometry import Pose
 from courier.core.messages import (
     Announcement,
+    Compartment,
     Estimate,
     Floor,
     Goal,
@@ -42,8 +44,9 @@ AT_DOOR, AT_LIFT, IN_CAR = (-2.1, -1.1), (3.2, -1.1), (6.05, 0.0)
 
 
 class Robot:
-    def __init__(self, ways=WAYS):
-        self.mission, self.now, self.said = Mission(ways.world, PROFILE, SETTINGS.mission), 0.0, []
+    def __init__(self, ways=WAYS, compartments=1):
+        settings = SETTINGS.changed(mission={"compartments": compartments}).mission
+        self.mission, self.now, self.said = Mission(ways.world, PROFILE, settings), 0.0, []
         self._planner, self._asked = Planner(ways, ways.profile, SETTINGS.planning), None
         self.stand(ways.world.places[0].xy, 0.1)
 
@@ -187,7 +190,7 @@ def test_in_a_fleet_a_door_needs_a_lease_that_is_fresh():
 
 
 def test_in_a_fleet_each_parcel_opens_for_its_own_code_and_no_task_is_done_twice():
-    robot = Robot()
+    robot = Robot(compartments=2)
     for number, order in enumerate("ab", 1):
         robot.stand(PORCH.xy, 3, brief=Brief(task(number, Action.PICKUP, PORCH, order, order * 4), ("Porch",)))
     assert (robot.report.aboard, robot.report.task, robot.status.job) == (("a", "b"), 2, 2)
@@ -199,3 +202,43 @@ def test_in_a_fleet_each_parcel_opens_for_its_own_code_and_no_task_is_done_twice
     robot.stand(CHARGER.xy, 1, brief=Brief(dropoff, ("Charger",)))
     assert (robot.report.aboard, robot.report.wants, robot.status.phase) == (("a",), ("Charger",), Phase.DONE)
     assert "aaaa" not in repr(robot.report)
+
+
+def loaded(compartments, orders):
+    robot = Robot(compartments=compartments)
+    for number, order in enumerate(orders, 1):
+        robot.stand(PORCH.xy, 3, brief=Brief(task(number, Action.PICKUP, PORCH, order, order * 4), ("Porch",)))
+    return robot
+
+
+def test_no_second_parcel_goes_behind_one_lock():
+    robot = loaded(1, "ab")
+    assert (robot.report.aboard, robot.status.failure, robot.out[Compartment].locked) == (("a",), "no_room", True)
+
+
+def test_a_code_unlocks_only_its_own_compartment_and_the_robot_stands_while_that_is_open():
+    robot = loaded(3, "abc")
+    robot.stand(CHARGER.xy, 1, brief=Brief(replace(task(4, Action.DROPOFF, CHARGER, "b"), open_s=15), ("Charger",)))
+    assert robot.out[Compartment].unlocked == 0
+    assert robot.mission.open("bbbb", robot.now) == (True, "Compartment 2 is open.")
+    onward = Brief(task(5, Action.DROPOFF, OFFICE, "a"))
+    robot.stand(CHARGER.xy, 14, brief=onward)
+    assert (robot.out[Compartment].locked, robot.out[Compartment].unlocked, robot.goal.id) == (True, 0b010, 0)
+    robot.stand(CHARGER.xy, 2, brief=onward)
+    assert (robot.out[Compartment].unlocked, robot.goal.id > 0) == (0, True)
+
+
+def test_after_a_restart_it_reports_the_stop_that_it_had_made_and_does_not_make_it_again():
+    def restarted(robot, brief):
+        again = Robot()
+        again.mission.parcels.update(robot.mission.parcels)
+        again.mission.receipt = robot.mission.receipt
+        again.stand(CHARGER.xy, 0.1, brief=brief)
+        return again
+
+    robot = restarted(loaded(1, "a"), Brief(task(1, Action.PICKUP, PORCH, "a", "aaaa")))
+    assert (robot.report.status.phase, robot.report.aboard) == (Phase.DONE, ("a",))
+    robot.stand(CHARGER.xy, 1, brief=(dropoff := Brief(task(2, Action.DROPOFF, CHARGER, "a"), ("Charger",))))
+    assert robot.mission.open("aaaa", robot.now)[0]
+    report = restarted(robot, dropoff).report
+    assert (report.task, report.status.phase, report.aboard) == (2, Phase.DONE, ())

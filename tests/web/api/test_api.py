@@ -44,7 +44,7 @@ def test_an_estimate_is_about_the_straight_line_and_orders_nothing(fleet):
     wait(lambda: robot(fleet, "bo")["link"] == "ok")
     quote = fleet.post("estimate", json=TRIP | {"ready_in_s": 600}).json()
     assert quote["pickup"] == "Post Room" and 1 <= quote["distance_m"] / math.hypot(11, 1) < 1.3
-    assert 600 + 11 / 1.5 < quote["delivered_in_s"] < 720
+    assert 600 + 45 + 11 / 1.5 + 60 < quote["delivered_in_s"] < 750
     assert fleet.get("orders").json() == {"total": 0, "orders": []}
     assert {"name": "Lecture Hall", "x": 11, "y": 1, "level": 0} in fleet.get("places").json()["places"]
 
@@ -59,7 +59,7 @@ def test_a_key_orders_once_and_tells_the_code_once_even_across_a_restart(tmp_pat
         assert fleet.get("orders").json()["total"] == 1
     told = first.json()
     assert (first.status_code, again.status_code, len(told.pop("code"))) == (201, 200, 6)
-    assert again.json() == told
+    assert told.pop("link").startswith("http://127.0.0.1:") and again.json() == told
     assert told["deadline_s"] - told["ready_s"] == pytest.approx(60)
 
 

@@ -7,9 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from consoles import wait
+from courier.core.messages import ConsoleInput
 from courier.fleet import robots
 from courier.web.api import routes as api
-from fleet_servers import GUESSES, HOSTILE, Puppets, running
+from fleet_servers import GUESSES, HOSTILE, Puppets, granted, running
 from pages import PHONE, expect_in_reach, tabs
 
 TRIP = {"pickup": "Post Room", "dropoff": "Lecture Hall"}
@@ -37,10 +38,10 @@ def test_ordering_unlocking_and_closing_a_path_on_a_phone(fleet, visit):
     page.get_by_text("Order delivery").tap()
     code = page.locator("#orders .code:visible").inner_text().split()[-1]
     expect(page.locator("#orders")).to_contain_text(f"Post Room → {HOSTILE}")
-    page.locator("#orders input").fill("wrong")
+    page.locator("#orders form input").fill("wrong")
     page.locator("#orders").get_by_text("Unlock").tap()
     expect(page.locator("#notices")).to_contain_text(f"Tries left: {GUESSES - 1}")
-    page.locator("#orders input").fill(code)
+    page.locator("#orders form input").fill(code)
     page.locator("#orders").get_by_text("Unlock").tap()
     expect(page.locator("#orders .tag")).to_have_text("Delivered")
     expect(page.locator("#ordered")).to_be_hidden()
@@ -146,3 +147,51 @@ def test_an_order_past_the_sixtieth_is_found_and_cancelled(fleet, visit):
     assert not fleet.host.robots["ada"].stopped
     page.keyboard.press("Escape")
     wait(lambda: fleet.host.robots["ada"].stopped)
+
+
+def test_a_sender_orders_and_the_recipient_opens_by_the_link_each_on_a_phone(fleet, browser):
+    token = granted(fleet, "sender", "post")
+    with tabs(browser, "h1") as visit:
+        sender = visit(f"{fleet.url}send.html#{token}", PHONE)
+        sender.select_option("#pickup", "Post Room")
+        sender.select_option("#dropoff", HOSTILE)
+        sender.get_by_text("Order delivery").tap()
+        sender.locator("#orders .share").tap()
+        link = sender.locator("#orders .address:visible").input_value()
+
+        recipient = visit(link, PHONE)
+        recipient.on("dialog", lambda dialog: dialog.accept())
+        expect_in_reach(recipient, "#open")
+        expect(recipient.locator("#detail")).to_contain_text(HOSTILE)
+        assert "Post Room" not in recipient.inner_text("body") and recipient.locator("main img").count() == 0
+        recipient.tap("#open")
+        expect(recipient.locator("#title")).to_have_text("Delivered")
+        expect(sender.locator("#orders .tag")).to_have_text("Delivered")
+
+
+def test_an_operator_answers_the_queue_takes_a_robot_over_and_stops_it(fleet, visit):
+    page, (ada, bo) = visit(fleet.url, PHONE), fleet.host.robots.values()
+    ada.crossing, bo.armed = HOSTILE, False
+    for answer in ("Go ahead", "Arm"):
+        page.locator("#assists").get_by_role("button", name=answer, exact=True).tap()
+    expect(page.locator("#queue")).to_be_hidden()
+    assert (ada.crossing, bo.armed) == ("", True)
+
+    entry = page.locator("#robots li", has_text="bo")
+    entry.get_by_text("Take over").tap()
+    expect_in_reach(page, "#stick")
+
+    def speeds():
+        return [message.twist.v for message in bo.told if isinstance(message, ConsoleInput)]
+
+    for _ in range(50):  # on a busy computer the page lets go, since its input is late
+        page.keyboard.down("w")
+        page.wait_for_timeout(200)
+        page.keyboard.up("w")
+        if any(speeds()):
+            break
+    wait(lambda: max(speeds()) > 0 == speeds()[-1])
+    entry.get_by_text("Hand back").tap()
+    entry.locator(".halt").tap()
+    expect(entry.locator(".tag")).to_have_text("Stopped")
+    assert not (bo.taken_over or ada.told[1:])

@@ -18,6 +18,7 @@ FAILURES = {
     "low_battery": "the battery would not last the delivery",
     "not_charging": "the battery is not charging",
     "no_parcel": "that parcel is not aboard",
+    "no_room": "every compartment is taken",
     "no_recipient": "nobody came to open the compartment",
     "wrong_code": "too many wrong codes were tried",
     "cancelled": "it was cancelled",

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from courier.autonomy.mission.failures import FAILURES, NEED_HELP, SEND_BACK
 from courier.autonomy.mission.locker import Locker, Parcel
 from courier.autonomy.mission.signals import Signals
@@ -15,7 +17,7 @@ from courier.core.codes import check_code
 from courier.core.errors import InputError
 from courier.core.geometry import Pose
 from courier.core.messages import (
-    Compartment,
+    Goal,
     GoalRequest,
     Health,
     MissionStatus,
@@ -25,7 +27,8 @@ from courier.core.messages import (
     Site,
 )
 from courier.core.profile import Profile
-from courier.core.readings import Battery, Ground, Message, Odometry
+from courier.core.rays import Fan
+from courier.core.readings import Battery, Ground, Message, Odometry, Scan
 from courier.core.settings import MissionSettings, Settings
 from courier.core.tasks import Action, Brief, Report, Task
 from courier.world.model import Place, World
@@ -33,6 +36,8 @@ from courier.world.routing import MAX_VIA, Ways
 
 EXPLAIN_AFTER_S = 2.0
 CHARGER_PATIENCE_S = 120.0  # for the charge to rise at all
+RELEASED_S = 15.0  # for an operator to lift the lids
+SECTORS, SHOWN_M = 72, 9.9  # of what a remote operator sees
 WAITING_FOR_PEOPLE = "waiting for people to pass"
 
 
@@ -47,12 +52,15 @@ class Order:
 class Mission:
     def __init__(self, world: World, profile: Profile, settings: MissionSettings) -> None:
         self.world, self._profile, self.settings = world, profile, settings
-        self._travel, self._locker = Travel(world, profile, settings), Locker(settings.max_wrong_codes)
+        self._travel = Travel(world, profile, settings)
+        self._locker = Locker(settings.max_wrong_codes, settings.compartments)
+        self.receipt: dict[str, int] = {}  # the order that its last task unloaded, and that task. The host keeps it too
+        self._scan: Scan | None = None
         self._control, self._activity = self._travel.control, self._travel.activity
         self._ways = Ways(world, profile)
         self._signals, self._pace = Signals(), Pace(world, profile)
         self._job, self._task, self._charge = Job(0, []), 0, math.nan
-        self._opened_at, self._stepped_at = -math.inf, 0.0
+        self._stepped_at = 0.0
         self._friction: float | None = None
         self._safety = SafetyState(0.0, SafetyMode.CLEAR, "", "", math.inf)
 
@@ -92,13 +100,16 @@ class Mission:
 
     def brief(self, brief: Brief, now: float) -> Report:
         """Hear the dispatcher of a fleet, and answer."""
-        travel, estimate = self._travel, self._travel.estimate
+        travel, safety = self._travel, self._safety
         if brief.task and brief.task.id != self._task:
             self._take_on(brief.task, now)
         travel.lease_client.renew(brief, travel.wants, now)
-        pose = estimate.pose if estimate and estimate.health is not Health.LOST else Pose(*[math.nan] * 3)
-        standing = self._here.level, pose, self._charge, self._task, self._status(now), tuple(self._locker.parcels)
-        return Report(*standing, travel.wants, travel.holds, self._is_latched)
+        pose, status = travel.placed.pose if travel.placed else Pose(*[math.nan] * 3), self._status(now)
+        standing = self._here.level, pose, self._charge, self._task, status, tuple(self._locker.parcels)
+        gate = self._is_latched, safety.taken_over, safety.armed
+        room = self.settings.compartments, self._profile.body.max_payload_kg
+        seen = self._ranges_m() if safety.taken_over or status.needs_assist else ()
+        return Report(*standing, travel.wants, travel.holds, *gate, *room, seen)
 
     def cancel(self, now: float) -> None:
         if self._job.stops:
@@ -121,9 +132,10 @@ class Mission:
         stops = self._job.stops
         if stops and self._phase is not Phase.AWAITING_CODE:
             return False, "The parcel is going back." if self._job.failures else "The robot has not arrived yet."
-        opened, message = self._locker.open(code, [stops[0].order] if stops else [*self._locker.parcels])
-        self._opened_at = now if opened else self._opened_at
+        orders = [stops[0].order] if stops else [*self._locker.parcels]
+        opened, message = self._locker.open(code, orders, now + self._open_s)
         if stops and opened:
+            self.receipt = {stops[0].order: self._task}
             self._finish_stop(now)
         elif stops and self._locker.is_barred(stops[0].order):
             self._fail("wrong_code", now)
@@ -135,7 +147,7 @@ class Mission:
             return False, "No parcel is aboard."
         if self._travel.trip and self._control.state is not Control.PAUSED:
             return False, "The robot is on its way. Cancel its job, or stop it, first."
-        self._locker.parcels.clear()
+        self._locker.open_all(now + RELEASED_S)
         if self._job.stops and self._job.stops[0].action in (Action.DROPOFF, Action.RETURN):
             self._fail("no_parcel", now)
         return True, "The compartment is open."
@@ -173,6 +185,8 @@ class Mission:
                 self._obey_gate(now)
             case Odometry() if self._safety.taken_over and not message.twist.is_still:
                 self._travel.fire(Event.MOVED_BY_OPERATOR, now)
+            case Scan() if all(message.frame != other.frame for other in self._profile.other_lidars):
+                self._scan = message
             case GoalRequest():
                 self.go_to(message.pose, now)
 
@@ -184,13 +198,16 @@ class Mission:
         travel.observe(self._pace.visibility, now)  # for a crossing that it has come to since that was declared
         requests += self._pace.step(now, travel.passing.crossing)
         # In a shadow, whether the robot gets on is someone else's doing.
-        if self._control.state in (Control.PAUSED, Control.TAKEN_OVER) or (self._safety.shadow and travel.trip):
+        is_held = self._control.state in (Control.PAUSED, Control.TAKEN_OVER) or (self._safety.shadow and travel.trip)
+        is_open = now < self._locker.open_until  # someone is reaching into it
+        if is_held or is_open:
             travel.hold(now)
-        if self._control.state is Control.RUNNING:
+        if self._control.state is Control.RUNNING and not is_open:
             self._work(now)
 
-        status, goal = self._status(now), travel.goal(now)
-        results = [goal, status, Compartment(now, self._is_locked(now)), *requests, *self._signal(status, now)]
+        status, goal = self._status(now), Goal(now) if is_open else travel.goal(now)
+        serving = self._job.stops[0].order if self._phase in (Phase.LOADING, Phase.UNLOADING) else None
+        results = [goal, status, self._locker.locks(now, serving), *requests, *self._signal(status, now)]
         if self._friction is not None and self._safety.friction is None:  # a restarted gate has forgotten the ground
             results.append(Ground(now, self._friction))
         return results
@@ -208,12 +225,13 @@ class Mission:
     def _serve(self, stop: Stop, waited_s: float, now: float) -> None:
         """Do what the robot has stopped for."""
         match stop.action:
-            case Action.PICKUP if waited_s >= self.settings.loading_s:
-                self._locker.parcels[stop.order] = Parcel(stop.code, stop.place or self._here)
+            case Action.PICKUP if waited_s >= self._open_s:
+                self._locker.load(stop.order, stop.code, stop.place or self._here)
                 self._job.battery_unchecked = False
                 self._finish_stop(now)
-            case Action.RETURN if waited_s >= self.settings.loading_s:
+            case Action.RETURN if waited_s >= self._open_s:
                 self._locker.parcels.pop(stop.order, None)
+                self.receipt = {stop.order: self._task}
                 self._job.returned = True
                 self._finish_stop(now)
             case Action.DROPOFF if waited_s > self.settings.recipient_wait_s:
@@ -236,10 +254,16 @@ class Mission:
         spot, self._task = task.place, task.id
         named = (p for p in self.world.places if (p.x, p.y, p.level) == (spot.x, spot.y, spot.level))
         place = next(named, Place(spot.name, spot.x, spot.y, spot.level))
-        self._start_job(
-            [Stop(task.action, place, task.order, task.code, task.charge, task.via, is_via_advice=True)], now
-        )
-        if task.action is Action.DROPOFF and task.order not in self._locker.parcels:
+        stop = Stop(task.action, place, task.order, task.code, task.charge, task.via, math.nan, True, task.open_s)
+        receipt, is_aboard = self.receipt, task.order in self._locker.parcels
+        self._start_job([stop], now)
+        self.receipt = receipt if receipt == {task.order: task.id} else {}
+        if self.receipt or (task.action is Action.PICKUP and is_aboard):  # it did that before a restart
+            self._job.returned = task.action is Action.RETURN
+            self._finish_stop(now)
+        elif task.action is Action.PICKUP and self._locker.free is None:
+            self._fail("no_room", now)
+        elif task.action in (Action.DROPOFF, Action.RETURN) and not is_aboard:
             self._fail("no_parcel", now)
 
     def _obey_gate(self, now: float) -> None:
@@ -255,6 +279,7 @@ class Mission:
             raise InputError("The robot is busy with a delivery. Cancel that first.")
 
     def _start_job(self, stops: list[Stop], now: float, is_own_delivery: bool = False) -> int:
+        self.receipt = {}
         self._job = Job(self._job.id + 1, stops, is_own_delivery, battery_unchecked=is_own_delivery)
         self._travel.recoveries = self._travel.assists = 0
         self._travel.fire(Event.NEW_JOB, now)
@@ -304,12 +329,20 @@ class Mission:
         return Place("", *estimate.pose[:2], estimate.level) if estimate else Place("", math.nan, math.nan)
 
     @property
+    def _open_s(self) -> float:
+        return (self._job.stops[0].open_s if self._job.stops else 0.0) or self.settings.loading_s
+
+    @property
     def _is_latched(self) -> bool:
         return self._safety.mode is SafetyMode.EMERGENCY_STOP
 
-    def _is_locked(self, now: float) -> bool:
-        in_use = self._phase in (Phase.LOADING, Phase.UNLOADING) or now - self._opened_at < self.settings.loading_s
-        return bool(self._locker.parcels) and not in_use
+    def _ranges_m(self) -> tuple[float, ...]:
+        if not (scan := self._scan):
+            return ()
+        fan, nearest = Fan(scan, self._profile.lidar), np.full(SECTORS, np.inf)
+        x, y = fan.ends(near := np.flatnonzero(fan.ranges < SHOWN_M), fan.ranges[near]).T
+        np.minimum.at(nearest, (np.arctan2(y, x) * SECTORS / math.tau).round().astype(int), np.hypot(x, y))
+        return tuple(np.nan_to_num(nearest, posinf=0.0).round(1).tolist())
 
     def _status(self, now: float) -> MissionStatus:
         job, travel, control = self._job, self._travel, self._control.state

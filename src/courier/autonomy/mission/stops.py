@@ -36,6 +36,7 @@ class Stop:
     via: tuple[tuple[float, float], ...] = ()  # on the floor that it sets off from
     yaw: float = math.nan
     is_via_advice: bool = False  # then it need only come near, and drops them at the first trouble
+    open_s: float = 0.0  # with 0, as the settings say
 
 
 @dataclass

@@ -31,6 +31,7 @@ class Travel:
         self.passing = Passing(world, profile, self.lease_client)
         self.trip: Trip | None = None
         self.estimate: Estimate | None = None
+        self.placed: Estimate | None = None  # the one that `wants` was worked out from. None while it is lost
         self.waiting: Permission | None = None  # what the robot stands and waits for
         self._moving_at, self.recoveries, self.assists, self.is_among_people = -math.inf, 0, 0, False
         self._taken: dict[str, Place] = {}  # the places that it has had its turn at, and has not yet left
@@ -106,7 +107,8 @@ class Travel:
 
     def ask_the_way(self, now: float) -> list[Message]:
         """This goes on whoever drives, and with no job too: a door must not close on the robot."""
-        if not (estimate := self.estimate) or estimate.health is Health.LOST:
+        estimate = self.placed = self.estimate if self.estimate and self.estimate.health is not Health.LOST else None
+        if not estimate:
             return []
         self._taken = {
             name: place

@@ -20,7 +20,7 @@ from courier.core.errors import RunError
 from courier.core.geometry import Twist
 from courier.ros.client import START_S
 from courier.ros.deployment import HEARD, WAITING
-from courier.ros.processes import EXIT_S, end, spawn, usage
+from courier.ros.processes import EXIT_S, children, end, spawn, usage
 from courier.testing.standin.description import Description
 from courier.testing.standin.process import StandIn, standing_in
 from courier.world.formats.load import load_world
@@ -94,7 +94,7 @@ def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[int]:
 
 def _cpu_s(launcher: int) -> Any:
     """A counter of each of the robot's processes, by its name."""
-    pids = launcher, *map(int, Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split())
+    pids = launcher, *children(launcher)
     return Counter({Path(f"/proc/{pid}/comm").read_text().strip(): usage(pid).cpu_s for pid in pids})
 
 

@@ -39,7 +39,7 @@ def _measure(world: World, config: RunConfig, count: int, robots: int, folder: P
         began, began_cpu = time.perf_counter(), time.process_time()
         orders = load_orders(dispatcher, folder / "requests.csv", 0.0).orders
         intake_s = time.process_time() - began_cpu
-        promises = plan_from_rest(optimize, dispatcher.travel, robot_names(robots), orders)
+        promises = plan_from_rest(optimize, dispatcher.travel, robot_names(robots), orders, config.settings)
     return {
         "episode": str(count),
         "success": int(len(promises) == count),

@@ -50,7 +50,8 @@ class Fleets(Suite):
         config = self.config.model_copy(update={"seed": int(seed)})
         world = site_ways(config.world, config.profile).world
         with Store() as store:
-            dispatcher = Dispatcher(world, config.profile, store, robot_names(self.robots), self.strategy, config.seed)
+            names, handover = robot_names(self.robots), config.settings.handover
+            dispatcher = Dispatcher(world, config.profile, store, names, self.strategy, config.seed, handover)
             requests = make_orders(dispatcher.travel, self.orders, self.robots, config.seed, BURDEN)
             write_requests(folder / "requests.csv", requests)
             dispatcher.submit_all(requests, 0.0)

@@ -21,13 +21,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from courier.bench.fleet.graphsim import TICK_S, GraphFleet, make_robots
 from courier.bench.fleet.graphsuite import GraphSuite
 from courier.bench.fleet.workload import make_orders
 from courier.bench.runner import Row, Summary, outcome, totals
 from courier.core.errors import RunError
 from courier.core.tasks import Action, Brief, Report
 from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.graph_model import TICK_S, GraphFleet, make_robots
 from courier.fleet.orders import Conflict, Status
 from courier.fleet.store import FILE_NAME, Store
 from courier.fleet.travel import Travel

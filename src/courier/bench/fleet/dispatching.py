@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from courier.bench.fleet.graphsim import GraphFleet, make_robots
 from courier.bench.fleet.graphsuite import GraphSuite
 from courier.bench.fleet.workload import make_orders, write_requests
 from courier.bench.intervals import mean
 from courier.bench.runner import Row, Summary, mean_of, outcome
 from courier.fleet.dispatcher import STRATEGIES, Dispatcher
+from courier.fleet.graph_model import GraphFleet, make_robots
 from courier.fleet.orderfile import summarize
 from courier.fleet.store import Store
 from courier.runs.run_config import robot_names

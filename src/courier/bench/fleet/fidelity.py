@@ -1,4 +1,4 @@
-"""The graph-level simulation against PyBullet: it does again what a finished run did."""
+"""The graph model against PyBullet: it does again what a finished run did."""
 
 import csv
 from pathlib import Path
@@ -7,20 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from courier.bench.fleet.graphsim import GraphFleet, make_robots
-from courier.bench.fleet.journeys import journey
 from courier.bench.runner import NO_CONTACTS, Row, write_results
 from courier.core.errors import InputError
 from courier.core.files import is_file, write_yaml
 from courier.core.messages import Spot
-from courier.core.tasks import Action
 from courier.fleet.dispatcher import Dispatcher
+from courier.fleet.graph_model import GraphFleet, make_robots
+from courier.fleet.journeys import journey
 from courier.fleet.orders import Request, Status
-from courier.fleet.rounds import HANDLING_S
 from courier.fleet.site_model import site_model
 from courier.fleet.store import Store
 from courier.fleet.travel import Travel, spot_of
-from courier.runs.run_config import FILE_NAME, FleetConfig, load_config
+from courier.runs.run_config import FILE_NAME, RunConfig, load_config
 from courier.world.formats.load import load_world
 from courier.world.places import find_place
 
@@ -31,7 +29,7 @@ def check_against(run: Path, out: Path) -> dict[str, Any]:
     """`run` is the folder of `courier fleet` or of `courier bench deliveries`."""
     config = load_config(run / FILE_NAME)
     travel = site_model(load_world(config.world), config.profile).travel
-    pairs = _fleet(travel, run, config.crew) if config.crew else _deliveries(travel, run)
+    pairs = _fleet(travel, run, config) if config.crew else _deliveries(travel, run, config.settings.mission.loading_s)
     if not pairs:
         raise InputError(f"{run} holds no finished deliveries of `courier fleet` or `courier bench deliveries`.")
     real, modelled = np.array(list(pairs.values())).T
@@ -46,7 +44,7 @@ def check_against(run: Path, out: Path) -> dict[str, Any]:
         for name, (seconds, graph_s) in pairs.items()
     ]
     write_yaml(out / FILE_NAME, {"run": str(run), "seed": 0})
-    write_results(out, "The graph-level simulation against PyBullet", rows, summary)
+    write_results(out, "The graph model against PyBullet", rows, summary)
     return summary
 
 
@@ -58,22 +56,21 @@ def _rows(path: Path) -> list[dict[str, str]]:
         return [{column: cell.removeprefix("'") for column, cell in row.items()} for row in csv.DictReader(file)]
 
 
-def _deliveries(travel: Travel, run: Path) -> dict[str, tuple[float, float]]:
+def _deliveries(travel: Travel, run: Path, loading_s: float) -> dict[str, tuple[float, float]]:
     """From loading to the handover."""
     pairs, rng = {}, np.random.default_rng(0)
     for row in _rows(run / "episodes.csv"):
         if row.get("success") == "1" and row.get("from") and row.get("to"):
             start, end = (spot_of(find_place(travel.world, row[column])) for column in ("from", "to"))
             driving_s = fmean(journey(travel, start, end, (), rng).times[-1] for _ in range(10 * REPEATS))
-            handling_s = HANDLING_S[Action.PICKUP] + HANDLING_S[Action.DROPOFF]
-            pairs[row["episode"]] = float(row["seconds"]), driving_s + handling_s
+            pairs[row["episode"]] = float(row["seconds"]), driving_s + loading_s
     return pairs
 
 
-def _fleet(travel: Travel, run: Path, crew: FleetConfig) -> dict[str, tuple[float, float]]:
+def _fleet(travel: Travel, run: Path, config: RunConfig) -> dict[str, tuple[float, float]]:
     """From ready to the handover, which includes every wait for a robot and every detour for another parcel."""
     rows = [row for row in _rows(run / "orders.csv") if row["status"] not in ("rejected", Status.CANCELLED)]
-    replays = [_replay(travel, rows, crew, seed) for seed in range(REPEATS)]
+    replays = [_replay(travel, rows, config, config.seed + n) for n in range(REPEATS)]
 
     def pair(row: dict[str, str]) -> tuple[float, float]:
         again = fmean(store.orders[row["id"]].finished_at or store.clock for store in replays)
@@ -82,12 +79,14 @@ def _fleet(travel: Travel, run: Path, crew: FleetConfig) -> dict[str, tuple[floa
     return {row["id"]: pair(row) for row in rows if row["status"] == Status.DELIVERED}
 
 
-def _replay(travel: Travel, rows: list[dict[str, str]], crew: FleetConfig, seed: int) -> Store:
-    dispatcher = Dispatcher(travel.world, travel.profile, Store(), crew.names, crew.strategy, seed)
+def _replay(travel: Travel, rows: list[dict[str, str]], config: RunConfig, seed: int) -> Store:
+    crew, settings = config.crew, config.settings
+    assert crew
+    dispatcher = Dispatcher(travel.world, travel.profile, Store(), crew.names, crew.strategy, seed, settings.handover)
     for row in rows:
         ready, deadline = float(row["ready"]), float(row["deadline"]) if row["deadline"] else None
         dispatcher.submit(Request(row["pickup"], row["dropoff"], ready, deadline, float(row["weight"]), row["id"]), 0.0)
-    robots = make_robots(travel, crew.names, [Spot("", *bay) for bay in crew.bays], seed)
+    robots = make_robots(travel, crew.names, [Spot("", *bay) for bay in crew.bays], seed, settings=settings)
     for number, robot in enumerate(robots.values()):
         robot.charge = crew.charges[number % len(crew.charges)]
     GraphFleet(dispatcher, robots, crew.loss, seed).run()

@@ -13,11 +13,11 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from courier.bench.fleet.graphsuite import GraphSuite
-from courier.bench.fleet.journeys import Crowd, journey
 from courier.bench.runner import Row, Summary, mean_of, outcome
 from courier.core.errors import InputError
 from courier.core.geometry import Array
 from courier.core.messages import Spot
+from courier.fleet.journeys import Crowd, journey
 from courier.fleet.routes import WORTH_S, Routes, Via
 from courier.fleet.site_model import SiteModel
 from courier.fleet.store import Store

@@ -150,3 +150,33 @@ def soak(
     summary = soak(config, minutes, first or (), until_interrupted(), tell, folder)
     print_summary(summary, folder)
     raise Exit(0 if summary["passed"] else 1)
+
+
+@takes("seed out")
+def link(
+    given: Options,
+    orders: Annotated[int, Option(min=2, max=100, help="How many orders.")] = 6,
+    loss: Annotated[float, Option(min=0, max=0.9, help="The share of packets that is lost, each way.")] = 0.2,
+    delay: Annotated[float, Option(min=0, max=5, help="Seconds that a packet takes, each way.")] = 0.5,
+    outage: Annotated[float, Option(min=0, max=3600, help="Seconds for which each robot's link goes down.")] = 60.0,
+) -> None:
+    """A dispatcher and two stand-in robots on wall time, over a faulty link, with kills. It takes ten minutes."""
+    from courier.bench.fleet.pilot import Faults, run_pilot
+
+    summary = run_pilot(orders, Faults(loss, delay, outage), given.seed, folder := given.folder())
+    print_summary(summary, folder)
+    raise Exit(0 if summary["passed"] else 1)
+
+
+@takes("world seed profile out")
+def swarm(
+    given: Options,
+    robots: Robots = 200,
+    stops: Annotated[int, Option(min=1, max=1000, help="How often Stop all is pressed.")] = 20,
+) -> None:
+    """A dispatcher on one core, with many robots that speak its protocol and have no stack."""
+    from courier.bench.fleet.swarm import run_swarm
+
+    summary = run_swarm(given.config(), robots, stops, folder := given.folder())
+    print_summary(summary, folder)
+    raise Exit(0 if summary["passed"] else 1)

@@ -49,7 +49,11 @@ class MissionNode(StageNode):
         super().__init__("mission", mission, profile, wall_time, **options)
         self._mission, self._world = mission, world
         self._memory = Memory(memory and memory / "parcels.json", TypeAdapter(dict[str, Parcel]))
+        self._receipt = Memory(memory and memory / "receipt.json", TypeAdapter(dict[str, int]))
+        mission.receipt = self._receipt.recall()
         mission.parcels.update(self._memory.recall())
+        for order in mission.receipt:  # it may have ended between the two files
+            mission.parcels.pop(order, None)
         self._logged = ""
         self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
         self._action = ActionServer(
@@ -97,6 +101,7 @@ class MissionNode(StageNode):
 
     def publish(self, message: Message) -> None:
         if isinstance(message, MissionStatus):  # so a parcel, and each guess, is on the disk before anyone is told
+            self._receipt.keep(self._mission.receipt)
             self._memory.keep(self._mission.parcels)
         super().publish(message)
         if isinstance(message, MissionStatus):

@@ -2,8 +2,11 @@
 
 import json
 import os
+import ssl
+from collections.abc import Callable
 from contextlib import closing
-from http.client import HTTPConnection, HTTPException
+from functools import partial
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import quote
 
@@ -17,8 +20,13 @@ ANSWER_S = 45.0  # longer than the API takes to give up
 
 
 class RemoteFleet:
-    def __init__(self, host: str, port: int) -> None:
-        self._host, self._port = host, port
+    def __init__(self, host: str, port: int, certificate: str = "") -> None:
+        """With the path of its `certificate`, over TLS."""
+        self._connect: Callable[[], HTTPConnection] = partial(HTTPConnection, host, port, timeout=ANSWER_S)
+        if certificate:
+            trust = ssl.create_default_context(cafile=certificate)
+            trust.check_hostname, trust.verify_flags = False, ssl.VERIFY_X509_PARTIAL_CHAIN  # it is that very file
+            self._connect = partial(HTTPSConnection, host, port, timeout=ANSWER_S, context=trust)
 
     def places(self) -> Places:
         return Places(**self.call("GET", "places"))
@@ -42,10 +50,11 @@ class RemoteFleet:
     def stop(self) -> Stopped:
         return Stopped(**self.call("POST", "stop"))
 
-    def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get(TOKEN_VARIABLE, '')}"}
+    def call(self, method: str, path: str, body: dict[str, Any] | None = None, token: str = "") -> Any:
+        token = token or os.environ.get(TOKEN_VARIABLE, "")
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
         try:
-            with closing(HTTPConnection(self._host, self._port, timeout=ANSWER_S)) as link:
+            with closing(self._connect()) as link:
                 link.request(method, f"/api/{path}", json.dumps(body) if body else None, headers)
                 answer = json.load(link.getresponse())
         except (OSError, HTTPException, ValueError):
@@ -59,7 +68,8 @@ class RemoteFleet:
 
 def running_fleets() -> dict[int, RemoteFleet]:
     """By port."""
-    return {int(port): RemoteFleet(host, int(port)) for port, host in registry.held(registry.FLEETS).items()}
+    entries = {int(port): text.partition(" ") for port, text in registry.held(registry.FLEETS).items()}
+    return {port: RemoteFleet(host, port, certificate) for port, (host, _, certificate) in entries.items()}
 
 
 def find_fleet(port: int | None) -> RemoteFleet | None:

@@ -19,7 +19,7 @@ class Closures:
         self._fleet, self._store = fleet, fleet.dispatcher.store
         self.paths = _STORED.validate_json(self._store.facts.get("closed_paths", "[]"))
         self._last = int(self._store.facts.get("last_closure", 0))
-        if self.paths:
+        if self._last:  # a robot may have missed the last reopening
             self._announce()
 
     def close(self, at: Position) -> ClosedPath:

@@ -1,6 +1,8 @@
 """What the API does with a fleet. All of it but `chart` runs in the fleet's own thread."""
 
 import collections
+import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
@@ -9,20 +11,40 @@ import shapely
 
 from courier.core.messages import Phase
 from courier.core.tasks import LINK_TIMEOUT_S
-from courier.fleet.fleet import Fleet, Service
+from courier.fleet.fleet import Fleet
 from courier.fleet.orders import Order, Request
+from courier.fleet.protocol import Service
 from courier.fleet.robots import Robot
+from courier.web.access import OPERATOR, Caller
 from courier.web.api.closures import Closures
 from courier.web.api.errors import ApiError
-from courier.web.api.schemas import Guess, Listing, NewOrder, OrderInfo, Places, Quote, RobotInfo, Status, Stopped, Trip
+from courier.web.api.roles import may_see
+from courier.web.api.schemas import (
+    Assist,
+    Crossing,
+    Guess,
+    Listing,
+    NewOrder,
+    OrderInfo,
+    Places,
+    Progress,
+    Quote,
+    RobotInfo,
+    Status,
+    Stopped,
+    Trip,
+)
 from courier.web.console.map_view import chart, site_chart
 from courier.web.server import Answer
 
 OPEN_IN_STATUS, FINISHED_IN_STATUS = 60, 20
+MAX_OPEN_OF_A_SENDER = 200
 
 
 class Handlers:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Fleet, link: Callable[[str], str]) -> None:
+        """`link` gives the address of an order's page for its recipient, after the server's own."""
+        self._link, self._pressed = link, set(fleet.stopped)
         self.fleet, self._dispatcher, self.closures = fleet, fleet.dispatcher, Closures(fleet)
 
     def chart(self) -> dict[str, Any]:
@@ -56,18 +78,35 @@ class Handlers:
             counts=collections.Counter(order.status.value for order in store.orders.values()),
             orders=self._order_infos(*unfinished[:OPEN_IN_STATUS], *latest[:FINISHED_IN_STATUS]),
             closures=[path.id for path in self.closures.paths],
-            stop=self.stopped() if fleet.unconfirmed or fleet.stopped == set(fleet.names) else None,
+            stop=self.stopped() if fleet.unconfirmed or 0 < len(fleet.stopped) == len(fleet.names) else None,
+            assists=self.assists(),
+            wall_s=time.monotonic(),
         )
+
+    def assists(self) -> list[Assist]:
+        """A robot that an operator has stopped asks for nothing."""
+        now, robots = self.fleet.now, sorted(self._dispatcher.robots(), key=lambda robot: robot.asking_since)
+        return [
+            Assist(
+                robot=robot.name,
+                need=need,
+                crossing=robot.report.status.waiting_at * (need == "go_ahead"),
+                reason=robot.report.status.reason,
+                waited_s=round(now - robot.asking_since, 1),
+            )
+            for robot in robots
+            if robot.report and (need := robot.need) and not (robot.is_silent(now) or robot.name in self.fleet.stopped)
+        ]
 
     # Orders.
 
-    def orders(self, listing: Listing) -> dict[str, Any]:
-        found = [order for order in self._dispatcher.orders() if listing.status in (None, order.status)]
+    def orders(self, listing: Listing, caller: Caller) -> dict[str, Any]:
+        found = [o for o in self._dispatcher.orders() if may_see(caller, o) and listing.status in (None, o.status)]
         page = found[listing.offset : listing.offset + listing.limit]
         return {"total": len(found), "orders": self._order_infos(*page)}
 
-    def look_up(self, order: str) -> OrderInfo:
-        return self._order_infos(self._order(order))[0]
+    def look_up(self, order: str, caller: Caller = OPERATOR) -> OrderInfo:
+        return self._order_infos(self._order(order, caller))[0]
 
     def estimate(self, trip: Trip) -> Quote:
         dispatcher, now = self._dispatcher, self.fleet.now
@@ -80,17 +119,25 @@ class Handlers:
             delivered_in_s=delivered_at and round(delivered_at - now),
         )
 
-    def order(self, new: NewOrder) -> tuple[dict[str, Any], bool]:
+    def order(self, new: NewOrder, caller: Caller) -> tuple[dict[str, Any], bool]:
         """The order, with its code if this is the one time to tell it, and whether it is new."""
-        key = f"api:{new.key}" if new.key else ""  # apart from the keys of a file's rows
-        request = replace(self._request(new), key=key, note=new.note, code=new.code or "", hold_code=new.hold_code)
-        is_new = key not in self._dispatcher.store.keys
-        order = self._dispatcher.submit(request, self.fleet.now)
-        code = {"code": self._dispatcher.store.code(order.id)} if is_new and not new.hold_code else {}
-        return self.look_up(order.id).model_dump() | code, is_new
+        store, sender = self._dispatcher.store, caller.name * (caller.role == "sender")
+        key = f"api{f' {sender}' * bool(sender)}:{new.key}" * bool(new.key)  # apart from a file's, and each other's
+        is_new = key not in store.keys
+        if sender and is_new and sum(order.sender == sender for order in store.open.values()) >= MAX_OPEN_OF_A_SENDER:
+            raise ApiError("conflict", f"You have the limit of {MAX_OPEN_OF_A_SENDER} open orders.")
+        details: dict[str, Any] = {"note": new.note, "code": new.code or "", "hold_code": new.hold_code}
+        order = self._dispatcher.submit(replace(self._request(new), key=key, sender=sender, **details), self.fleet.now)
+        secrets = {"code": store.code(order.id), **self.link(order.id, caller)} if is_new and not new.hold_code else {}
+        return self.look_up(order.id).model_dump() | secrets, is_new
 
-    def collect_code(self, order: str) -> dict[str, str]:
-        return {"code": self._dispatcher.collect_code(self._order(order).id)}
+    def collect_code(self, order: str, caller: Caller) -> dict[str, str]:
+        return {"code": self._dispatcher.collect_code(self._order(order).id), **self.link(order, caller)}
+
+    def link(self, order: str, caller: Caller) -> dict[str, str]:
+        if (found := self._order(order, caller)).code_held:
+            raise ApiError("conflict", f"The code of order {order} is held. Collecting it gives the link too.")
+        return {"link": caller.origin + self._link(found.id)}
 
     def cancel(self, order: str) -> OrderInfo:
         self._dispatcher.cancel(self._order(order).id, self.fleet.now)
@@ -100,20 +147,53 @@ class Handlers:
         """The robot counts the guesses. It hears none but those for the order that it stands waiting with."""
         if not self.look_up(order).awaiting_code:
             raise ApiError("conflict", f"No robot is waiting at the drop-off of order {order}.")
-        return self._call(self._order(order).robot, "unlock", guess.code)
+        robot = self._dispatcher.robot(self._order(order).robot)
+        assert robot and robot.task
+        return self._call(robot.name, "unlock", guess.code, robot.task.id)
+
+    def progress(self, caller: Caller) -> Progress:
+        info = self.look_up(caller.name)
+        robot = self._dispatcher.robot(info.robot or "") if info.phase == Phase.TO_DROPOFF else None
+        return Progress(
+            status=info.status,
+            finished=info.finished,
+            dropoff=info.dropoff,
+            arrived=info.awaiting_code,
+            remaining_m=round(robot.report.status.remaining_m, 0) if robot and robot.report else None,
+        )
+
+    def open_own(self, caller: Caller) -> Future[Answer]:
+        return self.unlock(Guess.model_construct(code=self._dispatcher.store.code(caller.name)), caller.name)
 
     # Robots.
 
-    def stopped(self) -> Stopped:
+    def stop(self, robot: str | None) -> None:
+        self._pressed.update(names := [self._robot(robot).name] if robot else self.fleet.names)
+        self.fleet.stop(names)
+
+    def stopped(self, robot: str | None = None) -> Stopped:
         """A robot has confirmed once it has said so since the press, even if it has been reset meanwhile."""
-        confirmed = [name for name in self.fleet.names if name not in self.fleet.unconfirmed]
-        return Stopped(confirmed=confirmed, unconfirmed=list(self.fleet.unconfirmed))
+        fleet, names = self.fleet, [robot] if robot else self.fleet.names
+        confirmed = [name for name in names if name not in fleet.unconfirmed and name in self._pressed]
+        return Stopped(confirmed=confirmed, unconfirmed=[name for name in names if name in fleet.unconfirmed])
 
     def press(self, button: Service, robot: str | None = None) -> dict[str, Future[Answer]]:
         """On one robot, or else on each that needs its reset or its resume."""
         robots = [self._robot(robot)] if robot else map(self._robot_info, self._dispatcher.robots())
         needy = (each for each in robots if robot or (each.stopped if button == "reset" else each.paused))
         return {each.name: self._call(each.name, button) for each in needy}
+
+    def go_ahead(self, at: Crossing, robot: str) -> dict[str, Future[Answer]]:
+        """It names the crossing that the operator looked at, so that it cannot count for another."""
+        if (self._robot(robot).name, at.crossing) not in [(each.robot, each.crossing) for each in self.assists()]:
+            raise ApiError("conflict", f"{robot} is not asking to cross there now.")
+        return {robot: self._call(robot, "go_ahead", at.crossing)}
+
+    def remove(self, robot: str) -> dict[str, str]:
+        if self._robot(robot).link == "ok":
+            raise ApiError("conflict", f"{robot} is in touch. Switch it off, or revoke its credential, first.")
+        self.fleet.remove(robot)
+        return {"removed": robot}
 
     def retry(self, robot: str) -> RobotInfo:
         self._dispatcher.retry(self._robot(robot).name)
@@ -125,9 +205,9 @@ class Handlers:
         self._dispatcher.leases.clear(robot)
         return self._robot(robot)
 
-    def _call(self, robot: str, service: Service, code: str = "") -> Future[Answer]:
+    def _call(self, robot: str, service: Service, text: str = "", task: int = 0) -> Future[Answer]:
         answer = Future[Answer]()
-        self.fleet.call(robot, service, lambda ok, text: answer.set_result(Answer(ok, text)), code)
+        self.fleet.call(robot, service, lambda ok, words: answer.set_result(Answer(ok, words)), text, task)
         return answer
 
     # From the dispatcher's terms to the API's, and back.
@@ -138,19 +218,18 @@ class Handlers:
         deadline = None if trip.deadline_in_s is None else now + trip.deadline_in_s
         return Request(trip.pickup, trip.dropoff, ready, deadline, trip.weight_kg)
 
-    def _order(self, order: str) -> Order:
-        if order not in self._dispatcher.store.orders:
+    def _order(self, order: str, caller: Caller = OPERATOR) -> Order:
+        if not ((found := self._dispatcher.store.orders.get(order)) and may_see(caller, found)):
             raise ApiError("not_found", f"There is no order '{order[:64]}'.")
-        return self._dispatcher.store.orders[order]
+        return found
 
     def _robot(self, name: str) -> RobotInfo:
-        for robot in self._dispatcher.robots():
-            if robot.name == name:
-                return self._robot_info(robot)
+        if robot := self._dispatcher.robot(name):
+            return self._robot_info(robot)
         raise ApiError("not_found", f"There is no robot '{name[:64]}'.")
 
     def _order_infos(self, *orders: Order) -> list[OrderInfo]:
-        at_the_door = {r.task.order for r in self._dispatcher.robots() if r.task and r.phase is Phase.AWAITING_CODE}
+        phases = {robot.task.order: robot.phase for robot in self._dispatcher.robots() if robot.task}
         return [
             OrderInfo(
                 id=order.id,
@@ -166,8 +245,10 @@ class Handlers:
                 ready_s=order.ready,
                 deadline_s=order.deadline,
                 finished_s=order.finished_at,
-                awaiting_code=order.id in at_the_door,
+                awaiting_code=phases.get(order.id) is Phase.AWAITING_CODE,
                 code_held=order.code_held and not order.outcome,
+                sender=order.sender,
+                phase=phases.get(order.id) or "",
             )
             for order in orders
         ]
@@ -193,4 +274,7 @@ class Handlers:
             aboard=list(report.aboard),
             leases=leases,
             blocking=silent and bool(leases),
+            taken_over=report.taken_over,
+            armed=report.armed,
+            ranges_m=list(report.ranges_m),
         )

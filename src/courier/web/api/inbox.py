@@ -39,6 +39,11 @@ class Inbox:
             raise ApiError("unavailable", f"The fleet did not take the request within {PATIENCE_S:.0f} s. {fate}.")
         return await outcome
 
+    def post(self, work: Callable[[], object]) -> None:
+        """Work that nobody waits for, and that may be dropped."""
+        if len(self._waiting) < MAX_WAITING:
+            self._waiting.append((work, Future()))
+
     async def wait(self, outcome: Future[Result], seconds: float) -> asyncio.Future[Result]:
         """Until the fleet has seen to it, or has ended, or the time is up."""
         awaited, deadline = asyncio.wrap_future(outcome), time.monotonic() + seconds

@@ -20,7 +20,7 @@ from pydantic import (
 from courier.core.errors import suggestion
 from courier.fleet import orders
 from courier.web.api.errors import ApiError
-from courier.web.console.requests import Code, Metres
+from courier.web.console.requests import Code, Metres, Share
 
 if TYPE_CHECKING:
     from courier.world.model import World
@@ -86,6 +86,22 @@ class NewOrder(Parcel):
 
 class Guess(Form):
     code: Code
+
+
+class Crossing(Form):
+    crossing: Annotated[str, Field(min_length=1, max_length=1000, description="As the assist names it.")]
+
+
+class Driver(Form):
+    driver: Word = Field(description="Of your choice. It tells one operator from another.")
+
+
+class Stick(Driver):
+    """Shares of the robot's top speed and turn rate, at a `time` on the clock of the status's `wall_s`."""
+
+    forward: Share
+    turn: Share
+    time: float
 
 
 class Position(Form):
@@ -159,6 +175,18 @@ class OrderInfo(BaseModel):
     finished_s: float | None = None
     awaiting_code: bool = Field(False, description="Its robot stands at the drop-off, and waits for the recipient.")
     code_held: bool = Field(False, description="The recipient's code waits in the console, for a person to collect.")
+    sender: str = ""
+    phase: str = Field("", description="Of its robot, while that is on a task for this order.")
+
+
+class Progress(BaseModel):
+    """All that a recipient is told."""
+
+    status: str
+    finished: bool
+    dropoff: str
+    arrived: bool
+    remaining_m: float | None  # once its robot is on the way to them
 
 
 class RobotInfo(BaseModel):
@@ -176,6 +204,9 @@ class RobotInfo(BaseModel):
     aboard: list[Id] = []
     leases: list[Data] = []
     blocking: bool = Field(False, description="It is silent, and others keep out of where it may be.")
+    taken_over: bool = False
+    armed: bool = True
+    ranges_m: list[float] = Field([], description="While it needs an operator: what it sees, in sectors from ahead.")
 
     @field_validator("pose")
     @classmethod
@@ -202,6 +233,14 @@ class Stopped(BaseModel):
     unconfirmed: list[str] = Field(description="These may still be moving.")
 
 
+class Assist(BaseModel):
+    robot: str
+    need: str = Field(description="The action that it asks for: go_ahead, take_over, reset, resume or arm.")
+    crossing: Data = ""
+    reason: Data = ""
+    waited_s: float
+
+
 class Status(BaseModel):
     now_s: float = Field(description="The clock that the orders' times are on.")
     robots: list[RobotInfo]
@@ -209,6 +248,8 @@ class Status(BaseModel):
     orders: list[OrderInfo] = Field(description="Those under way, then those that wait, then the latest to finish.")
     closures: list[str] = Field([], description="The numbers of the paths that operators have closed.")
     stop: Stopped | None = Field(None, description="Since a stop of all robots, until it is reset.")
+    assists: list[Assist] = Field([], description="The robots that wait for a person, the longest first.")
+    wall_s: float = Field(0.0, description="The server's steady clock.")
 
 
 @dataclass(frozen=True)

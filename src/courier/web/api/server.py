@@ -3,26 +3,34 @@
 import ipaddress
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from typing import NamedTuple
 
 from courier.core import registry
 from courier.fleet.fleet import Fleet
+from courier.fleet.grants import Grants
 from courier.web.address import Address
 from courier.web.api.handlers import Handlers
 from courier.web.api.inbox import Inbox
+from courier.web.api.roles import FleetKeys
 from courier.web.api.routes import routes
 from courier.web.server import WebServer
 
 
+class Serving(NamedTuple):
+    url: str  # of the page
+    port: int
+    attend: Callable[[], None]  # carries out waiting requests. The fleet calls it between its steps
+
+
 @contextmanager
-def serving(fleet: Fleet, address: Address) -> Iterator[tuple[str, Callable[[], None]]]:
-    """The page's URL, and the call that carries out waiting requests, which the fleet makes between its steps."""
-    inbox = Inbox()
-    server = WebServer("fleet.html", routes(Handlers(fleet), inbox), address.token)
+def serving(fleet: Fleet, address: Address, grants: Grants) -> Iterator[Serving]:
+    inbox, keys, tls = Inbox(), FleetKeys(address.token, grants, fleet.dispatcher.store), address.tls
+    server = WebServer("fleet.html", routes(Handlers(fleet, keys.link), inbox), keys, tls)
     with address.listen() as listener:
-        port = listener.getsockname()[1]
-        entry = registry.hold(registry.FLEETS, str(port), _from_here(address.host)) or nullcontext()
-        with entry, server.in_thread(listener), closing(inbox):
-            yield address.url(port), inbox.attend
+        port, way_in = listener.getsockname()[1], _from_here(address.host)
+        entry = registry.hold(registry.FLEETS, str(port), f"{way_in} {tls.certificate.resolve()}" if tls else way_in)
+        with entry or nullcontext(), server.in_thread(listener), closing(inbox):
+            yield Serving(address.url(port), port, inbox.attend)
 
 
 def _from_here(host: str) -> str:

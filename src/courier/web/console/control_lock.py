@@ -29,13 +29,13 @@ class ControlLock:
         self._holder, self._kept_until = viewer, time.monotonic() + KEPT_S
 
     def leave(self, viewer: object) -> None:
-        if viewer is self._holder:
+        if viewer == self._holder:
             self.brake()
             self._holder = None
 
     def drive(self, viewer: object, twist: Twist, made_at: float) -> None:
         if twist == Twist():
-            if viewer is self._holder:
+            if viewer == self._holder:
                 self.brake()
             return
         age_s = time.monotonic() - made_at

@@ -30,6 +30,7 @@ from courier.core.messages import (
     Phase,
 )
 from courier.runs.run_config import BY_HAND, RunConfig
+from courier.web.access import Keys
 from courier.web.console import requests
 from courier.web.console.control_lock import ControlLock
 from courier.web.console.robot import Robot
@@ -89,7 +90,7 @@ class Sessions:
             Route("/stop", self._post_stop, methods=["POST"]),
             WebSocketRoute("/live", self._live),
         ]
-        server = WebServer("robot.html", api, token)
+        server = WebServer("robot.html", api, Keys(token))
         serving = asyncio.create_task(server.serve([listener]))
 
         def is_over() -> bool:

@@ -25,3 +25,6 @@ export const inWords = (word) => word[0].toUpperCase() + word.slice(1).replaceAl
 export const duration = (seconds) => (seconds < 100 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
 
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+const TONES = { delivered: "good", cancelled: "calm", stranded: "warning" };
+export const toneOf = ({ status, finished }) => TONES[status] ?? (finished ? "warning" : "calm");

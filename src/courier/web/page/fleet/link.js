@@ -1,4 +1,4 @@
-// The connection to the fleet, through its HTTP API. It raises "state" twice a second, or else "lost".
+// The connection to the fleet, through its HTTP API. It raises "state" at each poll, or else "lost".
 
 import { showNotice } from "../panels/status.js";
 
@@ -11,11 +11,11 @@ export class Link extends EventTarget {
     this.addEventListener(name, ({ detail }) => listener(detail));
   }
 
-  async keepPolling() {
+  async keepPolling(path = () => "status", periodMs = PERIOD_MS) {
     for (;;) {
-      const state = await call("status", {}, LOST_MS);
+      const state = await call(path(), {}, LOST_MS);
       this.dispatchEvent(new CustomEvent(state.error ? "lost" : "state", { detail: state.error ?? state }));
-      await new Promise((resolve) => setTimeout(resolve, PERIOD_MS));
+      await new Promise((resolve) => setTimeout(resolve, periodMs));
     }
   }
 
@@ -28,15 +28,20 @@ export class Link extends EventTarget {
   }
 
   // For a request that each robot answers for itself.
-  async press(path) {
-    const { robots = [] } = (await this.post(path)) ?? {};
+  async press(path, body) {
+    const { robots = [] } = (await this.post(path, body)) ?? {};
     for (const { name, ok, message } of robots) if (!ok) showNotice({ ok, text: `${name}: ${message}` });
+    return robots.length > 0 && robots.every(({ ok }) => ok);
   }
 }
 
+export const toRobot = (name, action) => `robots/${encodeURIComponent(name)}/${action}`;
+
+// A sender's or a recipient's token follows the # of their link.
 export async function call(path, request = {}, patienceMs = ANSWER_MS) {
+  const headers = { ...request.headers, ...(location.hash && { Authorization: `Bearer ${location.hash.slice(1)}` }) };
   try {
-    return await (await fetch(`api/${path}`, { ...request, signal: AbortSignal.timeout(patienceMs) })).json();
+    return await (await fetch(`api/${path}`, { ...request, headers, signal: AbortSignal.timeout(patienceMs) })).json();
   } catch {
     return { error: { message: "The fleet did not answer." } };
   }

@@ -1,11 +1,13 @@
 // Joins the parts of the fleet's page. What is outside this folder comes from the single robot's console.
 
+import { showAssists } from "./assists.js";
 import { showClosures } from "./closures.js";
 import { Link, call } from "./link.js";
 import { FleetMap } from "./map.js";
 import { showOrders } from "./orders.js";
 import { showRobots } from "./robots.js";
 import { showStop } from "./stop.js";
+import { Takeover } from "./takeover.js";
 
 const link = new Link();
 showStop(link); // first, so that it works while the map is still loading
@@ -28,6 +30,8 @@ link.on("state", async () => {
 });
 
 const map = new FleetMap(link, chart);
-showRobots(link, map);
+const takeover = new Takeover(link, map);
+showRobots(link, map, takeover);
+showAssists(link, map, takeover);
 showClosures(link, map);
 showOrders(link, chart.floors.flatMap(({ places }) => places));

@@ -116,6 +116,12 @@ export class FleetMap extends EventTarget {
       for (const { outline } of this.#world.passages.filter(isLeased)) line(pen, outline);
       for (const { x, y } of this.#world.places.filter(isLeased)) disc(pen, x, y, PLACE_M);
     });
+    paint(pen, { fill: colour("scan") }, () => {
+      for (const { pose: [x, y, yaw], ranges_m: ranges } of this.#shown.filter(({ link }) => link === "ok")) {
+        const bearing = (sector) => yaw + (2 * Math.PI * sector) / ranges.length;
+        ranges.forEach((m, sector) => m && disc(pen, x + m * Math.cos(bearing(sector)), y + m * Math.sin(bearing(sector)), 2.5 / view.scale));
+      }
+    });
     for (const robot of this.#shown) drawRobot(pen, robot.pose, this.#world.robot, 1 / view.scale, tone(robot));
     inPixels();
     const below = Math.max(10, (this.#world.robot.length * view.scale) / 2) + 4;

@@ -1,18 +1,10 @@
-// The form that takes an order, and the list of orders.
+// The list of orders.
 
-import { $, deliberately, recall, remember, reveal, show, write } from "../dom.js";
+import { $, deliberately, reveal, show, write } from "../dom.js";
 import { showNotice } from "../panels/status.js";
-import { duration, inWords, joined, keptList } from "./entries.js";
-import { call } from "./link.js";
-
-// Those that this tab was given. Nothing else shows them again. Another fleet at this address has the same ids.
-const codes = recall("codes") ?? {};
-const mark = ({ id, pickup, dropoff, ready_s: ready }) => JSON.stringify([id, pickup, dropoff, ready]);
-const keep = (order, code) => remember("codes", Object.assign(codes, { [mark(order)]: code }));
-
-const TONES = { delivered: "good", cancelled: "calm", stranded: "warning" };
-
-const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+import { duration, inWords, joined, keptList, toneOf } from "./entries.js";
+import { call, toRobot } from "./link.js";
+import { codeLine, keep, passOnLink, takeOrders } from "./order_form.js";
 
 export function showOrders(link, places) {
   takeOrders(link, places);
@@ -22,11 +14,11 @@ export function showOrders(link, places) {
     let shown;
     const post = (action, body) => link.post(`orders/${encodeURIComponent(id)}/${action}`, body);
     part(".cancel").onclick = deliberately(() => confirm(`Cancel order ${id}?`) && post("cancel"));
-    const toRobot = (action) => `robots/${encodeURIComponent(shown.robot)}/${action}`;
-    part(".retry").onclick = deliberately(() => link.post(toRobot("retry")));
+    part(".share").onclick = () => passOnLink(link, id, part(".address"));
+    part(".retry").onclick = deliberately(() => link.post(toRobot(shown.robot, "retry")));
     part(".release").onclick = deliberately(() => {
       const question = `Open ${shown.robot}'s compartment where it stands? Every order aboard it will end as failed.`;
-      if (confirm(question)) link.press(toRobot("release"));
+      if (confirm(question)) link.press(toRobot(shown.robot, "release"));
     });
     part(".collect").onclick = deliberately(async () => {
       const answer = await post("code");
@@ -34,19 +26,20 @@ export function showOrders(link, places) {
     });
     part("form").onsubmit = async (event) => {
       event.preventDefault();
-      const code = part("input").value;
+      const code = part("form input").value;
       part("form").reset();
       if (await post("unlock", { code })) showNotice({ ok: true, text: "The compartment is open." });
     };
     return (order) => {
       const { status, finished } = (shown = order);
       write(part("strong"), `${order.pickup} → ${order.dropoff}`);
-      write(part(".tag"), inWords(status), TONES[status] ?? (finished ? "warning" : "calm"));
-      write(part(".facts"), joined(`Order ${id}`, `${order.weight_kg} kg`, order.robot, timing(order, now), order.reason));
+      write(part(".tag"), inWords(status), toneOf(order));
+      write(part(".facts"), joined(`Order ${id}`, `${order.weight_kg} kg`, order.sender && `from ${order.sender}`, order.robot, timing(order, now), order.reason));
       write(part(".note"), order.note);
-      write(part(".code"), codes[mark(order)] && !finished ? `Recipient's code: ${codes[mark(order)]}` : "");
+      write(part(".code"), codeLine(order));
       reveal(part("form"), order.awaiting_code);
       reveal(part("div.urgent"), status === "stranded");
+      show(part(".share"), !finished && !order.code_held);
       show(part(".collect"), order.code_held);
       show(part(".cancel"), !finished && !order.awaiting_code);
     };
@@ -70,37 +63,4 @@ function timing({ finished, status, ready_s: ready, deadline_s: deadline, finish
   if (deadline === null) return "";
   const late = (end ?? now) - deadline;
   return late > 0 ? `${duration(late)} late` : finished ? "on time" : `due in ${duration(-late)}`;
-}
-
-function takeOrders(link, places) {
-  const names = places.map(({ name }) => name).sort((a, b) => a.localeCompare(b));
-  for (const list of [$("pickup"), $("dropoff")]) list.append(...names.map((name) => new Option(name, name)));
-
-  // The key lasts as long as what is typed, so a second press orders nothing more.
-  let key = newKey();
-  let latest;
-  link.on("lost", () => show($("ordered"), false));
-  link.on("state", ({ orders }) => orders.some(({ id, finished }) => id === latest && finished) && show($("ordered"), false));
-  $("order").oninput = () => (key = newKey());
-  $("order").onsubmit = async (event) => {
-    event.preventDefault();
-    show($("ordered"), false);
-    const order = await link.post("orders", {
-      key,
-      pickup: $("pickup").value,
-      dropoff: $("dropoff").value,
-      weight_kg: $("weight").valueAsNumber,
-      ready_in_s: 60 * $("ready").valueAsNumber || 0,
-      deadline_in_s: $("due").value ? 60 * $("due").valueAsNumber : null,
-      note: $("note").value,
-    });
-    if (!order) return;
-    latest = order.id;
-    if (order.code) keep(order, order.code);
-    const words = codes[mark(order)] ? `Give the recipient this code: ${codes[mark(order)]}` : "Its code was lost on the way: cancel it, and order again.";
-    write($("ordered"), `Order ${order.id} is in. ${words}`);
-    show($("ordered"), true);
-    $("ordered").scrollIntoView({ block: "nearest" });
-    $("order").reset();
-  };
 }

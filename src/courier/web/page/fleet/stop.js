@@ -6,13 +6,14 @@ import { call } from "./link.js";
 
 const names = (robots) => robots.map(({ name }) => name);
 
+export async function stop(path = "stop") {
+  const { error, unconfirmed } = await call(path, { method: "POST" });
+  const who = error ? "" : ` by ${unconfirmed.join(", ")}`;
+  if (error || unconfirmed.length) showNotice({ ok: false, text: `The stop was not confirmed${who}. Use the robots' own stop buttons.` });
+}
+
 export function showStop(link) {
-  async function stop() {
-    const { error, unconfirmed } = await call("stop", { method: "POST" });
-    const who = error ? "" : ` by ${unconfirmed.join(", ")}`;
-    if (error || unconfirmed.length) showNotice({ ok: false, text: `The stop was not confirmed${who}. Use the robots' own stop buttons.` });
-  }
-  $("stop").onclick = stop;
+  $("stop").onclick = () => stop();
   addEventListener("keydown", ({ key, repeat }) => key === "Escape" && !repeat && !dismiss() && stop());
 
   for (const request of ["reset", "resume"]) $(request).onclick = deliberately(() => link.press(request));
@@ -30,7 +31,7 @@ export function showStop(link) {
 }
 
 // What a silent robot last said may no longer hold, so it is named only as silent.
-function headline({ robots, orders, stop }) {
+function headline({ robots, orders, stop, assists }) {
   const having = (test) => names(robots.filter(test)).join(", ");
   const [stopped, paused] = ["stopped", "paused"].map((state) => having((robot) => robot.link === "ok" && robot[state]));
   const silent = having(({ link }) => link !== "ok");
@@ -41,6 +42,8 @@ function headline({ robots, orders, stop }) {
   if (stopped) return told("danger", "Emergency stop", latched, "Reset when all is safe.", noWord);
   if (paused) return told("warning", "Paused", `Waiting for Resume: ${paused}.`, noWord);
   if (silent) return told("warning", "Out of touch", noWord);
+  if (!robots.length) return told("calm", "No robot has joined", "Start one with courier robot --dispatcher.");
+  if (assists.length) return told("operator", "Waiting for you", `${assists.map(({ robot }) => robot).join(", ")}.`);
   const stranded = orders.find(({ status }) => status === "stranded");
   if (stranded) return told("warning", "A parcel is stranded", `Order ${stranded.id}: ${stranded.reason}.`);
   const aboard = robots.flatMap((robot) => robot.aboard).length;

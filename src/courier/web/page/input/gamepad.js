@@ -30,7 +30,7 @@ export class Pad {
         this.release();
         clearInterval(this.#polling);
         if (connected().length) this.#polling = setInterval(poll, POLL_MS);
-        show($("gamepad"), connected().length);
+        if ($("gamepad")) show($("gamepad"), connected().length);
       });
     }
   }

@@ -1,6 +1,7 @@
-"""How long a drive takes in the graph-level simulation: the map's times, varied by chance and slowed by crowds."""
+"""How long a drive takes in the graph model: the map's times, varied by chance and slowed by crowds."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import shapely
 from courier.autonomy.mission.trip import ADVISED_M
 from courier.core.geometry import Array, norms
 from courier.core.messages import Spot
-from courier.fleet.travel import STOP_S, Travel
+from courier.fleet.travel import ASSIST_S, STOP_S, Travel
 
 PACE_SPREAD = 0.05  # between whole drives
 HOLD_UP_EVERY_S, HOLD_UP_S = 40.0, 3.0  # someone is in the way, on average. The map's times allow for that
@@ -29,6 +30,7 @@ class Journey(NamedTuple):
     points: Array
     levels: Array
     times: Array
+    assists: tuple[float, ...] = ()  # when it gets each go-ahead
 
     def at(self, seconds: Array | float) -> Array:
         return np.stack([np.interp(seconds, self.times, axis) for axis in self.points.T], axis=-1)
@@ -60,8 +62,11 @@ def journey(
     hold_ups_s = rng.gamma(rng.poisson(seconds / HOLD_UP_EVERY_S), HOLD_UP_S)
     seconds = seconds * (1 - HOLD_UP_S / HOLD_UP_EVERY_S) * pace + hold_ups_s
     seconds[[0, -1]] += STOP_S / 2
+    asks = np.flatnonzero([link in travel.blind_links for link in pairwise(nodes)]) + 1
+    seconds[asks] += ASSIST_S * (rng.exponential(size=len(asks)) - 1) / 2  # the map's times have the mean
     is_there = norms(points[-1] - points[0]) < 0.3 and start.level == end.level
-    return Journey(points, levels, np.append(0.0, seconds.cumsum() * (not is_there)))
+    times = np.append(0.0, seconds.cumsum() * (not is_there))
+    return Journey(points, levels, times, tuple(times[asks].tolist()))
 
 
 def passages_on(travel: Travel, way: Journey, kinds: Collection[str] = LEASED) -> dict[str, tuple[float, float]]:
