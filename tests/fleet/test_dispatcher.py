@@ -183,3 +183,11 @@ def test_an_order_to_the_pond_is_refused_before_loading():
     with pytest.raises(InputError, match=r"(?i)water|pond"):
         dispatcher.submit(Request("Cafe", f"{middle.x:.1f},{middle.y:.1f}"), 0.0)
     assert not dispatcher.orders()
+
+
+def test_an_idle_robot_goes_back_to_where_most_orders_begin():
+    fleet = fleet_at("Mail Room")
+    fleet.dispatcher.submit_all([Request("Mail Room", "Library")] * 3, 0.0)
+    fleet.run()
+    fleet.run(until=lambda: False, limit_s=150)
+    assert fleet.dispatcher.travel.between(fleet.robots["a"].place, place("Mail Room"))[0] < 15

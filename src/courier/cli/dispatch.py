@@ -77,9 +77,11 @@ def dispatch(
                 fleet.step()
                 web.attend()
                 for robot in dispatcher.robots():
-                    if robot.report and troubles.get(robot.name) != robot.trouble:
-                        troubles[robot.name] = robot.trouble
-                        print(f"{datetime.now():%X} {robot.name} {robot.trouble or 'is in service'}.", flush=True)
+                    if robot.report and troubles.get(robot.name) != (
+                        trouble := robot.diagnose(fleet.now) or robot.setback
+                    ):
+                        troubles[robot.name] = trouble
+                        print(f"{datetime.now():%X} {robot.name} {trouble or 'is in service'}.", flush=True)
                 if writes.due(fleet.now):
                     write_orders(folder / "orders.csv", store)
         fleet.note()

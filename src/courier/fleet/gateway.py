@@ -6,8 +6,7 @@ import os
 import queue
 import threading
 import time
-from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -39,6 +38,7 @@ class Gateway:
         self._heard_at: dict[str, float] = {}
         self._lately: dict[str, int] = {}  # reports since the last review
         self._arrivals: queue.SimpleQueue[Arrival] = queue.SimpleQueue()
+        self._warn = lru_cache(MAX_ROBOTS)(logging.warning)  # once, though the robot keeps trying
         self._outbox: list[tuple[str, bytes]] = []
         self._loop, self._began_at = asyncio.new_event_loop(), time.monotonic()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -102,7 +102,7 @@ class Gateway:
     def _admit(self, connection: Connection, unnamed: asyncio.TimerHandle, data: bytes) -> None:
         hello = Hello.decode(data)
         if refusal := self._unknown(hello) or self._unfit(hello):
-            logging.warning(f"{hello.name} was refused: {refusal}.")
+            self._warn(f"{hello.name} was refused: {refusal}.")
             raise InputError(refusal)
         unnamed.cancel()
         if earlier := self._members.get(hello.name):
@@ -139,11 +139,11 @@ class Gateway:
             self._arrivals.put(Arrival(robot, self.now, data))
 
     def _review(self) -> None:
-        """Hang up on a robot whose credential has been revoked."""
+        """Hang up on a robot whose credential has been revoked, and forget those that have gone."""
         self._lately = {}
         self._loop.call_later(REVIEW_S, self._review)
         for name, (hello, connection) in list(self._members.items()):
-            with suppress(OSError):
-                if refusal := self._unknown(hello):
-                    connection.refuse(refusal)
-                    del self._members[name]
+            if refusal := self._unknown(hello):
+                connection.refuse(refusal)
+            if refusal or connection.has_ended:
+                del self._members[name]

@@ -38,7 +38,7 @@ class Connection(QuicConnectionProtocol):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.hear: Hear = lambda _: None
-        self.refusal = ""
+        self.refusal, self.has_ended = "", False
         self._line = bytearray()
 
     def send(self, data: bytes, surely: bool = False) -> None:
@@ -68,8 +68,8 @@ class Connection(QuicConnectionProtocol):
                         *lines, self._line = self._line.split(b"\n")
                         for line in filter(None, lines):
                             self.hear(bytes(line))
-                case events.ConnectionTerminated() if event.error_code >= REFUSED:
-                    self.refusal = event.reason_phrase
+                case events.ConnectionTerminated():
+                    self.refusal, self.has_ended = event.reason_phrase * (event.error_code >= REFUSED), True
         except InputError as error:
             self.refuse(str(error))
 

@@ -1,7 +1,9 @@
 """Which robot has which task and which orders. Each change goes to the store first."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from courier.core.messages import Spot
 from courier.core.settings import Handover
@@ -12,6 +14,8 @@ from courier.fleet.robots import Robot
 from courier.fleet.rounds import FULL, Stop, open_s
 from courier.fleet.routes import Routes
 from courier.fleet.store import Store
+
+LATEST_ORDERS = 20
 
 
 class Roster:
@@ -43,8 +47,9 @@ class Roster:
         self._issue(robot, Task(0, Action.CHARGE, charger, charge=FULL), now)
 
     def park(self, robot: Robot, now: float, changed: Sequence[Order] = ()) -> None:
-        """Near its next stop, or else where it is. This is also how a task is withdrawn."""
-        near = robot.round[0].place if robot.round else robot.place or (robot.task and robot.task.place)
+        """Near its next stop, or the hub, or else where it is. This is also how a task is withdrawn."""
+        hub = None if robot.trouble or robot.orders else self._hub()
+        near = robot.round[0].place if robot.round else hub or robot.place or (robot.task and robot.task.place)
         assert near
         others = (other for other in self.robots.values() if other is not robot)
         taken = [spot for other in others if (spot := other.place if other.trouble else other.bay or other.place)]
@@ -63,6 +68,11 @@ class Roster:
         for name, task in (tasks or {}).items():
             if name in self.robots:
                 self.robots[name].task = task
+
+    def _hub(self) -> Spot | None:
+        """Where most of the latest orders began, as at a mail room."""
+        latest = Counter(order.pickup for order in islice(reversed(self._store.orders.values()), LATEST_ORDERS))
+        return next((place for place, count in latest.items() if count > max(latest.total() / 2, 2)), None)
 
     def _issue(self, robot: Robot, task: Task, now: float, changed: Sequence[Order] = ()) -> None:
         self.last_task += 1

@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ from courier.testing.standin.process import StandIn, standing_in
 from courier.world.formats.load import load_world
 from courier.world.places import find_place
 
-WORLD, START, GOAL = "room", "Door", "Desk"
+WORLD, START, GOAL, CODE = "room", "Door", "Desk", "1234"
 ARRIVAL_M = 0.5
 HEARING_S, REQUEST_S, STOP_TEST_S, GOAL_S = 20.0, 45.0, 240.0, 90.0  # at most
 
@@ -62,9 +63,10 @@ def first_drive(pairing: Pairing, folder: Path) -> Row:
             with stage("goal"):
                 _courier(base, folder, REQUEST_S, "reset")
                 sent_at, before = time.time(), _cpu_s(pid)
-                _courier(base, folder, GOAL_S, "send", "--to", GOAL)
+                _deliver(base, folder)
                 used = _cpu_s(pid) - before
                 row |= _arrival(base, sent_at) | {"black_box_cpu_share": round(used["recorder"] / used.total(), 3)}
+                row["black_box_share_of_a_core"] = round(used["recorder"] / (time.time() - sent_at), 3)
         if contacts := int(base.truth()[-1, -1]):
             faults["contact"] = "The robot touched something."
     totals = {"seconds": round(time.monotonic() - began, 1), "contacts": contacts, "at_fault_contacts": contacts}
@@ -90,6 +92,17 @@ def _robot(pairing: Pairing, base: StandIn, folder: Path) -> Iterator[int]:
         yield process.pid
     finally:
         end([process], 4 * EXIT_S)
+
+
+def _deliver(base: StandIn, folder: Path) -> None:
+    """As sender and recipient."""
+    with ThreadPoolExecutor() as sender:
+        sending = sender.submit(_courier, base, folder, GOAL_S, "send", "--to", GOAL, "--code", CODE)
+        while not sending.done():
+            if (folder / "robot/logs/mission.log").read_text().rstrip().endswith("awaiting_code"):
+                _courier(base, folder, REQUEST_S, "unlock", CODE)
+            wait([sending], 1.0)
+        sending.result()
 
 
 def _cpu_s(launcher: int) -> Any:

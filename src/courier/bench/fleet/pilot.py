@@ -26,6 +26,7 @@ from courier.core import durable_state
 from courier.core.errors import RunError
 from courier.core.files import write_yaml
 from courier.core.geometry import Array
+from courier.core.profile import load_profile
 from courier.fleet.credentials import issue
 from courier.ros.domains import Claim
 from courier.ros.processes import EXIT_S, check_alive, children, end, spawn
@@ -36,6 +37,7 @@ from courier.web.api.errors import ApiError
 from courier.web.api.schemas import Status
 
 PROFILE, SKEW_S, DOWN_S, LOOK_PERIOD_S, LIMIT_S_AN_ORDER = "generic", 60.0, 5.0, 0.3, 300.0
+BOX_M = 0.6  # a parcel box, without which the robots could not see each other
 PLACES = {"West": (-5.5, 0.0), "East": (5.5, 0.0)}
 PASSAGE, HALF_LENGTH_M = "Passage", 1.0
 STARTS = {"ada": "-4,2.5", "bo": "4,-2.5"}
@@ -68,7 +70,9 @@ class Robot:
         site, base = str(out / "site.yaml"), find_base(PROFILE)
         self.base = running.enter_context(standing_in(base, self.folder, site, domain, start=STARTS[name]))
         issue(out / "dispatcher", name, credential := self.folder / "robot.credential")
-        given = {"profile": PROFILE, "world": site, "domain": domain, "console": 0, "out": self.folder / "robot"}
+        boxed = load_profile(PROFILE).changed(body={"height_m": BOX_M})
+        write_yaml(profile := self.folder / "profile.yaml", boxed.model_dump(mode="json"))
+        given = {"profile": profile, "world": site, "domain": domain, "console": 0, "out": self.folder / "robot"}
         given |= {"dispatcher": f"http://{LOOPBACK}:{radio.port}/", "credential": credential}
         self._words = "robot", *(f"--{option}={value}" for option, value in given.items())
         self._start(STARTS[name], 0.0)

@@ -30,7 +30,7 @@ from courier.ros.processes import usage
 from courier.runs.delivery_scenario import site_ways
 from courier.runs.run_config import RunConfig, robot_names
 
-STOP_WITHIN_S, JOINING_S, PRESS_EVERY_S = 0.5, 30.0, (3.0, 8.0)
+STOP_WITHIN_S, JOINING_S, PRESS_EVERY_S = 0.5, 30.0, (0.0, 4.0)
 ORDERS_A_SECOND = 20  # at first, until there are two for each robot
 
 
@@ -83,7 +83,7 @@ def run_swarm(config: RunConfig, count: int, stops: int, out: Path) -> Summary:
 async def _measure(
     dispatcher: DispatcherProcess, travel: Travel, count: int, stops: int, seed: int
 ) -> tuple[list[float], Summary]:
-    """Each press comes at a moment of chance, with orders coming in and robots at work."""
+    """Each press comes at a moment of chance after the last reset, when the whole fleet is being planned anew."""
     names, rng = robot_names(count), np.random.default_rng(seed)
     swarm, dialling = ModelRobots(make_robots(travel, names, travel.served_places(), seed)), []
 

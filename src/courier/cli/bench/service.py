@@ -160,7 +160,7 @@ def link(
     delay: Annotated[float, Option(min=0, max=5, help="Seconds that a packet takes, each way.")] = 0.5,
     outage: Annotated[float, Option(min=0, max=3600, help="Seconds for which each robot's link goes down.")] = 60.0,
 ) -> None:
-    """A dispatcher and two stand-in robots on wall time, over a faulty link, with kills. It takes ten minutes."""
+    """A dispatcher and two stand-in robots on wall time, over a faulty link, with kills. It takes six minutes."""
     from courier.bench.fleet.pilot import Faults, run_pilot
 
     summary = run_pilot(orders, Faults(loss, delay, outage), given.seed, folder := given.folder())

@@ -54,7 +54,7 @@ class MissionNode(StageNode):
         mission.parcels.update(self._memory.recall())
         for order in mission.receipt:  # it may have ended between the two files
             mission.parcels.pop(order, None)
-        self._logged = ""
+        self._logged, self._task = "", 0
         self._running: dict[int, tuple[ServerGoalHandle, Future]] = {}  # by job
         self._action = ActionServer(
             self, Deliver, DELIVER, self._deliver, cancel_callback=lambda _: CancelResponse.ACCEPT
@@ -144,7 +144,13 @@ class MissionNode(StageNode):
     def _brief(self, request: Brief.Request, response: Brief.Response) -> Brief.Response:
         self.catch_up()
         with self.ignoring_bad_input(BRIEF):
-            return to_ros(self._mission.brief(from_ros(tasks.Brief, request), self.now))
+            report = self._mission.brief(brief := from_ros(tasks.Brief, request), self.now)
+            if (task := brief.task) and task.id != self._task:
+                self._task, order = task.id, f" for order {task.order!r}" * bool(task.order)
+                self.get_logger().info(
+                    f"Job {report.status.job} is the fleet's {task.action} at {task.place.name!r}{order}."
+                )
+            return to_ros(report)
         return response
 
     def _resume(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -125,7 +126,7 @@ def bag_writer(folder: Path) -> Iterator[Callable[[Entry], None]]:
     shutil.rmtree(folder, ignore_errors=True)
     writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    store, connections, flushes = get_typestore(Stores.ROS2_JAZZY), dict[Subscription, Any](), Metronome(FLUSH_S)
+    store, connections, flushes = _typestore(), dict[Subscription, Any](), Metronome(FLUSH_S)
 
     def write(entry: Entry) -> None:
         if (channel := entry.channel) not in connections:
@@ -138,6 +139,11 @@ def bag_writer(folder: Path) -> Iterator[Callable[[Entry], None]]:
 
     with writer:
         yield write
+
+
+@cache
+def _typestore() -> Typestore:
+    return get_typestore(Stores.ROS2_JAZZY)
 
 
 def _qos(channel: Subscription) -> Qos:
