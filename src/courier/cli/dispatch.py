@@ -71,7 +71,8 @@ def dispatch(
             dict[str, str](),
         )
         with serving(fleet, address, Grants(folder)) as web, closing(gateway.listen(address.host, web.port)):
-            write_text(folder / URL_FILE, url := web.url.partition("?")[0])
+            write_text(folder / URL_FILE, web.url)
+            url = web.url.partition("?")[0]
             print(f"Console: {web.url}\nRobots join with: courier robot --dispatcher {url}", flush=True)
             while not interrupted():
                 fleet.step()
@@ -115,7 +116,7 @@ def grant(
         print(f"Copy {path} to the robot, and give it to `courier robot` as --credential.")
         print("From now on every robot needs a credential, on loopback too.")
         return
-    url = (run / URL_FILE).read_text() if is_file(run / URL_FILE) else "/"
+    url = (run / URL_FILE).read_text().partition("?")[0] if is_file(run / URL_FILE) else "/"
     with Grants(run).granting(role, name) as token:
         print(f"{url}send.html#{token}" if role == "sender" else f"{url}?token={token}")
     print(f"From now on an operator needs such a link too, or else {TOKEN_VARIABLE}.", file=sys.stderr)

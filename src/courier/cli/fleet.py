@@ -19,9 +19,9 @@ from courier.cli.orders import Dates, Learned, Start, Strategy
 from courier.cli.progress import Bar
 from courier.cli.terminal import counted, until_interrupted
 from courier.core.errors import InputError, RunError, suggestion
-from courier.core.files import validate
+from courier.core.files import validate, write_text
 from courier.runs.run_config import FleetConfig, Outage, robot_names
-from courier.web.address import Address, parse_address
+from courier.web.address import URL_FILE, Address, parse_address
 
 if TYPE_CHECKING:
     from courier.fleet.dispatcher import Dispatcher
@@ -165,6 +165,7 @@ def _work(
     store, began, writes = run.dispatcher.store, time.monotonic(), Metronome(WRITE_PERIOD_S)
     interrupted, told = until_interrupted(), len(run.truth_log.events)
     with serving(run.fleet, address, Grants(folder)) as (url, _, attend):
+        write_text(folder / URL_FILE, url)
         print(f"Console: {url}", flush=True)
         with Bar("Delivering") as bar:
             while not interrupted() and (serve or not run.is_over):
