@@ -35,6 +35,8 @@ control:
   speed_among_people_mps: 1.15 # that it prefers while anyone is within 4 m
   personal_space_m: 0.6        # kept between the body and a person
   berth_m: 0.9                 # and this much more, where there is room, from someone who strides
+  comfort: 1.0                 # scales the cost of acceleration, jerk and turning
+  courtesy: 1.0                # and that of entering the space and the berth above. `courier prefer` fits both
 
 teleop:
   help: 1.0                    # how strongly assisted driving steers at first, from 0 to 1

@@ -10,6 +10,7 @@ from courier.core.errors import InputError
 from courier.core.profile import load_profile
 from courier.learning import ppo
 from courier.learning.curriculum import BUDGETS, FIRST_PRICES, PASS_EPISODES, Curriculum, Standing
+from courier.learning.dqn import n_step
 from courier.learning.model import act, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.ppo_loop import STRETCH
@@ -92,3 +93,15 @@ def test_only_an_overspent_cost_gets_dearer_and_only_success_raises_the_level():
     assert curriculum.standing.level == 0.2
     curriculum.review([True] * PASS_EPISODES, costs)
     assert curriculum.standing.level == 0.3
+
+
+def test_dqn_learns_to_get_on_and_its_weights_drive_the_robots_network(tmp_path):
+    run(tmp_path, method="dqn", memory=False, steps=6 * ROUND)
+    assert return_of(tmp_path / "policy.safetensors") > 1.5
+
+
+def test_a_return_over_several_steps_stops_at_an_ending():
+    rewards, ended = np.array([[1.0, 1.0], [2.0, 2.0], [4.0, 4.0]]), np.array([[0, 0], [0, 1], [0, 0]])
+    returns, discounts = n_step(rewards, ended)
+    assert returns == pytest.approx([1 + 2 * ppo.DISCOUNT + 4 * ppo.DISCOUNT**2, 1 + 2 * ppo.DISCOUNT])
+    assert discounts == pytest.approx([ppo.DISCOUNT**3, 0])

@@ -13,7 +13,7 @@ import safetensors.numpy
 from courier.autonomy.perception import features
 from courier.autonomy.perception.classifier import Classifier, shapes
 from courier.autonomy.policy.encoder import FIGURES, VERSION, robot_record
-from courier.autonomy.policy.network import SHAPES, Actor
+from courier.autonomy.policy.network import SHAPES, VALUING_SHAPES, Actor
 from courier.core.errors import InputError
 from courier.core.files import Stored, atomic, is_file, share
 from courier.core.geometry import Array
@@ -43,7 +43,7 @@ def save_weights(path: Path, actor: Actor, profiles: list[Profile], command: str
 def load_weights(source: str | None, profile: Profile) -> Actor:
     """The shipped weights, or a file's. They are refused unless they are whole, and suit this encoder and robot."""
     path = Path(source).expanduser() if source else share() / "config" / "policy.safetensors"
-    label, tensors = _checked(path, VERSION, SHAPES)
+    label, tensors = _checked(path, VERSION, SHAPES, VALUING_SHAPES)
     own = figures_of(profile)
     misfits = {name: _misfit(own, figures) for name, figures in label.robots.items()}
     if all(misfits.values()):
@@ -69,11 +69,11 @@ def _write(path: Path, layers: Mapping[str, Array], encoder: int, robots: dict[s
         scratch.write_bytes(safetensors.numpy.save(tensors, {"campus_courier": label.model_dump_json()}))
 
 
-def _checked(path: Path, encoder: int, sizes: Mapping[str, tuple[int, ...]]) -> tuple[Label, dict[str, Array]]:
+def _checked(path: Path, encoder: int, *sizes: Mapping[str, tuple[int, ...]]) -> tuple[Label, dict[str, Array]]:
     label, tensors = _read(path)
     if label.encoder != encoder:
         raise InputError(f"{path} was trained with encoder {label.encoder}, and this is encoder {encoder}. Train anew.")
-    if {name: tensor.shape for name, tensor in tensors.items()} != sizes:
+    if {name: tensor.shape for name, tensor in tensors.items()} not in sizes:
         raise InputError(f"{path} holds a network of another shape than this release runs.")
     if _digest(tensors) != label.sha256:
         raise InputError(f"{path} is corrupt: its weights do not match its checksum.")

@@ -16,6 +16,7 @@ from courier.cli import (
     mcp,
     operate,
     orders,
+    prefer,
     profile,
     replay,
     robot,
@@ -24,7 +25,7 @@ from courier.cli import (
     train,
     world,
 )
-from courier.cli.bench import compare, driving, parts, robots, service
+from courier.cli.bench import compare, driving, learning, parts, robots, service
 from courier.core.version import version
 
 app = typer.Typer(
@@ -62,6 +63,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "plan": world.plan,
     "train": train.train,
     "train-people": train.train_people,
+    "prefer": prefer.prefer,
     "estop-test": estop.estop_test,
     # On a base, or its recording
     "robot": robot.robot,
@@ -104,7 +106,7 @@ BENCHES: list[Callable[..., None]] = [
         driving.crowd,
         driving.teleop,
     ),
-    driving.planar,
+    *(driving.planar, learning.methods, learning.offline, learning.raters),
     *(parts.plans, parts.grid, parts.rrt),
     *(parts.map_, parts.deskew, parts.localize, parts.finding, parts.people, parts.scans, parts.ground),
     *(parts.speed, parts.policy, parts.load),

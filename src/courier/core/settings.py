@@ -46,6 +46,8 @@ class ControlSettings(Frozen):
     personal_space_m: PositiveFloat
     berth_m: NonNegativeFloat
     speed_among_people_mps: PositiveFloat
+    comfort: float = Field(default=1.0, ge=0.05, le=10)
+    courtesy: float = Field(default=1.0, ge=0.05, le=20)
 
 
 class JoystickSettings(Frozen):

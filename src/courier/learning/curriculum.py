@@ -1,11 +1,14 @@
 """What changes as the learner improves: how hard the courses are, and what each cost is priced at."""
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from courier.core.geometry import Array
+from courier.learning.planar_env import PlanarVectorEnv
+from courier.learning.rewards import COSTS
 
 FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.8, 500
 # For each of `rules.COSTS`: the most that an episode may gather on average, and its price to begin with.
@@ -36,3 +39,33 @@ class Curriculum:
         if len(self._arrivals) == PASS_EPISODES and np.mean(self._arrivals) >= PASS_RATE:
             self.standing.level = min(1.0, round(self.standing.level + LEVEL_STEP, 2))
             self._arrivals.clear()
+
+
+class Tally:
+    """Follows the episodes of a round, and at its end lets the curriculum review them."""
+
+    def __init__(self, env: PlanarVectorEnv, curriculum: Curriculum) -> None:
+        self._env, self._curriculum, env.level = env, curriculum, curriculum.standing.level
+        self._totals = np.zeros((env.num_envs, 2 + len(COSTS)))  # steps, reward and costs of each running episode
+        self._arrivals: list[bool] = []
+        self._ended = [self._totals[:0]]
+
+    def add(self, rewards: Array, ended: Array, info: dict[str, Any]) -> None:
+        self._totals += np.column_stack((np.ones(len(rewards)), rewards, info["costs"]))
+        self._arrivals += info["arrived"][ended].tolist()
+        self._ended.append(self._totals[ended])
+        self._totals[ended] = 0
+
+    def review(self) -> dict[str, float]:
+        """A row of the learning curves."""
+        arrivals, episodes, standing = self._arrivals, np.concatenate(self._ended), self._curriculum.standing
+        self._curriculum.review(arrivals, episodes[:, 2:])
+        self._arrivals, self._ended, self._env.level = [], [self._totals[:0]], standing.level
+        figures = dict(zip(("length", "return", *COSTS), episodes.sum(axis=0) / max(1, len(episodes)), strict=True))
+        figures |= {
+            "arrived": sum(arrivals) / max(1, len(episodes)),
+            "episodes": len(episodes),
+            "level": standing.level,
+        }
+        figures |= {f"{name}_price": price for name, price in zip(COSTS, standing.prices, strict=True)}
+        return {name: round(float(figure), 4) for name, figure in figures.items()}

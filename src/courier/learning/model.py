@@ -1,5 +1,7 @@
 """The actor of `autonomy/policy/network.py` in JAX, and a critic beside it."""
 
+from collections.abc import Mapping
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,10 +16,18 @@ VALUE_SCALE = 5.0
 FIRST_SPREAD = (0.3, 0.35)
 
 
-def new_params(seed: int) -> Params:
-    rng, params = np.random.default_rng(seed), {"log_spread": jnp.log(jnp.array(FIRST_SPREAD))}
-    for name, (rows, columns) in (SHAPES | CRITIC).items():
-        gain = 0.05 if columns <= 2 else 1.0
+def new_params(seed: int, shapes: Mapping[str, tuple[int, int]] = SHAPES) -> Params:
+    return {
+        "log_spread": jnp.log(jnp.array(FIRST_SPREAD)),
+        **new_layers({**shapes, **CRITIC}, np.random.default_rng(seed)),
+    }
+
+
+def new_layers(shapes: Mapping[str, tuple[int, int]], rng: np.random.Generator) -> Params:
+    """Those that give an action or a value begin near zero."""
+    params = {}
+    for name, (rows, columns) in shapes.items():
+        gain = 0.05 if columns <= 2 or name == "action" else 1.0
         params[name] = jnp.asarray(
             np.vstack((rng.normal(0, gain / np.sqrt(rows), (rows - 1, columns)), np.zeros(columns))), jnp.float32
         )
@@ -40,29 +50,34 @@ def act(
     def remember(memory: jax.Array, step: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         impression, begin = step
         memory = jnp.where(begin[:, None], 0.0, memory)
-        inputs = impression + _layer(params["recall"], memory)
+        inputs = impression + layer(params["recall"], memory)
         memory += jax.nn.sigmoid(inputs[:, :MEMORY]) * (jnp.tanh(inputs[:, MEMORY:]) - memory)
         return memory, memory
 
-    senses = jax.nn.relu(_layer(params["senses"], observations))
+    senses = jax.nn.relu(layer(params["senses"], observations))
     head = senses @ params["head"][: -MEMORY - 1] + params["head"][-1]
     if remembers:
-        memory, memories = jax.lax.scan(remember, memory, (_layer(params["impression"], senses), begins))
+        memory, memories = jax.lax.scan(remember, memory, (layer(params["impression"], senses), begins))
         head += memories @ params["head"][-MEMORY - 1 : -1]
-    return _layer(params["action"], jax.nn.relu(head)), memory
+    return layer(params["action"], jax.nn.relu(head)), memory
+
+
+def react(params: Params, observations: jax.Array) -> jax.Array:
+    """What a network with no memory gives."""
+    return act(params, observations, observations, observations, False)[0]
 
 
 def value(params: Params, observations: jax.Array, to_go_m: jax.Array) -> jax.Array:
     """The critic alone is told how far the goal is, since the reward that is left depends on it."""
     hidden = jax.nn.relu(
-        _layer(params["critic_senses"][1:], observations) + to_go_m[..., None] / 5 * params["critic_senses"][0]
+        layer(params["critic_senses"][1:], observations) + to_go_m[..., None] / 5 * params["critic_senses"][0]
     )
-    return VALUE_SCALE * _layer(params["critic_value"], jax.nn.relu(_layer(params["critic_head"], hidden)))[..., 0]
+    return VALUE_SCALE * layer(params["critic_value"], jax.nn.relu(layer(params["critic_head"], hidden)))[..., 0]
 
 
 def log_density(params: Params, means: jax.Array, actions: jax.Array) -> jax.Array:
     return jax.scipy.stats.norm.logpdf(actions, means, jnp.exp(params["log_spread"])).sum(axis=-1)
 
 
-def _layer(matrix: jax.Array, inputs: jax.Array) -> jax.Array:
+def layer(matrix: jax.Array, inputs: jax.Array) -> jax.Array:
     return inputs @ matrix[:-1] + matrix[-1]

@@ -1,33 +1,36 @@
-"""A whole training run: imitate the MPC, then improve by PPO. It saves as it goes, and resumes."""
+"""A whole training run, by any method. One that practises in the simulator saves as it goes, and resumes."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
 import safetensors
 import safetensors.numpy
 
+from courier.autonomy.policy.network import SHAPES, VALUING_SHAPES
 from courier.autonomy.weights import save_weights
 from courier.core.errors import InputError
 from courier.core.files import Stored, atomic, write_csv, write_yaml
-from courier.learning import ppo
+from courier.core.profile import load_profile
+from courier.learning import dqn, offline, ppo, ppo_loop
 from courier.learning.curriculum import FIRST_LEVEL, Curriculum, Standing
 from courier.learning.curves import save_curves
 from courier.learning.imitation import imitate
+from courier.learning.logs import Log
 from courier.learning.model import Params, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
-from courier.learning.ppo_loop import STRETCH, PpoLoop
+from courier.learning.ppo_loop import STRETCH
 from courier.learning.teacher import demonstrate
 from courier.runs.run_config import FILE_NAME
 from courier.world.formats.barn import read_barn
 
 ROBOTS, TAUGHT_ROBOTS = 512, 32
-CRITIC_FIRST = 6  # rounds in which only the critic learns, or its first guesses would undo the imitation
-SAVE_EVERY = 50
+SAVE_EVERY, UPDATES = 50, 6000  # rounds of practice; and the updates of offline learning, for each hour of a log
 
 Report = Callable[[str, float], None]
 
@@ -44,6 +47,7 @@ class Plan(Stored):
     barn: Path | None
     memory: bool
     curriculum: bool
+    method: Literal["ppo", "dqn"] = "ppo"
 
 
 class Progress(Stored):
@@ -54,7 +58,7 @@ class Progress(Stored):
 
 def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str, float]]:
     """Write `policy.safetensors` and its learning curves in `out`, and return their rows."""
-    params = new_params(plan.seed)
+    params = new_params(plan.seed, VALUING_SHAPES if plan.method == "dqn" else SHAPES)
     learner, resumed = (params, ppo.OPTIMIZER.init(params)), (out / "checkpoint.safetensors").exists()
     progress = Progress(plan=plan, standing=Standing(level=FIRST_LEVEL if plan.curriculum else 1.0), rounds=[])
     if resumed:
@@ -76,20 +80,35 @@ def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str,
         learner = _warm_start(params, env, plan, report), learner[1]
         save("imitation")
     rounds, curriculum = math.ceil(plan.steps / (ROBOTS * STRETCH)), Curriculum(progress.standing)
-    loop = PpoLoop(env, curriculum, plan.memory, np.random.default_rng((plan.seed, len(progress.rounds))))
-    for number in range(len(progress.rounds), rounds):
-        began, left = time.perf_counter(), 1 - number / rounds
-        learner, figures = loop.round(learner, (left * (number >= CRITIC_FIRST), max(left, 0.2)))
+    numbers, rng = range(len(progress.rounds), rounds), np.random.default_rng((plan.seed, len(progress.rounds)))
+    practise = dqn.practise if plan.method == "dqn" else partial(ppo_loop.practise, remembers=plan.memory)
+    practice = practise(learner, env, curriculum, numbers, rng)
+    for number in numbers:
+        began = time.perf_counter()
+        learner, figures = next(practice)
         progress.rounds.append(
             {"steps": (number + 1) * ROBOTS * STRETCH, **figures, "seconds": round(time.perf_counter() - began, 3)}
         )
-        report("Practising at level {level:.1f}: {arrived:.0%} arrive, return {return:.1f}".format(**figures), 1 - left)
+        report(
+            "Practising at level {level:.1f}: {arrived:.0%} arrive, return {return:.1f}".format(**figures),
+            number / rounds,
+        )
         if (number + 1) % SAVE_EVERY == 0:
             save("policy")
     save("policy")
     if progress.rounds:
         save_curves(out / "curves.png", progress.rounds)
     return progress.rounds
+
+
+def train_offline(
+    log: Log, profiles: Sequence[str], updates: int, seed: int, out: Path, command: str, report: Report
+) -> None:
+    """Write `policy.safetensors`, and for comparison `imitation.safetensors`."""
+    done = (number / (2 * updates) for number in range(2 * updates))
+    for name, greed in (("imitation", 0.0), ("policy", offline.GREED)):
+        params = offline.learn(new_params(seed), log, updates, seed, lambda: report("Learning", next(done)), greed)
+        save_weights(out / f"{name}.safetensors", actor_of(params, False), [*map(load_profile, profiles)], command)
 
 
 def _warm_start(params: Params, env: PlanarVectorEnv, plan: Plan, report: Report) -> Params:

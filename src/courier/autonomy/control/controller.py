@@ -19,7 +19,7 @@ from courier.core.motion.delay import DelayEstimator, states_until_obeyed
 from courier.core.motion.dynamics import Ramps, roll_out
 from courier.core.profile import Profile
 from courier.core.readings import Message, Odometry
-from courier.core.settings import Settings
+from courier.core.settings import ControlSettings, Settings
 from courier.world.model import World
 
 EXTRA_MARGIN_M = 0.02  # beyond the gate's, so that the gate seldom has to step in
@@ -42,7 +42,7 @@ class Controller:
         self._profile, self._settings = profile, settings
         control = settings.control
         self._inputs = ControllerInputs(world, profile, settings.mission.arrival_m)
-        self._mppi = Mppi(control.samples, control.steps, Weights(), seed)
+        self._mppi = Mppi(control.samples, control.steps, styled(control), seed)
         self._reach_m = profile.limits.speed_mps * (control.steps * STEP_S + ROUTE_AGE_S)
         self._reach_m += profile.body.turning_radius_m
         self._ramps = Ramps.of(profile.limits)
@@ -187,6 +187,13 @@ class Controller:
         in_company = nearest_person_m < COMPANY_M and not self._inputs.is_crossing
         cruise_mps = min(cap_mps, control.speed_among_people_mps) if in_company else cap_mps
         return modelled(self._profile, cap_mps, cruise_mps, delay_s)
+
+
+def styled(control: ControlSettings) -> Weights:
+    """Only matters of taste: what a crash, a risk or being unable to stop costs stays as it is."""
+    shares = dict.fromkeys(("acceleration", "jerk", "turning", "turn_acceleration", "swerving"), control.comfort)
+    shares |= dict.fromkeys(("personal_space", "berth"), control.courtesy)
+    return Weights._make(weight * shares.get(name, 1.0) for name, weight in Weights()._asdict().items())
 
 
 def modelled(profile: Profile, cap_mps: float, cruise_mps: float, delay_s: float) -> Robot:

@@ -9,6 +9,8 @@ from courier.core.geometry import Array
 from courier.core.kernels import vector_kernel
 
 WIDTH, MEMORY, HEAD = 128, 24, 64
+# A network that was trained by DQN gives a value for each of these actions, in place of one action.
+CHOICES = np.array([(v, w) for v in (-0.4, 0, 0.3, 0.65, 1) for w in (-0.8, -0.25, 0, 0.25, 0.8)], np.float32)
 
 
 class Actor(NamedTuple):
@@ -28,6 +30,7 @@ SHAPES = {
     "head": (WIDTH + MEMORY + 1, HEAD),
     "action": (HEAD + 1, 2),
 }
+VALUING_SHAPES = SHAPES | {"action": (HEAD + 1, len(CHOICES))}
 
 
 @vector_kernel
@@ -36,7 +39,8 @@ def decide(actor: Actor, observation: Array, memory: Array) -> Array:
     senses = np.maximum(_layer(actor.senses, observation), np.float32(0))
     inputs = _layer(actor.impression, senses) + _layer(actor.recall, memory)
     memory += (np.tanh(inputs[MEMORY:]) - memory) / (np.float32(1) + np.exp(-inputs[:MEMORY]))
-    return _layer(actor.action, np.maximum(_layer(actor.head, np.concatenate((senses, memory))), np.float32(0)))
+    outputs = _layer(actor.action, np.maximum(_layer(actor.head, np.concatenate((senses, memory))), np.float32(0)))
+    return outputs if len(outputs) == 2 else CHOICES[outputs.argmax()].copy()
 
 
 @vector_kernel

@@ -17,7 +17,7 @@ from courier.runs.multi_robot import FleetLockstep
 from courier.runs.reports.fleet_page import save_fleet_run
 from courier.runs.run_config import FleetConfig, robot_names
 
-BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so they carry several and often meet
+BURDEN = 2.0  # twice what the robots could do with one parcel at a time, so they often meet
 CHARGES = (1.0, 0.6, 0.3, 0.11)  # the last is little above the reserve, which the dispatcher must allow for
 DELIVERED_SHARE = 39 / 40
 DEADLOCK_S = 120.0  # for which no robot may stand with somewhere to go
@@ -52,7 +52,7 @@ class Fleets(Suite):
         with Store() as store:
             names, handover = robot_names(self.robots), config.settings.handover
             dispatcher = Dispatcher(world, config.profile, store, names, self.strategy, config.seed, handover)
-            requests = make_orders(dispatcher.travel, self.orders, self.robots, config.seed, BURDEN)
+            requests = make_orders(dispatcher.travel, self.orders, self.robots, config.seed, BURDEN, handover)
             write_requests(folder / "requests.csv", requests)
             dispatcher.submit_all(requests, 0.0)
             crew = FleetConfig(charges=CHARGES, strategy=self.strategy, loss=float(loss))

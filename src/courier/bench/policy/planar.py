@@ -10,12 +10,12 @@ from courier.autonomy.policy.network import MEMORY, decide
 from courier.autonomy.weights import load_weights
 from courier.bench.runner import wilson_interval, write_results
 from courier.bench.speed.timing import Stopwatch, one_core
+from courier.learning.evaluation import UNSEEN
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.rewards import COSTS
 from courier.runs.run_config import RunConfig
 
 ROBOTS, EPISODES_EACH = 500, 4
-UNSEEN = 1 << 40  # added to the seed, so that no training run has had these courses
 
 
 def examine(config: RunConfig, profile: str, randomize: str, out: Path) -> dict[str, Any]:

@@ -23,7 +23,7 @@ Orders = Annotated[int, Option(min=1, max=20_000, help="How many orders in an ep
 Robots = Annotated[int, Option(min=1, max=1000, help="How many robots.")]
 
 
-@takes("world pedestrians randomize controller seed profile settings", WORKERS, episodes=1)
+@takes("world pedestrians randomize controller seed profile settings params", WORKERS, episodes=1)
 def fleet(
     given: Options,
     robots: RobotCount = 4,
@@ -33,7 +33,7 @@ def fleet(
     ] = None,
     strategy: Strategy = "planner",
 ) -> None:
-    """A fleet's seeded orders in PyBullet, once for each loss. An episode takes a quarter of an hour."""
+    """A fleet's seeded orders in PyBullet, once for each loss. An episode takes half an hour."""
     from courier.bench.fleet.busy_fleet import Fleets
 
     losses = tuple(dict.fromkeys(loss or (0.0, 0.2)))
