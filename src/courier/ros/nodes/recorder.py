@@ -128,11 +128,16 @@ def bag_writer(folder: Path) -> Iterator[Callable[[Entry], None]]:
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     store, connections, flushes = _typestore(), dict[Subscription, Any](), Metronome(FLUSH_S)
 
+    latest_s = 0.0
+
     def write(entry: Entry) -> None:
+        # One may be read a look late, and a bag that has no index yet opens only if it is in order.
+        nonlocal latest_s
+        latest_s = latest_s if 0 < latest_s - entry.time_s < FLUSH_S else entry.time_s
         if (channel := entry.channel) not in connections:
             about = channel.topic_name, _defined(store, channel.msg_type)
             connections[channel] = writer.add_connection(*about, typestore=store, offered_qos_profiles=[_qos(channel)])
-        writer.write(connections[channel], round(entry.time_s * 1e9), entry.serialized)
+        writer.write(connections[channel], round(latest_s * 1e9), entry.serialized)
         if flushes.due(time.monotonic()) and isinstance(file := writer.storage, McapWriter) and file.chunk.bio.tell():
             file.close_chunk()
             file.bio.flush()
