@@ -33,7 +33,7 @@ def figures(world, robots, orders, hours, *params):
 def test_a_lone_order_waits_for_the_loading_the_drive_and_its_recipient(world):
     row = figures(world, 1, 1, 0.1, "handover.loading_s:=300", "handover.coming_s:=0")
     assert 300 + 200 / 1.5 < 60 * row["median_wait_min"] < 300 + 200 / 1.0
-    assert row["use_percent"] == pytest.approx(100 * (60 * row["median_wait_min"] + 15) / 3600, abs=1)
+    assert row["use_percent"] > 97 and figures(world, 4, 1, 0.1)["use_percent"] == pytest.approx(25, abs=1)
 
 
 def test_a_rush_drains_a_parcel_a_round_trip_and_sooner_with_more_robots_or_compartments(world):

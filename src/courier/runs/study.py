@@ -49,7 +49,7 @@ class Demand(NamedTuple):
 
 class Day(NamedTuple):
     orders: list[Order]
-    hours: int  # of the clock, in which some order was open
+    hours: float  # of service
     working_s: float
     charging_s: float
     driven_m: float
@@ -146,8 +146,7 @@ class Study:
                 dispatcher.submit(coming.popleft(), fleet.now)
             fleet.tick(_tick_s(fleet, (coming[0].ready or 0.0) if coming else math.inf))
         orders = dispatcher.orders()
-        ends = ((int(o.ready // HOUR_S), int((o.finished_at or fleet.now) // HOUR_S)) for o in orders)
-        hours = len({hour for first, last in ends for hour in range(first, last + 1)})
+        hours = _service_s(sorted((order.ready, order.finished_at or fleet.now) for order in orders)) / HOUR_S
         totals = (sum(getattr(robot, total) for robot in robots.values()) for total in Day._fields[2:])
         return Day(orders, hours, *totals)
 
@@ -171,6 +170,15 @@ def _refusal(dispatcher: Dispatcher, pickup: Spot, dropoff: Spot) -> str:
     except InputError as error:
         return str(error)
     return ""
+
+
+def _service_s(spans: Sequence[tuple[float, float]]) -> float:
+    """From the first order's start to the last one's end, less the nights: each lull counts for an hour at most."""
+    total_s, until = 0.0, spans[0][0]
+    for ready, end in spans:
+        total_s += min(max(ready - until, 0.0), HOUR_S) + max(end - max(ready, until), 0.0)
+        until = max(until, end)
+    return total_s
 
 
 def _tick_s(fleet: GraphFleet, next_order_at: float) -> float:
@@ -202,7 +210,7 @@ def _figures(robots: int, days: Sequence[Day]) -> dict[str, Any]:
         "p95_wait_min": minutes(slow_s),
         "late_percent": round(100 * (len(lateness_s) + len(orders) - len(done)) / len(orders), 1),
         "mean_lateness_min": minutes(float(np.mean(lateness_s or [0.0]))),
-        "use_percent": round(100 * sum(day.working_s for day in days) / (robots * hours * HOUR_S)),
+        "use_percent": min(100, round(100 * sum(day.working_s for day in days) / (robots * hours * HOUR_S))),
         "charging_percent": round(100 * sum(day.charging_s for day in days) / (robots * hours * HOUR_S)),
         "assists_per_hour": round(sum(day.assists for day in days) / hours, 1),
         "km_per_robot": round(sum(day.driven_m for day in days) / 1000 / robots / len(days), 1),
