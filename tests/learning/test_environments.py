@@ -20,7 +20,7 @@ from courier.core.visibility import View
 from courier.learning.bullet_env import BulletEnv
 from courier.learning.planar_env import PlanarEnv, PlanarVectorEnv, planar_draw
 from courier.learning.planar_senses import WORK_SHAPE, cast
-from courier.learning.rewards import COSTS, GATE, intrusion
+from courier.learning.rewards import COSTS, DAWDLING, GATE, intrusion
 from courier.runs.delivery_scenario import make_delivery
 from courier.runs.reports.pages import COLOURS
 from courier.runs.run_config import make_config
@@ -54,7 +54,7 @@ def test_in_pybullet_the_return_is_the_way_driven():
     observation, _ = env.reset(seed=1)
     while not over:
         observation, reward, terminated, truncated, info = env.step(follow(observation))
-        total, over = total + reward, terminated or truncated
+        total, over = total + reward + DAWDLING, terminated or truncated
     assert info["arrived"]
     assert total - 3 == pytest.approx(env.run.log.distance_m(), rel=0.15)
     env.close()

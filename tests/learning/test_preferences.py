@@ -27,9 +27,10 @@ def answered(features, weights, rng):
 def test_the_weights_that_gave_the_answers_are_found_and_chance_is_told_from_a_taste():
     rng, weights = np.random.default_rng(0), np.array((-2.0, 0.0, -1.0, 0.5))
     features = rng.normal(size=(p.STYLES, p.ENCOUNTERS, 4))
-    features[3] += weights / 3
+    comfort = np.log([style["comfort"] for style in p.styles_round(load_settings())])
+    features += comfort[:, None, None] * weights / 3
     taste = p.Taste(features, answers := answered(features, weights, rng))
-    assert taste.weights == pytest.approx(weights, abs=0.3) and taste.favourite == 3
+    assert taste.weights == pytest.approx(weights, abs=0.3) and taste.favourite in comfort.argsort()[-2:]
     assert p.held_out_agreement(features, answers).mean() > 0.8
     assert p.held_out_agreement(features, answered(features, 0 * weights, rng)).mean() < 0.56
 

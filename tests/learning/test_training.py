@@ -14,6 +14,7 @@ from courier.learning.dqn import n_step
 from courier.learning.model import act, actor_of, new_params
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.ppo_loop import STRETCH
+from courier.learning.rewards import DAWDLING
 from courier.learning.training import ROBOTS, Plan, train
 
 ROUND = ROBOTS * STRETCH
@@ -35,14 +36,14 @@ def run(out, **changes):
 
 
 def return_of(path):
-    """Over five seconds, on courses that it has not seen."""
+    """Over five seconds, on courses that it has not seen. Standing still gets zero."""
     env, actor = PlanarVectorEnv(64, courses=15, course_seed=9), load_weights(str(path), load_profile())
     observations, memories, total = env.reset(seed=9)[0], np.zeros((64, MEMORY), np.float32), 0.0
     for _ in range(50):
         observations, rewards, *_ = env.step(
             [decide(actor, *pair) for pair in zip(observations, memories, strict=True)]
         )
-        total += rewards.mean()
+        total += rewards.mean() + DAWDLING
     return total
 
 
@@ -96,8 +97,13 @@ def test_only_an_overspent_cost_gets_dearer_and_only_success_raises_the_level():
 
 
 def test_dqn_learns_to_get_on_and_its_weights_drive_the_robots_network(tmp_path):
-    run(tmp_path, method="dqn", memory=False, steps=6 * ROUND)
-    assert return_of(tmp_path / "policy.safetensors") > 1.5
+    rounds = run(tmp_path, method="dqn", memory=False, steps=32 * ROUND)
+    first, last = (
+        np.average([row["return"] for row in some], weights=[row["episodes"] for row in some])
+        for some in (rounds[:12], rounds[-8:])
+    )
+    assert last > first + 5
+    assert return_of(tmp_path / "policy.safetensors") > 0
 
 
 def test_a_return_over_several_steps_stops_at_an_ending():

@@ -31,7 +31,7 @@ def train(
         list[Path] | None, Argument(help="For offline: a robot's --out, a job's folder, or a bag of `courier record`.")
     ] = None,
     method: Annotated[str, Option(help="ppo, dqn, imitation of the MPC, or offline, which learns from logs.")] = "ppo",
-    steps: Annotated[int, Option(min=0, max=10**10, help="Of practice, at ten to a simulated second.")] = 10_000_000,
+    steps: Annotated[int, Option(min=0, max=10**10, help="Of practice, at ten to a simulated second.")] = 20_000_000,
     demonstrations: Annotated[int, Option(min=0, max=2_000_000, help="Steps of the MPC to imitate first.")] = 12_000,
     courses: Annotated[int, Option(min=10, max=10_000, help="How many worlds to generate.")] = 600,
     barn: Annotated[Path | None, Option(help="A folder of BARN worlds to train on as well.")] = None,

@@ -10,10 +10,10 @@ from courier.core.geometry import Array
 from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.rewards import COSTS
 
-FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.8, 500
+FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.72, 500
 # For each of `rules.COSTS`: the most that an episode may gather on average, and its price to begin with.
 # The budgets allow for the noise of exploring, and for crowds in which some contact cannot be avoided.
-BUDGETS, FIRST_PRICES = np.array((0.085, 0.075, 2.0, 1.0)), (4.0, 2.5, 0.8, 0.3)
+BUDGETS, FIRST_PRICES = np.array((0.15, 0.13, 5.0, 2.0)), (6.0, 2.5, 0.3, 0.3)
 PRICE_RATE = 0.004
 
 

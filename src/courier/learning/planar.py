@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from courier.autonomy.policy.encoder import BEAMS, COMMANDS, PATH_POINTS, PERSON_RADIUS_M, REACH_M, command_of, encode
+from courier.autonomy.policy.shield import is_safe
 from courier.core.geometry import Array
 from courier.core.kernels import inlined, kernel, vector_kernel
 from courier.core.motion.footprint import box_distance
 from courier.learning.courses import HALF_M, STARTS
 from courier.learning.planar_base import REMEMBERED, drive, gate_share
 from courier.learning.planar_senses import WORK_SHAPE, cast, height, plan
+from courier.learning.planar_tracker import is_in_sight, track
 from courier.learning.rewards import (
     ARRIVAL_M,
     ARRIVAL_MPS,
@@ -30,6 +32,8 @@ f32: Any = np.float32
 REPLAN_STEPS, MOST_STEPS = 5, 300
 RUNNING, ARRIVED, TOUCHED, TIMED_OUT = range(4)
 NOISE_POOL = 1 << 14
+LEGS_M = 0.15  # the radius that a lidar sees of a person
+CONVERGING_SHARE = 0.25  # of the crowds in the open, who all make for one spot at once
 
 # One draw from the randomization ranges, in the terms of this simulator.
 _PHYSICS = ("delay_s", "most_mps2", "wheel_scale", "veer_per_m", "gate_delay_s", "gate_braking_mps2")
@@ -42,6 +46,7 @@ STATE = np.dtype(
         ("draw", DRAW),
         *((name, float) for name in (*_MOTION, *_EPISODE)),
         *((name, int) for name in ("course", "steps", "walkers", "path_points", "tracked")),
+        ("converging", bool),
         ("at_wall", bool),  # or off the course
         ("sent", float, (REMEMBERED, 2)),  # by the gate, newest first
         ("path", float, (PATH_POINTS, 2)),
@@ -70,6 +75,8 @@ def reset(chosen: Array, states: Array, walkers: Array, world: Any, level: float
             state.draw.ignoring_share = 1.0  # recorded people never give way
         _put_down(state, course, world.robots[course.robot])
         state.walkers = int(level * course.crowding * np.random.random() ** 1.2 * (MOST_WALKERS + 0.99))
+        state.converging = course.crowding > 0.9 and np.random.random() < CONVERGING_SHARE
+        state.walkers = min(state.walkers + 6, 22) if state.converging else state.walkers
         for person in range(state.walkers):
             enter(walkers[index, person], walkers[index, max(person - 1, 0)], state, course.flow, True)
         _sense(state, walkers[index], world, work, observations[index])
@@ -78,13 +85,16 @@ def reset(chosen: Array, states: Array, walkers: Array, world: Any, level: float
 @vector_kernel
 def step(actions: Array, states: Array, walkers: Array, world: Any, results: Any) -> None:
     """Fill `results` with each robot's next observation, reward, costs and ending."""
-    work = np.empty(WORK_SHAPE, f32)
+    work, motion = np.empty(WORK_SHAPE, f32), np.empty((2, 2))
     for index in range(len(states)):
         state = states[index]
         course = world.courses[state.course]
         robot = world.robots[course.robot]
         v, w = command_of(actions[index], state.cap_mps, robot)
         share = gate_share(state, robot, state.fan, v, w)
+        motion[0, 0], motion[0, 1], motion[1, 0], motion[1, 1] = state.v, state.w, state.sent[0, 0], state.sent[0, 1]
+        braking = state.draw.gate_braking_mps2, state.draw.gate_delay_s
+        share *= is_safe(v, w, motion, state.people[: state.tracked], robot, *braking)
         change_v, change_w = v - state.sent[0, 0], w - state.sent[0, 1]
         drive(state, robot, share * v, share * w)
         _move_people(state, walkers[index], course, world.noise)
@@ -126,7 +136,7 @@ def _move_people(state: Any, walkers: Array, course: Any, noise: Array) -> None:
     for person in range(state.walkers):
         walker = walkers[person]
         walk(walker, state, noise, at + 3 * person)
-        if (walker.x - state.x) ** 2 + (walker.y - state.y) ** 2 > RING_M**2:
+        if not state.converging and (walker.x - state.x) ** 2 + (walker.y - state.y) ** 2 > RING_M**2:
             enter(walker, walkers[max(person - 1, 0)], state, course.flow, False)
 
 
@@ -144,18 +154,25 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
     bodies, state.tracked, state.person_gap_m, state.intrusion = np.empty((3, MOST_WALKERS), f32), 0, 9.0, 0.0
     for person in range(state.walkers):
         walker = walkers[person]
-        bodies[0, person], bodies[1, person], bodies[2, person] = walker.x, walker.y, PERSON_RADIUS_M
+        bodies[0, person], bodies[1, person], bodies[2, person] = walker.x, walker.y, LEGS_M
         dx, dy = walker.x - state.x, walker.y - state.y
         ahead, aside = state.cos * dx + state.sin * dy, state.cos * dy - state.sin * dx
         gap_m = box_distance(ahead, aside, robot.half_length, robot.half_width) - PERSON_RADIUS_M
         state.person_gap_m = min(state.person_gap_m, gap_m)
         closing_x, closing_y = walker.vx - state.v * state.cos, walker.vy - state.v * state.sin
         state.intrusion = max(state.intrusion, intrusion(dx, dy, closing_x, closing_y, robot.half_width))
-        if walker.hidden_s <= 0:
-            row, state.tracked = state.tracked, state.tracked + 1
-            state.people[row, 0], state.people[row, 1] = _to_base(state, dx, dy)
-            state.people[row, 2], state.people[row, 3] = _to_base(state, walker.seen_vx, walker.seen_vy)
     cast(fan, bodies, state.walkers, state.x, state.y, state.cos, state.sin, work)
+    at = np.random.randint(NOISE_POOL - 3 * MOST_WALKERS)
+    for person in range(state.walkers):
+        walker = walkers[person]
+        ahead, aside = _to_base(state, walker.x - state.x, walker.y - state.y)
+        is_listed = track(walker, is_in_sight(fan, ahead, aside), world.noise, at + 3 * person)
+        if is_listed and ahead**2 + aside**2 < RING_M**2:
+            row, state.tracked = state.tracked, state.tracked + 1
+            state.people[row, 0], state.people[row, 1] = _to_base(
+                state, walker.seen_x - state.x, walker.seen_y - state.y
+            )
+            state.people[row, 2], state.people[row, 3] = _to_base(state, walker.seen_vx, walker.seen_vy)
 
     # A real lidar has two beams or more for each of the fan's, and `View` averages those that are close by.
     at = np.random.randint(NOISE_POOL - BEAMS)

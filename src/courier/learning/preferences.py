@@ -21,10 +21,15 @@ from courier.learning.evaluation import unseen_courses
 from courier.learning.planar_env import PlanarVectorEnv
 
 # The settings of `control` that answers may change, and between what shares of their present values.
-KNOBS = {"comfort": (0.3, 3.0), "courtesy": (0.25, 4.0), "speed_among_people_mps": (0.6, 1.3)}
+KNOBS = {
+    "comfort": (0.3, 3.0),
+    "courtesy": (0.25, 4.0),
+    "personal_space_m": (0.6, 2.2),
+    "speed_among_people_mps": (0.6, 1.3),
+}
 FEATURES = ("slowness", "jerk", "closeness", "haste_near_people")
-STYLES, ENCOUNTERS, CLIP_S = 12, 16, 9.0
-PEOPLE, NEAR_M = (3, 9), 1.5  # in an encounter; and how near counts
+STYLES, ENCOUNTERS, CLIP_S = 16, 16, 9.0
+PEOPLE, NEAR_M = (1, 5), 1.5  # in an encounter; and how near counts
 PRIOR, FOLDS = 0.3, 5  # the precision of each weight's prior, for features of unit spread
 
 Style = dict[str, float]
@@ -48,8 +53,12 @@ class Answer(NamedTuple):
 def styles_round(settings: Settings) -> list[Style]:
     """The present one first, and then others spread evenly."""
     present = np.array([getattr(settings.control, name) for name in KNOBS])
-    spread = qmc.scale(qmc.Halton(len(KNOBS), scramble=False).random(STYLES)[1:], *np.log([*KNOBS.values()]).T)
-    return [dict(zip(KNOBS, row.round(2).tolist(), strict=True)) for row in (present, *present * np.exp(spread))]
+    return [dict(zip(KNOBS, row.round(2).tolist(), strict=True)) for row in present * np.exp(_log_shares())]
+
+
+def _log_shares() -> Array:
+    spread = qmc.Halton(len(KNOBS), seed=0).random(STYLES - 1)
+    return np.vstack((np.zeros(len(KNOBS)), qmc.scale(spread, *np.log([*KNOBS.values()]).T)))
 
 
 def film(settings: Settings, profile: str, seed: int, style: int, _: Path) -> list[Clip]:
@@ -113,8 +122,11 @@ class Taste:
 
     @property
     def favourite(self) -> int:
-        """The style that it likes best over all encounters."""
-        return int((self._features @ self.weights).mean(axis=1).argmax())
+        """The style that it likes best. Clips differ by chance too, so it goes by the trend along each knob."""
+        knobs = np.column_stack((np.ones(STYLES), _log_shares()))
+        return int(
+            (knobs @ np.linalg.lstsq(knobs, (self._features @ self.weights).mean(axis=1), rcond=None)[0]).argmax()
+        )
 
     def _gains(self, answers: Sequence[Answer]) -> Array:
         encounters, better, worse = np.array(answers, int).reshape(-1, 3).T

@@ -8,7 +8,7 @@ from courier.core.kernels import inlined
 ARRIVAL_M, ARRIVAL_MPS, ARRIVAL_REWARD = 0.12, 0.5, 3.0
 BRUSH_M = 0.03  # this near to a person counts as contact, since a step is long
 PERSONAL_SPACE_M, FORESIGHT_S = 0.8, 2.0
-ROUGHNESS, REVERSING = 0.03, 0.05
+ROUGHNESS, REVERSING, DAWDLING = 0.12, 0.05, 0.02
 
 # Costs are no part of the reward. A learner gets them in `info["costs"]`, in this order.
 COSTS = ("contact", "bump_in_motion", "personal_space", "gate")
@@ -19,7 +19,7 @@ CONTACT, BUMP, SPACE, GATE = range(len(COSTS))
 def reward_for(progress_m: float, arrived: bool, v: float, change_v: float, change_w: float) -> float:
     """Progress is along the way to the goal, so that circling earns nothing. The changes are those of the command."""
     roughness = ROUGHNESS * (change_v**2 + change_w**2 / 2) + REVERSING * max(-v, 0.0)
-    return progress_m + ARRIVAL_REWARD * arrived - roughness
+    return progress_m + ARRIVAL_REWARD * arrived - roughness - DAWDLING
 
 
 @inlined

@@ -25,6 +25,7 @@ TEMPERATURE = 0.1
 NOISE_KNOT_S, NOISE_LAG_S = 0.45, (0.08, 0.35)
 EASY_MPS3, SETTLING_S = 3.0, 0.4  # the jerk of the simple driver, and how soon it makes up its speed
 TUNED_MPS = 1.0  # the weights suit any speed limit from here up
+ADVICE, ADVICE_S, TURN_SHARE = 30.0, 0.8, 0.5  # the cost of leaving a proposal; how soon it fades; and a turn's share
 NOISE_POOL = 8  # times the number of samples. Drawing afresh would cost more than all the rest
 
 
@@ -47,8 +48,9 @@ class Mppi:
     ) -> Array:
         """Improve the plan from the state (x, y, yaw, v, w, acceleration). Gives the finalists, the cheapest first.
 
-        A `proposal` of commands takes over one of the families, and wins only if it costs least. `patience`, up to 1,
-        scales what it minds of being near to things and people.
+        A `proposal` of commands takes over one of the families. Among people, where it knows what lies beyond the
+        horizon, it also costs to depart from it. `patience`, up to 1, scales what it minds of being near to things
+        and people.
         """
         robot = Robot._make(np.array(robot, np.float32))
         weights = Weights._make(np.array(_eased(self._weights, robot.forward / TUNED_MPS, patience), np.float32))
@@ -61,9 +63,17 @@ class Mppi:
         offset = self._rng.integers(self._noise.shape[2] - self._commands.shape[2])
         _perturb(means, self._noise, offset, np.array((robot.forward, robot.turn_rate), np.float32), self._commands)
         costs = score(state, self._commands, fields, company, robot, weights)
+        advised = self._commands[
+            :, :, (WARM_FAMILIES - 1) * len(costs) // FAMILIES
+        ].copy()  # as the base would follow it
+        heed = np.float32(ADVICE * (proposal is not None and len(company.walkers) > 0))
+        if heed:
+            _add_departures(self._commands, advised, heed, costs)
 
         finalists = _finalists(self._commands, costs)
         costs = score(state, finalists, fields, company, robot, weights)
+        if heed:
+            _add_departures(finalists, advised, heed, costs)
         costs[2 * WARM_FAMILIES :] += weights.wavering
         plans = np.moveaxis(finalists, 2, 0)[costs.argsort()]
         self.plan = plans[0]
@@ -137,6 +147,15 @@ def _perturb(means: Array, noise: Array, offset: int, scales: Array, commands: A
                 for k in range(size):
                     into[k] = mean + scales[axis] * drawn[k]
                 into[0] = mean
+
+
+@vector_kernel
+def _add_departures(commands: Array, advised: Array, weight: float, costs: Array) -> None:
+    for step in range(len(commands)):
+        share = weight * np.float32(STEP_S * math.exp(-step * STEP_S / ADVICE_S))
+        for k in range(len(costs)):
+            off_v, off_w = commands[step, 0, k] - advised[step, 0], commands[step, 1, k] - advised[step, 1]
+            costs[k] += share * (off_v * off_v + np.float32(TURN_SHARE) * off_w * off_w)
 
 
 @vector_kernel

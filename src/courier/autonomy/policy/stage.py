@@ -7,6 +7,7 @@ import numpy as np
 from courier.autonomy.policy.encoder import PERIOD_S, RISKS, command_of, robot_record
 from courier.autonomy.policy.network import MEMORY, Actor, decide
 from courier.autonomy.policy.rollout import foresee, observation_of
+from courier.autonomy.policy.shield import is_safe
 from courier.autonomy.policy.situation import PolicyInputs, Situation
 from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Twist
@@ -22,7 +23,7 @@ DOCKING_RISK = 1.0  # of standing still. Above it someone is about to brush past
 
 class PolicyStage:
     def __init__(self, actor: Actor, world: World, profile: Profile, settings: Settings) -> None:
-        self._actor, self._robot = actor, robot_record(profile)
+        self._actor, self._robot, self._envelope = actor, robot_record(profile), profile.envelope
         self._proposes = settings.control.controller == "hybrid"
         self._inputs = PolicyInputs(world, profile, settings.mission.arrival_m)
         self._decisions, self._memory = Metronome(PERIOD_S), np.zeros(MEMORY, np.float32)
@@ -51,5 +52,7 @@ class PolicyStage:
             self._command = finishing if observation[RISKS] < DOCKING_RISK else Twist()
         else:
             action = decide(self._actor, observation, self._memory)
-            self._command = Twist(*command_of(action, situation.cap_mps, self._robot))
+            command, envelope = Twist(*command_of(action, situation.cap_mps, self._robot)), self._envelope
+            among = situation.motion, situation.people, self._robot, envelope.braking_mps2, envelope.max_delay_s
+            self._command = command if self._proposes or is_safe(*command, *among) else Twist()
         return situation
