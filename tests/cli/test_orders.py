@@ -10,6 +10,8 @@ from courier.fleet.store import Store
 from courier.runs.run_config import make_config
 from graphs import dispatcher_of
 
+HANDOVERS_S = 45 + 60  # loading, and the wait for the recipient
+
 
 def courier(*arguments):
     return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
@@ -20,7 +22,7 @@ def test_plan_names_a_bad_row_and_plans_the_rest(tmp_path):
     done = courier("orders", "plan", file, "--out", tmp_path)
     assert done.exit_code == 1 and "Row 3: Bad drop-off" in done.stderr and "1 of 2 orders" in done.stdout
     (row,) = csv.DictReader((tmp_path / "plan.csv").read_text().splitlines())
-    assert row["robot"].startswith("robot") and 55 / 1.5 < float(row["delivered_at"]) < 150
+    assert row["robot"].startswith("robot") and 55 / 1.5 < float(row["delivered_at"]) - HANDOVERS_S < 150
 
 
 def test_plan_gives_the_cause_of_each_order_that_no_battery_would_last(tmp_path):
@@ -45,13 +47,13 @@ def test_bench_backlog_plans_every_order(tmp_path):
 
 
 def test_bench_fidelity_shows_a_run_that_was_slower(tmp_path):
-    """48 m take about 56 s on the graph, with loading and the handover."""
+    """At 1 to 1.5 m/s, 48 m and the loading take 34 to 50 s."""
     make_config("campus").save(tmp_path)
     rows = [(0, 1, 112, "(-34,-24)", "(-34,24)"), (1, 0, 5, "Cafe", "Library")]
     write_csv(tmp_path / "episodes.csv", ("episode", "success", "seconds", "from", "to"), rows)
     courier("bench", "fidelity", tmp_path, "--out", tmp_path / "out")
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
-    assert summary["deliveries"] == 1 and -55 < summary["bias_percent"] < -45
+    assert summary["deliveries"] == 1 and 34 / 112 < 1 + summary["bias_percent"] / 100 < 50 / 112
 
 
 def test_a_code_in_a_short_row_is_neither_printed_nor_planned_as_a_time(tmp_path):

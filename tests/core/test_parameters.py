@@ -8,8 +8,9 @@ from courier.core.settings import load_settings
 SETTINGS = load_settings()
 
 
-def test_the_nodes_between_them_show_every_setting():
+def test_the_nodes_between_them_show_every_setting_but_the_dispatchers():
     shown = {name for node in SCHEDULE for name in parameters_of(SETTINGS, node)}
+    shown |= parameters_of(SETTINGS, "handover").keys()
     assert shown == parameters_of(SETTINGS).keys() >= {"control.samples", "teleop.joystick.dead_zone"}
 
 

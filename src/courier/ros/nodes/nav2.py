@@ -51,7 +51,7 @@ ERROR_CODES = {
     "goal_occupied": 206,
     **dict.fromkeys(("no_path", "off_path", "door_failed", "lift_failed", "blind_crossing"), NO_VALID_PATH),
     # Only a delivery ends in these, and Nav2 has no word for them.
-    **dict.fromkeys(("low_battery", "not_charging", "no_parcel", "no_recipient", "wrong_code"), UNKNOWN),
+    **dict.fromkeys(("low_battery", "not_charging", "no_parcel", "no_room", "no_recipient", "wrong_code"), UNKNOWN),
 }
 REPLACED = "a newer job took its place"
 STATE_DELAY_S = 0.5
