@@ -7,7 +7,7 @@ import pytest
 from commands import YARD
 from courier.bench.driving.barn import Barn, barn_score
 from courier.bench.driving.crowd import CrowdSuite
-from courier.bench.driving.recorded_crowds import crossing, read_tracks
+from courier.bench.driving.recorded_crowds import crossing
 from courier.core.errors import InputError
 from courier.core.geometry import Pose, Twist, norms
 from courier.core.ground_truth import Truth
@@ -19,7 +19,7 @@ from courier.runs.log import EpisodeLog
 from courier.runs.metrics import measure
 from courier.runs.run_config import make_config
 from courier.sim.crowd import Mover
-from courier.sim.scripted import Circle, Replay, Tracks
+from courier.sim.scripted import Circle, Replay, Tracks, read_tracks
 from courier.world.formats.barn import BarnWorld
 
 

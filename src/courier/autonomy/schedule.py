@@ -89,7 +89,7 @@ SCHEDULE = {
         (m.Goal, m.MissionStatus, m.Compartment, r.Ground, m.SpeedCap, m.PassageRequest, m.Floor, *_SIGNALS),
     ),
     "planner": Slot(0.1, 0.1, (m.Goal, m.Estimate, m.Obstacles, m.People, m.Site), (m.Route,)),
-    "policy": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, r.Scan), (m.NavCommand, m.Proposal)),
+    "policy": Slot(0.05, 0.025, (*_CONTROLLER_INPUTS, r.Scan, m.HeightMap), (m.NavCommand, m.Proposal)),
     "controller": Slot(
         0.05, 0.025, (*_CONTROLLER_INPUTS, m.LocalMap, m.HeightMap, m.Proposal), (m.NavCommand, m.Trajectory)
     ),

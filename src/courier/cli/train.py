@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 METHODS = ("ppo", "dqn", "imitation", "offline")
-OF_PRACTICE = ("steps", "demonstrations", "courses", "barn", "memory", "curriculum", "randomize")
+OF_PRACTICE = ("steps", "demonstrations", "courses", "barn", "crowd", "memory", "curriculum", "randomize")
 FEWEST_LOGGED_STEPS, MOST_LOGGED_HOURS = 300, 10
 
 
@@ -35,6 +35,7 @@ def train(
     demonstrations: Annotated[int, Option(min=0, max=2_000_000, help="Steps of the MPC to imitate first.")] = 12_000,
     courses: Annotated[int, Option(min=10, max=10_000, help="How many worlds to generate.")] = 600,
     barn: Annotated[Path | None, Option(help="A folder of BARN worlds to train on as well.")] = None,
+    crowd: Annotated[list[Path] | None, Option(help="A CSV of t, id, x, y, whose walks people copy.")] = None,
     profile: Annotated[list[str] | None, Option(help="Once for each robot. By default courier and jackal.")] = None,
     memory: Annotated[bool, Option(help="Whether the network remembers. With dqn and offline it does not.")] = True,
     curriculum: Annotated[bool, Option(help="Whether it begins on easy courses.")] = True,
@@ -77,7 +78,8 @@ def train(
                 "randomize": given.randomize,
             }
             how = {"method": "dqn", "memory": False} if method == "dqn" else {"memory": memory}
-            plan = training.Plan(profiles=profiles, barn=barn, curriculum=curriculum, seed=seed, **how, **chosen)
+            data = {"barn": barn, "crowds": tuple(crowd or ())}
+            plan = training.Plan(profiles=profiles, **data, curriculum=curriculum, seed=seed, **how, **chosen)
             # The weights keep the command, with its defaults spelled out since those may change.
             spelled = [f"--{name}={value}" for name, value in chosen.items() if name not in unused.get(method, ())]
             words = [*given.words(*chosen, "profile"), *spelled, *(f"--profile={name}" for name in profiles)]

@@ -81,7 +81,8 @@ class BulletEnv(gymnasium.Env):
         if not (run := self.run):
             raise gymnasium.error.ResetNeeded("Call reset before step.")
         inputs, before, previous = self._learner.inputs, run.log.truths[-1], self._learner.command
-        command = Twist(*command_of(np.nan_to_num(action).astype(np.float32), inputs.cap_mps, self._robot))
+        action = np.nan_to_num(action).astype(np.float32)
+        command = Twist(*command_of(action, inputs.cap_mps, self._robot["reverse"], self._robot))
         self._learner.command = command
         self._drive(run)
         truth, (sent,) = run.log.truths[-1], inputs.sent.since(run.now)

@@ -49,7 +49,8 @@ def by_mpc(settings: Settings, proposer: Actor | None = None) -> Drivers:
             for message in _messages(state, now):
                 controller.observe(message, now)
             if proposer:
-                first = np.array(command_of(decide(proposer, observation, memory), state["cap_mps"], robot))
+                action = decide(proposer, observation, memory)
+                first = np.array(command_of(action, state["cap_mps"], state["reverse_mps"], robot))
                 commands = foresee(proposer, memory, _situation(state), first, robot, round(HORIZON_S / PERIOD_S))
                 controller.observe(m.Proposal(now, PERIOD_S, commands), now)
             (command,) = (message for message in controller.step(now) if isinstance(message, m.NavCommand))
@@ -71,7 +72,8 @@ def _returns(state: Any) -> Array:
 def _situation(state: Any) -> Situation:
     path = pose_of(state).inverse().apply(state["path"][: state["path_points"]])
     motion = np.vstack(((state["v"], state["w"]), state["sent"][:COMMANDS]))
-    return Situation(_returns(state), path, state["people"][: state["tracked"]].copy(), motion, float(state["cap_mps"]))
+    people = state["people"][: state["tracked"]].copy()
+    return Situation(_returns(state), path, people, motion, float(state["cap_mps"]), float(state["reverse_mps"]))
 
 
 def _messages(state: Any, now: float) -> list[Message]:

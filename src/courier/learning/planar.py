@@ -11,7 +11,7 @@ from courier.core.geometry import Array
 from courier.core.kernels import inlined, kernel, vector_kernel
 from courier.core.motion.footprint import box_distance
 from courier.learning.courses import HALF_M, STARTS
-from courier.learning.planar_base import REMEMBERED, drive, gate_share
+from courier.learning.planar_base import LOOK_STEPS, LOOKS, REMEMBERED, drive, gate_share, reverse_mps
 from courier.learning.planar_senses import WORK_SHAPE, cast, height, plan
 from courier.learning.planar_tracker import is_in_sight, track
 from courier.learning.rewards import (
@@ -37,10 +37,10 @@ CONVERGING_SHARE = 0.25  # of the crowds in the open, who all make for one spot 
 
 # One draw from the randomization ranges, in the terms of this simulator.
 _PHYSICS = ("delay_s", "most_mps2", "wheel_scale", "veer_per_m", "gate_delay_s", "gate_braking_mps2")
-_SENSING = ("lidar_noise_m", "lidar_dropout", "path_error_m", "ignoring_share")
+_SENSING = ("lidar_noise_m", "lidar_dropout", "path_error_m", "ignoring_share", "sees_the_ground")
 DRAW = np.dtype([(name, float) for name in (*_PHYSICS, *_SENSING)])
 _MOTION = ("x", "y", "cos", "sin", "v", "w")
-_EPISODE = ("cap_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "person_gap_m", "intrusion")
+_EPISODE = ("cap_mps", "reverse_mps", "to_go_m", "off_x", "off_y", "flow", "flow_rad", "person_gap_m", "intrusion")
 STATE = np.dtype(
     [
         ("draw", DRAW),
@@ -49,6 +49,7 @@ STATE = np.dtype(
         ("converging", bool),
         ("at_wall", bool),  # or off the course
         ("sent", float, (REMEMBERED, 2)),  # by the gate, newest first
+        ("looks", float, (LOOKS, 4)),  # x, y, cos and sin
         ("path", float, (PATH_POINTS, 2)),
         ("fan", f32, BEAMS),
         ("people", f32, (MOST_WALKERS, 4)),  # as tracked, in the base frame
@@ -78,7 +79,7 @@ def reset(chosen: Array, states: Array, walkers: Array, world: Any, level: float
         state.converging = course.crowding > 0.9 and np.random.random() < CONVERGING_SHARE
         state.walkers = min(state.walkers + 6, 22) if state.converging else state.walkers
         for person in range(state.walkers):
-            enter(walkers[index, person], walkers[index, max(person - 1, 0)], state, course.flow, True)
+            enter(walkers[index, person], walkers[index, max(person - 1, 0)], state, course.flow, world.strides, True)
         _sense(state, walkers[index], world, work, observations[index])
 
 
@@ -90,17 +91,19 @@ def step(actions: Array, states: Array, walkers: Array, world: Any, results: Any
         state = states[index]
         course = world.courses[state.course]
         robot = world.robots[course.robot]
-        v, w = command_of(actions[index], state.cap_mps, robot)
+        v, w = command_of(actions[index], state.cap_mps, state.reverse_mps, robot)
         share = gate_share(state, robot, state.fan, v, w)
         motion[0, 0], motion[0, 1], motion[1, 0], motion[1, 1] = state.v, state.w, state.sent[0, 0], state.sent[0, 1]
         braking = state.draw.gate_braking_mps2, state.draw.gate_delay_s
         share *= is_safe(v, w, motion, state.people[: state.tracked], robot, *braking)
         change_v, change_w = v - state.sent[0, 0], w - state.sent[0, 1]
         drive(state, robot, share * v, share * w)
-        _move_people(state, walkers[index], course, world.noise)
+        _move_people(state, walkers[index], course, world)
         state.steps += 1
         if state.steps % REPLAN_STEPS == 0:
             plan(state, course)
+        if state.steps % LOOK_STEPS == 0:
+            _look(state, state.steps // LOOK_STEPS % LOOKS)
         _sense(state, walkers[index], world, work, results.observations[index])
 
         before_m, state.to_go_m = state.to_go_m, height(course.to_go, state.x, state.y)
@@ -128,16 +131,24 @@ def _put_down(state: Any, course: Any, robot: Any) -> None:
     state.flow, state.flow_rad = np.random.random(), np.random.uniform(0, math.pi)
     state.to_go_m = height(course.to_go, state.x, state.y)
     plan(state, course)
+    for look in range(LOOKS):
+        _look(state, look)
 
 
 @inlined
-def _move_people(state: Any, walkers: Array, course: Any, noise: Array) -> None:
-    at = np.random.randint(NOISE_POOL - 3 * MOST_WALKERS)
+def _look(state: Any, look: int) -> None:
+    state.looks[look, 0], state.looks[look, 1] = state.x, state.y
+    state.looks[look, 2], state.looks[look, 3] = state.cos, state.sin
+
+
+@inlined
+def _move_people(state: Any, walkers: Array, course: Any, world: Any) -> None:
+    at = np.random.randint(NOISE_POOL - MOST_WALKERS)
     for person in range(state.walkers):
         walker = walkers[person]
-        walk(walker, state, noise, at + 3 * person)
+        walk(walker, state, world.strides, world.noise[at + person])
         if not state.converging and (walker.x - state.x) ** 2 + (walker.y - state.y) ** 2 > RING_M**2:
-            enter(walker, walkers[max(person - 1, 0)], state, course.flow, False)
+            enter(walker, walkers[max(person - 1, 0)], state, course.flow, world.strides, False)
 
 
 @vector_kernel
@@ -188,7 +199,8 @@ def _sense(state: Any, walkers: Array, world: Any, work: Array, observation: Arr
     motion[0, 0], motion[0, 1] = state.v, state.w
     for age in range(COMMANDS):
         motion[age + 1, 0], motion[age + 1, 1] = state.sent[age, 0], state.sent[age, 1]
-    encode(observation, fan, path, state.people[: state.tracked], motion, state.cap_mps, robot)
+    state.reverse_mps = reverse_mps(state, robot)
+    encode(observation, fan, path, state.people[: state.tracked], motion, state.cap_mps, state.reverse_mps, robot)
 
 
 @inlined

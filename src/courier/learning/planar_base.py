@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S
+from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S, REVERSE_SHARES, REVERSING_S
 from courier.core.geometry import Array
 from courier.core.kernels import inlined, vector_kernel
 from courier.core.motion.dynamics import ramp
@@ -13,6 +13,8 @@ from courier.core.motion.footprint import clearance
 
 SUBSTEPS, REMEMBERED = 4, 5  # of a period; commands
 SHARES = (1.0, 0.6, 0.2)  # of a command, that the gate tries in turn
+LOOKS, LOOK_STEPS = 12, 6  # the poses from which it remembers the ground, and the steps between them
+SEEN_M, SEEN_SLOPE = (0.75, 3.0), 0.85  # of the ground that a depth camera shows: how far ahead, and how it widens
 
 
 @inlined
@@ -87,3 +89,33 @@ def _stops_short(state: Any, robot: Any, hull: Array, points: Array, v: float, w
         if step >= pending and clearance(points, x, y, cos, sin, hull, 0.0) < margin_m:
             return False
     return True
+
+
+@inlined
+def reverse_mps(state: Any, robot: Any) -> float:
+    """How fast it may back. One that looks at the ground does so only where it has seen some."""
+    for share in REVERSE_SHARES:
+        behind_m, is_seen = robot.half_length + 0.1 + share * robot.reverse * REVERSING_S, True
+        for aside_m in (-robot.half_width, robot.half_width):
+            x = state.x - behind_m * state.cos - aside_m * state.sin
+            y = state.y - behind_m * state.sin + aside_m * state.cos
+            is_seen = is_seen and (not state.draw.sees_the_ground or _has_seen(state, robot, x, y))
+        if is_seen:
+            return share * robot.reverse
+    return 0.0
+
+
+@inlined
+def _has_seen(state: Any, robot: Any, x: float, y: float) -> bool:
+    for look in range(LOOKS):
+        dx, dy, cos, sin = (
+            x - state.looks[look, 0],
+            y - state.looks[look, 1],
+            state.looks[look, 2],
+            state.looks[look, 3],
+        )
+        ahead, aside = cos * dx + sin * dy, abs(cos * dy - sin * dx)
+        is_in_view = SEEN_M[0] < ahead < SEEN_M[1] and aside < SEEN_SLOPE * (ahead - robot.half_length)
+        if is_in_view or (abs(ahead) < robot.half_length + 0.1 and aside < robot.half_width + 0.1):
+            return True
+    return False

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import gymnasium
@@ -19,10 +20,11 @@ from courier.core.ranges import load_ranges
 from courier.learning import planar
 from courier.learning.courses import make_courses
 from courier.learning.rewards import COSTS
-from courier.learning.walkers import MOST_WALKERS, WALKER
+from courier.learning.walkers import MOST_WALKERS, WALKER, strides_of
 from courier.runs.reports.sketch import Sketch
 from courier.sim.physics import GRAVITY
 from courier.sim.randomization import Conditions, draw_conditions, stream
+from courier.sim.scripted import read_tracks
 from courier.world.formats.barn import BarnWorld
 
 DRAWS = 256
@@ -45,6 +47,7 @@ class World(NamedTuple):
     draws: Array  # for each robot, of `planar.DRAW`
     noise: Array  # pools of normal and of uniform numbers: drawing afresh would cost more than the lidar
     luck: Array
+    strides: Array  # of recorded people
 
 
 class Results(NamedTuple):
@@ -70,6 +73,7 @@ def planar_draw(profile: Profile, conditions: Conditions, veer: float) -> tuple[
         conditions.lidar_dropout,
         PATH_ERROR_SHARE * conditions.wall_offset_m,
         conditions.ignoring_share,
+        profile.sees_the_ground,
     )
 
 
@@ -86,6 +90,7 @@ class PlanarVectorEnv(VectorEnv):
         courses: int = 600,
         barn: Sequence[BarnWorld] = (),
         course_seed: int = 0,
+        crowds: Sequence[str | Path] = (),
     ) -> None:
         self.level = 1.0
         self.single_observation_space, self.single_action_space = observation_space(), action_space()
@@ -94,7 +99,10 @@ class PlanarVectorEnv(VectorEnv):
         conditions = [draw_conditions(ranges, int(seed)) for seed in rng.integers(1 << 31, size=DRAWS)]
         draws = [[planar_draw(p, drawn, rng.choice((-1, 1))) for drawn in conditions] for p in self.profiles]
         pools = rng.standard_normal(planar.NOISE_POOL, np.float32), rng.random(planar.NOISE_POOL, np.float32)
-        self.world = World(make_courses(robots, courses, rng, barn), robots, np.array(draws, planar.DRAW), *pools)
+        strides = strides_of(read_tracks(Path(path)) for path in crowds)
+        self.world = World(
+            make_courses(robots, courses, rng, barn), robots, np.array(draws, planar.DRAW), *pools, strides
+        )
         self._make_room(num_envs)
 
     def resized(self, num_envs: int) -> "PlanarVectorEnv":

@@ -17,7 +17,8 @@ from courier.learning.logs import Ending
 from courier.world.model import World
 
 _COMMANDS = m.NavCommand, m.TeleopCommand, m.BaseCommand
-NEEDED = Odometry, Scan, m.Estimate, m.Obstacles, m.People, m.Goal, m.Route, m.Site, m.SafetyState, *_COMMANDS
+_SEEN = Scan, m.Obstacles, m.People, m.HeightMap
+NEEDED = Odometry, *_SEEN, m.Estimate, m.Goal, m.Route, m.Site, m.SafetyState, *_COMMANDS
 HINDSIGHT_S, LEAST_WAY_M, REROUTE_S = 10.0, 0.3, 0.5
 ARRIVED_M, BY_HAND = 0.3, -1  # of the route that is left; and the id of a goal in hindsight
 

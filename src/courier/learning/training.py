@@ -48,6 +48,7 @@ class Plan(Stored):
     memory: bool
     curriculum: bool
     method: Literal["ppo", "dqn"] = "ppo"
+    crowds: tuple[Path, ...] = ()
 
 
 class Progress(Stored):
@@ -64,8 +65,8 @@ def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str,
     if resumed:
         learner, progress = _resume(out / "checkpoint.safetensors", learner, plan)
     report("Making courses", 0.0)
-    options: Any = plan.profiles, plan.randomize, plan.courses, read_barn(plan.barn) if plan.barn else (), plan.seed
-    env = PlanarVectorEnv(ROBOTS, *options)
+    barn = read_barn(plan.barn) if plan.barn else ()
+    env = PlanarVectorEnv(ROBOTS, plan.profiles, plan.randomize, plan.courses, barn, plan.seed, plan.crowds)
     write_yaml(out / FILE_NAME, plan.model_dump(mode="json"))
 
     def save(name: str) -> None:

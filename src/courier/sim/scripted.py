@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from courier.autonomy.schedule import Metronome
 from courier.core.geometry import Array, norms, points_along
+from courier.core.tables import read_numbers
 from courier.sim.crowd import DECISION_S, TOUCH_M, Crowd, Mover, Orca, heading_for
 from courier.sim.gait import Physique
 from courier.sim.population import RADIUS_M
@@ -63,6 +66,15 @@ class Tracks:
         present = (self._spans[:, 0] <= time) & (time <= self._spans[:, 1])
         times = time + self._offsets[present]
         return self._ids[present], np.column_stack([np.interp(times, self._times, axis) for axis in (self._x, self._y)])
+
+
+@lru_cache(maxsize=1)
+def read_tracks(path: Path) -> Tracks:
+    """A table with the columns t, id, x and y, in seconds and metres."""
+    table = read_numbers(path, ("id", "t", "x", "y"))
+    table = table[np.lexsort(table.T[::-1])]
+    people, firsts = np.unique(table[:, 0].astype(int), return_index=True)
+    return Tracks(dict(zip(people.tolist(), np.split(table[:, 1:], firsts[1:]), strict=True)))
 
 
 class Replay(Crowd):

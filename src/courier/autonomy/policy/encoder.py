@@ -27,6 +27,7 @@ PATH_STEP_M, PATH_POINTS = 0.2, 26
 LOOKS_M = (0.4, 0.8, 1.4, 2.2, 3.4)
 COMMANDS = 3  # the latest ones, which the base may not have obeyed yet
 NEAREST_PEOPLE, PERSON_RADIUS_M = 2, 0.2
+REVERSE_SHARES, REVERSING_S = (1.0, 0.4), 0.75  # it may back at a speed if it has seen the ground for this long at it
 STAGES = ("cruising", "crowd", "narrow passage", "final approach")
 CROWD_M, CROWD_PEOPLE, NARROW_M, FINAL_M = 4.0, 2, 0.4, 1.5
 
@@ -82,21 +83,24 @@ def fan_of(points: Array) -> Array:
 
 
 @inlined
-def command_of(action: Array, cap_mps: float, robot: Any) -> tuple[float, float]:
+def command_of(action: Array, cap_mps: float, reverse_mps: float, robot: Any) -> tuple[float, float]:
     """An action is a share of the top speed and one of the top turn rate."""
-    v = min(max(action[0] * robot.speed, -min(robot.reverse, cap_mps)), cap_mps)
+    v = min(max(action[0] * robot.speed, -min(reverse_mps, cap_mps)), cap_mps)
     return v, min(max(action[1], -1.0), 1.0) * robot.turn_rate
 
 
 @vector_kernel
-def encode(out: Array, fan: Array, path: Array, people: Array, motion: Array, cap_mps: float, robot: Any) -> None:
+def encode(
+    out: Array, fan: Array, path: Array, people: Array, motion: Array, cap_mps: float, reverse_mps: float, robot: Any
+) -> None:
     """Fill `out` with an observation.
 
     `path` has up to `PATH_POINTS` points, `PATH_STEP_M` apart, and `people` rows of x, y, vx and vy. The first row of
-    `motion` is the measured v and w, and the others are the last `COMMANDS`, newest first.
+    `motion` is the measured v and w, and the others are the last `COMMANDS`, newest first. `reverse_mps` is how fast
+    it may back from where it is.
     """
     left_m, right_m = _pool(out, fan, robot)
-    _weigh_manoeuvres(out, people, motion[0, 0], cap_mps, robot)
+    _weigh_manoeuvres(out, people, motion[0, 0], cap_mps, reverse_mps, robot)
     company = _nearest_people(out, people)
     remaining_m = _look_along(out, path)
     for row in range(COMMANDS + 1):
@@ -105,7 +109,7 @@ def encode(out: Array, fan: Array, path: Array, people: Array, motion: Array, ca
     stage = 3 if remaining_m < FINAL_M else 2 if max(left_m, right_m) < NARROW_M else int(company >= CROWD_PEOPLE)
     for index in range(len(STAGES)):
         out[STAGE + index] = index == stage
-    out[BUILD], out[BUILD + 1], out[BUILD + 2] = 5 * (robot.half_width - 0.25), robot.speed - 1.5, robot.reverse
+    out[BUILD], out[BUILD + 1], out[BUILD + 2] = 5 * (robot.half_width - 0.25), robot.speed - 1.5, reverse_mps
     for index in range(SIZE):
         out[index] = min(max(out[index], f32(-BOUND)), f32(BOUND))
 
@@ -126,14 +130,14 @@ def _pool(out: Array, fan: Array, robot: Any) -> tuple[float, float]:
 
 
 @inlined
-def _weigh_manoeuvres(out: Array, people: Array, v: float, cap_mps: float, robot: Any) -> None:
+def _weigh_manoeuvres(out: Array, people: Array, v: float, cap_mps: float, reverse_mps: float, robot: Any) -> None:
     """For each, how close it comes to anyone who keeps their velocity. What is later counts less, and is less sure."""
     count = len(_FORWARD)
     for k in range(count):
         out[RISKS + k] = 0
     if len(people) == 0:
         return
-    touching_m, backing = f32(robot.half_width + 0.05 + PERSON_RADIUS_M), f32(robot.reverse > 0)
+    touching_m, backing = f32(robot.half_width + 0.05 + PERSON_RADIUS_M), f32(reverse_mps > 0)
     work = np.empty((3, count), f32)
     for step in range(len(_TIMES_S)):
         time_s = f32(_TIMES_S[step])

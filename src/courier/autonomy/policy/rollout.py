@@ -18,17 +18,18 @@ _RING = PERSON_RADIUS_M * np.column_stack([f(np.arange(8) * math.tau / 8) for f 
 
 @kernel
 def observation_of(situation: Situation, robot: Any) -> Array:
-    points, path, people, motion, cap_mps = situation
+    points, path, people, motion, cap_mps, reverse_mps = situation
     passed = np.square(path[:PATH_POINTS]).sum(axis=1).argmin()
     observation = np.empty(SIZE, np.float32)
-    encode(observation, fan_of(points), path[max(0, passed - 1) :][:PATH_POINTS], people, motion, cap_mps, robot)
+    path = path[max(0, passed - 1) :][:PATH_POINTS]
+    encode(observation, fan_of(points), path, people, motion, cap_mps, reverse_mps, robot)
     return observation
 
 
 @kernel
 def foresee(actor: Actor, memory: Array, situation: Situation, first: Array, robot: Any, steps: int) -> Array:
     """The commands for `steps` periods, of which the `first` is already decided."""
-    points, path, people, motion, cap_mps = situation
+    points, path, people, motion, cap_mps, reverse_mps = situation
     fixed, people, motion, memory = points[_is_fixed(points, people)], people.copy(), motion.copy(), memory.copy()
     commands, ramps = np.empty((steps, 2)), Ramps(robot.speed_up, robot.slow_down, robot.turn)
     commands[0] = first
@@ -40,8 +41,8 @@ def foresee(actor: Actor, memory: Array, situation: Situation, first: Array, rob
         people[:, :2] = seen_from(people[:, :2] + people[:, 2:] * PERIOD_S, x, y, yaw)
         people[:, 2:] = seen_from(people[:, 2:], 0.0, 0.0, yaw)
         bodies = (people[:, None, :2] + _RING).reshape(-1, 2)
-        observation = observation_of(Situation(np.concatenate((fixed, bodies)), path, people, motion, cap_mps), robot)
-        commands[step] = command_of(decide(actor, observation, memory), cap_mps, robot)
+        then = Situation(np.concatenate((fixed, bodies)), path, people, motion, cap_mps, reverse_mps)
+        commands[step] = command_of(decide(actor, observation_of(then, robot), memory), cap_mps, reverse_mps, robot)
     return commands
 
 

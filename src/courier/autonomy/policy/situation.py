@@ -6,10 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from courier.autonomy.controller_inputs import STALE_S, ControllerInputs
-from courier.autonomy.policy.encoder import COMMANDS, PATH_POINTS, PATH_STEP_M, PERIOD_S, REACH_M
+from courier.autonomy.ground.backing import backs_into_the_unseen
+from courier.autonomy.policy.encoder import (
+    COMMANDS,
+    PATH_POINTS,
+    PATH_STEP_M,
+    PERIOD_S,
+    REACH_M,
+    REVERSE_SHARES,
+    REVERSING_S,
+)
 from courier.core.geometry import Array, Pose, arc_lengths, norms, points_along
 from courier.core.kernels import kernel
-from courier.core.messages import Route, Site
+from courier.core.messages import HeightMap, Route, Site
 from courier.core.profile import Profile
 from courier.core.readings import Message, Scan
 from courier.core.visibility import View
@@ -28,6 +37,7 @@ class Situation(NamedTuple):
     people: Array
     motion: Array
     cap_mps: float
+    reverse_mps: float
 
 
 class PolicyInputs(ControllerInputs):
@@ -35,12 +45,15 @@ class PolicyInputs(ControllerInputs):
         super().__init__(world, profile, arrival_m)
         self._profile = profile
         self._scan: Scan | None = None
+        self._heights: HeightMap | None = None
         self._on_map: tuple[Array, Array] | None = None  # the path and the rims, until the next route
 
     def observe(self, message: Message) -> None:
         super().observe(message)
         if isinstance(message, Scan):
             self._scan = message
+        elif isinstance(message, HeightMap):
+            self._heights = message
         elif isinstance(message, Route | Site):
             self._on_map = None
 
@@ -59,7 +72,15 @@ class PolicyInputs(ControllerInputs):
             _people_near(seen.positions, seen.velocities, now - seen.stamp, *robot),
             np.concatenate(((self.odometry.twist,), sent[::-1])),
             float(min(self.cap_mps, self._profile.limits.speed_mps)),
+            self._reverse_mps(robot),
         )
+
+    def _reverse_mps(self, robot: Pose) -> float:
+        for speed in np.multiply(REVERSE_SHARES, self._profile.backing_mps).tolist():
+            path = np.array([(*robot.compose(Pose(-speed * s)), -speed, 0.0) for s in np.linspace(0, REVERSING_S, 7)])
+            if not (self._heights and backs_into_the_unseen(path, self._heights, self._profile.body)):
+                return speed
+        return 0.0
 
     def _from_the_map(self, robot: Pose) -> tuple[Array, Array]:
         line = self.path

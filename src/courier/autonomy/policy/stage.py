@@ -52,7 +52,8 @@ class PolicyStage:
             self._command = finishing if observation[RISKS] < DOCKING_RISK else Twist()
         else:
             action = decide(self._actor, observation, self._memory)
-            command, envelope = Twist(*command_of(action, situation.cap_mps, self._robot)), self._envelope
+            command = Twist(*command_of(action, situation.cap_mps, situation.reverse_mps, self._robot))
+            envelope = self._envelope
             among = situation.motion, situation.people, self._robot, envelope.braking_mps2, envelope.max_delay_s
             self._command = command if self._proposes or is_safe(*command, *among) else Twist()
         return situation

@@ -16,7 +16,7 @@ from courier.runs.lockstep import Lockstep
 from courier.runs.metrics import HABITS, measure
 from courier.sim.randomization import stream
 from courier.sim.scenario import Scenario
-from courier.sim.scripted import Circle, Replay
+from courier.sim.scripted import Circle, Replay, read_tracks
 
 BASELINES = ("orca", "no_prediction")
 ARRIVAL_M, CORRIDOR_M, CIRCLE_LIMIT_S = 0.5, 3.0, 20.0
@@ -45,7 +45,7 @@ class CrowdSuite(Suite):
     def scene(self, seed: int) -> tuple[Scenario, Pose]:
         """The scenario, and the goal in it."""
         if self.tracks:
-            replay = partial(Replay, recorded.crossing(recorded.read_tracks(self.tracks), seed))
+            replay = partial(Replay, recorded.crossing(read_tracks(self.tracks), seed))
             side_m = CORRIDOR_M + self.config.profile.body.width_m / 2
             bounds = (-CORRIDOR_M, -side_m, recorded.CROSSING_M + CORRIDOR_M, side_m)
             scenario = mapless_scenario(self.config, seed, bounds, Pose(), crowd=replay)

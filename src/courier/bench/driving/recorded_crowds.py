@@ -1,29 +1,17 @@
-"""Recorded pedestrians, and seeded crossings through them."""
+"""Seeded crossings through recorded pedestrians."""
 
 import math
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
 from courier.core.errors import InputError
 from courier.core.geometry import Pose, norms
-from courier.core.tables import read_numbers
 from courier.sim.randomization import stream
 from courier.sim.scripted import ENTRY_GAP_M, Tracks
 
 CROSSING_M, TIME_LIMIT_S = 8.5, 30.0
 BUSY_PEOPLE, BUSY_M, STRAIGHT_MPS = 3, 2.0, 1.5
 MAX_TRIES = 5000
-
-
-@lru_cache(maxsize=1)
-def read_tracks(path: Path) -> Tracks:
-    """A table with the columns t, id, x and y, in seconds and metres."""
-    table = read_numbers(path, ("id", "t", "x", "y"))
-    table = table[np.lexsort(table.T[::-1])]
-    people, firsts = np.unique(table[:, 0].astype(int), return_index=True)
-    return Tracks(dict(zip(people.tolist(), np.split(table[:, 1:], firsts[1:]), strict=True)))
 
 
 def crossing(tracks: Tracks, seed: int) -> Tracks:
