@@ -50,6 +50,7 @@ def _inputs(now: float, attempt: int) -> list[Message]:
         m.Estimate(now, 0, Pose(), np.eye(3) / 100, Pose(), m.Health.GOOD),
         m.Obstacles(now, one),
         m.LocalMap(now, Pose(), 0.2, np.triu(np.full((20, 20), m.LocalMap.UNSEEN, np.int8))),
+        m.HeightMap(now, (-2.0, -2.0), 0.2, np.zeros((20, 20), np.int8), np.zeros((20, 20), np.float32)),
         m.People(now, np.arange(1), one, one / 2, np.full(1, 0.1), np.full(1, 0.1)),
         m.Goal(now, id=1, x=3.0, attempt=attempt),
         m.Route(now, 1, (m.Leg(0, np.array([[0.0, 0.0], [3.0, 0.0]])),)),

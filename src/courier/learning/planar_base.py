@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S, REVERSE_SHARES, REVERSING_S
+from courier.autonomy.ground import backing
+from courier.autonomy.policy.encoder import BEAM_X, BEAM_Y, BEAMS, PERIOD_S
 from courier.core.geometry import Array
 from courier.core.kernels import inlined, vector_kernel
 from courier.core.motion.dynamics import ramp
@@ -94,8 +95,8 @@ def _stops_short(state: Any, robot: Any, hull: Array, points: Array, v: float, w
 @inlined
 def reverse_mps(state: Any, robot: Any) -> float:
     """How fast it may back. One that looks at the ground does so only where it has seen some."""
-    for share in REVERSE_SHARES:
-        behind_m, is_seen = robot.half_length + 0.1 + share * robot.reverse * REVERSING_S, True
+    for share in backing.SHARES:
+        behind_m, is_seen = robot.half_length + 0.1 + share * robot.reverse * backing.LOOK_S, True
         for aside_m in (-robot.half_width, robot.half_width):
             x = state.x - behind_m * state.cos - aside_m * state.sin
             y = state.y - behind_m * state.sin + aside_m * state.cos

@@ -27,7 +27,6 @@ PATH_STEP_M, PATH_POINTS = 0.2, 26
 LOOKS_M = (0.4, 0.8, 1.4, 2.2, 3.4)
 COMMANDS = 3  # the latest ones, which the base may not have obeyed yet
 NEAREST_PEOPLE, PERSON_RADIUS_M = 2, 0.2
-REVERSE_SHARES, REVERSING_S = (1.0, 0.4), 0.75  # it may back at a speed if it has seen the ground for this long at it
 STAGES = ("cruising", "crowd", "narrow passage", "final approach")
 CROWD_M, CROWD_PEOPLE, NARROW_M, FINAL_M = 4.0, 2, 0.4, 1.5
 

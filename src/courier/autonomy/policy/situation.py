@@ -6,16 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from courier.autonomy.controller_inputs import STALE_S, ControllerInputs
-from courier.autonomy.ground.backing import backs_into_the_unseen
-from courier.autonomy.policy.encoder import (
-    COMMANDS,
-    PATH_POINTS,
-    PATH_STEP_M,
-    PERIOD_S,
-    REACH_M,
-    REVERSE_SHARES,
-    REVERSING_S,
-)
+from courier.autonomy.ground.backing import backing_mps
+from courier.autonomy.policy.encoder import COMMANDS, PATH_POINTS, PATH_STEP_M, PERIOD_S, REACH_M
 from courier.core.geometry import Array, Pose, arc_lengths, norms, points_along
 from courier.core.kernels import kernel
 from courier.core.messages import HeightMap, Route, Site
@@ -72,15 +64,8 @@ class PolicyInputs(ControllerInputs):
             _people_near(seen.positions, seen.velocities, now - seen.stamp, *robot),
             np.concatenate(((self.odometry.twist,), sent[::-1])),
             float(min(self.cap_mps, self._profile.limits.speed_mps)),
-            self._reverse_mps(robot),
+            backing_mps(robot, self._heights, self._profile),
         )
-
-    def _reverse_mps(self, robot: Pose) -> float:
-        for speed in np.multiply(REVERSE_SHARES, self._profile.backing_mps).tolist():
-            path = np.array([(*robot.compose(Pose(-speed * s)), -speed, 0.0) for s in np.linspace(0, REVERSING_S, 7)])
-            if not (self._heights and backs_into_the_unseen(path, self._heights, self._profile.body)):
-                return speed
-        return 0.0
 
     def _from_the_map(self, robot: Pose) -> tuple[Array, Array]:
         line = self.path
