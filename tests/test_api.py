@@ -95,5 +95,5 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
     tools = {"monkeypatch": monkeypatch, "capsys": capsys}
     assert example("sweep.py", "1", **tools).count("% delivered") == 2
     assert "delivered, with 0 contacts" in example("encounter.py", **tools)
-    before, after = np.array(re.findall(r"-?[\d.]+", example("learner.py", "4", **tools)), float)
+    before, after = np.array(re.findall(r"-?[\d.]+", example("learner.py", "30", **tools)), float)
     assert after > before

@@ -151,3 +151,25 @@ def test_the_same_commands_give_nearly_the_same_drive_and_view_in_both_simulator
 def test_walking_at_someone_intrudes_before_it_touches_and_walking_away_does_not():
     toward, beside, away = (intrusion(2.0, y, vx, 0.0, 0.3) for y, vx in ((0.0, -2.0), (0.9, -2.0), (0.0, 2.0)))
     assert toward > beside > away == 0
+
+
+def test_walkers_copy_the_pace_of_recorded_ones(tmp_path):
+    """The one recorded walker hurries at 2.5 m/s, which no made-up one does."""
+    (path := tmp_path / "crowd.csv").write_text("t,id,x,y\n0,1,0,0\n60,1,90,120\n")
+    shares = []
+    for crowds in ((), (path,)):
+        env = PlanarVectorEnv(200, courses=12, crowds=crowds)
+        env.reset(seed=0)
+        people = env.walkers[np.arange(env.walkers.shape[1]) < env.states["walkers"][:, None]]
+        shares.append(np.isclose(np.hypot(people["vx"], people["vy"]), 2.5).mean())
+    assert shares[0] == 0 and 0.35 < shares[1] < 0.8
+
+
+def test_a_robot_that_sees_the_ground_backs_only_over_what_it_has_seen():
+    env = PlanarVectorEnv(32, courses=12)
+    env.level = 0.0
+    observations, _ = env.reset(seed=0)
+    assert (env.states["reverse_mps"] == 0).all()
+    for _ in range(35):
+        observations = env.step(follow(observations))[0]
+    assert np.median(env.states["reverse_mps"]) == PROFILE.backing_mps > 0

@@ -31,6 +31,7 @@ from courier.world.formats.barn import read_barn
 
 ROBOTS, TAUGHT_ROBOTS = 512, 32
 SAVE_EVERY, UPDATES = 50, 6000  # rounds of practice; and the updates of offline learning, for each hour of a log
+FIRST_PACE = 0.4  # with nobody to imitate. From rest it would learn to stay there, since exploring is rough
 
 Report = Callable[[str, float], None]
 
@@ -80,6 +81,8 @@ def train(plan: Plan, out: Path, command: str, report: Report) -> list[dict[str,
     if not resumed and plan.demonstrations:
         learner = _warm_start(params, env, plan, report), learner[1]
         save("imitation")
+    elif not resumed and plan.method == "ppo":
+        learner = params | {"action": params["action"].at[-1, 0].set(FIRST_PACE)}, learner[1]
     rounds, curriculum = math.ceil(plan.steps / (ROBOTS * STRETCH)), Curriculum(progress.standing)
     numbers, rng = range(len(progress.rounds), rounds), np.random.default_rng((plan.seed, len(progress.rounds)))
     practise = dqn.practise if plan.method == "dqn" else partial(ppo_loop.practise, remembers=plan.memory)

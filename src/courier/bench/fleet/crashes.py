@@ -24,11 +24,11 @@ import numpy as np
 from courier.bench.fleet.graphsuite import GraphSuite
 from courier.bench.fleet.workload import make_orders
 from courier.bench.runner import Row, Summary, outcome, totals
-from courier.core.errors import RunError
+from courier.core.errors import InputError, RunError
 from courier.core.tasks import Action, Brief, Report
 from courier.fleet.dispatcher import Dispatcher
 from courier.fleet.graph_model import TICK_S, GraphFleet, make_robots
-from courier.fleet.orders import Conflict, Status
+from courier.fleet.orders import Status
 from courier.fleet.store import FILE_NAME, Store
 from courier.fleet.travel import Travel
 from courier.runs.run_config import robot_names
@@ -74,7 +74,7 @@ def _dispatch(pipe: Connection, travel: Travel, path: Path, names: Sequence[str]
         now, requests, cancellations, reports = pipe.recv()
         orders, cancelled = [dispatcher.submit(request, now) for request in requests], []
         for order in cancellations:
-            with suppress(Conflict):
+            with suppress(InputError):  # it is too late, or the order is lost, which the audit will find
                 cancelled.append(dispatcher.cancel(order, now).id)
         for name, report in reports.items():
             dispatcher.hear(name, report, now)
