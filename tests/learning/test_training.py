@@ -96,6 +96,13 @@ def test_only_an_overspent_cost_gets_dearer_and_only_success_raises_the_level():
     assert curriculum.standing.level == 0.3
 
 
+def test_a_budget_that_cannot_be_kept_does_not_raise_its_price_for_ever():
+    curriculum = Curriculum(Standing(level=1.0))
+    for _ in range(3000):
+        curriculum.review([False], 2 * BUDGETS[None])
+    assert np.divide(curriculum.standing.prices, FIRST_PRICES).max() < 10
+
+
 def test_dqn_learns_to_get_on_and_its_weights_drive_the_robots_network(tmp_path):
     rounds = run(tmp_path, method="dqn", memory=False, steps=32 * ROUND)
     first, last = (

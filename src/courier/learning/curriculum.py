@@ -11,10 +11,11 @@ from courier.learning.planar_env import PlanarVectorEnv
 from courier.learning.rewards import COSTS
 
 FIRST_LEVEL, LEVEL_STEP, PASS_RATE, PASS_EPISODES = 0.2, 0.1, 0.72, 500
-# For each of `rules.COSTS`: the most that an episode may gather on average, and its price to begin with.
+# For each of `rewards.COSTS`: the most that an episode may gather on average, and its price to begin with.
 # The budgets allow for the noise of exploring, and for crowds in which some contact cannot be avoided.
 BUDGETS, FIRST_PRICES = np.array((0.15, 0.13, 5.0, 2.0)), (6.0, 2.5, 0.3, 0.3)
 PRICE_RATE = 0.004
+MOST_PRICES = 6 * np.array(FIRST_PRICES)  # beyond these, rare contacts drown all else, and longer practice does harm
 
 
 class Standing(BaseModel):
@@ -34,7 +35,7 @@ class Curriculum:
         if not arrivals:
             return
         overspent = (costs.mean(axis=0) / BUDGETS - 1).clip(-1, 1)
-        self.standing.prices = (self.standing.prices * np.exp(PRICE_RATE * overspent)).tolist()
+        self.standing.prices = np.minimum(self.standing.prices * np.exp(PRICE_RATE * overspent), MOST_PRICES).tolist()
         self._arrivals.extend(arrivals)
         if len(self._arrivals) == PASS_EPISODES and np.mean(self._arrivals) >= PASS_RATE:
             self.standing.level = min(1.0, round(self.standing.level + LEVEL_STEP, 2))
