@@ -13,7 +13,7 @@ from courier.core.readings import Odometry, Scan
 from courier.learning import offline
 from courier.learning.logs import Ending, Log
 from courier.learning.model import new_params, react
-from courier.learning.recorded import steps_in
+from courier.learning.recorded import LEAD_STEPS, steps_in
 from courier.world.formats.load import load_world
 
 
@@ -42,7 +42,7 @@ def drive(ending):
             m.Goal(now, 1, 0, 9.0, 0.0),
             m.Route(now, 1, route),
             m.Estimate(now, 0, pose, np.eye(3) / 100, pose, m.Health.GOOD),
-            m.NavCommand(now, Twist(0.75, 0.0)),
+            m.NavCommand(now, Twist(0.75, 0.0 if now > 0.99 else -0.9)),
             m.TeleopCommand(now, Twist(0.3, 0.9)),
         )
         yield from ((now, message) for message in messages)
@@ -60,6 +60,7 @@ def test_a_takeover_counts_against_the_robots_command_and_the_operators_own_way_
     assert log.actions[taken + 10] == pytest.approx([0.2, 0.5]) and log.endings[-1] == Ending.CUT_SHORT
     assert 1.5 * log.observations[taken + 10, MOTION - 2] == pytest.approx(np.pi / 4, abs=0.1)
     assert log.observations[taken, PATH + 1] == 0
+    assert np.count_nonzero(log.actions[:taken, 1]) == 10 - LEAD_STEPS  # it turned for the first second
 
 
 @pytest.mark.parametrize(("cause", "ending"), [("bumper", Ending.TOUCHED), ("estop", Ending.TAKEN_OVER)])

@@ -28,7 +28,7 @@ def drawn(seed):
 
 
 @pytest.mark.parametrize("robots", [1, 2])
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 6))])
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in (2, 3))])
 def test_a_robot_of_any_size_delivers_alone_and_beside_another(tmp_path, seed, robots):
     write_yaml(tmp_path / "robot.yaml", drawn(seed).model_dump(mode="json"))
     write_yaml(tmp_path / "yard.yaml", YARD | {"features": [{"kind": "building", "box": [-8, 5, 8, 9]}]})

@@ -21,12 +21,24 @@ _SEEN = Scan, m.Obstacles, m.People, m.HeightMap
 NEEDED = Odometry, *_SEEN, m.Estimate, m.Goal, m.Route, m.Site, m.SafetyState, *_COMMANDS
 HINDSIGHT_S, LEAST_WAY_M, REROUTE_S = 10.0, 0.3, 0.5
 ARRIVED_M, BY_HAND = 0.3, -1  # of the route that is left; and the id of a goal in hindsight
+LEAD_STEPS = 2  # the MPC's command is only the first 50 ms of a ramp, so its answer is what it commands a little later
 
 Step = tuple[Array, Array, Ending]
 
 
 def steps_in(heard: Sequence[tuple[float, Message]], world: World, profile: Profile) -> Iterator[Step]:
     """`heard` has each message with when it arrived. An operator is taken to have meant to go where they went."""
+    drive = list[Step]()
+    for step, is_by_hand in _decisions(heard, world, profile):
+        drive.append(step)
+        if step[2] != Ending.NONE:
+            for index, (observation, _, ending) in enumerate(drive):
+                yield observation, drive[min(index + LEAD_STEPS * (not is_by_hand), len(drive) - 1)][1], ending
+            drive = []
+
+
+def _decisions(heard: Sequence[tuple[float, Message]], world: World, profile: Profile) -> Iterator[tuple[Step, bool]]:
+    """Each step as it was commanded, and whether an operator drove it."""
     inputs, robot, decisions = PolicyInputs(world, profile, 0.0), robot_record(profile), Metronome(PERIOD_S)
     track = np.array([(at, *each.pose.xy) for at, each in heard if isinstance(each, m.Estimate)]).reshape(-1, 3)
     commands: dict[type, Twist] = {m.NavCommand: Twist(), m.TeleopCommand: Twist()}
@@ -55,13 +67,13 @@ def steps_in(heard: Sequence[tuple[float, Message]], world: World, profile: Prof
                 Ending.NONE: situation is not None and was_by_hand == gate.taken_over,
                 Ending.ARRIVED: not was_by_hand and left_m < ARRIVED_M,
             }
-            yield *last, next((ending for ending, holds in endings.items() if holds), Ending.CUT_SHORT)
+            yield (*last, next((ending for ending, holds in endings.items() if holds), Ending.CUT_SHORT)), was_by_hand
         last, was_by_hand = None, gate.taken_over
         if situation:
             action = np.divide(commands[m.TeleopCommand if was_by_hand else m.NavCommand], scale)
             last, left_m = (observation_of(situation, robot), action), inputs.route.length_m
     if last:
-        yield *last, Ending.CUT_SHORT
+        yield (*last, Ending.CUT_SHORT), was_by_hand
 
 
 def _in_hindsight(track: Array, now: float, level: int) -> list[Message]:
