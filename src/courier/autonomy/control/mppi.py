@@ -50,7 +50,7 @@ class Mppi:
 
         A `proposal` of commands takes over one of the families. Among people, where it knows what lies beyond the
         horizon, it also costs to depart from it. `patience`, up to 1, scales what it minds of being near to things
-        and people.
+        and people, and that cost too, since a network may wait at the edge of a crowd for ever.
         """
         robot = Robot._make(np.array(robot, np.float32))
         weights = Weights._make(np.array(_eased(self._weights, robot.forward / TUNED_MPS, patience), np.float32))
@@ -66,7 +66,7 @@ class Mppi:
         advised = self._commands[
             :, :, (WARM_FAMILIES - 1) * len(costs) // FAMILIES
         ].copy()  # as the base would follow it
-        heed = np.float32(ADVICE * (proposal is not None and len(company.walkers) > 0))
+        heed = np.float32(ADVICE * patience * (proposal is not None and len(company.walkers) > 0))
         if heed:
             _add_departures(self._commands, advised, heed, costs)
 
