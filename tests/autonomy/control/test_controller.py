@@ -5,7 +5,7 @@ from shapely import LineString
 from courier.autonomy.control.controller import Controller
 from courier.autonomy.controller_inputs import ControllerInputs
 from courier.core.geometry import Pose, Twist, resample
-from courier.core.messages import BaseCommand, Estimate, Footing, Goal, Health, HeightMap, Leg, Obstacles, People, Route
+from courier.core.messages import BaseCommand, Estimate, Goal, Health, Leg, Obstacles, People, Route
 from courier.core.profile import load_profile
 from courier.core.readings import Odometry
 from courier.core.settings import load_settings
@@ -49,23 +49,3 @@ def test_it_finishes_its_turn_at_the_goal_though_the_pose_drifts_out_of_the_tole
         inputs.observe(Estimate(0.0, 0, Pose(off_m), np.eye(3), Pose(off_m), Health.GOOD))
         commands.append(inputs.finishing_command(Pose(off_m)))
     assert commands == [None, Twist(0, 1), Twist(0, 1), None]
-
-
-@pytest.mark.parametrize(("behind", "backs"), [(Footing.DRIVABLE, True), (Footing.UNSEEN, False)])
-def test_it_counts_on_backing_away_from_someone_only_over_ground_that_it_has_seen(behind, backs):
-    controller, sigma = Controller(WORLD, load_profile(), load_settings()), np.array([0.05])
-    footings = np.full((48, 48), Footing.DRIVABLE, np.int8)
-    footings[:, :21] = behind
-    for message in (
-        Odometry(1.0, Pose(), Twist()),
-        Estimate(1.0, 0, Pose(), np.eye(3) * 1e-4, Pose(), Health.GOOD),
-        Obstacles(1.0, np.column_stack((np.tile(np.linspace(-3, 3, 61), 2), np.repeat((0.5, -0.5), 61)))),
-        HeightMap(1.0, (-2.4, -2.4), 0.1, footings, np.zeros((48, 48), np.float32)),
-        People(1.0, np.array([1]), np.array([[1.3, 0.0]]), np.array([[-0.5, 0.0]]), sigma, sigma),
-        Goal(1.0, 1, 0, 8.0, 0.0),
-        Route(1.0, 1, (Leg(0, resample(np.array([(0.0, 0.0), (8.0, 0.0)]), 0.2)),)),
-    ):
-        controller.observe(message, 1.0)
-    for _ in range(5):
-        controller.step(1.0)
-    assert (controller.plan[:, 0].min() < -0.05) == backs

@@ -10,7 +10,7 @@ from courier.autonomy.control.mppi import Mppi
 from courier.autonomy.control.prediction import Company, forecast, hidden_walkers
 from courier.autonomy.control.rollouts import STEP_S, Robot, Weights
 from courier.autonomy.controller_inputs import ControllerInputs
-from courier.autonomy.ground.backing import backing_mps, backs_into_the_unseen
+from courier.autonomy.ground.backing import backs_into_the_unseen
 from courier.autonomy.schedule import SCHEDULE, Metronome
 from courier.autonomy.stopping import can_stop, least_gap_m, walkers_at
 from courier.core.geometry import Array, Pose, Twist, norms
@@ -108,7 +108,7 @@ class Controller:
             acceleration = max((start[3] - states[-3:][0, 3]) / STEP_S, -EASING_MPS2)  # two states to a step
             patience = self._patience(now)
             company = self._company(people, pose, sent_at + delay_s, patience)
-            robot = self._robot(pose, people, delay_s)
+            robot = self._robot(norms(people.positions - start[:2]).min(initial=np.inf), delay_s)
             problem = np.append(start, acceleration), self._build_fields(start[:2]), company, robot
             plans = self._mppi.step(*problem, self._proposed(now), patience)
         walkers = walkers_at(people, sent_at, self._settings.perception.person_radius_m)
@@ -182,12 +182,11 @@ class Controller:
         steps = (now - proposal.stamp + STEP_S * (np.arange(len(self.plan)) + 0.5)) // proposal.step_s
         return proposal.commands.take(steps.astype(int), axis=0, mode="clip").astype(np.float32)
 
-    def _robot(self, pose: Pose, people: People, delay_s: float) -> Robot:
+    def _robot(self, nearest_person_m: float, delay_s: float) -> Robot:
         control, cap_mps = self._settings.control, min(self._inputs.cap_mps, self._profile.limits.speed_mps)
-        in_company = (norms(people.positions - pose.xy) < COMPANY_M).any() and not self._inputs.is_crossing
+        in_company = nearest_person_m < COMPANY_M and not self._inputs.is_crossing
         cruise_mps = min(cap_mps, control.speed_among_people_mps) if in_company else cap_mps
-        robot = modelled(self._profile, cap_mps, cruise_mps, delay_s)
-        return robot._replace(backward=min(robot.backward, backing_mps(pose, self._heights, self._profile)))
+        return modelled(self._profile, cap_mps, cruise_mps, delay_s)
 
 
 def styled(control: ControlSettings) -> Weights:

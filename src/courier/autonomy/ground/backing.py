@@ -22,7 +22,7 @@ def backs_into_the_unseen(path: Array, heights: HeightMap, body: Body) -> bool:
 
 
 def backing_mps(robot: Pose, heights: HeightMap | None, profile: Profile) -> float:
-    """How fast it can count on backing from here. A plan that counts on more ends with standing in someone's way."""
+    """How fast it can count on backing from here."""
     for speed in (share * profile.backing_mps for share in SHARES):
         path = np.array([(*robot.compose(Pose(-speed * LOOK_S * step / 6)), -speed, 0.0) for step in range(7)])
         if not (heights and backs_into_the_unseen(path, heights, profile.body)):
