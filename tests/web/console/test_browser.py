@@ -47,7 +47,7 @@ def graph(browser, tmp_path_factory):
         url = read_until(sim.stdout, "Console:").split()[1]
         (node,) = (child for child in psutil.Process(sim.pid).children() if child.name() == "console")
         with probing(domain, profile) as probe:
-            yield SimpleNamespace(url=url, probe=probe, node=node, logs=home / "run/logs")
+            yield SimpleNamespace(url=url, probe=probe, node=node, domain=domain, logs=home / "run/logs")
     finally:
         sim.send_signal(signal.SIGINT)
         done = finish(sim)
@@ -241,6 +241,9 @@ def test_a_phone_stops_resumes_and_cancels_what_another_ordered(graph, page, vis
     press(phone, "#reset", until="#resume")
     press(phone, "#resume", until="#headline:has-text('Loading'), #headline:has-text('Driving')")
     press(phone, "#cancel", until="#headline:has-text('It was cancelled')")
+    # If loading had ended by then, the parcel is still aboard, and later orders would be refused.
+    released = finish(start("release", "--domain", graph.domain, home=graph.logs.parents[1]))
+    assert released.returncode == 0 or "No parcel is aboard" in released.stdout + released.stderr
     phone.locator("#nodes").scroll_into_view_if_needed()
     box = phone.locator("#stop").bounding_box()
     assert (box["x"] + box["width"] <= PHONE["viewport"]["width"], 0 <= box["y"] < 60) == (True, True)
