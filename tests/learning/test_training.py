@@ -53,7 +53,7 @@ def test_practice_raises_the_return_and_resumes_where_it_stopped(tmp_path):
     first = run(tmp_path, steps=2 * ROUND)
     rounds = run(tmp_path, steps=18 * ROUND)
     assert (len(rounds), rounds[:2]) == (18, first)
-    assert return_of(tmp_path / "policy.safetensors") > untrained + 0.3
+    assert return_of(tmp_path / "policy.safetensors") > untrained + 0.5
     assert (tmp_path / "curves.png").stat().st_size > 10_000
     with pytest.raises(InputError, match="another seed"):
         run(tmp_path, seed=1)
